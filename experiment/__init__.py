@@ -1,0 +1,5 @@
+"""Running, recording and analysing studies. The stub beside this file lists the public names."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Measures, models and pictures made from the tidy tables."""

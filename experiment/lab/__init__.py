@@ -1,0 +1,1 @@
+"""Sessions in the PsychoPy window: display, EyeLink and operator."""

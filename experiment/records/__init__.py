@@ -1,0 +1,1 @@
+"""Journals, the tidy tables read from them, and exports."""

@@ -1,0 +1,32 @@
+"""The tidy tables as DataFrames: the one form in which people and agents are analysed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from gazeforage.experiment.records.columns import TABLES, Kind
+
+_DTYPES: dict[Kind, str] = {"text": "string", "integer": "Int64", "number": "float64", "boolean": "boolean"}
+
+
+def frame(table: str, rows: pd.DataFrame | Iterable[Mapping[str, Any]] = ()) -> pd.DataFrame:
+    """Return rows as one of the tidy tables: every column, typed and in order, then any others."""
+    given = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
+    dtypes = {column.name: _DTYPES[column.kind] for column in TABLES[table]}
+    others = [name for name in given.columns if name not in dtypes]
+    return given.reindex(columns=[*dtypes, *others]).astype(dtypes).reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class Tables:
+    """One DataFrame for each exported table. `layouts` is empty unless it was asked for."""
+
+    participants: pd.DataFrame = field(default_factory=lambda: frame("participants"))
+    trials: pd.DataFrame = field(default_factory=lambda: frame("trials"))
+    fixations: pd.DataFrame = field(default_factory=lambda: frame("fixations"))
+    clicks: pd.DataFrame = field(default_factory=lambda: frame("clicks"))
+    targets: pd.DataFrame = field(default_factory=lambda: frame("targets"))
+    layouts: pd.DataFrame = field(default_factory=lambda: frame("layouts"))
+    recognition: pd.DataFrame = field(default_factory=lambda: frame("recognition"))

@@ -1,0 +1,1 @@
+"""Cohorts of simulated participants, with no window."""

@@ -1,0 +1,1 @@
+"""Study folders: writing, loading and checking them."""

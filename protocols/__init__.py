@@ -1,0 +1,5 @@
+"""Protocols, plans, input events and the rules of both tasks. The stub beside this file lists the public names."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

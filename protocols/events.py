@@ -1,0 +1,115 @@
+"""The inputs of the rules. A person's devices, an agent and a replay all produce these.
+
+Times are seconds on the session clock; places are stimulus pixels of the screen then shown. These
+classes are part of the journal format: add fields with defaults, and never rename one.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Input(Struct, omit_defaults=True, kw_only=True, gc=False):
+    """Every input has `t_s`, when it occurred; it was received `lag_s` later."""
+
+    lag_s: float = 0.0
+
+
+class Begin(Input, tag="begin"):
+    """The devices are ready for `Session.upcoming`, the next trial."""
+
+    t_s: float
+
+
+class Shown(Input, tag="shown"):
+    """The screen with this `Session.screen_id` is now on the display."""
+
+    t_s: float
+    screen: int
+
+
+class Tick(Input, tag="tick"):
+    """Time has reached `Session.deadline_s`, or will have by the next flip (then `lag_s` is negative)."""
+
+    t_s: float
+
+
+class Held(Input, tag="held"):
+    """Gaze has stayed on the `Spot` of a screen for its dwell time, at this mean place."""
+
+    t_s: float
+    screen: int
+    x_px: float
+    y_px: float
+
+
+class Saccade(Input, tag="saccade"):
+    """A saccade that began at `onset_s` landed at `t_s`. The place is None if the eye was not seen.
+
+    `blink` marks the "saccade" in which a tracker wraps a blink. It never counts against a budget.
+    """
+
+    t_s: float
+    onset_s: float
+    x_px: float | None
+    y_px: float | None
+    blink: bool = False
+
+
+class Fixation(Input, tag="fixation"):
+    """A fixation ended at `t_s`, with this mean place.
+
+    Optional: without it, the rules take a fixation to last from one landing to the next saccade.
+    """
+
+    t_s: float
+    onset_s: float
+    x_px: float
+    y_px: float
+
+
+class Blink(Input, tag="blink"):
+    """The pupil was lost from `onset_s` to `t_s`."""
+
+    t_s: float
+    onset_s: float
+
+
+class Press(Input, tag="press"):
+    """A mouse button went down while `screen` was on the display."""
+
+    t_s: float
+    screen: int
+    x_px: float
+    y_px: float
+    button: Literal["left", "right"] = "left"
+
+
+class Release(Input, tag="release"):
+    t_s: float
+    button: Literal["left", "right"] = "left"
+
+
+class Key(Input, tag="key"):
+    """The participant pressed a key while `screen` was on the display."""
+
+    t_s: float
+    screen: int
+    key: str = "space"
+
+
+class Repeat(Input, tag="repeat"):
+    """The tracker was recalibrated at a start dot, so a search shows its cue again."""
+
+    t_s: float
+
+
+class Abort(Input, tag="abort"):
+    """End the trial now, as skipped or interrupted. A skip also ends memorisation and its tests."""
+
+    t_s: float
+    status: Literal["skipped", "interrupted"]
+    reason: str
+
+
+Event = Begin | Shown | Tick | Held | Saccade | Fixation | Blink | Press | Release | Key | Repeat | Abort

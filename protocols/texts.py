@@ -1,0 +1,115 @@
+"""Every word that a participant reads."""
+
+import re
+
+from pydantic import ValidationInfo, field_validator
+
+from gazeforage.protocols.settings import Settings
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_MAX_CHARACTERS = 4000
+
+_ENGLISH = {
+    "foraging_instructions": (
+        "Collect as many points as you can.\n\n"
+        "Each block begins with pictures to remember, and what each is worth. "
+        "Then find them among other pictures, and click on them.\n\n"
+        "A trial ends after {max_clicks} clicks or {time_limit_s} seconds. "
+        "A wrong picture gives {distractor_points}. The pictures may change places.\n\n"
+        "Look at the dot to start each trial."
+    ),
+    "search_instructions": (
+        "You will see an object, and then a dot. Look at the dot to bring up a scene, "
+        "and search it for the object.\n\n"
+        "The scene may vanish before you find it. Click where you think the object was.\n\n"
+        "Then size a circle so that it covers where the object could be: the left button grows it, "
+        "the right button shrinks it, and the space bar confirms."
+    ),
+    "go_on": "Press the space bar to go on.",
+    "block": "Block {block} of {blocks}",
+    "practice": "Practice",
+    "memorise": "Remember these pictures and their points.",
+    "recognise_value": "Click on the picture that is worth",
+    "recognise_targets": "Click on all the pictures that you learned.",
+    "retry": "Not quite. Please look at the pictures again.",
+    "score": "Score",
+    "clicks_left": "Clicks left",
+    "summary": "This trial: {score} points\nTotal: {total} points",
+    "rest": "Time for a break. Please rest your eyes.",
+    "paused": "Please wait a moment.",
+    "calibration": "We will now set up the eye tracker. Please keep your head still.",
+    "goodbye": "That was the last trial. Thank you!",
+    "total": "Total: {total} points",
+}
+_SPANISH = {
+    "foraging_instructions": (
+        "Reúna todos los puntos que pueda.\n\n"
+        "Cada bloque empieza con unas imágenes que debe recordar, y lo que vale cada una. "
+        "Luego búsquelas entre otras imágenes y haga clic en ellas.\n\n"
+        "Un ensayo termina tras {max_clicks} clics o {time_limit_s} segundos. "
+        "Una imagen equivocada da {distractor_points}. Las imágenes pueden cambiar de lugar.\n\n"
+        "Mire el punto para empezar cada ensayo."
+    ),
+    "search_instructions": (
+        "Verá un objeto y después un punto. Mire el punto para que aparezca una escena "
+        "y busque el objeto en ella.\n\n"
+        "La escena puede desaparecer antes de que lo encuentre. Haga clic donde crea que estaba.\n\n"
+        "Luego ajuste un círculo que cubra la zona donde podría estar: el botón izquierdo lo agranda, "
+        "el derecho lo reduce y la barra espaciadora confirma."
+    ),
+    "go_on": "Pulse la barra espaciadora para continuar.",
+    "block": "Bloque {block} de {blocks}",
+    "practice": "Práctica",
+    "memorise": "Recuerde estas imágenes y sus puntos.",
+    "recognise_value": "Haga clic en la imagen que vale",
+    "recognise_targets": "Haga clic en todas las imágenes que aprendió.",
+    "retry": "No es correcto. Mire las imágenes otra vez.",
+    "score": "Puntos",
+    "clicks_left": "Clics restantes",
+    "summary": "Este ensayo: {score} puntos\nTotal: {total} puntos",
+    "rest": "Es hora de una pausa. Descanse la vista.",
+    "paused": "Espere un momento, por favor.",
+    "calibration": "Vamos a ajustar el registro ocular. No mueva la cabeza, por favor.",
+    "goodbye": "Ese fue el último ensayo. ¡Muchas gracias!",
+    "total": "Total: {total} puntos",
+}
+LANGUAGES = {"en": _ENGLISH, "es": _SPANISH}
+
+
+class Texts(Settings):
+    """Each replaces the built-in text of `language`, and may use the same `{placeholders}`."""
+
+    foraging_instructions: str
+    search_instructions: str
+    go_on: str
+    block: str
+    practice: str
+    memorise: str
+    recognise_value: str
+    recognise_targets: str
+    retry: str
+    score: str
+    clicks_left: str
+    summary: str
+    rest: str
+    paused: str
+    calibration: str
+    goodbye: str
+    total: str
+
+    @field_validator("*")
+    @classmethod
+    def _usable(cls, text: str, info: ValidationInfo) -> str:
+        if len(text) > _MAX_CHARACTERS:
+            raise ValueError(f"a text may have at most {_MAX_CHARACTERS} characters")
+        known = _PLACEHOLDER.findall(_ENGLISH[info.field_name or ""])
+        for name in _PLACEHOLDER.findall(text):
+            if name not in known:
+                allowed = ", ".join(f"{{{each}}}" for each in known) or "none"
+                raise ValueError(f"{{{name}}} is not a placeholder of this text (it has {allowed})")
+        return text
+
+
+def fill(text: str, **numbers: float) -> str:
+    """Put numbers in place of `{placeholders}`. Any other braces are plain text."""
+    return _PLACEHOLDER.sub(lambda match: f"{numbers[match[1]]:.12g}", text)

@@ -1,0 +1,46 @@
+"""The base class of expected faults."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class GazeforageError(Exception):
+    """A fault that the user can mend. Each argument says where, what was found and what to do."""
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)
+
+
+class Faults:
+    """Collects faults, so that one message can list them all."""
+
+    SHOWN = 100
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    def add(self, message: str) -> None:
+        self.messages.append(message)
+
+    @contextmanager
+    def collect(self, where: str = "") -> Iterator[None]:
+        """Keep a `GazeforageError` raised in the body, prefixed by `where`, and go on."""
+        try:
+            yield
+        except GazeforageError as error:
+            self.messages += [f"{where}: {text}" if where else text for text in error.args]
+
+    def raise_any(self) -> None:
+        messages = list(dict.fromkeys(self.messages))
+        if len(messages) > self.SHOWN:
+            messages[self.SHOWN :] = [f"... and {len(messages) - self.SHOWN} more faults."]
+        if messages:
+            raise GazeforageError(*messages)
+
+
+def closest(name: str, known: Iterable[str]) -> str:
+    """Return a sentence, with a leading space, that names the nearest of `known`; or nothing."""
+    by_folded = {option.casefold(): option for option in known}
+    matches = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f" The closest is {by_folded[matches[0]]}." if matches else ""
