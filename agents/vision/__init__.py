@@ -1,0 +1,1 @@
+"""What the models share for seeing: a frozen backbone, a feature cache and the choice of device."""

@@ -1,0 +1,75 @@
+"""Features on disk, keyed by the content that they were computed from."""
+
+import logging
+import os
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from gazeforage.stimuli.catalogue import digest_of
+from gazeforage.stimuli.errors import GazeforageError
+
+Arrays = Mapping[str, NDArray[Any]]
+_CHECKSUM_BYTES = 4
+
+
+def cache_folder() -> Path:
+    """Return the folder named by GAZEFORAGE_CACHE, or else the user's cache folder."""
+    return Path(os.environ.get("GAZEFORAGE_CACHE") or user_cache_path("gazeforage", appauthor=False))
+
+
+def cached(kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arrays:
+    """Return the arrays stored under `key`, after building them if they are absent or damaged.
+
+    `key` must hold all that the result depends on: digests, settings, and a number that rises with each
+    change of method. Of several processes that want one entry, one builds it and the others wait.
+    """
+    path = cache_folder() / kind / f"{digest_of(*map(str, key))}.features"
+    if (arrays := _read(path)) is not None:
+        return arrays
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path.with_suffix(".lock"))
+        held = lock.acquire()
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    with held:
+        if (arrays := _read(path)) is not None:
+            return arrays
+        if path.exists():
+            logging.getLogger(__name__).warning("%s is damaged, and is being rebuilt.", path)
+        content = save({name: np.asarray(array, order="C") for name, array in build().items()})
+        try:
+            path.with_suffix(".part").write_bytes(_checksum(content) + content)
+            path.with_suffix(".part").replace(path)
+        except OSError as error:
+            raise _unwritable(path, error) from error
+    return load(content)
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(_CHECKSUM_BYTES)
+
+
+def _read(path: Path) -> Arrays | None:
+    try:
+        stored = path.read_bytes()
+        content = stored[_CHECKSUM_BYTES:]
+        return load(content) if stored[:_CHECKSUM_BYTES] == _checksum(content) else None
+    except (OSError, SafetensorError):
+        return None
+
+
+def _unwritable(path: Path, error: OSError) -> GazeforageError:
+    return GazeforageError(
+        f"{path.parent}: the feature cache cannot be written ({error.strerror}). "
+        "Set the environment variable GAZEFORAGE_CACHE to a writable folder with free space."
+    )
