@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.schema import Protocol, Task
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Box, Point, Size
@@ -121,6 +121,13 @@ class Agent:
         self.weights: dict[str, str] = {}
         """The name and digest of each set of weights or fitted parameters, for the journal."""
 
+    def playing(self, task: Task) -> "Agent":
+        """Return the agent that answers in blocks of a task: this one, unless it stands for two."""
+        return self
+
+    def prepare(self) -> None:
+        """Fill any caches for the whole gallery. Called before a window opens or workers start."""
+
     def draw_traits(self, rng: np.random.Generator) -> Any:
         """Return what makes one participant differ from the next."""
         return None
@@ -134,5 +141,5 @@ class Agent:
         raise GazeforageError(f"{type(self).__name__} does not play search.")
 
     def report(self, views: Sequence[SceneView]) -> Sequence[Report]:
-        """Return where each participant thinks the target was. `search` may not have seen the last fixation."""
+        """Return where each thinks the target was. `search` may not have seen the last fixation."""
         raise GazeforageError(f"{type(self).__name__} does not play search.")

@@ -26,6 +26,12 @@ class RecognitionAnswered(Record, tag="recognition"):
     value: int | None = None
 
 
+class RecognitionSkipped(Record, tag="recognition_skipped"):
+    """The operator let the participant into a block without passing its tests."""
+
+    block: int
+
+
 class ForagingStarted(Record, tag="foraging"):
     """`items` indexes `targets + distractors`, once for each thing in the array."""
 
@@ -127,6 +133,7 @@ class TrialEnded(Record, tag="ended"):
 TrialStarted = ForagingStarted | SearchStarted
 Outcome = (
     RecognitionAnswered
+    | RecognitionSkipped
     | TrialStarted
     | StimulusShown
     | LayoutShown

@@ -1,0 +1,21 @@
+"""The floor that every model must beat."""
+
+from collections.abc import Sequence
+
+from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
+from gazeforage.agents.pace import foraging_step
+
+
+class Chance(Agent):
+    """Clicks on a cell drawn uniformly; searches, clicks and sizes its circle uniformly."""
+
+    def forage(self, views: Sequence[ArrayView]) -> list[Move]:
+        centres = [view.grid.box(int(view.rng.integers(len(view.grid.cells)))).centre for view in views]
+        return [foraging_step(self.protocol, centre, click=True) for centre in centres]
+
+    def search(self, views: Sequence[SceneView]) -> list[Move]:
+        return [Move(*(view.rng.random(2) * view.size_px).tolist()) for view in views]
+
+    def report(self, views: Sequence[SceneView]) -> list[Report]:
+        ranges = [(*view.size_px, min(view.size_px) / 2) for view in views]
+        return [Report(*(view.rng.random(3) * top).tolist()) for view, top in zip(views, ranges, strict=True)]

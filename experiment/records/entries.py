@@ -1,0 +1,84 @@
+"""The lines of a journal besides inputs and outcomes: its header, and what the lab adds.
+
+These classes are part of the journal format: add fields with defaults, and never rename one.
+"""
+
+from typing import Any
+
+from msgspec import Struct
+
+from gazeforage.protocols.events import Event
+from gazeforage.protocols.outcomes import Fixated, Outcome, Record
+from gazeforage.protocols.rules.session import Progress
+from gazeforage.stimuli.catalogue import Catalogue
+
+JOURNAL_VERSION = 1
+
+
+class Header(Struct, tag="header", kw_only=True):
+    """The first line of each segment. With the inputs after it, it is all that a rerun of the rules needs."""
+
+    version: int = JOURNAL_VERSION
+    participant: str
+    kind: str
+    """`human`, or the agent's name."""
+    tracker: str
+    """`eyelink`, `mouse` or `agent`."""
+    slot: int
+    seed: int
+    """Of the agent's noise; the protocol's own for a person."""
+    n_trials: int
+    progress: Progress = Progress()
+    fields: dict[str, str | int | float | None] = {}  # noqa: RUF012 - msgspec copies it
+    oracle_informed: bool = False
+    device: str | None = None
+    weights: dict[str, str] = {}  # noqa: RUF012
+    options: dict[str, Any] = {}  # noqa: RUF012
+    started_utc: str | None = None
+    display_scale: float = 1.0
+    study: str
+    """The study folder, relative to the session's folder."""
+    packages: dict[str, str]
+    rig: dict[str, Any]
+    protocol: dict[str, Any]
+    catalogue: Catalogue
+
+
+class Calibrated(Record, tag="calibrated"):
+    """The tracker's result, with the errors if it was a validation."""
+
+    t_s: float
+    message: str
+    error_deg: float | None = None
+    max_error_deg: float | None = None
+
+
+class Quality(Record, tag="quality"):
+    """How well a trial was recorded. A trial may have several: flags add up, and later numbers win."""
+
+    trial: int
+    flags: tuple[str, ...] = ()
+    dropped_frames: int | None = None
+    track_loss: float | None = None
+
+
+class Refilled(Record, tag="refilled"):
+    """A trial's fixations as read from the EDF. They replace those that came over the link."""
+
+    trial: int
+    fixations: tuple[Fixated, ...]
+
+
+class Note(Record, tag="note"):
+    text: str
+    trial: int | None = None
+
+
+class Relabelled(Record, tag="relabelled"):
+    """From here on, and in the tables throughout, the participant has this id."""
+
+    participant: str
+    note: str
+
+
+Entry = Event | Outcome | Calibrated | Quality | Refilled | Note | Relabelled

@@ -1,0 +1,41 @@
+"""Feeding a journal's inputs back through the rules."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from gazeforage.experiment.records.journal import Damage
+from gazeforage.experiment.records.sessions import RecordedSession, Segment
+from gazeforage.protocols.events import Event
+from gazeforage.protocols.outcomes import Outcome
+from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.rules.session import Session
+from gazeforage.protocols.schema import Protocol
+from gazeforage.stimuli.errors import GazeforageError
+
+
+def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
+    """Yield each input with the rules as they stood before it. Raises where they decide otherwise now."""
+    header = segment.header
+    rules = Session(
+        Plan(Protocol.model_validate(header.protocol), header.catalogue, header.slot), header.progress
+    )
+    expected: deque[Outcome] = deque()
+    for line, entry in enumerate(segment.entries(), start=2):
+        if isinstance(entry, Damage):
+            raise GazeforageError(
+                f"{entry.path}, line {entry.line} is damaged, so what follows cannot be rerun."
+            )
+        if isinstance(entry, Event) and not expected:
+            yield entry, rules
+            expected += rules.feed(entry)
+        elif isinstance(entry, Event | Outcome):
+            decided = expected.popleft() if expected else None
+            if decided != entry:
+                raise GazeforageError(
+                    f"{segment.path}, line {line} has {entry}, but the rules give {decided}."
+                )
+
+
+def verify(session: RecordedSession) -> int:
+    """Check that the inputs reproduce every recorded outcome, and return how many inputs there were."""
+    return sum(1 for segment in session.segments for _ in rerun(segment))

@@ -1,0 +1,164 @@
+"""A trial of hybrid foraging."""
+
+import math
+from bisect import bisect_right
+
+from gazeforage.protocols.events import Press, Shown, Tick
+from gazeforage.protocols.outcomes import Clicked, Fixated, LayoutShown
+from gazeforage.protocols.plan import ForagingTrial
+from gazeforage.protocols.rules.stage import Aborted, Script, Stage, tidy_s
+from gazeforage.protocols.rules.trial import TrialRules
+from gazeforage.stimuli.gallery import key_of
+from gazeforage.stimuli.screen import Grid, Number, Screen, Text
+
+
+class ForagingRules(TrialRules):
+    """A "thing" is one position in `record.items`: a single copy of a picture, wherever it is shuffled."""
+
+    score: int
+
+    def __init__(self, stage: Stage, trial: ForagingTrial) -> None:
+        super().__init__(stage, trial.record)
+        self.settings = stage.protocol.foraging
+        self.score = 0
+        self._items, self._values = trial.record.items, trial.record.values
+        self._keys = [key_of("item", name) for name in (*trial.record.targets, *trial.record.distractors)]
+        self._layouts: list[list[int]] = trial.layouts.tolist()
+        self._layout = -1
+        self._thing_at: list[dict[int, int]] = []  # for each layout so far, by cell
+        self._cells: list[str | None] = []
+        self._layout_of_screen: dict[int, int] = {}
+        self._layouts_shown: list[tuple[float, int]] = []
+        self._collected_s: dict[int, float] = {}
+        self._clicks_left = self.settings.max_clicks
+        self._targets_left = sum(item < len(self._values) for item in self._items)
+        self._warning = False
+        self._end_reason: str | None = None
+        self._geometry = Grid(self.settings.rows, self.settings.columns, self.settings.cell_px, ())
+        look, texts, width = stage.protocol.look, stage.protocol.texts, self.settings.size_px[0]
+        middle_px = -self.settings.status_band_px // 2
+        self._labels = [
+            Text(text, x_px, middle_px, look.text_px, look.ink, look.page_px[0], "right")
+            for text, x_px in ((texts.score, width // 4), (texts.clicks_left, width * 4 // 5))
+        ]
+
+    def play(self) -> Script[str]:
+        size_px, band_px = self.settings.size_px, self.settings.status_band_px
+        held = None
+        while held is None:
+            held = yield from self.stage.await_gaze((size_px[0] / 2, size_px[1] / 2), size_px, band_px)
+        self.start_from(held)
+        self._shuffle()
+        while self._end_reason is None:
+            event = yield
+            if type(event) is Shown:
+                self._note_shown(event)
+            elif type(event) is Press:
+                self._click(event)
+            elif type(event) is Tick and self._layout + 1 < len(self._layouts):
+                self._shuffle()
+            elif type(event) is Tick:
+                self._end_reason = "time"
+        try:
+            yield from self._blank()
+        except Aborted as abort:  # too late: the trial has been played to its end
+            self.offset_s = min(self.offset_s, abort.event.t_s)
+        return self._end_reason
+
+    def _blank(self) -> Script[None]:
+        """Take the array away. A click that was made on it, and is still on its way, counts."""
+        stage = self.stage
+        stage.show(stage.blank(self.settings.size_px, self.settings.status_band_px))
+        stage.deadline_s = None
+        while type(event := (yield)) is not Tick:
+            if type(event) is Shown and event.screen == stage.screen_id:
+                self.offset_s = event.t_s
+                stage.deadline_s = tidy_s(event.t_s + self.settings.blank_s)
+            elif type(event) is Shown:
+                self._note_shown(event)
+            elif type(event) is Press:
+                self._click(event)
+
+    def _shuffle(self) -> None:
+        self._layout += 1
+        self._thing_at.append({cell: thing for thing, cell in enumerate(self._layouts[self._layout])})
+        self._cells = [None] * (self.settings.rows * self.settings.columns)
+        for cell, thing in self._thing_at[-1].items():
+            if thing not in self._collected_s:
+                self._cells[cell] = self._keys[self._items[thing]]
+        self._show_array()
+        if self._layout > 0:
+            self._set_deadline()
+
+    def _set_deadline(self) -> None:
+        due_s = (self._layout + 1) * (self.settings.shuffle_period_s or math.inf)
+        self.stage.deadline_s = tidy_s(self.onset_s + min(due_s, self.settings.time_limit_s))
+
+    def _show_array(self) -> None:
+        settings, look = self.settings, self.stage.protocol.look
+        grid = Grid(settings.rows, settings.columns, settings.cell_px, tuple(self._cells), self._layout)
+        readings = ((self.score, look.warning if self._warning else look.ink), (self._clicks_left, look.ink))
+        numbers = [
+            Number(value, label.x_px + look.text_px // 2, label.y_px, look.text_px, colour, "left")
+            for label, (value, colour) in zip(self._labels, readings, strict=True)
+        ]
+        elements = (grid, *self._labels, *numbers)
+        band_px = settings.status_band_px
+        self.stage.show(Screen("array", settings.size_px, look.background, elements, band_px, "arrow"))
+        self._layout_of_screen[self.stage.screen_id] = self._layout
+
+    def _note_shown(self, shown: Shown) -> None:
+        layout = self._layout_of_screen.get(shown.screen)
+        if layout is None or (self._layouts_shown and self._layouts_shown[-1][1] == layout):
+            return
+        if not self._layouts_shown:
+            self.stimulus_shown(shown.t_s)
+            self._set_deadline()
+        self._layouts_shown.append((shown.t_s, layout))
+        cells = list(self._layouts[layout])
+        for thing in self._collected_s:
+            cells[thing] = -1
+        self.stage.outcomes.append(LayoutShown(layout, tidy_s(shown.t_s - self.onset_s), tuple(cells)))
+
+    def _thing(self, layout: int, x_px: float, y_px: float) -> int | None:
+        cell = self._geometry.cell_at(x_px, y_px)
+        return None if cell is None else self._thing_at[layout].get(cell)
+
+    def _click(self, press: Press) -> None:
+        """Judge a click against the layout on the display when the button went down."""
+        layout = self._layout_of_screen.get(press.screen)
+        spent = not (self._clicks_left and self._targets_left)
+        if layout is None or press.button != "left" or spent or not self._layouts_shown:
+            return
+        clicked = Clicked(tidy_s(press.t_s - self.onset_s), press.x_px, press.y_px, layout, points=0)
+        thing = self._thing(layout, press.x_px, press.y_px)
+        self._warning = False
+        if thing is not None and thing not in self._collected_s:
+            self._collected_s[thing] = press.t_s
+            self._cells[self._layouts[self._layout][thing]] = None
+            clicked.item = item = self._items[thing]
+            if item < len(self._values):
+                clicked.points = self._values[item]
+                self._targets_left -= 1
+            else:
+                clicked.points = self.settings.distractor_points
+                self._warning = True
+        self.score += clicked.points
+        self._clicks_left -= 1
+        self.stage.outcomes.append(clicked)
+        if not self._clicks_left:
+            self._end_reason = "clicks"
+        elif not self._targets_left:
+            self._end_reason = "no_targets"
+        elif self._end_reason is None:
+            self._show_array()
+
+    def annotate(self, fixation: Fixated, start_s: float) -> None:
+        fixation.layout = self._layouts_shown[bisect_right(self._layouts_shown, (start_s, math.inf)) - 1][1]
+        thing = self._thing(fixation.layout, fixation.x_px, fixation.y_px)
+        if thing is not None and self._collected_s.get(thing, math.inf) >= start_s:
+            fixation.item = self._items[thing]
+
+    def truth(self) -> list[int]:
+        target_of: dict[str | None, int] = {self._keys[target]: target for target in range(len(self._values))}
+        return [target_of.get(key, -1) for key in self._cells]

@@ -1,0 +1,132 @@
+"""The one renderer from a `Screen` to pixels."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from gazeforage.stimuli.gallery import Gallery
+from gazeforage.stimuli.geometry import Colour, Size
+from gazeforage.stimuli.screen import Disc, Element, Grid, Number, Outline, Picture, Ring, Screen, Text
+
+
+class Patch(NamedTuple):
+    """An RGB or RGBA image, and where its top left goes in stimulus pixels."""
+
+    image: Image.Image
+    left: int
+    top: int
+
+
+def default_font() -> Path:
+    """Return DejaVu Sans as matplotlib ships it, so that text is the same on every machine."""
+    return Path(str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")))
+
+
+def _inked(mask: Image.Image, colour: Colour) -> Image.Image:
+    image = Image.new("RGBA", mask.size, colour)
+    image.putalpha(mask)
+    return image
+
+
+def _annulus(x_px: float, y_px: float, inner_px: float, outer_px: float, colour: Colour) -> Patch:
+    left, top = math.floor(x_px - outer_px - 1), math.floor(y_px - outer_px - 1)
+    centres = np.arange(math.ceil(2 * outer_px) + 3, dtype=np.float32) + 0.5
+    distance = np.hypot(centres + (left - x_px), centres[:, None] + (top - y_px))
+    cover = np.clip(np.minimum(outer_px - distance, distance - inner_px) + 0.5, 0, 1)
+    return Patch(_inked(Image.fromarray((cover * 255).round().astype(np.uint8)), colour), left, top)
+
+
+class Renderer:
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+        self._font_file = gallery.font or default_font()
+        self._font = lru_cache(maxsize=8)(self._load_font)
+        self.tile = lru_cache(maxsize=256)(self._resized)
+        """A pool picture at a size."""
+        self.glyph = lru_cache(maxsize=256)(self._draw_glyph)
+        """A digit or minus sign, given its size and colour. All have the same width."""
+        self._text = lru_cache(maxsize=8)(self._draw_text)
+
+    def render(self, screen: Screen, display_px: Size | None = None) -> Image.Image:
+        """Return the screen as on a display of that size, or else just the array or scene, with no band."""
+        canvas = Image.new("RGB", display_px or screen.size_px, screen.background)
+        x_px, y_px = screen.origin_px(display_px) if display_px else (0, 0)
+        for element in screen.elements:
+            for image, left, top in self.patches(element):
+                canvas.paste(image, (x_px + left, y_px + top), image if image.mode == "RGBA" else None)
+        return canvas
+
+    def patches(self, element: Element) -> Iterator[Patch]:
+        """Yield the images that an element is made of."""
+        match element:
+            case Picture(key, box):
+                resize = self.tile if key.startswith("item/") else self._resized
+                yield Patch(resize(key, (box.width, box.height)), box.left, box.top)
+            case Grid(cell_px=side):
+                for cell, item in enumerate(element.cells):
+                    if item is not None:
+                        yield Patch(self.tile(item, (side, side)), *element.box(cell)[:2])
+            case Text():
+                yield self._text(element)
+            case Number(value, x_px, y_px, size_px, colour, anchor):
+                glyphs = [self.glyph(character, size_px, colour) for character in str(value)]
+                width, height = glyphs[0].size
+                left = x_px if anchor == "left" else x_px - width * len(glyphs) // 2
+                for place, glyph in enumerate(glyphs):
+                    yield Patch(glyph, left + place * width, y_px - height // 2)
+            case Outline(box, width_px, colour):
+                outer = box.grown(width_px)
+                across = Image.new("RGB", (outer.width, width_px), colour)
+                down = Image.new("RGB", (width_px, box.height), colour)
+                yield Patch(across, outer.left, outer.top)
+                yield Patch(across, outer.left, box.top + box.height)
+                yield Patch(down, outer.left, box.top)
+                yield Patch(down, box.left + box.width, box.top)
+            case Disc(x, y, radius_px, colour):
+                yield _annulus(x, y, -1, radius_px, colour)
+            case Ring(x, y, radius, width_px, colour):
+                yield _annulus(x, y, radius - width_px / 2, radius + width_px / 2, colour)
+
+    def _resized(self, key: str, size_px: Size) -> Image.Image:
+        image = self._gallery.image(key)
+        return image if image.size == size_px else image.resize(size_px, Image.Resampling.LANCZOS)
+
+    def _load_font(self, size_px: int) -> ImageFont.FreeTypeFont:
+        return ImageFont.truetype(self._font_file, size_px)
+
+    def _draw_glyph(self, character: str, size_px: int, colour: Colour) -> Image.Image:
+        font = self._font(size_px)
+        mask = Image.new("L", (math.ceil(font.getlength("0")), sum(font.getmetrics())))
+        ImageDraw.Draw(mask).text((mask.width / 2, 0), character, 255, font, anchor="ma")
+        return _inked(mask, colour)
+
+    def _draw_text(self, text: Text) -> Patch:
+        font = self._font(text.size_px)
+        lines = [
+            line for paragraph in text.text.split("\n") for line in _wrap(paragraph, font, text.width_px)
+        ]
+        height = sum(font.getmetrics())
+        pitch = round(1.15 * height)
+        width = math.ceil(max(font.getlength(line) for line in lines)) + 2
+        mask = Image.new("L", (width, height + pitch * (len(lines) - 1)))
+        for number, line in enumerate(lines):
+            ImageDraw.Draw(mask).text((width // 2, number * pitch), line, 255, font, anchor="ma")
+        left = text.x_px - (width if text.anchor == "right" else width // 2)
+        return Patch(_inked(mask, text.colour), left, text.y_px - mask.height // 2)
+
+
+def _wrap(paragraph: str, font: ImageFont.FreeTypeFont, width_px: int) -> list[str]:
+    lines = [""]
+    for word in paragraph.split():
+        longer = f"{lines[-1]} {word}".lstrip()
+        if lines[-1] and font.getlength(longer) > width_px:
+            lines.append(word)
+        else:
+            lines[-1] = longer
+    return lines
