@@ -33,8 +33,10 @@ OBJECTS = """
 1F4DC-1F4E3 1F4E6 1F4EB 1F4EE-1F4F1 1F4F7-1F4FD 1F50B-1F50D 1F511-1F512 1F514 1F516 1F526-1F529 1F52C-1F52E
 1F56F-1F570 1F576-1F579 1F587-1F58D 1F5A5 1F5A8 1F5B1-1F5B2 1F5BC 1F5C2-1F5C4 1F5D1-1F5D3 1F5DC-1F5DE 1F5F3
 1F5FA 1F5FC-1F5FD 1F5FF 1F680-1F6A2 1F6A4-1F6AA 1F6B2 1F6BF 1F6C1 1F6CB 1F6CD-1F6CF 1F6D2 1F6D6 1F6DD-1F6F0
-1F6F3-1F6FC 1F916 1F93F-1F9AE 1F9B4 1F9BA 1F9BC-1F9BD 1F9C0-1F9CB 1F9E2-1F9FF 1FA70-1FA77 1FA79-1FA88
-1FA90-1FABF 1FACE-1FACF 1FAD0-1FADB
+1F6F3-1F6FC 1F916 1F93F-1F96F 1F97B-1F9AF 1F9B4 1F9BA 1F9BC-1F9BD 1F9C0-1F9CB 1F9E2-1F9FF 1FA70-1FA77
+1FA79-1FA88 1FA90-1FABF 1FACE-1FACF 1FAD0-1FADB 2600-2601 2604 265F 2697 26A1 26D1 26D3 26F0 26F4 2744 2764
+2B50 1F308 1F30A-1F30B 1F315 1F319 1F321 1F32A 1F3A2 1F3D5-1F3D7 1F3DC-1F3DD 1F3DF 1F3EB 1F47B 1F47E 1F4A7
+1F4B5 1F4E5 1F525 1F5FB
 """
 # Weapons, drugs and alcohol, underwear, religious objects, common phobias, innuendo, lettering, and non-objects.
 UNSUITABLE = """
@@ -46,7 +48,8 @@ leaf fluttering in wind|placard|identification card|cinema|calendar|tear-off cal
 chart with upwards trend|chart with downwards trend|bar chart|musical note|multiple musical notes|
 musical score|carousel|ticket|admission tickets|first place medal|second place medal|third place medal|
 station|metro|bus stop|mountain railway|suspension railway|monorail|railway track|motorway|receipt|low battery|
-dna double helix|ringed planet|wing|flower playing cards|newspaper|white flower|bow and arrow|wilted flower
+dna double helix|ringed planet|wing|flower playing cards|newspaper|white flower|bow and arrow|wilted flower|
+camera with flash|umbrella with rain drops|trolleybus|airplane arriving|light rail|oncoming taxi
 """
 
 

@@ -92,7 +92,8 @@ class Backbone:
         model = self._model
         try:
             last_at = {info["reduction"]: index for index, info in enumerate(model.feature_info)}
-            flat = FeatureListNet(model, tuple(last_at[s] for s in STRIDES), flatten_sequential=True)
+            nested = any("." in info["module"] for info in model.feature_info)
+            flat = FeatureListNet(model, tuple(last_at[s] for s in STRIDES), flatten_sequential=nested)
             ends = [list(flat).index(name) + 1 for name in flat.return_layers]
             layers = list(flat.values())
             stages: dict[int, nn.Module] = {
