@@ -53,6 +53,61 @@ class Calibrated(Record, tag="calibrated"):
     max_error_deg: float | None = None
 
 
+class DriftChecked(Record, tag="drift_checked"):
+    """The tracker's words on the drift check before a trial."""
+
+    t_s: float
+    trial: int
+    message: str
+
+
+class DisplayOpened(Record, tag="display"):
+    """The display as it was found. `refresh_hz` is None if flips did not wait for a refresh."""
+
+    size_px: tuple[int, int]
+    refresh_hz: float | None
+
+
+class Flips(Record, tag="flips"):
+    """A run of flips: the first at `t_s`, and each later one so many microseconds after the one before."""
+
+    t_s: float
+    intervals_us: list[int]
+
+
+class EdfOpened(Record, tag="edf_opened"):
+    """This launch records to `name` on the host. `commands` are the settings that were sent."""
+
+    name: str
+    tracker_version: str
+    commands: tuple[str, ...]
+
+
+class EdfFetched(Record, tag="edf_fetched"):
+    """A checked copy of the host's file `name` is in the session's folder."""
+
+    name: str
+    size_bytes: int
+    sha256: str
+
+
+class RecordingStarted(Record, tag="recording"):
+    """The session's and the tracker's clocks, read together, and the eye whose events reach the task."""
+
+    trial: int
+    t_s: float
+    tracker_ms: float
+    eye: str
+    rate_hz: float
+
+
+class Operated(Record, tag="operated"):
+    """Something that the operator did, such as `pause` or `stop`."""
+
+    t_s: float
+    action: str
+
+
 class Quality(Record, tag="quality"):
     """How well a trial was recorded. A trial may have several: flags add up, and later numbers win."""
 
@@ -81,4 +136,13 @@ class Relabelled(Record, tag="relabelled"):
     note: str
 
 
-Entry = Event | Outcome | Calibrated | Quality | Refilled | Note | Relabelled
+class SlotFreed(Record, tag="slot_freed"):
+    """The participant dropped out or was excluded, and the slot goes to the next one."""
+
+    note: str
+
+
+Amendment = Relabelled | SlotFreed | Refilled | EdfFetched
+"""What may be added to a session after its launch, in a file of its own."""
+Measurement = Calibrated | DriftChecked | DisplayOpened | Flips | EdfOpened | RecordingStarted | Quality
+Entry = Event | Outcome | Measurement | Operated | Note | Amendment

@@ -1,10 +1,11 @@
 """The settings of `rig.yaml`: the display and the tracker of one lab room."""
 
+from ipaddress import IPv4Address
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from gazeforage.protocols.settings import Real, Settings, Whole
+from gazeforage.protocols.settings import Pixels, Real, Settings, Whole
 
 RIG_VERSION = 1
 
@@ -13,7 +14,43 @@ class Eyelink(Settings):
     """The tracker."""
 
     address: str | None = None
-    """The host PC's address. There is no default, so that nothing is contacted unasked."""
+    """The host PC's address, usually 100.1.1.1. There is no default, so that nothing is contacted unasked."""
+    calibration: Literal["HV5", "HV9", "HV13"] = "HV9"
+    """The pattern of calibration targets."""
+    sample_rate_hz: Literal[250, 500, 1000, 2000] | None = None
+    """By default, what the host is set to."""
+    eye: Literal["left", "right"] = "right"
+    """The eye that drives the tasks when both are tracked. A participant's `dominant_eye` field overrides it."""
+    saccade_velocity_deg_s: Whole = Field(30, ge=1, le=1000)
+    """The speed at which the tracker's parser starts a saccade."""
+    saccade_acceleration_deg_s2: Whole = Field(8000, ge=1, le=100_000)
+    """The acceleration at which it does."""
+    saccade_motion_deg: Real = Field(0.15, ge=0, le=5)
+    """How far the eye must have moved by then."""
+    drift_check_every: Whole | None = Field(1, ge=1)
+    """Trials from one drift check to the next; null for none."""
+    max_error_deg: Real = Field(1.0, gt=0)
+    """After a validation with a larger mean error, the operator is warned and trials are flagged."""
+    max_track_loss: Real = Field(0.25, ge=0, le=1)
+    """A trial is flagged if the eye was lost in a larger share of its samples."""
+    beeps: bool = False
+    """Whether calibration targets beep."""
+    viewer_images: bool = True
+    """Save a picture of every scene and layout beside the EDF, for Data Viewer."""
+
+    @field_validator("address")
+    @classmethod
+    def _is_an_address(cls, address: str | None) -> str | None:
+        return None if address is None else str(IPv4Address(address))
+
+
+class Photodiode(Settings):
+    """A square that is white while an array or scene is shown, and black for the first frame of a shuffle."""
+
+    corner: Literal["top-left", "top-right", "bottom-left", "bottom-right"] = "bottom-right"
+    """Where on the display it lies."""
+    side_px: Pixels = Field(60, le=500)
+    """Its size."""
 
 
 class Rig(Settings):
@@ -21,7 +58,7 @@ class Rig(Settings):
 
     version: Literal[1]
     """Version of this format."""
-    size_px: tuple[Whole, Whole] = (1920, 1080)
+    size_px: tuple[Pixels, Pixels] = (1920, 1080)
     """Width and height of the participant's display."""
     width_cm: Real = Field(53.333, gt=0, le=2000)
     """Width of its picture."""
@@ -29,6 +66,12 @@ class Rig(Settings):
     """From the eyes to the display."""
     refresh_hz: Real = Field(60.0, ge=20, le=1000)
     """Its refresh rate."""
+    vsync: bool = True
+    """False accepts a display that does not wait for its refresh, such as a virtual one. Trials are flagged."""
+    screen: Whole = Field(0, ge=0, le=15)
+    """Which of the computer's displays it is, from 0."""
+    photodiode: Photodiode | None = None
+    """A patch for measuring the display's own delay; null for none."""
     tracker: Literal["eyelink", "mouse"] = "eyelink"
     """What `run` uses without `--tracker`."""
     eyelink: Eyelink = Eyelink()
