@@ -1,0 +1,107 @@
+"""Scores and choices in hybrid foraging, as Wang et al. (2025) define them."""
+
+import numpy as np
+import pandas as pd
+
+from gazeforage.experiment.analysis.measures.selection import (
+    TRIAL,
+    across_participants,
+    rows_of,
+    scored_trials,
+)
+from gazeforage.experiment.records.tables import Tables
+
+
+def norm_scores(tables: Tables) -> pd.DataFrame:
+    """Return Norm.Score, the score over the best possible, for each condition.
+
+    Columns: `condition`, `norm_score` (a fraction), `sd` and `ci95` across participants,
+    `n_participants`, and `n` trials.
+    """
+    return across_participants(scored_trials(tables, "foraging"), ["condition"], "norm_score")
+
+
+def score_curves(tables: Tables) -> pd.DataFrame:
+    """Return the running Norm.Score after each `click` of each `condition`.
+
+    A trial that ended early keeps its last score, so each curve ends at the condition's Norm.Score.
+    """
+    trials = scored_trials(tables, "foraging")
+    clicks = rows_of(tables.clicks, trials, "upper_bound")
+    gains = clicks.assign(gain=(clicks["points"] / clicks["upper_bound"]).astype(float))
+    running = (
+        gains.pivot(index=TRIAL, columns="click", values="gain")
+        .reindex(pd.MultiIndex.from_frame(trials[[*TRIAL]]))
+        .fillna(0)
+        .cumsum(axis="columns")
+    )
+    long = running.reset_index().melt(TRIAL, var_name="click", value_name="norm_score")
+    return across_participants(rows_of(long, trials, "condition"), ["condition", "click"], "norm_score")
+
+
+def click_shares(tables: Tables) -> pd.DataFrame:
+    """Return, for each `condition`, `click` number and `target`, what was picked and what was there.
+
+    `clicked_share` is the target's share of the target clicks with that number, and `remaining_share` its
+    share of the targets left after them; the counts are `n_clicked` and `n_remaining`. Trials are pooled,
+    and one that ended early keeps what it left.
+    """
+    trials = scored_trials(tables, "foraging")
+    clicks = rows_of(tables.clicks[[*TRIAL, "click", "target"]], trials, "condition")
+    at_start = rows_of(tables.targets, trials, "condition").groupby(["condition", "target"])["count"].sum()
+    numbers = clicks[["condition", "click"]].drop_duplicates()
+    counts = numbers.merge(at_start.reset_index()).set_index(["condition", "click", "target"]).sort_index()
+    picked = clicks.groupby(["condition", "click", "target"]).size().reindex(counts.index, fill_value=0)
+    left = counts["count"] - picked.groupby(["condition", "target"]).cumsum()
+    counts = pd.DataFrame({"n_clicked": picked, "n_remaining": left}).astype(int)
+    shares = counts / counts.groupby(["condition", "click"]).transform("sum")
+    return counts.assign(
+        clicked_share=shares["n_clicked"], remaining_share=shares["n_remaining"]
+    ).reset_index()
+
+
+def click_bias_ratios(tables: Tables) -> pd.DataFrame:
+    """Return the `click_bias_ratio` of each `condition` and `target`; above 0 means over-picked.
+
+    It is (C − P) / (C + P), where C and P are the two `click_shares`, averaged over click numbers.
+    """
+    shares = (
+        click_shares(tables).groupby(["condition", "target"])[["clicked_share", "remaining_share"]].mean()
+    )
+    clicked, present = shares["clicked_share"], shares["remaining_share"]
+    return shares.assign(click_bias_ratio=(clicked - present) / (clicked + present)).reset_index()
+
+
+def trial_times(tables: Tables) -> pd.DataFrame:
+    """Return the mean `time_s` into a trial at each `count` of clicks and of fixations (`against`)."""
+    trials = scored_trials(tables, "foraging")
+    events = {
+        "clicks": tables.clicks[[*TRIAL, "click", "time_s"]],
+        "fixations": tables.fixations[[*TRIAL, "fixation", "onset_s"]],
+    }
+    return pd.concat(
+        [
+            rows_of(rows.set_axis([*TRIAL, "count", "time_s"], axis="columns"), trials, "condition")
+            .groupby(["condition", "count"])
+            .agg(time_s=("time_s", "mean"), n=("time_s", "count"))
+            .reset_index()
+            .assign(against=against)
+            for against, rows in events.items()
+        ],
+        ignore_index=True,
+    )
+
+
+def trial_time_fits(tables: Tables) -> pd.DataFrame:
+    """Return least-squares lines through `trial_times`: `slope_s` and `intercept_s`.
+
+    There is one for each `condition` and for `all` together, `against` clicks and against fixations.
+    """
+    times = trial_times(tables).dropna(subset="time_s")
+    lines = []
+    both = pd.concat([times, times.assign(condition="all")])
+    for (against, condition), points in both.groupby(["against", "condition"], sort=False):
+        count, time_s, n = points[["count", "time_s", "n"]].to_numpy(dtype=float).T
+        line = np.polyfit(count, time_s, 1, w=np.sqrt(n)) if np.ptp(count) else (np.nan, np.nan)
+        lines.append((against, condition, *line, int(n.sum())))
+    return pd.DataFrame(lines, columns=["against", "condition", "slope_s", "intercept_s", "n"])

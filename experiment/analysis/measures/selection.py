@@ -1,0 +1,42 @@
+"""Which rows a measure counts, and how participants are averaged."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from gazeforage.experiment.records.tables import Tables
+
+TRIAL = ["participant", "trial"]
+
+
+def scored_trials(tables: Tables, task: str | None = None) -> pd.DataFrame:
+    """Return the complete trials that were not practice. Flagged trials stay in."""
+    trials = tables.trials
+    scored = (trials["status"] == "complete") & ~trials["practice"].fillna(False)
+    if task is not None:
+        scored &= trials["task"] == task
+    return trials[scored.fillna(False)].reset_index(drop=True)
+
+
+def rows_of(table: pd.DataFrame, trials: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """Return the rows of a table that belong to these trials, with some of the trials' columns."""
+    return table.merge(trials[[*TRIAL, *columns]], on=TRIAL)
+
+
+def path_fixations(tables: Tables, trials: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """Return these trials' fixations in order, without those made after a search was decided."""
+    fixations = rows_of(tables.fixations, trials, *columns)
+    return fixations[~fixations["lingering"].fillna(False)].reset_index(drop=True)
+
+
+def across_participants(rows: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame:
+    """Return the mean of participants' means, with their SD and the half-width of a 95 % interval."""
+    known = rows[[*by, "participant", value]].dropna(subset=value).astype({value: float})
+    own = known.groupby([*by, "participant"], observed=True)[value].agg(["mean", "size"])
+    summary = own.groupby(list(by), observed=True).agg(
+        **{value: ("mean", "mean")}, sd=("mean", "std"), n_participants=("mean", "size"), n=("size", "sum")
+    )
+    count = summary["n_participants"].to_numpy()
+    return summary.assign(ci95=stats.t.ppf(0.975, count - 1) * summary["sd"] / np.sqrt(count)).reset_index()
