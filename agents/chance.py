@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
 from gazeforage.agents.pace import foraging_step
+
+_FLAT = np.ones((1, 1))
 
 
 class Chance(Agent):
@@ -11,10 +15,13 @@ class Chance(Agent):
 
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
         centres = [view.grid.box(int(view.rng.integers(len(view.grid.cells)))).centre for view in views]
-        return [foraging_step(self.protocol, centre, click=True) for centre in centres]
+        return [
+            foraging_step(self.protocol, centre, click=True)._replace(decision_map=_FLAT)
+            for centre in centres
+        ]
 
     def search(self, views: Sequence[SceneView]) -> list[Move]:
-        return [Move(*(view.rng.random(2) * view.size_px).tolist()) for view in views]
+        return [Move(*(view.rng.random(2) * view.size_px).tolist(), decision_map=_FLAT) for view in views]
 
     def report(self, views: Sequence[SceneView]) -> list[Report]:
         ranges = [(*view.size_px, min(view.size_px) / 2) for view in views]

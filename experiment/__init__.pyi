@@ -1,0 +1,11 @@
+from .analysis.evaluate import Evaluation as Evaluation
+from .analysis.evaluate import evaluate as evaluate
+from .exports.exporting import export as export
+from .fitting.fit import fit as fit
+from .records.reading import read_tables as read_tables
+from .records.tables import Tables as Tables
+from .simulation.pilot import simulate as simulate
+from .study.checking import check_study as check_study
+from .study.creating import init_study as init_study
+from .study.loading import Study as Study
+from .study.loading import load_study as load_study

@@ -1,0 +1,1 @@
+from .schema import Protocol as Protocol

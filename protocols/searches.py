@@ -34,20 +34,20 @@ def deal_scenes(
             sharing = sum(blocks[later] == block for later in queue[place:])
             count = block.trials or max(1, -(-len(fitting) // sharing))
             if count > len(fitting):
-                raise GazeforageError(_too_few(index, block, count, len(fitting), scenes))
+                raise GazeforageError(_too_few(block, count, len(fitting), scenes))
             dealt[index] = fitting[:count]
             taken = {scene.name for scene in dealt[index]}
             left = [scene for scene in left if scene.name not in taken]
     return dealt
 
 
-def _too_few(index: int, block: Block, count: int, left: int, scenes: Sequence[Scene]) -> str:
+def _too_few(block: Block, count: int, left: int, scenes: Sequence[Scene]) -> str:
     conditions = {scene.condition for scene in scenes if scene.condition}
     if block.condition is not None and block.condition not in conditions:
         hint = closest(block.condition, conditions)
-        return f"Block {index + 1} asks for the condition {block.condition}, which no scene has.{hint}"
+        return f"A search block asks for the condition {block.condition}, which no scene has.{hint}"
     return (
-        f"Block {index + 1} needs {count} scenes, but only {left} of the {len(scenes)} are left for it, "
+        f"A search block needs {count} scenes, but only {left} of the {len(scenes)} are left for it, "
         "and no scene is shown twice. Use fewer trials or blocks, or more scenes."
     )
 

@@ -1,9 +1,9 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-
 from needs import need
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -18,3 +18,23 @@ def shared():
     """The folder of real scenes, human data and EyeLink recordings."""
     need(SHARED.is_dir(), "the real data is not in ../shared/data")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def make_study(tmp_path_factory):
+    """Return a function that writes a study and returns its folder. Keywords are protocol settings.
+
+    By default it has two foraging trials and four searches on built-in stimuli.
+    """
+
+    def make(*, rig=None, folder=None, **settings):
+        folder = folder or tmp_path_factory.mktemp("study")
+        folder.mkdir(parents=True, exist_ok=True)
+        blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 2}, {"task": "search"}]
+        protocol = {"version": 1, "blocks": blocks, **settings}
+        protocol["search"] = {"generated_scenes": 4, **protocol.get("search", {})}
+        for name, content in (("protocol.yaml", protocol), ("rig.yaml", {"version": 1, **(rig or {})})):
+            (folder / name).write_text(json.dumps(content, indent=2), encoding="utf-8")  # JSON is YAML
+        return folder
+
+    return make

@@ -21,7 +21,11 @@ PARTICIPANTS = (
     Column("oracle_informed", "boolean", "Whether the agent was told where the targets are."),
     Column("slot", "integer", "Place in the counterbalancing, from 1."),
     Column("tracker", "text", "Source of gaze: `eyelink`, `mouse` (a rehearsal) or `agent`."),
-    Column("status", "text", "`complete`, or `unfinished` while trials of the plan remain."),
+    Column(
+        "status",
+        "text",
+        "`complete`; `unfinished` while trials of the plan remain; `damaged` if part of the journal is unreadable.",
+    ),
     Column("total_score", "integer", "Points from complete foraging trials, practice left out."),
     Column("n_trials", "integer", "Complete trials, practice included."),
     Column("seed", "integer", "Seed of the agent's noise; for a person, the protocol's seed."),
@@ -45,7 +49,8 @@ TRIALS = (
         "end_reason",
         "text",
         "Foraging: `clicks`, `time` or `no_targets`. Search: `found`, `budget` or `time`. "
-        "Otherwise, why the trial was cut short; `crash` if the journal just stops.",
+        "Otherwise, why the trial was cut short; `crash` if the journal just stops, `damaged_journal` at an "
+        "unreadable line.",
     ),
     Column("flags", "text", "Reasons to doubt the trial, joined by `|`."),
     Column("duration_s", "number", "How long the array or scene was on the display."),
@@ -138,6 +143,21 @@ RECOGNITION = (
     Column("item", "text", "The picture clicked."),
     Column("correct", "boolean", "Whether it was right."),
     Column("response_time_s", "number", "From the question's onset."),
+)
+SAMPLES = (
+    _PARTICIPANT,
+    Column("segment", "integer", "The launch that recorded the sample."),
+    _TRIAL,
+    Column("tracker_ms", "number", "The tracker's own clock."),
+    Column(
+        "t_s", "number", "That launch's clock. Subtract the trial's `onset_s` for time from the stimulus."
+    ),
+    Column("eye", "text", "`left` or `right`; `mouse` in a rehearsal."),
+    Column("display_x_px", "number", "From the display's left edge; missing where the eye was lost."),
+    Column("display_y_px", "number", "Down from the display's top edge."),
+    Column("x_px", "number", "From the left edge of the array or scene."),
+    Column("y_px", "number", "Down from the top edge of the array or scene."),
+    Column("pupil", "number", "Pupil area, in the tracker's own units."),
 )
 
 TABLES: dict[str, tuple[Column, ...]] = {

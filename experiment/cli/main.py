@@ -1,0 +1,38 @@
+"""The `gazeforage` command."""
+
+import io
+import logging
+import sys
+
+import typer
+
+from gazeforage.experiment.cli import logs, studies
+from gazeforage.stimuli.errors import GazeforageError
+
+app = typer.Typer(
+    help="Hybrid foraging and interrupted search, played by a person at an EyeLink or by a model.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for area in (studies, logs):
+    app.add_typer(area.app)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A fault that the user can mend exits with 2 and one plain message."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a redirected Windows console is not UTF-8
+    logger = logging.getLogger("gazeforage")
+    logger.handlers, logger.propagate = [logging.StreamHandler()], False
+    logger.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="gazeforage")
+    except GazeforageError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"{error.filename}: {error.strerror}." if error.filename else error, file=sys.stderr)
+        sys.exit(2)

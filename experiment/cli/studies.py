@@ -1,0 +1,75 @@
+"""Commands that make, check and pilot a study."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gazeforage import experiment
+from gazeforage.experiment.cli.options import AgentName, Device, Option, StudyFolder, parse_options
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(out: Annotated[Path, typer.Option(help="Where to write.")] = Path("gazeforage-demo")) -> None:
+    """Pilot both tasks on built-in stimuli, and write tables and a report."""
+    print(experiment.run_demo(out))
+
+
+@app.command()
+def init(
+    study: StudyFolder,
+    task: Annotated[str, typer.Option(metavar="foraging|search|both", help="What to run.")] = "both",
+    pictures: Annotated[Path | None, typer.Option(help="A folder of object pictures, for foraging.")] = None,
+    conditions: Annotated[Path | None, typer.Option(help="A table of foraging conditions.")] = None,
+    scenes: Annotated[Path | None, typer.Option(help="A ViSioNS folder or a scene table.")] = None,
+    saliency: Annotated[Path | None, typer.Option(help="A folder of saliency maps for the scenes.")] = None,
+) -> None:
+    """Write a commented study with the published design."""
+    print(
+        experiment.init_study(
+            study, task, pictures=pictures, conditions=conditions, scenes=scenes, saliency=saliency
+        )
+    )
+
+
+@app.command()
+def check(study: StudyFolder) -> None:
+    """Test a study's protocol, stimuli and rig, and print its design."""
+    print(experiment.check_study(study))
+
+
+@app.command()
+def simulate(
+    study: StudyFolder,
+    n: Annotated[int, typer.Option("-n", help="Participants.")],
+    agent: AgentName = "auto",
+    seed: Annotated[int | None, typer.Option(help="Of the agent's noise. Default: the protocol's.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Default: STUDY/pilots/AGENT.")] = None,
+    device: Device = "auto",
+    option: Option = None,
+    jobs: Annotated[
+        int | None, typer.Option(help="Processes (0: one for each core), or cluster jobs.")
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="slurm|local", help="Submit through submitit.")
+    ] = None,
+    sbatch: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A Slurm option, such as partition=short.")
+    ] = None,
+) -> None:
+    """Play a cohort with no window. Run again, it finishes what is missing."""
+    folder = experiment.simulate(
+        study,
+        agent,
+        n,
+        seed=seed,
+        out=out,
+        device=device,
+        options=parse_options(option),
+        jobs=jobs,
+        cluster=cluster,
+        sbatch=parse_options(sbatch),
+    )
+    print(folder)

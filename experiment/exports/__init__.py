@@ -1,0 +1,1 @@
+"""The logs in the forms that other tools read."""

@@ -1,0 +1,204 @@
+"""The logs as a BIDS data set. Each launch of each task is one run, timed on that launch's clock."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import shutil
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from gazeforage.experiment.exports.writers import cells_of
+from gazeforage.experiment.records.columns import Column
+from gazeforage.experiment.records.reading import Rows, columns_of, rows_of
+from gazeforage.experiment.records.rows import Row
+from gazeforage.experiment.records.samples import read_samples
+from gazeforage.experiment.records.sessions import RecordedSession, Runs
+from gazeforage.experiment.study.rig import Rig
+
+_TASKS = {
+    "foraging": "Hybrid foraging: click on memorised targets of different values among shuffling items.",
+    "search": "Interrupted search: the scene vanishes after a few saccades; report where the target was.",
+}
+_EVENTS = (
+    Column("onset", "number", "Seconds on the launch's clock."),
+    Column("duration", "number", "Seconds."),
+    Column("trial_type", "text", "stimulus (the array or scene), fixation, click or location (the report)."),
+    Column("trial", "integer", "The row of the beh file that this belongs to."),
+    Column("x_px", "number", "Pixels from the left edge of the array or scene."),
+    Column("y_px", "number", "Pixels down from the top edge of the array or scene."),
+    Column("item", "text", "Foraging: the picture looked at or clicked."),
+    Column("points", "integer", "Foraging: points won or lost by a click."),
+)
+_PHYSIO = {
+    "tracker_ms": "timestamp",
+    "display_x_px": "x_coordinate",
+    "display_y_px": "y_coordinate",
+    "pupil": "pupil_size",
+}
+_README = """Hybrid foraging and interrupted search, exported by gazeforage.
+
+participants.tsv says who or what played (kind) and where gaze came from (tracker). Each launch of a task is one
+run. Its beh file has a row for each trial, and its events file has stimuli, fixations and clicks. Only sessions
+recorded with an EyeLink have physio files: no samples are made up for a model or a mouse. The tracker records
+during trials only, so read the timestamp column rather than counting rows. EDF files are in sourcedata.
+"""
+
+
+def write_bids(runs: Runs, out: Path) -> None:
+    columns = columns_of(runs)
+    people: list[Row] = []
+    labels: set[str] = set()
+    for session, rows in rows_of(runs):
+        if session is not None and rows["trials"]:
+            subject = _subject(rows["participants"][0]["participant"], labels)
+            people.append(rows["participants"][0] | {"participant_id": subject})
+            _write_subject(session, rows, columns["trials"], out, subject)
+    about = (
+        Column("participant_id", "text", "The id, cut down to letters and digits."),
+        *columns["participants"],
+    )
+    _table(out / "participants.tsv", about, people)
+    _json(out / "participants.json", _described(about[1:]))
+    for task, description in _TASKS.items():
+        if any(out.glob(f"sub-*/beh/*_task-{task}_*")):
+            named = {"TaskName": task, "TaskDescription": description}
+            _json(out / f"task-{task}_beh.json", named | _described(columns["trials"]))
+    made_by = [{"Name": "gazeforage", "Version": version("gazeforage")}]
+    _json(
+        out / "dataset_description.json",
+        {
+            "Name": runs.path.resolve().name,
+            "BIDSVersion": "1.11.0",
+            "DatasetType": "raw",
+            "GeneratedBy": made_by,
+        },
+    )
+    (out / "README").write_text(_README, encoding="utf-8")
+
+
+def _subject(participant: str, taken: set[str]) -> str:
+    """Return a label of letters and digits that no one else has, whatever the case."""
+    label = base = re.sub(r"[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", participant)) or "x"
+    repeats = 1
+    while label.lower() in taken:
+        repeats += 1
+        label = f"{base}x{repeats}"
+    taken.add(label.lower())
+    return f"sub-{label}"
+
+
+def _json(path: Path, content: dict[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _described(columns: Sequence[Column]) -> dict[str, Any]:
+    return {column.name: {"Description": column.meaning} for column in columns}
+
+
+def _table(path: Path, columns: Sequence[Column], rows: Sequence[Row]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(column.name for column in columns)
+        for cells in cells_of(columns, rows, "n/a"):
+            writer.writerow(" ".join(str(cell).split()) or "n/a" for cell in cells)
+
+
+def _write_subject(
+    session: RecordedSession, rows: Rows, columns: Sequence[Column], out: Path, subject: str
+) -> None:
+    folder = out / subject / "beh"
+    folder.mkdir(parents=True)
+    trials_of: dict[str, list[Row]] = defaultdict(list)
+    stem_of = {}
+    for trial in rows["trials"]:
+        stem_of[trial["trial"]] = stem = f"{subject}_task-{trial['task']}_run-{trial['segment']}"
+        trials_of[stem].append(trial)
+    for stem, trials in trials_of.items():
+        _table(folder / f"{stem}_beh.tsv", columns, trials)
+        _table(folder / f"{stem}_events.tsv", _EVENTS, _events(trials, rows))
+        about = {"TaskName": trials[0]["task"], "StimulusPresentation": _display(session.rig)}
+        _json(folder / f"{stem}_events.json", about | _described(_EVENTS[2:]))
+    _write_physio(session.folder, folder, stem_of)
+    for edf in sorted(path for path in session.folder.iterdir() if path.suffix.lower() == ".edf"):
+        (out / "sourcedata" / subject).mkdir(parents=True, exist_ok=True)
+        shutil.copy(edf, out / "sourcedata" / subject)
+
+
+def _display(rig: Rig) -> dict[str, Any]:
+    width_m = rig.width_cm / 100
+    return {
+        "ScreenDistance": round(rig.distance_cm / 100, 5),
+        "ScreenSize": [round(width_m, 5), round(width_m * rig.size_px[1] / rig.size_px[0], 5)],
+        "ScreenResolution": list(rig.size_px),
+        "ScreenOrigin": ["top", "left"],
+        "ScreenRefreshRate": rig.refresh_hz,
+        "SoftwareName": "gazeforage",
+    }
+
+
+def _events(trials: list[Row], rows: Rows) -> list[Row]:
+    onsets = {trial["trial"]: trial["onset_s"] for trial in trials if trial.get("onset_s") is not None}
+    timed = [(row, "stimulus", 0.0, row.get("duration_s")) for row in trials]
+    timed += [(row, "fixation", row["onset_s"], row["duration_s"]) for row in rows["fixations"]]
+    timed += [(row, "click", row["time_s"], 0.0) for row in rows["clicks"]]
+    for row in trials:
+        if row.get("location_time_s") is not None and row.get("duration_s") is not None:
+            place = {"trial": row["trial"], "x_px": row["response_x_px"], "y_px": row["response_y_px"]}
+            timed.append((place, "location", row["duration_s"] + row["location_time_s"], 0.0))
+    events = [
+        {name: row.get(name) for name in ("trial", "x_px", "y_px", "item", "points") if kind != "stimulus"}
+        | {"onset": round(onsets[row["trial"]] + after_s, 6), "duration": duration_s}
+        | {"trial_type": kind, "trial": row["trial"]}
+        for row, kind, after_s, duration_s in timed
+        if row["trial"] in onsets
+    ]
+    return sorted(events, key=lambda event: event["onset"])
+
+
+def _write_physio(session_folder: Path, folder: Path, stem_of: dict[int, str]) -> None:
+    """Write each run's samples, one file for each eye, a trial at a time."""
+    eyes: dict[str, list[str]] = defaultdict(list)
+    files: dict[str, io.TextIOWrapper] = {}
+    try:
+        for table in read_samples(session_folder):
+            for (trial, eye), samples in table[table["eye"] != "mouse"].groupby(["trial", "eye"]):
+                if (stem := stem_of.get(trial)) is None:  # type: ignore[call-overload]
+                    continue
+                eyes[stem] += [] if eye in eyes[stem] else [str(eye)]
+                name = f"{stem}_recording-eye{eyes[stem].index(str(eye)) + 1}_physio"
+                if name not in files:
+                    files[name] = io.TextIOWrapper(
+                        gzip.GzipFile(folder / f"{name}.tsv.gz", "wb", 6, mtime=0), "ascii"
+                    )
+                    _json(
+                        folder / f"{name}.json",
+                        _physio(str(eye), table.attrs["rate_hz"], samples["t_s"].iloc[0]),
+                    )
+                samples[list(_PHYSIO)].to_csv(
+                    files[name], sep="\t", na_rep="n/a", header=False, index=False, lineterminator="\n"
+                )
+    finally:
+        for file in files.values():
+            file.close()
+
+
+def _physio(eye: str, rate_hz: float, start_s: float) -> dict[str, Any]:
+    return {
+        "SamplingFrequency": rate_hz,
+        "StartTime": round(float(start_s), 6),
+        "Columns": list(_PHYSIO.values()),
+        "PhysioType": "eyetrack",
+        "RecordedEye": eye,
+        "SampleCoordinateSystem": "gaze-on-screen",
+        "Manufacturer": "SR Research",
+        "timestamp": {"Description": "The tracker's clock. It jumps between trials.", "Units": "ms"},
+        "x_coordinate": {"Description": "From the display's left edge.", "Units": "pixel"},
+        "y_coordinate": {"Description": "Down from the display's top edge.", "Units": "pixel"},
+        "pupil_size": {"Description": "Pupil area, in the tracker's own units.", "Units": "arbitrary"},
+    }

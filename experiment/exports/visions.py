@@ -1,0 +1,123 @@
+"""Search trials in the JSON of the ViSioNS benchmark, with the reports in a `responses.csv` beside them."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from gazeforage.experiment.exports.writers import csv_writer
+from gazeforage.experiment.records.columns import Column, Kind
+from gazeforage.experiment.records.reading import rows_of
+from gazeforage.experiment.records.rows import Row
+from gazeforage.experiment.records.sessions import Runs
+from gazeforage.stimuli.errors import GazeforageError
+
+_DATA_SET = "gazeforage"
+_RESPONSES: dict[str, tuple[str, Kind]] = {
+    "subject": ("participant", "text"),
+    "image": ("scene", "text"),
+    "trial_order": ("trial", "integer"),
+    "response_x": ("response_x_px", "number"),
+    "response_y": ("response_y_px", "number"),
+    "radius": ("radius_px", "number"),
+    "search_time_s": ("duration_s", "number"),
+    "location_time_s": ("location_time_s", "number"),
+    "radius_time_s": ("radius_time_s", "number"),
+    "condition": ("condition", "text"),
+    "flags": ("flags", "text"),
+}
+
+
+def write_visions(runs: Runs, out: Path) -> None:
+    """Write the complete search trials, practice left out. The format has no place for the others."""
+    scenes: dict[str, Row] = {}
+    folder, longest = "", 0
+    columns = [Column(name, kind, "") for name, (_, kind) in _RESPONSES.items()]
+    with csv_writer(out / "responses.csv", columns) as write:
+        for session, rows in rows_of(runs):
+            trials = [
+                trial
+                for trial in rows.get("trials", [])
+                if (trial["task"], trial["status"], trial["practice"]) == ("search", "complete", False)
+            ]
+            if session is None or not trials:
+                continue
+            paths = defaultdict(list)
+            for fixation in rows["fixations"]:
+                if not fixation["lingering"]:
+                    paths[fixation["trial"]].append(fixation)
+            folder = folder or ("human_scanpaths" if session.header.tracker == "eyelink" else "scanpaths")
+            scanpaths = {t["scene"]: _scanpath(t, paths[t["trial"]], session.rig.size_px) for t in trials}
+            _save(out / folder / f"subj{trials[0]['participant']}_scanpaths.json", scanpaths)
+            write([{name: trial.get(ours) for name, (ours, _) in _RESPONSES.items()} for trial in trials])
+            scenes |= {trial["scene"]: trial for trial in trials}
+            longest = max(longest, *(trial["max_saccades"] + 1 for trial in trials))
+    if not scenes:
+        raise GazeforageError(f"{runs.path} has no complete search trials, and ViSioNS holds nothing else.")
+    _save(out / "trials_properties.json", [_properties(scenes[name]) for name in sorted(scenes)])
+    _save(out / "dataset_info.json", _info(list(scenes.values()), folder, longest))
+
+
+def _save(path: Path, content: Any) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(content, indent=1), encoding="utf-8")
+
+
+def _box(trial: Row) -> list[int]:
+    """Return top, left, bottom and right: ViSioNS puts rows first."""
+    width, height = trial["target_width_px"], trial["target_height_px"]
+    left, top = round(trial["target_x_px"] - width / 2), round(trial["target_y_px"] - height / 2)
+    return [top, left, top + height, left + width]
+
+
+def _scanpath(trial: Row, fixations: list[Row], display_px: tuple[int, int]) -> dict[str, Any]:
+    return {
+        "subject": trial["participant"],
+        "dataset": _DATA_SET,
+        "image_height": trial["height_px"],
+        "image_width": trial["width_px"],
+        "screen_height": display_px[1],
+        "screen_width": display_px[0],
+        "receptive_height": 32,
+        "receptive_width": 32,
+        "target_found": trial["found"],
+        "target_bbox": _box(trial),
+        "X": [fixation["x_px"] for fixation in fixations],
+        "Y": [fixation["y_px"] for fixation in fixations],
+        "T": [round(fixation["duration_s"] * 1000, 3) for fixation in fixations],
+        "target_object": "TBD",
+        "max_fixations": trial["max_saccades"] + 1,
+    }
+
+
+def _properties(trial: Row) -> dict[str, Any]:
+    top, left, _, _ = _box(trial)
+    return {
+        "image": trial["scene"],
+        "dataset": _DATA_SET,
+        "target_matched_row": top,
+        "target_matched_column": left,
+        "target_height": trial["target_height_px"],
+        "target_width": trial["target_width_px"],
+        "image_height": trial["height_px"],
+        "image_width": trial["width_px"],
+        "initial_fixation_row": round(trial["start_y_px"]),
+        "initial_fixation_column": round(trial["start_x_px"]),
+        "target_object": "TBD",
+    }
+
+
+def _info(trials: list[Row], folder: str, longest: int) -> dict[str, Any]:
+    sides = ("target_height_px", "target_width_px")
+    return {
+        "dataset_name": _DATA_SET,
+        "number_of_images": len(trials),
+        "image_height": max(trial["height_px"] for trial in trials),
+        "image_width": max(trial["width_px"] for trial in trials),
+        "max_scanpath_length": longest,
+        "receptive_size": [32, 32],
+        "mean_target_size": [round(sum(trial[side] for trial in trials) / len(trials)) for side in sides],
+        "images_dir": "images/",
+        "targets_dir": "templates/",
+        "scanpaths_dir": f"{folder}/",
+    }

@@ -1,0 +1,63 @@
+"""Files that take a table's rows a few at a time."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gazeforage.experiment.records.columns import Column
+from gazeforage.experiment.records.reading import arrow_table
+from gazeforage.experiment.records.rows import Row
+
+Write = Callable[[Sequence[Row]], None]
+_FORMULA = re.compile(r"\s*[=+\-@\t\r](?![\d.]+\Z)")
+_ROWS_IN_GROUP = 20_000
+
+
+def as_text(value: object) -> str:
+    """Return text that a spreadsheet will not run: an apostrophe goes before what looks like a formula."""
+    return f"'{value}" if _FORMULA.match(str(value)) else str(value)
+
+
+_CELL: dict[str, Callable[[Any], Any]] = {
+    "text": as_text,
+    "integer": int,
+    "number": float,
+    "boolean": lambda value: "true" if value else "false",
+}
+
+
+def cells_of(columns: Sequence[Column], rows: Sequence[Row], missing: str = "") -> Iterator[tuple[Any, ...]]:
+    by_column = [
+        [missing if (value := row.get(name)) is None else _CELL[kind](value) for row in rows]
+        for name, kind, _ in columns
+    ]
+    return zip(*by_column, strict=True)
+
+
+@contextmanager
+def csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(as_text(column.name) for column in columns)
+        yield lambda rows: writer.writerows(cells_of(columns, rows))
+
+
+@contextmanager
+def parquet_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
+    pending = [arrow_table(columns, [])]
+
+    def write(rows: Sequence[Row]) -> None:
+        if sum(map(len, pending)) >= _ROWS_IN_GROUP:
+            writer.write_table(pa.concat_tables(pending))
+            pending.clear()
+        pending.append(arrow_table(columns, rows))
+
+    with pq.ParquetWriter(path, pending[0].schema) as writer:
+        yield write
+        writer.write_table(pa.concat_tables(pending))

@@ -1,0 +1,110 @@
+"""Simulated participants, each on its own clock, advanced together so that one model call serves all."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from gazeforage.agents.base import Agent
+from gazeforage.agents.player import Player
+from gazeforage.agents.registry import load_agent
+from gazeforage.agents.threads import one_thread
+from gazeforage.experiment.records.entries import Entry, Header
+from gazeforage.experiment.records.headers import agent_fields, make_header
+from gazeforage.experiment.records.journal import encode, segment_path
+from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.events import Begin, Event, Shown, Tick
+from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.rules.session import Session
+
+CPU_BATCH = 64
+CUDA_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """All that a worker needs to play any participant of a pilot."""
+
+    study: Study
+    folder: Path
+    agent: str
+    seed: int
+    device: str
+    options: dict[str, Any]
+
+    def session_folder(self, slot: int) -> Path:
+        return self.folder / f"sim{slot:04d}"
+
+    def is_done(self, slot: int) -> bool:
+        return segment_path(self.session_folder(slot), 1).exists()
+
+    def load_agent(self) -> Agent:
+        return load_agent(self.agent, self.study.protocol, self.study.gallery, self.device, self.options)
+
+    def header(self, agent: Agent, plan: Plan) -> Header:
+        folder = self.session_folder(plan.slot)
+        who = agent_fields(self.agent, agent)
+        return make_header(self.study, plan, folder, participant=folder.name, seed=self.seed, **who)
+
+
+def _play(session: Session, player: Player, journal: bytearray) -> Iterator[Player]:
+    """Drive one session with no display, where a screen appears at once. Yields when the model is needed."""
+    now_s, shown = 0.0, None
+    entries: list[Entry] = []
+    event: Event
+    while not session.finished:
+        deadline_s = math.inf if session.deadline_s is None else session.deadline_s
+        if session.screen_id != shown:
+            shown = session.screen_id
+            player.see(session.screen, shown, now_s, session.trial_number)
+            event = Shown(now_s, shown)
+        elif session.upcoming is not None:
+            journal += encode(entries)
+            entries.clear()
+            event = Begin(now_s)
+        elif deadline_s < math.inf and deadline_s <= player.next_s:
+            event = Tick(deadline_s)
+        elif player.waiting:
+            yield player
+            continue
+        else:
+            event = player.pop()
+        now_s = event.t_s
+        entries.append(event)
+        entries += session.feed(event)
+    journal += encode(entries)
+
+
+def _participant(cohort: Cohort, agent: Agent, slot: int) -> Iterator[Player]:
+    """Play one participant. Its journal appears whole or not at all, so a killed run leaves no half."""
+    plan = Plan(cohort.study.protocol, cohort.study.catalogue, slot)
+    session, journal = Session(plan), bytearray()
+    yield from _play(session, Player(agent, seed=cohort.seed, slot=slot, truth=session.truth), journal)
+    path = segment_path(cohort.session_folder(slot), 1)
+    path.parent.mkdir(exist_ok=True)
+    partial = path.with_name(f".partial-{os.getpid()}")
+    with partial.open("wb") as file:
+        file.writelines((encode([cohort.header(agent, plan)]), journal))
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def batch_size(agent: Agent) -> int:
+    return CUDA_BATCH if "cuda" in agent.device else CPU_BATCH
+
+
+def play_in_lockstep(cohort: Cohort, agent: Agent, slots: Iterable[int]) -> Iterator[int]:
+    """Play the slots, a bounded number at a time. Yields how many have finished since it last did."""
+    queue = (_participant(cohort, agent, slot) for slot in slots)
+    playing: list[Iterator[Player]] = []
+    with one_thread():
+        while playing := playing + list(islice(queue, batch_size(agent) - len(playing))):
+            waiting = {each: player for each in playing if (player := next(each, None)) is not None}
+            if len(waiting) < len(playing):
+                yield len(playing) - len(waiting)
+            playing = list(waiting)
+            Player.decide(agent, waiting.values())

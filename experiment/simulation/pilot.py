@@ -1,0 +1,109 @@
+"""A pilot: a folder of simulated participants who all played one protocol as one agent."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from gazeforage.experiment.progress import progress_bar
+from gazeforage.experiment.records.entries import Header
+from gazeforage.experiment.records.sessions import open_session, session_folders
+from gazeforage.experiment.simulation.lockstep import Cohort, batch_size, play_in_lockstep
+from gazeforage.experiment.simulation.workers import play_on_cluster, play_on_cores
+from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
+from gazeforage.protocols.plan import Plan
+from gazeforage.stimuli.errors import GazeforageError
+
+MAX_PARTICIPANTS = 1_000_000
+MAX_JOBS = 1_000
+_PER_CLUSTER_JOB = 128
+
+
+def simulate(
+    study: str | Path | Study,
+    agent: str = "auto",
+    n: int = 1,
+    *,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    device: str = "auto",
+    options: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    sbatch: Mapping[str, Any] | None = None,
+) -> Path:
+    """Play slots 1 to `n` of a study with no window, and return the pilot's folder.
+
+    Participants who are there already are kept, so a second call finishes or enlarges a pilot. `seed`
+    draws the agent's noise, and is the protocol's by default. `jobs` is the number of processes, 0 for
+    one on each core, or on a `cluster` the number of jobs; `sbatch` holds Slurm options by long name.
+    """
+    for name, given, low, high in (
+        ("n", n, 1, MAX_PARTICIPANTS),
+        ("jobs", jobs, 0, MAX_JOBS),
+        ("seed", seed, 0, 2**63 - 1),
+    ):
+        if given is not None and not low <= given <= high:
+            raise GazeforageError(f"{name} must be from {low} to {high}; found {given}.")
+    study = load_study(study)
+    folder = study.folder / "pilots" / agent if out is None else Path(out)
+    seed = study.protocol.seed if seed is None else seed
+    cohort = Cohort(study, folder.resolve(), agent, seed, device, dict(options or {}))
+    # The node that submits jobs rarely has a GPU, but it can fetch weights and fill caches for those that do.
+    model = (replace(cohort, device="cpu") if cluster and device == "cuda" else cohort).load_agent()
+    with _claimed(cohort.folder):
+        _refuse_another_pilot(folder, cohort, cohort.header(model, Plan(study.protocol, study.catalogue, 1)))
+        if not (slots := [slot for slot in range(1, n + 1) if not cohort.is_done(slot)]):
+            return folder
+        model.prepare()
+        if cluster is not None:
+            jobs = jobs or min(MAX_JOBS, -(-len(slots) // _PER_CLUSTER_JOB))
+            steps = play_on_cluster(cohort, slots, cluster=cluster, jobs=jobs, sbatch=sbatch or {})
+        elif jobs in (None, 1):
+            steps = play_in_lockstep(cohort, model, slots)
+        else:
+            steps = play_on_cores(cohort, slots, jobs=jobs or os.cpu_count() or 1, batch=batch_size(model))
+        with progress_bar("Simulating", len(slots)) as advance:
+            for finished in steps:
+                advance(finished)
+    return folder
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    in_data = any(p.name == "data" and (p.parent / PROTOCOL_FILE).exists() for p in (folder, *folder.parents))
+    if in_data or (folder / PROTOCOL_FILE).exists():
+        raise GazeforageError(f"{folder} is for a study's people. Give a pilot its own folder, under pilots.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / ".lock", blocking=False).acquire()
+    except filelock.Timeout:
+        raise GazeforageError(
+            f"Another simulation is writing to {folder}. Wait for it, or use --out."
+        ) from None
+    with held:
+        yield
+
+
+def _refuse_another_pilot(folder: Path, cohort: Cohort, wanted: Header) -> None:
+    for first in session_folders(folder)[:1]:
+        session = open_session(first)
+        found = session.header
+        same = {
+            "agent": (found.kind, found.tracker) == (wanted.kind, wanted.tracker),
+            "seed": found.seed == wanted.seed,
+            "agent options": found.options.items() <= wanted.options.items(),
+            "weights": found.weights == wanted.weights,
+            "protocol": session.protocol == cohort.study.protocol,
+            "stimuli": found.catalogue == wanted.catalogue,
+            "viewing distance": session.rig.distance_px == cohort.study.rig.distance_px,
+        }
+        if changed := [name for name, equal in same.items() if not equal]:
+            raise GazeforageError(
+                f"{folder} holds a pilot that differs in its {' and '.join(changed)}. "
+                "Choose another folder with --out, or delete that one."
+            )

@@ -1,0 +1,99 @@
+"""Spreading a cohort over this machine's cores, or over a cluster."""
+
+import logging
+import multiprocessing
+import os
+import pickle
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from functools import lru_cache
+from typing import Any
+
+from gazeforage.agents.base import Agent
+from gazeforage.experiment.simulation.lockstep import Cohort, play_in_lockstep
+from gazeforage.stimuli.errors import GazeforageError, closest
+
+CLUSTERS = ("slurm", "local")
+_SLURM_DEFAULTS = {"time": "120", "mem": "4G", "cpus-per-task": "1", "job-name": "gazeforage"}
+
+
+@lru_cache(maxsize=1)
+def _loaded(packed_cohort: bytes) -> tuple[Cohort, Agent]:
+    logging.disable(logging.WARNING)  # the process that started us has given them
+    cohort: Cohort = pickle.loads(packed_cohort)
+    return cohort, cohort.load_agent()
+
+
+def _play(packed_cohort: bytes, slots: Sequence[int]) -> int:
+    """Play some slots in a worker, which reads the study and loads the agent only the first time."""
+    return sum(play_in_lockstep(*_loaded(packed_cohort), slots))
+
+
+def _end_with_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    os.environ["OMP_NUM_THREADS"] = "1"
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _shares(slots: Sequence[int], count: int) -> list[Sequence[int]]:
+    return [slots[first::count] for first in range(min(count, len(slots)))]
+
+
+def play_on_cores(cohort: Cohort, slots: Sequence[int], *, jobs: int, batch: int) -> Iterator[int]:
+    """Yield how many participants have just finished, until all have."""
+    packed, shares = pickle.dumps(cohort), _shares(slots, jobs * -(-len(slots) // (jobs * batch)))
+    spawn = multiprocessing.get_context("spawn")  # CUDA does not survive a fork, and Windows has none
+    pool = ProcessPoolExecutor(min(jobs, len(shares)), spawn, _end_with_parent)
+    try:
+        for done in as_completed([pool.submit(_play, packed, share) for share in shares]):
+            yield done.result()
+    except BrokenProcessPool:
+        raise GazeforageError(
+            "A worker process died. If memory ran out, run this again with fewer jobs; finished participants "
+            'are kept. A script must call simulate under `if __name__ == "__main__":`.'
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def play_on_cluster(
+    cohort: Cohort, slots: Sequence[int], *, cluster: str, jobs: int, sbatch: Mapping[str, Any]
+) -> Iterator[int]:
+    """Submit one array of jobs, and yield how many participants each has finished."""
+    if cluster not in CLUSTERS:
+        raise GazeforageError(f"The cluster must be slurm or local.{closest(cluster, CLUSTERS)}")
+    try:
+        import submitit
+    except ImportError:
+        raise GazeforageError("A cluster needs the `cluster` extra: pip install '.[cluster]'.") from None
+    logs, shares, packed = cohort.folder / "cluster-logs", _shares(slots, jobs), pickle.dumps(cohort)
+    try:
+        executor: submitit.Executor
+        if cluster == "slurm":
+            executor = submitit.SlurmExecutor(logs)
+            gpu = {"gres": "gpu:1"} if cohort.device == "cuda" else {}
+            executor.update_parameters(additional_parameters={**_SLURM_DEFAULTS, **gpu, **sbatch})
+        else:
+            executor = submitit.LocalExecutor(logs)
+            executor.update_parameters(timeout_min=24 * 60)
+        submitted = executor.map_array(_play, [packed] * len(shares), shares)
+    except RuntimeError as error:
+        raise GazeforageError(f"The jobs could not be submitted: {error}") from None
+    try:
+        for job in submitit.helpers.as_completed(submitted, poll_frequency=1):
+            yield sum(map(cohort.is_done, shares[submitted.index(job)]))
+    except KeyboardInterrupt:
+        for job in submitted:
+            job.cancel(check=False)
+        raise
+    if missing := sum(not cohort.is_done(slot) for slot in slots):
+        raise GazeforageError(
+            f"{missing} of {len(slots)} participants are missing, because jobs failed; see {logs}. "
+            "Run the same command again to finish them."
+        )

@@ -1,0 +1,71 @@
+"""Every stimulus of a study at a glance, as it will be shown."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from gazeforage.experiment.study.loading import Study
+from gazeforage.stimuli.catalogue import Item, Scene
+from gazeforage.stimuli.gallery import Gallery, key_of
+from gazeforage.stimuli.geometry import Size
+from gazeforage.stimuli.render import default_font
+
+_WIDTH_PX = 1640
+_ROWS = 40
+_CAPTION_PX = 18
+_CUE_PX = 72
+_SCENE_PX = (320, 240)
+Stimulus = TypeVar("Stimulus", Item, Scene)
+
+
+def draw_contact_sheets(study: Study) -> list[Path]:
+    """Write the sheets into the study's `contact-sheets` folder, in place of any earlier ones."""
+    folder, gallery = study.folder / "contact-sheets", study.gallery
+    folder.mkdir(exist_ok=True)
+    for stale in (*folder.glob("scenes-*.jpg"), *folder.glob("pictures-*.jpg")):
+        stale.unlink()
+
+    def picture(item: Item) -> Image.Image:
+        return gallery.image(key_of("item", item.name)).resize((64, 64), Image.Resampling.LANCZOS)
+
+    scene_px = (_SCENE_PX[0] + _CUE_PX + 18, _SCENE_PX[1])
+    return [
+        *_sheets(folder / "scenes", study.catalogue.scenes, lambda scene: _marked(scene, gallery), scene_px),
+        *_sheets(folder / "pictures", study.catalogue.items, picture, (102, 64)),
+    ]
+
+
+def _marked(scene: Scene, gallery: Gallery) -> Image.Image:
+    """Return a small scene with its target's box in red and its start dot in blue, and the cue beside it."""
+    small = ImageOps.contain(gallery.image(key_of("scene", scene.name)), _SCENE_PX)
+    scale, draw = small.width / scene.size_px[0], ImageDraw.Draw(small)
+    draw.rectangle([edge * scale for edge in scene.target.grown(2).corners], outline="red", width=2)
+    x_px, y_px = (place * scale for place in scene.start_px)
+    draw.ellipse((x_px - 6, y_px - 6, x_px + 6, y_px + 6), "blue", "white", 2)
+    tile = Image.new("RGB", (_SCENE_PX[0] + 2 + _CUE_PX, _SCENE_PX[1]), "white")
+    tile.paste(small)
+    cue = ImageOps.contain(gallery.image(key_of("cue", scene.name)), (_CUE_PX, _CUE_PX))
+    tile.paste(cue, (small.width + 2, 0))
+    return tile
+
+
+def _sheets(
+    stem: Path, stimuli: Sequence[Stimulus], draw: Callable[[Stimulus], Image.Image], tile_px: Size
+) -> list[Path]:
+    font = ImageFont.truetype(default_font(), 11)
+    columns, pitch_px = _WIDTH_PX // tile_px[0], tile_px[1] + _CAPTION_PX + 6
+    paths = []
+    for number, first in enumerate(range(0, len(stimuli), columns * _ROWS), start=1):
+        page = stimuli[first : first + columns * _ROWS]
+        sheet = Image.new("RGB", (_WIDTH_PX, -(-len(page) // columns) * pitch_px), "white")
+        for place, stimulus in enumerate(page):
+            left, top = place % columns * tile_px[0], place // columns * pitch_px
+            caption = Image.new("RGB", (tile_px[0] - 4, _CAPTION_PX), "white")
+            ImageDraw.Draw(caption).text((0, 3), stimulus.name, "black", font)
+            sheet.paste(caption, (left, top))
+            sheet.paste(draw(stimulus), (left, top + _CAPTION_PX))
+        paths.append(stem.with_name(f"{stem.name}-{number}.jpg"))
+        sheet.save(paths[-1], quality=88)
+    return paths

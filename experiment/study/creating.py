@@ -1,0 +1,86 @@
+"""Writing a new study folder."""
+
+import json
+import logging
+import os
+import re
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from gazeforage.experiment.study.condition_table import read_conditions
+from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
+from gazeforage.experiment.study.rig import Rig
+from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files import find_path
+
+TASKS = ("foraging", "search", "both")
+_TRAINED = ("UnValEqPre", "UnValUnPre", "EqValUnPre")
+PUBLISHED_BLOCKS = (*_TRAINED, "UTargets", "UValues", *_TRAINED, "UItemNum", "USetSize")
+SEARCH_BLOCKS = 3
+PathLike = str | Path
+
+
+def init_study(
+    folder: PathLike,
+    task: str = "both",
+    *,
+    pictures: PathLike | None = None,
+    conditions: PathLike | None = None,
+    scenes: PathLike | None = None,
+    saliency: PathLike | None = None,
+) -> Path:
+    """Write a commented study with the published design, and return its folder.
+
+    `conditions` is a table of foraging conditions, each of which then gets one block. Stimuli are
+    referred to, not copied.
+    """
+    folder = Path(folder)
+    if task not in TASKS:
+        raise GazeforageError(f"The task must be one of {', '.join(TASKS)}; found {task}.")
+    unused = {"search": {"pictures": pictures, "conditions": conditions}, "foraging": {"scenes": scenes}}
+    for name, given in unused.get(task, {}).items():
+        if given is not None:
+            raise GazeforageError(f"A {task} study has no use for {name}. For both tasks, say --task both.")
+    if saliency is not None and scenes is None:
+        raise GazeforageError("Saliency maps belong to scenes of your own. Give --scenes too.")
+    for name in (PROTOCOL_FILE, RIG_FILE):
+        if (folder / name).exists():
+            raise GazeforageError(
+                f"{folder / name} exists already, and is left as it is. Choose a new folder."
+            )
+    names = list(read_conditions(find_path(Path(), str(conditions)))) if conditions else PUBLISHED_BLOCKS
+    paths = {"pictures": pictures, "condition_table": conditions, "scenes": scenes, "saliency": saliency}
+    values = {
+        **{name: path and _reference(find_path(Path(), str(path)), folder) for name, path in paths.items()},
+        "conditions": () if task == "search" else names,
+        "search_blocks": 0 if task == "foraging" else SEARCH_BLOCKS,
+        "rig": Rig(version=1),
+    }
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["quoted"] = _quoted
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in (PROTOCOL_FILE, RIG_FILE):
+        (folder / name).write_text(templates.get_template(f"{name}.jinja").render(values), encoding="utf-8")
+    return folder
+
+
+def _quoted(text: str) -> str:
+    plain = re.fullmatch(r"[A-Za-z]\w*", text) and text.lower() not in ("true", "false", "null")
+    return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def _reference(path: Path, study: Path) -> str:
+    """Return a relative path to stimuli that are likely to travel with the study, or else an absolute one."""
+    path, study = path.resolve(), study.resolve()
+    if any(path.is_relative_to(near) and near != near.parent for near in (study, *study.parents[:2])):
+        return Path(os.path.relpath(path, study)).as_posix()
+    logging.getLogger(__name__).warning(
+        "%s is far from the study, so its full path is used. Mend that if you move to another machine.", path
+    )
+    return path.as_posix()

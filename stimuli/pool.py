@@ -1,0 +1,88 @@
+"""The object pictures that foraging arrays are made of."""
+
+import logging
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from PIL import Image
+
+from gazeforage.stimuli.catalogue import Item, digest_of
+from gazeforage.stimuli.errors import Faults
+from gazeforage.stimuli.gallery import Source, key_of
+from gazeforage.stimuli.images import WHITE, PictureFile, picture_file, picture_paths, scaled
+
+_BUILTIN = Path(__file__).with_name("builtin")
+
+
+class Pool(NamedTuple):
+    items: tuple[Item, ...]
+    sources: dict[str, Source]
+
+
+class Cutout(NamedTuple):
+    """A built-in picture with its transparency."""
+
+    item: Item
+    image: Image.Image
+
+
+class _Entry(msgspec.Struct):
+    name: str
+    held_out: bool
+
+
+class _Atlas(msgspec.Struct):
+    tile_px: int
+    columns: int
+    pictures: list[_Entry]
+
+
+@cache
+def builtin_cutouts() -> tuple[Cutout, ...]:
+    atlas = msgspec.json.decode((_BUILTIN / "pictures.json").read_bytes(), type=_Atlas)
+    cutouts, side = [], atlas.tile_px
+    with Image.open(_BUILTIN / "pictures.png") as sheet:
+        for index, entry in enumerate(atlas.pictures):
+            top, left = (side * place for place in divmod(index, atlas.columns))
+            image = sheet.crop((left, top, left + side, top + side)).convert("RGBA")
+            cutouts.append(Cutout(Item(entry.name, digest_of(image.tobytes()), entry.held_out), image))
+    return tuple(cutouts)
+
+
+def _on_white(cutout: Image.Image) -> Image.Image:
+    return Image.alpha_composite(Image.new("RGBA", cutout.size, WHITE), cutout).convert("RGB")
+
+
+def builtin_pool() -> Pool:
+    cutouts = builtin_cutouts()
+    sources = {key_of("item", item.name): Source(item.digest, partial(_on_white, im)) for item, im in cutouts}
+    return Pool(tuple(cutout.item for cutout in cutouts), sources)
+
+
+def _squared(file: PictureFile, side_px: int) -> Image.Image:
+    image = file.rgb(scaled(file.size_px, side_px / max(file.size_px)))
+    square = Image.new("RGB", (side_px, side_px), WHITE)
+    square.paste(image, ((side_px - image.width) // 2, (side_px - image.height) // 2))
+    return square
+
+
+def folder_pool(folder: Path, *, side_px: int) -> Pool:
+    """Return a folder's pictures, each fitted into a white square.
+
+    A copy is left out, or a distractor could look just like a target.
+    """
+    faults, sources = Faults(), {}
+    items: dict[str, Item] = {}
+    for name, path in picture_paths(folder).items():
+        with faults.collect():
+            file = picture_file(path)
+            first = items.setdefault(file.digest, Item(name, file.digest))
+            if first.name != name:
+                logging.getLogger(__name__).warning("%s is left out: it is a copy of %s.", path, first.name)
+                continue
+            digest = digest_of(file.digest, str(side_px))
+            sources[key_of("item", name)] = Source(digest, partial(_squared, file, side_px))
+    faults.raise_any()
+    return Pool(tuple(items.values()), sources)
