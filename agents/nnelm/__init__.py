@@ -1,0 +1,1 @@
+"""nnELM, a Bayesian searcher that looks where it expects to learn most, and its relatives."""

@@ -1,0 +1,212 @@
+"""nnELM and its relatives as participants."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
+from gazeforage.agents.nnelm.forager import Forager
+from gazeforage.agents.nnelm.ideal import chance_correct
+from gazeforage.agents.nnelm.lattice import Lattice, Map, lattice_of
+from gazeforage.agents.nnelm.observer import BASE, FINAL, VARIANCE_PX2, Observer, Preset, normalised
+from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
+from gazeforage.agents.nnelm.sight import SceneMaps, Sight, SightOptions, Similarity
+from gazeforage.agents.vision.devices import resolve_device
+from gazeforage.protocols.schema import Protocol
+from gazeforage.stimuli.gallery import Gallery, key_of, name_of
+from gazeforage.stimuli.geometry import Box, Point
+
+FIXATION_S = 0.21
+"""The model has no durations, so each fixation lasts as long as people's median."""
+_MAX_GROUP = 64
+
+
+@dataclass(slots=True)
+class Belief:
+    """One search, as far as it has gone."""
+
+    lattice: Lattice
+    maps: SceneMaps
+    target: Box | None
+    indicator: Map
+    log_posterior: Map
+    posterior: Map
+    looks: int = 0
+    """How many fixations the posterior has taken in."""
+
+
+class NnELM(Agent):
+    """The elm_base preset. Its template responses depend on where the target really is."""
+
+    oracle_informed = True
+    Options = SightOptions
+    preset: ClassVar[Preset] = BASE
+    similarity: Similarity = "dot"
+    click, radius = ClickModel(), RadiusModel()
+
+    def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
+        super().__init__(protocol, gallery, device, options)
+        resolved = resolve_device(device)
+        self.sight = Sight(gallery, options, resolved)
+        self.device, self.weights = resolved.type, dict(self.sight.weights)
+        self.similarity = options.similarity or self.similarity
+        self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset, resolved))
+        self._indicator = lru_cache(maxsize=2048)(_indicator)
+        self._forager = Forager(
+            protocol, self.sight, self._observer, self.decision_maps, self.oracle_informed
+        )
+
+    def prepare(self) -> None:
+        if "search" in self.protocol.tasks:
+            for scene in self.gallery.keys("scene"):
+                lattice = lattice_of(self.gallery.image(scene).size)
+                self.sight.scene(scene, key_of("cue", name_of(scene)), lattice)
+        if "foraging" in self.protocol.tasks:
+            for item in self.gallery.keys("item"):
+                self.sight.item(item)
+
+    def draw_traits(self, rng: np.random.Generator) -> Any:
+        return rng.standard_normal()
+
+    def decision_maps(self, observer: Observer, posterior: Tensor) -> Tensor:
+        """Return how good each cell is as the next fixation."""
+        return observer.information_gain(posterior)
+
+    def forage(self, views: Sequence[ArrayView]) -> list[Move]:
+        return [self._forager.move(view) for view in views]
+
+    def search(self, views: Sequence[SceneView]) -> list[Move]:
+        moves = {}
+        for observer, group, posterior in self._look(views):
+            maps = self.decision_maps(observer, posterior).cpu().numpy()
+            best = maps.reshape(len(group), -1).argmax(1).tolist()
+            for view, decision_map, cell in zip(group, maps, best, strict=True):
+                moves[id(view)] = self.move(view, decision_map, cell)
+        return [moves[id(view)] for view in views]
+
+    def move(self, view: SceneView, decision_map: Map, best: int) -> Move:
+        """Return the step that follows from a decision map and its highest cell."""
+        belief: Belief = view.memory
+        x_px, y_px = belief.lattice.centre(best)
+        if belief.target and belief.indicator.item(best) > 0:
+            # As published, to fixate a cell that the target touches is to find it, whatever the margin.
+            left, top, right, bottom = belief.target.grown(self.protocol.search.target_margin_px).corners
+            x_px, y_px = min(max(x_px, left), right - 1), min(max(y_px, top), bottom - 1)
+        wait_s = FIXATION_S if belief.looks == 1 else 0.0
+        return Move(x_px, y_px, FIXATION_S, wait_s=wait_s, decision_map=decision_map)
+
+    def report(self, views: Sequence[SceneView]) -> list[Report]:
+        for _ in self._look(views):
+            pass
+        return [self.answer(view) for view in views]
+
+    def answer(self, view: SceneView) -> Report:
+        """Return the report of a view whose posterior is up to date."""
+        return self.locate(view, view.traits)
+
+    def locate(self, view: SceneView, radius_trait: float) -> Report:
+        click_px, guess = self._click(view)
+        radius_px = self.radius.draw(view.rng, radius_trait, guess, view.memory.posterior)
+        return Report(*click_px, max(radius_px, self.protocol.search.radius.start_px))
+
+    def _click(self, view: SceneView) -> tuple[Point, bool]:
+        belief, target_px = view.memory, view.truth().centre
+        approach = log_approach(view.fixations, target_px)
+        return self.click.draw(view.rng, belief.lattice, belief.posterior, target_px, approach)
+
+    def _begin(self, view: SceneView) -> Belief:
+        lattice = lattice_of(view.size_px)
+        maps = self.sight.scene(view.scene, view.cue, lattice)
+        target = view.truth() if self.oracle_informed else None
+        return Belief(lattice, maps, target, self._indicator(lattice, target), maps.log_prior, maps.log_prior)
+
+    def _look(self, views: Sequence[SceneView]) -> Iterator[tuple[Observer, list[SceneView], Tensor]]:
+        """Take in new fixations. Yield groups of views that share a lattice, with their posteriors."""
+        by_lattice: dict[Lattice, list[SceneView]] = {}
+        for view in views:
+            view.memory = view.memory or self._begin(view)
+            by_lattice.setdefault(view.memory.lattice, []).append(view)
+        for lattice, alike in by_lattice.items():
+            observer = self._observer(lattice)
+            for start in range(0, len(alike), _MAX_GROUP):
+                group = alike[start : start + _MAX_GROUP]
+                log_posterior = observer.tensor(np.array([view.memory.log_posterior for view in group]))
+                while behind := [
+                    n for n, view in enumerate(group) if view.memory.looks < len(view.fixations)
+                ]:
+                    rows = slice(None) if len(behind) == len(group) else behind
+                    evidence = self._next_evidence(observer, [group[n] for n in behind])
+                    log_posterior[rows] = evidence.add_(self.preset.retention * log_posterior[rows])
+                posterior = normalised(log_posterior)
+                for view, *state in zip(
+                    group, log_posterior.cpu().numpy(), posterior.cpu().numpy(), strict=True
+                ):
+                    view.memory.log_posterior, view.memory.posterior = state
+                yield observer, group, posterior
+
+    def _next_evidence(self, observer: Observer, views: Sequence[SceneView]) -> Tensor:
+        noise, fixated = np.empty((len(views), *observer.lattice.shape)), []
+        for view, own_noise in zip(views, noise, strict=True):
+            view.rng.standard_normal(out=own_noise)
+            fixated.append(observer.lattice.locate(*view.fixations[view.memory.looks]))
+            view.memory.looks += 1
+        indicator = np.array([view.memory.indicator for view in views])
+        similarity = np.array([view.memory.maps.similarity[self.similarity] for view in views])
+        return observer.evidence(fixated, *map(observer.tensor, (indicator, similarity, noise)))
+
+
+def _indicator(lattice: Lattice, target: Box | None) -> NDArray[np.float64]:
+    return lattice.covering(target) - 0.5 if target else np.full(lattice.shape, -0.5)
+
+
+class FinalNnELM(NnELM):
+    """The elm_final preset: evidence from the periphery too, and forgetting."""
+
+    preset = FINAL
+
+
+class ImageOnlyNnELM(FinalNnELM):
+    """elm_final without the truth: every look counts against the place looked at."""
+
+    oracle_informed = False
+    similarity = "cosine"
+
+    def _click(self, view: SceneView) -> tuple[Point, bool]:
+        """Its posterior only knows where the target is not, so click the best match that was seen well."""
+        belief = view.memory
+        x_px, y_px = belief.lattice.centres()
+        seen = np.max(
+            [
+                np.exp(
+                    -0.5 * ((y_px[:, None] - y) ** 2 / VARIANCE_PX2[0] + (x_px - x) ** 2 / VARIANCE_PX2[1])
+                )
+                for x, y in view.fixations
+            ],
+            axis=0,
+        )
+        match = belief.maps.similarity["correlation"] + 0.5
+        best = int((match * (1 + seen)).argmax())
+        return belief.lattice.centre(best), not math.isclose(match.item(best), 1, abs_tol=0.1)
+
+
+class Greedy(NnELM):
+    """Fixates the cell that most probably holds the target."""
+
+    def decision_maps(self, observer: Observer, posterior: Tensor) -> Tensor:
+        return posterior
+
+
+class NnIBS(NnELM):
+    """Fixates where one more look gives the best chance of naming the target's cell."""
+
+    def decision_maps(self, observer: Observer, posterior: Tensor) -> Tensor:
+        maps = posterior.new_empty(posterior.shape)
+        for place, one in enumerate(posterior):
+            maps[place] = chance_correct(observer, one)
+        return maps

@@ -1,0 +1,97 @@
+"""nnELM at the foraging task. This is our extension: the published model searches for one target.
+
+Each item of the array is one cell of the model. Template responses to every memorised picture give a
+posterior, for each target, that a cell holds it. The forager clicks the most valuable item that it is
+sure of, and otherwise looks where the value-weighted posteriors promise most.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from torch import Tensor
+
+from gazeforage.agents.base import ArrayView, Move
+from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice
+from gazeforage.agents.nnelm.observer import Observer
+from gazeforage.agents.nnelm.sight import Sight
+from gazeforage.agents.pace import STEP_S, foraging_step
+from gazeforage.protocols.schema import Protocol
+
+_TARGET_ODDS = 0.3 / 0.7
+"""Before any look, that an item is some target: the published prevalence."""
+_SURE = 0.9
+_RECOGNISED = 0.99
+"""Without an oracle, the cosine at which an item's features count as the target's."""
+
+
+@dataclass(slots=True)
+class _Layout:
+    """What is known of one layout, as targets × rows × columns. A shuffle makes it worthless."""
+
+    number: int
+    indicator: NDArray[np.float64]
+    similarity: NDArray[np.float64]
+    evidence: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Forager:
+    protocol: Protocol
+    sight: Sight
+    observer_of: Callable[[Lattice], Observer]
+    decision_maps: Callable[[Observer, Tensor], Tensor]
+    oracle_informed: bool
+
+    def move(self, view: ArrayView) -> Move:
+        grid = view.grid
+        size_px = (grid.columns * CELL_PX, grid.rows * CELL_PX)
+        observer = self.observer_of(Lattice(grid.rows, grid.columns, size_px))
+        posteriors = self._look(view, observer)
+        values = np.array(view.values)
+        wanted = values >= self._aspiration(view)
+        worth = (posteriors * (values * wanted)[:, None, None]).sum(0)
+        sure = np.where(posteriors[wanted].sum(0) >= _SURE, worth, 0)
+        if click := bool(sure.any()):
+            decision_map = sure
+        else:
+            weights = worth + 1e-12  # an array can be empty of all that is wanted
+            decision_map = self.decision_maps(observer, observer.tensor(weights[None] / weights.sum()))[0]
+            decision_map = decision_map.cpu().numpy()
+        step = foraging_step(self.protocol, grid.box(int(decision_map.argmax())).centre, click=click)
+        return step._replace(decision_map=decision_map)
+
+    def _aspiration(self, view: ArrayView) -> float:
+        """Return the least value worth a click: the top value, times the share of time that is to spare."""
+        settings = self.protocol.foraging
+        spare_s = settings.time_limit_s - view.time_s - view.clicks_left * STEP_S[settings.timing][True]
+        return max(view.values) * spare_s / settings.time_limit_s
+
+    def _look(self, view: ArrayView, observer: Observer) -> NDArray[np.float64]:
+        """Take in the present fixation, and return each target's posterior in each cell."""
+        shape = (len(view.targets), *observer.lattice.shape)
+        if view.memory is None or view.memory.number != view.grid.layout:
+            indicator, similarity = (each.reshape(shape) for each in self._templates(view))
+            view.memory = _Layout(view.grid.layout, indicator, similarity, np.zeros(shape))
+        layout: _Layout = view.memory
+        fixated = observer.lattice.locate(*(px * CELL_PX / view.grid.cell_px for px in view.fixations[-1]))
+        inputs = map(observer.tensor, (layout.indicator, layout.similarity, view.rng.standard_normal(shape)))
+        evidence = observer.evidence([fixated] * shape[0], *inputs).cpu().numpy()
+        layout.evidence = observer.preset.retention * layout.evidence + evidence
+        log_odds = layout.evidence + np.log(_TARGET_ODDS / shape[0])
+        occupied = np.array([key is not None for key in view.grid.cells]).reshape(shape[1:])
+        return np.asarray(softmax(np.concatenate([log_odds, np.zeros_like(log_odds[:1])]), 0)[:-1] * occupied)
+
+    def _templates(self, view: ArrayView) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return the indicator and the similarity, as targets × cells."""
+        targets = np.array([self.sight.item(key) for key in view.targets])
+        cosine_of = {key: (targets * self.sight.item(key)).sum(1) for key in set(view.grid.cells) if key}
+        blank = np.zeros(len(targets))
+        cosines = np.array([cosine_of[key] if key else blank for key in view.grid.cells]).T.copy()
+        if self.oracle_informed:
+            present = np.array(view.truth()) == np.arange(len(targets))[:, None]
+        else:
+            present = cosines >= _RECOGNISED
+        return present - 0.5, cosines - 0.5

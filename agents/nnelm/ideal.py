@@ -1,0 +1,50 @@
+"""The decision map of the ideal Bayesian searcher: the chance of naming the right cell after one more look.
+
+As published, it is a sum over targets of an integral of a product over rivals, which costs cells³.
+Weighing by a likelihood ratio swaps "i is the target" for "nothing is", and the sum becomes
+
+    C(k) = E[max over j of p_j exp(d_j w_j - d_j² / 2)] = integral of e^t (1 - F_k(t)) dt,
+
+where the w_j are standard normal, d_j is the visibility of j from k, and F_k is the distribution of the
+largest logarithm: one product of normal distributions, which all targets share.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gazeforage.agents.nnelm.observer import PEAK, VARIANCE_PX2, Observer
+
+_REACH_SD = 3.3
+"""Cells further from a fixation than this, with a d' under 0.02, are taken to be unseen."""
+_BELOW, _ABOVE = 8.0, PEAK**2 / 2 + 4 * PEAK
+"""How far the integral runs on each side of the highest log posterior."""
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
+
+
+def chance_correct(observer: Observer, posterior: Tensor) -> Tensor:
+    """Return C for one posterior of rows × columns."""
+    log_p = posterior.clamp(min=1e-30).log().float()
+    windows, log_d, unseen = [], [], []
+    for axis, cell_px in enumerate(observer.lattice.cell_px[::-1]):
+        cells = torch.arange(log_p.shape[axis], device=log_p.device)
+        reach = min(len(cells) - 1, round(_REACH_SD * math.sqrt(VARIANCE_PX2[axis]) / cell_px))
+        width = min(len(cells), 2 * reach + 1)
+        window = (cells - reach).clamp(0, len(cells) - width)[:, None] + cells[:width]
+        windows.append(window)
+        log_d.append(observer.log_visibility[axis].gather(1, window).float())
+        unseen.append(log_p.amax(1 - axis).expand(len(cells), -1).scatter(1, window, -math.inf).amax(1))
+    # The best unseen cell is a floor under the maximum, so the integral starts there, where nodes crowd.
+    floor = torch.maximum(unseen[0][:, None], unseen[1]).clamp(min=log_p.max() - _BELOW)
+    span = (log_p.max() + _ABOVE - floor)[..., None]
+    along, weights = observer.tensor((_NODES + 1) / 2).float(), observer.tensor(_WEIGHTS).float()
+    t = floor[..., None] + span * along**2
+    log_f = torch.empty_like(t)
+    for row, window in enumerate(windows[0]):
+        d = PEAK * (log_d[0][row, :, None] + log_d[1][:, None]).flatten(1).clamp(min=-12).exp()
+        centre = log_p[window[:, None], windows[1][:, None]].flatten(1) - d * d / 2
+        z = (t[row, :, :, None] - centre[:, None]).div_(math.sqrt(2) * d[:, None])
+        log_f[row] = z.clamp_(-3.5, 5.5).erfc_().mul_(-0.5).log1p_().sum(-1)
+    return (floor.exp() - (t.exp() * log_f.expm1() * span * along * weights).sum(-1)).double()

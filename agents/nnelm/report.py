@@ -1,0 +1,86 @@
+"""The click and the circle that follow a search. The published model has neither: this one is ours."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from gazeforage.agents.nnelm.lattice import Lattice, Map
+from gazeforage.stimuli.geometry import Point
+
+Real = Annotated[float, Meta(ge=-1000, le=1000)]
+Spread = Annotated[float, Meta(ge=0, le=1000)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class ClickModel(Struct, frozen=True, forbid_unknown_fields=True):
+    """A click falls near the target if that was seen, and is a guess otherwise."""
+
+    seen_intercept: Real = -0.61
+    seen_slope: Real = -2.58
+    """The log odds of having seen it are linear in `log_approach`."""
+    seen_sd_px: tuple[Spread, Spread] = (16.0, 16.0)
+    """Error on each axis of a careful click, and of a rough one."""
+    rough_share: Share = 0.0
+    guess_shares: tuple[Share, Share] = (0.594, 0.376)
+    """Of guesses from the blurred posterior, and around the middle. The rest are uniform."""
+    blur_px: Spread = 48.0
+    middle_sd: tuple[Spread, Spread] = (228 / 1024, 63 / 768)
+    """As shares of the scene's width and height."""
+
+    def draw(
+        self, rng: np.random.Generator, lattice: Lattice, posterior: Map, target_px: Point, approach: float
+    ) -> tuple[Point, bool]:
+        """Return a click on the scene, and whether it is a guess."""
+        width, height = lattice.size_px
+        unseen, kind, first, second = rng.random(4).tolist()
+        guess = unseen > (1 + math.tanh((self.seen_intercept + self.seen_slope * approach) / 2)) / 2
+        if not guess:
+            (x_px, y_px), sd_px = target_px, (self.seen_sd_px[kind < self.rough_share],) * 2
+        elif kind < self.guess_shares[0]:
+            (x_px, y_px), sd_px = lattice.centre(draw_cell(posterior, first)), (self.blur_px,) * 2
+        elif kind < sum(self.guess_shares):
+            x_px, y_px, sd_px = width / 2, height / 2, (self.middle_sd[0] * width, self.middle_sd[1] * height)
+        else:
+            x_px, y_px, sd_px = first * width, second * height, (0.0, 0.0)
+        x_px, y_px = rng.normal(x_px, sd_px[0]), rng.normal(y_px, sd_px[1])
+        return (min(max(x_px, 0), width - 1), min(max(y_px, 0), height - 1)), guess
+
+
+class RadiusModel(Struct, frozen=True, forbid_unknown_fields=True):
+    """The log radius in pixels is normal. A circle that would be smaller than at first is left as it is."""
+
+    intercept: Real = 2.47
+    guess_slope: Real = 1.51
+    entropy_slope: Real = 0.07 / 2.3
+    """For each bit of `relative_entropy_bits`."""
+    participant_sd: Spread = 0.62
+    trial_sd: Spread = 0.77
+
+    def draw(self, rng: np.random.Generator, trait: float, guess: bool, posterior: Map) -> float:
+        """Return a radius in pixels. `trait` is the participant's standard normal score."""
+        mean = self.intercept + self.participant_sd * trait + self.guess_slope * guess
+        mean += self.entropy_slope * relative_entropy_bits(posterior)
+        return math.exp(min(rng.normal(mean, self.trial_sd), 20))
+
+
+TYPICAL_DEFICIT_BITS = 3.0
+
+
+def relative_entropy_bits(posterior: Map) -> float:
+    """Return the Shannon entropy, from what is typical at the end of a search on a lattice of this size."""
+    bits = -float((posterior * np.log2(posterior + 1e-300)).sum())
+    return bits - math.log2(posterior.size) + TYPICAL_DEFICIT_BITS
+
+
+def log_approach(fixations: Sequence[Point], target_px: Point) -> float:
+    """Return ln(d / 100 px), where d is the nearest that the eyes came to the target, and 36 px at least."""
+    return math.log(max(36.0, min(math.dist(place, target_px) for place in fixations)) / 100)
+
+
+def draw_cell(weights: Map, uniform: float) -> int:
+    """Return a cell with a chance in proportion to its weight."""
+    cumulative = weights.cumsum()
+    return int(cumulative.searchsorted(uniform * cumulative[-1]))

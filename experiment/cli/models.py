@@ -1,0 +1,80 @@
+"""Commands that hold agents against people."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gazeforage import experiment
+from gazeforage.experiment.cli.options import AgentName, Device, Option, StudyFolder, parse_options
+
+app = typer.Typer()
+_Scanpaths = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="ViSioNS scanpaths. By default, the study's own people.")
+]
+
+
+@app.command()
+def evaluate(
+    study: StudyFolder,
+    agent: AgentName = "nnelm",
+    scanpaths: _Scanpaths = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="A density such as a centre bias, for `ig`.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    seed: Annotated[int, typer.Option(min=0, help="Draws the agent's noise.")] = 0,
+    device: Device = "auto",
+    option: Option = None,
+) -> None:
+    """Score how well an agent predicts people's next fixation in search."""
+    summary = experiment.evaluate(
+        study, agent, scanpaths, baseline=baseline, seed=seed, device=device, options=parse_options(option)
+    ).summary()
+    print(json.dumps(summary, indent=2) if as_json else _as_text(summary))
+
+
+def _as_text(summary: dict[str, Any]) -> str:
+    rows = {"fixations": summary}
+    if "with_click" in summary:
+        rows["fixations and click"] = summary["with_click"]
+        for row in summary["by_position_before_click"]:
+            rows[f"{row['before_click']} before the click" if row["before_click"] else "click"] = row
+    scores = [name for name, value in summary.items() if isinstance(value, float)]
+    title = summary["agent"] + " (oracle-informed)" * summary["oracle_informed"]
+    lines = [title, f"{'':20}" + "".join(f"{name:>14}" for name in (*scores, "trials"))]
+    for label, row in rows.items():
+        lines.append(
+            f"{label:20}" + "".join(f"{row[name]:14.3f}" for name in scores) + f"{row['n_trials']:14}"
+        )
+    return "\n".join(lines)
+
+
+@app.command()
+def fit(
+    study: StudyFolder,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.json", help="The file to write. By default, STUDY/fitted.json."),
+    ] = None,
+    scanpaths: _Scanpaths = None,
+    clicks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Foraging clicks. By default, the study's own people.")
+    ] = None,
+    task: Annotated[str, typer.Option(metavar="foraging|search|both", help="What to fit.")] = "both",
+    device: Device = "auto",
+    option: Option = None,
+) -> None:
+    """Fit nnelm-fitted and vf-fitted to people. Use the result with --option parameters=FILE."""
+    print(
+        experiment.fit(
+            study,
+            out or study / "fitted.json",
+            scanpaths=scanpaths,
+            clicks=clicks,
+            task=task,
+            device=device,
+            options=parse_options(option),
+        )
+    )

@@ -1,0 +1,73 @@
+"""Fit `nnelm-fitted` and `vf-fitted` to a study's people, or to published data."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from gazeforage.agents.parameters import write_parameters
+from gazeforage.experiment.analysis.following import complete_trials
+from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks
+from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.records.reading import read_tables
+from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.study.loading import Study, load_study
+from gazeforage.stimuli.errors import GazeforageError
+
+
+def fit(
+    study: str | Path | Study,
+    out: str | Path,
+    *,
+    scanpaths: str | Path | Tables | None = None,
+    clicks: str | Path | Tables | None = None,
+    task: str = "both",
+    fitted_to: str | None = None,
+    device: str = "auto",
+    options: Mapping[str, Any] | None = None,
+) -> Path:
+    """Write the parameters of the fitted agents, which take the file as their option `parameters`.
+
+    The data is the study's own people, unless `scanpaths` (a ViSioNS folder) or `clicks` (a folder of
+    foraging clicks) is given; either may be tidy tables. `fitted_to` is a credit to store in the file.
+    """
+    if task not in ("foraging", "search", "both"):
+        raise GazeforageError(f"The task must be foraging, search or both; found {task}.")
+    study, out = load_study(study), Path(out)
+    if out.suffix != ".json" or out.is_dir():
+        raise GazeforageError(f"Parameters are written to a .json file; found {out}.")
+    if scanpaths is None and clicks is None:
+        scanpaths = clicks = read_tables(study.folder)
+    sections: dict[str, Struct] = {}
+    sizes = []
+    for name, given, read in (
+        ("search", scanpaths, read_visions),
+        ("foraging", clicks, read_foraging_clicks),
+    ):
+        if given is None or task not in (name, "both"):
+            continue
+        tables = complete_trials(given if isinstance(given, Tables) else read(given), name)
+        if not tables.trials.empty:
+            sections[name] = _fit_task(name, study, tables, device, options or {})
+            sizes.append(
+                f"{len(tables.trials)} {name} trials of {tables.trials['participant'].nunique()} people"
+            )
+    if not sections:
+        raise GazeforageError(
+            "There is no complete trial to fit. Run sessions first, or give --scanpaths or --clicks."
+        )
+    write_parameters(
+        out, sections, fitted_to=f"{fitted_to or study.folder.resolve().name}: {'; '.join(sizes)}"
+    )
+    return out
+
+
+def _fit_task(task: str, study: Study, tables: Tables, device: str, options: Mapping[str, Any]) -> Struct:
+    if task == "search":
+        from gazeforage.experiment.fitting.search import fit_search
+
+        return fit_search(study, tables, device=device, options=options)
+    from gazeforage.experiment.fitting.foraging import fit_foraging
+
+    return fit_foraging(study, tables, device=device, options=options)
