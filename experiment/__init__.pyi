@@ -1,7 +1,16 @@
+from .analysis import measures as measures
 from .analysis.evaluate import Evaluation as Evaluation
 from .analysis.evaluate import evaluate as evaluate
+from .analysis.replay.writing import replay as replay
+from .analysis.report.page import write_report as write_report
+from .demo import run_demo as run_demo
 from .exports.exporting import export as export
 from .fitting.fit import fit as fit
+from .lab.amending import fetch_edf as fetch_edf
+from .lab.amending import fill_from_edf as fill_from_edf
+from .lab.amending import free_slot as free_slot
+from .lab.amending import relabel as relabel
+from .lab.launch import run_session as run_session
 from .records.reading import read_tables as read_tables
 from .records.tables import Tables as Tables
 from .simulation.pilot import simulate as simulate

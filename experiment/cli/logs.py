@@ -23,3 +23,23 @@ def export(
     """Write the logs as tidy tables, BIDS or ViSioNS."""
     wanted = {"layouts": layouts, "samples": samples, "recognition": recognition}
     print(experiment.export(runs, out, format, include=[name for name, asked in wanted.items() if asked]))
+
+
+@app.command()
+def replay(
+    runs: RunsFolder,
+    participant: Annotated[str, typer.Option(help="Whose trial.")],
+    out: Annotated[Path, typer.Option(help="An .mp4 video, or a .png or .jpg still.")],
+    trial: Annotated[int | None, typer.Option(help="Default: the first.")] = None,
+    at: Annotated[float | None, typer.Option(help="For a still: seconds from the stimulus's onset.")] = None,
+    decision_map: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="Overlay this agent's map.")
+    ] = None,
+    study: Annotated[Path | None, typer.Option(help="The study folder, if RUNS was moved from it.")] = None,
+) -> None:
+    """Draw a trial as it was, with gaze, clicks and the circle."""
+    print(
+        experiment.replay(
+            runs, participant, out, trial=trial, at_s=at, decision_map=decision_map, study=study
+        )
+    )

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from gazeforage.experiment.cli import logs, studies
+from gazeforage.experiment.cli import analysis, lab, logs, studies
 from gazeforage.stimuli.errors import GazeforageError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for area in (studies, logs):
+for area in (studies, lab, logs, analysis):
     app.add_typer(area.app)
 
 
@@ -25,8 +25,8 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a redirected Windows console is not UTF-8
-    logger = logging.getLogger("gazeforage")
-    logger.handlers, logger.propagate = [logging.StreamHandler()], False
+    logger, to_stderr = logging.getLogger("gazeforage"), logging.StreamHandler()
+    logger.addHandler(to_stderr)
     logger.setLevel(logging.INFO)
     try:
         app(arguments, prog_name="gazeforage")
@@ -36,3 +36,5 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         print(f"{error.filename}: {error.strerror}." if error.filename else error, file=sys.stderr)
         sys.exit(2)
+    finally:
+        logger.removeHandler(to_stderr)

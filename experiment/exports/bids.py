@@ -43,10 +43,11 @@ _PHYSIO = {
 }
 _README = """Hybrid foraging and interrupted search, exported by gazeforage.
 
-participants.tsv says who or what played (kind) and where gaze came from (tracker). Each launch of a task is one
-run. Its beh file has a row for each trial, and its events file has stimuli, fixations and clicks. Only sessions
-recorded with an EyeLink have physio files: no samples are made up for a model or a mouse. The tracker records
-during trials only, so read the timestamp column rather than counting rows. EDF files are in sourcedata.
+participants.tsv says who or what played (kind) and where gaze came from (tracker). Each launch of a task is
+one run. Its beh file has a row for each trial, and its events file has stimuli, fixations and clicks. Only
+sessions recorded with an EyeLink have physio files: no samples are made up for a model or a mouse. The
+tracker records during trials only, so read the timestamp column rather than counting rows. EDF files are in
+sourcedata.
 """
 
 

@@ -22,8 +22,8 @@ def study_as_run(session: RecordedSession, folder: str | Path | None = None) -> 
         ) from None
     if changed := sorted(_digests(session.header.catalogue) - _digests(study.catalogue)):
         raise GazeforageError(
-            f"{len(changed)} of the stimuli of {session.folder.name} have changed or gone since it ran, such as "
-            f"{changed[0][0]}. Restore them in {folder}."
+            f"{len(changed)} of the stimuli of {session.folder.name} have changed or gone since it ran, "
+            f"such as {changed[0][0]}. Restore them in {folder}."
         )
     return study
 

@@ -13,7 +13,7 @@ from gazeforage.stimuli.geometry import Size
 from gazeforage.stimuli.render import default_font
 
 _WIDTH_PX = 1640
-_ROWS = 40
+_HEIGHT_PX = 3600
 _CAPTION_PX = 18
 _CUE_PX = 72
 _SCENE_PX = (320, 240)
@@ -41,7 +41,11 @@ def _marked(scene: Scene, gallery: Gallery) -> Image.Image:
     """Return a small scene with its target's box in red and its start dot in blue, and the cue beside it."""
     small = ImageOps.contain(gallery.image(key_of("scene", scene.name)), _SCENE_PX)
     scale, draw = small.width / scene.size_px[0], ImageDraw.Draw(small)
-    draw.rectangle([edge * scale for edge in scene.target.grown(2).corners], outline="red", width=2)
+    left, top, right, bottom = (edge * scale for edge in scene.target.corners)
+    for colour, line_px in (("white", 5), ("red", 3)):
+        draw.rectangle(
+            (left - line_px, top - line_px, right + line_px, bottom + line_px), None, colour, line_px
+        )
     x_px, y_px = (place * scale for place in scene.start_px)
     draw.ellipse((x_px - 6, y_px - 6, x_px + 6, y_px + 6), "blue", "white", 2)
     tile = Image.new("RGB", (_SCENE_PX[0] + 2 + _CUE_PX, _SCENE_PX[1]), "white")
@@ -56,9 +60,9 @@ def _sheets(
 ) -> list[Path]:
     font = ImageFont.truetype(default_font(), 11)
     columns, pitch_px = _WIDTH_PX // tile_px[0], tile_px[1] + _CAPTION_PX + 6
-    paths = []
-    for number, first in enumerate(range(0, len(stimuli), columns * _ROWS), start=1):
-        page = stimuli[first : first + columns * _ROWS]
+    paths, per_sheet = [], columns * (_HEIGHT_PX // pitch_px)
+    for number, first in enumerate(range(0, len(stimuli), per_sheet), start=1):
+        page = stimuli[first : first + per_sheet]
         sheet = Image.new("RGB", (_WIDTH_PX, -(-len(page) // columns) * pitch_px), "white")
         for place, stimulus in enumerate(page):
             left, top = place % columns * tile_px[0], place // columns * pitch_px

@@ -1,0 +1,1 @@
+"""A recorded trial as a video or a still."""

@@ -1,0 +1,145 @@
+"""One trial's screens as they were, with what the participant did drawn over them."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from matplotlib import colormaps
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from gazeforage.experiment.records.rerun import rerun
+from gazeforage.experiment.records.rows import Row
+from gazeforage.experiment.records.sessions import Segment
+from gazeforage.protocols.events import Shown
+from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.gallery import Gallery
+from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.render import Renderer, default_font
+from gazeforage.stimuli.screen import Grid, Screen
+
+_MARGIN_PX = 16
+_CAPTION_PX = 32
+_GAZE, _TARGET, _REPORT = "#0072b2", "#009e73", "#d55e00"
+_CLICKS = {"target": _TARGET, "distractor": _REPORT, "blank": "#555555"}
+
+
+def _screens(segment: Segment, trial: int) -> tuple[list[float], list[Screen], float]:
+    """Return when each screen of a trial appeared, the screens, and when the trial ended."""
+    asked: dict[int, Screen] = {}
+    times_s, screens, end_s = [], [], 0.0
+    for event, rules in rerun(segment):
+        if rules.trial_number > trial:
+            break
+        if rules.trial_number == trial and rules.trial is not None:
+            asked[rules.screen_id], end_s = rules.screen, max(end_s, event.t_s)
+            if isinstance(event, Shown) and event.screen in asked:
+                times_s.append(event.t_s)
+                screens.append(asked[event.screen])
+    return times_s, screens, end_s
+
+
+class Film:
+    """Times count from the onset of the array or scene, as in the tables, so the cue's are negative."""
+
+    def __init__(
+        self,
+        segment: Segment,
+        gallery: Gallery,
+        trial: Row,
+        fixations: Sequence[Row],
+        clicks: Sequence[Row],
+        maps: NDArray[np.float64] | None,
+    ) -> None:
+        if trial.get("onset_s") is None:
+            raise GazeforageError(
+                f"Trial {trial['trial']} was {trial['status']} before its stimulus appeared."
+            )
+        self._trial, self._fixations, self._clicks, self._maps = trial, fixations, clicks, maps
+        times_s, self._screens, end_s = _screens(segment, trial["trial"])
+        self._times_s = [round(t_s - trial["onset_s"], 6) for t_s in times_s]
+        self.start_s, self.end_s = self._times_s[0], end_s - trial["onset_s"]
+        first = self._screens[0]
+        stage = (first.size_px[0] + 2 * _MARGIN_PX, first.size_px[1] + first.band_px + 2 * _MARGIN_PX)
+        self._stage_px = (stage[0] + stage[0] % 2, stage[1] + stage[1] % 2)  # video codecs need even sides
+        self._origin_px = first.origin_px(self._stage_px)
+        self.size_px = (self._stage_px[0], self._stage_px[1] + _CAPTION_PX)
+        self._renderer, self._font = Renderer(gallery), ImageFont.truetype(default_font(), 15)
+        self._backdrop = lru_cache(maxsize=1)(self._draw_backdrop)
+
+    def frame(self, t_s: float) -> Image.Image:
+        """Return one moment, with the gaze and clicks on that layout so far."""
+        screen = self._screens[max(0, bisect_right(self._times_s, t_s) - 1)]
+        return self._compose(screen.at(t_s + self._trial["onset_s"]), t_s, f"{t_s:.2f} s", report=False)
+
+    def summary(self) -> Image.Image:
+        """Return the stimulus as it first appeared, with all that was done on it. A shuffle ends that."""
+        screen = next(screen for screen in self._screens if screen.phase in ("array", "scene"))
+        note = "until the first shuffle" if screen.phase == "array" else self._trial["end_reason"]
+        return self._compose(screen, self.end_s, note, report=True)
+
+    def _compose(self, screen: Screen, t_s: float, note: str, *, report: bool) -> Image.Image:
+        layout = next((element.layout for element in screen.elements if isinstance(element, Grid)), None)
+        looking = screen.phase in ("array", "scene")
+        path = [f for f in self._fixations if looking and f["onset_s"] <= t_s and f["layout"] == layout]
+        latest = path[-1]["fixation"] if path and self._maps is not None else None
+        image = self._backdrop(screen, latest).copy()
+        draw = ImageDraw.Draw(image)
+        self._draw_path(draw, path)
+        for click in self._clicks:
+            if looking and click["time_s"] <= t_s and click["layout"] == layout:
+                self._draw_cross(draw, self._place(click), _CLICKS[click["outcome"]])
+        trial = self._trial
+        if trial["task"] == "search" and (report or screen.phase == "radius"):
+            self._draw_report(draw, circle=report)
+        about = trial["scene"] if trial["task"] == "search" else trial["condition"]
+        caption = f"{trial['participant']} · trial {trial['trial']} · {about} · {note}"
+        draw.rectangle((0, self._stage_px[1], *self.size_px), "white")
+        draw.text((_MARGIN_PX, self.size_px[1] - _CAPTION_PX // 2), caption, "black", self._font, "lm")
+        return image
+
+    def _draw_backdrop(self, screen: Screen, fixation: int | None) -> Image.Image:
+        image = Image.new("RGB", self.size_px, "white")
+        image.paste(self._renderer.render(screen, self._stage_px))
+        if fixation is not None and self._maps is not None:
+            levels = self._maps[fixation] - self._maps[fixation].min()
+            heat = colormaps["inferno"](levels / (levels.max() or 1), alpha=0.55, bytes=True)
+            overlay = Image.fromarray(heat).resize(screen.size_px, Image.Resampling.BILINEAR)
+            image.paste(overlay, self._origin_px, overlay)
+        return image
+
+    def _place(self, row: Row, prefix: str = "") -> Point:
+        return row[f"{prefix}x_px"] + self._origin_px[0], row[f"{prefix}y_px"] + self._origin_px[1]
+
+    def _draw_path(self, draw: ImageDraw.ImageDraw, path: Sequence[Row]) -> None:
+        places = [self._place(fixation) for fixation in path]
+        if len(places) > 1:
+            draw.line(places, "white", 5)
+            draw.line(places, _GAZE, 3)
+        for fixation, place in zip(path, places, strict=True):
+            draw.circle(place, 16 if fixation is path[-1] else 12, _GAZE, "white", 2)
+            draw.text(place, str(fixation["fixation"]), "white", self._font, "mm")
+
+    def _draw_cross(self, draw: ImageDraw.ImageDraw, at: Point, colour: str) -> None:
+        x, y = at
+        for ink, width in (("white", 7), (colour, 4)):
+            for dx, dy in ((1, 1), (1, -1), (-1, 1), (-1, -1)):  # open in the middle, where a fixation may be
+                draw.line((x + 10 * dx, y + 10 * dy, x + 22 * dx, y + 22 * dy), ink, width)
+
+    def _draw_report(self, draw: ImageDraw.ImageDraw, *, circle: bool) -> None:
+        trial = self._trial
+        (x, y), across, down = (
+            self._place(trial, "target_"),
+            trial["target_width_px"],
+            trial["target_height_px"],
+        )
+        for ink, width, grow in (("white", 5, 1), (_TARGET, 3, 0)):
+            half = (across / 2 + grow, down / 2 + grow)
+            draw.rectangle((x - half[0], y - half[1], x + half[0], y + half[1]), None, ink, width)
+        if trial.get("response_x_px") is not None:
+            at = self._place(trial, "response_")
+            self._draw_cross(draw, at, _REPORT)
+            if circle and trial.get("radius_px") is not None:
+                draw.circle(at, trial["radius_px"] + 2, None, "white", 5)
+                draw.circle(at, trial["radius_px"] + 1, None, _REPORT, 3)

@@ -1,0 +1,102 @@
+"""Finding a trial in the logs, and writing its film to a file."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import imageio_ffmpeg
+import numpy as np
+from numpy.typing import NDArray
+
+from gazeforage.experiment.analysis.following import follow, load_player
+from gazeforage.experiment.analysis.replay.film import Film
+from gazeforage.experiment.progress import progress_bar
+from gazeforage.experiment.records.pictures import study_as_run
+from gazeforage.experiment.records.reading import Rows
+from gazeforage.experiment.records.rows import SessionLog
+from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.tables import Tables, frame
+from gazeforage.experiment.study.loading import Study
+from gazeforage.stimuli.errors import GazeforageError
+
+FRAMES_PER_S = 25
+_STILLS = (".png", ".jpg", ".jpeg")
+_LONGEST_LEAD_S = 6.0  # before the stimulus; a recalibration at the start dot can take minutes
+_LAST_FRAME_S = 0.8
+
+
+def replay(
+    runs: str | Path,
+    participant: str,
+    out: str | Path,
+    *,
+    trial: int | None = None,
+    at_s: float | None = None,
+    decision_map: str | None = None,
+    study: str | Path | None = None,
+) -> Path:
+    """Write a trial, by default the first, as an `.mp4` video or a `.png` or `.jpg` still.
+
+    A still sums the trial up, or shows the moment `at_s` after its stimulus appeared. `decision_map` names
+    an agent, which is led along the recorded fixations and whose map is laid over the stimulus.
+    """
+    out = Path(out)
+    still = out.suffix.lower() in _STILLS
+    if not still and (out.suffix.lower() != ".mp4" or at_s is not None):
+        raise GazeforageError(
+            f"{out} must end in .mp4 for a video, or in .png or .jpg for a still or a moment."
+        )
+    session = Runs(runs).session(participant)
+    every = SessionLog(session).rows(layouts=decision_map is not None)
+    numbers = [row["trial"] for row in every["trials"]]
+    if trial is None and numbers:
+        trial = numbers[0]
+        logging.getLogger(__name__).info(
+            "This is trial %d of %d; --trial chooses another.", trial, numbers[-1]
+        )
+    if trial not in numbers:
+        known = f"Their trials go from {numbers[0]} to {numbers[-1]}." if numbers else "None was started."
+        raise GazeforageError(f"{participant} has no trial {trial or 1}. {known}")
+    rows = {table: [row for row in rows if row.get("trial") == trial] for table, rows in every.items()}
+    (row,), as_run = rows["trials"], study_as_run(session, study)
+    own_options = session.header.options if decision_map == session.header.kind else {}
+    maps = None if decision_map is None else _maps(as_run, rows, decision_map, own_options)
+    segment = next(segment for segment in session.segments if segment.number == row["segment"])
+    film = Film(segment, as_run.gallery, row, rows["fixations"], rows["clicks"], maps)
+    if at_s is not None and not film.start_s <= at_s <= film.end_s:
+        raise GazeforageError(
+            f"Trial {trial} runs from {film.start_s:.2f} to {film.end_s:.2f} s, not {at_s:g}."
+        )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    if still:
+        (film.summary() if at_s is None else film.frame(at_s)).save(out)
+    else:
+        _write_video(film, out)
+    return out
+
+
+def _maps(study: Study, rows: Rows, name: str, options: Mapping[str, Any]) -> NDArray[np.float64] | None:
+    agent = load_player(name, study, rows["trials"][0]["task"], "cpu", options)
+    tables = Tables(**{table: frame(table, its_rows) for table, its_rows in rows.items()})
+    return next((followed.maps for followed in follow(study, tables, agent)), None)
+
+
+def _write_video(film: Film, out: Path) -> None:
+    times_s = np.arange(max(film.start_s, -_LONGEST_LEAD_S), film.end_s + _LAST_FRAME_S, 1 / FRAMES_PER_S)
+    out.write_bytes(b"")  # if this cannot be done, ffmpeg would say so far less clearly
+    video = imageio_ffmpeg.write_frames(
+        str(out.resolve()),
+        film.size_px,
+        fps=FRAMES_PER_S,
+        codec="libx264",
+        quality=6,
+        macro_block_size=2,
+        output_params=["-preset", "veryfast"],
+    )
+    next(video)
+    with progress_bar("Drawing", len(times_s)) as advance:
+        for t_s in times_s.tolist():
+            video.send(film.frame(min(t_s, film.end_s)).tobytes())
+            advance(1)
+    video.close()

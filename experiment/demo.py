@@ -1,0 +1,46 @@
+"""A small pilot of both tasks, from nothing to a report."""
+
+import logging
+import shutil
+from pathlib import Path
+
+from gazeforage.experiment.analysis.report import write_report
+from gazeforage.experiment.exports.exporting import export
+from gazeforage.experiment.simulation.pilot import simulate
+from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
+from gazeforage.stimuli.errors import GazeforageError
+
+logger = logging.getLogger(__name__)
+PARTICIPANTS = 6
+_PROTOCOL = """\
+# Written by `gazeforage demo`. For a study of your own, use `gazeforage init`.
+version: 1
+blocks:
+  - {task: foraging, condition: UnValEqPre, trials: 3}
+  - {task: foraging, condition: UnValUnPre, trials: 3}
+  - {task: foraging, condition: EqValUnPre, trials: 3}
+  - {task: search}
+search:
+  generated_scenes: 16
+"""
+
+
+def run_demo(out: str | Path = "gazeforage-demo") -> Path:
+    """Write a study, `tables/` and `report.html` into a folder, and return the report's path."""
+    out = Path(out)
+    study, pilot = out / "study", out / "study" / "pilots" / "demo"
+    protocol = study / PROTOCOL_FILE
+    if study.exists() and not (
+        protocol.is_file() and protocol.read_bytes().replace(b"\r", b"") == _PROTOCOL.encode()
+    ):
+        raise GazeforageError(f"{study} is not as the demo left it, so it is kept. Choose another --out.")
+    shutil.rmtree(pilot, ignore_errors=True)
+    study.mkdir(parents=True, exist_ok=True)
+    protocol.write_text(_PROTOCOL, encoding="utf-8")
+    (study / RIG_FILE).write_text("version: 1\n", encoding="utf-8")
+    logger.info("Simulating %d participants: VF forages and nnELM searches.", PARTICIPANTS)
+    simulate(study, "auto", PARTICIPANTS, out=pilot, device="cpu")
+    logger.info("Writing the tables to %s, and the report.", out / "tables")
+    export(pilot, out / "tables")
+    write_report(pilot, out / "report.html")
+    return out / "report.html"

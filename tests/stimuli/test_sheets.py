@@ -1,0 +1,94 @@
+import csv
+import io
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gazeforage.stimuli import GazeforageError
+from gazeforage.stimuli.sheets import MAX_ROWS, Row, read_sheet
+
+CLEAN = [("baño 1.jpg", 10.5, "fácil"), ("salón.jpg", 1024.0, "0.5")]
+
+
+def read(path):
+    rows = read_sheet(path, ["image", "left_px"], ["condition"])
+    return [(row.text("image"), row.number("left_px"), row.text("condition")) for row in rows]
+
+
+SPANISH = "Image;Left px;Condition\r\nbaño 1.jpg;10,5;fácil\r\nsalón.jpg;1024;0,5\r\n"
+SAVED = {
+    "clean": "image,left_px,condition\nbaño 1.jpg,10.5,fácil\nsalón.jpg,1024,0.5".encode(),
+    "windows-1252": SPANISH.encode("cp1252"),
+    "byte-order-mark": SPANISH.encode("utf-8-sig"),
+    "unicode-text": SPANISH.replace(";", "\t").encode("utf-16"),
+    "old-mac-lines": SPANISH.replace("\n", "").encode(),
+    "title-and-blanks": f"sep=;\nEscenas, versión 2;;\n;;\n{SPANISH};;\n\n".encode(),
+    "spaces": ' IMAGE , Left (px) ,condition,\n"baño 1.jpg", "10,5" , fácil,\nsalón.jpg ,1 024,0.5,'.encode(),
+    "thousands": SPANISH.replace("1024", "1.024,00").encode(),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_way_of_saving_a_csv_reads_the_same(tmp_path, name):
+    (tmp_path / "t.csv").write_bytes(SAVED[name])
+    assert read(tmp_path / "t.csv") == CLEAN
+
+
+def test_a_workbook_reads_the_same_from_any_sheet_and_corner(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the images"])
+    sheet = book.create_sheet("Escenas")
+    lines = [["Title"], [], [None, "Image", "Left px", "Condition"], [None, "baño 1.jpg", "10,5", "fácil"]]
+    for line in [*lines, [], [None, "salón.jpg", 1024, 0.5, None, "a remark"]]:
+        sheet.append(line)
+    book.save(tmp_path / "t.XLSX")
+    assert read(tmp_path / "t.XLSX") == CLEAN
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "t.XLSX")
+    with pytest.raises(GazeforageError, match='sheet "Escenas" and in sheet "Escenas Copy"'):
+        read(tmp_path / "t.XLSX")
+
+
+def test_a_russian_table_is_read_and_its_guess_is_shown(tmp_path, caplog):
+    (tmp_path / "t.csv").write_bytes("image;left_px;condition\nкухня.jpg;1;легко\n".encode("cp1251"))
+    assert read(tmp_path / "t.csv") == [("кухня.jpg", 1, "легко")]
+    assert "If кухня reads wrongly" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("image;left_px;condition\n\na;1.024;b", r'row 3, column "left_px": 1.024 could be about 1 or 1024'),
+        ("image,left_px,condition\na,10,5,b", "row 2 has more cells than the header"),
+        ("image,left_px,condition\na,#REF!,b", r'row 2, column "left_px": a number is needed; found #REF!'),
+        ("image,left_px,condition\na,nan,b", "a number is needed"),
+        ("image,left_px,condition\na,,b", 'row 2, column "left_px": the cell is empty'),
+        ("image,lef_px,condition\na,1,b", '"left_px" is missing. The closest is lef_px'),
+        ("image,left_px,conditon\na,1,b", 'is "conditon" meant to be "condition"'),
+        ("image,left_px,Image\na,1,b", 'two columns are called "image"'),
+        ("", "has no header"),
+        pytest.param("image,left_px\n" + "a,1\n" * (MAX_ROWS + 1), "from 1 to 20000 rows", id="too-long"),
+    ],
+)
+def test_a_doubtful_table_is_refused_by_place(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(GazeforageError, match=message):
+        read(tmp_path / "t.csv")
+
+
+@given(
+    st.integers(0, 999_999), st.sampled_from([("", "."), ("", ","), (".", ","), (",", "."), ("\xa0", ",")])
+)
+def test_a_number_with_two_decimals_reads_the_same_in_every_country(cents, marks):
+    typed = f"{cents / 100:,.2f}".translate({ord(","): marks[0], ord("."): marks[1]})
+    assert Row("t", 2, {"n": typed}, ";").number("n") == cents / 100
+
+
+@given(st.text('ab,;"\n é', min_size=1).map(lambda text: f"x{text}x"), st.sampled_from(",;\t"))
+def test_text_survives_the_csv_module(tmp_path_factory, text, delimiter):
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=delimiter).writerows([["image", "left_px", "condition"], [text, 1, "c"]])
+    (path := tmp_path_factory.mktemp("csv") / "t.csv").write_bytes(saved.getvalue().encode("utf-8-sig"))
+    assert read(path) == [(text, 1, "c")]
