@@ -38,6 +38,7 @@ _ENGLISH = {
     "rest": "Time for a break. Please rest your eyes.",
     "paused": "Please wait a moment.",
     "calibration": "We will now set up the eye tracker. Please keep your head still.",
+    "no_gaze": "Please look at the dot. If nothing happens, wait for the experimenter.",
     "goodbye": "That was the last trial. Thank you!",
     "total": "Total: {total} points",
 }
@@ -70,6 +71,7 @@ _SPANISH = {
     "rest": "Es hora de una pausa. Descanse la vista.",
     "paused": "Espere un momento, por favor.",
     "calibration": "Vamos a ajustar el registro ocular. No mueva la cabeza, por favor.",
+    "no_gaze": "Mire el punto, por favor. Si no ocurre nada, espere a quien dirige la sesión.",
     "goodbye": "Ese fue el último ensayo. ¡Muchas gracias!",
     "total": "Total: {total} puntos",
 }
@@ -94,6 +96,7 @@ class Texts(Settings):
     rest: str
     paused: str
     calibration: str
+    no_gaze: str
     goodbye: str
     total: str
 

@@ -20,11 +20,12 @@ PARTICIPANTS = (
     Column("kind", "text", "`human`, or the agent's name."),
     Column("oracle_informed", "boolean", "Whether the agent was told where the targets are."),
     Column("slot", "integer", "Place in the counterbalancing, from 1."),
+    Column("slot_freed", "boolean", "Whether the slot was given up, for another participant to fill."),
     Column("tracker", "text", "Source of gaze: `eyelink`, `mouse` (a rehearsal) or `agent`."),
     Column(
         "status",
         "text",
-        "`complete`; `unfinished` while trials of the plan remain; `damaged` if part of the journal is unreadable.",
+        "`complete`; `unfinished` while planned trials remain; `damaged` if part of the journal is lost.",
     ),
     Column("total_score", "integer", "Points from complete foraging trials, practice left out."),
     Column("n_trials", "integer", "Complete trials, practice included."),

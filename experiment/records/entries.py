@@ -29,11 +29,11 @@ class Header(Struct, tag="header", kw_only=True):
     """Of the agent's noise; the protocol's own for a person."""
     n_trials: int
     progress: Progress = Progress()
-    fields: dict[str, str | int | float | None] = {}  # noqa: RUF012 - msgspec copies it
+    fields: dict[str, str | int | float | None] = {}
     oracle_informed: bool = False
     device: str | None = None
-    weights: dict[str, str] = {}  # noqa: RUF012
-    options: dict[str, Any] = {}  # noqa: RUF012
+    weights: dict[str, str] = {}
+    options: dict[str, Any] = {}
     started_utc: str | None = None
     display_scale: float = 1.0
     study: str
@@ -99,6 +99,8 @@ class RecordingStarted(Record, tag="recording"):
     tracker_ms: float
     eye: str
     rate_hz: float
+    origin_px: tuple[int, int]
+    """Where the top left of the array or scene lies on the display."""
 
 
 class Operated(Record, tag="operated"):

@@ -1,18 +1,25 @@
-"""Journal files: append-only JSON Lines, one segment for each launch. Nothing ever edits one."""
+"""Journal files: append-only JSON Lines, one segment for each launch. Nothing ever edits one.
 
+What is learned about a session later, such as a corrected id, goes in `amendments.jsonl` beside them.
+"""
+
+import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from gazeforage.experiment.records.entries import JOURNAL_VERSION, Entry, Header
+from gazeforage.experiment.records.entries import JOURNAL_VERSION, Amendment, Entry, Header
 from gazeforage.stimuli.errors import GazeforageError
 
 _ENCODER = msgspec.json.Encoder()
 _DECODER: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+AMENDMENTS_FILE = "amendments.jsonl"
 
 
 class Damage(NamedTuple):
@@ -39,6 +46,15 @@ def segment_numbers(folder: Path) -> list[int]:
     return sorted(int(match[1]) for match in matches if match)
 
 
+def _check_version(path: Path, first_line: bytes) -> None:
+    version = msgspec.json.decode(first_line, type=_Version).version
+    if version > JOURNAL_VERSION:
+        raise GazeforageError(
+            f"{path} is in journal format {version}, and this gazeforage reads up to "
+            f"{JOURNAL_VERSION}. Install a newer gazeforage."
+        )
+
+
 def read_header(path: Path) -> Header | None:
     """Return a segment's header, or None if its launch died before the header was whole."""
     with path.open("rb") as file:
@@ -46,12 +62,7 @@ def read_header(path: Path) -> Header | None:
     if not line.endswith(b"\n"):
         return None
     try:
-        version = msgspec.json.decode(line, type=_Version).version
-        if version > JOURNAL_VERSION:
-            raise GazeforageError(
-                f"{path} is in journal format {version}, and this gazeforage reads up to "
-                f"{JOURNAL_VERSION}. Install a newer gazeforage."
-            )
+        _check_version(path, line)
         return msgspec.json.decode(line, type=Header)
     except _UNREADABLE as error:
         raise GazeforageError(f"{path}, line 1: the header is damaged ({error}).") from None
@@ -67,3 +78,36 @@ def read_entries(path: Path) -> Iterator[Entry | Damage]:
             except _UNREADABLE:
                 if line.endswith(b"\n") and line.strip():
                     yield Damage(path, number)
+
+
+def read_amendments(folder: Path) -> list[Amendment]:
+    path = folder / AMENDMENTS_FILE
+    if not path.exists():
+        return []
+    first_line, _, lines = path.read_bytes().partition(b"\n")
+    try:
+        _check_version(path, first_line)
+        amendments: list[Amendment] = msgspec.json.Decoder(Amendment).decode_lines(lines)
+    except _UNREADABLE as error:
+        raise GazeforageError(f"{path} is damaged ({error}). Restore it from a backup.") from None
+    return amendments
+
+
+def amend(folder: Path, *amendments: Amendment) -> None:
+    """Add to a session's amendments: all of them or, after a crash, none. The caller holds its lock."""
+    draft = folder / f"{AMENDMENTS_FILE}.tmp"
+    with draft.open("wb") as file:
+        file.write(_ENCODER.encode_lines([_Version(JOURNAL_VERSION), *read_amendments(folder), *amendments]))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(folder / AMENDMENTS_FILE)
+    sync_folder(folder)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder survive a power cut. Windows does so unasked."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        with suppress(OSError):  # some network drives cannot
+            os.fsync(descriptor)
+        os.close(descriptor)

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from gazeforage.experiment.records.columns import TABLES
-from gazeforage.experiment.records.entries import Calibrated, Note, Quality, Refilled, Relabelled
+from gazeforage.experiment.records.entries import Calibrated, Note, Quality, Refilled, Relabelled, SlotFreed
 from gazeforage.experiment.records.journal import Damage
 from gazeforage.experiment.records.sessions import RecordedSession, Segment
 from gazeforage.protocols import outcomes
@@ -64,6 +64,8 @@ class SessionLog:
         self._recognition: list[Row] = []
         for segment in session.segments:
             self._read(segment)
+        for amendment in session.amendments:
+            self._annotate(amendment, session.segments[-1])
         for fault in self.faults[:3]:
             logger.warning("%s The rest of %s is used, and marked as damaged.", fault, self.participant)
 
@@ -119,6 +121,8 @@ class SessionLog:
             case Relabelled(participant, note):
                 self._notes.append(f"Relabelled from {self.participant}: {note}")
                 self.participant = participant
+            case SlotFreed(note):
+                self._notes.append(f"Slot freed: {note}")
             case _:
                 return False
         return True
@@ -132,6 +136,10 @@ class SessionLog:
             if trial.columns["status"] == "complete" and not trial.started.practice
         )
         return Progress(self._last_trial + 1, sum(scores))
+
+    def flagged(self, *flags: str) -> list[int]:
+        """Return the trials that have any of these flags."""
+        return [number for number, trial in sorted(self._trials.items()) if set(flags) & set(trial.flags)]
 
     def rows(self, *, layouts: bool = False) -> dict[str, list[Row]]:
         """Return the session's rows of each table."""
@@ -171,6 +179,7 @@ class SessionLog:
             "kind": header.kind,
             "oracle_informed": header.oracle_informed,
             "slot": header.slot,
+            "slot_freed": self.session.slot_freed,
             "tracker": "+".join(dict.fromkeys(each.tracker for each in headers)),
             "status": "damaged" if self.faults else status,
             "total_score": progress.total_score,

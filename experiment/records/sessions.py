@@ -3,14 +3,16 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from gazeforage.experiment.records.entries import Entry, Header
+from gazeforage.experiment.records.entries import Amendment, Entry, Header, Relabelled, SlotFreed
 from gazeforage.experiment.records.journal import (
     Damage,
+    read_amendments,
     read_entries,
     read_header,
     segment_numbers,
@@ -47,11 +49,22 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class RecordedSession:
-    """`segments` is not empty. `faults` names the segments that are missing or whose header is damaged."""
+    """`segments` is not empty. `faults` names the files that are missing or cannot be read."""
 
     folder: Path
     segments: list[Segment]
     faults: list[str]
+    amendments: list[Amendment]
+
+    @property
+    def participant(self) -> str:
+        """The id that it has now."""
+        labels = [each.participant for each in self.amendments if isinstance(each, Relabelled)]
+        return labels[-1] if labels else self.header.participant
+
+    @property
+    def slot_freed(self) -> bool:
+        return any(isinstance(each, SlotFreed) for each in self.amendments)
 
     @property
     def header(self) -> Header:
@@ -85,7 +98,12 @@ def open_session(folder: Path) -> RecordedSession:
             faults.append(str(error))
     if not segments:
         raise GazeforageError(*faults or [f"{folder} holds no journal with a whole first line."])
-    return RecordedSession(folder, segments, faults)
+    try:
+        amendments = read_amendments(folder)
+    except GazeforageError as error:
+        amendments = []
+        faults.append(str(error))
+    return RecordedSession(folder, segments, faults, amendments)
 
 
 def _natural(path: Path) -> list[str | int]:
@@ -111,6 +129,7 @@ class Runs:
         """A study's pilot folders."""
         self.unreadable: dict[Path, str] = {}
         """After iterating: the sessions that were left out, and why."""
+        self._warned: set[Path] = set()
         if not self.folders:
             pilots = (
                 f" For a pilot, give its folder: {', '.join(map(str, self.pilots))}." if self.pilots else ""
@@ -118,7 +137,7 @@ class Runs:
             raise GazeforageError(f"{self.path} holds no {'people' if is_study else 'sessions'} yet.{pilots}")
 
     def __iter__(self) -> Iterator[RecordedSession]:
-        opened = False
+        taken: dict[str, Path] = {}
         failures: dict[Path, GazeforageError] = {}
         for folder in self.folders:
             try:
@@ -126,17 +145,44 @@ class Runs:
             except GazeforageError as error:
                 failures[folder] = error
                 continue
-            opened = True
-            yield session
-        if not opened:
+            if session.folder.name == session.participant or self._stands_alone(session, taken):
+                taken[session.participant] = folder
+                yield session
+        if not taken:
             raise GazeforageError(*map(str, failures.values()))
         for folder in sorted(failures.keys() - self.unreadable.keys()):
             self.unreadable[folder] = str(failures[folder])
             logger.warning("%s is left out. %s", folder.name, failures[folder])
 
+    def _stands_alone(self, session: RecordedSession, taken: dict[str, Path]) -> bool:
+        """Return whether a folder that was renamed or copied by hand is the only one with its id."""
+        folder, participant = session.folder, session.participant
+        other = taken.get(participant)
+        with suppress(GazeforageError):
+            rightful = folder.with_name(participant)
+            if (
+                rightful in self.folders
+                and rightful != folder
+                and open_session(rightful).participant == participant
+            ):
+                other = rightful
+        if folder not in self._warned:
+            self._warned.add(folder)
+            fate = f"left out, because {other.name} does too" if other else f"listed as {participant}"
+            logger.warning(
+                "%s holds the journal of %s, and is %s. Only `gazeforage relabel` changes an id.",
+                folder,
+                participant,
+                fate,
+            )
+        return other is None
+
     def session(self, participant: str) -> RecordedSession:
         names = {folder.name: folder for folder in self.folders}
         if participant not in names:
+            for session in self:
+                if session.participant == participant:
+                    return session
             raise GazeforageError(
                 f"{self.path} has no participant {participant}.{closest(participant, names)}"
             )

@@ -20,7 +20,7 @@ class Eyelink(Settings):
     sample_rate_hz: Literal[250, 500, 1000, 2000] | None = None
     """By default, what the host is set to."""
     eye: Literal["left", "right"] = "right"
-    """The eye that drives the tasks when both are tracked. A participant's `dominant_eye` field overrides it."""
+    """The eye that drives the tasks when both are tracked, unless the field `dominant_eye` names one."""
     saccade_velocity_deg_s: Whole = Field(30, ge=1, le=1000)
     """The speed at which the tracker's parser starts a saccade."""
     saccade_acceleration_deg_s2: Whole = Field(8000, ge=1, le=100_000)
@@ -67,7 +67,7 @@ class Rig(Settings):
     refresh_hz: Real = Field(60.0, ge=20, le=1000)
     """Its refresh rate."""
     vsync: bool = True
-    """False accepts a display that does not wait for its refresh, such as a virtual one. Trials are flagged."""
+    """False accepts a display that does not wait for its refresh, and flags every trial."""
     screen: Whole = Field(0, ge=0, le=15)
     """Which of the computer's displays it is, from 0."""
     photodiode: Photodiode | None = None

@@ -1,0 +1,99 @@
+"""Commands for a person in the chair, and for putting a session right afterwards."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from gazeforage import experiment
+from gazeforage.experiment.cli.options import Device, Option, StudyFolder, parse_options
+
+app = typer.Typer()
+_Participant = Annotated[str, typer.Option("--participant", metavar="ID", help="Whose session.")]
+_Note = Annotated[str, typer.Option(help="Why. It goes in participants.csv.")]
+
+
+def _ask(question: str) -> str | None:
+    print(question, end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not (answer and sys.stdin.isatty()):
+        print(file=sys.stderr)
+    return answer or None
+
+
+@app.command()
+def run(
+    study: StudyFolder,
+    participant: Annotated[
+        str | None, typer.Option(metavar="ID", help="By default, the next id is proposed.")
+    ] = None,
+    tracker: Annotated[
+        str | None,
+        typer.Option(metavar="eyelink|mouse", help="The mouse is for rehearsals. Default: the rig's."),
+    ] = None,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Watch an agent play instead.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with a session that was cut short.")
+    ] = False,
+    trials: Annotated[
+        int | None, typer.Option(metavar="N", help="Stop, resumably, after N more trials.")
+    ] = None,
+    field: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Answer a participant field. Repeatable.")
+    ] = None,
+    slot: Annotated[int | None, typer.Option(help="The plan that a rehearsal or an agent plays.")] = None,
+    device: Device = "auto",
+    option: Option = None,
+) -> None:
+    """Run a session in the PsychoPy window."""
+    print(
+        experiment.run_session(
+            study,
+            participant,
+            tracker=tracker,
+            agent=agent,
+            resume=resume,
+            trials=trials,
+            fields=parse_options(field),
+            slot=slot,
+            device=device,
+            options=parse_options(option),
+            ask=_ask,
+        )
+    )
+
+
+@app.command()
+def relabel(
+    study: StudyFolder,
+    participant: _Participant,
+    to: Annotated[str, typer.Option(metavar="ID", help="The right id.")],
+    note: _Note,
+) -> None:
+    """Correct a person's id."""
+    print(experiment.relabel(study, participant, to, note=note))
+
+
+@app.command()
+def free_slot(study: StudyFolder, participant: _Participant, note: _Note) -> None:
+    """Give the slot of someone who dropped out to the next participant."""
+    print(f"Slot {experiment.free_slot(study, participant, note=note)} is free.")
+
+
+@app.command()
+def fetch_edf(study: StudyFolder, participant: _Participant) -> None:
+    """Fetch a person's missing EDF files from the host PC."""
+    print(*experiment.fetch_edf(study, participant) or ["No EDF is missing."], sep="\n")
+
+
+@app.command()
+def fill_from_edf(
+    study: StudyFolder,
+    participant: _Participant,
+    trial: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Repeatable. Default: where the link lost data.")
+    ] = None,
+) -> None:
+    """Fill in fixations from the EDF."""
+    filled = ", ".join(map(str, experiment.fill_from_edf(study, participant, trial or ())))
+    print(f"Filled in from the EDF: trial {filled}." if filled else "No trial needs filling in.")

@@ -1,0 +1,1 @@
+"""The EyeLink: its link, its events, its graphics and its files."""

@@ -1,0 +1,186 @@
+"""Talking to the host PC: connecting, settings, messages and fetching files."""
+
+import hashlib
+import os
+import re
+import secrets
+import string
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, redirect_stdout, suppress
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from gazeforage.experiment.lab.locks import holding
+from gazeforage.experiment.records.entries import EdfFetched
+from gazeforage.experiment.study.loading import Study
+from gazeforage.experiment.study.rig import Rig
+from gazeforage.stimuli.errors import GazeforageError
+
+MAX_MESSAGE_CHARACTERS = 120
+_EDF_MAGIC = b"SR_RESEARCH"
+_DESTINATION_IS_A_FILE = 6
+_TRANSFER_ATTEMPTS = 3
+
+
+def missing_extra(purpose: str, error: ImportError) -> GazeforageError:
+    return GazeforageError(
+        f'{purpose} needs the eyelink extra ({error}). Install it with: pip install "gazeforage[eyelink]"'
+    )
+
+
+def import_pylink() -> ModuleType:
+    """Return SR Research's pylink, and not another package of that name."""
+    try:
+        with redirect_stdout(sys.stderr):  # it prints a banner
+            import pylink
+    except ImportError as error:
+        raise missing_extra("An EyeLink", error) from None
+    if not hasattr(pylink, "EyeLink"):
+        raise GazeforageError(
+            f"The pylink at {getattr(pylink, '__file__', None)} is an unrelated package of the same name. "
+            "Run `pip uninstall pylink pylink-square`, "
+            "then `pip install --force-reinstall sr-research-pylink`."
+        )
+    module: ModuleType = pylink
+    return module
+
+
+def plain(text: str) -> str:
+    """Return a user's text as one ASCII word, which no command or message can mistake for syntax."""
+    return re.sub(r"[^A-Za-z0-9.+-]", "_", text)
+
+
+def new_edf_name(participant: str) -> str:
+    """Return 8 legal characters. Five are random, since the host overwrites a file of the same name."""
+    hint = re.sub(r"[^A-Za-z0-9]", "", participant).upper()[-3:].rjust(3, "_")
+    return hint + "".join(secrets.choice(string.ascii_uppercase + string.digits) for _ in range(5))
+
+
+def edf_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.edf"
+
+
+class Link:
+    """An open connection. `host` is pylink's own object, whose calls may raise `RuntimeError`."""
+
+    def __init__(self, pylink: ModuleType, host: Any) -> None:
+        self.pylink, self.host = pylink, host
+        self.version: str = host.getTrackerVersionString()
+
+    @property
+    def connected(self) -> bool:
+        return bool(self.host.isConnected() > 0)  # a dummy link gives -1
+
+    def command(self, text: str) -> None:
+        if code := self.host.sendCommand(text):
+            raise RuntimeError(f"the host refused `{text}` with code {code}")
+
+    def message(self, text: str, ago_s: float | None = None) -> None:
+        """Write to the EDF. A leading number tells readers how many milliseconds earlier it happened."""
+        offset = "" if ago_s is None else f"{round(1000 * ago_s)} "
+        self.host.sendMessage((offset + text)[:MAX_MESSAGE_CHARACTERS])
+
+    def messages(self, texts: list[str]) -> None:
+        """Send many, with the pauses that keep the host from losing some."""
+        for number, text in enumerate(texts):
+            if number % 3 == 0:
+                self.pylink.pumpDelay(4)
+            self.message(text)
+
+    def open_file(self, name: str, participant: str, rig: Rig) -> tuple[str, ...]:
+        """Start an EDF and set the tracker up. Return the settings that were sent."""
+        self.host.setOfflineMode()  # a launch that was killed leaves it recording
+        if code := self.host.openDataFile(f"{name}.EDF"):
+            raise RuntimeError(f"the host could not open {name}.EDF (code {code}); its disk may be full")
+        self.command(f"add_file_preamble_text 'RECORDED BY gazeforage FOR {plain(participant)}'")
+        self.host.setOfflineMode()
+        commands = self._settings(rig)
+        for command in commands:
+            self.command(command)
+        self.message(f"DISPLAY_COORDS 0 0 {rig.size_px[0] - 1} {rig.size_px[1] - 1}")
+        return commands
+
+    def _settings(self, rig: Rig) -> tuple[str, ...]:
+        """All are sent every time, because connecting resets some and the last study may have left others."""
+        major = re.search(r"(\d+)[\d.]*\s*$", self.version)
+        modern, tracker = major is not None and int(major[1]) >= 4, rig.eyelink
+        events = "LEFT,RIGHT,FIXATION,SACCADE,BLINK,BUTTON,INPUT"
+        samples = "LEFT,RIGHT,GAZE,GAZERES,AREA,STATUS,INPUT" + (",HTARGET" if modern else "")
+        settings = {
+            "file_event_filter": f"{events},MESSAGE",
+            "link_event_filter": events,
+            "file_sample_data": f"{samples},HREF,BUTTON,{'RAW' if modern else 'PUPIL'}",
+            "link_sample_data": samples,
+            "pupil_size_diameter": "NO",
+            "recording_parse_type": "GAZE",
+            "saccade_velocity_threshold": tracker.saccade_velocity_deg_s,
+            "saccade_acceleration_threshold": tracker.saccade_acceleration_deg_s2,
+            "saccade_motion_threshold": tracker.saccade_motion_deg,
+            "calibration_type": tracker.calibration,
+            "sample_rate": tracker.sample_rate_hz,
+            "screen_pixel_coords": f"0 0 {rig.size_px[0] - 1} {rig.size_px[1] - 1}",
+        }
+        return tuple(f"{name} = {value}" for name, value in settings.items() if value is not None)
+
+    def close_file(self) -> None:
+        self.host.setOfflineMode()
+        self.pylink.pumpDelay(500)
+        self.host.closeDataFile()
+
+    def fetch(self, name: str, folder: Path) -> EdfFetched:
+        """Copy a closed EDF into a folder and check it. The host keeps its own."""
+        for _ in range(_TRANSFER_ATTEMPTS):
+            try:
+                return self._fetch_once(name, folder.resolve())
+            except (RuntimeError, OSError) as error:
+                reason = str(error)
+        raise GazeforageError(f"{name}.EDF could not be fetched ({reason}). It is still on the host PC.")
+
+    def _fetch_once(self, name: str, folder: Path) -> EdfFetched:
+        # In an empty folder pylink cannot choose another name, and a bare name has no accents to trip it.
+        with tempfile.TemporaryDirectory(prefix="incoming-", dir=folder) as incoming:
+            copy = edf_path(Path(incoming), name)
+            with chdir(incoming):
+                size_bytes = self.host.receiveDataFile(f"{name}.EDF", copy.name, _DESTINATION_IS_A_FILE)
+            if size_bytes <= 0:
+                raise RuntimeError(f"the transfer ended with code {size_bytes}")
+            if copy.stat().st_size != size_bytes:
+                raise RuntimeError(f"{copy.stat().st_size} of its {size_bytes} bytes arrived")
+            with copy.open("r+b") as file:
+                if file.read(len(_EDF_MAGIC)) != _EDF_MAGIC:
+                    raise RuntimeError("what arrived is not an EDF")
+                os.fsync(file.fileno())
+            return EdfFetched(name, size_bytes, sha256_of(copy.replace(edf_path(folder, name))))
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def connect(study: Study) -> Iterator[Link]:
+    """Connect to the rig's tracker. A second connection would end a running session, so none is made."""
+    pylink, address = import_pylink(), study.rig.eyelink.address
+    if address is None:
+        raise GazeforageError(
+            f"{study.folder / 'rig.yaml'} gives no eyelink.address. Set it to the host PC's, usually "
+            "100.1.1.1. To rehearse without a tracker, use --tracker mouse."
+        )
+    with holding(study.folder, "tracker", "The tracker is in use by a session that is running now."):
+        try:
+            link = Link(pylink, pylink.EyeLink(address))
+        except RuntimeError as error:
+            raise GazeforageError(
+                f"The EyeLink at {address} does not answer ({str(error).strip()}). Check that the host "
+                "program is running, that the cable is in, and that this computer's address is on the same "
+                "network (usually 100.1.1.2, mask 255.255.255.0)."
+            ) from None
+        try:
+            yield link
+        finally:
+            with suppress(RuntimeError):
+                link.host.close()

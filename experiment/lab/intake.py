@@ -1,0 +1,68 @@
+"""The study's questions about a participant."""
+
+import logging
+import math
+from collections.abc import Callable, Mapping
+
+from gazeforage.protocols.schema import ParticipantField
+from gazeforage.stimuli.errors import GazeforageError, closest
+
+Answer = str | int | float | None
+Ask = Callable[[str], str | None]
+"""Puts a question to the operator. Returns None if nobody is there to answer."""
+_MAX_CHARACTERS = 1000
+
+logger = logging.getLogger(__name__)
+
+
+def _parse(name: str, field: ParticipantField, typed: str) -> Answer:
+    typed = typed.strip()
+    if not typed:
+        if field.required:
+            raise GazeforageError(
+                f"The study requires {name}. Type it when asked, or give --field {name}=VALUE."
+            )
+        return None
+    if len(typed) > _MAX_CHARACTERS or not typed.isprintable():
+        raise GazeforageError(f"{name} must be one line of at most {_MAX_CHARACTERS} printable characters.")
+    if field.choices:
+        choices = {choice.casefold(): choice for choice in field.choices} | {c: c for c in field.choices}
+        if (chosen := choices.get(typed, choices.get(typed.casefold()))) is None:
+            raise GazeforageError(f"{name} must be one of {', '.join(field.choices)}; found {typed}.")
+        typed = chosen
+    if field.type == "text":
+        return typed
+    try:
+        number = int(typed) if field.type == "integer" else float(typed.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not abs(number) < 1e15:
+        kind = "a whole number" if field.type == "integer" else "a number"
+        raise GazeforageError(f"{name} must be {kind} of at most 15 digits; found {typed}.")
+    return number
+
+
+def _ask_until_valid(name: str, field: ParticipantField, ask: Ask) -> Answer:
+    hints = ["/".join(field.choices) or field.type, *([] if field.required else ["optional"])]
+    while (typed := ask(f"{name} ({', '.join(hints)}): ")) is not None:
+        try:
+            return _parse(name, field, typed)
+        except GazeforageError as error:
+            logger.warning("%s", error)
+    return _parse(name, field, "")
+
+
+def take_fields(
+    fields: Mapping[str, ParticipantField], given: Mapping[str, object], ask: Ask | None
+) -> dict[str, Answer]:
+    """Return an answer for each field: the one given, or else the operator's."""
+    for name in given.keys() - fields.keys():
+        raise GazeforageError(
+            f"The protocol has no participant field {name}.{closest(name, fields)} "
+            f"Its fields: {', '.join(fields) or 'none'}."
+        )
+    answers = {name: _parse(name, fields[name], "" if v is None else str(v)) for name, v in given.items()}
+    return {
+        name: answers[name] if name in answers else _ask_until_valid(name, field, ask or (lambda _: None))
+        for name, field in fields.items()
+    }

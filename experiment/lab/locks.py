@@ -1,0 +1,46 @@
+"""Locks on a study's sessions, slots and tracker. The system releases them when a process dies."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gazeforage.stimuli.catalogue import digest_of
+from gazeforage.stimuli.errors import GazeforageError
+
+
+def _path(study_folder: Path, name: str) -> Path:
+    return study_folder.resolve() / ".locks" / f"{name}.lock"
+
+
+@contextmanager
+def holding(study_folder: Path, name: str, if_taken: str, wait_s: float = 0) -> Iterator[None]:
+    """Lock files lie outside the session folders, because Windows cannot rename a folder with one open."""
+    lock = FileLock(_path(study_folder, name))
+    try:
+        _path(study_folder, name).parent.mkdir(exist_ok=True)
+        lock.acquire(timeout=wait_s)
+    except Timeout:
+        raise GazeforageError(if_taken) from None
+    except OSError as error:
+        raise GazeforageError(f"Nothing can be saved in {study_folder}: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def holding_session(study_folder: Path, folder: Path) -> AbstractContextManager[None]:
+    name = digest_of(folder.parent.name, folder.name.casefold())
+    return holding(study_folder, name, f"{folder.name} is open in another process. Wait for it to end.")
+
+
+def is_held(study_folder: Path, name: str) -> bool:
+    if not _path(study_folder, name).exists():
+        return False
+    try:
+        with holding(study_folder, name, ""):
+            return False
+    except GazeforageError:
+        return True

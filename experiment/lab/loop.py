@@ -1,0 +1,239 @@
+"""The frame loop: it feeds the rules, shows their screens, and does what the operator asks."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from gazeforage.experiment.lab.ahead import preview
+from gazeforage.experiment.lab.desk import Desk
+from gazeforage.experiment.lab.display import Button, OnDisplay
+from gazeforage.experiment.lab.frames import Frames
+from gazeforage.experiment.lab.gaze import STIMULI, Booth, GazeSource
+from gazeforage.experiment.lab.overlays import Overlays
+from gazeforage.experiment.records.entries import Quality
+from gazeforage.protocols.events import Abort, Begin, Event, Key, Press, Release, Repeat, Shown, Tick
+from gazeforage.protocols.outcomes import Outcome, TrialEnded, TrialStarted
+from gazeforage.protocols.plan import Trial
+from gazeforage.protocols.rules.session import Session
+from gazeforage.protocols.rules.stage import page
+
+_DRAW_AHEAD_S = 0.009
+"""Until this long before a flip, the loop only collects input."""
+_POLL_S = 0.003
+
+
+@contextmanager
+def _steady_interpreter() -> Iterator[None]:
+    """Collect garbage only when asked, and let no other thread keep the interpreter for long."""
+    switch_s = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        gc.unfreeze()
+        sys.setswitchinterval(switch_s)
+
+
+class FrameLoop:
+    """Everything slow happens in `_between_frames`, and never while an array or scene is shown."""
+
+    def __init__(
+        self, booth: Booth, session: Session, gaze: GazeSource, frames: Frames, desk: Desk, max_trials: float
+    ) -> None:
+        self._study, self._clock, self._display, self._recorder = booth
+        self._session, self._gaze, self._frames, self._desk = session, gaze, frames, desk
+        self._operator = desk.operator
+        self._overlays = Overlays(booth, gaze, desk)
+        self._trials_left = max_trials
+        self._on_display: OnDisplay | None = None  # None while the display shows something else
+        self._shown_id = 0
+        self._running: tuple[Trial, tuple[int, int]] | None = None  # and its origin
+        self._outcomes: list[Outcome] = []
+        self._ended: TrialEnded | None = None
+        self._summary_id = 0
+        self._dropped = 0
+        self._flags: list[str] = []
+
+    def run(self) -> None:
+        """Return when the session is over, the operator has stopped it, or a fault has."""
+        with _steady_interpreter():
+            try:
+                self._operator.recalibrate = self._gaze.is_tracker
+                while not self._session.finished and self._between_frames():
+                    self._frame()
+            finally:
+                self._abort("interrupted", "stopped" if self._operator.stop else "error")
+                self._close_trial()
+                self._frames.record()
+                self._operator.save_note()
+
+    def _frame(self) -> None:
+        clock, frames, session = self._clock, self._frames, self._session
+        flip_s = frames.next_s()
+        while (spare_s := flip_s - _DRAW_AHEAD_S - clock.now_s()) > 0.001:
+            clock.wait(min(spare_s, _POLL_S))
+            self._take_hands()
+        self._take_hands()
+        for event in self._gaze.poll():
+            self._feed(event)
+        flip_s = max(flip_s, frames.next_s())
+        while session.deadline_s is not None and session.deadline_s <= flip_s + frames.period_s / 4:
+            self._feed(Tick(session.deadline_s, lag_s=round(clock.now_s() - session.deadline_s, 6)))
+        if self._ended is not None:
+            self._recorder.flush()  # a trial that looks finished must not be lost
+        screen, screen_id, before = session.screen, session.screen_id, self._on_display
+        self._display.draw(screen.at(flip_s), self._overlays.over(screen, before))
+        shown_s = frames.flip()
+        self._take_hands(until_s=shown_s)  # what came during the flip was done to the picture before it
+        if before is not None and before.screen.phase in STIMULI:
+            self._dropped += frames.missed
+        if before is None or before.screen_id != screen_id:
+            self._on_display = OnDisplay(screen, screen_id, shown_s, screen.origin_px(self._display.size_px))
+            if screen_id != self._shown_id:
+                self._shown_id = screen_id
+                self._gaze.shown(self._on_display)
+                self._feed(Shown(shown_s, screen_id))
+        if self._desk.follow(session, self._on_display, self._dropped):
+            self._flags.append("start_dot_timeout")
+
+    def _take_hands(self, until_s: float = float("inf")) -> None:
+        """Give the operator's keys to the operator, and the participant's mouse and keys to the rules."""
+        for action in self._desk.poll():
+            on, t_s = self._on_display, min(action.t_s, until_s)
+            if on is None or not self._gaze.is_person:
+                continue
+            if not isinstance(action, Button):
+                self._feed(Key(t_s, on.screen_id))
+            elif action.down:
+                x_px, y_px = (round(a - o, 2) for a, o in zip(action.at_px, on.origin_px, strict=True))
+                self._feed(Press(t_s, on.screen_id, x_px, y_px, action.button))
+            else:
+                self._feed(Release(t_s, action.button))
+
+    def _feed(self, event: Event) -> None:
+        outcomes = self._session.feed(event)
+        self._recorder.log(event, *outcomes)
+        for outcome in outcomes:
+            if isinstance(outcome, TrialStarted):
+                self._outcomes = []
+            elif isinstance(outcome, TrialEnded):
+                self._ended = outcome
+                self._summary_id = self._session.screen_id if outcome.score is not None else 0
+        self._outcomes += outcomes
+
+    def _abort(self, status: Literal["skipped", "interrupted"], reason: str) -> None:
+        if self._session.trial is not None or status == "skipped":
+            self._feed(Abort(self._clock.now_s(), status, reason))
+
+    def _between_frames(self) -> bool:
+        """Return whether to go on."""
+        session, operator, on = self._session, self._operator, self._on_display
+        if operator.stop == "now":
+            return False
+        if operator.skip and session.upcoming is None:
+            operator.skip = False
+            self._abort("skipped", "operator")
+        if on is not None and on.screen.phase in STIMULI:
+            return True
+        self._close_trial()
+        in_trial = session.trial is not None
+        if in_trial and (session.screen.phase != "start_dot" or session.screen_id != self._shown_id):
+            return True
+        if self._gaze.fault or (not in_trial and self._should_end()):
+            return False
+        if operator.pause or operator.recalibrate:
+            self._step_out()
+            return self._between_frames()
+        if session.upcoming is not None and session.screen_id == self._shown_id:
+            self._open_trial(session.upcoming)
+        return True
+
+    def _should_end(self) -> bool:
+        session = self._session
+        if self._recorder.fault:
+            return True
+        summary = session.screen_id == self._summary_id and session.screen.phase == "message"
+        last_words = summary or session.trial_number > session.plan.n_trials
+        return not last_words and (self._operator.stop is not None or self._trials_left <= 0)
+
+    def _step_out(self) -> None:
+        """Pause or recalibrate. At a start dot, the trial then starts over from its cue."""
+        operator, texts = self._operator, self._study.protocol.texts
+        self._gaze.stop_recording()
+        self._on_display = None
+        while (operator.pause or operator.recalibrate) and not operator.stop and not self._gaze.fault:
+            if operator.recalibrate:
+                operator.recalibrate = False
+                self._calibrate()
+            else:
+                self._desk.stepped_out("paused")
+                self._notice(texts.paused)
+        self._desk.stepped_out(None)
+        if self._running is not None and not self._gaze.fault and operator.stop != "now":
+            operator.pause = operator.recalibrate = False
+            self._gaze.start_recording(*self._running)
+            self._feed(Repeat(self._clock.now_s()))
+
+    def _notice(self, text: str) -> None:
+        notice = page(self._study.protocol, text)
+        self._display.draw(notice, self._overlays.over(notice, None))
+        self._frames.flip()
+        self._waiting(give_up=False)
+
+    def _calibrate(self) -> None:
+        if not self._gaze.is_tracker:
+            return
+        self._desk.stepped_out("calibration")
+        self._notice(self._study.protocol.texts.calibration)
+        self._gaze.calibrate(lambda: self._waiting(bool(self._operator.stop)))
+        self._operator.recalibrate = False  # asking for what is already under way
+        self._take_hands()
+
+    def _waiting(self, give_up: bool) -> bool | None:
+        """Keep the window and the operator's keys alive while the tracker has the display."""
+        self._take_hands()
+        self._desk.follow(self._session, None, self._dropped)
+        return True if give_up else None if self._operator.note is not None else False
+
+    def _open_trial(self, trial: Trial) -> None:
+        operator, gaze = self._operator, self._gaze
+        self._on_display = None
+        if not operator.skip:
+            self._desk.stepped_out("drift_check")
+            ready = gaze.ready_for(trial, lambda: self._waiting(operator.wants_something))
+            self._desk.stepped_out(None)
+            if not ready:
+                return
+        ahead = preview(self._study.protocol, trial)
+        self._display.prepare([*ahead.elements, *self._overlays.elements()])
+        gc.collect()
+        running = trial, ahead.origin_px(self._display.size_px)
+        gaze.start_recording(*running)
+        self._take_hands()
+        if gaze.fault is None:
+            self._running, self._dropped = running, 0
+            self._feed(Begin(self._clock.now_s()))
+            self._recorder.sync()  # whatever happens from here on, a resume will not show this trial again
+
+    def _close_trial(self) -> None:
+        ended, self._ended = self._ended, None
+        if ended is None:
+            return
+        self._recorder.sync()
+        self._gaze.stop_recording()
+        flags = [*self._flags, *self._gaze.end_trial(self._outcomes)]
+        if self._dropped:
+            flags.append("dropped_frames")
+        if self._gaze.is_tracker and not self._frames.synced:
+            flags.append("no_vsync")
+        quality = Quality(ended.trial, tuple(dict.fromkeys(flags)), self._dropped, self._gaze.track_loss)
+        self._frames.record()
+        self._recorder.log(quality)
+        self._desk.trial_ended(ended, quality)
+        self._running, self._flags = None, []
+        self._trials_left -= 1

@@ -1,0 +1,164 @@
+"""Drawing screens with OpenGL, from the same patches as the PIL renderer, so that the pixels agree.
+
+Textures are made once and kept until `forget`. An array is one draw call on one atlas, so a shuffle only
+changes coordinates. Discs and rings are computed by a shader, so a growing circle uploads nothing.
+"""
+
+import ctypes
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from psychopy.visual import shaders
+from pyglet import gl
+
+from gazeforage.stimuli.geometry import Colour, Size
+from gazeforage.stimuli.render import Renderer
+from gazeforage.stimuli.screen import Disc, Element, Grid, Ring
+
+_VERTEX_SHADER = """
+void main() { gl_FrontColor = gl_Color; gl_TexCoord[0] = gl_MultiTexCoord0; gl_Position = ftransform(); }
+"""
+# The texture coordinate carries the offset from the centre, and the inner and outer radius.
+_ANNULUS_SHADER = """
+void main() {
+    float radius = length(gl_TexCoord[0].st);
+    float cover = clamp(min(gl_TexCoord[0].q - radius, radius - gl_TexCoord[0].p) + 0.5, 0.0, 1.0);
+    gl_FragColor = vec4(gl_Color.rgb, cover);
+}
+"""
+_CORNERS = ((0, 0), (1, 0), (1, 1), (0, 1))
+
+
+class _Quads(NamedTuple):
+    """Rectangles cut from one texture. Each vertex is a place in the texture, then x, y and z."""
+
+    texture: int
+    vertices: bytes
+
+    @classmethod
+    def of(cls, texture: int, sources: np.ndarray, places_px: np.ndarray) -> "_Quads":
+        vertices = np.zeros((*places_px.shape[:-1], 5), np.float32)
+        vertices[..., :2], vertices[..., 2:4] = sources, places_px
+        return cls(texture, vertices.tobytes())
+
+    def draw(self) -> None:
+        gl.glBindTexture(gl.GL_TEXTURE_2D, self.texture)
+        gl.glInterleavedArrays(gl.GL_T2F_V3F, 0, self.vertices)
+        gl.glDrawArrays(gl.GL_QUADS, 0, len(self.vertices) // 20)
+
+
+class _Atlas(NamedTuple):
+    texture: int
+    tiles_across: int
+    tile_of: dict[str | None, int]
+    """-1 for an empty cell."""
+
+
+class Painter:
+    """Needs the window's GL context to be current."""
+
+    def __init__(self, renderer: Renderer) -> None:
+        self.smooth = False
+        """Whether textures made from now on are interpolated, as a shrunken picture needs."""
+        self._renderer = renderer
+        self._annulus = shaders.compileProgram(_VERTEX_SHADER, _ANNULUS_SHADER)
+        self._corners = np.array(_CORNERS, np.float32)
+        self._textures: dict[int, tuple[Image.Image, int]] = {}  # by id; holding the image keeps that unique
+        self._quads: dict[Element, list[_Quads]] = {}
+        self._atlas: _Atlas | None = None
+        self._grid: tuple[Grid, _Quads] | None = None
+
+    def forget(self) -> None:
+        for _, texture in self._textures.values():
+            gl.glDeleteTextures(1, ctypes.byref(gl.GLuint(texture)))
+        self._textures.clear()
+        self._quads.clear()
+        self._atlas = self._grid = None
+
+    def clear(self, colour: Colour) -> None:
+        gl.glClearColor(*(channel / 255 for channel in colour), 1)
+        gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+
+    def draw(self, elements: Iterable[Element], display_px: Size, origin_px: tuple[int, int]) -> None:
+        """Draw elements with their origin at a place on the display, and leave GL as PsychoPy expects it."""
+        left, top = origin_px
+        gl.glMatrixMode(gl.GL_PROJECTION)
+        gl.glPushMatrix()
+        gl.glLoadIdentity()
+        gl.glOrtho(-left, display_px[0] - left, display_px[1] - top, -top, -1, 1)
+        gl.glEnable(gl.GL_TEXTURE_2D)
+        gl.glColor4f(1, 1, 1, 1)
+        for element in elements:
+            if isinstance(element, Disc | Ring):
+                self._draw_annulus(element)
+            elif isinstance(element, Grid):
+                self._grid_quads(element).draw()
+            else:
+                for quads in self._quads.get(element) or self._add(element):
+                    quads.draw()
+        gl.glDisableClientState(gl.GL_VERTEX_ARRAY)
+        gl.glDisableClientState(gl.GL_TEXTURE_COORD_ARRAY)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, 0)
+        gl.glDisable(gl.GL_TEXTURE_2D)
+        gl.glPopMatrix()
+        gl.glMatrixMode(gl.GL_MODELVIEW)
+
+    def _draw_annulus(self, shape: Disc | Ring) -> None:
+        inner_px, outer_px = -1.0, shape.radius_px
+        if isinstance(shape, Ring):
+            inner_px, outer_px = outer_px - shape.width_px / 2, outer_px + shape.width_px / 2
+        gl.glUseProgram(self._annulus)
+        gl.glColor3ub(*shape.colour)
+        gl.glBegin(gl.GL_QUADS)
+        for right, down in _CORNERS:
+            dx_px, dy_px = (2 * right - 1) * (outer_px + 1), (2 * down - 1) * (outer_px + 1)
+            gl.glTexCoord4f(dx_px, dy_px, inner_px, outer_px)
+            gl.glVertex2f(shape.x_px + dx_px, shape.y_px + dy_px)
+        gl.glEnd()
+        gl.glUseProgram(0)
+        gl.glColor4f(1, 1, 1, 1)
+
+    def _add(self, element: Element) -> list[_Quads]:
+        self._quads[element] = [
+            _Quads.of(self._texture(image), self._corners, self._corners * image.size + (left, top))
+            for image, left, top in self._renderer.patches(element)
+        ]
+        return self._quads[element]
+
+    def _grid_quads(self, grid: Grid) -> _Quads:
+        if self._grid is not None and self._grid[0] is grid:
+            return self._grid[1]
+        if self._atlas is None or not self._atlas.tile_of.keys() >= set(grid.cells):
+            self._atlas = self._make_atlas(grid)
+        texture, across, tile_of = self._atlas
+        tiles = np.array([tile_of[key] for key in grid.cells])
+        cells = np.flatnonzero(tiles >= 0)
+        sources = np.column_stack(np.divmod(tiles[cells], across)[::-1])[:, None] + self._corners
+        places = np.column_stack(np.divmod(cells, grid.columns)[::-1])[:, None] + self._corners
+        self._grid = grid, _Quads.of(texture, sources / across, places * grid.cell_px)
+        return self._grid[1]
+
+    def _make_atlas(self, grid: Grid) -> _Atlas:
+        keys, side = [key for key in dict.fromkeys(grid.cells) if key is not None], grid.cell_px
+        across = math.isqrt(len(keys)) + 1
+        sheet = Image.new("RGB", (across * side, across * side), "white")
+        for tile, key in enumerate(keys):
+            sheet.paste(self._renderer.tile(key, (side, side)), (tile % across * side, tile // across * side))
+        return _Atlas(self._texture(sheet), across, {None: -1, **{key: n for n, key in enumerate(keys)}})
+
+    def _texture(self, image: Image.Image) -> int:
+        if id(image) not in self._textures:
+            name, flat = gl.GLuint(), gl.GL_TEXTURE_2D
+            gl.glGenTextures(1, ctypes.byref(name))
+            gl.glBindTexture(flat, name)
+            for setting in (gl.GL_TEXTURE_MIN_FILTER, gl.GL_TEXTURE_MAG_FILTER):
+                gl.glTexParameteri(flat, setting, gl.GL_LINEAR if self.smooth else gl.GL_NEAREST)
+            for setting in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T):
+                gl.glTexParameteri(flat, setting, gl.GL_CLAMP_TO_EDGE)
+            pixels = image.convert("RGBA").tobytes()
+            gl.glTexImage2D(flat, 0, gl.GL_RGBA8, *image.size, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
+            self._textures[id(image)] = image, name.value
+        return self._textures[id(image)][1]
