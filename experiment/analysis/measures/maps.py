@@ -1,11 +1,20 @@
 """The nine features of the decision map at the end of each search."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from gazeforage.experiment.analysis.following import (
+    complete_trials,
+    follow,
+    grid_paths,
+    load_player,
+    on_study_scenes,
+)
 from gazeforage.experiment.analysis.measures.entropy import ENTROPIES, entropies
 from gazeforage.experiment.analysis.measures.persistence import (
     PERSISTENCE,
@@ -13,16 +22,36 @@ from gazeforage.experiment.analysis.measures.persistence import (
     persistence_features,
 )
 from gazeforage.experiment.analysis.measures.selection import TRIAL
+from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.study.loading import Study, load_study
 
 MAP_FEATURES = (*ENTROPIES, *PERSISTENCE)
 
 
-def map_features(maps: Iterable[tuple[str, int, Sequence[ArrayLike]]]) -> pd.DataFrame:
-    """Return the entropies and persistence features of each trial's last decision map.
+def map_features(
+    study: str | Path | Study,
+    tables: Tables,
+    agent: str = "nnelm",
+    *,
+    seed: int = 0,
+    device: str = "auto",
+    options: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Lead an agent along each search, and return the features of its map after the last fixation.
 
-    `maps` gives a participant, a trial and the map after each of its fixations. The threshold of `h0f` and
-    `pef` is the mean bar of all the earlier maps, pooled; with no earlier map those two are missing.
+    They are the five `entropies`, the number of `persistence_bars` `h0`, the entropy `pe` of their lengths,
+    and `h0f` and `pef`: the same for bars at least as long as the mean bar of all the earlier maps.
     """
+    study = load_study(study)
+    model = load_player(agent, study, "search", device, options)
+    searches = grid_paths(on_study_scenes(study, complete_trials(tables, "search")))
+    return features_of(
+        (t.participant, t.trial, list(t.maps)) for t in follow(study, searches, model, seed=seed)
+    )
+
+
+def features_of(maps: Iterable[tuple[str, int, Sequence[ArrayLike]]]) -> pd.DataFrame:
+    """Return `map_features` given each participant, trial and the map after each of its fixations."""
     rows, last_bars = [], []
     total, count = 0.0, 0
     for participant, trial, path_maps in maps:

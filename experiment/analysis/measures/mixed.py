@@ -111,6 +111,14 @@ def published_models(
     three of Dist2D on subsets. `predictions`, a model's scores for each fixation with the click as a last
     one (`is_response`), adds a model for each score.
     """
+    jobs = model_jobs(tables, features, predictions)
+    return {name: mixed_model(rows, formula, profile=profile) for name, (rows, formula) in jobs.items()}
+
+
+def model_jobs(
+    tables: Tables, features: pd.DataFrame | None, predictions: pd.DataFrame | None
+) -> dict[str, tuple[pd.DataFrame, str]]:
+    """Return the rows and the formula of each of the `published_models`."""
     trials = model_trials(tables, features)
     jobs = {name: (trials, formula) for name, formula in RESPONSE_FORMULAS.items()}
     if features is not None:
@@ -127,4 +135,4 @@ def published_models(
         steps = rows_of(steps, trials, "scene", "guessed_right", "guessed_wrong")
         terms = "is_response * guessed_right + is_response * guessed_wrong"
         jobs |= {name: (steps, f"{name} ~ {terms}") for name in scores}
-    return {name: mixed_model(rows, formula, profile=profile) for name, (rows, formula) in jobs.items()}
+    return jobs

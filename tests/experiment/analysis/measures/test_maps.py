@@ -9,6 +9,7 @@ from references import entropyhub_entropies, ripser_bars
 from scipy.ndimage import gaussian_filter
 
 from gazeforage.experiment.analysis import measures
+from gazeforage.experiment.analysis.measures.maps import features_of
 from gazeforage.stimuli.errors import GazeforageError
 
 
@@ -67,7 +68,7 @@ def peaks(*heights):
 
 def test_long_bars_are_judged_against_the_earlier_maps_of_all_trials():
     maps = [("a", 1, [peaks(1, 1, 1, 1), peaks(4, 4, 1, 1)]), ("a", 2, [peaks(1)]), ("a", 3, [])]
-    first, second, empty = measures.map_features(maps).to_dict("records")
+    first, second, empty = features_of(maps).to_dict("records")
     assert (first["h0"], first["h0f"], first["pef"]) == pytest.approx((4, 2, math.log(2)))
     assert first["pe"] == pytest.approx(-0.8 * math.log(0.4) - 0.2 * math.log(0.1))
     assert (second["h0"], second["h0f"], second["pe"]) == (1, 1, 0)

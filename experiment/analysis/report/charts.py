@@ -1,0 +1,105 @@
+"""The marks that the report's charts share."""
+
+import io
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullLocator
+from numpy.typing import ArrayLike
+
+from gazeforage.experiment.analysis.report.cohorts import Cohort
+from gazeforage.experiment.analysis.report.parts import Chart, data_uri
+
+PUBLISHED = "Published people"
+TARGET_COLOURS = ("#4aa3df", "#2fa36b", "#e3a008", "#d6336c")
+_WIDTH_IN = {False: 5.3, True: 11.0}
+_MOST_DOTS = 60
+
+
+def panels(count: int = 1, *, across: int = 4, wide: bool = False, share_y: bool = True) -> list[Axes]:
+    """Return the axes of a new figure, in rows."""
+    across = min(across, count)
+    down = -(-count // across)
+    figure = Figure(figsize=(_WIDTH_IN[wide], 3.4 if down == 1 else 0.5 + 2.2 * down))
+    axes = figure.subplots(down, across, sharey=share_y, squeeze=False).ravel().tolist()
+    for spare in axes[count:]:
+        spare.remove()
+    return list(axes[:count])
+
+
+def finish(axes: Sequence[Axes], title: str, caption: str, *, x: str = "", y: str = "") -> Chart:
+    """Label a figure, give it one legend, and return it as a chart."""
+    figure = axes[0].figure
+    assert isinstance(figure, Figure)
+    if len(axes) == 1:
+        axes[0].set(xlabel=x, ylabel=y)
+    else:
+        for text, place in ((x, figure.supxlabel), (y, figure.supylabel)):
+            if text:
+                place(text, fontsize="medium")
+    entries = {
+        label: mark for ax in axes for mark, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    wide = figure.get_figwidth() == _WIDTH_IN[True]
+    if entries:
+        figure.legend(entries.values(), entries, loc="outside upper left", ncols=6 if wide else 2)
+    figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+    return Chart(title, caption, data_uri("svg+xml", svg), wide)
+
+
+def short(name: object, width: int = 18) -> str:
+    """Return a user's name for something, folded to fit under an axis."""
+    return textwrap.fill(str(name), width, max_lines=2, placeholder="…")
+
+
+def beside(cohort: Cohort, cohorts: Sequence[Cohort]) -> float:
+    """Return a cohort's offset within a category, leaving the last place for the published value."""
+    place = next(index for index, other in enumerate(cohorts) if other is cohort)
+    return (place - len(cohorts) / 2) * min(0.22, 0.8 / (len(cohorts) + 1))
+
+
+def after(cohorts: Sequence[Cohort]) -> float:
+    return -beside(cohorts[0], cohorts)
+
+
+def categories(ax: Axes, names: Sequence[object]) -> None:
+    crowded = len(names) > 10
+    ax.set_xticks(range(len(names)), [short(name) for name in names], rotation=90 if crowded else 0)
+    ax.set_xlim(-0.5, len(names) - 0.5)
+
+
+def means(ax: Axes, cohort: Cohort, x: ArrayLike, summary: pd.DataFrame, value: str, **style: Any) -> None:
+    """Draw means with their 95 % intervals. With two participants an interval would dwarf the data."""
+    errors = summary["ci95"].where(summary["n_participants"] > 2)
+    style = {"fmt": "o", "label": cohort.legend, "zorder": 3} | style
+    ax.errorbar(x, summary[value], errors.to_numpy(dtype=float), color=cohort.colour, **style)
+
+
+def swarm(ax: Axes, cohort: Cohort, x: float, values: pd.Series) -> None:
+    """Draw each participant's value, or for many participants their density."""
+    if len(values) <= _MOST_DOTS:
+        scatter = np.random.default_rng(0).uniform(-0.06, 0.06, len(values))
+        ax.plot(x + scatter, values, ".", color=cohort.colour, alpha=0.3, markeredgewidth=0)
+    elif values.nunique() > 1:
+        violin: Any = ax.violinplot(values.to_numpy(dtype=float), [x], widths=0.2, showextrema=False)
+        violin["bodies"][0].set(facecolor=cohort.colour, alpha=0.25)
+
+
+def published(ax: Axes, x: ArrayLike, y: ArrayLike, label: str = PUBLISHED, **style: Any) -> None:
+    if np.isfinite(np.asarray(y, dtype=float)).any():
+        style = {"marker": "D", "linestyle": "", "markerfacecolor": "white", "linewidth": 1} | style
+        ax.plot(x, y, color="#15191e", label=label, zorder=4, **style)
+
+
+def logarithmic(ax: Axes, axis: str) -> None:
+    ax.set(**{f"{axis}scale": "log"})
+    own = ax.xaxis if axis == "x" else ax.yaxis
+    low, high = own.get_view_interval()
+    own.set_ticks([tick for tick in (1, 3, 5, 10, 30, 100, 300, 1000, 3000) if low <= tick <= high])
+    own.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    own.set_minor_locator(NullLocator())

@@ -1,0 +1,118 @@
+"""The groups that a report compares: a study's people, or a pilot."""
+
+import itertools
+import json
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from gazeforage.experiment.analysis.measures.search import search_trials
+from gazeforage.experiment.analysis.measures.selection import scored_trials
+from gazeforage.experiment.analysis.plotting import COLOURS
+from gazeforage.experiment.records.columns import TABLES
+from gazeforage.experiment.records.reading import read_tables
+from gazeforage.experiment.records.rows import SessionLog
+from gazeforage.experiment.records.sessions import RecordedSession, Runs
+from gazeforage.experiment.records.tables import Tables, frame
+from gazeforage.stimuli.errors import GazeforageError
+
+SAMPLE_SIZE = 12
+"""Participants whose every layout is read, and whose paths are compared in pairs."""
+_PILOTS_BY_DEFAULT = 3
+
+
+class Setup(NamedTuple):
+    """Participants who ran with the same player, protocol, rig and software. `session` is the first's."""
+
+    session: RecordedSession
+    participants: list[str]
+
+
+@dataclass(frozen=True)
+class Cohort:
+    label: str
+    colour: str
+    tables: Tables
+    setups: list[Setup]
+    """The largest first."""
+    sample: Tables
+    """The first few participants, with their layouts."""
+    sessions: dict[str, RecordedSession]
+    """Of the sample."""
+
+    @cached_property
+    def foraging(self) -> pd.DataFrame:
+        return scored_trials(self.tables, "foraging")
+
+    @cached_property
+    def searches(self) -> pd.DataFrame:
+        return search_trials(self.tables)
+
+    @property
+    def legend(self) -> str:
+        return f"{self.label} (n = {len(self.tables.participants):,})"
+
+    @property
+    def simulated(self) -> bool:
+        return any(setup.session.header.kind != "human" for setup in self.setups)
+
+    @property
+    def oracle_informed(self) -> bool:
+        return any(setup.session.header.oracle_informed for setup in self.setups)
+
+    def first(self, count: int) -> Tables:
+        """Return the tables with the trials of only so many participants."""
+        trials, ids = self.tables.trials, self.tables.participants["participant"][:count]
+        return replace(self.tables, trials=trials[trials["participant"].isin(ids)])
+
+
+def read_cohorts(runs: str | Path, beside: Sequence[str | Path] | None) -> list[Cohort]:
+    """Return the cohort of `runs`, then those to set beside it: by default, a study's largest pilots."""
+    main = Runs(runs)
+    others = _simulated_pilots(main) if beside is None else [Runs(path) for path in beside]
+    if len(others) >= len(COLOURS):
+        raise GazeforageError(f"A report can set {len(COLOURS) - 1} cohorts beside one; found {len(others)}.")
+    return [_read(each, colour) for each, colour in zip([main, *others], COLOURS, strict=False)]
+
+
+def _simulated_pilots(runs: Runs) -> list[Runs]:
+    pilots = []
+    for folder in runs.pilots:
+        try:
+            if next(iter(pilot := Runs(folder))).header.tracker == "agent":
+                pilots.append(pilot)
+        except GazeforageError as error:
+            logging.getLogger(__name__).warning("The pilot %s is left out. %s", folder.name, error)
+    pilots.sort(key=lambda pilot: -len(pilot.folders))
+    if left := [pilot.path.name for pilot in pilots[_PILOTS_BY_DEFAULT:]]:
+        logging.getLogger(__name__).warning("Not shown: %s. Choose pilots with --beside.", ", ".join(left))
+    return pilots[:_PILOTS_BY_DEFAULT]
+
+
+def _read(runs: Runs, colour: str) -> Cohort:
+    tables = read_tables(runs.path)
+    setups: dict[str, Setup] = {}
+    for participant, session in zip(tables.participants["participant"], runs, strict=False):
+        h = session.header
+        key = json.dumps([h.kind, h.tracker, h.protocol, h.rig, h.options, h.weights, h.packages])
+        setups.setdefault(key, Setup(session, [])).participants.append(participant)
+    logs = [SessionLog(session) for session in itertools.islice(runs, SAMPLE_SIZE)]
+    is_people = runs.folders[0].parent.resolve().name == "data"
+    return Cohort(
+        label="People" if is_people else f"Pilot {runs.path.resolve().name}",
+        colour=colour,
+        tables=tables,
+        setups=sorted(setups.values(), key=lambda setup: -len(setup.participants)),
+        sample=_with_layouts(logs),
+        sessions={log.participant: log.session for log in logs},
+    )
+
+
+def _with_layouts(logs: Iterable[SessionLog]) -> Tables:
+    parts = [{name: frame(name, rows) for name, rows in log.rows(layouts=True).items()} for log in logs]
+    return Tables(**{name: pd.concat([part[name] for part in parts], ignore_index=True) for name in TABLES})

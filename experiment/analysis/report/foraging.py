@@ -1,0 +1,236 @@
+"""The figures of the foraging study, drawn from a lab's logs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from gazeforage.experiment.analysis import measures, published
+from gazeforage.experiment.analysis.measures.foraging import trial_times
+from gazeforage.experiment.analysis.measures.selection import rows_of
+from gazeforage.experiment.analysis.report import charts
+from gazeforage.experiment.analysis.report.cohorts import SAMPLE_SIZE, Cohort
+from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, number
+from gazeforage.protocols.conditions import PUBLISHED_CONDITIONS
+
+_T = TypeVar("_T")
+_MOST_PANELS = 12
+
+
+class ForagingResults:
+    """Each cohort has foraging trials."""
+
+    def __init__(self, cohorts: Sequence[Cohort]) -> None:
+        self.cohorts = cohorts
+        ran = {name for cohort in cohorts for name in cohort.foraging["condition"].unique()}
+        settings = [setup.session.protocol.foraging for cohort in cohorts for setup in cohort.setups]
+        self.conditions = [name for name in {n: None for s in settings for n in s.conditions} if name in ran]
+        self.panels = self.conditions[:_MOST_PANELS]
+        self.as_published = {
+            name
+            for name, condition in PUBLISHED_CONDITIONS.items()
+            if name in ran and all(each.conditions[name] == condition for each in settings)
+        }
+
+    def parts(self) -> Iterator[Chart | Table | Notice]:
+        if redefined := [n for n in self.conditions if n in PUBLISHED_CONDITIONS.keys() - self.as_published]:
+            yield Notice(
+                f"No published values are shown for {', '.join(redefined)}: the protocol redefines it."
+            )
+        if len(self.panels) < len(self.conditions):
+            yield Notice(f"Charts with a panel for each condition show the first {_MOST_PANELS}.")
+        yield from (self._scores(), self._curves(), self._bias(), self._shares())
+        yield from (self._saccades(), self._times(), self._reward(), self._durations(), self._numbers())
+
+    def _known(self, values: Mapping[str, _T]) -> dict[str, _T]:
+        return {name: value for name, value in values.items() if name in self.as_published}
+
+    def _by_condition(
+        self, summaries: Sequence[pd.DataFrame], value: str, known: Mapping[str, float], wide: bool
+    ) -> list[Axes]:
+        (ax,) = axes = charts.panels(wide=wide)
+        places = np.arange(len(self.conditions))
+        for cohort, summary in zip(self.cohorts, summaries, strict=True):
+            summary = summary.set_index("condition").reindex(self.conditions)
+            charts.means(ax, cohort, places + charts.beside(cohort, self.cohorts), summary, value)
+        values = [self._known(known).get(name, np.nan) for name in self.conditions]
+        charts.published(ax, places + charts.after(self.cohorts), values)
+        charts.categories(ax, self.conditions)
+        return axes
+
+    def _scores(self) -> Chart:
+        summaries = [measures.norm_scores(cohort.tables) for cohort in self.cohorts]
+        axes = self._by_condition(summaries, "norm_score", published.NORM_SCORE, wide=True)
+        for cohort in self.cohorts:
+            own = cohort.foraging.groupby(["condition", "participant"])["norm_score"].mean()
+            for name, values in own.groupby("condition"):
+                place = self.conditions.index(str(name)) + charts.beside(cohort, self.cohorts)
+                charts.swarm(axes[0], cohort, place, values)
+        caption = "The score as a share of the best that the array allowed. Faint marks are participants."
+        return charts.finish(axes, "Score in each condition", caption, y="Norm.Score")
+
+    def _curves(self) -> Chart:
+        axes = charts.panels(len(self.panels), wide=True)
+        curves = [measures.score_curves(cohort.tables) for cohort in self.cohorts]
+        for ax, name in zip(axes, self.panels, strict=True):
+            for cohort, table in zip(self.cohorts, curves, strict=True):
+                own = table[table["condition"] == name]
+                click, score, error = own[["click", "norm_score", "ci95"]].to_numpy(dtype=float).T
+                ax.plot(click, score, color=cohort.colour, label=cohort.legend)
+                error = np.where(own["n_participants"] > 2, error, 0)
+                ax.fill_between(click, score - error, score + error, color=cohort.colour, alpha=0.2, lw=0)
+            if name in self._known(published.SCORE_CURVE):
+                charts.published(ax, published.SCORE_CURVE_CLICKS, published.SCORE_CURVE[name])
+            ax.set_title(charts.short(name, 28))
+            ax.locator_params(axis="x", integer=True, nbins=5, steps=[1, 2, 5, 10])
+        caption = "A curve that bends shows that valuable targets were taken first."
+        return charts.finish(axes, "Score after each click", caption, x="Click", y="Norm.Score")
+
+    def _target_names(self, condition: str) -> list[str]:
+        """Return T1 to T4, each with its value if it had only one."""
+        targets = pd.concat(
+            rows_of(cohort.tables.targets, cohort.foraging[cohort.foraging["condition"] == condition])
+            for cohort in self.cohorts
+        )
+        return [
+            f"T{target}\n{values.iloc[0]} pt" if values.nunique() == 1 else f"T{target}"
+            for target, values in targets.groupby("target")["value"]
+        ]
+
+    def _bias(self) -> Chart:
+        axes = charts.panels(len(self.panels), wide=True)
+        ratios = [measures.click_bias_ratios(cohort.tables) for cohort in self.cohorts]
+        width = 0.8 / len(self.cohorts)
+        for ax, name in zip(axes, self.panels, strict=True):
+            for index, (cohort, table) in enumerate(zip(self.cohorts, ratios, strict=True)):
+                own = table.loc[table["condition"] == name, ["target", "click_bias_ratio"]]
+                target, ratio = own.to_numpy(dtype=float).T
+                left = target - 1.4 + (index + 0.5) * width
+                ax.bar(left, ratio, width, color=cohort.colour, label=cohort.legend if len(own) else "")
+            if name in self._known(published.CLICK_BIAS):
+                charts.published(ax, range(4), published.CLICK_BIAS[name])
+            ax.axhline(0, color="#77808c", linewidth=0.8)
+            ax.set_title(charts.short(name, 28))
+            charts.categories(ax, self._target_names(name))
+        caption = "Above zero, a target was picked more often than its share of the targets on the display."
+        return charts.finish(axes, "Which targets were over-picked", caption, y="Click bias ratio")
+
+    def _shares(self) -> Chart:
+        names = self.conditions[:3]
+        axes = charts.panels(len(names) * len(self.cohorts), across=len(names), wide=True)
+        remaining = iter(axes)
+        for cohort in self.cohorts:
+            shares = measures.click_shares(cohort.tables)
+            for name, ax in zip(names, remaining, strict=False):
+                for target, colour in enumerate(charts.TARGET_COLOURS, start=1):
+                    if len(own := shares[(shares["condition"] == name) & (shares["target"] == target)]):
+                        ax.plot(own["click"], own["clicked_share"], color=colour, label=f"T{target}")
+                        ax.plot(own["click"], own["remaining_share"], ":", color=colour, linewidth=1.2)
+                ax.set_title(charts.short(f"{cohort.label}: {name}", 40))
+                ax.locator_params(axis="x", integer=True, nbins=5, steps=[1, 2, 5, 10])
+        caption = "Solid: each target's share of the target clicks. Dotted: its share of the targets left."
+        return charts.finish(axes, "What was picked, click by click", caption, x="Click", y="Share")
+
+    def _saccades(self) -> Chart:
+        (ax,) = axes = charts.panels()
+        notes = []
+        for cohort in self.cohorts:
+            steps = measures.saccades(cohort.tables)
+            if len(sizes := steps.loc[steps["task"] == "foraging", "size_deg"].dropna()):
+                counts, edges = np.histogram(sizes, np.arange(max(20, np.ceil(sizes.max())) + 1))
+                ax.stairs(counts / len(sizes), edges, color=cohort.colour, linewidth=1.6, label=cohort.legend)
+                notes.append(f"{cohort.label} {sizes.mean():.2f}°")
+        shares = np.divide(published.SACCADES_PER_THOUSAND, 1000)
+        charts.published(ax, np.arange(len(shares)) + 0.5, shares, markersize=4)
+        caption = f"Means: {', '.join([*notes, f'published people {published.SACCADE_MEAN_DEG}°'])}."
+        return charts.finish(axes, "Saccade size", caption, x="Size (degrees)", y="Share of saccades")
+
+    def _times(self) -> Chart:
+        axes = charts.panels(2)
+        for cohort in self.cohorts:
+            times = trial_times(cohort.tables)
+            for ax, against in zip(axes, ("clicks", "fixations"), strict=True):
+                own = times[times["against"] == against]
+                sums = own.assign(total_s=own["time_s"] * own["n"]).groupby("count")[["total_s", "n"]].sum()
+                sums = sums[sums["n"] >= sums["n"].max() / 10]
+                ax.plot(sums.index, sums["total_s"] / sums["n"], color=cohort.colour, label=cohort.legend)
+                ax.set_xlabel(against.capitalize())
+        clicks = np.array(published.SCORE_CURVE_CLICKS)
+        charts.published(axes[0], clicks, clicks * published.SECONDS_PER_CLICK + published.CLICK_INTERCEPT_S)
+        caption = (
+            "Mean time at each count that a tenth of the trials reached. The published marks are a fitted "
+            "line."
+        )
+        return charts.finish(axes, "Time into the trial", caption, y="Seconds")
+
+    def _reward(self) -> Chart:
+        summaries = [
+            measures.reward_near_fixation(
+                cohort.sample, distractor_points=cohort.setups[0].session.protocol.foraging.distractor_points
+            )
+            for cohort in self.cohorts
+        ]
+        axes = self._by_condition(summaries, "reward", published.REWARD_NEAR_FIXATION, wide=False)
+        if 3 < len(self.conditions) <= 10:
+            axes[0].tick_params(axis="x", labelrotation=30, labelrotation_mode="xtick")
+        caption = (
+            f"Summed value of the items within 1.5° of a fixation, for up to {SAMPLE_SIZE} participants."
+        )
+        return charts.finish(axes, "Reward near fixation", caption, y="Points")
+
+    def _durations(self) -> Chart:
+        names = self.conditions[:3]
+        axes = charts.panels(len(names))
+        durations = [measures.durations_by_value(cohort.tables) for cohort in self.cohorts]
+        for ax, name in zip(axes, names, strict=True):
+            for cohort, table in zip(self.cohorts, durations, strict=True):
+                own = table[table["condition"] == name]
+                own = own.assign(duration_ms=own["duration_s"] * 1000, ci95=own["ci95"] * 1000)
+                places = own["target"].to_numpy(dtype=float) - 1 + charts.beside(cohort, self.cohorts)
+                charts.means(ax, cohort, places, own, "duration_ms")
+            if name in self._known(published.DURATION_MS):
+                charts.published(ax, np.arange(4) + charts.after(self.cohorts), published.DURATION_MS[name])
+            ax.set_title(charts.short(name))
+            charts.categories(ax, [label.removesuffix(" pt") for label in self._target_names(name)])
+        axes[0].set_ylim(0, 1.1 * axes[0].get_ylim()[1])
+        caption = "By the target looked at, with its value. Only the fitted agents model durations."
+        return charts.finish(axes, "Fixation duration", caption, y="Milliseconds")
+
+    def _numbers(self) -> Table:
+        columns = [_summary(cohort) for cohort in self.cohorts]
+        known = {f"Norm.Score, {name} (%)": 100 * v for name, v in self._known(published.NORM_SCORE).items()}
+        known |= {
+            "Seconds per click": published.SECONDS_PER_CLICK,
+            "ScanMatch between participants": published.SCANMATCH,
+            "Edit distance between participants": published.EDIT_DISTANCE,
+        }
+        labels = [f"Norm.Score, {name} (%)" for name in self.conditions]
+        labels = list(dict.fromkeys([*labels, *(label for column in columns for label in column)]))
+        rows = [
+            [label, *(number(column.get(label), 1 if "%" in label else 2) for column in (*columns, known))]
+            for label in labels
+        ]
+        caption = (
+            "Scanpaths are compared where participants had the same arrays; the published settings for that "
+            "are unknown, so only orderings carry over."
+        )
+        header = ["Measure", *(cohort.legend for cohort in self.cohorts), charts.PUBLISHED]
+        return Table("Foraging in numbers", caption, header, rows)
+
+
+def _summary(cohort: Cohort) -> dict[str, float]:
+    scores = measures.norm_scores(cohort.tables)
+    values = dict(zip("Norm.Score, " + scores["condition"] + " (%)", 100 * scores["norm_score"], strict=True))
+    fits = measures.trial_time_fits(cohort.tables)
+    for against, slope_s in fits.loc[fits["condition"] == "all", ["against", "slope_s"]].to_numpy():
+        values[f"Seconds per {against.removesuffix('s')}"] = slope_s
+    outcomes = rows_of(cohort.tables.clicks, cohort.foraging)["outcome"]
+    values["Fixations per trial"] = cohort.foraging["n_fixations"].mean()
+    values |= {f"Clicks on a {kind} (%)": 100 * (outcomes == kind).mean() for kind in ("distractor", "blank")}
+    pairs = measures.foraging_similarity(cohort.sample)
+    if len(pairs := pairs[pairs["participant"] != pairs["other_participant"]]):
+        values["ScanMatch between participants"] = pairs["scanmatch"].mean()
+        values["Edit distance between participants"] = pairs["edit_distance"].mean()
+    return values

@@ -1,0 +1,83 @@
+"""The search study's mixed models, refitted, and how well an agent's maps account for the searches."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from gazeforage.experiment.analysis import published
+from gazeforage.experiment.analysis.evaluate import Evaluation, evaluate
+from gazeforage.experiment.analysis.measures.maps import map_features
+from gazeforage.experiment.analysis.measures.mixed import mixed_model, model_jobs
+from gazeforage.experiment.analysis.measures.search import CLASSES, SLIP
+from gazeforage.experiment.analysis.measures.selection import across_participants, rows_of
+from gazeforage.experiment.analysis.report import charts
+from gazeforage.experiment.analysis.report.cohorts import Cohort
+from gazeforage.experiment.analysis.report.parts import Cell, Chart, Notice, Table, number
+from gazeforage.experiment.records.pictures import study_as_run
+from gazeforage.stimuli.errors import GazeforageError
+
+MOST_FITTED = 100
+_POSITIONS = 6
+
+
+def model_parts(cohorts: Sequence[Cohort], agent: str | None) -> Iterator[Chart | Table | Notice]:
+    """With an `agent`, the first cohort's searches are also followed by it."""
+    columns, faults = [], {}
+    for cohort in cohorts:
+        tables, features, predictions = cohort.first(MOST_FITTED), None, None
+        if agent is not None and cohort is cohorts[0]:
+            study = study_as_run(cohort.setups[0].session)
+            evaluation = evaluate(study, agent, tables)
+            features, predictions = map_features(study, tables, agent), evaluation.scores
+            yield _predictions(cohort, evaluation)
+        fits = {}
+        for name, (rows, formula) in model_jobs(tables, features, predictions).items():
+            try:
+                fits[name] = mixed_model(rows, formula).effects["t"]
+            except GazeforageError as error:
+                faults.setdefault(cohort.label, str(error))
+        columns.append(fits)
+    if any(columns):
+        yield _effects(cohorts, columns)
+    for label, fault in faults.items():
+        yield Notice(f"{label}: a mixed model was not fitted. {fault}")
+
+
+def _effects(cohorts: Sequence[Cohort], columns: Sequence[dict[str, pd.Series]]) -> Table:
+    rows = []
+    for effect in published.EFFECTS:
+        if any(effect.model in fits for fits in columns):
+            refits = [fits[effect.model][effect.term] if effect.model in fits else None for fits in columns]
+            cells = [
+                number(t, 2) if t is None or effect.reproduced_by(t) else Cell(f"≠ {number(t, 2)}", "warn")
+                for t in refits
+            ]
+            unprinted = "significant" if effect.sign else "not significant"
+            rows.append([effect.label, *cells, unprinted if pd.isna(effect.t) else number(effect.t, 2)])
+    caption = (
+        f"t values, with crossed intercepts for participant and scene, for up to {MOST_FITTED} participants. "
+        "≠ marks a verdict at |t| > 1.96 that is not the paper's; t grows with the sample, and the paper "
+        "had 57."
+    )
+    return Table("Mixed models", caption, ["Effect", *(c.label for c in cohorts), charts.PUBLISHED], rows)
+
+
+def _predictions(cohort: Cohort, evaluation: Evaluation) -> Chart:
+    axes = charts.panels(3, wide=True, share_y=False)
+    steps = rows_of(evaluation.scores, cohort.searches, "trial_class")
+    steps = steps[steps["before_click"] <= _POSITIONS]
+    for ax, score in zip(axes, ("auc", "nss", "ll"), strict=True):
+        summary = across_participants(steps, ["trial_class", "before_click"], score)
+        for name, colour in zip(CLASSES, charts.TARGET_COLOURS, strict=True):
+            if name != SLIP and len(own := summary[summary["trial_class"] == name]):
+                errors = own["ci95"].where(own["n_participants"] > 2)
+                ax.errorbar(-own["before_click"], own[score], errors, fmt="o-", color=colour, label=name)
+        ax.set_xticks(range(-_POSITIONS, 1), [*map(number, range(-_POSITIONS, 0)), "click"])
+        ax.set_title(score.upper())
+    informed = ", which is oracle-informed," if evaluation.oracle_informed else ""
+    caption = (
+        f"{evaluation.agent}{informed} followed each search and was scored on where gaze or the click went "
+        "next."
+    )
+    title = f"{cohort.label}: how well the model predicts each step"
+    return charts.finish(axes, title, caption, x="Fixations before the click")

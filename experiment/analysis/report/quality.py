@@ -1,0 +1,100 @@
+"""How well each participant was recorded. Nothing is excluded here: doubts are listed with their reasons."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from gazeforage.experiment.analysis.report.cohorts import Cohort
+from gazeforage.experiment.analysis.report.parts import Cell, Notice, Table, counted, number
+
+DOUBTFUL_ERROR_DEG = 1.0
+DOUBTFUL_TRACK_LOSS = 0.2
+
+
+def doubted_trials(trials: pd.DataFrame) -> pd.DataFrame:
+    return trials[trials["flags"].notna() | (trials["status"] != "complete")]
+
+
+def quality_parts(cohort: Cohort) -> Iterator[Table | Notice]:
+    yield _participants(cohort)
+    doubted = doubted_trials(cohort.tables.trials)
+    if doubted.empty:
+        yield Notice("No trial was flagged, interrupted or skipped.")
+        return
+    rows = [
+        [
+            trial["participant"],
+            str(trial["trial"]),
+            trial["task"],
+            trial["status"],
+            Cell(_reasons(trial), "prose"),
+        ]
+        for trial in doubted.to_dict("records")
+    ]
+    caption = (
+        f"{counted(len(doubted), 'trial')}, all of them kept in the logs and exports. A flagged trial that "
+        "is complete counts in the figures below; an interrupted or skipped one does not."
+    )
+    yield Table("Trials to look at", caption, ["Participant", "Trial", "Task", "Status", "Reasons"], rows)
+
+
+def _reasons(trial: dict[Any, Any]) -> str:
+    reasons = [] if trial["status"] == "complete" else [trial["end_reason"]]
+    reasons += [] if pd.isna(trial["flags"]) else trial["flags"].split("|")
+    return "; ".join(str(reason).replace("_", " ") for reason in reasons)
+
+
+def _participants(cohort: Cohort) -> Table:
+    trials = cohort.tables.trials
+    measured = (
+        trials.assign(flagged=trials["flags"].notna(), cut=trials["status"] != "complete")
+        .groupby("participant")
+        .agg(
+            flagged=("flagged", "sum"),
+            cut=("cut", "sum"),
+            error=("validation_error_deg", "mean"),
+            worst_error=("validation_error_deg", "max"),
+            loss=("track_loss", "mean"),
+            worst_loss=("track_loss", "max"),
+        )
+        .assign(dropped=trials.groupby("participant")["dropped_frames"].sum(min_count=1))
+    )
+    people = cohort.tables.participants[["participant", "slot", "tracker", "status", "n_trials", "notes"]]
+    people = people.join(measured, on="participant").fillna({"flagged": 0, "cut": 0})
+    plain = (
+        (people["status"] == "complete") & (people["flagged"] + people["cut"] == 0) & people["notes"].isna()
+    )
+    rows: list[list[str | Cell]] = [
+        [
+            row["participant"],
+            number(row["slot"]),
+            "–" if pd.isna(row["tracker"]) else row["tracker"],
+            _marked(row["status"], row["status"] != "complete"),
+            number(row["n_trials"]),
+            _marked(number(row["cut"]), row["cut"] > 0),
+            _marked(number(row["flagged"]), row["flagged"] > 0),
+            _marked(_pair(row["error"], row["worst_error"], 2), row["worst_error"] > DOUBTFUL_ERROR_DEG),
+            _marked(
+                _pair(100 * row["loss"], 100 * row["worst_loss"], 1), row["worst_loss"] > DOUBTFUL_TRACK_LOSS
+            ),
+            number(row["dropped"]),
+            Cell("" if pd.isna(row["notes"]) else row["notes"], "prose"),
+        ]
+        for row in pd.concat([people[~plain], people[plain]]).to_dict("records")
+    ]
+    header = ["Participant", "Slot", "Gaze", "Status", "Complete trials", "Cut short", "Flagged"]
+    header += ["Validation error (°)", "Track loss (%)", "Dropped frames", "Notes"]
+    caption = (
+        "Those with something to look at come first. Error and loss are the mean and the worst over trials, "
+        f"marked above {DOUBTFUL_ERROR_DEG:g}° and {100 * DOUBTFUL_TRACK_LOSS:g} %. A dash was not measured."
+    )
+    return Table("Participants", caption, header, rows)
+
+
+def _pair(mean: float, worst: float, digits: int) -> str:
+    return number(None) if pd.isna(mean) else f"{number(mean, digits)} / {number(worst, digits)}"
+
+
+def _marked(text: str, doubtful: bool) -> Cell:
+    return Cell(text, "warn" if doubtful else "")

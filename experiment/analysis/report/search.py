@@ -1,0 +1,155 @@
+"""The behavioural figures of the interrupted-search study, drawn from a lab's logs."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gazeforage.experiment.analysis import measures, published
+from gazeforage.experiment.analysis.measures.scanpaths import MULTIMATCH
+from gazeforage.experiment.analysis.measures.search import CLASSES, DISTANCES, without_slips
+from gazeforage.experiment.analysis.measures.selection import across_participants
+from gazeforage.experiment.analysis.report import charts
+from gazeforage.experiment.analysis.report.cohorts import SAMPLE_SIZE, Cohort
+from gazeforage.experiment.analysis.report.parts import Chart, Table, number
+
+_REPAIRED = "Published data, paths repaired"
+_CLASS_NAMES = ("seen, hit", "seen, missed", "unseen, hit", "unseen, missed")
+_DISTANCE_NAMES = dict(zip(DISTANCES, ("Click to target", "Click to last fixation"), strict=True))
+_BIN_EDGES_PX = 2.0 ** np.arange(0, 13.5, 0.75)
+
+
+def search_parts(cohorts: Sequence[Cohort]) -> Iterator[Chart | Table]:
+    """Each cohort has search trials."""
+    for draw in (_found, _curve, _classes, _radii, _distances, _radius_by_distance, _numbers):
+        yield draw(cohorts)
+
+
+def _found(cohorts: Sequence[Cohort]) -> Chart:
+    (ax,) = axes = charts.panels()
+    for cohort in cohorts:
+        found = measures.found_by_budget(cohort.tables)
+        charts.means(ax, cohort, found["max_saccades"].to_numpy(dtype=float), found, "found", fmt="o-")
+    charts.published(ax, published.BUDGETS, published.REPAIRED_FOUND, _REPAIRED, linestyle=":")
+    ax.set_ylim(-0.02, 1.02)
+    ax.locator_params(axis="x", integer=True)
+    caption = "Share of trials in which gaze reached the target before the search was cut short."
+    return charts.finish(axes, "Targets found at each budget", caption, x="Saccades allowed", y="Found")
+
+
+def _curve(cohorts: Sequence[Cohort]) -> Chart:
+    (ax,) = axes = charts.panels()
+    for cohort in cohorts:
+        curve = measures.found_curve(cohort.tables)
+        ax.plot(curve["n_saccades"], curve["found"], ".-", color=cohort.colour, label=cohort.legend)
+    ax.set_ylim(-0.02, 1.02)
+    ax.locator_params(axis="x", integer=True)
+    caption = "Each point pools the trials that allowed at least that many saccades."
+    return charts.finish(axes, "Cumulative performance", caption, x="Saccades made", y="Found")
+
+
+def _class_axis(ax: Axes) -> None:
+    names = [f"{code}\n{name}" for code, name in zip(CLASSES, _CLASS_NAMES, strict=True)]
+    ax.set_xticks(range(4), names)
+
+
+def _classes(cohorts: Sequence[Cohort]) -> Chart:
+    (ax,) = axes = charts.panels()
+    for cohort in cohorts:
+        shares = measures.trial_classes(cohort.tables)["share"].astype(float)
+        places = np.arange(4) + charts.beside(cohort, cohorts)
+        ax.bar(
+            places, shares, 2 * charts.after(cohorts) / len(cohorts), color=cohort.colour, label=cohort.legend
+        )
+    for counts, label, fill in (
+        (published.CLASS_COUNTS, charts.PUBLISHED, "#15191e"),
+        (published.REPAIRED_CLASS_COUNTS, _REPAIRED, "white"),
+    ):
+        places = np.arange(4) + charts.after(cohorts)
+        charts.published(ax, places, np.divide(counts, sum(counts)), label, markerfacecolor=fill)
+    _class_axis(ax)
+    caption = "TFO: gaze found the target. TFR: the click was within one side of its box from its centre."
+    return charts.finish(axes, "The four kinds of trial", caption, y="Share of trials")
+
+
+def _radii(cohorts: Sequence[Cohort]) -> Chart:
+    (ax,) = axes = charts.panels()
+    for cohort in cohorts:
+        radii = cohort.searches.groupby("trial_class", observed=False)["radius_px"]
+        low, median, high = (radii.quantile(share) for share in (0.25, 0.5, 0.75))
+        places = np.arange(4) + charts.beside(cohort, cohorts)
+        ax.errorbar(
+            places, median, [median - low, high - median], fmt="o", color=cohort.colour, label=cohort.legend
+        )
+    charts.published(ax, np.arange(4) + charts.after(cohorts), published.REPAIRED_MEDIAN_RADIUS_PX, _REPAIRED)
+    _class_axis(ax)
+    ax.set_xlim(-0.5, 3.5)
+    charts.logarithmic(ax, "y")
+    return charts.finish(
+        axes, "Reported uncertainty", "Medians and quartiles of the circle.", y="Radius (px)"
+    )
+
+
+def _distances(cohorts: Sequence[Cohort]) -> Chart:
+    axes = charts.panels(4, wide=True)
+    kinds = [(distance, found) for distance in DISTANCES for found in (True, False)]
+    for ax, (distance, found) in zip(axes, kinds, strict=True):
+        for cohort in cohorts:
+            trials = without_slips(cohort.searches)
+            own = across_participants(trials[trials["found"] == found], ["max_saccades"], distance)
+            charts.means(ax, cohort, own["max_saccades"].to_numpy(dtype=float), own, distance, fmt="o-")
+        known = published.REPAIRED_DISTANCE_PX[distance][found]
+        charts.published(ax, published.BUDGETS, known, _REPAIRED, linestyle=":")
+        ax.set_title(f"{_DISTANCE_NAMES[distance]}, {'found' if found else 'not found'}")
+        ax.locator_params(axis="x", integer=True, nbins=6)
+    axes[0].set_ylim(bottom=0)
+    caption = (
+        "As in the paper, trials in which the target was found and then misreported are left out from here "
+        "on."
+    )
+    return charts.finish(axes, "Where the click fell", caption, x="Saccades allowed", y="Distance (px)")
+
+
+def _radius_by_distance(cohorts: Sequence[Cohort]) -> Chart:
+    axes = charts.panels(2, wide=True)
+    for ax, distance in zip(axes, DISTANCES, strict=True):
+        for cohort in cohorts:
+            trials = without_slips(cohort.searches)[[distance, "radius_px"]].dropna().clip(lower=1)
+            shown = trials.sample(min(len(trials), 400), random_state=0)
+            ax.plot(*shown.to_numpy().T, ".", color=cohort.colour, alpha=0.2, markeredgewidth=0)
+            bins = trials.groupby(np.digitize(trials[distance], _BIN_EDGES_PX))
+            medians = bins.median()[bins.size() >= 5]
+            ax.plot(*medians.to_numpy().T, "o-", color=cohort.colour, label=cohort.legend)
+        ax.set_xlabel(f"{_DISTANCE_NAMES[distance]} (px)")
+        ax.update_datalim([(1, 3), (1000, 100)])
+        ax.autoscale_view()
+    for ax in axes:
+        charts.logarithmic(ax, "x")
+        charts.logarithmic(ax, "y")
+    caption = (
+        "Up to 400 trials, and the median of all trials in each bin that has five. The correlations are "
+        "below."
+    )
+    return charts.finish(axes, "Uncertainty against distance", caption, y="Radius (px)")
+
+
+def _numbers(cohorts: Sequence[Cohort]) -> Table:
+    rows = []
+    rhos = [measures.radius_correlations(cohort.tables).set_index("trial_class") for cohort in cohorts]
+    for index, distance in enumerate(DISTANCES):
+        for name, known in published.RADIUS_RHO.items():
+            label = f"Spearman, radius with {_DISTANCE_NAMES[distance].lower()}: {name}"
+            rows.append(
+                [label, *(number(each.loc[name, distance], 2) for each in rhos), number(known[index], 2)]
+            )
+    scores = [measures.multimatch_scores(cohort.sample) for cohort in cohorts]
+    for name, value in zip(MULTIMATCH, published.MULTIMATCH, strict=True):
+        rows.append(
+            [f"MultiMatch, {name}", *(number(each[name].mean(), 3) for each in scores), number(value, 3)]
+        )
+    for name, label in (("n_pairs", "pairs compared"), ("n_too_short", "paths too short")):
+        rows.append([f"MultiMatch, {label}", *(number(each[name].sum()) for each in scores), number(None)])
+    caption = f"MultiMatch compares successful searches of one scene, among up to {SAMPLE_SIZE} participants."
+    return Table(
+        "Search in numbers", caption, ["Measure", *(c.legend for c in cohorts), charts.PUBLISHED], rows
+    )
