@@ -6,6 +6,7 @@ from .analysis.report.page import write_report as write_report
 from .demo import run_demo as run_demo
 from .exports.exporting import export as export
 from .fitting.fit import fit as fit
+from .fitting.train import train_vf as train_vf
 from .lab.amending import fetch_edf as fetch_edf
 from .lab.amending import fill_from_edf as fill_from_edf
 from .lab.amending import free_slot as free_slot

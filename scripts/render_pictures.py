@@ -38,7 +38,8 @@ OBJECTS = """
 2B50 1F308 1F30A-1F30B 1F315 1F319 1F321 1F32A 1F3A2 1F3D5-1F3D7 1F3DC-1F3DD 1F3DF 1F3EB 1F47B 1F47E 1F4A7
 1F4B5 1F4E5 1F525 1F5FB
 """
-# Weapons, drugs and alcohol, underwear, religious objects, common phobias, innuendo, lettering, and non-objects.
+# Weapons, drugs and alcohol, underwear, religious objects, common phobias, innuendo, lettering, non-objects,
+# and near-twins that ResNet-18 tells apart.
 UNSUITABLE = """
 aubergine|peach|bikini|briefs|one-piece swimsuit|beer mug|clinking beer mugs|wine glass|cocktail glass|
 tropical drink|sake bottle and cup|bottle with popping cork|clinking glasses|tumbler glass|slot machine|
@@ -47,9 +48,9 @@ nazar amulet|hamsa|diya lamp|red gift envelope|firecracker|axe|pig nose|paw prin
 leaf fluttering in wind|placard|identification card|cinema|calendar|tear-off calendar|name badge|rifle|
 chart with upwards trend|chart with downwards trend|bar chart|musical note|multiple musical notes|
 musical score|carousel|ticket|admission tickets|first place medal|second place medal|third place medal|
-station|metro|bus stop|mountain railway|suspension railway|monorail|railway track|motorway|receipt|low battery|
+station|metro|bus stop|mountain railway|suspension railway|monorail|railway track|motorway|receipt|
 dna double helix|ringed planet|wing|flower playing cards|newspaper|white flower|bow and arrow|wilted flower|
-camera with flash|umbrella with rain drops|trolleybus|airplane arriving|light rail|oncoming taxi
+camera with flash|umbrella with rain drops|trolleybus|airplane arriving|light rail|oncoming taxi|low battery
 """
 
 

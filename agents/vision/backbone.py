@@ -149,9 +149,9 @@ def _download(name: str, supplied: Path) -> Path:
         return Path(hf_hub_download(repository, _HUB_FILE))
     except Exception as error:  # the hub client lets its transports' own errors through
         raise GazeforageError(
-            f"The weights of {name} could not be downloaded ({type(error).__name__}). On a connected machine, "
-            f"fetch https://huggingface.co/{repository}/resolve/main/{_HUB_FILE} and save it here as "
-            f"{supplied}, or give it as --option backbone_weights=FILE."
+            f"The weights of {name} could not be downloaded ({type(error).__name__}). On a connected "
+            f"machine, fetch https://huggingface.co/{repository}/resolve/main/{_HUB_FILE} and save it here "
+            f"as {supplied}, or give it as --option backbone_weights=FILE."
         ) from error
 
 

@@ -1,0 +1,79 @@
+"""The untrained foragers of Wang et al. (2025). All click at every step."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
+from gazeforage.agents.pace import foraging_step
+from gazeforage.agents.vf.glance import CERTAIN, Decision, Glance, standardised
+from gazeforage.agents.vf.seer import Seer
+from gazeforage.agents.vision.foveation import Optics
+
+TEMPERATURE = 0.1
+
+
+class RandomTarget(Agent):
+    """Clicks on any target that is left, whatever its value. In search it goes straight to the target."""
+
+    oracle_informed = True
+
+    def forage(self, views: Sequence[ArrayView]) -> list[Move]:
+        moves = []
+        for view in views:
+            targets = np.flatnonzero(np.array(view.truth()) >= 0)
+            cell = view.rng.choice(targets if len(targets) else len(view.grid.cells))
+            moves.append(foraging_step(self.protocol, view.grid.box(int(cell)).centre, click=True))
+        return moves
+
+    def search(self, views: Sequence[SceneView]) -> list[Move]:
+        return [Move(*view.truth().centre) for view in views]
+
+    def report(self, views: Sequence[SceneView]) -> list[Report]:
+        boxes = [view.truth() for view in views]
+        return [Report(*box.centre, max(box.width, box.height) / 2) for box in boxes]
+
+
+class Rule(Seer):
+    @abstractmethod
+    def logits(self, maps: Tensor, values: Tensor) -> Tensor:
+        """Return batch × cells, given the masked, z-scored maps and batch × 4 × 1 values (0 if unused)."""
+
+    def decide(self, glance: Glance) -> Decision:
+        logits = self.logits(standardised(glance.maps, glance.inhibition), glance.values[..., None])
+        return Decision(logits.log_softmax(1), torch.full_like(logits, CERTAIN))
+
+
+class FeatOnly(Rule):
+    """Draws a target and a cell by similarity alone."""
+
+    def logits(self, maps: Tensor, values: Tensor) -> Tensor:
+        return (maps / TEMPERATURE).masked_fill(values == 0, -torch.inf).logsumexp(1)
+
+
+class MaxVal(FeatOnly):
+    """Draws a target and a cell by value times similarity."""
+
+    def logits(self, maps: Tensor, values: Tensor) -> Tensor:
+        return super().logits(values * maps, values)
+
+
+class AvgVal(Rule):
+    """Draws a cell by value times similarity, summed over the targets."""
+
+    def logits(self, maps: Tensor, values: Tensor) -> Tensor:
+        return (values * maps).sum(1) / TEMPERATURE
+
+
+class IVSN(Rule):
+    """Goes to the best match of any target, with no foveation, and never returns within a layout."""
+
+    optics = Optics(beta=0)
+    ior_decay = 1.0
+
+    def logits(self, maps: Tensor, values: Tensor) -> Tensor:
+        best = maps.masked_fill(values == 0, -torch.inf).amax(1)
+        return torch.where(best == best.amax(1, keepdim=True), 0, -CERTAIN)

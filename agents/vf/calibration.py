@@ -1,0 +1,139 @@
+"""Fitting habits to people by simulated moments: play on the twin, compare, and correct."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from gazeforage.agents.threads import one_thread
+from gazeforage.agents.vf.fitted import FittedVF
+from gazeforage.agents.vf.habits import Habits
+from gazeforage.agents.vf.practice import Practice
+from gazeforage.agents.vf.twin import Deck, deal
+from gazeforage.protocols.conditions import MAX_TARGETS
+
+Floats = NDArray[np.float64]
+ROUNDS = 16
+_TRIALS_A_ROUND = 96
+_GAP_QUANTILES = (0.3, 0.8)
+_LIMITS = {
+    "pickiness_s": (0.05, 20.0),
+    "pickiness_spread": (0.05, 1.5),
+    "saccade_cells": (0.5, 20.0),
+    "saccade_spread": (0.2, 2.0),
+    "fixation_s": (0.05, 2.0),
+    "click_s": (0.05, 5.0),
+    "recovery_s": (0.02, 2.0),
+    "slip_rate": (0.001, 0.5),
+}
+
+
+class Array(NamedTuple):
+    values: Sequence[int]
+    counts: Sequence[int]
+    n_items: int
+
+
+class Moments(NamedTuple):
+    """What is matched. One that the data lacks is NaN, and its parameter is left as it is."""
+
+    score: float
+    """Mean Norm.Score where the targets differ in value."""
+    score_sd: float
+    """Its standard deviation between people, without the part that is due to chance."""
+    short_gap_s: float
+    long_gap_s: float
+    """Two quantiles of the time between clicks."""
+    error_rate: float
+    saccade_cells: float
+    """Geometric mean length."""
+    saccade_spread: float
+    fixation_s: float
+    """Median duration of fixations without a click."""
+
+
+def timing_moments(gaps_s: Floats, saccades_cells: Floats, fixations_s: Floats) -> dict[str, float]:
+    short_s, long_s = np.quantile(gaps_s, _GAP_QUANTILES) if len(gaps_s) else (math.nan, math.nan)
+    logs = np.log(saccades_cells.clip(min=0.1)) if len(saccades_cells) else np.array([math.nan])
+    return {
+        "short_gap_s": float(short_s),
+        "long_gap_s": float(long_s),
+        "saccade_cells": float(np.exp(logs.mean())),
+        "saccade_spread": float(logs.std()),
+        "fixation_s": float(np.median(fixations_s)) if len(fixations_s) else math.nan,
+    }
+
+
+def calibrate(
+    agent: FittedVF, start: Habits, arrays: Sequence[Array], people: Moments, advance: Callable[[int], None]
+) -> tuple[Habits, list[str]]:
+    """Return habits with which the agent matches people on their arrays, and the names of those it tuned.
+
+    Each parameter follows the one moment that it governs most, in steps that shrink in the second half.
+    """
+    kinds, n_items = [array[:2] for array in arrays], [array.n_items for array in arrays]
+    pictures = range(len(agent.table.similarity))
+    deck = deal(agent.protocol.foraging, kinds, pictures, np.random.default_rng(0), n_items=n_items)
+    generator = torch.Generator(agent.device).manual_seed(0)
+    habits, tuned = start, set()
+    for number in range(ROUNDS):
+        with one_thread():
+            corrections = _corrections(people, _simulate(agent, habits, deck, generator))
+        gain = 1 / max(1, number - ROUNDS // 2 + 2)
+        update = {
+            name: round(float(np.clip(getattr(habits, name) * math.exp(gain * change), *_LIMITS[name])), 4)
+            for name, wanted in corrections.items()
+            if not math.isnan(change := float(np.clip(wanted, -0.5, 0.5)))
+        }
+        habits, tuned = habits.model_copy(update=update), tuned | update.keys()
+        advance(1)
+    return habits, sorted(tuned)
+
+
+def _corrections(people: Moments, model: Moments) -> dict[str, float]:
+    """Return the change wanted in the logarithm of each parameter."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = Moments(*np.log(np.array(people) / np.array(model)))
+    return {
+        "pickiness_s": 5 * (people.score - model.score),
+        "pickiness_spread": ratio.score_sd / 2,
+        "saccade_cells": ratio.saccade_cells,
+        "saccade_spread": ratio.saccade_spread,
+        "fixation_s": ratio.fixation_s,
+        "click_s": ratio.short_gap_s,
+        "recovery_s": 2 * ratio.long_gap_s,
+        "slip_rate": 0.7 * ratio.error_rate,
+    }
+
+
+@torch.inference_mode()
+def _simulate(agent: FittedVF, habits: Habits, deck: Deck, generator: torch.Generator) -> Moments:
+    """Play one trial each for many different foragers."""
+    rules = agent.protocol.foraging
+    practice = Practice(rules, agent.table, deck, generator, batch=_TRIALS_A_ROUND, habits=habits)
+    values, picky = practice.trials.values, practice.foragers.traits[:, 0].cpu().numpy()
+    unequal = ((values > 0) & (values < values.amax(1, keepdim=True))).any(1).cpu().numpy()
+    playing, steps = torch.ones_like(practice.trials.score, dtype=torch.bool), []
+    scores, last_click_s = torch.zeros_like(practice.trials.score), practice.trials.time_s + math.nan
+    while playing.any():
+        gaze = practice.foragers.gaze
+        result, act, trials, _ = practice.step(*agent.decide(practice.look()).sample(practice.uniform(2)))
+        length, gap_s = (act.landing - gaze).norm(dim=1), trials.time_s - last_click_s
+        columns = (result.clicked, result.kind >= MAX_TARGETS, length, act.dwell_s, gap_s)
+        steps.append(torch.stack([column.double() for column in columns], 1)[playing])
+        last_click_s = torch.where(result.clicked, trials.time_s, last_click_s)
+        scores = torch.where(playing, trials.score / trials.upper_bound, scores)
+        playing = playing & ~result.ended
+    clicks, errors, lengths, dwells_s, gaps_s = torch.cat(steps).cpu().numpy().T
+    clicked, compared = clicks > 0, scores.cpu().numpy()[unequal]
+    score, score_sd = math.nan, math.nan
+    if len(compared) >= _TRIALS_A_ROUND // 10:
+        # The spread that pickiness explains; it levels off at both ends, hence the cubic.
+        explained = np.polyval(np.polyfit(picky[unequal], compared, 3), picky[unequal])
+        score, score_sd = float(compared.mean()), float(explained.std())
+    timing = timing_moments(gaps_s[clicked & ~np.isnan(gaps_s)], lengths, dwells_s[~clicked])
+    error_rate = float(errors[clicked].mean()) if clicked.any() else math.nan
+    return Moments(score=score, score_sd=score_sd, error_rate=error_rate, **timing)

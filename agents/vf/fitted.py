@@ -1,0 +1,101 @@
+"""A forager with people's limits, and traits of its own."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from msgspec import Struct
+from pydantic import ValidationError
+from torch import Tensor
+
+from gazeforage.agents.base import ArrayView, Move
+from gazeforage.agents.parameters import FittedOptions, read_parameters
+from gazeforage.agents.vf.agent import VF, VFOptions
+from gazeforage.agents.vf.glance import Glance
+from gazeforage.agents.vf.habits import N_NORMALS, N_TRAITS, N_UNIFORMS, Habits
+from gazeforage.agents.vf.weights import SHIPPED
+from gazeforage.protocols.schema import Protocol
+from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.gallery import Gallery
+
+SHIPPED_PARAMETERS = SHIPPED / "vf-fitted.json"
+
+
+class ForagingParameters(Struct, frozen=True):
+    """The foraging section of a parameter file."""
+
+    habits: dict[str, float]
+    fitted: list[str]
+    """Those of `habits` that the data decided. The others are assumed."""
+    participants: int
+    trials: int
+
+
+class FittedVFOptions(VFOptions, FittedOptions):
+    pass
+
+
+def read_habits(path: str | Path) -> tuple[Habits, str]:
+    """Return the habits in a parameter file, and their digest."""
+    parameters, digest = read_parameters(path, "foraging", ForagingParameters)
+    try:
+        return Habits.model_validate(parameters.habits), digest
+    except ValidationError as error:
+        raise GazeforageError(*(f"{path}: {f['loc'][0]}: {f['msg']}." for f in error.errors())) from None
+
+
+class FittedVF(VF):
+    Options = FittedVFOptions
+    name = "vf-fitted"
+
+    def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
+        self.habits, digest = read_habits(options.parameters or SHIPPED_PARAMETERS)
+        super().__init__(protocol, gallery, device, options)
+        self.weights["vf-fitted-parameters"] = digest
+
+    def draw_traits(self, rng: np.random.Generator) -> Any:
+        return rng.standard_normal(N_TRAITS)
+
+    def search_prior(self, eccentricity: Tensor) -> Tensor:
+        return self.habits.saccade_prior(eccentricity)
+
+    def _forage(self, views: Sequence[ArrayView]) -> list[Move]:
+        columns, cell_px = views[0].grid.columns, views[0].grid.cell_px
+        traits = self.padded([view.traits for view in views])
+        cell, click, maps = self._choose(views, self._limited(views, traits), columns)
+        act = self.habits.act(
+            traits,
+            self.padded([view.fixations[-1] for view in views]) / cell_px,
+            torch.stack([cell % columns, cell // columns], 1) + 0.5,
+            click,
+            self._noise(views, N_NORMALS),
+            self.padded([view.rng.random(N_UNIFORMS) for view in views]),
+        )
+        steps = (act.landing * cell_px, act.saccade_s, act.dwell_s, act.click_at * cell_px, click)
+        return [
+            Move(x_px, y_px, dwell_s, dwell_s if clicks else None, (at[0], at[1]), 0.0, saccade_s, wanted)
+            for wanted, (x_px, y_px), saccade_s, dwell_s, at, clicks in zip(
+                maps, *(part.tolist() for part in steps), strict=False
+            )
+        ]
+
+    def _limited(self, views: Sequence[ArrayView], traits: Tensor) -> Glance:
+        rules, glance = self.protocol.foraging, self.glance(views)
+        first = self.habits.first_rate(glance.values).tolist()
+        before = [view.memory.earned or (rate, 0, 0.0) for view, rate in zip(views, first, strict=False)]
+        changes = [
+            (r, v.score - score, v.time_s - t_s) for v, (r, score, t_s) in zip(views, before, strict=True)
+        ]
+        rate = self.habits.next_rate(*self.padded(changes).unbind(1))
+        for view, own in zip(views, rate.tolist(), strict=False):
+            view.memory.earned = (own, view.score, view.time_s)
+        period_s = rules.shuffle_period_s or 0
+        return self.habits.limit(
+            glance,
+            traits,
+            rate,
+            layout_s=self.padded([view.time_s - view.grid.layout * period_s for view in views]),
+            spare_s=self.padded([(rules.time_limit_s - v.time_s) / max(1, v.clicks_left) for v in views]),
+        )

@@ -1,0 +1,132 @@
+"""Endless foraging on the twin: a batch of trials, each replaced by a new one when it ends."""
+
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from gazeforage.agents.pace import SACCADE_S, STEP_S
+from gazeforage.agents.vf.glance import IOR_DECAY, Glance, inhibition, leave
+from gazeforage.agents.vf.habits import N_NORMALS, N_TRAITS, N_UNIFORMS, Act, Habits
+from gazeforage.agents.vf.twin import Deck, Result, Trials, Twin
+from gazeforage.agents.vision.table import Table, eccentricities
+from gazeforage.protocols.conditions import MAX_TARGETS
+from gazeforage.protocols.schema import Foraging
+
+
+class Foragers(NamedTuple):
+    """What belongs to the player of each trial. Places are in cells."""
+
+    array: Tensor
+    """Its place in the deck."""
+    gaze: Tensor
+    trace: Tensor
+    traits: Tensor
+    rate: Tensor
+
+
+class Step(NamedTuple):
+    """One step of every trial. `trials` and `foragers` are as it left them, before any was replaced."""
+
+    result: Result
+    act: Act
+    trials: Trials
+    foragers: Foragers
+
+
+State = TypeVar("State", Trials, Foragers)
+
+
+def _where(chosen: Tensor, these: State, others: State) -> State:
+    pairs = zip(these, others, strict=True)
+    return type(these)(*(torch.where(chosen.view(-1, *[1] * (a.dim() - 1)), a, b) for a, b in pairs))
+
+
+class Practice:
+    def __init__(
+        self,
+        rules: Foraging,
+        table: Table,
+        deck: Deck,
+        generator: torch.Generator,
+        *,
+        batch: int,
+        habits: Habits | None = None,
+        ior_decay: float = IOR_DECAY,
+    ) -> None:
+        self.rules, self.generator, self.habits = rules, generator, habits
+        self.twin = Twin(rules, generator)
+        self._table, self._batch, self._ior_decay = table, batch, ior_decay
+        self._deck = Deck(*(part.to(generator.device) for part in deck))
+        pictures = self._deck.pictures
+        self._similarity = table.similarity[pictures[:, :MAX_TARGETS, None], pictures[:, None]]
+        self._size = torch.tensor([rules.columns, rules.rows], device=generator.device)
+        self.trials, self.foragers = self._fresh()
+
+    def uniform(self, *shape: int) -> Tensor:
+        return torch.rand(self._batch, *shape, generator=self.generator, device=self.generator.device)
+
+    def _normal(self, *shape: int) -> Tensor:
+        return torch.randn(self._batch, *shape, generator=self.generator, device=self.generator.device)
+
+    def _fresh(self) -> tuple[Trials, Foragers]:
+        array = (self.uniform() * len(self._deck.cells)).long().clamp(max=len(self._deck.cells) - 1)
+        trials = self.twin.start(self._deck.cells[array], self._deck.values[array])
+        gaze, trace = (self._size / 2).expand(self._batch, 2), torch.zeros_like(trials.cells).float()
+        rate = self.habits.first_rate(trials.values) if self.habits else trials.score
+        return trials, Foragers(array, gaze, trace, self._normal(N_TRAITS), rate)
+
+    def _cell(self, place: Tensor) -> Tensor:
+        """Return the nearest cell."""
+        column, row = place.floor().long().clamp(min=0).minimum(self._size - 1).unbind(1)
+        return row * self.rules.columns + column
+
+    def budget(self) -> Tensor:
+        """Return the shares of time and of clicks left, and what can still be won, in top values."""
+        trials, rules = self.trials, self.rules
+        shares = (1 - trials.time_s.float() / rules.time_limit_s, trials.clicks_left / rules.max_clicks)
+        return torch.stack([*shares, self.twin.attainable(trials) / trials.values.amax(1)], 1)
+
+    def look(self) -> Glance:
+        rules, trials, foragers = self.rules, self.trials, self.foragers
+        cell, similarity = self._cell(foragers.gaze), self._similarity[foragers.array]
+        eccentricity = eccentricities(cell, rules.rows, rules.columns)
+        own = similarity.take_along_dim(trials.cells[:, None], 2)
+        noise = self._normal(*own.shape[1:])
+        maps = self._table.maps(own, similarity[..., -1], eccentricity, noise, rules.columns)
+        glance = Glance.plain(maps, trials.values, inhibition(foragers.trace, cell), eccentricity)
+        if self.habits is None:
+            return glance
+        layout_s, spare_s = (
+            self.twin.layout_s(trials),
+            (rules.time_limit_s - trials.time_s) / trials.clicks_left,
+        )
+        return self.habits.limit(
+            glance, foragers.traits, foragers.rate, layout_s=layout_s.float(), spare_s=spare_s.float()
+        )
+
+    def step(self, cell: Tensor, click: Tensor) -> Step:
+        habits, foragers = self.habits, self.foragers
+        goal = torch.stack([cell % self.rules.columns, cell // self.rules.columns], 1) + 0.5
+        if habits:
+            noise = self._normal(N_NORMALS), self.uniform(N_UNIFORMS)
+            act = habits.act(foragers.traits, foragers.gaze, goal, click, *noise)
+            click_after_s = act.saccade_s + act.dwell_s
+        else:
+            without_s, with_s = STEP_S[self.rules.timing]
+            click_after_s = torch.full_like(foragers.rate, SACCADE_S)
+            act = Act(goal, click_after_s, torch.where(click, with_s, without_s) - SACCADE_S, goal)
+        step_s = act.saccade_s + act.dwell_s
+        outside = ((act.click_at < 0) | (act.click_at >= self._size)).any(1)
+        under = self._cell(act.click_at).masked_fill(outside, -1)
+        trials, result = self.twin.step(self.trials, click, under, click_after_s, step_s)
+        foragers = foragers._replace(
+            gaze=act.landing,
+            trace=leave(foragers.trace, self._cell(foragers.gaze), self._ior_decay)
+            * ~result.shuffled[:, None],
+            rate=habits.next_rate(foragers.rate, result.points, step_s) if habits else foragers.rate,
+        )
+        new_trials, new_foragers = self._fresh()
+        self.trials = _where(result.ended, new_trials, trials)
+        self.foragers = _where(result.ended, new_foragers, foragers)
+        return Step(result, act, trials, foragers)

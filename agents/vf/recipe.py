@@ -1,0 +1,133 @@
+"""Everything that decides what a training run makes. Weights carry the recipe that made them."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from gazeforage.agents.vf.glance import IOR_DECAY
+from gazeforage.agents.vf.habits import Habits
+from gazeforage.agents.vision.foveation import Optics
+from gazeforage.protocols.schema import Foraging
+from gazeforage.protocols.settings import Settings
+from gazeforage.stimuli.errors import GazeforageError, closest
+
+FOLDER = Path(__file__).parent / "recipes"
+
+
+class Shape(Settings):
+    kind: Literal["compact", "published"]
+    blocks: int = Field(ge=1, le=48)
+    width: int = Field(ge=8, le=1024, multiple_of=8)
+    heads: PositiveInt
+
+    @model_validator(mode="after")
+    def _divisible(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError("width must be a multiple of heads")
+        return self
+
+
+class Stage(Settings):
+    """One run of PPO. An iteration plays `horizon` steps in each of `trials` parallel trials."""
+
+    steps: PositiveInt
+    plateau_steps: PositiveInt | None = None
+    """Stop early when this many steps score no more than as many before them. Every layout is a new one."""
+    beta: float = Field(1.0, ge=0, le=100)
+    fovea_px: float = Field(256.0, ge=0)
+    always_click: bool = False
+    """The published first stage: no click token, and visited cells masked for good."""
+    trials: int = Field(ge=1, le=65536)
+    horizon: int = Field(ge=1, le=1024)
+    minibatch: int = Field(ge=2)
+    updates: PositiveInt
+    """Gradient steps in each iteration."""
+    learning_rate: PositiveFloat
+    anneal: bool = False
+    """Lower the learning rate in a straight line to 0."""
+    clip: PositiveFloat
+    discount: float = Field(0.99, ge=0, le=1)
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+    fixation_entropy: float = Field(0.0, ge=0)
+    """With `habits`, this is entropy relative to their preference for short saccades."""
+    click_entropy: float = Field(0.0, ge=0)
+    max_kl: PositiveFloat | None = None
+    """Leave out the policy loss when the mean fall in log probability is greater."""
+    max_gradient_norm: PositiveFloat | None = None
+
+    @property
+    def optics(self) -> Optics:
+        return Optics(self.beta, self.fovea_px)
+
+    @property
+    def ior_decay(self) -> float:
+        return 1.0 if self.always_click else IOR_DECAY
+
+    @model_validator(mode="after")
+    def _enough_steps(self) -> Self:
+        if self.minibatch > self.trials * self.horizon:
+            raise ValueError("minibatch must be at most trials × horizon")
+        return self
+
+
+class Recipe(Settings):
+    version: Literal[1]
+    seed: int = Field(0, ge=0, lt=2**31)
+    network: Shape
+    backbone: str = "resnet18.a1_in1k"
+    backbone_weights: str = "pretrained"
+    foraging: Foraging = Foraging()
+    """The rules, as in a protocol."""
+    conditions: tuple[str, ...] = Field(min_length=1)
+    """Each trial draws one."""
+    fixed_pictures: bool = False
+    """One set of targets and distractors for all trials, in place of fresh ones."""
+    augment: bool = False
+    """Permute the (map, value) pairs at every step."""
+    relative_reward: bool = False
+    """Divide points by the trial's highest value."""
+    blank_reward: float = Field(-0.01, le=0)
+    habits: Habits | None = None
+    """Train with these human limits in place. A click on anything unwanted then gives `blank_reward`."""
+    stages: tuple[Stage, ...] = Field(min_length=1)
+
+    @property
+    def agent(self) -> str:
+        """The agent that plays with the weights."""
+        return "vf-fitted" if self.habits else {"compact": "vf", "published": "vf-paper"}[self.network.kind]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        published = self.network.kind == "published"
+        if unknown := [name for name in self.conditions if name not in self.foraging.conditions]:
+            raise ValueError(f"there is no condition {unknown[0]}")
+        cells = self.foraging.rows * self.foraging.columns
+        if any(max(self.foraging.conditions[name].items) > cells for name in self.conditions):
+            raise ValueError(f"a condition has more items than the array's {cells} cells")
+        if published and (self.foraging.rows, self.foraging.columns) != (16, 16):
+            raise ValueError("the published network needs an array of 16 × 16")
+        if published and self.habits:
+            raise ValueError("habits need the compact network")
+        if any(stage.always_click for stage in self.stages[published:]):
+            raise ValueError("always_click is for the first stage of the published network")
+        return self
+
+
+def load_recipe(name: str | Path) -> Recipe:
+    """Return a built-in recipe, or one from a YAML file."""
+    built_in = {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
+    path = built_in.get(str(name), Path(name))
+    try:
+        return Recipe.model_validate(YAML(typ="safe").load(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise GazeforageError(
+            f"The recipe {name} cannot be read ({error.strerror}).{closest(str(name), built_in)} "
+            f"Give a YAML file, or one of {', '.join(built_in)}."
+        ) from None
+    except (YAMLError, UnicodeDecodeError) as error:
+        raise GazeforageError(f"{path} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        faults = [f"{path}: {'.'.join(map(str, f['loc'])) or 'recipe'}: {f['msg']}." for f in error.errors()]
+        raise GazeforageError(*faults) from None

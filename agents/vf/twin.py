@@ -1,0 +1,121 @@
+"""The foraging rules as tensors, for training and fitting. A test holds them to the real ones."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gazeforage.protocols.conditions import MAX_TARGETS
+from gazeforage.protocols.schema import Foraging
+
+
+class Deck(NamedTuple):
+    """Arrays to play. A cell holds a kind: 4 target slots, then the distractor types, then a blank."""
+
+    pictures: Tensor
+    """Arrays × kinds, numbered as in the similarity table."""
+    values: Tensor
+    """Arrays × 4; 0 marks an unused slot."""
+    cells: Tensor
+    """Arrays × cells, in any order."""
+
+
+def deal(
+    rules: Foraging,
+    arrays: Sequence[tuple[Sequence[int], Sequence[int]]],
+    pictures: Sequence[int],
+    rng: np.random.Generator,
+    *,
+    n_items: Sequence[int],
+    fixed_pictures: bool = False,
+) -> Deck:
+    """Return a deck with the given values and counts of targets, filled up with distractors."""
+    blank = MAX_TARGETS + rules.distractor_types
+    values = np.zeros((len(arrays), MAX_TARGETS), np.float32)
+    cells = np.full((len(arrays), rules.rows * rules.columns), blank)
+    for index, ((worth, counts), total) in enumerate(zip(arrays, n_items, strict=True)):
+        values[index, : len(worth)] = worth
+        cells[index, :total] = rng.integers(MAX_TARGETS, blank, total)
+        cells[index, : sum(counts)] = np.repeat(range(len(counts)), counts)
+    sets = [
+        [*rng.choice(pictures, blank, replace=False), -1] for _ in (arrays[:1] if fixed_pictures else arrays)
+    ]
+    return Deck(
+        torch.tensor(np.array(sets)).expand(len(arrays), -1), torch.tensor(values), torch.tensor(cells)
+    )
+
+
+class Trials(NamedTuple):
+    """A batch of trials in progress."""
+
+    cells: Tensor
+    values: Tensor
+    time_s: Tensor
+    clicks_left: Tensor
+    score: Tensor
+    upper_bound: Tensor
+
+
+class Result(NamedTuple):
+    """What one step did in each trial."""
+
+    clicked: Tensor
+    kind: Tensor
+    """What was under the click; a blank if there was no click."""
+    points: Tensor
+    shuffled: Tensor
+    ended: Tensor
+
+
+class Twin:
+    """Nothing here waits for the device, so a GPU's queue stays full."""
+
+    def __init__(self, rules: Foraging, generator: torch.Generator) -> None:
+        self.rules = rules
+        self.blank = MAX_TARGETS + rules.distractor_types
+        self._generator = generator
+        self._period_s = rules.shuffle_period_s or rules.time_limit_s
+
+    def shuffle(self, cells: Tensor) -> Tensor:
+        order = torch.rand(cells.shape, generator=self._generator, device=cells.device).argsort(1)
+        return cells.gather(1, order)
+
+    def start(self, cells: Tensor, values: Tensor) -> Trials:
+        zero = torch.zeros_like(values[:, 0])
+        trials = Trials(self.shuffle(cells), values, zero.double(), zero + self.rules.max_clicks, zero, zero)
+        return trials._replace(upper_bound=self.attainable(trials))
+
+    def attainable(self, trials: Trials) -> Tensor:
+        """Return the most that the clicks left could still win."""
+        worth = self._points(trials.values).gather(1, trials.cells).clamp(min=0)
+        best = worth.topk(min(self.rules.max_clicks, worth.shape[1])).values
+        return (best * (torch.arange(best.shape[1], device=best.device) < trials.clicks_left[:, None])).sum(1)
+
+    def layout_s(self, trials: Trials) -> Tensor:
+        """Return how long the present layout has been up."""
+        return trials.time_s % self._period_s
+
+    def step(
+        self, trials: Trials, click: Tensor, cell: Tensor, click_after_s: Tensor, step_s: Tensor
+    ) -> tuple[Trials, Result]:
+        """Advance every trial. A `cell` of -1 is off the array. A shuffle cancels a later click."""
+        due_s = (trials.time_s - self.layout_s(trials) + self._period_s).clamp(max=self.rules.time_limit_s)
+        clicked = click & (trials.time_s + click_after_s < due_s)
+        under = (torch.arange(trials.cells.shape[1], device=cell.device) == cell[:, None]) & clicked[:, None]
+        kind = trials.cells.masked_fill(~under, self.blank).amin(1)
+        points = self._points(trials.values).gather(1, kind[:, None])[:, 0]
+        cells = trials.cells.masked_fill(under, self.blank)
+        time_s, clicks_left = trials.time_s + step_s, trials.clicks_left - clicked.float()
+        cleared = (kind < MAX_TARGETS) & (cells.amin(1) >= MAX_TARGETS)
+        ended = (time_s >= self.rules.time_limit_s) | (clicks_left == 0) | cleared
+        shuffled = (time_s >= due_s) & ~ended
+        cells = torch.where(shuffled[:, None], self.shuffle(cells), cells)
+        after = Trials(cells, trials.values, time_s, clicks_left, trials.score + points, trials.upper_bound)
+        return after, Result(clicked, kind, points, shuffled, ended)
+
+    def _points(self, values: Tensor) -> Tensor:
+        """Return batch × kinds."""
+        others = values.new_full((len(values), self.rules.distractor_types), self.rules.distractor_points)
+        return torch.cat([values, others, torch.zeros_like(values[:, :1])], 1)

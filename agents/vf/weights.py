@@ -1,0 +1,75 @@
+"""Weights and checkpoints: safetensors files that say what made them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import torch
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from gazeforage.agents.vf.networks import Network, build_network
+from gazeforage.agents.vf.recipe import Recipe
+from gazeforage.stimuli.errors import GazeforageError
+
+SHIPPED = Path(__file__).parent / "trained"
+FORMAT_VERSION = 1
+_KEY = "gazeforage-vf"
+
+
+class _Versioned(BaseModel):
+    version: int = FORMAT_VERSION
+
+
+class Provenance(_Versioned):
+    kind: Literal["weights", "checkpoint"] = "weights"
+    recipe: Recipe
+    device: str
+    steps: list[int]
+    """Those really taken, in each stage begun."""
+    scores: list[tuple[int, float]] = []
+    """A checkpoint's record of its present stage: trials ended, and their summed Norm.Score, by iteration."""
+
+
+def write(path: Path, tensors: Mapping[str, Tensor], provenance: Provenance) -> None:
+    """Replace a file in one step, so that a kill leaves the old one or the new."""
+    stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    partial = path.with_name(f"{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(save(stored, {_KEY: provenance.model_dump_json()}))
+        partial.replace(path)
+    except OSError as error:
+        raise GazeforageError(f"{path} cannot be written ({error.strerror}).") from error
+
+
+def read(path: Path) -> tuple[dict[str, Tensor], Provenance]:
+    try:
+        with safe_open(path, "pt") as file:
+            described = (file.metadata() or {})[_KEY]
+            if (version := _Versioned.model_validate_json(described).version) > FORMAT_VERSION:
+                raise GazeforageError(
+                    f"{path} has format version {version}, and this gazeforage reads up to {FORMAT_VERSION}. "
+                    "Upgrade gazeforage."
+                )
+            names = file.keys()
+            return {name: file.get_tensor(name) for name in names}, Provenance.model_validate_json(described)
+    except (OSError, KeyError, SafetensorError, ValidationError) as error:
+        fault = "was not written by gazeforage train vf, or is damaged" if path.is_file() else "is not a file"
+        raise GazeforageError(f"{path} {fault}.") from error
+
+
+def load_network(path: Path, device: torch.device) -> tuple[Network, Recipe]:
+    tensors, provenance = read(path)
+    if provenance.kind != "weights":
+        raise GazeforageError(f"{path} is a checkpoint. Run the same gazeforage train vf again to finish it.")
+    recipe = provenance.recipe
+    with torch.random.fork_rng(devices=[]):
+        network = build_network(recipe.network, click_token=not recipe.stages[-1].always_click)
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise GazeforageError(f"{path} does not hold the network that its recipe describes.") from error
+    return network.eval().requires_grad_(False).to(device), recipe

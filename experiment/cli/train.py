@@ -1,0 +1,23 @@
+"""The command that makes weights."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gazeforage import experiment
+from gazeforage.experiment.cli.options import Device
+
+app = typer.Typer()
+models = typer.Typer(help="Train a model.", no_args_is_help=True)
+app.add_typer(models, name="train")
+
+
+@models.command()
+def vf(
+    out: Annotated[Path, typer.Option(help="The weights to write.")] = Path("vf.safetensors"),
+    recipe: Annotated[str, typer.Option(help="vf, vf-paper, vf-fitted, or a YAML file.")] = "vf",
+    device: Device = "auto",
+) -> None:
+    """Train a Visual Forager by PPO. Run it again to resume from its checkpoint."""
+    print(experiment.train_vf(out, recipe=recipe, device=device))
