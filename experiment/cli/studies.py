@@ -35,9 +35,12 @@ def init(
 
 
 @app.command()
-def check(study: StudyFolder) -> None:
+def check(
+    study: StudyFolder,
+    devices: Annotated[bool, typer.Option(help="Test this computer's display, tracker and disk too.")] = True,
+) -> None:
     """Test a study's protocol, stimuli and rig, and print its design."""
-    print(experiment.check_study(study))
+    print(experiment.check_study(study, devices=devices))
 
 
 @app.command()

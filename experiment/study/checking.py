@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+from gazeforage.experiment.lab.preflight import check_rig
 from gazeforage.experiment.study.contact_sheet import draw_contact_sheets
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.protocols.balance import block_order, cycle_length
@@ -19,10 +20,11 @@ _SEARCH_AND_REPORT_S = 4.5
 _SLOTS_LISTED = 6
 
 
-def check_study(study: str | Path | Study) -> str:
+def check_study(study: str | Path | Study, *, devices: bool = True) -> str:
     """Return a description of the design, and draw contact sheets into the study folder.
 
-    Raises `GazeforageError` with every fault in the protocol, the stimuli and the rig's file.
+    Raises `GazeforageError` with every fault in the protocol, the stimuli and the rig's file. `devices`
+    adds how this computer's display, tracker and disk compare with the rig; it may open a window briefly.
     """
     study = load_study(study)
     check_fit(study)
@@ -34,6 +36,9 @@ def check_study(study: str | Path | Study) -> str:
         "Duration": [f"about {_duration_s(plan) / 60:.0f} minutes, without setting up the tracker"],
         "Contact sheets": [str(path) for path in draw_contact_sheets(study)],
     }
+    if devices:
+        verdicts = {True: "ok", False: "PROBLEM", None: "not tested"}
+        sections["This computer"] = [f"{f.subject:<9}{verdicts[f.ok]:<12}{f.text}" for f in check_rig(study)]
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
 
 

@@ -52,7 +52,9 @@ def test_a_workbook_reads_the_same_from_any_sheet_and_corner(tmp_path):
 
 
 def test_a_russian_table_is_read_and_its_guess_is_shown(tmp_path, caplog):
-    (tmp_path / "t.csv").write_bytes("image;left_px;condition\nкухня.jpg;1;легко\n".encode("cp1251"))
+    (tmp_path / "t.csv").write_bytes(
+        "\n".join(["image;left_px;condition", "кухня.jpg;1;легко"]).encode("cp1251")
+    )
     assert read(tmp_path / "t.csv") == [("кухня.jpg", 1, "легко")]
     assert "If кухня reads wrongly" in caplog.text
 

@@ -53,7 +53,7 @@ def test_the_same_seed_gives_the_same_tables_and_another_seed_others(study, tmp_
 
 def test_a_killed_run_is_finished_by_running_it_again(study, pilot):
     out = study / "pilots" / "killed"
-    script = f"from gazeforage.experiment import simulate; simulate({str(study)!r}, 'chance', 9999, out={str(out)!r})"
+    script = "from gazeforage.experiment import simulate; simulate('.', 'chance', 9999, out='pilots/killed')"
     with subprocess.Popen([sys.executable, "-c", script], cwd=study) as process:
         while process.poll() is None and len(journals(out)) < 6:
             time.sleep(0.01)

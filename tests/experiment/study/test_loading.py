@@ -27,11 +27,23 @@ def pictures(folder, count):
 
 
 FAULTS = {
-    "misspelt": ("foraging:\n  max_click: 3", "line 5, foraging.max_click: there is no such setting here. The closest is max_clicks."),
-    "misspelt-in-condition": ("foraging:\n  conditions:\n    A: {values: [1], item: 3}", "line 6, foraging.conditions.A.item: there is no such setting here. The closest is items."),
-    "decimal-comma": ("foraging:\n  time_limit_s: 2,5", "line 5, foraging.time_limit_s: must be a valid number; found 2,5. Write numbers with a decimal point."),
+    "misspelt": (
+        "foraging:\n  max_click: 3",
+        "line 5, foraging.max_click: there is no such setting here. The closest is max_clicks.",
+    ),
+    "misspelt-in-condition": (
+        "foraging:\n  conditions:\n    A: {values: [1], item: 3}",
+        "line 6, foraging.conditions.A.item: there is no such setting here. The closest is items.",
+    ),
+    "decimal-comma": (
+        "foraging:\n  time_limit_s: 2,5",
+        "line 5, foraging.time_limit_s: must be a valid number; found 2,5. Write numbers with a decimal",
+    ),
     "negative": ("search:\n  cue_s: -1", "line 5, search.cue_s: must be greater than 0; found -1."),
-    "condition": ("  - {task: foraging, condition: UnValEqPr}", "line 4, blocks.condition: there is no condition UnValEqPr. The closest is UnValEqPre."),
+    "condition": (
+        "  - {task: foraging, condition: UnValEqPr}",
+        "line 4, blocks.condition: there is no condition UnValEqPr. The closest is UnValEqPre.",
+    ),
     "task": ("  - task: forage", "line 4, blocks.task: must be 'foraging' or 'search'; found forage."),
     "twice": ("seed: 1\nseed: 2", 'line 5: found duplicate key "seed"'),
     "tab": ("foraging:\n\tmax_clicks: 3", "Indent with spaces, not tabs."),
@@ -39,7 +51,10 @@ FAULTS = {
     "no-folder": ("foraging:\n  pictures: photos", "line 5, foraging.pictures: photos is not in"),
     "placeholder": ("texts:\n  summary: '{points}'", "line 5, texts.summary: {points} is not a placeholder"),
     "crowded": ("foraging: {rows: 4}", "UnValEqPre has 105 items, but the array has only 4 × 16 cells."),
-    "our-column": ("participant_fields:\n  slot: {}", "line 5, participant_fields.slot: participants.csv has"),
+    "our-column": (
+        "participant_fields:\n  slot: {}",
+        "line 5, participant_fields.slot: participants.csv has",
+    ),
     "few-scenes": ("  - {task: search, trials: 135}", "needs 135 scenes, but only 134"),
     "many-trials": ("  - {task: foraging, condition: UValues, trials: 20000}", "at most 20000 trials"),
     "python-tag": ("seed: !!python/name:os.getcwd", "line 4: could not determine a constructor"),
@@ -48,7 +63,7 @@ FAULTS = {
     "nesting": ("a: " + "[" * 30 + "]" * 30, "line 4: a file may nest 20 levels"),
     "large": ("#" * 300_000, "the limit for such a file is 0.25 MB"),
     "too-tall": ("foraging: {cell_px: 70}", "but the array with its status line needs 1120 × 1176"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -95,7 +110,7 @@ def test_init_writes_the_published_design_and_never_overwrites(tmp_path):
 
 def test_check_describes_the_design_and_draws_the_stimuli(make_study):
     folder = make_study()
-    said = succeeds("check", folder).out
+    said = succeeds("check", folder, "--no-devices").out
     assert "2 blocks, 6 trials" in said
     assert "64 px (1.36 deg)" in said
     assert Image.open(folder / "contact-sheets" / "scenes-1.jpg").width > 1000
