@@ -1,6 +1,5 @@
 """nnELM and its relatives as participants."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,8 +12,16 @@ from torch import Tensor
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
 from gazeforage.agents.nnelm.forager import Forager
 from gazeforage.agents.nnelm.ideal import chance_correct
-from gazeforage.agents.nnelm.lattice import Lattice, Map, lattice_of
-from gazeforage.agents.nnelm.observer import BASE, FINAL, VARIANCE_PX2, Observer, Preset, normalised
+from gazeforage.agents.nnelm.lattice import Lattice, Map
+from gazeforage.agents.nnelm.observer import (
+    BASE,
+    FINAL,
+    PERIPHERAL_POWER,
+    VARIANCE_PX2,
+    Observer,
+    Preset,
+    normalised,
+)
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
 from gazeforage.agents.nnelm.sight import SceneMaps, Sight, SightOptions, Similarity
 from gazeforage.agents.vision.devices import resolve_device
@@ -25,6 +32,8 @@ from gazeforage.stimuli.geometry import Box, Point
 FIXATION_S = 0.21
 """The model has no durations, so each fixation lasts as long as people's median."""
 _MAX_GROUP = 64
+_RECOGNISED = 0.75
+"""Without an oracle, a click is a guess if its match with the cue is below this share of the best."""
 
 
 @dataclass(slots=True)
@@ -65,8 +74,7 @@ class NnELM(Agent):
     def prepare(self) -> None:
         if "search" in self.protocol.tasks:
             for scene in self.gallery.keys("scene"):
-                lattice = lattice_of(self.gallery.image(scene).size)
-                self.sight.scene(scene, key_of("cue", name_of(scene)), lattice)
+                self.sight.scene(scene, key_of("cue", name_of(scene)))
         if "foraging" in self.protocol.tasks:
             for item in self.gallery.keys("item"):
                 self.sight.item(item)
@@ -121,8 +129,8 @@ class NnELM(Agent):
         return self.click.draw(view.rng, belief.lattice, belief.posterior, target_px, approach)
 
     def _begin(self, view: SceneView) -> Belief:
-        lattice = lattice_of(view.size_px)
-        maps = self.sight.scene(view.scene, view.cue, lattice)
+        maps = self.sight.scene(view.scene, view.cue)
+        lattice = maps.lattice
         target = view.truth() if self.oracle_informed else None
         return Belief(lattice, maps, target, self._indicator(lattice, target), maps.log_prior, maps.log_prior)
 
@@ -140,9 +148,11 @@ class NnELM(Agent):
                 while behind := [
                     n for n, view in enumerate(group) if view.memory.looks < len(view.fixations)
                 ]:
-                    rows = slice(None) if len(behind) == len(group) else behind
                     evidence = self._next_evidence(observer, [group[n] for n in behind])
-                    log_posterior[rows] = evidence.add_(self.preset.retention * log_posterior[rows])
+                    if len(behind) == len(group):
+                        log_posterior.mul_(self.preset.retention).add_(evidence)
+                    else:
+                        log_posterior[behind] = self.preset.retention * log_posterior[behind] + evidence
                 posterior = normalised(log_posterior)
                 for view, *state in zip(
                     group, log_posterior.cpu().numpy(), posterior.cpu().numpy(), strict=True
@@ -151,14 +161,13 @@ class NnELM(Agent):
                 yield observer, group, posterior
 
     def _next_evidence(self, observer: Observer, views: Sequence[SceneView]) -> Tensor:
-        noise, fixated = np.empty((len(views), *observer.lattice.shape)), []
-        for view, own_noise in zip(views, noise, strict=True):
-            view.rng.standard_normal(out=own_noise)
-            fixated.append(observer.lattice.locate(*view.fixations[view.memory.looks]))
-            view.memory.looks += 1
-        indicator = np.array([view.memory.indicator for view in views])
-        similarity = np.array([view.memory.maps.similarity[self.similarity] for view in views])
-        return observer.evidence(fixated, *map(observer.tensor, (indicator, similarity, noise)))
+        beliefs: list[Belief] = [view.memory for view in views]
+        fixated = [observer.lattice.locate(*view.fixations[view.memory.looks]) for view in views]
+        for belief in beliefs:
+            belief.looks += 1
+        indicator = np.array([belief.indicator for belief in beliefs])
+        similarity = np.array([belief.maps.similarity[self.similarity] for belief in beliefs])
+        return observer.evidence(fixated, indicator, similarity, [view.rng for view in views])
 
 
 def _indicator(lattice: Lattice, target: Box | None) -> NDArray[np.float64]:
@@ -180,19 +189,13 @@ class ImageOnlyNnELM(FinalNnELM):
     def _click(self, view: SceneView) -> tuple[Point, bool]:
         """Its posterior only knows where the target is not, so click the best match that was seen well."""
         belief = view.memory
-        x_px, y_px = belief.lattice.centres()
-        seen = np.max(
-            [
-                np.exp(
-                    -0.5 * ((y_px[:, None] - y) ** 2 / VARIANCE_PX2[0] + (x_px - x) ** 2 / VARIANCE_PX2[1])
-                )
-                for x, y in view.fixations
-            ],
-            axis=0,
+        (x_px, y_px), (down, across) = belief.lattice.centres(), VARIANCE_PX2
+        nearest = np.min(
+            [(y_px[:, None] - y) ** 2 / down + (x_px - x) ** 2 / across for x, y in view.fixations], axis=0
         )
         match = belief.maps.similarity["correlation"] + 0.5
-        best = int((match * (1 + seen)).argmax())
-        return belief.lattice.centre(best), not math.isclose(match.item(best), 1, abs_tol=0.1)
+        best = int((match * np.exp(-0.5 * PERIPHERAL_POWER * nearest)).argmax())
+        return belief.lattice.centre(best), match.item(best) < _RECOGNISED
 
 
 class Greedy(NnELM):

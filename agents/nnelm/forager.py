@@ -77,9 +77,10 @@ class Forager:
             view.memory = _Layout(view.grid.layout, indicator, similarity, np.zeros(shape))
         layout: _Layout = view.memory
         fixated = observer.lattice.locate(*(px * CELL_PX / view.grid.cell_px for px in view.fixations[-1]))
-        inputs = map(observer.tensor, (layout.indicator, layout.similarity, view.rng.standard_normal(shape)))
-        evidence = observer.evidence([fixated] * shape[0], *inputs).cpu().numpy()
-        layout.evidence = observer.preset.retention * layout.evidence + evidence
+        looks = observer.evidence(
+            [fixated] * shape[0], layout.indicator, layout.similarity, [view.rng] * shape[0]
+        )
+        layout.evidence = observer.preset.retention * layout.evidence + looks.cpu().numpy()
         log_odds = layout.evidence + np.log(_TARGET_ODDS / shape[0])
         occupied = np.array([key is not None for key in view.grid.cells]).reshape(shape[1:])
         return np.asarray(softmax(np.concatenate([log_odds, np.zeros_like(log_odds[:1])]), 0)[:-1] * occupied)

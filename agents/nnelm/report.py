@@ -10,6 +10,8 @@ from msgspec import Meta, Struct
 from gazeforage.agents.nnelm.lattice import Lattice, Map
 from gazeforage.stimuli.geometry import Point
 
+_TYPICAL_GAIN_BITS = 2.45
+"""Along people's searches, the posterior ends this far below the entropy of a flat one, give or take 1.73."""
 Real = Annotated[float, Meta(ge=-1000, le=1000)]
 Spread = Annotated[float, Meta(ge=0, le=1000)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -54,7 +56,7 @@ class RadiusModel(Struct, frozen=True, forbid_unknown_fields=True):
 
     intercept: Real = 2.47
     guess_slope: Real = 1.51
-    entropy_slope: Real = 0.07 / 2.3
+    entropy_slope: Real = 0.07 / 1.73
     """For each bit of `relative_entropy_bits`."""
     participant_sd: Spread = 0.62
     trial_sd: Spread = 0.77
@@ -66,13 +68,10 @@ class RadiusModel(Struct, frozen=True, forbid_unknown_fields=True):
         return math.exp(min(rng.normal(mean, self.trial_sd), 20))
 
 
-TYPICAL_DEFICIT_BITS = 3.0
-
-
 def relative_entropy_bits(posterior: Map) -> float:
     """Return the Shannon entropy, from what is typical at the end of a search on a lattice of this size."""
     bits = -float((posterior * np.log2(posterior + 1e-300)).sum())
-    return bits - math.log2(posterior.size) + TYPICAL_DEFICIT_BITS
+    return bits - math.log2(posterior.size) + _TYPICAL_GAIN_BITS
 
 
 def log_approach(fixations: Sequence[Point], target_px: Point) -> float:

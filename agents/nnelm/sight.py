@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
+from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map, lattice_of
 from gazeforage.agents.nnelm.prior import DISTILLED_FILE, DistilledPrior, log_prior, position_terms
 from gazeforage.agents.parameters import read_parameters
 from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
@@ -21,7 +21,7 @@ from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery, key_of, name_of
 
 Similarity = Literal["dot", "cosine", "correlation"]
-_METHOD = 1
+_METHOD = 2
 _ITEM_PX = 64
 _MAX_KERNEL_CELLS = 15
 
@@ -37,6 +37,7 @@ class SightOptions(BackboneOptions):
 
 @dataclass(frozen=True, eq=False)
 class SceneMaps:
+    lattice: Lattice
     log_prior: Map
     similarity: dict[str, Map]
     """Each kind of `Similarity`, from -0.5 to 0.5."""
@@ -50,7 +51,7 @@ class Sight:
         self._backbone = Backbone(options, device)
         self.weights = {self._backbone.name: self._backbone.digest}
         self.scene = lru_cache(maxsize=2048)(self._scene)
-        """The maps of a scene, given its key, its cue's key and its lattice."""
+        """The maps of a scene, given its key and its cue's."""
         self.item = lru_cache(maxsize=4096)(self._item)
         """A pool picture's features, as a unit vector."""
         if any(self._distils(scene) for scene in gallery.keys("scene")):
@@ -81,21 +82,23 @@ class Sight:
             *map(self._gallery.digest, pictures),
         ]
 
-    def _scene(self, scene: str, cue: str, lattice: Lattice) -> SceneMaps:
+    def _scene(self, scene: str, cue: str) -> SceneMaps:
         distils, saliency_key = self._distils(scene), key_of("saliency", name_of(scene))
 
         def build() -> Arrays:
             image = self._gallery.image(scene)
+            lattice = lattice_of(image.size)
             features = scene_features(self._backbone, image, lattice)
             maps = _similarities(self._backbone, features, self._gallery.image(cue), lattice)
             if distils:
                 if self._prior_backbone is not self._backbone:
                     features = scene_features(self._prior_backbone, image, lattice)
                 maps["saliency"] = self._distilled.saliency(cell_features(features))
-            return maps
+            return {**maps, "size_px": np.array(image.size)}
 
-        key = [*self._key(scene, cue), lattice, distils and self.weights["distilled-prior"]]
+        key = [*self._key(scene, cue), distils and self.weights["distilled-prior"]]
         maps = dict(cached("nnelm-scenes", key, build))
+        lattice = lattice_of(tuple(maps.pop("size_px").tolist()))
         if distils:
             saliency = maps.pop("saliency")
         elif self._prior == "saliency":
@@ -104,7 +107,7 @@ class Sight:
             saliency = np.exp(-2 * position_terms(*lattice.shape)[:2].sum(0))
         else:
             saliency = np.ones(lattice.shape)
-        return SceneMaps(log_prior(saliency), maps)
+        return SceneMaps(lattice, log_prior(saliency), maps)
 
     def _saliency(self, key: str, lattice: Lattice) -> Map:
         def build() -> Arrays:

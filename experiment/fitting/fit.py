@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment.analysis.following import complete_trials
-from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks
+from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks, read_saccade_sizes_deg
 from gazeforage.experiment.analysis.readers.visions import read_visions
 from gazeforage.experiment.records.reading import read_tables
 from gazeforage.experiment.records.tables import Tables
@@ -48,11 +50,20 @@ def fit(
         if given is None or task not in (name, "both"):
             continue
         tables = complete_trials(given if isinstance(given, Tables) else read(given), name)
-        if not tables.trials.empty:
-            sections[name] = _fit_task(name, study, tables, device, options or {})
-            sizes.append(
-                f"{len(tables.trials)} {name} trials of {tables.trials['participant'].nunique()} people"
+        if tables.trials.empty:
+            continue
+        if name == "search":
+            from gazeforage.experiment.fitting.search import fit_search
+
+            sections[name] = fit_search(study, tables, device=device, options=options or {})
+        else:
+            from gazeforage.experiment.fitting.foraging import fit_foraging
+
+            sizes_deg = None if isinstance(given, Tables) else _saccade_sizes_deg(Path(given))
+            sections[name] = fit_foraging(
+                study, tables, device=device, options=options or {}, saccades_deg=sizes_deg
             )
+        sizes.append(f"{len(tables.trials)} {name} trials of {tables.trials['participant'].nunique()} people")
     if not sections:
         raise GazeforageError(
             "There is no complete trial to fit. Run sessions first, or give --scanpaths or --clicks."
@@ -63,11 +74,5 @@ def fit(
     return out
 
 
-def _fit_task(task: str, study: Study, tables: Tables, device: str, options: Mapping[str, Any]) -> Struct:
-    if task == "search":
-        from gazeforage.experiment.fitting.search import fit_search
-
-        return fit_search(study, tables, device=device, options=options)
-    from gazeforage.experiment.fitting.foraging import fit_foraging
-
-    return fit_foraging(study, tables, device=device, options=options)
+def _saccade_sizes_deg(folder: Path) -> NDArray[np.float64] | None:
+    return read_saccade_sizes_deg(folder) if (folder / "saccades.csv").is_file() else None

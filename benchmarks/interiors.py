@@ -1,0 +1,19 @@
+"""The study of the Interiors scenes that the nnELM benchmarks share."""
+
+from pathlib import Path
+
+from gazeforage import experiment
+from gazeforage.experiment.analysis import measures
+
+BUDGETS = [2, 4, 8, 12]
+
+
+def interiors_study(data_dir: Path, scratch: Path, *, saliency: bool = True) -> experiment.Study:
+    """Return the published design, with the DeepGaze II maps or with none."""
+    scenes, folder = data_dir / "interiors", scratch / ("interiors" if saliency else "interiors-no-saliency")
+    experiment.init_study(folder, "search", scenes=scenes, saliency=scenes / "deepgaze" if saliency else None)
+    return experiment.load_study(folder)
+
+
+def found_by_budget(tables: experiment.Tables) -> list[float]:
+    return measures.found_by_budget(tables).set_index("max_saccades").loc[BUDGETS, "found"].tolist()
