@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from gazeforage.experiment.cli import analysis, lab, logs, models, models, studies, train
+from gazeforage.experiment.cli import analysis, lab, logs, models, studies, train
 from gazeforage.stimuli.errors import GazeforageError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for area in (studies, lab, logs, analysis, models, models, train):
+for area in (studies, lab, logs, analysis, models, train):
     app.add_typer(area.app)
 
 
