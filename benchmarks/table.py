@@ -18,6 +18,7 @@ class Criterion(NamedTuple):
 
     text: str
     holds: Callable[[NDArray[np.float64], NDArray[np.float64]], NDArray[np.bool_]]
+    verdict: str = "met"
 
 
 def _plain(values: Values) -> str:
@@ -73,8 +74,10 @@ class Row:
             "" if values is None else " / ".join(f"{value:.{self.digits}f}" for value in np.ravel(values))
             for values in (self.published, self.reproduced)
         )
-        verdict = {True: "met", False: "**not met**", None: "no criterion"}[self.met]
-        return [self.measure, published, reproduced, self.criterion.text if self.criterion else "", verdict]
+        if self.criterion is None:
+            return [self.measure, published, reproduced, "", "no criterion"]
+        verdict = self.criterion.verdict if self.met else f"**not {self.criterion.verdict}**"
+        return [self.measure, published, reproduced, self.criterion.text, verdict]
 
 
 def markdown(rows: Iterable[Row]) -> str:
@@ -83,8 +86,12 @@ def markdown(rows: Iterable[Row]) -> str:
     return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 
 
-def main(rows: Callable[[Path], Iterable[Row]]) -> None:
-    """Print the table of a benchmark's `rows(data_dir)`."""
+def data_dir() -> Path:
     parser = argparse.ArgumentParser(description="Print published beside reproduced values.")
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA, metavar="DIR", help="the human data")
-    print(markdown(rows(parser.parse_args().data)))
+    return parser.parse_args().data
+
+
+def main(rows: Callable[[Path], Iterable[Row]]) -> None:
+    """Print the table of a benchmark's `rows(data_dir)`."""
+    print(markdown(rows(data_dir())))

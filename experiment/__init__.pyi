@@ -1,6 +1,10 @@
 from .analysis import measures as measures
 from .analysis.evaluate import Evaluation as Evaluation
 from .analysis.evaluate import evaluate as evaluate
+from .analysis.power.curve import PowerCurve as PowerCurve
+from .analysis.power.planning import power as power
+from .analysis.readers.foraging import read_foraging_clicks as read_foraging_clicks
+from .analysis.readers.visions import read_visions as read_visions
 from .analysis.replay.writing import replay as replay
 from .analysis.report.page import write_report as write_report
 from .demo import run_demo as run_demo

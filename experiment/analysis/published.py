@@ -28,6 +28,13 @@ CLICK_BIAS = {
     "UnValUnPre": (-0.16, 0.07, 0.21, 0.57),
     "EqValUnPre": (0.08, -0.02, -0.21, -0.22),
 }
+CLICKED_PERCENT = {
+    "UnValEqPre": ((6, 8, 21, 21, 24), (4, 7, 11, 14, 34), (16, 17, 40, 51, 31), (74, 68, 28, 14, 10)),
+    "UnValUnPre": ((33, 33, 42, 47, 63), (16, 31, 42, 40, 23), (24, 26, 12, 9, 10), (27, 10, 4, 5, 4)),
+    "EqValUnPre": ((56, 61, 66, 62, 48), (29, 24, 19, 23, 33), (10, 13, 8, 10, 12), (5, 3, 7, 4, 7)),
+}
+"""Each target's share of the target clicks, over clicks 1 to 4, 5 to 8, and so on."""
+WASTED_CLICKS = {"distractor": 0.018, "blank": 0.041}
 DURATION_MS = {
     "UnValEqPre": (309, 336, 353, 344),
     "UnValUnPre": (302, 339, 325, 342),
@@ -49,6 +56,7 @@ MULTIMATCH = (0.924, 0.728, 0.916, 0.839)
 # Computed by us from 38 of the observers, after moving the published scanpaths back onto the scenes.
 BUDGETS = (2, 4, 8, 12)
 REPAIRED_FOUND = (0.147, 0.397, 0.721, 0.792)
+REPAIRED_FOUND_CURVE = (0.0, 0.03, 0.15, 0.31, 0.43, 0.54, 0.61, 0.67, 0.71, 0.74, 0.76, 0.78, 0.79)
 REPAIRED_CLASS_COUNTS = (2764, 335, 473, 1299)
 REPAIRED_MEDIAN_RADIUS_PX = (11, 57, 21, 59)
 REPAIRED_DISTANCE_PX = {
@@ -69,9 +77,14 @@ class Effect(NamedTuple):
     t: float = math.nan
     sign: int = 0
 
+    @property
+    def verdict(self) -> int:
+        """1 or -1 if the paper found it significant, by its direction; otherwise 0."""
+        return self.sign if math.isnan(self.t) else _verdict(self.t)
+
     def reproduced_by(self, t: float) -> bool:
         """Whether a refit is significant in the same direction, or like the paper's is not significant."""
-        return not math.isnan(t) and _verdict(t) == (self.sign if math.isnan(self.t) else _verdict(self.t))
+        return not math.isnan(t) and _verdict(t) == self.verdict
 
 
 def _verdict(t: float) -> int:

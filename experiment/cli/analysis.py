@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from gazeforage import experiment
-from gazeforage.experiment.cli.options import RunsFolder
+from gazeforage.experiment.cli.options import Device, Option, RunsFolder, StudyFolder, parse_options
+from gazeforage.stimuli.errors import GazeforageError
 
 app = typer.Typer()
 
@@ -28,3 +29,74 @@ def report(
 ) -> None:
     """Write one offline web page: design, data quality, figures, scanpaths and methods."""
     print(experiment.write_report(runs, out, beside=beside or None, model=model))
+
+
+@app.command()
+def power(
+    study: StudyFolder,
+    measure: Annotated[
+        str,
+        typer.Option(
+            help="Foraging: norm_score, score, duration_s, n_fixations. "
+            "Search: found, n_saccades, click_error_px, log_radius."
+        ),
+    ],
+    contrast: Annotated[
+        tuple[str, str], typer.Option(metavar="A B", help="Two levels. The effect is B minus A.")
+    ],
+    by: Annotated[
+        str | None,
+        typer.Option(help="Their column of trials.csv. Default: condition; in search, max_saccades."),
+    ] = None,
+    effect: Annotated[
+        float | None, typer.Option(help="The smallest effect of interest. Default: the pilot's.")
+    ] = None,
+    spread: Annotated[
+        float | None, typer.Option(help="The effect's SD between people. Default: the pilot's.")
+    ] = None,
+    sizes: Annotated[
+        str | None, typer.Option(metavar="N,N,...", help="Sample sizes. Default: 6 to 40.")
+    ] = None,
+    alpha: Annotated[float, typer.Option(help="Level of the two-sided test.")] = 0.05,
+    cohorts: Annotated[int, typer.Option(help="Cohorts drawn and tested at each size.")] = 200,
+    agent: Annotated[str | None, typer.Option(help="Who plays. Default: vf-fitted or nnelm-fitted.")] = None,
+    pool: Annotated[int, typer.Option(help="Participants simulated, to draw cohorts from.")] = 100,
+    pilot: Annotated[
+        Path | None, typer.Option(metavar="RUNS", help="Draw from these sessions instead.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Seed of the agent's noise and of the draws.")] = 0,
+    out: Annotated[
+        Path | None, typer.Option(help="The chart: PNG, SVG or PDF. Default: STUDY/power.png.")
+    ] = None,
+    device: Device = "auto",
+    option: Option = None,
+    jobs: Annotated[int | None, typer.Option(help="Processes that simulate; 0 for one on each core.")] = None,
+) -> None:
+    """Draw power against sample size, from simulated cohorts and a mixed model."""
+    try:
+        chosen = None if sizes is None else [int(size) for size in sizes.split(",")]
+    except ValueError:
+        raise GazeforageError(
+            f"Write --sizes as whole numbers with commas, like 10,20,40; found {sizes}."
+        ) from None
+    out = out or study / "power.png"
+    curve = experiment.power(
+        study,
+        measure,
+        contrast,
+        by=by,
+        effect=effect,
+        spread=spread,
+        sizes=chosen,
+        alpha=alpha,
+        cohorts=cohorts,
+        agent=agent,
+        pool=pool,
+        pilot=pilot,
+        seed=seed,
+        out=out,
+        device=device,
+        options=parse_options(option),
+        jobs=jobs,
+    )
+    print(f"{curve}\nChart: {out}")

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from gazeforage.experiment.analysis.report.cohorts import Cohort
 from gazeforage.experiment.analysis.report.parts import Chart, data_uri
 
-PUBLISHED = "Published people"
+PUBLISHED, REPAIRED = "Published people", "Published data, repaired"
 TARGET_COLOURS = ("#4aa3df", "#2fa36b", "#e3a008", "#d6336c")
 _WIDTH_IN = {False: 5.3, True: 11.0}
 _MOST_DOTS = 60
@@ -47,14 +47,18 @@ def finish(axes: Sequence[Axes], title: str, caption: str, *, x: str = "", y: st
     }
     wide = figure.get_figwidth() == _WIDTH_IN[True]
     if entries:
-        figure.legend(entries.values(), entries, loc="outside upper left", ncols=6 if wide else 2)
+        labels = sorted(entries, key=lambda label: label in (PUBLISHED, REPAIRED))
+        figure.legend(
+            [entries[label] for label in labels], labels, loc="outside upper left", ncols=6 if wide else 2
+        )
     figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     return Chart(title, caption, data_uri("svg+xml", svg), wide)
 
 
 def short(name: object, width: int = 18) -> str:
     """Return a user's name for something, folded to fit under an axis."""
-    return textwrap.fill(str(name), width, max_lines=2, placeholder="…")
+    lines = str(name).splitlines()[:2]
+    return "\n".join(textwrap.fill(line, width, max_lines=2, placeholder="…") for line in lines)
 
 
 def beside(cohort: Cohort, cohorts: Sequence[Cohort]) -> float:
@@ -92,8 +96,9 @@ def swarm(ax: Axes, cohort: Cohort, x: float, values: pd.Series) -> None:
 
 def published(ax: Axes, x: ArrayLike, y: ArrayLike, label: str = PUBLISHED, **style: Any) -> None:
     if np.isfinite(np.asarray(y, dtype=float)).any():
-        style = {"marker": "D", "linestyle": "", "markerfacecolor": "white", "linewidth": 1} | style
-        ax.plot(x, y, color="#15191e", label=label, zorder=4, **style)
+        marker = "s" if label == REPAIRED else "D"
+        style = {"color": "#15191e", "linestyle": "", "markerfacecolor": "white", "linewidth": 1} | style
+        ax.plot(x, y, marker=marker, label=label, zorder=4, **style)
 
 
 def logarithmic(ax: Axes, axis: str) -> None:

@@ -48,21 +48,25 @@ class ForagingResults:
         return {name: value for name, value in values.items() if name in self.as_published}
 
     def _by_condition(
-        self, summaries: Sequence[pd.DataFrame], value: str, known: Mapping[str, float], wide: bool
-    ) -> list[Axes]:
-        (ax,) = axes = charts.panels(wide=wide)
-        places = np.arange(len(self.conditions))
+        self,
+        ax: Axes,
+        names: Sequence[str],
+        summaries: Sequence[pd.DataFrame],
+        value: str,
+        known: Mapping[str, float],
+    ) -> None:
+        places = np.arange(len(names))
         for cohort, summary in zip(self.cohorts, summaries, strict=True):
-            summary = summary.set_index("condition").reindex(self.conditions)
+            summary = summary.set_index("condition").reindex(names)
             charts.means(ax, cohort, places + charts.beside(cohort, self.cohorts), summary, value)
-        values = [self._known(known).get(name, np.nan) for name in self.conditions]
+        values = [self._known(known).get(name, np.nan) for name in names]
         charts.published(ax, places + charts.after(self.cohorts), values)
-        charts.categories(ax, self.conditions)
-        return axes
+        charts.categories(ax, names)
 
     def _scores(self) -> Chart:
         summaries = [measures.norm_scores(cohort.tables) for cohort in self.cohorts]
-        axes = self._by_condition(summaries, "norm_score", published.NORM_SCORE, wide=True)
+        axes = charts.panels(wide=True)
+        self._by_condition(axes[0], self.conditions, summaries, "norm_score", published.NORM_SCORE)
         for cohort in self.cohorts:
             own = cohort.foraging.groupby(["condition", "participant"])["norm_score"].mean()
             for name, values in own.groupby("condition"):
@@ -128,9 +132,15 @@ class ForagingResults:
                     if len(own := shares[(shares["condition"] == name) & (shares["target"] == target)]):
                         ax.plot(own["click"], own["clicked_share"], color=colour, label=f"T{target}")
                         ax.plot(own["click"], own["remaining_share"], ":", color=colour, linewidth=1.2)
+                    if name in self._known(published.CLICKED_PERCENT):
+                        known = np.divide(published.CLICKED_PERCENT[name][target - 1], 100)
+                        charts.published(ax, np.arange(2.5, 20, 4), known, "", color=colour)
                 ax.set_title(charts.short(f"{cohort.label}: {name}", 40))
                 ax.locator_params(axis="x", integer=True, nbins=5, steps=[1, 2, 5, 10])
-        caption = "Solid: each target's share of the target clicks. Dotted: its share of the targets left."
+        caption = (
+            "Solid: each target's share of the target clicks. Dotted: its share of the targets left. "
+            "Diamonds: the published people's share of the clicks, four clicks at a time."
+        )
         return charts.finish(axes, "What was picked, click by click", caption, x="Click", y="Share")
 
     def _saccades(self) -> Chart:
@@ -172,9 +182,8 @@ class ForagingResults:
             )
             for cohort in self.cohorts
         ]
-        axes = self._by_condition(summaries, "reward", published.REWARD_NEAR_FIXATION, wide=False)
-        if 3 < len(self.conditions) <= 10:
-            axes[0].tick_params(axis="x", labelrotation=30, labelrotation_mode="xtick")
+        axes = charts.panels()
+        self._by_condition(axes[0], self.conditions[:3], summaries, "reward", published.REWARD_NEAR_FIXATION)
         caption = (
             f"Summed value of the items within 1.5° of a fixation, for up to {SAMPLE_SIZE} participants."
         )
@@ -203,6 +212,7 @@ class ForagingResults:
         known = {f"Norm.Score, {name} (%)": 100 * v for name, v in self._known(published.NORM_SCORE).items()}
         known |= {
             "Seconds per click": published.SECONDS_PER_CLICK,
+            **{f"Clicks on a {kind} (%)": 100 * share for kind, share in published.WASTED_CLICKS.items()},
             "ScanMatch between participants": published.SCANMATCH,
             "Edit distance between participants": published.EDIT_DISTANCE,
         }
@@ -213,6 +223,7 @@ class ForagingResults:
             for label in labels
         ]
         caption = (
+            "Below the scores, conditions are pooled; the published people's are the first three. "
             "Scanpaths are compared where participants had the same arrays; the published settings for that "
             "are unknown, so only orderings carry over."
         )

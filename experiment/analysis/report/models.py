@@ -7,7 +7,7 @@ import pandas as pd
 from gazeforage.experiment.analysis import published
 from gazeforage.experiment.analysis.evaluate import Evaluation, evaluate
 from gazeforage.experiment.analysis.measures.maps import map_features
-from gazeforage.experiment.analysis.measures.mixed import mixed_model, model_jobs
+from gazeforage.experiment.analysis.measures.mixed import MIN_LEVELS, mixed_model, model_jobs
 from gazeforage.experiment.analysis.measures.search import CLASSES, SLIP
 from gazeforage.experiment.analysis.measures.selection import across_participants, rows_of
 from gazeforage.experiment.analysis.report import charts
@@ -30,8 +30,10 @@ def model_parts(cohorts: Sequence[Cohort], agent: str | None) -> Iterator[Chart 
             evaluation = evaluate(study, agent, tables)
             features, predictions = map_features(study, tables, agent), evaluation.scores
             yield _predictions(cohort, evaluation)
-        fits = {}
-        for name, (rows, formula) in model_jobs(tables, features, predictions).items():
+        fits, jobs = {}, model_jobs(tables, features, predictions)
+        if cohort.searches[["participant", "scene"]].nunique().min() < MIN_LEVELS:
+            faults[cohort.label], jobs = f"They need {MIN_LEVELS} participants and {MIN_LEVELS} scenes.", {}
+        for name, (rows, formula) in jobs.items():
             try:
                 fits[name] = mixed_model(rows, formula).effects["t"]
             except GazeforageError as error:
@@ -40,7 +42,7 @@ def model_parts(cohorts: Sequence[Cohort], agent: str | None) -> Iterator[Chart 
     if any(columns):
         yield _effects(cohorts, columns)
     for label, fault in faults.items():
-        yield Notice(f"{label}: a mixed model was not fitted. {fault}")
+        yield Notice(f"{label}: not all of the mixed models could be fitted. {fault}")
 
 
 def _effects(cohorts: Sequence[Cohort], columns: Sequence[dict[str, pd.Series]]) -> Table:

@@ -26,7 +26,7 @@ _FORAGING = (
 )
 _SEARCH = (
     "Published values are those of 57 observers who searched the grey Interiors scenes (1024 × 768 px, "
-    "28.8° wide). Their released scanpaths appear to be shifted, so hollow marks were recomputed from 38 of "
+    "28.8° wide). Their released scanpaths appear to be shifted, so squares were recomputed from 38 of "
     f"them with our repair of that shift. Other scenes make either a guide, not a target. {_INTERVALS}"
 )
 
@@ -83,7 +83,7 @@ def _sections(cohorts: Sequence[Cohort], model: str | None) -> list[Section]:
         sections.append(
             Section("Search", _SEARCH, [*search_parts(searchers), *model_parts(searchers, model)])
         )
-    if examples := [part for each in cohorts for part in Examples(each, 6 if each is main else 3).parts()]:
+    if examples := [part for each in cohorts for part in Examples(each, 4 if each is main else 2).parts()]:
         sections.append(Section("Scanpaths", "", examples))
     return sections
 

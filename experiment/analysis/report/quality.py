@@ -8,9 +8,6 @@ import pandas as pd
 from gazeforage.experiment.analysis.report.cohorts import Cohort
 from gazeforage.experiment.analysis.report.parts import Cell, Notice, Table, counted, number
 
-DOUBTFUL_ERROR_DEG = 1.0
-DOUBTFUL_TRACK_LOSS = 0.2
-
 
 def doubted_trials(trials: pd.DataFrame) -> pd.DataFrame:
     return trials[trials["flags"].notna() | (trials["status"] != "complete")]
@@ -53,6 +50,7 @@ def _participants(cohort: Cohort) -> Table:
         .agg(
             flagged=("flagged", "sum"),
             cut=("cut", "sum"),
+            reasons=("flags", lambda flags: "|".join(flags.dropna())),
             error=("validation_error_deg", "mean"),
             worst_error=("validation_error_deg", "max"),
             loss=("track_loss", "mean"),
@@ -61,7 +59,7 @@ def _participants(cohort: Cohort) -> Table:
         .assign(dropped=trials.groupby("participant")["dropped_frames"].sum(min_count=1))
     )
     people = cohort.tables.participants[["participant", "slot", "tracker", "status", "n_trials", "notes"]]
-    people = people.join(measured, on="participant").fillna({"flagged": 0, "cut": 0})
+    people = people.join(measured, on="participant").fillna({"flagged": 0, "cut": 0, "reasons": ""})
     plain = (
         (people["status"] == "complete") & (people["flagged"] + people["cut"] == 0) & people["notes"].isna()
     )
@@ -74,11 +72,9 @@ def _participants(cohort: Cohort) -> Table:
             number(row["n_trials"]),
             _marked(number(row["cut"]), row["cut"] > 0),
             _marked(number(row["flagged"]), row["flagged"] > 0),
-            _marked(_pair(row["error"], row["worst_error"], 2), row["worst_error"] > DOUBTFUL_ERROR_DEG),
-            _marked(
-                _pair(100 * row["loss"], 100 * row["worst_loss"], 1), row["worst_loss"] > DOUBTFUL_TRACK_LOSS
-            ),
-            number(row["dropped"]),
+            _marked(_pair(row["error"], row["worst_error"], 2), "poor_validation" in row["reasons"]),
+            _marked(_pair(100 * row["loss"], 100 * row["worst_loss"], 1), "track_loss" in row["reasons"]),
+            _marked(number(row["dropped"]), "dropped_frames" in row["reasons"]),
             Cell("" if pd.isna(row["notes"]) else row["notes"], "prose"),
         ]
         for row in pd.concat([people[~plain], people[plain]]).to_dict("records")
@@ -87,7 +83,7 @@ def _participants(cohort: Cohort) -> Table:
     header += ["Validation error (°)", "Track loss (%)", "Dropped frames", "Notes"]
     caption = (
         "Those with something to look at come first. Error and loss are the mean and the worst over trials, "
-        f"marked above {DOUBTFUL_ERROR_DEG:g}° and {100 * DOUBTFUL_TRACK_LOSS:g} %. A dash was not measured."
+        "marked where they flagged a trial. A dash was not measured."
     )
     return Table("Participants", caption, header, rows)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from PIL import Image
 
-from gazeforage.experiment.analysis.measures.search import search_trials
+from gazeforage.experiment.analysis.measures.search import CLASSES, search_trials
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of, scored_trials
 from gazeforage.experiment.analysis.report.charts import TARGET_COLOURS
 from gazeforage.experiment.analysis.report.cohorts import Cohort
@@ -19,7 +19,13 @@ from gazeforage.stimuli.geometry import Box, Point, Size
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Element, Grid, Picture, Screen
 
-_LONGEST_SIDE_PX = 768
+_LONGEST_SIDE_PX = 1024
+_IN_WORDS = {
+    CLASSES[0]: "Found and clicked",
+    CLASSES[1]: "Found, but the click missed",
+    CLASSES[2]: "Not found, but clicked",
+    CLASSES[3]: "Neither found nor clicked",
+}
 Trial = dict[Any, Any]
 
 
@@ -115,10 +121,12 @@ class Examples:
             round(trial["target_x_px"] - width / 2), round(trial["target_y_px"] - height / 2), width, height
         )
         scene = Picture(key_of("scene", trial["scene"]), Box(0, 0, trial["width_px"], trial["height_px"]))
-        kind = "Click off the scene" if pd.isna(trial["trial_class"]) else trial["trial_class"]
+        code = trial["trial_class"]
+        kind = "Click off the scene" if pd.isna(code) else f"{_IN_WORDS[code]} ({code})"
         caption = (
-            f"{kind}: {trial['n_saccades']} of {counted(trial['max_saccades'], 'saccade')}, click "
-            f"{trial['click_error_px']:.0f} px from the target, radius {trial['radius_px']:.0f} px."
+            f"{trial['scene']}. {kind}: {trial['n_saccades']} of "
+            f"{counted(trial['max_saccades'], 'saccade')}, click {trial['click_error_px']:.0f} px from the "
+            f"target, radius {trial['radius_px']:.0f} px."
         )
         fixations = self._own(self._tables.fixations, trial)
         click = (trial["response_x_px"], trial["response_y_px"])
@@ -141,7 +149,7 @@ class Examples:
             background = self._cohort.sessions[trial["participant"]].protocol.look.background
             pixels = renderer.render(Screen("scene", size_px, background, (stimulus,)))
             pixels.thumbnail((_LONGEST_SIDE_PX, _LONGEST_SIDE_PX), Image.Resampling.LANCZOS)
-            pixels.save(jpeg := io.BytesIO(), "JPEG", quality=80)
+            pixels.save(jpeg := io.BytesIO(), "JPEG", quality=72)
             image = data_uri("jpeg", jpeg)
         places = list(fixations[["fixation", "x_px", "y_px"]].itertuples(index=False, name=None))
         return Scanpath(

@@ -13,7 +13,6 @@ from gazeforage.experiment.analysis.report import charts
 from gazeforage.experiment.analysis.report.cohorts import SAMPLE_SIZE, Cohort
 from gazeforage.experiment.analysis.report.parts import Chart, Table, number
 
-_REPAIRED = "Published data, paths repaired"
 _CLASS_NAMES = ("seen, hit", "seen, missed", "unseen, hit", "unseen, missed")
 _DISTANCE_NAMES = dict(zip(DISTANCES, ("Click to target", "Click to last fixation"), strict=True))
 _BIN_EDGES_PX = 2.0 ** np.arange(0, 13.5, 0.75)
@@ -23,6 +22,21 @@ def search_parts(cohorts: Sequence[Cohort]) -> Iterator[Chart | Table]:
     """Each cohort has search trials."""
     for draw in (_found, _curve, _classes, _radii, _distances, _radius_by_distance, _numbers):
         yield draw(cohorts)
+    if len(names := sorted({name for each in cohorts for name in each.searches["condition"].dropna()})) > 1:
+        yield _by_condition(cohorts, names)
+
+
+def _by_condition(cohorts: Sequence[Cohort], names: Sequence[str]) -> Chart:
+    axes = charts.panels(3, across=3 if len(names) < 4 else 1, wide=True, share_y=False)
+    titles = {"found": "Found", "click_error_px": "Click to target (px)", "radius_px": "Radius (px)"}
+    for ax, (value, title) in zip(axes, titles.items(), strict=True):
+        for cohort in cohorts:
+            own = across_participants(cohort.searches, ["condition"], value).set_index("condition")
+            places = np.arange(len(names)) + charts.beside(cohort, cohorts)
+            charts.means(ax, cohort, places, own.reindex(names), value)
+        charts.categories(ax, names)
+        ax.set_title(title)
+    return charts.finish(axes, "The scenes' conditions", "Means of all complete trials, over all budgets.")
 
 
 def _found(cohorts: Sequence[Cohort]) -> Chart:
@@ -30,7 +44,7 @@ def _found(cohorts: Sequence[Cohort]) -> Chart:
     for cohort in cohorts:
         found = measures.found_by_budget(cohort.tables)
         charts.means(ax, cohort, found["max_saccades"].to_numpy(dtype=float), found, "found", fmt="o-")
-    charts.published(ax, published.BUDGETS, published.REPAIRED_FOUND, _REPAIRED, linestyle=":")
+    charts.published(ax, published.BUDGETS, published.REPAIRED_FOUND, charts.REPAIRED, linestyle=":")
     ax.set_ylim(-0.02, 1.02)
     ax.locator_params(axis="x", integer=True)
     caption = "Share of trials in which gaze reached the target before the search was cut short."
@@ -42,6 +56,8 @@ def _curve(cohorts: Sequence[Cohort]) -> Chart:
     for cohort in cohorts:
         curve = measures.found_curve(cohort.tables)
         ax.plot(curve["n_saccades"], curve["found"], ".-", color=cohort.colour, label=cohort.legend)
+    known = published.REPAIRED_FOUND_CURVE
+    charts.published(ax, range(len(known)), known, charts.REPAIRED, linestyle=":", markersize=4)
     ax.set_ylim(-0.02, 1.02)
     ax.locator_params(axis="x", integer=True)
     caption = "Each point pools the trials that allowed at least that many saccades."
@@ -61,14 +77,16 @@ def _classes(cohorts: Sequence[Cohort]) -> Chart:
         ax.bar(
             places, shares, 2 * charts.after(cohorts) / len(cohorts), color=cohort.colour, label=cohort.legend
         )
-    for counts, label, fill in (
-        (published.CLASS_COUNTS, charts.PUBLISHED, "#15191e"),
-        (published.REPAIRED_CLASS_COUNTS, _REPAIRED, "white"),
+    for counts, label in (
+        (published.CLASS_COUNTS, charts.PUBLISHED),
+        (published.REPAIRED_CLASS_COUNTS, charts.REPAIRED),
     ):
         places = np.arange(4) + charts.after(cohorts)
-        charts.published(ax, places, np.divide(counts, sum(counts)), label, markerfacecolor=fill)
+        charts.published(ax, places, np.divide(counts, sum(counts)), label)
     _class_axis(ax)
-    caption = "TFO: gaze found the target. TFR: the click was within one side of its box from its centre."
+    caption = (
+        "TFO: gaze found the target. TFR: the click was no further from its centre than its box is long."
+    )
     return charts.finish(axes, "The four kinds of trial", caption, y="Share of trials")
 
 
@@ -81,7 +99,9 @@ def _radii(cohorts: Sequence[Cohort]) -> Chart:
         ax.errorbar(
             places, median, [median - low, high - median], fmt="o", color=cohort.colour, label=cohort.legend
         )
-    charts.published(ax, np.arange(4) + charts.after(cohorts), published.REPAIRED_MEDIAN_RADIUS_PX, _REPAIRED)
+    charts.published(
+        ax, np.arange(4) + charts.after(cohorts), published.REPAIRED_MEDIAN_RADIUS_PX, charts.REPAIRED
+    )
     _class_axis(ax)
     ax.set_xlim(-0.5, 3.5)
     charts.logarithmic(ax, "y")
@@ -99,7 +119,7 @@ def _distances(cohorts: Sequence[Cohort]) -> Chart:
             own = across_participants(trials[trials["found"] == found], ["max_saccades"], distance)
             charts.means(ax, cohort, own["max_saccades"].to_numpy(dtype=float), own, distance, fmt="o-")
         known = published.REPAIRED_DISTANCE_PX[distance][found]
-        charts.published(ax, published.BUDGETS, known, _REPAIRED, linestyle=":")
+        charts.published(ax, published.BUDGETS, known, charts.REPAIRED, linestyle=":")
         ax.set_title(f"{_DISTANCE_NAMES[distance]}, {'found' if found else 'not found'}")
         ax.locator_params(axis="x", integer=True, nbins=6)
     axes[0].set_ylim(bottom=0)

@@ -1,0 +1,104 @@
+"""Power against sample size: the numbers, their summary and their chart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy import stats
+
+from gazeforage.experiment.analysis.plotting import COLOURS, chart_style
+from gazeforage.experiment.analysis.power.population import Population
+from gazeforage.experiment.progress import progress_bar
+
+WANTED = 0.8
+
+
+def rejection_rates(
+    population: Population,
+    sizes: Sequence[int],
+    *,
+    effect: float,
+    spread: float | None,
+    alpha: float,
+    cohorts: int,
+    seed: int,
+) -> pd.DataFrame:
+    """Return a `PowerCurve.table`. A cohort depends on nothing but the seed, its size and its number."""
+    rows = []
+    with progress_bar("Fitting", cohorts * sum(sizes)) as advance:
+        for n in sizes:
+            p_values = np.empty(cohorts)
+            for number in range(cohorts):
+                rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(n, number)))
+                p_values[number] = population.p_value(population.draw(n, effect, spread, rng))
+                advance(n)
+            rejected = int((p_values < alpha).sum())
+            low, high = stats.binomtest(rejected, cohorts).proportion_ci(method="wilson")
+            rows.append((n, rejected / cohorts, low, high, int(np.isnan(p_values).sum())))
+    return pd.DataFrame(rows, columns=["participants", "power", "low", "high", "failed"])
+
+
+@dataclass(frozen=True)
+class PowerCurve:
+    """`table` has `participants`, `power`, its 95 % interval `low` to `high`, and the fits that `failed`.
+
+    The interval comes from the count of cohorts, and takes the pilot as true. A failed fit rejects nothing.
+    """
+
+    table: pd.DataFrame
+    contrast: str
+    source: str
+    formula: str
+    effect: float
+    spread: float
+    pilot_effect: float
+    pilot_spread: float
+    alpha: float
+    cohorts: int
+
+    def __str__(self) -> str:
+        enough = self.table.loc[self.table["power"][::-1].cummin()[::-1] >= WANTED, "participants"]
+        if not self.effect:
+            verdict = f"With no effect, power is the rate of false alarms, and should be near {self.alpha:g}."
+        elif len(enough):
+            verdict = (
+                f"Of these sizes, {enough.min()} is the smallest from which power is {WANTED:g} or more."
+            )
+        else:
+            verdict = f"Power is below {WANTED:g} at the largest of these sizes."
+        return "\n".join(
+            [
+                f"Contrast: {self.contrast}",
+                f"Pilot: {self.source}; effect {self.pilot_effect:.3g}, spread {self.pilot_spread:.3g}",
+                f"Assumed: effect {self.effect:.3g}, spread {self.spread:.3g}",
+                f"Test: {self.formula}, two-sided at {self.alpha:g}, on {self.cohorts} cohorts of each size",
+                "",
+                self.table.to_string(index=False, float_format="{:.3f}".format),
+                "",
+                verdict,
+            ]
+        )
+
+    def draw(self, out: Path) -> None:
+        n, power, low, high = self.table[["participants", "power", "low", "high"]].to_numpy().T
+        with chart_style():
+            figure = Figure(figsize=(6.4, 4.2))
+            ax = figure.subplots()
+            ax.fill_between(n, low, high, color=COLOURS[0], alpha=0.15, linewidth=0)
+            ax.vlines(n, low, high, color=COLOURS[0], linewidth=1)
+            ax.plot(n, power, "o-", color=COLOURS[0], clip_on=False)
+            for level in (WANTED, self.alpha):
+                ax.axhline(level, color="#566070", linestyle=":", linewidth=1)
+            ax.set(xlabel="Participants", ylabel="Power, with its 95 % interval", ylim=(0, 1.02))
+            ax.locator_params(axis="x", integer=True)
+            figure.suptitle(self.contrast, wrap=True)
+            ax.set_title(
+                f"Effect {self.effect:.3g}, spread {self.spread:.3g}, alpha {self.alpha:g}; {self.source}",
+                fontsize="small",
+                wrap=True,
+            )
+            out.parent.mkdir(parents=True, exist_ok=True)
+            figure.savefig(out)
