@@ -4,7 +4,7 @@ import logging
 import shutil
 from pathlib import Path
 
-from gazeforage.experiment.analysis.report import write_report
+from gazeforage.experiment.analysis.report.page import write_report
 from gazeforage.experiment.exports.exporting import export
 from gazeforage.experiment.simulation.pilot import simulate
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE

@@ -18,12 +18,16 @@ def williams_row(size: int, row: int) -> list[int]:
 
 
 def _exchangeable(protocol: Protocol) -> list[list[int]]:
-    """Return the groups of blocks that trade places."""
+    """Return the groups of blocks that trade places. Equal blocks differ only if all share their stimuli."""
     groups: dict[str, list[int]] = {}
     for index, block in enumerate(protocol.blocks):
         if not block.practice and protocol.block_order != "fixed":
             groups.setdefault(block.task if protocol.block_order == "balanced" else "", []).append(index)
-    return list(groups.values())
+    return [
+        places
+        for places in groups.values()
+        if protocol.same_stimuli or len({protocol.blocks[place] for place in places}) > 1
+    ]
 
 
 def block_order(protocol: Protocol, slot: int) -> list[int]:

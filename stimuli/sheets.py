@@ -123,7 +123,7 @@ def _check_header(where: str, names: list[str], required: Sequence[str], optiona
 def _cell(value: object) -> Cell:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return float(value)
-    return "" if value is None else composed(str(value)).strip().strip("\ufeff\u200b")
+    return "" if value is None else composed(str(value)).strip().strip("\0\ufeff\u200b")
 
 
 def _filled(rows: Iterable[Iterable[object]]) -> list[_Line]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from gazeforage.agents.base import Agent
 from gazeforage.agents.player import Player
@@ -85,7 +86,7 @@ def _participant(cohort: Cohort, agent: Agent, slot: int) -> Iterator[Player]:
     yield from _play(session, Player(agent, seed=cohort.seed, slot=slot, truth=session.truth), journal)
     path = segment_path(cohort.session_folder(slot), 1)
     path.parent.mkdir(exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}")
+    partial = path.with_name(f".partial-{uuid4().hex}")
     with partial.open("wb") as file:
         file.writelines((encode([cohort.header(agent, plan)]), journal))
         file.flush()

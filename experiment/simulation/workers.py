@@ -4,7 +4,9 @@ import logging
 import multiprocessing
 import os
 import pickle
+import subprocess
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -15,8 +17,9 @@ from gazeforage.agents.base import Agent
 from gazeforage.experiment.simulation.lockstep import Cohort, play_in_lockstep
 from gazeforage.stimuli.errors import GazeforageError, closest
 
+_LONGEST_PAUSE_S = 20
 CLUSTERS = ("slurm", "local")
-_SLURM_DEFAULTS = {"time": "120", "mem": "4G", "cpus-per-task": "1", "job-name": "gazeforage"}
+_SLURM_DEFAULTS = {"time": "120", "mem": "4G", "cpus_per_task": "1", "job_name": "gazeforage"}
 
 
 @lru_cache(maxsize=1)
@@ -65,7 +68,7 @@ def play_on_cores(cohort: Cohort, slots: Sequence[int], *, jobs: int, batch: int
 def play_on_cluster(
     cohort: Cohort, slots: Sequence[int], *, cluster: str, jobs: int, sbatch: Mapping[str, Any]
 ) -> Iterator[int]:
-    """Submit one array of jobs, and yield how many participants each has finished."""
+    """Submit one array of jobs, and yield how many participants have just finished."""
     if cluster not in CLUSTERS:
         raise GazeforageError(f"The cluster must be slurm or local.{closest(cluster, CLUSTERS)}")
     try:
@@ -78,22 +81,36 @@ def play_on_cluster(
         if cluster == "slurm":
             executor = submitit.SlurmExecutor(logs)
             gpu = {"gres": "gpu:1"} if cohort.device == "cuda" else {}
-            executor.update_parameters(additional_parameters={**_SLURM_DEFAULTS, **gpu, **sbatch})
+            given = {name.lstrip("-").replace("-", "_"): value for name, value in sbatch.items()}
+            executor.update_parameters(additional_parameters={**_SLURM_DEFAULTS, **gpu, **given})
         else:
             executor = submitit.LocalExecutor(logs)
             executor.update_parameters(timeout_min=24 * 60)
         submitted = executor.map_array(_play, [packed] * len(shares), shares)
     except RuntimeError as error:
         raise GazeforageError(f"The jobs could not be submitted: {error}") from None
+    missing, running, pause_s = list(slots), True, 0.5
     try:
-        for job in submitit.helpers.as_completed(submitted, poll_frequency=1):
-            yield sum(map(cohort.is_done, shares[submitted.index(job)]))
+        while missing and running:
+            time.sleep(pause_s := min(_LONGEST_PAUSE_S, 1.2 * pause_s))
+            running = (
+                _queued(submitted[0].job_id) if cluster == "slurm" else not all(j.done() for j in submitted)
+            )
+            before, missing = len(missing), [slot for slot in missing if not cohort.is_done(slot)]
+            yield before - len(missing)
     except KeyboardInterrupt:
         for job in submitted:
             job.cancel(check=False)
         raise
-    if missing := sum(not cohort.is_done(slot) for slot in slots):
+    if missing:
         raise GazeforageError(
-            f"{missing} of {len(slots)} participants are missing, because jobs failed; see {logs}. "
+            f"{len(missing)} of {len(slots)} participants are missing, because jobs failed; see {logs}. "
             "Run the same command again to finish them."
         )
+
+
+def _queued(job_id: str) -> bool:
+    """Whether any job of an array is left. submitit asks the accounts, which not every cluster keeps."""
+    asked = ["squeue", "--noheader", "--jobs", job_id.partition("_")[0]]
+    answer = subprocess.run(asked, capture_output=True, check=False)
+    return bool(answer.stdout.strip()) if answer.returncode == 0 else b"Invalid job id" not in answer.stderr

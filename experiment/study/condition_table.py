@@ -1,5 +1,7 @@
 """Foraging conditions from a spreadsheet: one row for each condition."""
 
+import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +9,7 @@ from pydantic import ValidationError
 
 from gazeforage.experiment.study.documents import explain
 from gazeforage.protocols.conditions import MAX_TARGETS, Condition
-from gazeforage.stimuli.errors import Faults, GazeforageError, closest
+from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.sheets import Row, read_sheet
 
 _LISTS = {
@@ -16,22 +18,29 @@ _LISTS = {
 }
 _SINGLES = ("items", "target_fraction")
 _REQUIRED = ("condition", "value_1")
-_OPTIONAL = (*_LISTS["values"][1:], *_LISTS["counts"], *_LISTS["shares"], *_SINGLES, "notes")
+_OPTIONAL = (*_LISTS["values"][1:], *_LISTS["counts"], *_LISTS["shares"], *_SINGLES)
 
 
 def read_conditions(path: Path) -> dict[str, Condition]:
     faults = Faults()
     conditions: dict[str, Condition] = {}
-    for row in read_sheet(path, _REQUIRED, _OPTIONAL):
-        for column in sorted(row.cells.keys() - {*_REQUIRED, *_OPTIONAL}):
+    rows = read_sheet(path, _REQUIRED, _OPTIONAL)
+    for column in sorted({column for row in rows for column in row.cells} - {*_REQUIRED, *_OPTIONAL}):
+        if re.match(r"(value|count|share)s?_?\d", column):
             faults.add(
-                f'{path}: "{column}" is not a column of a condition table.{closest(column, _OPTIONAL)} '
-                'Remarks go in a column called "notes".'
+                f'{path}: "{column}" cannot be used. Number up to {MAX_TARGETS} targets, as in value_2.'
             )
+        else:
+            logging.getLogger(__name__).warning('%s: the column "%s" is not used.', path, column)
+    for row in rows:
         with faults.collect():
             name = row.text("condition")
             if name in conditions:
                 raise GazeforageError(f"{row.where('condition')}: {name} is on an earlier row too.")
+            if re.fullmatch(r"(total|sum)\w{0,2}:?", name, re.IGNORECASE):
+                raise GazeforageError(
+                    f"{row.where('condition')}: is {name} a sum? Delete the row, or rename it."
+                )
             conditions[name] = _condition(row)
     faults.raise_any()
     return conditions

@@ -119,18 +119,20 @@ def explain(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
         "valid tuple", "list"
     )
     hint = " Write numbers with a decimal point." if re.fullmatch(r"-?\d+,\d+", found) else ""
+    if isinstance(fault["input"], str) and found.isdigit() and fault["type"] == "literal_error":
+        hint = " Take away the quotes."
     return f"{need}; found {found}.{hint}"
 
 
 def _keys_at(model: Any, place: Place) -> list[str]:
     for step in place:
         if step in model.model_fields:  # any other step is a position in a list, or a name of the user's
-            model = _model_in(model.model_fields[step].annotation) or model
+            model = model_in(model.model_fields[step].annotation) or model
     return list(model.model_fields)
 
 
-def _model_in(annotation: Any) -> Any:
+def model_in(annotation: Any) -> Any:
     """Return the settings class in an annotation such as `tuple[Block, ...]`."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
-    return next(filter(None, map(_model_in, get_args(annotation))), None)
+    return next(filter(None, map(model_in, get_args(annotation))), None)

@@ -4,9 +4,11 @@ import subprocess
 import sysconfig
 import tracemalloc
 
+import numpy as np
 import pandas as pd
 import pytest
 from commands import refusal, succeeds
+from virtual_lab import EYELINK, record_person
 
 from gazeforage.experiment import export, read_tables, simulate
 from gazeforage.experiment.analysis.readers.visions import read_visions
@@ -141,3 +143,55 @@ def test_the_bids_validator_accepts_a_pilot_and_can_refuse(pilot, tmp_path):
     assert not list(folder.rglob("*physio*"))
     (folder / "dataset_description.json").write_text("{}", encoding="utf-8")
     assert bids_errors(folder) != []
+
+
+@pytest.fixture(scope="module")
+def people(make_study):
+    study = make_study(rig=EYELINK, foraging={"max_clicks": 3}, search={"generated_scenes": 2, "cue_s": 0.3})
+    record_person(study, "Ñu_01", eyes=(0, 1))
+    return study
+
+
+def test_a_tracked_session_is_valid_bids_with_what_the_validator_does_not_check(people, tmp_path):
+    folder = export(people, tmp_path, "bids")
+    assert bids_errors(folder) == []
+    assert len(list(folder.glob("sourcedata/sub-Nu01/*"))) == 1
+    stem = folder / "sub-Nu01" / "beh" / "sub-Nu01_task-search_run-1"
+    display = json.loads(stem.with_name(f"{stem.name}_events.json").read_bytes())["StimulusPresentation"]
+    assert (display["ScreenSize"], display["ScreenDistance"]) == (
+        pytest.approx([0.5333, 0.3], abs=1e-4),
+        0.75,
+    )
+    for number, eye in ((1, "left"), (2, "right")):
+        about = json.loads(stem.with_name(f"{stem.name}_recording-eye{number}_physio.json").read_bytes())
+        assert (about["RecordedEye"], about["x_coordinate"]["Units"]) == (eye, "pixel")
+
+
+def test_pymovements_reads_our_samples_back_and_they_lie_on_the_fixations(people, tmp_path):
+    import pymovements
+
+    export(people, tmp_path / "bids", "bids")
+    ours = pd.read_csv(export(people, tmp_path / "csv", include=["samples"]) / "samples.csv")
+    assert pd.read_parquet(
+        export(people, tmp_path, "parquet", include=["samples"]) / "samples.parquet"
+    ).equals(ours)
+    ours = ours[(ours["eye"] == "right") & (ours["trial"] <= 2)]
+    theirs = pymovements.gaze.from_csv(
+        next(tmp_path.glob("bids/sub-*/beh/*foraging*eye2_physio.tsv.gz")),
+        time_column="t",
+        time_unit="ms",
+        pixel_columns=["x", "y"],
+        read_csv_kwargs={
+            "separator": "\t",
+            "has_header": False,
+            "new_columns": ["t", "x", "y", "pupil"],
+            "null_values": "n/a",
+        },
+    ).samples
+    pixels = np.array(theirs["pixel"].to_list(), float)
+    np.testing.assert_allclose(pixels, ours[["display_x_px", "display_y_px"]], atol=1e-3)
+    assert len(ours) > 1000 > np.isnan(pixels[:, 0]).sum() > 0
+    tables = read_tables(people)
+    onset_s, fixation = tables.trials["onset_s"][0], tables.fixations.iloc[1]
+    during = ours[(ours["t_s"] - onset_s - fixation.onset_s).between(0.002, fixation.duration_s - 0.002)]
+    assert list(during[["x_px", "y_px"]].median()) == pytest.approx([fixation.x_px, fixation.y_px], abs=1)

@@ -145,6 +145,7 @@ def test_a_condition_table_equals_the_same_conditions_in_the_protocol(tmp_path):
         ("a,2,-4,,", 'row 2, column "value_2": must be greater than or equal to 1'),
         ("a,2,4,3,", "row 2: shares or counts must have one number for each value"),
         ("a,,4,,", 'row 2, column "value_1": the cell is empty'),
+        ("a,2\nTotal,2", "is Total a sum"),
         ("a,2\na,4", 'row 3, column "condition": a is on an earlier row'),
     ],
 )

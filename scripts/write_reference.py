@@ -1,0 +1,92 @@
+"""Write docs/protocol.md and docs/columns.md from the schema. A test fails when they are stale."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from gazeforage.experiment.exports.tidy import ON_REQUEST
+from gazeforage.experiment.records.columns import SAMPLES, TABLES
+from gazeforage.experiment.study.documents import model_in
+from gazeforage.experiment.study.rig import Rig
+from gazeforage.protocols.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.texts import LANGUAGES, Texts
+
+NOTICE = "<!-- Written by scripts/write_reference.py. Edit the source, and run that. -->\n"
+PROTOCOL_INTRO = """# Protocol and rig reference
+
+`protocol.yaml` holds the design, and `rig.yaml` the room. A setting that is left out has the default below,
+which is the published value where one was published. A misspelt key is an error. In the protocol, any `_px`
+size may be given as `_deg` instead; the rig converts it.
+"""
+COLUMNS_INTRO = """# Columns of the exported tables
+
+CSV is UTF-8, with `true` and `false`, and empty cells for missing values. Positions are pixels of the array
+or scene as shown, from its top left, with y down. `dictionary.csv` repeats this page beside every export,
+with the study's own participant fields and scene columns.
+"""
+
+
+def table(*lines: tuple[str, ...]) -> str:
+    cells = [[" ".join(cell.split()).replace("|", "\\|") for cell in line] for line in lines]
+    cells.insert(1, ["---"] * len(cells[0]))
+    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
+
+
+def code(value: Any) -> str:
+    return f"`{json.dumps(to_jsonable_python(value), ensure_ascii=False).replace(chr(34), '')}`"
+
+
+def sections(model: type[BaseModel], title: str, prefix: str = "") -> Iterator[str]:
+    rows, nested = [], []
+    for name, field in model.model_fields.items():
+        default = "required" if field.is_required() else code(field.get_default(call_default_factory=True))
+        choices = [f"`{each}`" for each in get_args(field.annotation) if isinstance(each, str | int)]
+        meaning = field.description or ""
+        if len(choices) > 1 and not all(choice in meaning for choice in choices):
+            meaning += f" One of {', '.join(choices)}."
+        if inner := model_in(field.annotation):
+            nested.append((inner, prefix + name))
+            default = "" if isinstance(field.default, BaseModel) or inner is Texts else default
+            meaning += f" See [{prefix}{name}](#{(prefix + name).replace('.', '')})."
+        rows.append((f"`{name}`", default, meaning))
+    if model is Texts:
+        rows = [(f"`{name}`", "", text) for name, text in LANGUAGES["en"].items()]
+        yield f"## {title}\n\nReplace any of these. A text may use its own `{{placeholders}}`.\n"
+        yield table(("Text", "In English"), *(row[::2] for row in rows))
+        return
+    yield f"## {title}\n\n{model.__doc__}\n"
+    yield table(("Setting", "Default", "Meaning"), *rows)
+    for inner, path in nested:
+        yield from sections(inner, path, f"{path}.")
+
+
+def pages() -> dict[str, str]:
+    conditions = [
+        (f"`{name}`", code(condition.model_dump(exclude_defaults=True)))
+        for name, condition in PUBLISHED_CONDITIONS.items()
+    ]
+    protocol = [
+        *sections(Protocol, "protocol.yaml"),
+        "## The published conditions\n",
+        table(("Name", "Settings"), *conditions),
+        *sections(Rig, "rig.yaml"),
+    ]
+    columns = [
+        f"## {name}{' (on request)' * (name in ON_REQUEST)}\n\n"
+        + table(("Column", "Type", "Meaning"), *((f"`{c.name}`", c.kind, c.meaning) for c in its_columns))
+        for name, its_columns in (TABLES | {"samples": SAMPLES}).items()
+    ]
+    return {
+        "protocol.md": "\n".join([NOTICE, PROTOCOL_INTRO, *protocol]),
+        "columns.md": "\n".join([NOTICE, COLUMNS_INTRO, *columns]),
+    }
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        (Path(__file__).resolve().parents[1] / "docs" / page).write_text(text, encoding="utf-8", newline="\n")
