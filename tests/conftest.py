@@ -9,6 +9,7 @@ from needs import need
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the suite runs one process on each core
+os.environ.pop("DISPLAY", None)  # tests that need a display start their own
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 

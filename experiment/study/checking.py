@@ -1,6 +1,7 @@
 """What `check` says of a study: whether it fits its display, and what a session will be like."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from gazeforage.experiment.lab.preflight import check_rig
@@ -20,7 +21,7 @@ _SEARCH_AND_REPORT_S = 4.5
 _SLOTS_LISTED = 6
 
 
-def check_study(study: str | Path | Study, *, devices: bool = True) -> str:
+def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
     """Return a description of the design, and draw contact sheets into the study folder.
 
     Raises `GazeforageError` with every fault in the protocol, the stimuli and the rig's file. `devices`
@@ -42,35 +43,36 @@ def check_study(study: str | Path | Study, *, devices: bool = True) -> str:
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
 
 
+def extents(study: Study) -> Iterator[tuple[str, Size, str]]:
+    """Yield each thing that a participant must see whole: its name, its size, and the setting that shrinks it."""
+    protocol = study.protocol
+    yield "a page of text", protocol.look.page_px, "look.page_px"
+    if "foraging" in protocol.tasks:
+        (width, height), band_px = protocol.foraging.size_px, protocol.foraging.status_band_px
+        yield "the array with its status line", (width, height + band_px), "foraging.cell_px"
+    for scene in study.catalogue.scenes:
+        cue = cue_box(protocol.search, scene)
+        yield scene.name, scene.size_px, "search.fit_within_px"
+        yield f"the cue of {scene.name}", (cue.width, cue.height), "search.cue_scale"
+
+
 def check_fit(study: Study) -> None:
     """Refuse a study with anything that a participant could not see whole on the rig's display."""
     protocol, display, faults = study.protocol, study.rig.size_px, Faults()
-
-    def require(what: str, size_px: Size, remedy: str) -> None:
-        if size_px[0] > display[0] or size_px[1] > display[1]:
+    for what, (width, height), setting in extents(study):
+        if width > display[0] or height > display[1]:
             faults.add(
                 f"{study.folder / RIG_FILE}: the display is {display[0]} × {display[1]} px, but {what} needs "
-                f"{size_px[0]} × {size_px[1]}. {remedy}"
+                f"{width} × {height}. Lower {setting} in the protocol."
             )
-
-    require("a page of text", protocol.look.page_px, "Lower look.page_px in the protocol.")
-    if "foraging" in protocol.tasks:
-        settings = protocol.foraging
-        width, height = settings.size_px
-        smaller = "Lower foraging.cell_px in the protocol."
-        require("the array with its status line", (width, height + settings.status_band_px), smaller)
-        conditions = (settings.conditions[b.condition or ""] for b in protocol.blocks if b.task == "foraging")
-        row_px = (max(condition.n_targets for condition in conditions) + settings.foils) * settings.cell_px
-        if row_px > protocol.look.page_px[0]:
-            faults.add(
-                f"The recognition test is {row_px} px wide, which is more than look.page_px. {smaller}"
-            )
-    for scene in study.catalogue.scenes:
-        require(scene.name, scene.size_px, f"Set search.fit_within_px to {list(display)} in the protocol.")
-        cue = cue_box(protocol.search, scene)
-        require(
-            f"the cue of {scene.name}", (cue.width, cue.height), "Lower search.cue_scale in the protocol."
-        )
+    settings = protocol.foraging
+    for block in protocol.blocks:
+        if block.task == "foraging":
+            row_px = (
+                settings.conditions[block.condition or ""].n_targets + settings.foils
+            ) * settings.cell_px
+            if row_px > protocol.look.page_px[0]:
+                faults.add(f"A recognition test is {row_px} px wide. Raise look.page_px in the protocol.")
     faults.raise_any()
 
 
