@@ -94,7 +94,7 @@ class FittedNnELM(NnELM):
         belief: Belief = view.memory
         traits: Traits = view.traits
         lattice, rng = belief.lattice, view.rng
-        maps = terms(lattice, belief.maps, view.fixations, decision_map)
+        maps = terms(belief.maps, view.fixations, decision_map)
         centre_px = lattice.centre(draw_cell(chances(traits.weights, maps), rng.random()))
         x_px, y_px = (centre_px + (rng.random(2) - 0.5) * lattice.cell_px).tolist()
         return Move(

@@ -19,8 +19,9 @@ from gazeforage.agents.nnelm.observer import PEAK, VARIANCE_PX2, Observer
 
 _REACH_SD = 3.3
 """Cells further from a fixation than this, with a d' under 0.02, are taken to be unseen."""
-_BELOW, _ABOVE = 8.0, PEAK**2 / 2 + 4 * PEAK
-"""How far the integral runs on each side of the highest log posterior."""
+_SURE_SD = 3.5
+_ABOVE = PEAK**2 / 2 + 4 * PEAK
+"""How far past the highest log posterior the integral runs."""
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
 
 
@@ -36,15 +37,16 @@ def chance_correct(observer: Observer, posterior: Tensor) -> Tensor:
         windows.append(window)
         log_d.append(observer.log_visibility[axis].gather(1, window).float())
         unseen.append(log_p.amax(1 - axis).expand(len(cells), -1).scatter(1, window, -math.inf).amax(1))
-    # The best unseen cell is a floor under the maximum, so the integral starts there, where nodes crowd.
-    floor = torch.maximum(unseen[0][:, None], unseen[1]).clamp(min=log_p.max() - _BELOW)
-    span = (log_p.max() + _ABOVE - floor)[..., None]
-    along, weights = observer.tensor((_NODES + 1) / 2).float(), observer.tensor(_WEIGHTS).float()
-    t = floor[..., None] + span * along**2
-    log_f = torch.empty_like(t)
+    along, weights = (observer.tensor(each).float() for each in ((_NODES + 1) / 2, _WEIGHTS / 2))
+    chance = torch.empty_like(log_p)
     for row, window in enumerate(windows[0]):
         d = PEAK * (log_d[0][row, :, None] + log_d[1][:, None]).flatten(1).clamp(min=-12).exp()
         centre = log_p[window[:, None], windows[1][:, None]].flatten(1) - d * d / 2
-        z = (t[row, :, :, None] - centre[:, None]).div_(math.sqrt(2) * d[:, None])
-        log_f[row] = z.clamp_(-3.5, 5.5).erfc_().mul_(-0.5).log1p_().sum(-1)
-    return (floor.exp() - (t.exp() * log_f.expm1() * span * along * weights).sum(-1)).double()
+        # F is nil below a floor. Its sharp steps, from dim cells, lie just above, so nodes crowd there.
+        floor = (centre - _SURE_SD * d).amax(1).maximum(unseen[1]).maximum(unseen[0][row])[:, None]
+        span = log_p.max() + _ABOVE - floor
+        t = floor + span * along**3
+        z = (t[:, :, None] - centre[:, None]).div_(math.sqrt(2) * d[:, None])
+        exceeded = 1 - z.clamp_(max=5.5).erfc_().double().mul_(-0.5).add_(1).prod(-1)
+        chance[row] = floor[:, 0].exp() + (t.exp() * exceeded * 3 * span * along**2 * weights).sum(-1)
+    return chance.double()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
-from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
+from gazeforage.agents.nnelm.lattice import CELL_PX, Map
 from gazeforage.agents.nnelm.prior import position_terms
 from gazeforage.agents.nnelm.sight import SceneMaps
 from gazeforage.stimuli.geometry import Point
@@ -31,9 +31,11 @@ SCENE_TERMS = (
     "log_prior",
     "cosine",
     "correlation",
+    "toward_match",
     "match",
     "match_near",
     "match_first",
+    "match_second",
     "match_late",
     "log_gain",
 )
@@ -46,16 +48,20 @@ _position_terms = lru_cache(maxsize=256)(position_terms)
 
 @lru_cache(maxsize=1024)
 def _scene_terms(scene: SceneMaps) -> NDArray[np.float64]:
-    """Return the first four of `SCENE_TERMS`, which hold for a whole search."""
+    """Return the first five of `SCENE_TERMS`, which hold for a whole search."""
     log_prior, similarity = scene.log_prior, scene.similarity
     correlation = similarity["correlation"]
     sharpened = np.exp(20 * correlation)
     cosine, correlation, match = gaussian_filter([similarity["cosine"], correlation, sharpened], (0, 1, 1))
-    return np.stack([log_prior - log_prior.mean(), cosine, correlation, np.sqrt(match / match.max())])
+    rows, columns = np.indices(match.shape)
+    best_row, best_column = divmod(int(match.argmax()), match.shape[1])
+    toward = -np.log1p(np.hypot(rows - best_row, columns - best_column))
+    return np.stack([log_prior - log_prior.mean(), cosine, correlation, toward, np.sqrt(match / match.max())])
 
 
-def terms(lattice: Lattice, scene: SceneMaps, fixations: Sequence[Point], gain: Map) -> Map:
+def terms(scene: SceneMaps, fixations: Sequence[Point], gain: Map) -> Map:
     """Return `TERMS` × cells after the last of `fixations`. Distances are in cells of 32 px."""
+    lattice = scene.lattice
     x_px, y_px = lattice.centres()
     offsets = [((x_px - x) / CELL_PX, (y_px[:, None] - y) / CELL_PX) for x, y in fixations[-_LATE_FIXATIONS:]]
     dx, dy = offsets.pop()
@@ -82,6 +88,7 @@ def terms(lattice: Lattice, scene: SceneMaps, fixations: Sequence[Point], gain: 
         *fixed,
         match * np.exp(-0.5 * (distance / _NEAR_CELLS) ** 2),
         match * first,
+        match * (len(fixations) == 2),
         match * late,
         np.log(gain / gain.mean() + 0.01),
     ]

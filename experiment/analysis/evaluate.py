@@ -107,7 +107,7 @@ def evaluate(
     table = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
     if n_too_short := n_searches - len(parts):
         logging.getLogger(__name__).warning(
-            "%d searches never left their first cell: not scored.", n_too_short
+            "Searches not scored, as they never left one cell: %d.", n_too_short
         )
     return Evaluation(agent, model.oracle_informed, table, n_too_short)
 

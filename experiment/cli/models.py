@@ -63,6 +63,9 @@ def fit(
         Path | None, typer.Option(metavar="DIR", help="Foraging clicks. By default, the study's own people.")
     ] = None,
     task: Annotated[str, typer.Option(metavar="foraging|search|both", help="What to fit.")] = "both",
+    fitted_to: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A credit to keep in the file.")
+    ] = None,
     device: Device = "auto",
     option: Option = None,
 ) -> None:
@@ -74,6 +77,7 @@ def fit(
             scanpaths=scanpaths,
             clicks=clicks,
             task=task,
+            fitted_to=fitted_to,
             device=device,
             options=parse_options(option),
         )

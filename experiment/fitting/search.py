@@ -79,7 +79,7 @@ def _designs(choices: Sequence[tuple[Followed, int]]) -> Iterator[tuple[str, Arr
         path, belief = search.view.fixations, search.view.memory
         for step in range(n_saccades):
             row, column = belief.lattice.locate(*path[step + 1])
-            maps = terms(belief.lattice, belief.maps, path[: step + 1], search.maps[step])
+            maps = terms(belief.maps, path[: step + 1], search.maps[step])
             yield search.participant, maps, row * belief.lattice.columns + column
 
 
