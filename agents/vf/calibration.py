@@ -18,7 +18,7 @@ from gazeforage.protocols.conditions import MAX_TARGETS
 Floats = NDArray[np.float64]
 ROUNDS = 16
 _TRIALS_A_ROUND = 96
-_GAP_QUANTILES = (0.3, 0.8)
+_SHORT_GAP_QUANTILE = 0.3
 _LIMITS = {
     "pickiness_s": (0.05, 20.0),
     "pickiness_spread": (0.05, 1.5),
@@ -45,8 +45,9 @@ class Moments(NamedTuple):
     score_sd: float
     """Its standard deviation between people, without the part that is due to chance."""
     short_gap_s: float
-    long_gap_s: float
-    """Two quantiles of the time between clicks."""
+    """A low quantile of the time between clicks."""
+    first_click_s: float
+    """Median time to a trial's first click."""
     error_rate: float
     saccade_cells: float
     """Geometric mean length."""
@@ -55,15 +56,20 @@ class Moments(NamedTuple):
     """Median duration of fixations without a click."""
 
 
-def timing_moments(gaps_s: Floats, saccades_cells: Floats, fixations_s: Floats) -> dict[str, float]:
-    short_s, long_s = np.quantile(gaps_s, _GAP_QUANTILES) if len(gaps_s) else (math.nan, math.nan)
+def _quantile(values: Floats, share: float) -> float:
+    return float(np.quantile(values, share)) if len(values) else math.nan
+
+
+def timing_moments(
+    gaps_s: Floats, first_clicks_s: Floats, saccades_cells: Floats, fixations_s: Floats
+) -> dict[str, float]:
     logs = np.log(saccades_cells.clip(min=0.1)) if len(saccades_cells) else np.array([math.nan])
     return {
-        "short_gap_s": float(short_s),
-        "long_gap_s": float(long_s),
+        "short_gap_s": _quantile(gaps_s, _SHORT_GAP_QUANTILE),
+        "first_click_s": _quantile(first_clicks_s, 0.5),
         "saccade_cells": float(np.exp(logs.mean())),
         "saccade_spread": float(logs.std()),
-        "fixation_s": float(np.median(fixations_s)) if len(fixations_s) else math.nan,
+        "fixation_s": _quantile(fixations_s, 0.5),
     }
 
 
@@ -104,7 +110,7 @@ def _corrections(people: Moments, model: Moments) -> dict[str, float]:
         "saccade_spread": ratio.saccade_spread,
         "fixation_s": ratio.fixation_s,
         "click_s": ratio.short_gap_s,
-        "recovery_s": 2 * ratio.long_gap_s,
+        "recovery_s": 1.5 * ratio.first_click_s,
         "slip_rate": 0.7 * ratio.error_rate,
     }
 
@@ -114,7 +120,7 @@ def _simulate(agent: FittedVF, habits: Habits, deck: Deck, generator: torch.Gene
     """Play one trial each for many different foragers."""
     rules = agent.protocol.foraging
     practice = Practice(rules, agent.table, deck, generator, batch=_TRIALS_A_ROUND, habits=habits)
-    values, picky = practice.trials.values, practice.foragers.traits[:, 0].cpu().numpy()
+    values, traits = practice.trials.values, practice.foragers.traits.cpu().numpy()
     unequal = ((values > 0) & (values < values.amax(1, keepdim=True))).any(1).cpu().numpy()
     playing, steps = torch.ones_like(practice.trials.score, dtype=torch.bool), []
     scores, last_click_s = torch.zeros_like(practice.trials.score), practice.trials.time_s + math.nan
@@ -122,18 +128,20 @@ def _simulate(agent: FittedVF, habits: Habits, deck: Deck, generator: torch.Gene
         gaze = practice.foragers.gaze
         result, act, trials, _ = practice.step(*agent.decide(practice.look()).sample(practice.uniform(2)))
         length, gap_s = (act.landing - gaze).norm(dim=1), trials.time_s - last_click_s
-        columns = (result.clicked, result.kind >= MAX_TARGETS, length, act.dwell_s, gap_s)
+        columns = (result.clicked, result.kind >= MAX_TARGETS, length, act.dwell_s, gap_s, trials.time_s)
         steps.append(torch.stack([column.double() for column in columns], 1)[playing])
         last_click_s = torch.where(result.clicked, trials.time_s, last_click_s)
         scores = torch.where(playing, trials.score / trials.upper_bound, scores)
         playing = playing & ~result.ended
-    clicks, errors, lengths, dwells_s, gaps_s = torch.cat(steps).cpu().numpy().T
+    clicks, errors, lengths, dwells_s, gaps_s, times_s = torch.cat(steps).cpu().numpy().T
     clicked, compared = clicks > 0, scores.cpu().numpy()[unequal]
     score, score_sd = math.nan, math.nan
     if len(compared) >= _TRIALS_A_ROUND // 10:
-        # The spread that pickiness explains; it levels off at both ends, hence the cubic.
-        explained = np.polyval(np.polyfit(picky[unequal], compared, 3), picky[unequal])
+        # The spread that the traits explain. The effect of pickiness levels off at both ends.
+        terms = np.column_stack([np.ones(len(traits)), traits, np.tanh(traits[:, 0])])[unequal]
+        explained = terms @ np.linalg.lstsq(terms, compared)[0]
         score, score_sd = float(compared.mean()), float(explained.std())
-    timing = timing_moments(gaps_s[clicked & ~np.isnan(gaps_s)], lengths, dwells_s[~clicked])
+    first = np.isnan(gaps_s)
+    timing = timing_moments(gaps_s[clicked & ~first], times_s[clicked & first], lengths, dwells_s[~clicked])
     error_rate = float(errors[clicked].mean()) if clicked.any() else math.nan
     return Moments(score=score, score_sd=score_sd, error_rate=error_rate, **timing)

@@ -104,7 +104,12 @@ def _moments(tables: Tables, saccades_deg: NDArray[np.float64] | None) -> Moment
         score=unequal["norm_score"].mean(),
         score_sd=_true_sd(own["mean"], own["sem"]),
         error_rate=(clicks["outcome"] != "target").mean(),
-        **timing_moments(_gaps_s(clicks).dropna().to_numpy(float), lengths, _unclicked_s(fixations, clicks)),
+        **timing_moments(
+            _gaps_s(clicks).dropna().to_numpy(float),
+            clicks.groupby(TRIAL)["time_s"].min().to_numpy(float),
+            lengths,
+            _unclicked_s(fixations, clicks),
+        ),
     )
 
 

@@ -4,18 +4,18 @@ network: {kind: compact, blocks: 2, width: 16, heads: 1}
 conditions: [UnValEqPre, UnValUnPre, EqValUnPre, UValues, UItemNum, USetSize]
 blank_reward: -0.5
 habits:
-  pickiness_s: 1.0
-  pickiness_spread: 0.6
-  saccade_cells: 2.3
+  pickiness_s: 0.7
+  pickiness_spread: 0.9
+  saccade_cells: 2.0
   saccade_spread: 0.8
   fixation_s: 0.23
-  click_s: 0.36
+  click_s: 0.38
   recovery_s: 0.5
-  slip_rate: 0.06
+  slip_rate: 0.05
 stages:
   - steps: 100_000
-    fovea_px: 115  # 1.8 cells
-    beta: 2.2
+    fovea_px: 160  # 2.5 cells
+    beta: 1.6
     trials: 32
     horizon: 16
     minibatch: 64

@@ -1,0 +1,74 @@
+import huggingface_hub
+import numpy as np
+import pytest
+import timm
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+
+from gazeforage.agents.vision.backbone import STRIDES, Backbone, BackboneOptions
+from gazeforage.agents.vision.devices import resolve_device
+from gazeforage.stimuli.errors import GazeforageError
+
+PICTURE = Image.fromarray(np.random.default_rng(0).integers(256, size=(64, 96, 3), dtype=np.uint8))
+
+
+def backbone(name="resnet10t.c3_in1k", weights="random"):
+    return Backbone(BackboneOptions(backbone=name, backbone_weights=str(weights)), torch.device("cpu"))
+
+
+@pytest.mark.parametrize("name", ["resnet18.a1_in1k", "vgg16.tv_in1k", "convnext_atto.d2_in1k"])
+def test_stages_equal_timms_own_feature_maps(name):
+    ours = backbone(name)
+    features = ours.features([PICTURE], STRIDES)
+    theirs = timm.models.FeatureHookNet(ours._model, range(len(ours._model.feature_info)), no_rewrite=True)
+    theirs.forward = lambda x: (ours._model.forward_features(x), theirs.hooks.get_output(x.device))[1]
+    by_stride = {64 // each.shape[2]: each for each in theirs(ours.pixels([PICTURE])).values()}
+    for stride in STRIDES:
+        torch.testing.assert_close(features[stride], by_stride[stride])
+
+
+def test_weights_from_a_file_are_used_and_named_by_content(tmp_path):
+    save_file(timm.create_model("resnet10t").state_dict(), tmp_path / "own.safetensors")
+    own, random = backbone(weights=tmp_path / "own.safetensors"), backbone()
+    assert own.digest != random.digest
+    assert not torch.allclose(own.features([PICTURE], [4])[4], random.features([PICTURE], [4])[4])
+    with pytest.raises(GazeforageError, match="does not hold weights for resnet18"):
+        backbone("resnet18", tmp_path / "own.safetensors").features([PICTURE], [4])
+
+
+@pytest.mark.parametrize(
+    ("name", "weights", "message"),
+    [
+        pytest.param("resnet81", "random", "no model named resnet81. The closest is", id="misspelt"),
+        pytest.param("hf-hub:a/b", "random", "not a timm name", id="remote-code"),
+        pytest.param("resnet18", "weights.pt", "not a .safetensors file", id="pickle"),
+        pytest.param("test_vit", "random", "Choose a convolutional network", id="transformer"),
+    ],
+)
+def test_unusable_backbones_are_refused(name, weights, message):
+    with pytest.raises(GazeforageError, match=message):
+        backbone(name, weights).features([PICTURE], [4])
+
+
+def test_offline_the_message_names_a_place_where_weights_are_then_found(tmp_path, monkeypatch):
+    def offline(*_):
+        raise ConnectionError
+
+    monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path))
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    place = tmp_path / "backbones" / "resnet10t.c3_in1k.safetensors"
+    with pytest.raises(GazeforageError, match=r"timm/resnet10t\.c3_in1k/resolve/main/model") as raised:
+        backbone(weights="pretrained")
+    assert str(place) in str(raised.value)
+    place.parent.mkdir()
+    save_file(timm.create_model("resnet10t").state_dict(), place)
+    assert backbone(weights="pretrained").digest == backbone(weights=place).digest
+
+
+def test_only_auto_settles_for_the_cpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert resolve_device("auto").type == "cpu"
+    with pytest.raises(GazeforageError, match="no usable GPU"):
+        resolve_device("cuda")
