@@ -4,7 +4,7 @@ from typing import Literal
 
 from gazeforage.experiment.lab.display import Button, OnDisplay, Typed
 from gazeforage.experiment.lab.gaze import STIMULI, Booth, GazeSource
-from gazeforage.experiment.lab.operator import Operator
+from gazeforage.experiment.lab.operator import ESCAPE, Operator
 from gazeforage.experiment.lab.terminal import Terminal
 from gazeforage.experiment.records.entries import Note, Operated, Quality
 from gazeforage.protocols.outcomes import TrialEnded
@@ -25,6 +25,8 @@ class Desk:
         self.operator = Operator(self._acted, self._noted)
         self.timed_out = False
         """Whether gaze is overdue at a start dot or a drift check."""
+        self.tracker_keys: list[str] = []
+        """What has been typed for the tracker's set-up or drift check."""
         self._aside: Aside | None = None
         self._aside_s = 0.0
         self._first_trial: tuple[int, float] | None = None  # its number, and when it began
@@ -41,24 +43,30 @@ class Desk:
 
         The space bar counts in the terminal too, so it does not matter which window has the keyboard.
         """
-        terminal, operator = self._terminal, self.operator
-        if terminal.ended and operator.stop != "now":
-            operator.stop_session("now")
-        actions = [
-            action
-            for action in self._booth.display.poll()
-            if isinstance(action, Button) or not operator.take(action.character, action.t_s, in_window=True)
-        ]
+        terminal = self._terminal
+        if terminal.ended and self.operator.stop != "now":
+            self.operator.stop_session("now")
+        actions = [(action, True) for action in self._booth.display.poll()]
         while terminal.keys:
-            typed = Typed(self._booth.clock.now_s(), terminal.keys.popleft())
-            if not operator.take(typed.character, typed.t_s, in_window=False):
-                actions.append(typed)
-        return actions
+            actions.append((Typed(self._booth.clock.now_s(), terminal.keys.popleft()), False))
+        return [
+            each for each, in_window in actions if isinstance(each, Button) or self._sort(each, in_window)
+        ]
+
+    def _sort(self, typed: Typed, in_window: bool) -> bool:
+        """Hand a key to the operator or the tracker, or return True if it is the participant's."""
+        at_tracker = self._aside in ("calibration", "drift_check") and self.operator.note is None
+        leaves_tracker = at_tracker and typed.character == ESCAPE
+        if not leaves_tracker and self.operator.take(typed.character, typed.t_s, in_window=in_window):
+            return False
+        if at_tracker:
+            self.tracker_keys.append(typed.character)
+        return typed.character == " " and not at_tracker
 
     def stepped_out(self, aside: Aside | None) -> None:
         """Say what the display is used for, when it is not the task."""
         if aside != self._aside:
-            self._aside, self._aside_s = aside, self._booth.clock.now_s()
+            self._aside, self._aside_s, self.tracker_keys = aside, self._booth.clock.now_s(), []
 
     def follow(self, session: Session, on_display: OnDisplay | None, dropped_frames: int) -> bool:
         """Bring the view up to date. Return True at the moment when a wait for gaze times out."""

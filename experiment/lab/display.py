@@ -25,7 +25,7 @@ class Button(NamedTuple):
 
 
 class Typed(NamedTuple):
-    """A key, as the character that a terminal would send for it."""
+    """A key, as the character that a terminal would send for it, or else by name: `up`, `alt+up`, `f1`."""
 
     t_s: float
     character: str
@@ -63,14 +63,8 @@ class Display(Protocol):
     def poll(self) -> list[Button | Typed]:
         """Return all input since the last call, in order."""
 
-    def check_keyboard(self) -> None:
-        """Raise if the tracker's graphics could not read the keyboard."""
-
-    def lent_to(self, link: Any, waiting: Callable[[], bool]) -> AbstractContextManager[None]:
-        """Let an EyeLink draw its targets and camera image.
-
-        `waiting` is called whenever the tracker polls for keys, and returns whether it may have them.
-        """
+    def lent_to(self, link: Any, keys: Callable[[], list[str]]) -> AbstractContextManager[None]:
+        """Let an EyeLink draw its targets and camera image. It calls `keys` all the while."""
 
     def close(self) -> None: ...
 

@@ -18,6 +18,8 @@ from gazeforage.stimuli.geometry import Point
 STIMULI = ("array", "scene")
 """The phases that are timed to the frame."""
 _SAMPLES_IN_A_CHUNK = 1000
+Waiting = Callable[[], list[str] | None]
+"""Called again and again while a tracker has the display. Returns the keys for it, or None to give up."""
 
 
 class Booth(NamedTuple):
@@ -44,10 +46,10 @@ class GazeSource:
     track_loss: float | None = None
     """Of the running or the last trial."""
 
-    def calibrate(self, waiting: Callable[[], bool | None]) -> None:
-        """Block until it is set up. `waiting` is called often: True gives up, None withholds the keys."""
+    def calibrate(self, waiting: Waiting) -> None:
+        """Block until it is set up."""
 
-    def ready_for(self, trial: Trial, waiting: Callable[[], bool | None]) -> bool:
+    def ready_for(self, trial: Trial, waiting: Waiting) -> bool:
         """Do what comes before a trial, such as a drift check. Return False if it must be tried again."""
         return True
 

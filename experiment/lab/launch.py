@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from gazeforage.agents.base import Agent
 from gazeforage.agents.registry import load_agent
-from gazeforage.experiment.lab import display as displays
 from gazeforage.experiment.lab.admission import Admitted, admit, choose_id, folder_of, refuse_if_taken
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.desk import Desk
+from gazeforage.experiment.lab.display import Display, open_display
 from gazeforage.experiment.lab.eyelink.files import fetch_missing
 from gazeforage.experiment.lab.eyelink.link import Link, connect
 from gazeforage.experiment.lab.eyelink.tracker import EyelinkGaze
@@ -33,10 +33,9 @@ from gazeforage.experiment.records.entries import DisplayOpened
 from gazeforage.experiment.records.headers import agent_fields, make_header
 from gazeforage.experiment.records.journal import segment_numbers
 from gazeforage.experiment.records.sessions import open_session
-from gazeforage.experiment.study.checking import check_fit
+from gazeforage.experiment.study.checking import check_fit, extents
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.rules.search import cue_box
 from gazeforage.protocols.rules.session import Session
 from gazeforage.stimuli.errors import Faults, GazeforageError
 
@@ -123,14 +122,7 @@ def _source(
 
 
 def _scale_to_fit(study: Study, real_px: tuple[int, int]) -> float:
-    protocol, scenes = study.protocol, study.catalogue.scenes
-    margin_px, (width, height) = 2 * protocol.look.line_px, protocol.foraging.size_px
-    sizes = [
-        protocol.look.page_px,
-        *[(width, height + protocol.foraging.status_band_px)] * ("foraging" in protocol.tasks),
-        *(scene.size_px for scene in scenes),
-        *(cue_box(protocol.search, scene)[2:] for scene in scenes),
-    ]
+    sizes, margin_px = [size_px for _, size_px, _ in extents(study)], 2 * study.protocol.look.line_px
     if all(size[0] <= real_px[0] and size[1] <= real_px[1] for size in sizes):
         return 1.0
     return math.floor(1000 * min(real_px[n] / (size[n] + margin_px) for size in sizes for n in (0, 1))) / 1000
@@ -153,7 +145,7 @@ class _Launch:
 
     def run(self, slot: int | None, max_trials: float) -> SessionEnd:
         clock, faults = Clock(), Faults()
-        with closing(displays.open_display(self._study, clock)) as display:
+        with closing(open_display(self._study, clock)) as display:
             refresh_hz = self._fit(display, clock)
             session, recorder = self._begin(slot, display.scale)
             try:
@@ -172,14 +164,13 @@ class _Launch:
             raise GazeforageError(*faults.messages, str(end))
         return end
 
-    def _fit(self, display: displays.Display, clock: Clock) -> float | None:
+    def _fit(self, display: Display, clock: Clock) -> float | None:
         """Hold a person's display to the rig, or shrink a pilot to what there is. Return the refresh rate."""
         refresh, refresh_hz = check_refresh(self._study, display, clock)
         if self._link is not None:
             findings = (check_size(display, self._study.rig), refresh)
             if faults := [finding.text for finding in findings if finding.ok is False]:
                 raise GazeforageError(*faults)
-            display.check_keyboard()
         elif (scale := _scale_to_fit(self._study, display.real_px)) < 1:
             logger.warning("The pictures are shrunk to %.0f %% to fit this display.", 100 * scale)
             display.shrink(scale)

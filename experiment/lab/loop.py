@@ -174,8 +174,8 @@ class FrameLoop:
                 self._desk.stepped_out("paused")
                 self._notice(texts.paused)
         self._desk.stepped_out(None)
+        operator.pause = operator.recalibrate = False
         if self._running is not None and not self._gaze.fault and operator.stop != "now":
-            operator.pause = operator.recalibrate = False
             self._gaze.start_recording(*self._running)
             self._feed(Repeat(self._clock.now_s()))
 
@@ -194,18 +194,21 @@ class FrameLoop:
         self._operator.recalibrate = False  # asking for what is already under way
         self._take_hands()
 
-    def _waiting(self, give_up: bool) -> bool | None:
+    def _waiting(self, give_up: bool) -> list[str] | None:
         """Keep the window and the operator's keys alive while the tracker has the display."""
         self._take_hands()
         self._desk.follow(self._session, None, self._dropped)
-        return True if give_up else None if self._operator.note is not None else False
+        keys, self._desk.tracker_keys = self._desk.tracker_keys, []
+        return None if give_up else keys
 
     def _open_trial(self, trial: Trial) -> None:
         operator, gaze = self._operator, self._gaze
         self._on_display = None
         if not operator.skip:
+            self._take_hands()  # a key from before the drift check must not accept it
             self._desk.stepped_out("drift_check")
             ready = gaze.ready_for(trial, lambda: self._waiting(operator.wants_something))
+            self._take_hands()
             self._desk.stepped_out(None)
             if not ready:
                 return

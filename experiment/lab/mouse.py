@@ -24,6 +24,7 @@ class MouseGaze(GazeSource):
         self._marks = False
         self._next_sample_ms = 0.0
         self._rest_px: Point = (0.0, 0.0)
+        self._sampled_px = self._rest_px
         self._left_s: float | None = None  # when it left the last rest; None while resting
         self._still_px, self._still_s = self._rest_px, 0.0
 
@@ -32,7 +33,7 @@ class MouseGaze(GazeSource):
         recording = Recording(trial.record.trial, study.rig.refresh_hz, 0.0, origin_px)
         self._stream = SampleStream(recorder, recording, EYES.index("mouse"))
         self._next_sample_ms = 1000 * clock.now_s()
-        self._rest_px = self._still_px = display.pointer_px
+        self._rest_px = self._still_px = self._sampled_px = display.pointer_px
         self._left_s = None
 
     def shown(self, on_display: OnDisplay) -> None:
@@ -47,8 +48,9 @@ class MouseGaze(GazeSource):
             return ()
         samples: list[Sample] = []
         while self._next_sample_ms <= 1000 * now_s:
-            samples.append((self._next_sample_ms, stream.eye, *at_px, math.nan))
+            samples.append((self._next_sample_ms, stream.eye, *self._sampled_px, math.nan))
             self._next_sample_ms += 1000 / stream.recording.rate_hz
+        self._sampled_px = at_px  # it stands for the time from now on, not for the time since the last call
         return [*self._follow(stream, at_px, now_s), *stream.add(samples, now_s)]
 
     def _follow(self, stream: SampleStream, at_px: Point, now_s: float) -> list[Event]:

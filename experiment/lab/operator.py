@@ -41,22 +41,22 @@ class Operator:
             return "Recalibrating after this trial."
         return "Pausing after this trial." if self.pause else None
 
-    def take(self, character: str, now_s: float, *, in_window: bool) -> bool:
-        """Take one key. Return False if it is the participant's."""
-        if self.note is not None and character != INTERRUPT:
-            self._type(self.note, character)
-        elif character == " ":
+    def take(self, key: str, now_s: float, *, in_window: bool) -> bool:
+        """Take one key, and return whether it was the operator's."""
+        if len(key) > 1 or (key == " " and self.note is None):
             return False
+        if self.note is not None and key != INTERRUPT:
+            self._type(self.note, key)
         elif now_s < self._confirm_until_s:
             self._confirm_until_s = -1.0
-            if character.lower() in ("y", "a", INTERRUPT):
-                self.stop_session("after_trial" if character.lower() == "a" else "now")
-        elif character in (ESCAPE, INTERRUPT):
+            if key.lower() in ("y", "a", INTERRUPT):
+                self.stop_session("after_trial" if key.lower() == "a" else "now")
+        elif key in (ESCAPE, INTERRUPT):
             self._command("stop", now_s)
-        elif character < " ":
-            self._command(COMMANDS.get(chr(ord(character) + 96)), now_s)
-        elif not in_window:
-            self._command(COMMANDS.get(character.lower()), now_s)
+        elif command := COMMANDS.get(chr(ord(key) + 96) if key < " " else "" if in_window else key.lower()):
+            self._command(command, now_s)
+        else:
+            return False
         return True
 
     def stop_session(self, when: Literal["now", "after_trial"]) -> None:
@@ -68,7 +68,7 @@ class Operator:
             self._noted(self.note.strip())
         self.note = None
 
-    def _command(self, command: str | None, now_s: float) -> None:
+    def _command(self, command: str, now_s: float) -> None:
         if command == "stop":
             self.save_note()
             self._confirm_until_s = now_s + _CONFIRM_WITHIN_S
@@ -77,7 +77,7 @@ class Operator:
         elif command == "pause":
             self.pause = not self.pause
             self._acted("pause" if self.pause else "go_on")
-        elif command is not None:
+        else:
             setattr(self, command, True)
             self._acted(command)
 

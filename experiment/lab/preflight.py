@@ -86,17 +86,13 @@ def check_refresh(study: Study, display: Display, clock: Clock) -> tuple[Finding
 
 def _check_window(study: Study) -> list[Finding]:
     clock = Clock()
-    findings: list[Finding] = []
     try:
         with closing(open_display(study, clock)) as display:
-            findings = [check_size(display, study.rig), check_refresh(study, display, clock)[0]]
-            if study.rig.tracker == "eyelink":
-                display.check_keyboard()
+            return [check_size(display, study.rig), check_refresh(study, display, clock)[0]]
     except NoDisplay:
         return [Finding(subject, None, "No window can be opened here.") for subject in ("display", "refresh")]
     except GazeforageError as error:
-        return [*findings, Finding("keyboard" if findings else "display", False, str(error))]
-    return findings
+        return [Finding("display", False, str(error)), Finding("refresh", None, "There is no window.")]
 
 
 def _check_tracker(study: Study) -> Finding:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _BUTTONS: dict[int, Literal["left", "right"]] = {mouse.LEFT: "left", mouse.RIGHT: "right"}
 _KEYS = {key.SPACE: " ", key.ESCAPE: "\x1b", key.ENTER: "\r", key.NUM_ENTER: "\r", key.BACKSPACE: "\b"}
+_NAMED_KEYS = {key.UP, key.DOWN, key.LEFT, key.RIGHT, key.PAGEUP, key.PAGEDOWN, *range(key.F1, key.F11)}
 # For the pixel row r, pyglet reports a press at height - r. Under X11 it reports motion one lower.
 _MOTION_SHIFT_PX = 1 if sys.platform == "linux" else 0
 
@@ -102,26 +103,15 @@ class Window:
         inputs, self._inputs = self._inputs, []
         return inputs
 
-    def check_keyboard(self) -> None:
-        """With PsychoPy's fallback keyboard, the first key pressed during set-up would kill the process."""
-        from psychopy.hardware import keyboard
-
-        if (backend := keyboard.Keyboard().getBackend()) != "ptb":
-            raise GazeforageError(
-                f"PsychoPy's keyboard backend is {backend!r}, and calibration needs 'ptb'. The psychtoolbox "
-                'package did not load: run `python -c "import psychtoolbox"` to see why. On Linux it needs '
-                "libjack (the Debian package libjack-jackd2-0)."
-            )
-
     @contextmanager
-    def lent_to(self, link: Any, waiting: Callable[[], bool]) -> Iterator[None]:
+    def lent_to(self, link: Any, keys: Callable[[], list[str]]) -> Iterator[None]:
         from gazeforage.experiment.lab.eyelink.graphics import Graphics
 
         if self._graphics is None:
             self._graphics = Graphics(link, self.win, self._look, beeps=self._eyelink.beeps)
         self._painter.clear(self._look.background)
         try:
-            with self._graphics.in_use(waiting):
+            with self._graphics.in_use(keys):
                 yield
         finally:  # the tracker's graphics change all of these
             self.win.clearAutoDraw()
@@ -129,8 +119,6 @@ class Window:
             logging.console.setLevel(logging.ERROR)
 
     def close(self) -> None:
-        if self._graphics is not None:
-            self._graphics.close()
         self.win.close()
 
     def _place(self, x: int, y: int) -> Point:
@@ -166,6 +154,8 @@ class Window:
         """Unlike text, presses do not repeat, so a held space bar answers one screen only."""
         if symbol in _KEYS:
             self._type(_KEYS[symbol])
+        elif symbol in _NAMED_KEYS:
+            self._type("alt+" * bool(modifiers & key.MOD_ALT) + key.symbol_string(symbol).lower())
         elif modifiers & key.MOD_CTRL and not modifiers & key.MOD_ALT and key.A <= symbol <= key.Z:
             self._type(chr(symbol - key.A + 1))
 

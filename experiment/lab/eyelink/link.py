@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, redirect_stdout, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -54,8 +55,8 @@ def plain(text: str) -> str:
 
 
 def new_edf_name(participant: str) -> str:
-    """Return 8 legal characters. Five are random, since the host overwrites a file of the same name."""
-    hint = re.sub(r"[^A-Za-z0-9]", "", participant).upper()[-3:].rjust(3, "_")
+    """Return 8 letters and digits. Five are random, since the host overwrites a file of the same name."""
+    hint = re.sub(r"[^A-Za-z0-9]", "", participant).upper()[-3:].rjust(3, "0")
     return hint + "".join(secrets.choice(string.ascii_uppercase + string.digits) for _ in range(5))
 
 
@@ -165,6 +166,8 @@ def sha256_of(path: Path) -> str:
 def connect(study: Study) -> Iterator[Link]:
     """Connect to the rig's tracker. A second connection would end a running session, so none is made."""
     pylink, address = import_pylink(), study.rig.eyelink.address
+    if find_spec("EyeLinkCoreGraphicsPsychoPy") is None:
+        raise missing_extra("Calibration", ImportError("psychopy-eyelink-coregraphics is not installed"))
     if address is None:
         raise GazeforageError(
             f"{study.folder / 'rig.yaml'} gives no eyelink.address. Set it to the host PC's, usually "

@@ -8,7 +8,7 @@ from gazeforage.experiment.lab.display import OnDisplay
 from gazeforage.experiment.lab.eyelink.link import Link, new_edf_name
 from gazeforage.experiment.lab.eyelink.queue import LinkQueue
 from gazeforage.experiment.lab.eyelink.viewer import ViewerTrial
-from gazeforage.experiment.lab.gaze import Booth, GazeSource, SampleStream
+from gazeforage.experiment.lab.gaze import Booth, GazeSource, SampleStream, Waiting
 from gazeforage.experiment.records.entries import Calibrated, DriftChecked, EdfOpened, RecordingStarted
 from gazeforage.experiment.records.samples import EYES, Recording
 from gazeforage.protocols.events import Abort, Event
@@ -17,6 +17,7 @@ from gazeforage.protocols.plan import Trial
 from gazeforage.stimuli.render import Renderer
 
 _SETTLE_MS = 100
+_ATTEMPTS = 3
 _BOTH_EYES = 2
 _REPEAT_TRIAL, _SKIP_TRIAL, _ABORT_EXPERIMENT = 1, 2, 3
 _ERRORS = re.compile(r"(?:(LEFT|RIGHT)\D*)?(\d+\.\d+)\s*avg\.?\s*(\d+\.\d+)\s*max", re.IGNORECASE)
@@ -41,7 +42,7 @@ class EyelinkGaze(GazeSource):
         self._viewer: ViewerTrial | None = None
         self._queue: LinkQueue | None = None
         self._stream: SampleStream | None = None
-        self._announced = 0
+        self._announced = self._errors_in_a_row = 0
         self._trials_since_check: int | None = None
         self._flags: list[str] = []
         with self._calls():
@@ -49,6 +50,8 @@ class EyelinkGaze(GazeSource):
             booth.recorder.log(
                 EdfOpened(name, link.version, link.open_file(name, participant, booth.study.rig))
             )
+
+        booth.recorder.sync()  # without its name, the file could not be fetched after a crash
 
     @contextmanager
     def _calls(self) -> Iterator[None]:
@@ -62,28 +65,39 @@ class EyelinkGaze(GazeSource):
         lost = "The link to the tracker was lost. Check the cable and the host program."
         self.fault = self.fault or (fault if self._link.connected else lost)
 
-    @contextmanager
-    def _on_the_display(self, waiting: Callable[[], bool | None]) -> Iterator[None]:
-        def may_have_keys() -> bool:
-            answer = waiting()
-            if answer or not self._link.connected:
-                self._host.exitCalibration()
-            return answer is False
+    def _on_the_display(self, routine: Callable[[], int | None], waiting: Waiting) -> bool:
+        """Run the set-up or a drift check, and return whether it ended well."""
+        gave_up = False
 
+        def keys() -> list[str]:
+            nonlocal gave_up
+            pressed = waiting()
+            if pressed is None or not self._link.connected:
+                gave_up = True
+                self._host.exitCalibration()
+            return pressed or []
+
+        code: int | None = -1
         with self._calls():
             self._host.setOfflineMode()
             try:
-                with self._booth.display.lent_to(self._host, may_have_keys):
-                    yield
-            except RuntimeError:
+                with self._booth.display.lent_to(self._host, keys):
+                    code = routine()
+                self._errors_in_a_row = 0
+            except RuntimeError:  # also pylink's way of saying that it was told to leave
                 self._host.exitCalibration()
-                raise
+                self._errors_in_a_row += not gave_up
+                if self._errors_in_a_row >= _ATTEMPTS:
+                    raise
             if not self._link.connected or self._host.breakPressed():
                 self._fail("The session was ended at the tracker.")
+        return not code and self.fault is None
 
-    def calibrate(self, waiting: Callable[[], bool | None]) -> None:
-        with self._on_the_display(waiting):
-            self._host.doTrackerSetup()
+    def calibrate(self, waiting: Waiting) -> None:
+        while not self._on_the_display(self._host.doTrackerSetup, waiting):
+            if self.fault or waiting() is None:
+                return
+        with self._calls():
             self._keep(self._result())
 
     def _result(self) -> Calibrated:
@@ -95,7 +109,7 @@ class EyelinkGaze(GazeSource):
         self.calibration = calibration
         self._booth.recorder.log(calibration)
 
-    def ready_for(self, trial: Trial, waiting: Callable[[], bool | None]) -> bool:
+    def ready_for(self, trial: Trial, waiting: Waiting) -> bool:
         number, study = trial.record.trial, self._booth.study
         if self._announced != number:
             self._announced = number
@@ -104,19 +118,18 @@ class EyelinkGaze(GazeSource):
                 self._link.message(f"TRIALID {number}")
                 self._link.command(f"record_status_message 'Trial {number}, block {trial.record.block}'")
         every, since = self._settings.drift_check_every, self._trials_since_check
-        if self.fault is None and every is not None and (since is None or since >= every):
-            with self._on_the_display(waiting):
-                code = self._host.doDriftCorrect(study.rig.size_px[0] // 2, study.rig.size_px[1] // 2, 1, 1)
-                result = self._result()
-                if code == 0:
-                    self._trials_since_check = 0
-                    self._booth.recorder.log(DriftChecked(result.t_s, number, result.message))
-                elif result.error_deg is not None and result.message != getattr(
-                    self.calibration, "message", ""
-                ):
-                    self._keep(result)  # Escape led to the set-up screen, and a validation was made there
-            return self._trials_since_check == 0 and self.fault is None
-        return self.fault is None
+        if self.fault or every is None or (since is not None and since < every):
+            return self.fault is None
+        x_px, y_px = (side // 2 for side in study.rig.size_px)
+        passed = self._on_the_display(lambda: self._host.doDriftCorrect(x_px, y_px, 1, 1), waiting)
+        with self._calls():
+            result, before = self._result(), self.calibration
+            if passed:
+                self._trials_since_check = 0
+                self._booth.recorder.log(DriftChecked(result.t_s, number, result.message))
+            elif result.error_deg is not None and (before is None or result.message != before.message):
+                self._keep(result)  # Escape led to the set-up screen, and a validation was made there
+        return passed and self.fault is None
 
     def start_recording(self, trial: Trial, origin_px: tuple[int, int]) -> None:
         host, (_, clock, _, recorder) = self._host, self._booth

@@ -1,0 +1,21 @@
+import pytest
+from virtual_lab import EYELINK, VirtualLab
+
+QUICK = {
+    "foraging": {"max_clicks": 6, "shuffle_period_s": 1.0, "summary_s": 0.5},
+    "search": {"cue_s": 0.3, "budgets": {2: 1, 4: 1}},
+    "goodbye_s": 0.1,
+}
+
+
+@pytest.fixture
+def make_lab(make_study, monkeypatch):
+    """Return a function that sets up a virtual lab. By default: two foraging trials, then four searches."""
+
+    def make(*, host=None, rig=None, eyelink=None, **settings):
+        for key, quick in QUICK.items():
+            settings[key] = quick | settings.get(key, {}) if isinstance(quick, dict) else quick
+        rig = {"eyelink": EYELINK["eyelink"] | (eyelink or {}), **(rig or {})}
+        return VirtualLab(make_study(rig=rig, **settings), monkeypatch.setattr, **(host or {}))
+
+    return make

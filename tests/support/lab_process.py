@@ -1,0 +1,32 @@
+"""`gazeforage` in a process of its own, with the fake link behind pylink.
+
+    python lab_process.py '{"setup_s": 60}' run STUDY ...
+
+The JSON holds settings of the `Host`. At the end, what the host was told goes to STUDY/host.json.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from fake_link import Host
+from volunteer import Itinerary
+
+from gazeforage.experiment import load_study
+from gazeforage.experiment.cli.main import main
+
+if __name__ == "__main__":
+    sys.modules["psychtoolbox"] = None  # as on a computer where it does not load
+    settings, *arguments = sys.argv[1:]
+    study = Path(arguments[1])
+    host = Host(study / "host", Itinerary(load_study(study)).gaze, **json.loads(settings)).install(setattr)
+    try:
+        main(arguments)
+    finally:
+        account = {
+            "messages": host.texts,
+            "calls": host.calls,
+            "keys": host.keys,
+            "modules": sorted(sys.modules),
+        }
+        (study / "host.json").write_text(json.dumps(account), encoding="utf-8")

@@ -1,0 +1,126 @@
+"""A virtual X display, and a volunteer who sits at it with real mouse and key events."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from PIL import ImageGrab
+from volunteer import BLINK, SPACE, Click
+
+from gazeforage.experiment.records.entries import Entry, Header
+from gazeforage.protocols.events import Event, Saccade, Shown
+from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.rules.session import Session
+from gazeforage.protocols.schema import Protocol
+
+SUPPORT = Path(__file__).parent
+AVAILABLE = bool(shutil.which("Xvfb") and shutil.which("xdotool"))
+_PATIENCE_S = 180
+
+
+class XServer:
+    def __init__(self, name, size_px):
+        self.name, self.size_px = name, size_px
+        self.env = {**os.environ, "DISPLAY": name, "PYTHONPATH": str(SUPPORT)}
+
+    def xdotool(self, *words):
+        subprocess.run(["xdotool", *map(str, words)], env=self.env, check=True)
+
+    def screenshot(self):
+        return ImageGrab.grab(xdisplay=self.name)
+
+
+@contextmanager
+def x_server(size_px):
+    reader, writer = os.pipe()
+    command = f"Xvfb -displayfd {writer} -screen 0 {size_px[0]}x{size_px[1]}x24 -nolisten tcp -noreset"
+    with subprocess.Popen(command.split(), pass_fds=[writer], stderr=subprocess.DEVNULL) as server:
+        os.close(writer)
+        try:
+            with os.fdopen(reader) as pipe:
+                number = pipe.readline().strip()
+            yield XServer(f":{number}", size_px)
+        finally:
+            server.terminate()
+
+
+class Sitting:
+    """A running `gazeforage run`. Its journal, as it grows, tells the volunteer which screen is up."""
+
+    def __init__(self, x, journal, volunteer, *arguments, host="{}"):
+        self.x, self.volunteer, self.entries = x, volunteer, []
+        self._journal, self._read, self._rules, self._screens = journal, 0, None, {}
+        self._acts, self._scale = volunteer.acts(), 1
+        self.process = subprocess.Popen(
+            [sys.executable, SUPPORT / "lab_process.py", host, "run", *map(str, arguments)],
+            env=x.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        self._deadline_s = time.monotonic() + _PATIENCE_S
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.returncode is None:
+            self.process.kill()
+        self.stdout, self.stderr = self.process.communicate()
+        print(self.stdout, self.stderr)
+
+    def count(self, kind):
+        return sum(isinstance(entry, kind) for entry in self.entries)
+
+    def follow(self):
+        assert time.monotonic() < self._deadline_s, f"stuck at {self.volunteer.screen.phase}"
+        if not self._journal.exists():
+            return
+        with self._journal.open("rb") as file:
+            file.seek(self._read)
+            *lines, _ = file.read().split(b"\n")
+        for line in lines:
+            self._read += len(line) + 1
+            if self._rules is None:
+                header = msgspec.json.decode(line, type=Header)
+                plan = Plan(Protocol.model_validate(header.protocol), header.catalogue, header.slot)
+                self._rules, self._scale = Session(plan, header.progress), header.display_scale
+            else:
+                self.entries.append(entry := msgspec.json.decode(line, type=Entry))
+                if isinstance(entry, Shown):
+                    self.volunteer.see(self._screens[entry.screen])
+                if isinstance(entry, Event):
+                    self._rules.feed(entry)
+            self._screens[self._rules.screen_id] = self._rules.screen
+
+    def wait(self, condition):
+        while self.process.poll() is None and not condition():
+            time.sleep(0.02)
+            self.follow()
+
+    def play(self, until=lambda: False):
+        while self.process.poll() is None and not until():
+            self._do(next(self._acts))
+            self.follow()
+
+    def _do(self, act):
+        if act == BLINK:
+            time.sleep(0.02)
+        elif act == SPACE:
+            self.x.xdotool("key", "space")
+        else:
+            screen, saccades = self.volunteer.screen, self.count(Saccade)
+            left, top = screen.origin_px([round(side / self._scale) for side in self.x.size_px])
+            move = ("mousemove", round((left + act.x) * self._scale), round((top + act.y) * self._scale))
+            if isinstance(act, Click):  # down and up with no time between them
+                button = {"left": 1, "right": 3}[act.button]
+                self.x.xdotool(*move, "mousedown", button, "mouseup", button)
+            else:
+                self.x.xdotool(*move)
+                self.wait(lambda: self.count(Saccade) > saccades or self.volunteer.screen is not screen)
