@@ -44,7 +44,7 @@ def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
 
 
 def extents(study: Study) -> Iterator[tuple[str, Size, str]]:
-    """Yield each thing that a participant must see whole: its name, its size, and the setting that shrinks it."""
+    """Yield the name and size of all that must be seen whole, with the setting that shrinks each."""
     protocol = study.protocol
     yield "a page of text", protocol.look.page_px, "look.page_px"
     if "foraging" in protocol.tasks:
