@@ -58,7 +58,10 @@ def power(
         str | None, typer.Option(metavar="N,N,...", help="Sample sizes. Default: 6 to 40.")
     ] = None,
     alpha: Annotated[float, typer.Option(help="Level of the two-sided test.")] = 0.05,
-    cohorts: Annotated[int, typer.Option(help="Cohorts drawn and tested at each size.")] = 200,
+    cohorts: Annotated[int, typer.Option(help="Cohorts drawn and tested at each size.")] = 500,
+    trial_level: Annotated[
+        bool, typer.Option("--trial-level", help="Fit to trials, not to participants' means.")
+    ] = False,
     agent: Annotated[str | None, typer.Option(help="Who plays. Default: vf-fitted or nnelm-fitted.")] = None,
     pool: Annotated[int, typer.Option(help="Participants simulated, to draw cohorts from.")] = 100,
     pilot: Annotated[
@@ -90,6 +93,7 @@ def power(
         sizes=chosen,
         alpha=alpha,
         cohorts=cohorts,
+        trial_level=trial_level,
         agent=agent,
         pool=pool,
         pilot=pilot,

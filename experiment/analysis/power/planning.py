@@ -32,7 +32,8 @@ def power(
     spread: float | None = None,
     sizes: Sequence[int] | None = None,
     alpha: float = 0.05,
-    cohorts: int = 200,
+    cohorts: int = 500,
+    trial_level: bool = False,
     agent: str | None = None,
     pool: int = 100,
     pilot: str | Path | None = None,
@@ -48,6 +49,7 @@ def power(
     Cohorts are drawn from those participants. `contrast` is two levels of the trials' column `by`: by default
     `condition` in foraging and `max_saccades` in search. `effect` is the second minus the first, and
     `spread` its SD between people, in the measure's units; both default to the pilot's. `out` gets a chart.
+    With `trial_level` the model is fitted to trials, crossed with scenes, and not to participants' means.
     """
     compared = contrast_of(measure, contrast, by)
     sizes = SIZES if sizes is None else sizes
@@ -65,7 +67,7 @@ def power(
     else:
         tables = read_tables(pilot)
         trials, agent = compared.trials(tables), " and ".join(tables.participants["kind"].dropna().unique())
-    population = Population(trials)
+    population = Population(trials, trial_level=trial_level)
     effect = population.effect if effect is None else effect
     curve = PowerCurve(
         table=rejection_rates(

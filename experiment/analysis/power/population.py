@@ -13,6 +13,7 @@ from scipy import stats
 from gazeforage.stimuli.errors import GazeforageError
 
 MIN_POOL = 10
+_CELL = ["participant", "x"]
 _CONTROL = mixedlm.LmerControl(check_conv=False, check_singular=False, check_nlev_gtreq_5="ignore")
 
 
@@ -20,49 +21,44 @@ class Population:
     """Whole participants of a pilot, whose mean effect and its spread between people can be set.
 
     `trials` has `participant`, `scene` (missing in foraging), the level `x` (0 or 1) and the measure `y`.
+    The model is fitted to each participant's two means, which keeps its level when the two differ in their
+    variance and number of trials. It is fitted to the trials if asked, or if the levels are kinds of scene.
     """
 
-    def __init__(self, trials: pd.DataFrame) -> None:
-        cells = trials.groupby(["participant", "x"]).size().unstack(fill_value=0).reindex(columns=[0, 1])
-        usable = cells.index[(cells >= 2).all(axis="columns")]
-        if len(usable) < MIN_POOL:
-            raise GazeforageError(
-                f"Cohorts are drawn from at least {MIN_POOL} participants who have two or more trials at "
-                f"each level; found {len(usable)}. Use a larger pilot, or more trials."
-            )
-        trials = trials[trials["participant"].isin(usable)]
-        if (trials.groupby(["participant", "x"])["y"].nunique() == 1).all():
-            raise GazeforageError(
-                "This measure never varies from trial to trial. Choose another, or another agent."
-            )
-        self.size = len(usable)
-        self._has_scenes = trials["scene"].nunique() > 1
-        person, self._scene = (pd.factorize(trials[name])[0] for name in ("participant", "scene"))
-        self._x, y = trials["x"].to_numpy(), trials["y"].to_numpy()
-        self._rows = [np.flatnonzero(person == each) for each in range(self.size)]
+    def __init__(self, trials: pd.DataFrame, *, trial_level: bool = False) -> None:
+        trials = _usable(trials)
+        trials = trials.assign(**{name: pd.factorize(trials[name])[0] for name in ("participant", "scene")})
+        self._rows = list(trials.groupby("participant").indices.values())
+        self.size = len(self._rows)
 
-        self.effect = float(self._fit(self._frame(person, self._scene, self._x, y)).beta[1])
-        """The pilot's own."""
-        self._null = y - self.effect * self._x
-        on_scene = pd.Series(self._null).groupby(self._scene).transform("mean").to_numpy()
-        within = pd.Series(self._null - on_scene).groupby([person, self._x])
-        differences = within.mean().unstack().diff(axis="columns").iloc[:, 1].to_numpy()
-        self._own_effects = differences - differences.mean()
-        from_trials = float((within.var() / within.size()).sum()) / self.size
-        self.spread = math.sqrt(max(0.0, differences.var() - from_trials))
-        """SD of the effect between the pilot's participants, beyond the noise of their trials."""
-        self._noise_share = math.sqrt(from_trials / differences.var()) if differences.var() else 1.0
-
-        levels = pd.Series(self._x).groupby(self._scene).agg(["min", "max"])
-        nested = self._has_scenes and (levels["min"] == levels["max"]).all()
+        levels = trials.groupby("scene")["x"].agg(["min", "max"])
+        nested = (levels["min"] == levels["max"]).all()
         self._scenes_at = [np.flatnonzero(levels["min"] == x) for x in (0, 1)] if nested else []
-        self._scene_effects = pd.Series(self._null).groupby(self._scene).mean().to_numpy(copy=True)
+        if any(len(scenes) < 3 for scenes in self._scenes_at):
+            raise GazeforageError("To compare kinds of scene, each kind needs at least 3 scenes.")
+        self._trial_level = trial_level or nested
+        self._crossed = self._trial_level and len(levels) > 1
+
+        self.effect = float(self._fit(trials).beta[1])
+        """The pilot's own."""
+        self._null = trials.assign(y=trials["y"] - self.effect * trials["x"])
+        self._scene_effects = self._null.groupby("scene")["y"].mean().to_numpy(copy=True) * self._crossed
         for scenes in self._scenes_at:
             self._scene_effects[scenes] -= self._scene_effects[scenes].mean()
 
+        cells = (self._null["y"] - self._scene_effects[trials["scene"]]).groupby([trials[n] for n in _CELL])
+        own = np.diff(cells.mean().unstack().to_numpy()).ravel()
+        from_trials = float((cells.var() / cells.size()).sum()) / self.size
+        self.spread = math.sqrt(max(0.0, own.var() - from_trials))
+        """SD of the effect between the pilot's participants, beyond the noise of their trials."""
+        # Taking this from each participant's effect leaves just the variance that trials alone would give.
+        self._excess = (own - own.mean()) * (1 - math.sqrt(from_trials / (own.var() or math.inf)))
+
     @property
     def formula(self) -> str:
-        return "y ~ x + (1 | participant) + (1 | participant:x)" + " + (1 | scene)" * self._has_scenes
+        if not self._trial_level:
+            return "mean ~ level + (1 | participant)"
+        return "y ~ level + (1 | participant) + (1 | participant:level)" + " + (1 | scene)" * self._crossed
 
     def draw(self, n: int, effect: float, spread: float | None, rng: np.random.Generator) -> pd.DataFrame:
         """Return the trials of `n` participants, drawn with replacement.
@@ -71,30 +67,54 @@ class Population:
         since the model then treats them as a sample.
         """
         drawn = rng.integers(self.size, size=n)
-        rows = np.concatenate([self._rows[each] for each in drawn])
         person = np.repeat(np.arange(n), [len(self._rows[each]) for each in drawn])
+        trials = self._null.take(np.concatenate([self._rows[each] for each in drawn]))
         slopes = np.full(n, effect, dtype=float)
         if spread is not None or not self.spread:
-            slopes += rng.normal(0, spread or 0, n) - (1 - self._noise_share) * self._own_effects[drawn]
-        x, scene = self._x[rows], self._scene[rows]
+            slopes += rng.normal(0, spread or 0, n) - self._excess[drawn]
         redrawn = self._scene_effects.copy()
         for scenes in self._scenes_at:
             redrawn[scenes] = rng.choice(self._scene_effects[scenes], len(scenes))
-        y = self._null[rows] + slopes[person] * (x - 0.5) + (redrawn - self._scene_effects)[scene]
-        return self._frame(person, scene, x, y)
+        x, y = trials["x"].to_numpy(), trials["y"].to_numpy()
+        y = y + slopes[person] * (x - 0.5) + (redrawn - self._scene_effects)[trials["scene"]]
+        return pd.DataFrame({"participant": person, "scene": trials["scene"].to_numpy(), "x": x, "y": y})
 
     def p_value(self, cohort: pd.DataFrame) -> float:
-        """Return the two-sided p of the effect, with Satterthwaite's degrees of freedom; NaN with no fit."""
+        """Return the two-sided p of the effect, or NaN with no fit.
+
+        On means there are n − 1 degrees of freedom. Satterthwaite's, used on trials, would double whenever
+        participants seem not to differ, and so reject too often.
+        """
         try:
             fit = self._fit(cohort)
             t = fit.beta[1] / math.sqrt(fit.vcov()[1, 1])
-            return float(2 * stats.t.sf(abs(t), satterthwaite_df(fit).df[1]))
+            df = satterthwaite_df(fit).df[1] if self._trial_level else cohort["participant"].nunique() - 1
+            return float(2 * stats.t.sf(abs(t), df))
         except (ValueError, ModelCheckError, np.linalg.LinAlgError):
             return math.nan
 
-    @staticmethod
-    def _frame(person: Any, scene: Any, x: Any, y: Any) -> pd.DataFrame:
-        return pd.DataFrame({"participant": person, "cell": 2 * person + x, "scene": scene, "x": x, "y": y})
+    def _fit(self, trials: pd.DataFrame) -> Any:
+        if self._trial_level:
+            rows = trials.assign(level=trials["x"], cell=2 * trials["participant"] + trials["x"])
+        else:
+            rows = (
+                trials.groupby(_CELL)["y"]
+                .mean()
+                .rename_axis(["participant", "level"])
+                .reset_index(name="mean")
+            )
+        return mixedlm.lmer(self.formula.replace("participant:level", "cell"), rows, control=_CONTROL)
 
-    def _fit(self, cohort: pd.DataFrame) -> Any:
-        return mixedlm.lmer(self.formula.replace("participant:x", "cell"), cohort, control=_CONTROL)
+
+def _usable(trials: pd.DataFrame) -> pd.DataFrame:
+    counts = trials.groupby(_CELL).size().unstack().reindex(columns=[0, 1])
+    usable = counts.index[(counts >= 2).all(axis="columns")]
+    if len(usable) < MIN_POOL:
+        raise GazeforageError(
+            f"Cohorts are drawn from at least {MIN_POOL} participants who have two or more trials at each "
+            f"level; found {len(usable)}. Use a larger pilot, or more trials."
+        )
+    trials = trials[trials["participant"].isin(usable)].reset_index(drop=True)
+    if (trials.groupby(_CELL)["y"].nunique() == 1).all():
+        raise GazeforageError("This measure never varies between trials. Choose another, or another agent.")
+    return trials

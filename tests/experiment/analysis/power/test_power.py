@@ -1,0 +1,144 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from commands import refusal, succeeds
+from PIL import Image
+from scipy import stats
+
+from gazeforage import experiment
+from gazeforage.experiment.analysis.power.contrasts import contrast_of
+from gazeforage.experiment.analysis.power.curve import rejection_rates
+from gazeforage.experiment.analysis.power.population import Population
+from gazeforage.stimuli.errors import GazeforageError
+
+FORAGING = ["--measure", "norm_score", "--contrast", "UnValEqPre", "UnValUnPre"]
+
+
+def made_up(people=200, trials=4, *, effect=0.0, spread=0.0, scene_sd=None):
+    """Trials with a noise of SD 1. Given `scene_sd`, the two levels are two kinds of scene."""
+    rng = np.random.default_rng(1)
+    person, x, repeat = np.array(list(itertools.product(range(people), (0, 1), range(trials)))).T
+    y = (
+        rng.normal(0, 2, people)[person]
+        + rng.normal(effect, spread, people)[person] * x
+        + rng.normal(size=len(x))
+    )
+    scene = x * trials + repeat
+    y += rng.normal(0, scene_sd or 0, 2 * trials)[scene]
+    return pd.DataFrame({"participant": person, "scene": scene if scene_sd else None, "x": x, "y": y})
+
+
+def assert_rejects(population, n, rate, *, cohorts, effect=0.0, spread=None):
+    """The count of rejections must lie in the middle 99 % of those that the rate gives."""
+    row = rejection_rates(
+        population, [n], effect=effect, spread=spread, alpha=0.05, cohorts=cohorts, seed=0
+    ).iloc[0]
+    low, high = stats.binom.interval(0.99, cohorts, rate)
+    assert low <= round(row["power"] * cohorts) <= high
+    assert row["failed"] == 0
+
+
+@pytest.fixture(scope="module")
+def study(make_study):
+    blocks = [{"task": "foraging", "condition": name, "trials": 3} for name in ("UnValEqPre", "UnValUnPre")]
+    return make_study(
+        blocks=[*blocks, {"task": "search"}], search={"generated_scenes": 8, "budgets": {2: 1, 8: 1}}
+    )
+
+
+def test_with_no_effect_simulated_foragers_reject_at_the_nominal_rate(study):
+    levels = ("UnValEqPre", "UnValUnPre")
+    curve = experiment.power(
+        study, "norm_score", levels, agent="random-target", pool=40, effect=0, sizes=[10], cohorts=1000
+    )
+    assert curve.pilot_effect > 0.03  # which the null must have taken out
+    low, high = stats.binom.interval(0.99, 1000, 0.05)
+    assert low <= 1000 * curve.table["power"].item() <= high
+
+
+def test_with_no_effect_real_searchers_with_unequal_trials_reject_at_the_nominal_rate(searchers):
+    population = Population(contrast_of("found", (2, 12), None).trials(searchers))
+    assert population.effect > 0.4
+    assert_rejects(population, 20, 0.05, cohorts=600)
+
+
+def test_with_no_effect_a_wide_spread_rejects_at_the_nominal_rate_on_trials():
+    assert_rejects(Population(made_up(), trial_level=True), 6, 0.05, cohorts=500, spread=3.0)
+
+
+def test_with_no_effect_kinds_of_scene_reject_at_the_nominal_rate():
+    population = Population(made_up(60, 10, scene_sd=1.0))
+    assert "(1 | scene)" in population.formula
+    assert_rejects(population, 8, 0.05, cohorts=400)
+
+
+@pytest.mark.parametrize("spread", [0.0, 1.0])
+def test_power_is_that_of_the_noncentral_t(spread):
+    n, effect = 12, 0.6
+    shift = effect * np.sqrt(n / (spread**2 + 2 / 4))
+    expected = stats.nct.sf(stats.t.ppf(0.975, n - 1), n - 1, shift)
+    assert_rejects(
+        Population(made_up(effect=5, spread=2)), n, expected, cohorts=300, effect=effect, spread=spread
+    )
+
+
+def test_the_pilots_own_effect_and_spread_are_recovered():
+    population = Population(made_up(effect=2, spread=1))
+    assert (population.effect, population.spread) == pytest.approx((2, 1), abs=0.15)
+
+
+def test_the_command_prints_a_table_draws_a_chart_and_repeats_itself(study):
+    search = ["--measure", "n_saccades", "--contrast", 2, 8, "--effect", 1, "--spread", 0.5]
+    asked = ["power", study, *search, "--agent", "chance", "--pool", 12, "--sizes", "12,3", "--cohorts", 20]
+    printed = succeeds(*asked).out
+    assert "Assumed: effect 1, spread 0.5" in printed
+    small, large = (list(map(float, line.split())) for line in printed.splitlines()[6:8])
+    assert (small[0], large[0]) == (3, 12)
+    assert small[2] <= small[1] < large[1] <= large[3]
+    assert Image.open(study / "power.png").width > 600
+    assert succeeds(*asked).out == printed
+    assert not (study / "pilots").exists()
+
+
+def test_cohorts_can_come_from_sessions_already_run(study, tmp_path):
+    pilot = experiment.simulate(study, "chance", 10, out=tmp_path)
+    curve = experiment.power(study, "score", ("UnValEqPre", "UnValUnPre"), pilot=pilot, sizes=[5], cohorts=10)
+    means = experiment.read_tables(pilot).trials.groupby("condition")["score"].mean()
+    assert curve.effect == pytest.approx(means["UnValUnPre"] - means["UnValEqPre"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--measure", "normscore", "--contrast", "a", "b"], "The closest is norm_score"),
+        (["--measure", "score", "--contrast", "UnValEqPre", "UnValUnPr"], "The closest is UnValUnPre"),
+        (["--measure", "found", "--contrast", 2, 12], "Its levels: 2, 8"),
+        (["--measure", "found", "--contrast", 2, 2], "two different levels"),
+        ([*FORAGING, "--by", "conditon"], "The closest is condition"),
+        ([*FORAGING, "--sizes", "ten"], "whole numbers"),
+        ([*FORAGING, "--sizes", "1"], "from 3 to 1000"),
+        ([*FORAGING, "--effect", "nan"], "effect must be"),
+        ([*FORAGING, "--spread", "-1"], "spread must be"),
+        ([*FORAGING, "--out", "power.docx"], ".png"),
+        ([*FORAGING, "--agent", "chance", "--pilot", "elsewhere"], "not both"),
+    ],
+    ids=lambda given: given if isinstance(given, str) else "",
+)
+def test_a_wrong_request_is_refused(study, arguments, message):
+    assert message in refusal("power", study, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("trials", "message"),
+    [
+        pytest.param(made_up(9), "at least 10 participants", id="few-people"),
+        pytest.param(made_up(20, 1), "two or more trials", id="one-trial"),
+        pytest.param(made_up(20).assign(y=1.0), "never varies", id="constant"),
+        pytest.param(made_up(20, 2, scene_sd=1), "at least 3 scenes", id="few-scenes"),
+    ],
+)
+def test_a_pilot_that_cannot_stand_for_a_population_is_refused(trials, message):
+    with pytest.raises(GazeforageError, match=message):
+        Population(trials)
