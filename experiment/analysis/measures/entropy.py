@@ -20,7 +20,7 @@ def normalised(decision_map: ArrayLike) -> Map:
     values = np.asarray(decision_map, dtype=float)
     if values.ndim != 2 or not np.isfinite(values).all() or (values < 0).any() or not values.any():
         raise GazeforageError("A decision map must be rows × columns of numbers ≥ 0, not all of them 0.")
-    return values / values.sum()
+    return values / float(values.sum())
 
 
 def entropies(decision_map: ArrayLike) -> dict[str, float]:
@@ -43,7 +43,7 @@ def entropies(decision_map: ArrayLike) -> dict[str, float]:
     tolerance = 0.2 * float(values.std()) if np.ptp(values) else math.nan
     return {
         "shannon": _entropy_nats(values) / math.log(2),
-        "samp2d": _log_ratio(*(np.count_nonzero(_distances(each) < tolerance) for each in (small, large))),
+        "samp2d": _log_ratio(*(int(np.sum(_distances(each) < tolerance)) for each in (small, large))),
         "fuzz2d": _log_ratio(*(_fuzzy_matches(each, tolerance) for each in (small, large))),
         "dist2d": _distribution_entropy((every - values.min()) / (np.ptp(values) or 1)),
         "perm2d": _permutation_entropy(windows.swapaxes(2, 3).reshape(every.shape)),

@@ -96,7 +96,7 @@ def _cells_near(fixations: pd.DataFrame, radius_px: pd.Series) -> pd.DataFrame:
         for values in (fixations["x_px"], fixations["y_px"], radius_px)
     )
     reach = math.ceil(np.nanmax(radius, initial=0))
-    parts = []
+    parts: list[pd.DataFrame] = []
     for down, across in itertools.product(range(-reach, reach + 1), repeat=2):
         cells = own.assign(row=own["row"] + down, column=own["column"] + across)
         parts.append(cells[np.hypot(cells["column"] + 0.5 - x, cells["row"] + 0.5 - y) <= radius])

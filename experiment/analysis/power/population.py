@@ -32,7 +32,7 @@ class Population:
         self.size = len(self._rows)
 
         levels = trials.groupby("scene")["x"].agg(["min", "max"])
-        nested = (levels["min"] == levels["max"]).all()
+        nested = bool((levels["min"] == levels["max"]).all())
         self._scenes_at = [np.flatnonzero(levels["min"] == x) for x in (0, 1)] if nested else []
         if any(len(scenes) < 3 for scenes in self._scenes_at):
             raise GazeforageError("To compare kinds of scene, each kind needs at least 3 scenes.")

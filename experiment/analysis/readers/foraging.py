@@ -43,7 +43,7 @@ def read_foraging_clicks(folder: str | Path) -> Tables:
         task="foraging",
         practice=False,
         status="complete",
-        end_reason=np.where(used_up, "clicks", None),
+        end_reason=used_up.map({True: "clicks"}),
         duration_s=trials["duration_s"].where(used_up),
         upper_bound=trials["condition"].map(bounds),
         norm_score=lambda table: table["score"] / table["upper_bound"],

@@ -80,7 +80,7 @@ def categories(ax: Axes, names: Sequence[object]) -> None:
 def means(ax: Axes, cohort: Cohort, x: ArrayLike, summary: pd.DataFrame, value: str, **style: Any) -> None:
     """Draw means with their 95 % intervals. With two participants an interval would dwarf the data."""
     errors = summary["ci95"].where(summary["n_participants"] > 2)
-    style = {"fmt": "o", "label": cohort.legend, "zorder": 3} | style
+    style = {"fmt": "o", "label": cohort.legend, "zorder": 3, **style}
     ax.errorbar(x, summary[value], errors.to_numpy(dtype=float), color=cohort.colour, **style)
 
 
@@ -97,7 +97,7 @@ def swarm(ax: Axes, cohort: Cohort, x: float, values: pd.Series) -> None:
 def published(ax: Axes, x: ArrayLike, y: ArrayLike, label: str = PUBLISHED, **style: Any) -> None:
     if np.isfinite(np.asarray(y, dtype=float)).any():
         marker = "s" if label == REPAIRED else "D"
-        style = {"color": "#15191e", "linestyle": "", "markerfacecolor": "white", "linewidth": 1} | style
+        style = {"color": "#15191e", "linestyle": "", "markerfacecolor": "white", "linewidth": 1, **style}
         ax.plot(x, y, marker=marker, label=label, zorder=4, **style)
 
 

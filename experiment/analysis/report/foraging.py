@@ -50,7 +50,7 @@ class ForagingResults:
     def _by_condition(
         self,
         ax: Axes,
-        names: Sequence[str],
+        names: list[str],
         summaries: Sequence[pd.DataFrame],
         value: str,
         known: Mapping[str, float],

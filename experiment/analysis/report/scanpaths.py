@@ -79,12 +79,12 @@ class Examples:
     def _spread(self, trials: pd.DataFrame, by: str) -> list[Trial]:
         """Return the first trials of each kind in turn, taking participants in turn too."""
         kinds = [own for _, own in trials.groupby(by, observed=True, sort=False, dropna=False)]
-        picked: list[int] = []
+        picked: list[Any] = []
         for turn in range(self._count * len(kinds)):
             own = kinds[turn % len(kinds)]
             if len(left := own[~own.index.isin(picked)]) and len(picked) < self._count:
                 shown = trials.loc[picked, "participant"].value_counts()
-                picked.append(int(left["participant"].map(shown).fillna(0).idxmin()))
+                picked.append(left["participant"].map(shown).fillna(0).idxmin())
         return trials.loc[picked].to_dict("records")
 
     def _own(self, table: pd.DataFrame, trial: Trial) -> pd.DataFrame:
@@ -122,7 +122,7 @@ class Examples:
         )
         scene = Picture(key_of("scene", trial["scene"]), Box(0, 0, trial["width_px"], trial["height_px"]))
         code = trial["trial_class"]
-        kind = "Click off the scene" if pd.isna(code) else f"{_IN_WORDS[code]} ({code})"
+        kind: str = "Click off the scene" if pd.isna(code) else f"{_IN_WORDS[code]} ({code})"
         caption = (
             f"{trial['scene']}. {kind}: {trial['n_saccades']} of "
             f"{counted(trial['max_saccades'], 'saccade')}, click {trial['click_error_px']:.0f} px from the "

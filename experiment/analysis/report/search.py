@@ -26,7 +26,7 @@ def search_parts(cohorts: Sequence[Cohort]) -> Iterator[Chart | Table]:
         yield _by_condition(cohorts, names)
 
 
-def _by_condition(cohorts: Sequence[Cohort], names: Sequence[str]) -> Chart:
+def _by_condition(cohorts: Sequence[Cohort], names: list[str]) -> Chart:
     axes = charts.panels(3, across=3 if len(names) < 4 else 1, wide=True, share_y=False)
     titles = {"found": "Found", "click_error_px": "Click to target (px)", "radius_px": "Radius (px)"}
     for ax, (value, title) in zip(axes, titles.items(), strict=True):

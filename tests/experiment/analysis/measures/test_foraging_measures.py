@@ -1,5 +1,7 @@
 import dataclasses
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -135,3 +137,8 @@ def test_a_measure_that_needs_layouts_says_so(foragers):
 )
 def test_no_trials_give_no_values(name):
     assert getattr(measures, name)(Tables()).dropna().empty
+
+
+def test_a_notebook_can_import_the_measures_first_and_gets_no_torch():
+    code = "import sys; from gazeforage.experiment import measures; assert 'torch' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
