@@ -1,5 +1,6 @@
 """Fitting habits to people by simulated moments: play on the twin, compare, and correct."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -84,7 +85,7 @@ def calibrate(
     pictures = range(len(agent.table.similarity))
     deck = deal(agent.protocol.foraging, kinds, pictures, np.random.default_rng(0), n_items=n_items)
     generator = torch.Generator(agent.device).manual_seed(0)
-    habits, tuned = start, set()
+    habits, tuned = start, set[str]()
     for number in range(ROUNDS):
         with one_thread():
             corrections = _corrections(people, _simulate(agent, habits, deck, generator))
@@ -96,6 +97,12 @@ def calibrate(
         }
         habits, tuned = habits.model_copy(update=update), tuned | update.keys()
         advance(1)
+    for name in sorted(tuned):
+        if getattr(habits, name) in _LIMITS[name]:
+            message = (
+                "Foraging: %s stopped at its limit of %g, so the model falls short of your people there."
+            )
+            logging.getLogger(__name__).warning(message, name, getattr(habits, name))
     return habits, sorted(tuned)
 
 

@@ -21,7 +21,6 @@ _SACCADE_S, _SACCADE_S_PER_CELL = 0.021, 0.003  # the main sequence, at 1.36 deg
 _REFIXATION_CELLS = 0.45
 _CLICK_SCATTER_CELLS = 0.15
 _SECONDS_A_CLICK = 0.8
-_START_ASPIRATION = 0.75
 
 
 class Act(NamedTuple):
@@ -42,6 +41,8 @@ class Habits(Settings):
     """Between people."""
     memory_s: float = Field(4.0, gt=0, le=100)
     """Time constant of the recent rate of reward."""
+    optimism_hz: float = Field(1.5, ge=0, le=100)
+    """The rate of reward expected at the start, in top targets a second."""
     saccade_cells: float = Field(2.3, gt=0, le=100)
     """Median of the preference for saccade lengths, which is log-normal."""
     saccade_spread: float = Field(0.8, ge=0.05, le=3)
@@ -64,7 +65,7 @@ class Habits(Settings):
 
     def first_rate(self, values: Tensor) -> Tensor:
         """Return the rate of reward, in points a second, that a forager expects at the start."""
-        return _START_ASPIRATION * values.amax(1)
+        return self.optimism_hz * values.amax(1)
 
     def next_rate(self, rate: Tensor, points: Tensor, elapsed_s: Tensor) -> Tensor:
         return rate * (-elapsed_s / self.memory_s).exp() + points / self.memory_s

@@ -30,8 +30,7 @@ class Block(nn.Module):
         parts = self.query_key_value(self.norms[0](tokens)).unflatten(-1, (3, self.heads, -1))
         attended = functional.scaled_dot_product_attention(*parts.permute(2, 0, 3, 1, 4))
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
-        change: Tensor = self.mlp(self.norms[1](tokens))
-        return tokens + change
+        return torch.add(tokens, self.mlp(self.norms[1](tokens)))
 
 
 class Network(nn.Module, ABC):
@@ -72,7 +71,7 @@ class Compact(Network):
         worth = (glance.values / glance.values.amax(1, keepdim=True))[..., None]
         seen = 4 * glance.maps * glance.inhibition[:, None]
         far = glance.eccentricity.clamp(max=PAPER_SIDE) / 4 - 1
-        pairs = torch.stack(torch.broadcast_tensors(seen, seen * worth, worth, far[:, None]), -1)
+        pairs = torch.stack([seen, seen * worth, worth.expand_as(seen), far[:, None].expand_as(seen)], -1)
         encoded = (self.pair(pairs).relu_() * (worth > 0)[..., None]).sum(1)
         tokens = self.blocks(self.embed(encoded) + self.place(torch.stack([far, glance.inhibition], -1)))
         fixation, click = self.actor(tokens).unbind(-1)

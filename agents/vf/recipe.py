@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from gazeforage.agents.vf.glance import IOR_DECAY
 from gazeforage.agents.vf.habits import Habits

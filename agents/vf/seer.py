@@ -95,7 +95,10 @@ class Seer(Agent, ABC):
         return load_table(retina, self.optics)
 
     def prepare(self) -> None:
-        _ = self.table
+        if self.options.vision == "table":
+            _ = self.table
+        elif "foraging" in self.protocol.tasks:
+            _ = self._retina.templates
         if "search" in self.protocol.tasks:
             for scene in self.gallery.keys("scene"):
                 self._cues.sharp(scene, key_of("cue", name_of(scene)))
@@ -190,10 +193,8 @@ class Seer(Agent, ABC):
 
     def _search(self, views: Sequence[SceneView]) -> list[Move]:
         """The cue is the only target, and a cell that has been looked at counts as collected."""
-        visited = np.zeros((len(views), SIDE**2), bool)
-        for row, view in enumerate(views):
-            visited[row, [lattice_cell(view.size_px, at_px) for at_px in view.fixations]] = True
-        gone = self.padded(list(visited))
+        cues = [self._cues.sharp(view.scene, view.cue) for view in views]
+        gone = self.padded([cue.visited(v.size_px, v.fixations) for cue, v in zip(cues, views, strict=True)])
         cell = self.padded([lattice_cell(view.size_px, view.fixations[-1]) for view in views], np.int64)
         eccentricity = eccentricities(cell, SIDE, SIDE)
         noise = self._noise(views, SIDE**2)
@@ -203,8 +204,8 @@ class Seer(Agent, ABC):
         glance = glance._replace(prior=self.search_prior(eccentricity) - CERTAIN * gone)
         cells, _, maps = self._choose(views, glance, SIDE)
         return [
-            Move(*self._cues.sharp(view.scene, view.cue).places_px[chosen], decision_map=wanted)
-            for view, chosen, wanted in zip(views, cells.tolist(), maps, strict=False)
+            Move(*cue.place_px(chosen), decision_map=wanted)
+            for cue, chosen, wanted in zip(cues, cells.tolist(), maps, strict=False)
         ]
 
     def _scene_map(self, view: SceneView, at_px: Point, noise: Tensor) -> Tensor:
@@ -222,10 +223,10 @@ class Seer(Agent, ABC):
         for view in views:
             evidence = torch.stack([self._scene_map(view, at_px, quiet) for at_px in view.fixations]).amax(0)
             belief = (evidence.double() / _REPORT_TEMPERATURE).softmax(0).cpu().numpy()
-            places_px = np.array(self._cues.sharp(view.scene, view.cue).places_px)
-            best_px = places_px[belief.argmax()]
-            radius_px = float((belief * np.hypot(*(places_px - best_px).T)).sum())
-            reports.append(Report(*best_px.tolist(), max(radius_px, min(view.size_px) / SIDE / 2)))
+            cue = self._cues.sharp(view.scene, view.cue)
+            best_px = cue.place_px(int(belief.argmax()))
+            radius_px = float((belief * np.hypot(*(cue.places_px - best_px).T)).sum())
+            reports.append(Report(*best_px, max(radius_px, min(view.size_px) / SIDE / 2)))
         return reports
 
 

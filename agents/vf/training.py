@@ -1,5 +1,6 @@
 """From a recipe to weights, stage by stage, with a checkpoint to resume from."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -55,6 +56,10 @@ def train(
     if len(keys) < (needed := MAX_TARGETS + recipe.foraging.distractor_types):
         raise GazeforageError(f"Training needs at least {needed} pictures; found {len(keys)}.")
     device = resolve_device(device_name)
+    if recipe.network.kind == "published" and device.type == "cpu":
+        logging.getLogger(__name__).warning(
+            "At full size, this network needs a GPU, and this run is on the CPU."
+        )
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     saved, record = None, weights.Provenance(kind="checkpoint", recipe=recipe, device=device.type, steps=[0])
     if checkpoint.exists():
@@ -100,6 +105,10 @@ def _run_stage(
     saved_s = -math.inf
     while record.steps[-1] < stage.steps and not on_plateau(stage, record.scores):
         scores = learner.iterate(record.steps[-1] / stage.steps)
+        if not torch.nn.utils.parameters_to_vector(learner.network.parameters()).isfinite().all():
+            raise GazeforageError(
+                f"Training has diverged. Delete {path}, and lower the recipe's learning_rate."
+            )
         record.steps[-1] += stage.trials * stage.horizon
         record.scores.append((len(scores), sum(scores)))
         if time.monotonic() - saved_s >= CHECKPOINT_EVERY_S:

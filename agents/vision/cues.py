@@ -3,10 +3,13 @@
 Whatever its size, a scene is cut into a lattice of 16 × 16 cells, each as like the cue as its best place.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from torch import Tensor
 from torch.nn import functional
@@ -25,8 +28,18 @@ _METHOD = 1
 class CueMap(NamedTuple):
     similarity: Tensor
     """For each cell; the median is 0 and the peak is 1."""
-    places_px: list[Point]
-    """The best place in each cell."""
+    places_px: NDArray[np.float64]
+    """Cells × 2: the best place in each. Neighbours overlap a little, so two may share one."""
+
+    def place_px(self, cell: int) -> Point:
+        x_px, y_px = self.places_px[cell].tolist()
+        return x_px, y_px
+
+    def visited(self, size_px: Size, fixations_px: Sequence[Point]) -> NDArray[np.bool_]:
+        """Return the cells that have been fixated, or whose best place has."""
+        near: NDArray[np.bool_] = np.abs(self.places_px[:, None] - fixations_px).max(2).min(1) <= STRIDE_PX
+        near[[lattice_cell(size_px, at_px) for at_px in fixations_px]] = True
+        return near
 
 
 def lattice_cell(size_px: Size, at_px: Point) -> int:
@@ -51,7 +64,7 @@ class CueMaps:
     def _sharp(self, scene: str, cue: str) -> CueMap:
         stored = self._stored(scene, cue)
         best = torch.tensor(stored["best"], device=self._backbone.device)
-        return CueMap(self._scaled(scene, cue, best), [(x, y) for x, y in stored["places_px"].tolist()])
+        return CueMap(self._scaled(scene, cue, best), stored["places_px"].astype(float))
 
     def _scaled(self, scene: str, cue: str, best: Tensor) -> Tensor:
         sharp = torch.tensor(self._stored(scene, cue)["best"], device=best.device)

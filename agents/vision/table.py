@@ -37,7 +37,7 @@ def _band(eccentricity: Tensor) -> Tensor:
 def _terms(own: Tensor, blank: Tensor, columns: int) -> list[Tensor]:
     """Return the six things that are weighed. Beyond the array's edge every cell is empty."""
     empty = blank[..., None]
-    around = functional.pad((own - empty).unflatten(-1, (-1, columns)), (2, 2, 2, 2))
+    around = functional.pad((own - empty).view(*blank.shape, -1, columns), (2, 2, 2, 2))
     beside = around[..., 1:-3] + around[..., 3:-1]
     middle = around[..., 2:-2]
     five = beside + middle + around[..., :-4] + around[..., 4:]
@@ -64,7 +64,7 @@ class Table(NamedTuple):
         `eccentricity` is batch × cells.
         """
         *weights, spread = self.crowding[:, _band(eccentricity)][:, :, None]
-        seen = spread * noise
+        seen: Tensor = spread * noise
         for weight, term in zip(weights, _terms(own, blank, columns), strict=True):
             seen += weight * term
         return seen
@@ -107,7 +107,7 @@ def _fit(retina: Retina, similarity: Tensor, optics: Optics) -> Arrays:
         terms = _terms(rows[:, [retina.index[key] for key in grid.cells]], rows[:, -1], _SIDE)
         for cell in (int(rng.choice([0, _SIDE**2 - 1])), *rng.integers(_SIDE**2, size=2).tolist()):
             seen = retina.maps(grid, types, cell, optics).cpu()
-            samples.append(torch.stack(torch.broadcast_tensors(*terms, seen), -1).flatten(0, 1))
+            samples.append(torch.stack([part.expand_as(seen) for part in (*terms, seen)], -1).flatten(0, 1))
             bands.append(_band(eccentricities(torch.tensor([cell]), _SIDE, _SIDE)).expand_as(seen).flatten())
     table, band_of = torch.cat(samples).double().numpy(), torch.cat(bands).numpy()
     crowding = []

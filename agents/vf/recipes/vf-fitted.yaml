@@ -4,18 +4,18 @@ network: {kind: compact, blocks: 2, width: 16, heads: 1}
 conditions: [UnValEqPre, UnValUnPre, EqValUnPre, UValues, UItemNum, USetSize]
 blank_reward: -0.5
 habits:
-  pickiness_s: 0.7
-  pickiness_spread: 0.9
-  saccade_cells: 2.0
-  saccade_spread: 0.8
+  pickiness_s: 0.4
+  pickiness_spread: 1.0
+  saccade_cells: 2.2
+  saccade_spread: 0.9
   fixation_s: 0.23
-  click_s: 0.38
+  click_s: 0.44
   recovery_s: 0.5
   slip_rate: 0.05
 stages:
   - steps: 100_000
-    fovea_px: 160  # 2.5 cells
-    beta: 1.6
+    fovea_px: 180  # 2.8 cells
+    beta: 1.4
     trials: 32
     horizon: 16
     minibatch: 64

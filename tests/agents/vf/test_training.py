@@ -188,3 +188,9 @@ def test_the_published_recipe_trains_on_a_gpu(tmp_path):
     tensors, made = weights.read(train_vf(tmp_path / "w", recipe=recipe, device="cuda"))
     assert made.device == "cuda"
     assert all(tensor.isfinite().all() for tensor in tensors.values())
+
+
+def test_a_run_that_diverges_writes_no_weights(tmp_path):
+    with pytest.raises(GazeforageError, match="diverged"):
+        train_vf(tmp_path / "w", recipe=small("vf", tmp_path, stage=TINY | {"learning_rate": 1e30}))
+    assert not (tmp_path / "w").exists()

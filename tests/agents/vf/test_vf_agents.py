@@ -171,3 +171,21 @@ def test_cpu_and_cuda_give_the_same_decision_map(study, vision):
     np.testing.assert_allclose(
         *(agent.forage([view(agent, 0)])[0].decision_map for agent in agents), atol=0.01
     )
+
+
+@pytest.mark.parametrize("vision", ["table", "image"])
+def test_a_scene_of_odd_size_is_searched_without_returning_to_a_place(make_study, tmp_path, vision):
+    rng = np.random.default_rng(0)
+    Image.fromarray(rng.integers(256, size=(25, 41), dtype=np.uint8)).resize((409, 251)).save(
+        tmp_path / "a.png"
+    )
+    builtin_cutouts()[0].image.convert("RGB").resize((21, 50)).save(tmp_path / "absent.png")
+    columns = (
+        "image,target,target_left_px,target_top_px,target_width_px,target_height_px,start_x_px,start_y_px"
+    )
+    (tmp_path / "s.csv").write_text(f"{columns}\na.png,absent.png,0,0,2,2,400,240\n", encoding="utf-8")
+    search = {"scenes": str(tmp_path / "s.csv"), "budgets": {12: 1}, "target_margin_px": 0}
+    pilot = simulate(make_study(blocks=[{"task": "search"}], search=search), "vf", options={"vision": vision})
+    places = read_tables(pilot).fixations[["x_px", "y_px"]]
+    assert len(places.drop_duplicates()) == 13
+    assert ((places.to_numpy() >= 0) & (places.to_numpy() < (409, 251))).all()

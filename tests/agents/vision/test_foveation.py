@@ -62,7 +62,7 @@ def test_the_table_follows_the_full_image_on_new_arrays_and_both_fade_with_eccen
     is_target = torch.tensor(pictures) == torch.tensor(types)[:, None]
     for seen in (fast, full):
         assert seen[is_target & (far < 4)].min() > 0.5
-        assert seen[is_target & (far > 9)].max() < 0.2
+        assert 0 < seen[is_target & (far > 9)].mean() - seen[~is_target & (far > 9)].mean() < 0.1
 
 
 def test_vgg16_sees_a_users_pool_through_the_same_path():
