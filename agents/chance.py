@@ -21,7 +21,8 @@ class Chance(Agent):
         ]
 
     def search(self, views: Sequence[SceneView]) -> list[Move]:
-        return [Move(*(view.rng.random(2) * view.size_px).tolist(), decision_map=_FLAT) for view in views]
+        places = [(view.rng.random(2) * view.size_px).tolist() for view in views]
+        return [Move(x_px, y_px, decision_map=_FLAT) for x_px, y_px in places]
 
     def report(self, views: Sequence[SceneView]) -> list[Report]:
         ranges = [(*view.size_px, min(view.size_px) / 2) for view in views]

@@ -1,4 +1,4 @@
-"""Protocols, plans, input events and the rules of both tasks. The stub beside this file lists the public names."""
+"""The protocol, its plans and the task rules. The stub beside this file lists the public names."""
 
 import lazy_loader
 

@@ -235,7 +235,7 @@ class Protocol(Settings):
     start_dot: StartDot = StartDot()
     foraging: Foraging = Foraging()
     search: Search = Search()
-    texts: Texts = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
+    texts: Texts = Field(default_factory=dict, validate_default=True)
 
     @field_validator("texts", mode="before")
     @classmethod

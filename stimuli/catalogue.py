@@ -35,7 +35,7 @@ class Scene(Struct, frozen=True, omit_defaults=True):
     start_px: Point
     scale: float = 1.0
     condition: str | None = None
-    extra: dict[str, str] = {}  # noqa: RUF012 - msgspec copies it
+    extra: dict[str, str] = {}
 
 
 class Catalogue(Struct, frozen=True):

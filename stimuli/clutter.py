@@ -52,7 +52,8 @@ def _lay(
 
 def generate_scenes(count: int, *, min_start_distance_px: float) -> SceneSet:
     pictures = digest_of(*(cutout.item.digest for cutout in builtin_cutouts()))
-    scenes, sources = [], {}
+    scenes = []
+    sources: dict[str, Source] = {}
     for number in range(1, count + 1):
         name, target = f"clutter-{number:03d}", _target_box(number)
         image = Source(digest_of(name, _DRAWING_VERSION, pictures), partial(_draw, number))

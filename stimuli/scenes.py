@@ -63,7 +63,8 @@ def load_scenes(path: Path, *, within_px: Size | None, min_start_distance_px: fl
     """Return the scenes of a ViSioNS folder or a table, or raise all their faults at once."""
     faults = Faults()
     described = list(_from_visions(path, faults) if path.is_dir() else _from_table(path, faults))
-    scenes, sources = [], {}
+    scenes = []
+    sources: dict[str, Source] = {}
     uses: Counter[str] = Counter()
     for given in described:
         file_name = composed(given.image.path.name)

@@ -156,7 +156,7 @@ def _xlsx_readings(path: Path) -> dict[str, list[_Line]]:
             book = openpyxl.load_workbook(data, read_only=True, data_only=True)
             readings = {}
             for sheet in book.worksheets:
-                sheet.reset_dimensions()  # type: ignore[union-attr]
+                sheet.reset_dimensions()
                 readings[f'sheet "{sheet.title}"'] = _filled(sheet.iter_rows(values_only=True))
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, TypeError, ValueError):
         raise GazeforageError(f"{path} is damaged, protected or not an xlsx file. Save it again.") from None

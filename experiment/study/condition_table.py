@@ -56,6 +56,6 @@ def _condition(row: Row) -> Condition:
         return Condition.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
-        setting, *within = fault["loc"] or ("",)
-        column = _LISTS[str(setting)][int(within[1])] if len(within) == 2 else str(setting)
+        key, *within = fault["loc"] or ("",)
+        column = _LISTS[str(key)][int(within[1])] if len(within) == 2 else str(key)
         raise GazeforageError(f"{row.where(column)}: {explain(Condition, fault)}") from None

@@ -109,7 +109,7 @@ def explain(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
         hint = closest(fault["loc"][-1], known) or f" Settings here: {', '.join(known)}."
         return f"there is no such setting here.{hint}"
     if fault["type"] == "missing":
-        return "this is missing." + " Add `version: 1`." * (fault["loc"] == ("version",))
+        return "this is missing. Add `version: 1`." if fault["loc"] == ("version",) else "this is missing."
     if fault["type"] == "value_error":
         return f"{fault['ctx']['error']}."
     found = "nothing" if fault["input"] is None else str(fault["input"])[:80]
