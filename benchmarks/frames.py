@@ -43,9 +43,9 @@ def rows(data_dir: Path) -> list[Row]:
         Row("Moving and drawing 120 ImageStims (ms)", None, stims_ms, digits=1),
         Row("A shuffle frame, as a share of that", None, shuffle_ms / stims_ms, at_most(0.1), digits=3),
         Row(
-            f"Most frames by which any of {len(frames['frames_late'])} timed changes was late",
+            f"Most frames by which any of {len(frames['frames_late'])} shuffles missed its own",
             None,
-            max(frames["frames_late"]),
+            max(map(abs, frames["frames_late"])),
             at_most(0),
             digits=0,
         ),

@@ -83,7 +83,7 @@ def free_slot(study: StudyFolder, participant: _Participant, note: _Note) -> Non
 @app.command()
 def fetch_edf(study: StudyFolder, participant: _Participant) -> None:
     """Fetch a person's missing EDF files from the host PC."""
-    print(*experiment.fetch_edf(study, participant) or ["No EDF is missing."], sep="\n")
+    print("\n".join(map(str, experiment.fetch_edf(study, participant))) or "No EDF is missing.")
 
 
 @app.command()

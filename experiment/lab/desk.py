@@ -1,5 +1,6 @@
 """The operator's side of a running session: keys in, and status and warnings out."""
 
+from statistics import median
 from typing import Literal
 
 from gazeforage.experiment.lab.display import Button, OnDisplay, Typed
@@ -8,13 +9,13 @@ from gazeforage.experiment.lab.operator import ESCAPE, Operator
 from gazeforage.experiment.lab.terminal import Terminal
 from gazeforage.experiment.records.entries import Note, Operated, Quality
 from gazeforage.protocols.outcomes import TrialEnded
+from gazeforage.protocols.plan import ForagingBlock, PlannedBlock, SearchBlock
 from gazeforage.protocols.rules.session import Session
 
 Aside = Literal["paused", "calibration", "drift_check"]
-_ADVICE: dict[Aside, str | None] = {
+_ADVICE: dict[Aside | None, str] = {
     "paused": "Paused. P goes on.",
     "calibration": "At the tracker: Enter shows the camera, C calibrates, V validates, O starts the task.",
-    "drift_check": None,
 }
 
 
@@ -29,7 +30,9 @@ class Desk:
         """What has been typed for the tracker's set-up or drift check."""
         self._aside: Aside | None = None
         self._aside_s = 0.0
-        self._first_trial: tuple[int, float] | None = None  # its number, and when it began
+        self._began: tuple[PlannedBlock, float] | None = None  # the latest trial's block, and its start
+        self._periods_s: dict[type, list[float]] = {ForagingBlock: [30.0], SearchBlock: [10.0]}
+        """From one trial's start to the next one's, beginning with a guess."""
         self._trial: int | None = None
 
     def _acted(self, action: str) -> None:
@@ -73,13 +76,9 @@ class Desk:
         status, now_s, trial = self.status, self._booth.clock.now_s(), session.trial
         protocol, phase = session.protocol, session.screen.phase
         if trial is not None and self._trial != session.trial_number:
-            self._trial = session.trial_number
-            self._first_trial = self._first_trial or (self._trial, now_s)
-            block = next(block for block in session.plan.blocks if self._trial in block.trials)
-            status.block = f"block {block.number}, {getattr(block, 'condition', 'search')}"
-            status.block += ", practice" * block.practice
+            self._trial_began(session, now_s)
         status.trial, status.phase = session.trial_number, self._aside or phase
-        status.total_score, status.score = session.total_score, trial and trial.score
+        status.total_score, status.score = session.total_score, trial.score if trial else None
         status.track_loss, status.dropped_frames = self._gaze.track_loss, dropped_frames
         status.trial_left_s = None
         if trial is not None and phase in STIMULI:
@@ -93,6 +92,19 @@ class Desk:
         status.prompt = self.operator.question(now_s) or (None if self._aside else self.operator.promise())
         return self.timed_out and not was_timed_out
 
+    def _trial_began(self, session: Session, now_s: float) -> None:
+        self._trial = number = session.trial_number
+        block = next(block for block in session.plan.blocks if number in block.trials)
+        self.status.block = f"block {block.number}, {getattr(block, 'condition', 'search')}"
+        self.status.block += ", practice" * block.practice
+        if self._began is not None and self._began[0] is block:
+            self._periods_s[type(block)].append(now_s - self._began[1])
+        self._began = block, now_s
+        self.status.session_left_s = sum(
+            median(self._periods_s[type(each)]) * len(range(max(number, each.trials.start), each.trials.stop))
+            for each in session.plan.blocks
+        )
+
     def _alert(self) -> str | None:
         study, calibration = self._booth.study, self._gaze.calibration
         error_deg = calibration.error_deg if calibration else None
@@ -103,8 +115,9 @@ class Desk:
             return f"{fault} The session stops after this trial."
         if self.timed_out:
             timeout_s = study.protocol.start_dot.timeout_s
-            return f"No gaze on the dot for {timeout_s:g} s. R recalibrates, S skips the trial, Q stops."
-        if self._aside and _ADVICE[self._aside]:
+            lack = "No space bar at the drift check" if self._aside else "No gaze on the dot"
+            return f"{lack} for {timeout_s:g} s. R recalibrates, S skips the trial, Q stops."
+        if self._aside in _ADVICE:
             return _ADVICE[self._aside]
         if (error_deg or 0) > study.rig.eyelink.max_error_deg:
             return f"The validation error is over {study.rig.eyelink.max_error_deg:g}°. R recalibrates."
@@ -118,12 +131,8 @@ class Desk:
         self.status.alert = alert
 
     def trial_ended(self, ended: TrialEnded, quality: Quality) -> None:
-        status, now_s = self.status, self._booth.clock.now_s()
-        first, first_s = self._first_trial or (ended.trial, now_s)
-        status.session_left_s = (
-            (now_s - first_s) / (ended.trial - first + 1) * (status.n_trials - ended.trial)
-        )
-        status.dropped_in_all += quality.dropped_frames or 0
+        status = self.status
+        status.dropped_before += quality.dropped_frames or 0
         points = "" if ended.score is None else f", {ended.score} points"
         flags = f" [{', '.join(quality.flags)}]" if quality.flags else ""
         status.last_trial = f"{ended.status} ({ended.end_reason}){points}{flags}"

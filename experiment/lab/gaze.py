@@ -110,8 +110,9 @@ class SampleStream:
         onset_s, offset_s = self._stimulus_s
         if on_display.screen.phase in STIMULI:
             self._stimulus_s[0] = min(onset_s, on_display.t_s)
-        elif onset_s < math.inf:
-            self._stimulus_s[1] = min(offset_s, on_display.t_s)
+        elif onset_s < math.inf and offset_s == math.inf:
+            self._stimulus_s[1] = on_display.t_s
+            self.save()  # ahead of the trial's end, so that no finished trial is without them
 
     def add(self, samples: Sequence[Sample], now_s: float) -> list[Event]:
         """Return `Held` if these samples complete the dwell on the start dot."""

@@ -226,7 +226,7 @@ class _Launch:
         return EyelinkGaze(booth, self._link, self._admitted.participant, eye)
 
     def _fetch_edfs(self, link: Link, faults: Faults) -> None:
-        later = f"gazeforage fetch-edf {self._study.folder} --participant {self._admitted.participant}"
+        later = f'gazeforage fetch-edf "{self._study.folder}" --participant {self._admitted.participant}'
         if not link.connected:
             faults.add(f"The EDF is still on the host PC. A resume fetches it, and so does: {later}")
             return

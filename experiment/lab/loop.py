@@ -22,6 +22,7 @@ from gazeforage.protocols.rules.stage import page
 _DRAW_AHEAD_S = 0.009
 """Until this long before a flip, the loop only collects input."""
 _POLL_S = 0.003
+_READ_NOTICE_S = 2.0
 
 
 @contextmanager
@@ -189,7 +190,9 @@ class FrameLoop:
         if not self._gaze.is_tracker:
             return
         self._desk.stepped_out("calibration")
-        self._notice(self._study.protocol.texts.calibration)
+        until_s = self._clock.now_s() + _READ_NOTICE_S
+        while self._clock.now_s() < until_s:
+            self._notice(self._study.protocol.texts.calibration)
         self._gaze.calibrate(lambda: self._waiting(bool(self._operator.stop)))
         self._operator.recalibrate = False  # asking for what is already under way
         self._take_hands()
@@ -219,7 +222,7 @@ class FrameLoop:
         gaze.start_recording(*running)
         self._take_hands()
         if gaze.fault is None:
-            self._running, self._dropped = running, 0
+            self._running = running
             self._feed(Begin(self._clock.now_s()))
             self._recorder.sync()  # whatever happens from here on, a resume will not show this trial again
 
@@ -227,7 +230,7 @@ class FrameLoop:
         ended, self._ended = self._ended, None
         if ended is None:
             return
-        self._recorder.sync()
+        self._recorder.sync()  # before the tracker is called, since that can hang
         self._gaze.stop_recording()
         flags = [*self._flags, *self._gaze.end_trial(self._outcomes)]
         if self._dropped:
@@ -237,6 +240,7 @@ class FrameLoop:
         quality = Quality(ended.trial, tuple(dict.fromkeys(flags)), self._dropped, self._gaze.track_loss)
         self._frames.record()
         self._recorder.log(quality)
+        self._recorder.sync()
         self._desk.trial_ended(ended, quality)
-        self._running, self._flags = None, []
+        self._running, self._flags, self._dropped = None, [], 0
         self._trials_left -= 1

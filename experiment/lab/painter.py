@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 from psychopy.visual import shaders
 from pyglet import gl
@@ -32,17 +33,22 @@ void main() {
 _CORNERS = ((0, 0), (1, 0), (1, 1), (0, 1))
 
 
+def _squares(rows: int, columns: int) -> np.ndarray:
+    """Return the corners of unit squares, row by row: squares × 4 × (x, y)."""
+    return np.asarray(np.argwhere(np.ones((rows, columns)))[:, None, ::-1] + np.array(_CORNERS))
+
+
+def _vertices(sources: ArrayLike = 0, places_px: ArrayLike = 0) -> np.ndarray:
+    """Return vertices as GL takes them: a place in the texture, then x, y and z."""
+    sources, places_px = np.broadcast_arrays(sources, places_px)
+    return np.concatenate([sources, places_px, 0 * places_px[..., :1]], axis=-1, dtype=np.float32)
+
+
 class _Quads(NamedTuple):
-    """Rectangles cut from one texture. Each vertex is a place in the texture, then x, y and z."""
+    """Rectangles cut from one texture."""
 
     texture: int
     vertices: bytes
-
-    @classmethod
-    def of(cls, texture: int, sources: np.ndarray, places_px: np.ndarray) -> "_Quads":
-        vertices = np.zeros((*places_px.shape[:-1], 5), np.float32)
-        vertices[..., :2], vertices[..., 2:4] = sources, places_px
-        return cls(texture, vertices.tobytes())
 
     def draw(self) -> None:
         gl.glBindTexture(gl.GL_TEXTURE_2D, self.texture)
@@ -52,9 +58,11 @@ class _Quads(NamedTuple):
 
 class _Atlas(NamedTuple):
     texture: int
-    tiles_across: int
     tile_of: dict[str | None, int]
     """-1 for an empty cell."""
+    tiles: np.ndarray
+    cells: np.ndarray
+    """The vertices of a tile in a cell are `tiles[tile] + cells[cell]`."""
 
 
 class Painter:
@@ -65,7 +73,6 @@ class Painter:
         """Whether textures made from now on are interpolated, as a shrunken picture needs."""
         self._renderer = renderer
         self._annulus = shaders.compileProgram(_VERTEX_SHADER, _ANNULUS_SHADER)
-        self._corners = np.array(_CORNERS, np.float32)
         self._textures: dict[int, tuple[Image.Image, int]] = {}  # by id; holding the image keeps that unique
         self._quads: dict[Element, list[_Quads]] = {}
         self._atlas: _Atlas | None = None
@@ -122,8 +129,9 @@ class Painter:
         gl.glColor4f(1, 1, 1, 1)
 
     def _add(self, element: Element) -> list[_Quads]:
+        unit = _squares(1, 1)
         self._quads[element] = [
-            _Quads.of(self._texture(image), self._corners, self._corners * image.size + (left, top))
+            _Quads(self._texture(image), _vertices(unit, unit * image.size + (left, top)).tobytes())
             for image, left, top in self._renderer.patches(element)
         ]
         return self._quads[element]
@@ -133,12 +141,9 @@ class Painter:
             return self._grid[1]
         if self._atlas is None or not self._atlas.tile_of.keys() >= set(grid.cells):
             self._atlas = self._make_atlas(grid)
-        texture, across, tile_of = self._atlas
-        tiles = np.array([tile_of[key] for key in grid.cells])
-        cells = np.flatnonzero(tiles >= 0)
-        sources = np.column_stack(np.divmod(tiles[cells], across)[::-1])[:, None] + self._corners
-        places = np.column_stack(np.divmod(cells, grid.columns)[::-1])[:, None] + self._corners
-        self._grid = grid, _Quads.of(texture, sources / across, places * grid.cell_px)
+        texture, tile_of, tiles, cells = self._atlas
+        shown = np.array([tile_of[key] for key in grid.cells])
+        self._grid = grid, _Quads(texture, (tiles[shown] + cells)[shown >= 0].tobytes())
         return self._grid[1]
 
     def _make_atlas(self, grid: Grid) -> _Atlas:
@@ -147,7 +152,12 @@ class Painter:
         sheet = Image.new("RGB", (across * side, across * side), "white")
         for tile, key in enumerate(keys):
             sheet.paste(self._renderer.tile(key, (side, side)), (tile % across * side, tile // across * side))
-        return _Atlas(self._texture(sheet), across, {None: -1, **{key: n for n, key in enumerate(keys)}})
+        return _Atlas(
+            self._texture(sheet),
+            {None: -1, **{key: tile for tile, key in enumerate(keys)}},
+            _vertices(sources=_squares(across, across) / across),
+            _vertices(places_px=_squares(grid.rows, grid.columns) * side),
+        )
 
     def _texture(self, image: Image.Image) -> int:
         if id(image) not in self._textures:

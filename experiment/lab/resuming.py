@@ -46,12 +46,12 @@ def _stimulus_changes(
 
 def changes_since(session: RecordedSession, study: Study) -> list[str]:
     """Return what would make the rest of a session differ from its beginning."""
-    protocols = (each.model_dump(mode="json") for each in (session.protocol, study.protocol))
-    rigs = (each.model_dump(mode="json", include=_GEOMETRY) for each in (session.rig, study.rig))
+    old_protocol, protocol = (each.model_dump(mode="json") for each in (session.protocol, study.protocol))
+    old_rig, rig = (each.model_dump(mode="json", include=_GEOMETRY) for each in (session.rig, study.rig))
     before, now = session.header.catalogue, study.catalogue
     return [
-        *(f"{PROTOCOL_FILE}: {change}" for change in _differences(*protocols)),
-        *(f"{RIG_FILE}: {change}" for change in _differences(*rigs)),
+        *(f"{PROTOCOL_FILE}: {change}" for change in _differences(old_protocol, protocol)),
+        *(f"{RIG_FILE}: {change}" for change in _differences(old_rig, rig)),
         *_stimulus_changes("picture", before.items, now.items),
         *_stimulus_changes("scene", before.scenes, now.scenes),
     ]

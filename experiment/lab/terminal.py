@@ -38,7 +38,7 @@ class Status:
     validation: str = "none"
     track_loss: float | None = None
     dropped_frames: int = 0
-    dropped_in_all: int = 0
+    dropped_before: int = 0
     last_trial: str = "-"
     alert: str | None = None
     prompt: str | None = None
@@ -53,12 +53,13 @@ class Status:
         table.add_column(style="dim", no_wrap=True)
         for label, reading in {
             "Trial": f"{min(self.trial, self.n_trials)} of {self.n_trials}  {self.block}",
-            "Screen": self.phase.replace("_", " "),
+            "Screen": self.phase.replace("_", " ")
+            + " (the space bar accepts it)" * (self.phase == "drift_check"),
             "Time left": ", ".join(left) or "-",
             "Score": f"{self.total_score} in all" + ("" if self.score is None else f", {self.score} now"),
             "Validation": self.validation,
             "Track loss": "-" if loss is None else f"{loss:.0%}",
-            "Dropped frames": f"{self.dropped_frames} in this trial, {self.dropped_in_all} in all",
+            "Dropped frames": f"{self.dropped_frames} in this trial, {self.dropped_before} before it",
             "Last trial": self.last_trial,
         }.items():
             table.add_row(label, Text(reading))

@@ -64,6 +64,9 @@ class SessionLog:
         self._recognition: list[Row] = []
         for segment in session.segments:
             self._read(segment)
+        for trial in self._trials.values():  # in the window, the quality follows a moment after the end
+            unmeasured = session.header.started_utc and "dropped_frames" not in trial.columns
+            trial.flags += ["quality_unknown"] * bool(unmeasured and trial.columns["status"] == "complete")
         for amendment in session.amendments:
             self._annotate(amendment, session.segments[-1])
         for fault in self.faults[:3]:

@@ -41,7 +41,7 @@ class Graphics:
             KeyboardDevice.setBackend("event")  # the vendor's class makes a keyboard, and this one is inert
         callbacks = [name for name in vars(self._pylink.EyeLinkCustomDisplay) if not name.startswith("_")]
         methods = {name: getattr(Vendor, name) for name in callbacks}
-        methods["get_input_key"] = lambda _: [code for key in self._keys() if (code := self._key_input(key))]
+        methods["get_input_key"] = self._get_input_key
         guarded = {name: self._guard(method, _ANSWERS.get(name)) for name, method in methods.items()}
         with redirect_stdout(sys.stderr):
             graphics = type("Guarded", (Vendor,), guarded)(host, win, disableAudio=not beeps)
@@ -53,11 +53,14 @@ class Graphics:
         self._pylink.closeGraphics()
         self._pylink.openGraphicsEx(graphics)
 
+    def _get_input_key(self, _: object) -> list[Any]:
+        return [self._key_input(key) for key in self._keys() if key.isascii()]
+
     def _key_input(self, key: str) -> Any:
         name = key.removeprefix("alt+")
         if name in _KEY_CONSTANTS:
             return self._pylink.KeyInput(getattr(self._pylink, _KEY_CONSTANTS[name]), _ALT * (name != key))
-        return self._pylink.KeyInput(ord(_TERMINAL_KEYS.get(key, key.lower())), 0) if key.isascii() else None
+        return self._pylink.KeyInput(ord(_TERMINAL_KEYS.get(key, key.lower())), 0)
 
     def _guard(self, method: Callable[..., Any], harmless: object) -> Callable[..., Any]:
         @functools.wraps(method)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from volunteer import BLINK, Volunteer, elements
 from gazeforage.experiment import read_tables
 from gazeforage.experiment.lab import launch
 from gazeforage.experiment.lab.operator import ESCAPE, Operator
+from gazeforage.experiment.lab.terminal import Status, Terminal
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.protocols.texts import LANGUAGES
@@ -141,7 +143,7 @@ def test_a_poor_validation_is_shown_and_flagged_until_it_is_redone(make_lab, ter
     for reading in (
         "p01, slot 1, eyelink",
         "Trial 1 of 6 block 1, UnValEqPre",
-        "Time left 29 s in this trial",
+        "Time left 29 s in this trial, about 2 min in the session",
         f"Score 0 in all, {score} now",
         "Validation 1.9° mean, 3.2° at worst",
         "Track loss 0%",
@@ -187,3 +189,19 @@ def test_practice_breaks_and_spanish(make_lab):
     assert played.onset_s[1] - played.onset_s[0] > 40
     assert all(LANGUAGES["es"][name] in read for name in ("practice", "rest", "calibration", "goodbye"))
     assert not any(text in read for text in LANGUAGES["en"].values())
+
+
+def test_a_real_terminal_gives_keys_at_once_and_is_put_back(monkeypatch):
+    termios = pytest.importorskip("termios")
+    keyboard, screen = os.openpty()
+    with os.fdopen(screen, encoding="utf-8") as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        before, terminal = termios.tcgetattr(stdin), Terminal(Status("p01", 1))
+        with terminal.live():
+            for count, typed in enumerate(("p", CTRL["s"], "ñ", ESCAPE), start=1):
+                os.write(keyboard, typed.encode())
+                for _ in range(1000):
+                    time.sleep(0.01 * (len(terminal.keys) < count))
+        assert termios.tcgetattr(stdin) == before
+    os.close(keyboard)
+    assert list(terminal.keys) == ["p", CTRL["s"], "ñ", ESCAPE]

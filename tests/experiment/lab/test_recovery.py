@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -89,6 +90,13 @@ def test_a_line_torn_by_a_power_cut(make_lab, filler):
     assert journal.read_bytes() == torn
 
 
+def test_a_trial_whose_quality_was_never_written_says_so(make_lab):
+    lab = make_lab()
+    journal = lab.run(trials=2).folder / "journal-001.jsonl"
+    journal.write_bytes(journal.read_bytes().rpartition(b'{"type":"quality"')[0])
+    assert list(read_tables(lab.folder).trials["flags"].fillna("")) == ["", "quality_unknown"]
+
+
 def test_a_first_launch_that_died_in_its_header_can_simply_be_started_again(make_lab):
     lab = make_lab()
     (lab.folder / "data" / "p01").mkdir(parents=True)
@@ -139,3 +147,24 @@ def test_a_second_process_cannot_write_or_amend_a_running_session(make_lab):
     folder = lab.run().folder
     assert "p01 is open in another process" in refusals[0]
     assert [path.name for path in folder.glob("journal-*")] == ["journal-001.jsonl"]
+
+
+def test_a_persons_session_in_the_first_format_still_opens():
+    """Two launches, of which the first lost its link, and every kind of amendment."""
+    runs = Path(__file__).parents[2] / "fixtures" / "journal-v1-person"
+    tables = read_tables(runs)
+    person = tables.participants.loc[0]
+    assert person[["participant", "tracker", "status", "age", "slot_freed"]].tolist() == [
+        "p01",
+        "eyelink",
+        "complete",
+        24,
+        True,
+    ]
+    assert person.notes == "Trial 1: Glasses\nRelabelled from p10: Mistyped\nSlot freed: Excluded"
+    assert list(tables.trials.end_reason) == ["clicks", "link_lost", "budget"]
+    assert list(tables.trials["flags"].fillna("")) == ["dropped_frames", "link_lost|fixations_from_edf", ""]
+    assert list(tables.trials.validation_error_deg) == [0.45] * 3
+    assert person.total_score == tables.clicks.points.sum() == 31
+    assert [table.trial[0] for table in read_samples(runs / "p01")] == [1, 2, 3]
+    assert verify(Runs(runs).session("p01")) == 105
