@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
@@ -31,7 +30,7 @@ from gazeforage.stimuli.geometry import Box, Point
 
 FIXATION_S = 0.21
 """The model has no durations, so each fixation lasts as long as people's median."""
-_MAX_GROUP = 64
+_MAX_GROUP = 256
 _RECOGNISED = 0.75
 """Without an oracle, a click is a guess if its match with the cue is below this share of the best."""
 
@@ -144,21 +143,20 @@ class NnELM(Agent):
             observer = self._observer(lattice)
             for start in range(0, len(alike), _MAX_GROUP):
                 group = alike[start : start + _MAX_GROUP]
-                log_posterior = observer.tensor(np.array([view.memory.log_posterior for view in group]))
-                while behind := [
-                    n for n, view in enumerate(group) if view.memory.looks < len(view.fixations)
-                ]:
-                    evidence = self._next_evidence(observer, [group[n] for n in behind])
-                    if len(behind) == len(group):
-                        log_posterior.mul_(self.preset.retention).add_(evidence)
-                    else:
-                        log_posterior[behind] = self.preset.retention * log_posterior[behind] + evidence
-                posterior = normalised(log_posterior)
-                for view, *state in zip(
-                    group, log_posterior.cpu().numpy(), posterior.cpu().numpy(), strict=True
-                ):
-                    view.memory.log_posterior, view.memory.posterior = state
-                yield observer, group, posterior
+                yield observer, group, self._update(observer, group)
+
+    def _update(self, observer: Observer, views: Sequence[SceneView]) -> Tensor:
+        log_posterior = observer.tensor(np.array([view.memory.log_posterior for view in views]))
+        while behind := [n for n, view in enumerate(views) if view.memory.looks < len(view.fixations)]:
+            evidence = self._next_evidence(observer, [views[n] for n in behind])
+            if len(behind) == len(views):
+                log_posterior.mul_(self.preset.retention).add_(evidence)
+            else:
+                log_posterior[behind] = self.preset.retention * log_posterior[behind] + evidence
+        posterior = normalised(log_posterior)
+        for view, log_p, p in zip(views, log_posterior.cpu().numpy(), posterior.cpu().numpy(), strict=True):
+            view.memory.log_posterior, view.memory.posterior = log_p, p
+        return posterior
 
     def _next_evidence(self, observer: Observer, views: Sequence[SceneView]) -> Tensor:
         beliefs: list[Belief] = [view.memory for view in views]
@@ -170,8 +168,9 @@ class NnELM(Agent):
         return observer.evidence(fixated, indicator, similarity, [view.rng for view in views])
 
 
-def _indicator(lattice: Lattice, target: Box | None) -> NDArray[np.float64]:
-    return lattice.covering(target) - 0.5 if target else np.full(lattice.shape, -0.5)
+def _indicator(lattice: Lattice, target: Box | None) -> Map:
+    covered = lattice.covering(target) if target else np.zeros(lattice.shape)
+    return (covered - 0.5).astype(np.float32)
 
 
 class FinalNnELM(NnELM):

@@ -58,8 +58,8 @@ class Forager:
             decision_map = sure
         else:
             weights = worth + 1e-12  # an array can be empty of all that is wanted
-            decision_map = self.decision_maps(observer, observer.tensor(weights[None] / weights.sum()))[0]
-            decision_map = decision_map.cpu().numpy()
+            posterior = observer.tensor(weights[None] / weights.sum())
+            decision_map = self.decision_maps(observer, posterior)[0].cpu().numpy()
         step = foraging_step(self.protocol, grid.box(int(decision_map.argmax())).centre, click=click)
         return step._replace(decision_map=decision_map)
 

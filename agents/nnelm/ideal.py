@@ -27,7 +27,7 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
 
 def chance_correct(observer: Observer, posterior: Tensor) -> Tensor:
     """Return C for one posterior of rows × columns."""
-    log_p = posterior.clamp(min=1e-30).log().float()
+    log_p = posterior.clamp(min=1e-30).log()
     windows, log_d, unseen = [], [], []
     for axis, cell_px in enumerate(observer.lattice.cell_px[::-1]):
         cells = torch.arange(log_p.shape[axis], device=log_p.device)
@@ -35,9 +35,9 @@ def chance_correct(observer: Observer, posterior: Tensor) -> Tensor:
         width = min(len(cells), 2 * reach + 1)
         window = (cells - reach).clamp(0, len(cells) - width)[:, None] + cells[:width]
         windows.append(window)
-        log_d.append(observer.log_visibility[axis].gather(1, window).float())
+        log_d.append(observer.log_visibility[axis].gather(1, window))
         unseen.append(log_p.amax(1 - axis).expand(len(cells), -1).scatter(1, window, -math.inf).amax(1))
-    along, weights = (observer.tensor(each).float() for each in ((_NODES + 1) / 2, _WEIGHTS / 2))
+    along, weights = (observer.tensor(each) for each in ((_NODES + 1) / 2, _WEIGHTS / 2))
     chance = torch.empty_like(log_p)
     for row, window in enumerate(windows[0]):
         d = PEAK * (log_d[0][row, :, None] + log_d[1][:, None]).flatten(1).clamp(min=-12).exp()
@@ -49,4 +49,4 @@ def chance_correct(observer: Observer, posterior: Tensor) -> Tensor:
         z = (t[:, :, None] - centre[:, None]).div_(math.sqrt(2) * d[:, None])
         exceeded = 1 - z.clamp_(max=5.5).erfc_().double().mul_(-0.5).add_(1).prod(-1)
         chance[row] = floor[:, 0].exp() + (t.exp() * exceeded * 3 * span * along**2 * weights).sum(-1)
-    return chance.double()
+    return chance

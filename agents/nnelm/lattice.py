@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gazeforage.stimuli.geometry import Box, Point, Size
 
 CELL_PX = 32
-Map = NDArray[np.float64]
+Map = NDArray[np.floating]
 """One value for each cell: rows × columns."""
 
 
@@ -51,12 +51,12 @@ class Lattice(NamedTuple):
         touched[top : bottom + 1, left : right + 1] = True
         return touched
 
-    def resample(self, values: NDArray[np.floating]) -> Map:
+    def resample(self, values: Map) -> NDArray[np.float64]:
         """Return the mean in each cell of maps of any resolution that are spread over the scene."""
         height, width = values.shape[-2:]
         if (height, width) == self.shape:
             return values.astype(np.float64)
-        return _overlap(self.rows, height) @ values @ _overlap(self.columns, width).T
+        return np.asarray(_overlap(self.rows, height) @ values @ _overlap(self.columns, width).T)
 
 
 @lru_cache(maxsize=1024)
@@ -66,7 +66,7 @@ def lattice_of(size_px: Size) -> Lattice:
     return Lattice(rows, columns, size_px)
 
 
-def _overlap(cells: int, samples: int) -> Map:
+def _overlap(cells: int, samples: int) -> NDArray[np.float64]:
     """Return the share of each cell that each sample covers, along one axis."""
     edges = np.linspace(0, cells, samples + 1)
     return np.diff(np.clip(edges - np.arange(cells)[:, None], 0, 1))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 from torch import Tensor
 
-from gazeforage.agents.nnelm.lattice import Lattice
+from gazeforage.agents.nnelm.lattice import Lattice, Map
 
 PEAK = 3.0
 """Visibility, as d', at the fixation."""
@@ -23,8 +23,8 @@ VARIANCE_PX2 = (2600.0, 4000.0)
 PERIPHERAL_POWER = 0.2
 """Flattens visibility for the evidence that elm_final takes from the periphery."""
 _NOISE_SLOPE, _NOISE_OFFSET = 3.0, 4.0
-_BATCH = 16
-_QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16)
+_BATCH = 64
+_QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 
 
 class Preset(NamedTuple):
@@ -42,53 +42,53 @@ FINAL = Preset(mean_power=2.0, noise_power=0.2, peripheral=True, retention=math.
 
 
 class Observer:
-    """The model on one lattice. Maps are float64 tensors of views × rows × columns."""
+    """The model on one lattice. Maps are float32 tensors of views × rows × columns."""
 
     def __init__(self, lattice: Lattice, preset: Preset, device: torch.device) -> None:
         self.lattice, self.preset, self.device = lattice, preset, device
-        self.log_visibility: list[Tensor] = []
-        """For rows and for columns, fixated × seen: the factors of ln(visibility / PEAK)."""
+        logs = []
         for seen, side, variance in zip(
             lattice.centres()[::-1], lattice.size_px[::-1], VARIANCE_PX2, strict=True
         ):
             # As published, fixations lie on a lattice that is stretched to the scene's edges.
             exponent = -0.5 * (seen - np.linspace(0, side, len(seen))[:, None]) ** 2 / variance
-            self.log_visibility.append(self.tensor(exponent - exponent.max()))
-        each_peak_1 = [log - log.amax(1, keepdim=True) for log in self.log_visibility]
-        self._weight = _raised(self.log_visibility, 2, PEAK**2)
-        self._gain = (self._weight[0] / 2).repeat(_BATCH, 1, 1), self._weight[1].T.contiguous()
-        self._in_mean = _raised(each_peak_1, preset.mean_power, 0.5)
-        self._in_noise = _raised(each_peak_1, preset.noise_power, _NOISE_SLOPE)
-        self._peripheral = _raised(self.log_visibility, PERIPHERAL_POWER, PEAK**2)
+            logs.append(exponent - exponent.max())
+        self.log_visibility = [self.tensor(log) for log in logs]
+        """For rows and for columns, fixated × seen: the factors of ln(visibility / PEAK)."""
+        each_peak_1 = [log - log.max(1, keepdims=True) for log in logs]
+        tables = [
+            _raised(each_peak_1, preset.mean_power, 0.5),
+            _raised(each_peak_1, preset.noise_power, _NOISE_SLOPE),
+            weight := _raised(logs, 2, PEAK**2),
+            *([_raised(logs, PERIPHERAL_POWER, PEAK**2)] if preset.peripheral else []),
+        ]
+        down, across = (self.tensor(np.array(factors)) for factors in zip(*tables, strict=True))
+        self._down, self._across = down[:, :, :, None], across[:, :, None]
+        self._gain = self.tensor(np.array([weight[0] / 2] * _BATCH)), self.tensor(weight[1].T)
 
-    def tensor(self, array: NDArray[np.generic]) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+    def tensor(self, array: NDArray[np.floating]) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(array, dtype=np.float32)).to(self.device)
 
     def evidence(
         self,
         fixated: Sequence[tuple[int, int]],
-        indicator: NDArray[np.float64],
-        similarity: NDArray[np.float64],
+        indicator: NDArray[np.floating],
+        similarity: NDArray[np.floating],
         rngs: Sequence[np.random.Generator],
     ) -> Tensor:
         """Return what a look at a row and column adds to each view's log posterior.
 
         `indicator` is 0.5 on the target and -0.5 elsewhere, and `similarity` lies between the two.
         """
-        rows, columns = self.tensor(np.array(fixated).T.copy())
-
-        def seen(factors: tuple[Tensor, Tensor]) -> Tensor:
-            return factors[0].index_select(0, rows)[:, :, None] * factors[1].index_select(0, columns)[:, None]
-
+        rows, columns = torch.from_numpy(np.array(list(zip(*fixated, strict=True)))).to(self.device).unbind()
+        seen = self._down.index_select(1, rows) * self._across.index_select(1, columns)
+        in_mean, in_noise, weight, *peripheral = seen.unbind()
         m, phi = self.tensor(indicator), self.tensor(similarity)
         noise = self.tensor(draw_noise(rngs, self.lattice.rows * self.lattice.columns)).view_as(phi)
         # (m (v + 0.5) + phi (1.5 - v)) / 2 + e / (a v + b), in steps that each round in only one way.
-        response = seen(self._in_mean).add_(0.25).mul_(m - phi).add_(phi)
-        response += noise.div_(seen(self._in_noise).add_(_NOISE_OFFSET))
-        central = seen(self._weight).mul_(response)
-        if not self.preset.peripheral:
-            return central
-        return torch.maximum(central, seen(self._peripheral).mul_(response))
+        response = in_mean.add_(0.25).mul_(m - phi).add_(phi).add_(noise.div_(in_noise.add_(_NOISE_OFFSET)))
+        central = weight.mul_(response)
+        return central.maximum(peripheral[0].mul_(response)) if peripheral else central
 
     def information_gain(self, posterior: Tensor) -> Tensor:
         """Return the decision map: half the posterior mean of squared visibility from each cell.
@@ -97,11 +97,11 @@ class Observer:
         """
         down, across = self._gain
         padded = torch.nn.functional.pad(posterior, (0, 0, 0, 0, 0, -len(posterior) % _BATCH))
-        gains = [down.bmm(batch @ across) for batch in padded.split(_BATCH)]
-        return torch.cat(gains)[: len(posterior)]
+        gains = [down.bmm(batch @ across) for batch in torch.split(padded, _BATCH)]
+        return (torch.cat(gains) if len(gains) > 1 else gains[0])[: len(posterior)]
 
 
-def draw_noise(rngs: Sequence[np.random.Generator], cells: int) -> NDArray[np.float64]:
+def draw_noise(rngs: Sequence[np.random.Generator], cells: int) -> NDArray[np.float32]:
     """Return standard normal noise, generators × cells.
 
     Each value is one of 65,536 equally likely quantiles, which is several times as fast as NumPy's own.
@@ -114,7 +114,7 @@ def normalised(log_posterior: Tensor) -> Tensor:
     return log_posterior.flatten(1).softmax(1).view_as(log_posterior)
 
 
-def _raised(logs: Sequence[Tensor], power: float, peak: float) -> tuple[Tensor, Tensor]:
-    # The floor is far below anything that counts, and keeps products out of the slow subnormal range.
-    down, across = ((power * log).clamp(min=-200).exp() for log in logs)
+def _raised(logs: Sequence[Map], power: float, peak: float) -> tuple[Map, Map]:
+    # What is dropped is below rounding, and would take products into the slow subnormal range.
+    down, across = (np.where(power * log > -25, np.exp(power * log), 0) for log in logs)
     return peak * down, across

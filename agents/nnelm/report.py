@@ -70,7 +70,7 @@ class RadiusModel(Struct, frozen=True, forbid_unknown_fields=True):
 
 def relative_entropy_bits(posterior: Map) -> float:
     """Return the Shannon entropy, from what is typical at the end of a search on a lattice of this size."""
-    bits = -float((posterior * np.log2(posterior + 1e-300)).sum())
+    bits = -float((posterior * np.log2(posterior + 1e-30)).sum())
     return bits - math.log2(posterior.size) + _TYPICAL_GAIN_BITS
 
 

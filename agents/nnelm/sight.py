@@ -107,7 +107,11 @@ class Sight:
             saliency = np.exp(-2 * position_terms(*lattice.shape)[:2].sum(0))
         else:
             saliency = np.ones(lattice.shape)
-        return SceneMaps(lattice, log_prior(saliency), maps)
+        return SceneMaps(
+            lattice,
+            log_prior(saliency).astype(np.float32),
+            {k: v.astype(np.float32) for k, v in maps.items()},
+        )
 
     def _saliency(self, key: str, lattice: Lattice) -> Map:
         def build() -> Arrays:

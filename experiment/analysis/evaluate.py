@@ -133,7 +133,8 @@ def score_maps(maps: Array, cells: list[int], baseline: Array | None = None) -> 
 
 def _averaged(rows: pd.DataFrame) -> dict[str, Any]:
     by_trial = rows.groupby(["scene", *KEYS])[[name for name in SCORES if name in rows]].mean()
-    return {**by_trial.groupby("scene").mean().mean().rename(str).to_dict(), "n_trials": len(by_trial)}
+    means = by_trial.groupby("scene").mean().mean()
+    return {str(name): mean for name, mean in means.items()} | {"n_trials": len(by_trial)}
 
 
 def _read_baseline(path: Path) -> Array:

@@ -162,7 +162,7 @@ def grid_paths(tables: Tables) -> Tables:
                 kept.append(row)
             if on_target[previous := cell]:
                 break
-    fixations = fixations.iloc[kept].reset_index(drop=True)
+    fixations = fixations.iloc[np.array(kept, dtype=int)].reset_index(drop=True)
     return replace(tables, trials=trials, fixations=fixations)
 
 

@@ -32,8 +32,12 @@ def _normal(offset: Array, sd: float | Array) -> Array:
 def _most_likely(log_likelihood: Callable[[Array], float], start: Sequence[float]) -> Array:
     """Maximise under a unit normal prior around `start`, which keeps a small sample's fit sensible."""
     centre = np.array(start)
+
+    def loss(free: Array) -> float:
+        return float(((free - centre) ** 2).sum()) / 2 - log_likelihood(free)
+
     found = minimize(
-        lambda free: ((free - centre) ** 2).sum() / 2 - log_likelihood(free),
+        loss,
         centre,
         method="L-BFGS-B",
         bounds=[(value - 5, value + 5) for value in start],

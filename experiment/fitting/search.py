@@ -88,7 +88,7 @@ def _fit_read_out(choices: Sequence[tuple[Followed, int]], start: Array) -> tupl
     weights, size = start, len(start)
     best, step = -np.inf, np.zeros(size)
     for _ in range(_MAX_STEPS):
-        score = -_RIDGE * weights @ weights / 2
+        score = -_RIDGE * float(weights @ weights) / 2
         gradients: dict[str, Any] = {}
         curvatures: dict[str, Any] = {}
         for participant, maps, cell in _designs(choices):

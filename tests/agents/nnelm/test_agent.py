@@ -59,7 +59,7 @@ def test_it_finds_targets_in_scenes_of_any_size_and_with_no_margin(study, name, 
 
 def test_without_the_truth_it_clicks_a_target_that_it_has_looked_at(make_study):
     study = make_study(blocks=SEARCH, search={"budgets": {40: 1}})
-    trials = read_tables(simulate(study, "nnelm-image-only", 3)).trials.query("found")
+    trials = read_tables(simulate(study, "nnelm-image-only", 3)).trials.loc[lambda rows: rows["found"]]
     errors_px = np.hypot(*(trials[f"response_{k}_px"] - trials[f"target_{k}_px"] for k in "xy"))
     assert len(errors_px) >= 5
     assert errors_px.max() < 40

@@ -45,16 +45,16 @@ def test_evidence_is_the_published_template_response(preset, size_px):
     expected = d**2 * w if preset is BASE else np.maximum(d**2 * w, 9 * (d / 3) ** 0.2 * w)
     maps = (each.reshape(1, *lattice.shape) for each in (m, phi))
     found = Observer(lattice, preset, CPU).evidence([(5, 7)], *maps, [np.random.default_rng(2)])
-    np.testing.assert_allclose(found.ravel(), expected, atol=1e-12)
+    np.testing.assert_allclose(found.ravel(), expected, atol=1e-5)
 
 
-@given(SIZES, st.integers(1, 40))
+@given(SIZES, st.integers(1, 140))
 def test_information_gain_is_the_published_sum_in_any_company(size_px, n):
     lattice = lattice_of(size_px)
     observer, p = Observer(lattice, BASE, CPU), posteriors(n, lattice)
-    gains = observer.information_gain(torch.from_numpy(p))
-    np.testing.assert_allclose(gains.flatten(1), 0.5 * p.reshape(n, -1) @ visibility(lattice) ** 2, rtol=1e-9)
-    assert torch.equal(observer.information_gain(torch.from_numpy(p[-1:].copy()))[0], gains[-1])
+    gains = observer.information_gain(observer.tensor(p))
+    np.testing.assert_allclose(gains.flatten(1), 0.5 * p.reshape(n, -1) @ visibility(lattice) ** 2, rtol=1e-5)
+    assert torch.equal(observer.information_gain(observer.tensor(p[-1:]))[0], gains[-1])
 
 
 @pytest.mark.parametrize("size_px", [(192, 160), (640, 96)], ids=["all-in-sight", "partly-out-of-sight"])
@@ -68,7 +68,7 @@ def test_the_ideal_searcher_equals_the_published_integral(size_px):
         beats = stats.norm.cdf((d_i * w + odds + (d_i**2 + d_j**2) / 2) / d_j)
         beats[np.diag_indices(len(d))] = 1
         expected.append(flat @ np.trapezoid(stats.norm.pdf(w) * beats.prod(1), w))
-    found = chance_correct(Observer(lattice, BASE, CPU), torch.from_numpy(p)).ravel()
+    found = chance_correct(Observer(lattice, BASE, CPU), torch.from_numpy(p).float()).ravel()
     np.testing.assert_allclose(found, expected, rtol=0.005)
     assert found.argmax() == np.argmax(expected)
 
