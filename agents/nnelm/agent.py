@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
@@ -20,6 +21,7 @@ from gazeforage.agents.nnelm.observer import (
     Observer,
     Preset,
     normalised,
+    template,
 )
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
 from gazeforage.agents.nnelm.sight import SceneMaps, Sight, SightOptions, Similarity
@@ -41,8 +43,8 @@ class Belief:
 
     lattice: Lattice
     maps: SceneMaps
-    target: Box | None
-    indicator: Map
+    template: Map
+    target_cells: frozenset[int]
     log_posterior: Map
     posterior: Map
     looks: int = 0
@@ -65,7 +67,7 @@ class NnELM(Agent):
         self.device, self.weights = resolved.type, dict(self.sight.weights)
         self.similarity = options.similarity or self.similarity
         self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset, resolved))
-        self._indicator = lru_cache(maxsize=2048)(_indicator)
+        self._template = lru_cache(maxsize=2048)(self._make_template)
         self._forager = Forager(
             protocol, self.sight, self._observer, self.decision_maps, self.oracle_informed
         )
@@ -88,6 +90,7 @@ class NnELM(Agent):
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
         return [self._forager.move(view) for view in views]
 
+    @torch.inference_mode()
     def search(self, views: Sequence[SceneView]) -> list[Move]:
         moves = {}
         for observer, group, posterior in self._look(views):
@@ -101,13 +104,14 @@ class NnELM(Agent):
         """Return the step that follows from a decision map and its highest cell."""
         belief: Belief = view.memory
         x_px, y_px = belief.lattice.centre(best)
-        if belief.target and belief.indicator.item(best) > 0:
+        if best in belief.target_cells:
             # As published, to fixate a cell that the target touches is to find it, whatever the margin.
-            left, top, right, bottom = belief.target.grown(self.protocol.search.target_margin_px).corners
+            left, top, right, bottom = view.truth().grown(self.protocol.search.target_margin_px).corners
             x_px, y_px = min(max(x_px, left), right - 1), min(max(y_px, top), bottom - 1)
         wait_s = FIXATION_S if belief.looks == 1 else 0.0
         return Move(x_px, y_px, FIXATION_S, wait_s=wait_s, decision_map=decision_map)
 
+    @torch.inference_mode()
     def report(self, views: Sequence[SceneView]) -> list[Report]:
         for _ in self._look(views):
             pass
@@ -129,9 +133,13 @@ class NnELM(Agent):
 
     def _begin(self, view: SceneView) -> Belief:
         maps = self.sight.scene(view.scene, view.cue)
-        lattice = maps.lattice
         target = view.truth() if self.oracle_informed else None
-        return Belief(lattice, maps, target, self._indicator(lattice, target), maps.log_prior, maps.log_prior)
+        return Belief(maps.lattice, maps, *self._template(maps, target), maps.log_prior, maps.log_prior)
+
+    def _make_template(self, maps: SceneMaps, target: Box | None) -> tuple[Map, frozenset[int]]:
+        covered = maps.lattice.covering(target) if target else np.zeros(maps.lattice.shape)
+        cells = frozenset(np.flatnonzero(covered).tolist())
+        return template(covered - 0.5, maps.similarity[self.similarity]), cells
 
     def _look(self, views: Sequence[SceneView]) -> Iterator[tuple[Observer, list[SceneView], Tensor]]:
         """Take in new fixations. Yield groups of views that share a lattice, with their posteriors."""
@@ -159,18 +167,13 @@ class NnELM(Agent):
         return posterior
 
     def _next_evidence(self, observer: Observer, views: Sequence[SceneView]) -> Tensor:
-        beliefs: list[Belief] = [view.memory for view in views]
-        fixated = [observer.lattice.locate(*view.fixations[view.memory.looks]) for view in views]
-        for belief in beliefs:
+        fixated, templates = [], []
+        for view in views:
+            belief: Belief = view.memory
+            fixated.append(observer.lattice.locate(*view.fixations[belief.looks]))
+            templates.append(belief.template)
             belief.looks += 1
-        indicator = np.array([belief.indicator for belief in beliefs])
-        similarity = np.array([belief.maps.similarity[self.similarity] for belief in beliefs])
-        return observer.evidence(fixated, indicator, similarity, [view.rng for view in views])
-
-
-def _indicator(lattice: Lattice, target: Box | None) -> Map:
-    covered = lattice.covering(target) if target else np.zeros(lattice.shape)
-    return (covered - 0.5).astype(np.float32)
+        return observer.evidence(fixated, np.array(templates), [view.rng for view in views])
 
 
 class FinalNnELM(NnELM):

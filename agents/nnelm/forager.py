@@ -14,8 +14,8 @@ from scipy.special import softmax
 from torch import Tensor
 
 from gazeforage.agents.base import ArrayView, Move
-from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice
-from gazeforage.agents.nnelm.observer import Observer
+from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
+from gazeforage.agents.nnelm.observer import Observer, template
 from gazeforage.agents.nnelm.sight import Sight
 from gazeforage.agents.pace import STEP_S, foraging_step
 from gazeforage.protocols.schema import Protocol
@@ -32,8 +32,7 @@ class _Layout:
     """What is known of one layout, as targets × rows × columns. A shuffle makes it worthless."""
 
     number: int
-    indicator: NDArray[np.float64]
-    similarity: NDArray[np.float64]
+    templates: Map
     evidence: NDArray[np.float64]
 
 
@@ -74,12 +73,10 @@ class Forager:
         shape = (len(view.targets), *observer.lattice.shape)
         if view.memory is None or view.memory.number != view.grid.layout:
             indicator, similarity = (each.reshape(shape) for each in self._templates(view))
-            view.memory = _Layout(view.grid.layout, indicator, similarity, np.zeros(shape))
+            view.memory = _Layout(view.grid.layout, template(indicator, similarity), np.zeros(shape))
         layout: _Layout = view.memory
         fixated = observer.lattice.locate(*(px * CELL_PX / view.grid.cell_px for px in view.fixations[-1]))
-        looks = observer.evidence(
-            [fixated] * shape[0], layout.indicator, layout.similarity, [view.rng] * shape[0]
-        )
+        looks = observer.evidence([fixated] * shape[0], layout.templates, [view.rng] * shape[0])
         layout.evidence = observer.preset.retention * layout.evidence + looks.cpu().numpy()
         log_odds = layout.evidence + np.log(_TARGET_ODDS / shape[0])
         occupied = np.array([key is not None for key in view.grid.cells]).reshape(shape[1:])

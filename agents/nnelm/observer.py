@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import ndtri
 from torch import Tensor
+from torch.nn.functional import pad
 
 from gazeforage.agents.nnelm.lattice import Lattice, Map
 
@@ -23,7 +24,7 @@ VARIANCE_PX2 = (2600.0, 4000.0)
 PERIPHERAL_POWER = 0.2
 """Flattens visibility for the evidence that elm_final takes from the periphery."""
 _NOISE_SLOPE, _NOISE_OFFSET = 3.0, 4.0
-_BATCH = 64
+_BATCH, _ALIGNED = 32, 16
 _QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 
 
@@ -57,48 +58,53 @@ class Observer:
         """For rows and for columns, fixated × seen: the factors of ln(visibility / PEAK)."""
         each_peak_1 = [log - log.max(1, keepdims=True) for log in logs]
         tables = [
-            _raised(each_peak_1, preset.mean_power, 0.5),
+            _raised(each_peak_1, preset.mean_power, 1),
             _raised(each_peak_1, preset.noise_power, _NOISE_SLOPE),
             weight := _raised(logs, 2, PEAK**2),
             *([_raised(logs, PERIPHERAL_POWER, PEAK**2)] if preset.peripheral else []),
         ]
         down, across = (self.tensor(np.array(factors)) for factors in zip(*tables, strict=True))
         self._down, self._across = down[:, :, :, None], across[:, :, None]
-        self._gain = self.tensor(np.array([weight[0] / 2] * _BATCH)), self.tensor(weight[1].T)
+        self._spare_columns = -lattice.columns % _ALIGNED
+        gain = weight[0] / 2, np.pad(weight[1].T, (0, self._spare_columns))
+        self._gain = [self.tensor(factor).expand(_BATCH, -1, -1).contiguous() for factor in gain]
 
     def tensor(self, array: NDArray[np.floating]) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array, dtype=np.float32)).to(self.device)
 
     def evidence(
-        self,
-        fixated: Sequence[tuple[int, int]],
-        indicator: NDArray[np.floating],
-        similarity: NDArray[np.floating],
-        rngs: Sequence[np.random.Generator],
+        self, fixated: Sequence[tuple[int, int]], templates: Map, rngs: Sequence[np.random.Generator]
     ) -> Tensor:
-        """Return what a look at a row and column adds to each view's log posterior.
-
-        `indicator` is 0.5 on the target and -0.5 elsewhere, and `similarity` lies between the two.
-        """
+        """Return what a look at a row and column adds to each view's log posterior, given its `template`."""
         rows, columns = torch.from_numpy(np.array(list(zip(*fixated, strict=True)))).to(self.device).unbind()
         seen = self._down.index_select(1, rows) * self._across.index_select(1, columns)
         in_mean, in_noise, weight, *peripheral = seen.unbind()
-        m, phi = self.tensor(indicator), self.tensor(similarity)
-        noise = self.tensor(draw_noise(rngs, self.lattice.rows * self.lattice.columns)).view_as(phi)
-        # (m (v + 0.5) + phi (1.5 - v)) / 2 + e / (a v + b), in steps that each round in only one way.
-        response = in_mean.add_(0.25).mul_(m - phi).add_(phi).add_(noise.div_(in_noise.add_(_NOISE_OFFSET)))
+        unseen, slope = self.tensor(templates).unbind(1)
+        noise = self.tensor(draw_noise(rngs, self.lattice.rows * self.lattice.columns)).view_as(slope)
+        # Fused operations are avoided: they may round differently at the end of a batch.
+        response = in_mean.mul_(slope).add_(unseen).add_(noise.div_(in_noise.add_(_NOISE_OFFSET)))
         central = weight.mul_(response)
         return central.maximum(peripheral[0].mul_(response)) if peripheral else central
 
     def information_gain(self, posterior: Tensor) -> Tensor:
         """Return the decision map: half the posterior mean of squared visibility from each cell.
 
-        Products run in padded batches of one size, so that rounding never depends on the company.
+        Padding gives every product one size and one alignment, so rounding never depends on the company.
         """
         down, across = self._gain
-        padded = torch.nn.functional.pad(posterior, (0, 0, 0, 0, 0, -len(posterior) % _BATCH))
-        gains = [down.bmm(batch @ across) for batch in torch.split(padded, _BATCH)]
-        return (torch.cat(gains) if len(gains) > 1 else gains[0])[: len(posterior)]
+        padding = (0, self._spare_columns, 0, 0, 0, -len(posterior) % _BATCH)
+        gains = [down.bmm(batch.bmm(across)) for batch in torch.split(pad(posterior, padding), _BATCH)]
+        return (torch.cat(gains) if len(gains) > 1 else gains[0])[: len(posterior), :, : self.lattice.columns]
+
+
+def template(indicator: Map, similarity: Map) -> Map:
+    """Return the mean response, (m (v + 0.5) + phi (1.5 - v)) / 2, as its value at v = 0 and its slope.
+
+    The indicator m is 0.5 on the target and -0.5 elsewhere, and the similarity phi lies between the two.
+    The two maps are stacked before the rows.
+    """
+    terms = [(indicator + 3 * similarity) / 4, (indicator - similarity) / 2]
+    return np.stack(terms, axis=-3, dtype=np.float32)
 
 
 def draw_noise(rngs: Sequence[np.random.Generator], cells: int) -> NDArray[np.float32]:

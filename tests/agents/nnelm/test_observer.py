@@ -9,7 +9,7 @@ from scipy import stats
 
 from gazeforage.agents.nnelm.ideal import chance_correct
 from gazeforage.agents.nnelm.lattice import lattice_of
-from gazeforage.agents.nnelm.observer import BASE, FINAL, Observer, draw_noise
+from gazeforage.agents.nnelm.observer import BASE, FINAL, Observer, draw_noise, normalised, template
 from gazeforage.stimuli.geometry import Box
 
 CPU = torch.device("cpu")
@@ -43,18 +43,30 @@ def test_evidence_is_the_published_template_response(preset, size_px):
     in_mean, in_noise = (v, v) if preset is BASE else (v**2, v**0.2)
     w = (m * (in_mean + 0.5) + phi * (1.5 - in_mean)) / 2 + e / (3 * in_noise + 4)
     expected = d**2 * w if preset is BASE else np.maximum(d**2 * w, 9 * (d / 3) ** 0.2 * w)
-    maps = (each.reshape(1, *lattice.shape) for each in (m, phi))
-    found = Observer(lattice, preset, CPU).evidence([(5, 7)], *maps, [np.random.default_rng(2)])
+    templates = template(m.reshape(1, *lattice.shape), phi.reshape(1, *lattice.shape))
+    found = Observer(lattice, preset, CPU).evidence([(5, 7)], templates, [np.random.default_rng(2)])
     np.testing.assert_allclose(found.ravel(), expected, atol=1e-5)
 
 
 @given(SIZES, st.integers(1, 140))
-def test_information_gain_is_the_published_sum_in_any_company(size_px, n):
+def test_information_gain_is_the_published_sum(size_px, n):
     lattice = lattice_of(size_px)
     observer, p = Observer(lattice, BASE, CPU), posteriors(n, lattice)
     gains = observer.information_gain(observer.tensor(p))
     np.testing.assert_allclose(gains.flatten(1), 0.5 * p.reshape(n, -1) @ visibility(lattice) ** 2, rtol=1e-5)
-    assert torch.equal(observer.information_gain(observer.tensor(p[-1:]))[0], gains[-1])
+
+
+@given(SIZES, st.integers(2, 70), st.sampled_from([BASE, FINAL]))
+def test_not_one_bit_depends_on_the_place_in_a_batch(size_px, n, preset):
+    lattice = lattice_of(size_px)
+    observer, m = Observer(lattice, preset, CPU), posteriors(1, lattice) - 0.5
+
+    def maps(count):
+        rngs = [np.random.default_rng(0) for _ in range(count)]
+        evidence = observer.evidence([(1, 0)] * count, template(m, m**2).repeat(count, 0), rngs)
+        return observer.information_gain(normalised(evidence))
+
+    assert (maps(n) == maps(1)).all()
 
 
 @pytest.mark.parametrize("size_px", [(192, 160), (640, 96)], ids=["all-in-sight", "partly-out-of-sight"])
