@@ -19,6 +19,8 @@ from gazeforage.stimuli.errors import GazeforageError
 
 SIZES = (6, 10, 15, 20, 30, 40)
 _FITTED = {"foraging": "vf-fitted", "search": "nnelm-fitted"}
+_OUTCOMES = ("found", "trial_class", "end_reason")
+"""Factors whose levels depend on who plays."""
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -59,7 +61,8 @@ def power(
     study = load_study(study)
     if pilot is None:
         agent = agent or _FITTED[compared.task]
-        _played(study, compared, "chance", 1)  # so that a misspelt level costs no simulation
+        if compared.by not in _OUTCOMES:
+            _played(study, compared, "chance", 1)  # so that a misspelt level costs no simulation
         needed = _blocks_for(compared, study)
         trials = _played(needed, compared, agent, pool, seed=seed, device=device, options=options, jobs=jobs)
     elif agent or options:

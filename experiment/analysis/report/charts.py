@@ -49,7 +49,10 @@ def finish(axes: Sequence[Axes], title: str, caption: str, *, x: str = "", y: st
     if entries:
         labels = sorted(entries, key=lambda label: label in (PUBLISHED, REPAIRED))
         figure.legend(
-            [entries[label] for label in labels], labels, loc="outside upper left", ncols=6 if wide else 2
+            [entries[label] for label in labels],
+            labels,
+            loc="outside upper left",
+            ncols=max(1, (150 if wide else 90) // (6 + max(map(len, labels)))),
         )
     figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     return Chart(title, caption, data_uri("svg+xml", svg), wide)
@@ -88,7 +91,7 @@ def swarm(ax: Axes, cohort: Cohort, x: float, values: pd.Series) -> None:
     """Draw each participant's value, or for many participants their density."""
     if len(values) <= _MOST_DOTS:
         scatter = np.random.default_rng(0).uniform(-0.06, 0.06, len(values))
-        ax.plot(x + scatter, values, ".", color=cohort.colour, alpha=0.3, markeredgewidth=0)
+        ax.plot(x + scatter, values, ".", color=cohort.colour, alpha=0.35, markersize=8, markeredgewidth=0)
     elif values.nunique() > 1:
         violin: Any = ax.violinplot(values.to_numpy(dtype=float), [x], widths=0.2, showextrema=False)
         violin["bodies"][0].set(facecolor=cohort.colour, alpha=0.25)

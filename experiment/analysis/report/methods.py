@@ -55,7 +55,7 @@ def _players(session: RecordedSession, people: pd.DataFrame) -> Iterator[str]:
 def _apparatus(session: RecordedSession, people: pd.DataFrame, trials: pd.DataFrame) -> Iterator[str]:
     rig, packages = session.rig, session.header.packages
     software = f"gazeforage {packages.get('gazeforage', '(version not recorded)')}"
-    display = f"{rig.size_px[0]} × {rig.size_px[1]} px, {rig.width_cm:g} cm wide"
+    display = f"{rig.size_px[0]} × {rig.size_px[1]} px, {rig.width_cm:.1f} cm wide"
     if session.header.tracker == "agent":
         yield f"Sessions ran in {software}; angles assume a display of {display}, at {rig.distance_cm:g} cm."
         return
@@ -79,7 +79,7 @@ def _apparatus(session: RecordedSession, people: pd.DataFrame, trials: pd.DataFr
 def _foraging(session: RecordedSession, trials: pd.DataFrame) -> Iterator[str]:
     rules = session.protocol.foraging
     cell_deg = extent_deg(rules.cell_px, distance_px=session.rig.distance_px)
-    pictures = "the study's own pictures" if rules.pictures else "pictures from Noto Color Emoji"
+    pictures = "of the study's own pictures" if rules.pictures else "pictures from Noto Color Emoji"
     conditions = [name for name in rules.conditions if name in set(trials["condition"])]
     yield (
         "In hybrid foraging (Wang et al., 2025), each block began with memorising its targets and their "
@@ -108,6 +108,11 @@ def _search(session: RecordedSession, trials: pd.DataFrame) -> Iterator[str]:
         "believed the target to be, and sized a circle to show their uncertainty. They completed "
         f"{_each(trials, 'search trial')}."
     )
+    if session.header.tracker != "agent" and len(lags_ms := 1000 * trials["blank_lag_s"].dropna()):
+        yield (
+            "The measured time from the deciding landing to the blank had a median of "
+            f"{lags_ms.median():.0f} ms (longest {lags_ms.max():.0f} ms)."
+        )
 
 
 def _each(trials: pd.DataFrame, noun: str) -> str:

@@ -98,4 +98,4 @@ def _facts(cohort: Cohort) -> list[tuple[str, str]]:
     if len(searches):
         found = number(100 * searches["found"].mean())
         facts.append((f"{found} %", f"of targets found, in {counted(len(searches), 'search trial')}"))
-    return [*facts, (number(len(doubted_trials(cohort.tables.trials))), "trials flagged or cut short")]
+    return [*facts, (number(len(doubted_trials(cohort.tables.trials))), "flagged or cut short")]

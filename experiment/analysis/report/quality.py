@@ -30,8 +30,8 @@ def quality_parts(cohort: Cohort) -> Iterator[Table | Notice]:
         for trial in doubted.to_dict("records")
     ]
     caption = (
-        f"{counted(len(doubted), 'trial')}, all of them kept in the logs and exports. A flagged trial that "
-        "is complete counts in the figures below; an interrupted or skipped one does not."
+        f"{counted(len(doubted), 'trial')}. Nothing is deleted from the logs or exports. A flagged trial "
+        "that is complete counts in the figures below; an interrupted or skipped one does not."
     )
     yield Table("Trials to look at", caption, ["Participant", "Trial", "Task", "Status", "Reasons"], rows)
 

@@ -142,3 +142,10 @@ def test_a_wrong_request_is_refused(study, arguments, message):
 def test_a_pilot_that_cannot_stand_for_a_population_is_refused(trials, message):
     with pytest.raises(GazeforageError, match=message):
         Population(trials)
+
+
+def test_a_contrast_of_the_scene_tables_conditions_treats_scenes_as_a_sample(two_kinds_of_scene):
+    asked = {"by": "condition", "agent": "chance", "pool": 10, "sizes": [8], "cohorts": 10}
+    curve = experiment.power(two_kinds_of_scene, "log_radius", ("tidy", "cluttered"), effect=5, **asked)
+    assert curve.formula.endswith("(1 | scene)")
+    assert curve.table["power"].item() == 1

@@ -210,3 +210,10 @@ def test_only_a_web_page_is_written(study):
     before = (study / "rig.yaml").read_text()
     assert ".html" in refusal("report", study, "--out", study / "rig.yaml")
     assert (study / "rig.yaml").read_text() == before
+
+
+def test_the_scene_tables_conditions_get_a_chart(two_kinds_of_scene, tmp_path):
+    pilot = experiment.simulate(two_kinds_of_scene, "chance", 3, out=tmp_path / "pilot")
+    page = Page(experiment.write_report(pilot, tmp_path / "r.html"))
+    assert "cluttered" in page.charts["The scenes' conditions"]
+    assert "8 scenes (800 × 500 px)" in page.text
