@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 
 from gazeforage.agents.nnelm.fitted import FITTED_FILE, Durations, SearchParameters
+from gazeforage.agents.nnelm.lattice import Map
 from gazeforage.agents.nnelm.readout import EYE_TERMS, TERMS, terms
 from gazeforage.agents.parameters import read_parameters
 from gazeforage.experiment.analysis.following import KEYS, Followed, follow, load_player, on_study_scenes
@@ -73,7 +74,7 @@ def _saccades_before_finding(search: Followed, margin_px: int) -> int:
     return next((n for n, at in enumerate(landings, 1) if target.contains(*at, margin_px)), len(landings))
 
 
-def _designs(choices: Sequence[tuple[Followed, int]]) -> Iterator[tuple[str, Array, int]]:
+def _designs(choices: Sequence[tuple[Followed, int]]) -> Iterator[tuple[str, Map, int]]:
     """Yield each saccade's participant, terms × cells, and landing cell. They are too large to keep."""
     for search, n_saccades in choices:
         path, belief = search.view.fixations, search.view.memory

@@ -9,7 +9,7 @@ from gazeforage.protocols.plan import ForagingTrial
 from gazeforage.protocols.rules.stage import Aborted, Script, Stage, tidy_s
 from gazeforage.protocols.rules.trial import TrialRules
 from gazeforage.stimuli.gallery import key_of
-from gazeforage.stimuli.screen import Grid, Number, Screen, Text
+from gazeforage.stimuli.screen import Element, Grid, Number, Screen, Text
 
 
 class ForagingRules(TrialRules):
@@ -102,7 +102,7 @@ class ForagingRules(TrialRules):
             Number(value, label.x_px + look.text_px // 2, label.y_px, look.text_px, colour, "left")
             for label, (value, colour) in zip(self._labels, readings, strict=True)
         ]
-        elements = (grid, *self._labels, *numbers)
+        elements: tuple[Element, ...] = (grid, *self._labels, *numbers)
         band_px = settings.status_band_px
         self.stage.show(Screen("array", settings.size_px, look.background, elements, band_px, "arrow"))
         self._layout_of_screen[self.stage.screen_id] = self._layout

@@ -20,7 +20,8 @@ def normalised(decision_map: ArrayLike) -> Map:
     values = np.asarray(decision_map, dtype=float)
     if values.ndim != 2 or not np.isfinite(values).all() or (values < 0).any() or not values.any():
         raise GazeforageError("A decision map must be rows × columns of numbers ≥ 0, not all of them 0.")
-    return values / float(values.sum())
+    shares: Map = values / values.sum()
+    return shares
 
 
 def entropies(decision_map: ArrayLike) -> dict[str, float]:

@@ -110,6 +110,35 @@ def test_a_rehearsal_is_shrunk_to_a_laptop_and_obeys_the_operator(x, make_study)
     assert abs(tables.clicks[["x_px", "y_px"]].to_numpy() - done).max() < 0.7  # half a real pixel
 
 
+def test_a_window_killed_in_mid_trial_is_resumed(x, make_study):
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 3}]
+    study = make_study(rig=RIG, blocks=blocks, **QUICK | {"foraging": FORAGING | {"max_clicks": 2}})
+    folder, arguments = study / "data" / "p01", (study, "--participant", "p01")
+    with Sitting(x, folder / "journal-001.jsonl", Volunteer(), *arguments) as killed:
+        killed.play(until=lambda: killed.count(Clicked) == 3)
+    with Sitting(x, folder / "journal-002.jsonl", Volunteer(), *arguments, "--resume") as resumed:
+        resumed.play()
+    assert (killed.process.returncode, resumed.process.returncode) == (-9, 0)
+    trials = read_tables(study).trials
+    assert list(trials.status) == ["complete", "interrupted", "complete"]
+    assert list(trials.n_clicks) == [2, 1, 2]
+    assert resumed.stdout.splitlines()[-1] == f"Total score: {trials.score[0] + trials.score[2]}"
+    assert len(list(folder.glob("*.edf"))) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can be without a display")
+def test_without_a_display_check_goes_on_and_run_says_why_not(make_study):
+    study, command = make_study(blocks=ONE_ARRAY), [sys.executable, SUPPORT / "lab_process.py", "{}"]
+    check, run = (
+        subprocess.run([*command, *words], capture_output=True, text=True)
+        for words in (("check", study), ("run", study, "--participant", "r1", "--tracker", "mouse"))
+    )
+    assert (check.returncode, run.returncode) == (0, 2)
+    assert "No window can be opened" in check.stdout
+    assert "No window can be opened" in run.stderr
+    assert not (study / "pilots").exists()
+
+
 def test_an_agent_that_needs_torch_is_watched_with_its_gaze_drawn(x, make_study):
     search = SEARCH | {"generated_scenes": 1, "budgets": {4: 1}, "linger_s": 1.0}
     study = make_study(rig=RIG, blocks=[{"task": "search"}], **QUICK | {"search": search})
