@@ -61,8 +61,12 @@ def test_the_table_follows_the_full_image_on_new_arrays_and_both_fade_with_eccen
     assert stats.pearsonr(fast, full, axis=1).statistic.mean() >= 0.9
     is_target = torch.tensor(pictures) == torch.tensor(types)[:, None]
     for seen in (fast, full):
-        assert seen[is_target & (far < 4)].min() > 0.5
-        assert 0 < seen[is_target & (far > 9)].mean() - seen[~is_target & (far > 9)].mean() < 0.1
+        near, best_rival = is_target & (far < 4), seen.masked_fill(is_target, -1).amax(1, keepdim=True)
+        assert (seen > best_rival)[near].all()
+        assert seen[near].mean() > 0.5
+        distant = seen[:, far[0] > 9]
+        above_own_background = distant - distant.mean(1, keepdim=True)  # each target has its own
+        assert 0 < above_own_background[is_target[:, far[0] > 9]].mean() < 0.1
 
 
 def test_vgg16_sees_a_users_pool_through_the_same_path():
