@@ -54,6 +54,10 @@ def sizes_deg(tables: Tables) -> np.ndarray:
     return np.degrees(np.arctan(measures.saccades(tables)["size_px"].to_numpy() / DISTANCE_PX))
 
 
+def others(parts: list[np.ndarray], fold: int) -> np.ndarray:
+    return np.concatenate(parts[:fold] + parts[fold + 1 :])
+
+
 def ks(first: Sequence[float], second: Sequence[float]) -> float:
     return stats.ks_2samp(first, second).statistic
 
@@ -66,9 +70,8 @@ def rows(data_dir: Path) -> Iterator[Row]:
     with foraging_study(FIRST_THREE * 2, trials=3) as study, TemporaryDirectory() as folder:
         for fold in range(FOLDS):
             seen = only(people, [name for name in ids if name not in ids[fold::FOLDS]])
-            seen_deg = np.concatenate(saccades[:fold] + saccades[fold + 1 :])
             path = Path(folder, f"{fold}.json")
-            fitted = fit_foraging(study, seen, device="cpu", options={}, saccades_deg=seen_deg)
+            fitted = fit_foraging(study, seen, device="cpu", options={}, saccades_deg=others(saccades, fold))
             write_parameters(path, {"foraging": fitted}, fitted_to=f"all but fold {fold}")
             # Slots repeat their traits and arrays under one seed, so each fold gets its own.
             own = replace(study, protocol=study.protocol.model_copy(update={"seed": fold}))
@@ -82,8 +85,11 @@ def rows(data_dir: Path) -> Iterator[Row]:
         )
     spreads = (scores(tables, FIRST_THREE[:1], "sd") for tables in (people, model))
     yield Row("SD of participants' scores in UnValEqPre, points", *spreads, between(4, 11), 1)
+    distance = ks(np.concatenate(saccades), sizes_deg(model))
+    yield Row("KS distance in saccade size", None, distance, at_most(0.12), 3)
     distances = [ks(theirs, sizes_deg(ours)) for theirs, ours in zip(saccades, cohorts, strict=True)]
-    yield Row("KS distance in saccade size, each fold", None, distances, at_most(0.12), 3)
+    among_people = [ks(theirs, others(saccades, fold)) for fold, theirs in enumerate(saccades)]
+    yield Row("… each fold alone (people: against the other two)", among_people, distances, at_most(0.12), 3)
     yield Row("KS distance in time between clicks", None, ks(gaps_s(people), gaps_s(model)), at_most(0.12), 3)
     distances = [ks(gaps_s(theirs), gaps_s(ours)) for theirs, ours in zip(unseen, cohorts, strict=True)]
     yield Row("… each fold alone", None, distances, None, 3)
