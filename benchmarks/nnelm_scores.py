@@ -48,6 +48,10 @@ def rows(data_dir: Path) -> Iterator[Row]:
         found = found_by_budget(experiment.read_tables(experiment.simulate(bare, "nnelm", PARTICIPANTS)))
         yield Row(f"`nnelm` with the distilled prior: {FOUND}", STORED_FOUND["nnelm"], found, within(0.07))
         yield from _prediction(study, data_dir / "interiors")
+        built_in = experiment.load_study(experiment.init_study(Path(scratch) / "built-in", "search"))
+        for agent in ("nnelm", "nnelm-final", "nnelm-fitted", "chance"):
+            found = found_by_budget(play(built_in, agent, PARTICIPANTS))
+            yield Row(f"`{agent}` on the built-in scenes: {FOUND}", None, found)
     with foraging_study() as study:
         ours, chance = (scores(play(study, agent, 15)) for agent in ("nnelm", "chance"))
     yield Row("`chance` foraging: Norm.Score in the first three conditions, %", None, chance, digits=1)

@@ -3,6 +3,8 @@
 import io
 import logging
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -18,6 +20,21 @@ app = typer.Typer(
 )
 for area in (studies, lab, logs, analysis, models, train):
     app.add_typer(area.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"gazeforage {metadata.version('gazeforage')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -52,7 +52,7 @@ def finish(axes: Sequence[Axes], title: str, caption: str, *, x: str = "", y: st
             [entries[label] for label in labels],
             labels,
             loc="outside upper left",
-            ncols=max(1, (150 if wide else 90) // (6 + max(map(len, labels)))),
+            ncols=max(1, (145 if wide else 70) // (6 + max(map(len, labels)))),
         )
     figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     return Chart(title, caption, data_uri("svg+xml", svg), wide)

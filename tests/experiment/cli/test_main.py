@@ -1,8 +1,10 @@
 import subprocess
 import sys
+import tomllib
 
 import pandas as pd
 from commands import refusal, succeeds
+from manual import ROOT
 
 PROGRAM = (
     "import sys; from gazeforage.experiment.cli.main import main\ntry: main()\nfinally: print(*sys.modules)"
@@ -40,3 +42,8 @@ def test_the_demo_pilots_both_tasks_and_keeps_an_edited_study(tmp_path):
     assert "Norm.Score" in (tmp_path / "report.html").read_text(encoding="utf-8")
     (tmp_path / "study" / "protocol.yaml").write_text("mine", encoding="utf-8")
     assert "is kept" in refusal("demo", "--out", tmp_path)
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert succeeds("--version").out == f"gazeforage {project['version']}\n"
