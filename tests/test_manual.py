@@ -5,13 +5,15 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 
 import pytest
 from commands import succeeds
 from manual import PAGES, ROOT, blocks
+from needs import need
 
 from gazeforage.agents import agent_names
-from gazeforage.experiment import simulate
+from gazeforage.experiment import export, measures, read_tables, simulate
 
 RUN = ("console", "python")
 
@@ -44,6 +46,21 @@ def test_its_examples_run(page, lab_study, tmp_path, monkeypatch):
             assert commands
             for line in commands:
                 succeeds(*shlex.split(line, comments=True))
+
+
+def test_the_r_script_reads_an_export_and_agrees_with_our_model(make_study, tmp_path):
+    found = shutil.which("Rscript") and not subprocess.run(["Rscript", "-e", "library(lme4)"]).returncode
+    need(found, "R with lme4 is not installed")
+    foraging = [{"task": "foraging", "condition": name, "trials": 2} for name in ("UnValEqPre", "UnValUnPre")]
+    study = make_study(blocks=[*foraging, {"task": "search"}], search={"generated_scenes": 16})
+    export(pilot := simulate(study, "random-target+nnelm-fitted", 12), tmp_path)
+    (script,) = (code for language, code in blocks(ROOT / "docs" / "analyse.md") if language == "r")
+    (tmp_path / "models.R").write_text(script, encoding="utf-8")
+    printed = subprocess.check_output(["Rscript", "models.R", "."], cwd=tmp_path, text=True)
+    assert "conditionUnValUnPre" in printed
+    ours = measures.published_models(read_tables(pilot))["radius_by_found"].effects["t"]
+    theirs = [float(line.split()[-1]) for line in printed.splitlines()[-4:]]
+    assert ours.tolist() == pytest.approx(theirs, rel=1e-3)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
