@@ -99,11 +99,14 @@ def batch_size(agent: Agent) -> int:
 
 
 def play_in_lockstep(cohort: Cohort, agent: Agent, slots: Iterable[int]) -> Iterator[int]:
-    """Play the slots, a bounded number at a time. Yields how many have finished since it last did."""
+    """Play the slots, a batch at a time. Yields how many have finished since it last did.
+
+    Nobody joins a batch that has begun, so a participant costs the same in a cohort of any size.
+    """
     queue = (_participant(cohort, agent, slot) for slot in slots)
     playing: list[Iterator[Player]] = []
     with one_thread():
-        while playing := playing + list(islice(queue, batch_size(agent) - len(playing))):
+        while playing := playing or list(islice(queue, batch_size(agent))):
             waiting = {each: player for each in playing if (player := next(each, None)) is not None}
             if len(waiting) < len(playing):
                 yield len(playing) - len(waiting)

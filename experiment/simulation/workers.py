@@ -74,7 +74,9 @@ def play_on_cluster(
     try:
         import submitit
     except ImportError:
-        raise GazeforageError("A cluster needs the `cluster` extra: pip install '.[cluster]'.") from None
+        raise GazeforageError(
+            'A cluster needs the cluster extra: pip install "gazeforage[cluster]"'
+        ) from None
     logs, shares, packed = cohort.folder / "cluster-logs", _shares(slots, jobs), pickle.dumps(cohort)
     try:
         executor: submitit.Executor
