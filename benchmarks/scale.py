@@ -13,6 +13,8 @@ from table import Row, at_most, main
 from gazeforage.experiment import export, init_study, read_tables, simulate
 
 SMALL = 64
+RUNS = ((SMALL, range(10)), (10 * SMALL, range(10, 11)))
+"""A machine's speed drifts, so ten small cohorts run on one core while the large one runs on another."""
 PROTOCOL = """\
 version: 1
 blocks: [{task: foraging, condition: UnValEqPre, trials: 5}, {task: search}]
@@ -26,20 +28,21 @@ def _journal_kb(folder: Path, task: str, agent: str) -> float:
     return sum(path.stat().st_size for path in pilot.glob("*/*.jsonl")) / len(read_tables(pilot).trials) / 1e3
 
 
-def _simulate(study: Path, n: int) -> None:
-    simulate(study, "auto", n, out=study / "pilots" / str(n), device="cpu")
+def _simulate(study: Path, n: int, turn: int) -> None:
+    simulate(study, "auto", n, seed=turn, out=study / "pilots" / f"{n}-{turn}", device="cpu")
 
 
-def _export(study: Path, n: int) -> None:
-    export(study / "pilots" / str(n), study / f"tables-{n}")
+def _export(study: Path, n: int, turn: int) -> None:
+    export(study / "pilots" / f"{n}-{turn}", study / f"tables-{n}-{turn}")
 
 
-def _cost(work: Callable[[Path, int], None], study: Path, n: int) -> tuple[float, float]:
-    """Return CPU seconds, with imports left out, and the process's peak memory."""
-    work(study, 1)
+def _cost(work: Callable[[Path, int, int], None], study: Path, n: int, turns: range) -> tuple[float, float]:
+    """Return mean CPU seconds, with imports left out, and the process's peak memory."""
+    work(study, 1, turns[0])
     start_s = time.process_time()
-    work(study, n)
-    return time.process_time() - start_s, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    for turn in turns:
+        work(study, n, turn)
+    return (time.process_time() - start_s) / len(turns), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def rows(data_dir: Path) -> Iterator[Row]:
@@ -48,10 +51,11 @@ def rows(data_dir: Path) -> Iterator[Row]:
         study = init_study(Path(scratch) / "both")
         (study / "protocol.yaml").write_text(PROTOCOL, encoding="utf-8")
         # A child starts with its parent's peak, so this process loads no model until the children are done.
-        with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh:
-            fresh.submit(_simulate, study, 1).result()  # fills the feature cache
+        with ProcessPoolExecutor(2, spawn, max_tasks_per_child=1) as fresh:
+            fresh.submit(_simulate, study, 2, 0).result()  # fills the feature cache
             for name, work in (("simulate", _simulate), ("export", _export)):
-                few, many = (fresh.submit(_cost, work, study, n).result() for n in (SMALL, 10 * SMALL))
+                running = [fresh.submit(_cost, work, study, *run) for run in RUNS]
+                few, many = (each.result() for each in running)
                 growth = f"`{name}`, {10 * SMALL} participants over {SMALL}"
                 yield Row(f"{growth}: CPU time", None, many[0] / few[0], at_most(11))
                 yield Row(f"{growth}: peak memory", None, many[1] / few[1], at_most(1.3))
