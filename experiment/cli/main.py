@@ -3,7 +3,6 @@
 import io
 import logging
 import sys
-from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -24,6 +23,8 @@ for area in (studies, lab, logs, analysis, models, train):
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib import metadata  # slow to import, and every command starts here
+
         print(f"gazeforage {metadata.version('gazeforage')}")
         raise typer.Exit
 
