@@ -44,3 +44,9 @@ def closest(name: str, known: Iterable[str]) -> str:
     by_folded = {option.casefold(): option for option in known}
     matches = difflib.get_close_matches(name.casefold(), by_folded, n=1)
     return f" The closest is {by_folded[matches[0]]}." if matches else ""
+
+
+def missing_extra(extra: str, purpose: str, error: ImportError) -> GazeforageError:
+    return GazeforageError(
+        f'{purpose} needs the {extra} extra ({error}). Install it with: pip install "gazeforage[{extra}]"'
+    )

@@ -15,7 +15,7 @@ from typing import Any
 
 from gazeforage.agents.base import Agent
 from gazeforage.experiment.simulation.lockstep import Cohort, play_in_lockstep
-from gazeforage.stimuli.errors import GazeforageError, closest
+from gazeforage.stimuli.errors import GazeforageError, closest, missing_extra
 
 _LONGEST_PAUSE_S = 20
 CLUSTERS = ("slurm", "local")
@@ -73,10 +73,8 @@ def play_on_cluster(
         raise GazeforageError(f"The cluster must be slurm or local.{closest(cluster, CLUSTERS)}")
     try:
         import submitit
-    except ImportError:
-        raise GazeforageError(
-            'A cluster needs the cluster extra: pip install "gazeforage[cluster]"'
-        ) from None
+    except ImportError as error:
+        raise missing_extra("cluster", "A cluster", error) from None
     logs, shares, packed = cohort.folder / "cluster-logs", _shares(slots, jobs), pickle.dumps(cohort)
     try:
         executor: submitit.Executor

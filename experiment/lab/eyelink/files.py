@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gazeforage.experiment.lab.eyelink.link import Link, edf_path, missing_extra, sha256_of
+from gazeforage.experiment.lab.eyelink.link import Link, edf_path, sha256_of
 from gazeforage.experiment.lab.eyelink.queue import seen
 from gazeforage.experiment.lab.eyelink.viewer import onset_message
 from gazeforage.experiment.lab.gaze import STIMULI
@@ -23,7 +23,7 @@ from gazeforage.protocols.events import Fixation
 from gazeforage.protocols.outcomes import Fixated
 from gazeforage.protocols.rules.session import Session
 from gazeforage.protocols.rules.trial import TrialRules
-from gazeforage.stimuli.errors import Faults, GazeforageError
+from gazeforage.stimuli.errors import Faults, GazeforageError, missing_extra
 
 
 def _edf_name(segment: Segment) -> str | None:
@@ -74,7 +74,7 @@ def _read_edf(path: Path) -> Any:
     try:
         import eyelinkio
     except ImportError as error:
-        raise missing_extra("Reading an EDF", error) from None
+        raise missing_extra("eyelink", "Reading an EDF", error) from None
     with tempfile.TemporaryDirectory() as folder, _output_to_stderr():  # it opens ASCII paths only
         try:
             return eyelinkio.read_edf(shutil.copy(path, folder))["discrete"]

@@ -18,18 +18,12 @@ from gazeforage.experiment.lab.locks import holding
 from gazeforage.experiment.records.entries import EdfFetched
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, missing_extra
 
 MAX_MESSAGE_CHARACTERS = 120
 _EDF_MAGIC = b"SR_RESEARCH"
 _DESTINATION_IS_A_FILE = 6
 _TRANSFER_ATTEMPTS = 3
-
-
-def missing_extra(purpose: str, error: ImportError) -> GazeforageError:
-    return GazeforageError(
-        f'{purpose} needs the eyelink extra ({error}). Install it with: pip install "gazeforage[eyelink]"'
-    )
 
 
 def import_pylink() -> ModuleType:
@@ -38,7 +32,7 @@ def import_pylink() -> ModuleType:
         with redirect_stdout(sys.stderr):  # it prints a banner
             import pylink
     except ImportError as error:
-        raise missing_extra("An EyeLink", error) from None
+        raise missing_extra("eyelink", "An EyeLink", error) from None
     if not hasattr(pylink, "EyeLink"):
         raise GazeforageError(
             f"The pylink at {getattr(pylink, '__file__', None)} is an unrelated package of the same name. "
@@ -167,7 +161,9 @@ def connect(study: Study) -> Iterator[Link]:
     """Connect to the rig's tracker. A second connection would end a running session, so none is made."""
     pylink, address = import_pylink(), study.rig.eyelink.address
     if find_spec("EyeLinkCoreGraphicsPsychoPy") is None:
-        raise missing_extra("Calibration", ImportError("psychopy-eyelink-coregraphics is not installed"))
+        raise missing_extra(
+            "eyelink", "Calibration", ImportError("psychopy-eyelink-coregraphics is not installed")
+        )
     if address is None:
         raise GazeforageError(
             f"{study.folder / 'rig.yaml'} gives no eyelink.address. Set it to the host PC's, usually "
