@@ -35,7 +35,7 @@ _CELL: dict[str, Callable[[Any], Any]] = {
 def cells_of(columns: Sequence[Column], rows: Sequence[Row], missing: str = "") -> Iterator[tuple[Any, ...]]:
     by_column = [
         [missing if (value := row.get(name)) is None else _CELL[kind](value) for row in rows]
-        for name, kind, _ in columns
+        for name, kind, *_ in columns
     ]
     return zip(*by_column, strict=True)
 

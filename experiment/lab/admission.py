@@ -15,6 +15,8 @@ from gazeforage.stimuli.errors import GazeforageError
 
 
 class Admitted(NamedTuple):
+    study: Study
+    """The design that the launch runs. For a resumed session it may be the one in its journal."""
     participant: str
     fields: dict[str, Answer]
     earlier: RecordedSession | None = None
@@ -71,13 +73,14 @@ def admit(
                 {name: each.model_copy(update={"required": False}) for name, each in fields.items()},
                 None,
             )
-        return Admitted(participant, take_fields(fields, given, ask))
+        return Admitted(study, participant, take_fields(fields, given, ask))
     if roster.find(participant) is None:
         _point_elsewhere(study, roster, participant)
     earlier = roster.get(participant)
     answers = {name: value for segment in earlier.segments for name, value in segment.header.fields.items()}
     progress = progress_for_resume(earlier, study)
-    return Admitted(earlier.participant, take_fields(fields, {**answers, **given}, None), earlier, progress)
+    answers = take_fields(fields, {**answers, **given}, None)
+    return Admitted(study, earlier.participant, answers, earlier, progress)
 
 
 def _point_elsewhere(study: Study, roster: Roster, participant: str) -> None:

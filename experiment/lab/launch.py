@@ -95,6 +95,7 @@ def run_session(
     with ExitStack() as stack:
         stack.enter_context(holding_session(study.folder, folder))
         admitted = admit(study, Roster(parent), participant, fields or {}, ask, resume=resume)
+        study = admitted.study
         if not (disk := check_disk(study, folder, admitted.progress.next_trial)).ok:
             raise GazeforageError(disk.text)
         link = stack.enter_context(connect(study)) if source == "eyelink" else None
@@ -156,7 +157,7 @@ class _Launch:
                 faults.messages += recorder.close()
         if self._link is not None:
             self._fetch_edfs(self._link, faults)
-        done = min(session.trial_number - 1, session.plan.n_trials)
+        done = session.trials_done
         end = SessionEnd(
             self._admitted.participant, self._folder, done, session.plan.n_trials, session.total_score
         )
@@ -178,7 +179,7 @@ class _Launch:
 
     def _begin(self, slot: int | None, scale: float) -> tuple[Session, Recorder]:
         """Take a slot and write the header. Until now, a launch that fails leaves nothing behind."""
-        study, (participant, fields, earlier, progress) = self._study, self._admitted
+        study, participant, fields, earlier, progress = self._admitted
         with holding_roster(study.folder):
             if earlier is not None:
                 slot = earlier.header.slot

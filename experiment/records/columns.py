@@ -9,6 +9,8 @@ class Column(NamedTuple):
     name: str
     kind: Kind
     meaning: str
+    gives_way: bool = False
+    """True of those added after release 0.1.0. A study's own column of that name keeps the name."""
 
 
 _PARTICIPANT = Column("participant", "text", "The participant's id.")
@@ -37,6 +39,12 @@ PARTICIPANTS = (
     Column("distance_px", "number", "Viewing distance in pixels: an angle is atan(pixels / this)."),
     Column("display_scale", "number", "Below 1 if a rehearsal was shrunk to fit the screen."),
     Column("notes", "text", "The operator's notes, one on each line."),
+    Column(
+        "design",
+        "text",
+        "A digest of the protocol and the stimuli, equal for those who met the same.",
+        gives_way=True,
+    ),
 )
 TRIALS = (
     _PARTICIPANT,
@@ -88,6 +96,12 @@ TRIALS = (
     Column("dropped_frames", "integer", "Frames missed while the array or scene was shown."),
     Column("track_loss", "number", "Share of the trial's gaze samples with no eye."),
     Column("validation_error_deg", "number", "Mean error of the latest validation before the trial."),
+    Column(
+        "drift_error_deg",
+        "number",
+        "Error at the drift check just before the trial, if it had one.",
+        gives_way=True,
+    ),
 )
 FIXATIONS = (
     _PARTICIPANT,
@@ -170,3 +184,8 @@ TABLES: dict[str, tuple[Column, ...]] = {
     "layouts": LAYOUTS,
     "recognition": RECOGNITION,
 }
+
+
+def reserved_names(table: str) -> set[str]:
+    """Return the names in a table that a study's own columns cannot have."""
+    return {column.name for column in TABLES[table] if not column.gives_way}

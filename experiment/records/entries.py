@@ -12,7 +12,7 @@ from gazeforage.protocols.outcomes import Fixated, Outcome, Record
 from gazeforage.protocols.rules.session import Progress
 from gazeforage.stimuli.catalogue import Catalogue
 
-JOURNAL_VERSION = 1
+JOURNAL_VERSION = 2
 
 
 class Header(Struct, tag="header", kw_only=True):

@@ -20,6 +20,7 @@ _ENCODER = msgspec.json.Encoder()
 _DECODER: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 AMENDMENTS_FILE = "amendments.jsonl"
+AMENDMENTS_VERSION = 1
 
 
 class Damage(NamedTuple):
@@ -46,12 +47,12 @@ def segment_numbers(folder: Path) -> list[int]:
     return sorted(int(match[1]) for match in matches if match)
 
 
-def _check_version(path: Path, first_line: bytes) -> None:
+def _check_version(path: Path, first_line: bytes, newest: int) -> None:
     version = msgspec.json.decode(first_line, type=_Version).version
-    if version > JOURNAL_VERSION:
+    if version > newest:
         raise GazeforageError(
             f"{path} is in journal format {version}, and this gazeforage reads up to "
-            f"{JOURNAL_VERSION}. Install a newer gazeforage."
+            f"{newest}. Install a newer gazeforage."
         )
 
 
@@ -62,7 +63,7 @@ def read_header(path: Path) -> Header | None:
     if not line.endswith(b"\n"):
         return None
     try:
-        _check_version(path, line)
+        _check_version(path, line, JOURNAL_VERSION)
         return msgspec.json.decode(line, type=Header)
     except _UNREADABLE as error:
         raise GazeforageError(f"{path}, line 1: the header is damaged ({error}).") from None
@@ -86,7 +87,7 @@ def read_amendments(folder: Path) -> list[Amendment]:
         return []
     first_line, _, lines = path.read_bytes().partition(b"\n")
     try:
-        _check_version(path, first_line)
+        _check_version(path, first_line, AMENDMENTS_VERSION)
         amendments: list[Amendment] = msgspec.json.Decoder(Amendment).decode_lines(lines)
     except _UNREADABLE as error:
         raise GazeforageError(f"{path} is damaged ({error}). Restore it from a backup.") from None
@@ -97,7 +98,7 @@ def amend(folder: Path, *amendments: Amendment) -> None:
     """Add to a session's amendments: all of them or, after a crash, none. The caller holds its lock."""
     draft = folder / f"{AMENDMENTS_FILE}.tmp"
     with draft.open("wb") as file:
-        file.write(_ENCODER.encode_lines([_Version(JOURNAL_VERSION), *read_amendments(folder), *amendments]))
+        file.write(_ENCODER.encode_lines([_Version(AMENDMENTS_VERSION), *read_amendments(folder), *amendments]))
         file.flush()
         os.fsync(file.fileno())
     draft.replace(folder / AMENDMENTS_FILE)

@@ -6,10 +6,12 @@ from collections import Counter
 from typing import Any
 
 from gazeforage.experiment.records.columns import TABLES
-from gazeforage.experiment.records.entries import Calibrated, Note, Quality, Refilled, Relabelled, SlotFreed
+from gazeforage.experiment.records.entries import Note, Quality, Refilled, Relabelled, SlotFreed
 from gazeforage.experiment.records.journal import Damage
 from gazeforage.experiment.records.sessions import RecordedSession, Segment
+from gazeforage.experiment.records.tracking import TrackingLog
 from gazeforage.protocols import outcomes
+from gazeforage.protocols.digest import design_digest
 from gazeforage.protocols.events import Input
 from gazeforage.protocols.rules.session import Progress
 from gazeforage.stimuli.catalogue import Scene
@@ -62,6 +64,7 @@ class SessionLog:
         self._last_trial = 0
         self._notes: list[str] = []
         self._recognition: list[Row] = []
+        self._tracking = TrackingLog(session)
         for segment in session.segments:
             self._read(segment)
         for trial in self._trials.values():  # in the window, the quality follows a moment after the end
@@ -69,18 +72,24 @@ class SessionLog:
             trial.flags += ["quality_unknown"] * bool(unmeasured and trial.columns["status"] == "complete")
         for amendment in session.amendments:
             self._annotate(amendment, session.segments[-1])
+            self._tracking.add(amendment)
+        for number, trial in self._trials.items():
+            trial.columns.update(self._tracking.columns(number))
+            trial.flags = self._tracking.flags(number, trial.flags)
         for fault in self.faults[:3]:
             logger.warning("%s The rest of %s is used, and marked as damaged.", fault, self.participant)
 
     def _read(self, segment: Segment) -> None:
         trial: _Trial | None = None
-        error_deg, untested_block = None, None
+        untested_block = None
+        self._tracking.begin_launch(segment)
         self._last_trial = max(self._last_trial, segment.header.progress.next_trial - 1)
         for entry in segment.entries():
             if isinstance(entry, Input):
                 continue
+            self._tracking.add(entry)
             if isinstance(entry, outcomes.TrialStarted):
-                trial = _Trial(entry, segment=segment.number, validation_error_deg=error_deg)
+                trial = _Trial(entry, segment=segment.number)
                 trial.flags += ["recognition_skipped"] * (entry.block == untested_block)
                 self._trials[entry.trial] = trial
                 self._last_trial = max(self._last_trial, entry.trial)
@@ -95,10 +104,6 @@ class SessionLog:
                 if trial is not None:
                     trial.add(entry)
                 trial = None
-            elif isinstance(entry, Calibrated):
-                error_deg = entry.error_deg
-                if trial is not None and "onset_s" not in trial.columns:  # redone at the start dot
-                    trial.columns["validation_error_deg"] = error_deg
             elif isinstance(entry, outcomes.RecognitionSkipped):
                 untested_block = entry.block
             elif not self._annotate(entry, segment) and trial is not None:
@@ -194,6 +199,7 @@ class SessionLog:
             "started_utc": header.started_utc,
             "distance_px": round(self.session.rig.distance_px, 1),
             "display_scale": min(each.display_scale for each in headers),
+            "design": design_digest(self.session.protocol, header.catalogue),
             "notes": "\n".join(self._notes) or None,
         }
 

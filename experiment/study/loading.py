@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
 from PIL import ImageFont
 
-from gazeforage.experiment.records.columns import PARTICIPANTS, TRIALS
+from gazeforage.experiment.records.columns import reserved_names
 from gazeforage.experiment.study.condition_table import read_conditions
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.rig import RIG_VERSION, Rig
+from gazeforage.experiment.study.running import begun_with_first_release
 from gazeforage.protocols.conditions import PUBLISHED_CONDITIONS
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.schema import PROTOCOL_VERSION, Protocol
-from gazeforage.stimuli.catalogue import Catalogue, Scene
+from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.clutter import generate_scenes
-from gazeforage.stimuli.errors import Faults, GazeforageError, closest
+from gazeforage.stimuli.errors import Faults, GazeforageError, closest, forgiving
 from gazeforage.stimuli.files import find_path
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.pool import Pool, builtin_pool, folder_pool
@@ -55,6 +55,11 @@ def load_study(folder: str | Path | Study) -> Study:
     for name in (PROTOCOL_FILE, RIG_FILE):
         if not (folder / name).is_file():
             raise GazeforageError(f"{folder} has no {name}. `gazeforage init` makes a study folder.")
+    with forgiving(begun_with_first_release(folder)):
+        return _read_study(folder)
+
+
+def _read_study(folder: Path) -> Study:
     faults, rig, protocol = Faults(), Rig(version=1), None
     with faults.collect():
         rig = Document(folder / RIG_FILE).validated(Rig, RIG_VERSION)
@@ -76,7 +81,8 @@ def load_study(folder: str | Path | Study) -> Study:
 def assemble_study(folder: Path, protocol: Protocol, rig: Rig) -> Study:
     """Return a study of settings that are already checked, such as a journal's, and the files they name."""
     faults = Faults()
-    stimuli = _stimuli(folder, protocol, lambda *place: ".".join(place), faults)
+    with forgiving():
+        stimuli = _stimuli(folder, protocol, lambda *place: ".".join(place), faults)
     faults.raise_any()
     return _study(folder, protocol, rig, *stimuli)
 
@@ -84,14 +90,8 @@ def assemble_study(folder: Path, protocol: Protocol, rig: Rig) -> Study:
 def _study(
     folder: Path, protocol: Protocol, rig: Rig, pool: Pool, scenes: SceneSet, font: Path | None
 ) -> Study:
-    catalogue = Catalogue(pool.items, tuple(map(_with_free_columns, scenes.scenes)))
+    catalogue = Catalogue(pool.items, scenes.scenes)
     return Study(folder, protocol, rig, catalogue, Gallery(pool.sources | scenes.sources, font))
-
-
-def _with_free_columns(scene: Scene) -> Scene:
-    """Rename a scene table's column that trials.csv already has."""
-    ours = {column.name for column in TRIALS}
-    return structs.replace(scene, extra={f"table_{k}" if k in ours else k: v for k, v in scene.extra.items()})
 
 
 def _named(folder: Path, typed: str, where: Where, *place: str) -> Path:
@@ -165,7 +165,7 @@ def _check_names(protocol: Protocol, where: Where) -> None:
                 f"{where('blocks', index, 'condition')}: {block.condition} has {items} items, but the array "
                 f"has only {settings.rows} × {settings.columns} cells."
             )
-    for name in protocol.participant_fields.keys() & {column.name for column in PARTICIPANTS}:
+    for name in protocol.participant_fields.keys() & reserved_names("participants"):
         faults.add(
             f"{where('participant_fields', name)}: participants.csv has this column already. Rename it."
         )

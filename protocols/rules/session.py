@@ -1,5 +1,6 @@
 """A whole session as a state machine. A person, an agent and a replay all go through it."""
 
+from collections import deque
 from typing import Any
 
 from msgspec import Struct
@@ -20,6 +21,8 @@ class Progress(Struct, frozen=True):
 
     next_trial: int = 1
     total_score: int = 0
+    unseen: tuple[int, ...] = ()
+    """Earlier trials that ended before their stimulus appeared. The launch runs them first."""
 
 
 class Session(Stage):
@@ -35,7 +38,12 @@ class Session(Stage):
         super().__init__(plan.protocol)
         self.plan = plan
         self.total_score = progress.total_score
-        self.trial_number = progress.next_trial
+        self.trials_done = progress.next_trial - 1
+        """How far into the plan the session has come, skipped and interrupted trials included."""
+        self.unseen: list[int] = list(progress.unseen)
+        """Those of the trials done that ended before their stimulus appeared. A resume runs them."""
+        self._to_run = deque([*progress.unseen, *range(progress.next_trial, plan.n_trials + 1)])
+        self.trial_number = self._next_number()
         """The trial that is running, or else the next one."""
         self.upcoming: Trial | None = None
         self.trial: TrialRules | None = None
@@ -67,6 +75,9 @@ class Session(Stage):
         """Return where the running trial's targets are. This is the oracle's one channel."""
         return None if self.trial is None else self.trial.truth()
 
+    def _next_number(self) -> int:
+        return self._to_run.popleft() if self._to_run else self.plan.n_trials + 1
+
     def _play(self) -> Script[None]:
         protocol, texts = self.protocol, self.protocol.texts
         explained: set[type] = set()
@@ -78,8 +89,9 @@ class Session(Stage):
                 yield from self.await_space(page(protocol, self._instructions(block), waits=True))
             yield from self._open_block(block)
             while self.trial_number in block.trials:
-                yield from self._play_trial(self.plan.trial(block, self.trial_number))
-                if self._break_is_due(block):
+                number = self.trial_number
+                yield from self._play_trial(self.plan.trial(block, number))
+                if self._break_is_due(block, number):
                     yield from self.hold(page(protocol, texts.rest), protocol.breaks.min_s)
                     yield from self.await_space(page(protocol, texts.rest, waits=True))
         total = f"\n\n{fill(texts.total, total=self.total_score)}" if "foraging" in protocol.tasks else ""
@@ -123,14 +135,18 @@ class Session(Stage):
         )
         ended = yield from self.trial.run()
         self.trial = None
-        self.trial_number += 1
+        self.unseen = [number for number in self.unseen if number != ended.trial]
+        if ended.duration_s is None:
+            self.unseen.append(ended.trial)
+        self.trials_done = max(self.trials_done, ended.trial)
+        self.trial_number = self._next_number()
         if ended.status == "complete" and ended.score is not None:
             self.total_score += 0 if trial.record.practice else ended.score
             summary = fill(self.protocol.texts.summary, score=ended.score, total=self.total_score)
             yield from self.hold(page(self.protocol, summary), self.protocol.foraging.summary_s)
 
-    def _break_is_due(self, block: PlannedBlock) -> bool:
-        breaks, done = self.protocol.breaks, self.trial_number - 1
+    def _break_is_due(self, block: PlannedBlock, done: int) -> bool:
+        breaks = self.protocol.breaks
         after_block = done == block.trials[-1] and block.number in breaks.after_blocks
         periodic = breaks.every_trials is not None and done % breaks.every_trials == 0
-        return done < self.plan.n_trials and (after_block or periodic)
+        return self.trial_number <= self.plan.n_trials and (after_block or periodic)

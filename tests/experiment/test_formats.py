@@ -51,7 +51,7 @@ def test_a_stored_journal_still_reruns_and_replays(tmp_path):
 @pytest.mark.parametrize("name", ["protocol.yaml", "rig.yaml", "pilots/chance/sim0001/journal-001.jsonl"])
 def test_a_file_from_a_newer_version_is_refused(tmp_path, name):
     path = shutil.copytree(STUDY, tmp_path / "s") / name
-    path.write_bytes(path.read_bytes().replace(b"version: 1", b"version: 2").replace(b'sion":1', b'sion":2'))
+    path.write_bytes(path.read_bytes().replace(b"version: 1", b"version: 9").replace(b'sion":1', b'sion":9'))
     command = ["check", path.parent] if "yaml" in name else ["export", path.parents[1], "--out", tmp_path]
     said = refusal(*command)
     assert path.name in said
