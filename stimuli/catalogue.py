@@ -24,7 +24,7 @@ class Item(Struct, frozen=True, array_like=True):
     held_out: bool = False
 
 
-class Scene(Struct, frozen=True, omit_defaults=True):
+class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """A search scene, in the pixels at which it is shown: the file's own times `scale`."""
 
     name: str
@@ -38,6 +38,6 @@ class Scene(Struct, frozen=True, omit_defaults=True):
     extra: dict[str, str] = {}
 
 
-class Catalogue(Struct, frozen=True):
+class Catalogue(Struct, frozen=True, forbid_unknown_fields=True):
     items: tuple[Item, ...] = ()
     scenes: tuple[Scene, ...] = ()

@@ -42,6 +42,10 @@ class Gallery:
     def _read(self, key: str) -> Image.Image:
         return self._sources[key].load()
 
+    def renamed(self, keys: Mapping[str, str]) -> "Gallery":
+        """Return a gallery in which each of `keys` has the picture that its value has here, if any."""
+        return Gallery({new: self._sources[old] for new, old in keys.items() if old in self}, self.font)
+
     def __contains__(self, key: str) -> bool:
         return key in self._sources
 

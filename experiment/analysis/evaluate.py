@@ -20,7 +20,7 @@ from gazeforage.experiment.analysis.following import (
     on_study_scenes,
 )
 from gazeforage.experiment.analysis.readers.visions import read_visions
-from gazeforage.experiment.records.reading import read_tables
+from gazeforage.experiment.records.pictures import read_own_people
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.stimuli.errors import GazeforageError
@@ -82,7 +82,7 @@ def evaluate(
     model = load_player(agent, study, "search", device, options)
     density = None if baseline is None else _read_baseline(Path(baseline))
     if not isinstance(scanpaths, Tables):
-        scanpaths = read_tables(study.folder) if scanpaths is None else read_visions(scanpaths)
+        scanpaths = read_own_people(study) if scanpaths is None else read_visions(scanpaths)
     tables = grid_paths(on_study_scenes(study, complete_trials(scanpaths, "search")))
     n_searches = len(tables.trials)
     tables = replace(tables, fixations=tables.fixations[tables.fixations.duplicated(KEYS, keep=False)])

@@ -12,7 +12,7 @@ from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment.analysis.following import complete_trials
 from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks, read_saccade_sizes_deg
 from gazeforage.experiment.analysis.readers.visions import read_visions
-from gazeforage.experiment.records.reading import read_tables
+from gazeforage.experiment.records.pictures import read_own_people
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.stimuli.errors import GazeforageError
@@ -40,7 +40,7 @@ def fit(
     if out.suffix != ".json" or out.is_dir():
         raise GazeforageError(f"Parameters are written to a .json file; found {out}.")
     if scanpaths is None and clicks is None:
-        scanpaths = clicks = read_tables(study.folder)
+        scanpaths = clicks = read_own_people(study)
     sections: dict[str, Struct] = {}
     sizes = []
     for name, given, read in (

@@ -1,17 +1,22 @@
 """Settling who a launch is for: the id, the answers, and whether it starts or resumes a session."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from gazeforage.experiment.lab.intake import Answer, Ask, take_fields
-from gazeforage.experiment.lab.resuming import progress_for_resume
+from gazeforage.experiment.lab.resuming import has_trials_left, progress_for_resume, study_for_resume
 from gazeforage.experiment.lab.roster import Roster
+from gazeforage.experiment.records.changes import changes_since_anyone
 from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import RecordedSession, check_id
+from gazeforage.experiment.records.sessions import RecordedSession, check_id, session_folders
+from gazeforage.experiment.records.strays import unused_in
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.rules.session import Progress
 from gazeforage.stimuli.errors import GazeforageError
+
+logger = logging.getLogger(__name__)
 
 
 class Admitted(NamedTuple):
@@ -35,9 +40,12 @@ def choose_id(roster: Roster, ask: Ask | None, *, resume: bool) -> str:
 
 def _latest_unfinished(roster: Roster) -> str:
     for session in sorted(roster.sessions, key=lambda each: each.segments[-1].header.started_utc or "")[::-1]:
-        if not session.slot_freed and SessionLog(session).progress.next_trial <= session.header.n_trials:
+        if not session.slot_freed and has_trials_left(session, SessionLog(session).progress):
             return session.participant
-    raise GazeforageError(f"{roster.folder} has no unfinished session to resume.")
+    raise GazeforageError(
+        f"{roster.folder} has no unfinished session to resume. "
+        "For a rehearsal add --tracker mouse, and for a watched agent its --agent."
+    )
 
 
 def folder_of(roster: Roster, participant: str) -> Path:
@@ -48,10 +56,12 @@ def folder_of(roster: Roster, participant: str) -> Path:
 
 
 def refuse_if_taken(roster: Roster, participant: str) -> None:
-    if holder := roster.holder(participant):
+    holder = roster.holder(participant)
+    if holder is not None:
+        alike = "" if holder == participant else f" Other programs would take {participant} for the same id."
         raise GazeforageError(
-            f"{roster.folder} already has {holder}, and a session is never overwritten. Add --resume to "
-            f"go on with it, or use a new id such as {roster.next_id()}."
+            f"{roster.folder} already has {holder}, and a session is never overwritten.{alike} Add --resume "
+            f"to go on with it, or use a new id such as {roster.next_id()}."
         )
 
 
@@ -65,27 +75,44 @@ def admit(
     resume: bool,
 ) -> Admitted:
     """The caller holds the session's lock."""
+    for sentence in unused_in(roster.folder, session_folders(roster.folder)):
+        logger.warning("%s", sentence)
+    if resume:
+        return _resumed(study, roster, participant, given)
+    refuse_if_taken(roster, participant)
     fields = study.protocol.participant_fields
-    if not resume:
-        refuse_if_taken(roster, participant)
-        if roster.folder != study.folder / "data":  # nobody is described in a pilot, unless they choose to be
-            fields, ask = (
-                {name: each.model_copy(update={"required": False}) for name, each in fields.items()},
-                None,
-            )
-        return Admitted(study, participant, take_fields(fields, given, ask))
+    if roster.folder != study.folder / "data":  # nobody is described in a pilot, unless they choose to be
+        fields = {name: each.model_copy(update={"required": False}) for name, each in fields.items()}
+        ask = None
+    elif changes := changes_since_anyone(roster.sessions, study):
+        logger.warning("%s\nIf that is a mistake, stop now and put it back.", "\n".join(changes))
+    return Admitted(study, participant, take_fields(fields, given, ask))
+
+
+def _resumed(study: Study, roster: Roster, participant: str, given: Mapping[str, object]) -> Admitted:
     if roster.find(participant) is None:
         _point_elsewhere(study, roster, participant)
     earlier = roster.get(participant)
-    answers = {name: value for segment in earlier.segments for name, value in segment.header.fields.items()}
-    progress = progress_for_resume(earlier, study)
-    answers = take_fields(fields, {**answers, **given}, None)
+    progress = progress_for_resume(earlier)
+    study = study_for_resume(earlier, study)
+    before = {name: value for segment in earlier.segments for name, value in segment.header.fields.items()}
+    answers = take_fields(study.protocol.participant_fields, {**before, **given}, None)
     return Admitted(study, earlier.participant, answers, earlier, progress)
 
 
 def _point_elsewhere(study: Study, roster: Roster, participant: str) -> None:
+    if roster.holder(participant) == participant:
+        raise GazeforageError(f"{roster.folder / participant} does not hold its journal. Put it there.")
     if (roster.folder / participant).is_dir():
         raise GazeforageError(f"The launch of {participant} died before it began. Start it without --resume.")
-    for folder, option in (("data", "--tracker eyelink"), ("pilots/rehearsal", "--tracker mouse")):
-        if (study.folder / folder / participant).is_dir():
-            raise GazeforageError(f"{participant} is in {study.folder / folder}. Resume it with {option}.")
+    for folder, option in _other_places(study, roster):
+        if (folder / participant).is_dir():
+            raise GazeforageError(f"{participant} is in {folder}. Resume it with {option}.")
+
+
+def _other_places(study: Study, roster: Roster) -> list[tuple[Path, str]]:
+    """Return the study's other folders of sessions, each with the option that leads there."""
+    pilots = study.folder / "pilots"
+    places = [(study.folder / "data", "--tracker eyelink"), (pilots / "rehearsal", "--tracker mouse")]
+    places += [(path, f"--agent {path.name.removeprefix('watched-')}") for path in pilots.glob("watched-*")]
+    return [(folder, option) for folder, option in places if folder != roster.folder]

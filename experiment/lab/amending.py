@@ -9,8 +9,8 @@ from gazeforage.experiment.lab.eyelink.files import fetch_missing, missing_edfs,
 from gazeforage.experiment.lab.eyelink.link import connect
 from gazeforage.experiment.lab.locks import holding_session
 from gazeforage.experiment.lab.roster import Roster, holding_roster
+from gazeforage.experiment.records.amendments import amend
 from gazeforage.experiment.records.entries import Relabelled, SlotFreed
-from gazeforage.experiment.records.journal import amend
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, check_id, open_session
 from gazeforage.experiment.study.loading import Study, load_study

@@ -1,6 +1,8 @@
 """Writing one launch's files from a thread of their own, so that no frame waits for the disk."""
 
+import logging
 import os
+import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
@@ -8,9 +10,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
+from typing import BinaryIO
 
+from gazeforage.experiment.records.durable import sync_folder
 from gazeforage.experiment.records.entries import Entry, Header
-from gazeforage.experiment.records.journal import encode, segment_path, sync_folder
+from gazeforage.experiment.records.journal import segment_path
+from gazeforage.experiment.records.lines import encode
 from gazeforage.experiment.records.samples import FIRST_LINE, Recording, Sample, encode_chunk, samples_path
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -19,20 +24,60 @@ _RESERVE_FILE = "reserve.tmp"
 
 
 class _Stream:
-    """A new file that only grows. What the disk refused is kept, and tried again with the next write."""
+    """A new file that only grows. What the disk refused is kept, and tried again with the next write.
 
-    def __init__(self, path: Path) -> None:
+    With `remember`, all that it holds is kept in memory too.
+    """
+
+    def __init__(self, path: Path, *, remember: bool) -> None:
         self.path = path
         self.unwritten = bytearray()
-        self._file = path.open("xb", buffering=0)
+        self.written = bytearray() if remember else None
+        path.touch(exist_ok=False)
+        self._file = self._opened()
+
+    def _opened(self) -> BinaryIO:
+        return self.path.open("a+b", buffering=0)
 
     def flush(self) -> None:
         while self.unwritten:
-            del self.unwritten[: self._file.write(self.unwritten)]
+            count = self._file.write(self.unwritten)
+            if self.written is not None:
+                self.written += self.unwritten[:count]
+            del self.unwritten[:count]
 
     def sync(self) -> None:
         self.flush()
+        if not self._is_in_place():
+            self._put_back()
         os.fsync(self._file.fileno())
+
+    def _is_in_place(self) -> bool:
+        """A sync client may swap the file for a copy. What we write then goes to a file with no name."""
+        ours = os.fstat(self._file.fileno())
+        whole = self.written is None or ours.st_size == len(self.written)
+        return whole and self.path.exists() and os.path.samestat(ours, self.path.stat())
+
+    def _put_back(self) -> None:
+        draft = self.path.with_name(f".{self.path.name}.tmp")
+        with draft.open("wb") as file:
+            if self.written is None:
+                self._file.seek(0)
+                shutil.copyfileobj(self._file, file)
+            else:
+                file.write(self.written)
+            file.flush()
+            os.fsync(file.fileno())
+        self.close()
+        try:
+            draft.replace(self.path)
+        finally:
+            self._file = self._opened()
+        sync_folder(self.path.parent)
+        logging.getLogger(__name__).warning(
+            "Another program replaced %s, and it has been written again whole. Pause any sync client.",
+            self.path,
+        )
 
     def close(self) -> None:
         with suppress(OSError):
@@ -51,15 +96,14 @@ class Recorder:
         self.fault: str | None = None
         """Why no further trial should start."""
         self._reserve = self.folder / _RESERVE_FILE
-        self._lines = [encode([header])]  # all of the journal, in case its disk goes away
         self._lost = False
         self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # zeros might take no room
-            self._journal = _Stream(segment_path(self.folder, number))
-            self._samples = _Stream(samples_path(self.folder, number))
-            self._journal.unwritten += self._lines[0]
+            self._journal = _Stream(segment_path(self.folder, number), remember=True)
+            self._samples = _Stream(samples_path(self.folder, number), remember=False)
+            self._journal.unwritten += encode([header])
             self._samples.unwritten += FIRST_LINE
             self._sync()
             sync_folder(self.folder)
@@ -72,9 +116,7 @@ class Recorder:
         self._thread.start()
 
     def log(self, *entries: Entry) -> None:
-        lines = encode(entries)
-        self._lines.append(lines)
-        self._jobs.put(partial(self._append, self._journal, lines))
+        self._jobs.put(partial(self._append, self._journal, encode(entries)))
 
     def add_samples(self, recording: Recording, samples: Sequence[Sample]) -> None:
         """The caller must not change `samples` afterwards."""
@@ -116,11 +158,12 @@ class Recorder:
         self._samples.flush()
 
     def _sync(self) -> None:
-        self._journal.sync()
-        self._samples.sync()
-        self._lost = not self._journal.path.exists()
-        if self._lost:
+        self._lost = True  # until the journal is known to be on the disk, under its name
+        if not self.folder.is_dir():
             raise FileNotFoundError(0, "the folder was moved or deleted")
+        self._journal.sync()
+        self._lost = False
+        self._samples.sync()
 
     def _work(self) -> None:
         while job := self._jobs.get():
@@ -143,7 +186,7 @@ class Recorder:
             with suppress(OSError):
                 folder = Path(tempfile.mkdtemp(prefix=f"gazeforage-rescued-{self.folder.name}-", dir=parent))
                 copy = folder / self._journal.path.name
-                copy.write_bytes(b"".join(self._lines))
+                copy.write_bytes((self._journal.written or bytearray()) + self._journal.unwritten)
                 return (
                     f"The whole journal is saved as {copy}. Before resuming, copy it to {self._journal.path}."
                 )

@@ -2,12 +2,14 @@
 
 import logging
 import re
-from contextlib import AbstractContextManager
+import unicodedata
+from contextlib import AbstractContextManager, suppress
 from itertools import count
 from pathlib import Path
 
 from gazeforage.experiment.lab.locks import holding
 from gazeforage.experiment.records.sessions import RecordedSession, open_session, session_folders
+from gazeforage.experiment.records.strays import misplaced_sessions
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 logger = logging.getLogger(__name__)
@@ -16,6 +18,13 @@ logger = logging.getLogger(__name__)
 def holding_roster(study_folder: Path) -> AbstractContextManager[None]:
     """Keep other processes from taking an id or a slot."""
     return holding(study_folder, "roster", "Another process is adding a participant. Try again.", wait_s=20)
+
+
+def _as_other_tools_read(participant: str) -> str | float:
+    """Windows and macOS ignore case and the form of accents. R and spreadsheets read 007 as 7."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?([eE]-?[0-9]+)?", participant):
+        return float(participant)
+    return unicodedata.normalize("NFC", participant).casefold()
 
 
 class Roster:
@@ -31,6 +40,13 @@ class Roster:
             except GazeforageError as error:
                 if any(b"\n" in path.read_bytes() for path in each.glob("journal-*.jsonl")):
                     self._unreadable[each.name] = error  # otherwise its launch died before it had begun
+        self._misplaced: list[RecordedSession] = []
+        """They are not read until they are moved, but their ids and slots are taken."""
+        for each in misplaced_sessions(folder):
+            with suppress(GazeforageError):
+                self._misplaced.append(open_session(each))
+        self._with_other_data = {edf.parent.name for edf in folder.glob("*/*.edf")}
+        self._with_other_data -= {session.folder.name for session in self.sessions}
 
     def find(self, participant: str) -> RecordedSession | None:
         """Return the session in the folder of this name, or else the one with this id."""
@@ -46,10 +62,12 @@ class Roster:
         raise GazeforageError(f"{self.folder} has no participant {participant}.{hint}")
 
     def holder(self, participant: str, besides: RecordedSession | None = None) -> str | None:
-        """Return the name that makes an id unavailable. Case does not count, as it does not on Windows."""
-        others = [session for session in self.sessions if session is not besides]
-        names = [*self._unreadable, *(name for s in others for name in (s.folder.name, s.participant))]
-        return next((name for name in names if name.casefold() == participant.casefold()), None)
+        """Return the name that makes an id unavailable: one that another tool would take for the same."""
+        others = [session for session in (*self.sessions, *self._misplaced) if session is not besides]
+        names = [*self._unreadable, *self._with_other_data]
+        names += [name for session in others for name in (session.folder.name, session.participant)]
+        wanted = _as_other_tools_read(participant)
+        return next((name for name in names if _as_other_tools_read(name) == wanted), None)
 
     def next_id(self) -> str:
         """Return the id after the latest one that has a number in it: s09 after s08."""
@@ -63,5 +81,6 @@ class Roster:
         """Return the lowest slot that nobody holds."""
         for name in self._unreadable:
             logger.warning("The journal of %s cannot be read, so its slot may be given out again.", name)
-        held = {session.header.slot for session in self.sessions if not session.slot_freed}
+        sessions = (*self.sessions, *self._misplaced)
+        held = {session.header.slot for session in sessions if not session.slot_freed}
         return next(slot for slot in count(1) if slot not in held)

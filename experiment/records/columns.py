@@ -102,6 +102,12 @@ TRIALS = (
         "Error at the drift check just before the trial, if it had one.",
         gives_way=True,
     ),
+    Column(
+        "calibration",
+        "integer",
+        "Which of the session's tracker set-ups came last before the trial, from 1.",
+        gives_way=True,
+    ),
 )
 FIXATIONS = (
     _PARTICIPANT,
@@ -117,6 +123,19 @@ FIXATIONS = (
     Column("target", "integer", "Foraging: which target that item is, if it is one."),
     Column("clipped", "boolean", "It began before the stimulus or outlasted it, so the duration is partial."),
     Column("lingering", "boolean", "Search: it began after the deciding landing, before the scene vanished."),
+    Column("nearest_item", "text", "Foraging: the picture whose centre was nearest when the fixation began."),
+    Column("nearest_item_distance_px", "number", "Foraging: from the fixation to that centre."),
+)
+SACCADES = (
+    _PARTICIPANT,
+    _TRIAL,
+    Column("onset_s", "number", "From the onset of the array or scene; negative if it began before."),
+    Column(
+        "amplitude_px", "number", "From where the eyes last rested to the landing; empty if either was lost."
+    ),
+    Column("blink", "boolean", "Whether it is the movement in which the tracker wraps a blink."),
+    Column("counted", "boolean", "Search: whether it spent budget. Empty if the search was cut short."),
+    Column("duration_s", "number", "From its onset to its landing."),
 )
 CLICKS = (
     _PARTICIPANT,
@@ -183,6 +202,7 @@ TABLES: dict[str, tuple[Column, ...]] = {
     "targets": TARGETS,
     "layouts": LAYOUTS,
     "recognition": RECOGNITION,
+    "saccades": SACCADES,
 }
 
 

@@ -1,47 +1,55 @@
 """A folder of sessions as tidy tables, whole or one session at a time."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from gazeforage.experiment.records.columns import TABLES, Column, Kind
+from gazeforage.experiment.records.changes import some_of, who_differs
+from gazeforage.experiment.records.columns import Column
+from gazeforage.experiment.records.naming import ColumnNames
 from gazeforage.experiment.records.rows import Row, SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
-from gazeforage.experiment.records.tables import Tables, frame
+from gazeforage.experiment.records.tables import Tables, typed_frame
 
+logger = logging.getLogger(__name__)
 _ARROW = {"text": pa.string(), "integer": pa.int64(), "number": pa.float64(), "boolean": pa.bool_()}
 Rows = dict[str, list[Row]]
 
 
 def columns_of(runs: Runs) -> dict[str, tuple[Column, ...]]:
     """Return each table's columns: ours, then the participant fields and scene columns of these sessions."""
-    fields: dict[str, Kind] = {}
-    carried: dict[str, None] = {}
-    for session in runs:
-        for name, field in session.protocol.participant_fields.items():
-            fields[name] = field.type if fields.get(name, field.type) == field.type else "text"
-        carried |= {name: None for scene in session.header.catalogue.scenes for name in scene.extra}
-    own = {
-        "participants": [
-            Column(name, kind, "A participant field of the study.") for name, kind in fields.items()
-        ],
-        "trials": [Column(name, "text", "Carried over from the scene table.") for name in carried],
-    }
-    return {
-        table: (*ours, *(c for c in own.get(table, ()) if all(c.name != other.name for other in ours)))
-        for table, ours in TABLES.items()
-    }
+    return _names_of(runs, ours_win=False).columns
 
 
-def rows_of(runs: Runs, *, layouts: bool = False) -> Iterator[tuple[RecordedSession | None, Rows]]:
+@lru_cache(maxsize=1)
+def _names_of(runs: Runs, *, ours_win: bool) -> ColumnNames:
+    return ColumnNames(runs, ours_win=ours_win)
+
+
+def rows_of(
+    runs: Runs, *, layouts: bool = False, saccades: bool = False, ours_win: bool = False
+) -> Iterator[tuple[RecordedSession | None, Rows]]:
     """Yield each session with its rows. One that cannot be opened still gets its row of `participants`."""
+    names = _names_of(runs, ours_win=ours_win)
+    designs: dict[str, list[str]] = {}
+    unfinished = []
     for session in runs:
-        yield session, SessionLog(session).rows(layouts=layouts)
+        log = SessionLog(session)
+        designs.setdefault(session.design, []).append(session.participant)
+        yield session, log.rows(layouts=layouts, saccades=saccades, names=names)
+        if log.status == "unfinished":
+            unfinished.append(session.participant)
     for folder, fault in runs.unreadable.items():
         yield None, {"participants": [{"participant": folder.name, "status": "damaged", "notes": fault}]}
+    if unfinished:
+        logger.warning("Unfinished, and used as far as they go: %s.", some_of(unfinished))
+    if difference := who_differs(designs):
+        logger.warning("%s `gazeforage check` says what changed.", difference)
 
 
 def arrow_table(columns: Sequence[Column], rows: Sequence[Row]) -> Any:
@@ -54,18 +62,24 @@ def arrow_table(columns: Sequence[Column], rows: Sequence[Row]) -> Any:
     return pa.table({column.name: pa.array(cells(column), _ARROW[column.kind]) for column in columns})
 
 
-def read_tables(runs: str | Path, *, layouts: bool = False) -> Tables:
-    """Return the tidy tables of a study's people, or of a pilot, as DataFrames."""
-    found = Runs(runs)
-    columns = columns_of(found)
+def read_tables(runs: str | Path, *, layouts: bool = False, saccades: bool = False) -> Tables:
+    """Return the tidy tables of a study's people, or of a pilot, as DataFrames.
+
+    `layouts` and `saccades` are large, so they are empty unless asked for.
+    """
+    return tables_of(Runs(runs), layouts=layouts, saccades=saccades)
+
+
+def tables_of(runs: Runs, *, layouts: bool = False, saccades: bool = False, ours_win: bool = False) -> Tables:
+    """With `ours_win`, no column of ours gives up its name to one of the study's."""
+    columns = _names_of(runs, ours_win=ours_win).columns
     parts: dict[str, list[Any]] = {table: [] for table in columns}
-    for _, rows in rows_of(found, layouts=layouts):
+    for _, rows in rows_of(runs, layouts=layouts, saccades=saccades, ours_win=ours_win):
         for table, part in parts.items():
             part.append(arrow_table(columns[table], rows.get(table, [])))
-    return Tables(**{table: _typed(table, parts.pop(table)) for table in columns})
+    return Tables(**{table: _typed(columns[table], parts.pop(table)) for table in columns})
 
 
-def _typed(table: str, parts: list[Any]) -> pd.DataFrame:
-
+def _typed(columns: Sequence[Column], parts: list[Any]) -> pd.DataFrame:
     nullable = {pa.string(): pd.StringDtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
-    return frame(table, pa.concat_tables(parts).to_pandas(types_mapper=nullable.get))
+    return typed_frame(columns, pa.concat_tables(parts).to_pandas(types_mapper=nullable.get))

@@ -9,16 +9,13 @@ from gazeforage.protocols.events import Event
 from gazeforage.protocols.outcomes import Outcome
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.rules.session import Session
-from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 
 
 def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
     """Yield each input with the rules as they stood before it. Raises where they decide otherwise now."""
     header = segment.header
-    rules = Session(
-        Plan(Protocol.model_validate(header.protocol), header.catalogue, header.slot), header.progress
-    )
+    rules = Session(Plan(segment.protocol, header.catalogue, header.slot), header.progress)
     expected: deque[Outcome] = deque()
     for line, entry in enumerate(segment.entries(), start=2):
         if isinstance(entry, Damage):
@@ -39,3 +36,18 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
 def verify(session: RecordedSession) -> int:
     """Check that the inputs reproduce every recorded outcome, and return how many inputs there were."""
     return sum(1 for segment in session.segments for _ in rerun(segment))
+
+
+def first_disagreement(segment: Segment) -> tuple[int, str] | None:
+    """Return the trial in which the records first contradict the inputs, and what was found."""
+    trial = 0
+    try:
+        for _, rules in rerun(segment):
+            trial = rules.trial_number
+    except GazeforageError as error:
+        message = str(error)
+        named = message.startswith(str(segment.path))
+        return trial, message if named else f"{segment.path} cannot be rerun. {message}"
+    except (ArithmeticError, LookupError, ValueError) as error:  # the rules trust their inputs
+        return trial, f"{segment.path} cannot be rerun ({error!r})."
+    return None

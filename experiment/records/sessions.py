@@ -5,21 +5,26 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import ValidationError
+
+from gazeforage.experiment.records.amendments import read_amendments
 from gazeforage.experiment.records.entries import Amendment, Entry, Header, Relabelled, SlotFreed
 from gazeforage.experiment.records.journal import (
     Damage,
-    read_amendments,
     read_entries,
     read_header,
     segment_numbers,
     segment_path,
 )
+from gazeforage.experiment.records.lines import Unknown
+from gazeforage.experiment.records.samples import FIRST_LINE, samples_path
+from gazeforage.experiment.records.strays import unused_in
 from gazeforage.experiment.study.loading import PROTOCOL_FILE
 from gazeforage.experiment.study.rig import Rig
+from gazeforage.protocols.digest import design_digest
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.errors import GazeforageError, closest
 
@@ -27,6 +32,8 @@ logger = logging.getLogger(__name__)
 
 _ID = re.compile(r"\w[\w.-]{0,63}(?<!\.)")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_READ_AS_MISSING = ("NA", "NaN", "nan", "NULL", "null", "None")
+_ANSWER_TYPES = {"text": str, "integer": int, "number": int | float}
 
 
 def check_id(participant: str) -> None:
@@ -36,14 +43,21 @@ def check_id(participant: str) -> None:
             f"{participant!r} cannot be an id, because it names a folder. Use up to 64 letters, digits, "
             "_, - and ., starting with a letter or digit, and no Windows device name such as AUX."
         )
+    if participant in _READ_AS_MISSING:
+        raise GazeforageError(
+            f"{participant} cannot be an id, because R or pandas reads it as a missing value."
+        )
 
 
 class Segment(NamedTuple):
     number: int
     path: Path
     header: Header
+    protocol: Protocol
+    rig: Rig
+    design: str
 
-    def entries(self) -> Iterator[Entry | Damage]:
+    def entries(self) -> Iterator[Entry | Unknown | Damage]:
         return read_entries(self.path)
 
 
@@ -70,13 +84,17 @@ class RecordedSession:
     def header(self) -> Header:
         return self.segments[0].header
 
-    @cached_property
+    @property
     def protocol(self) -> Protocol:
-        return Protocol.model_validate(self.header.protocol)
+        return self.segments[0].protocol
 
-    @cached_property
+    @property
     def rig(self) -> Rig:
-        return Rig.model_validate(self.header.rig)
+        return self.segments[0].rig
+
+    @property
+    def design(self) -> str:
+        return self.segments[0].design
 
     @property
     def study_folder(self) -> Path:
@@ -85,25 +103,97 @@ class RecordedSession:
 
 def open_session(folder: Path) -> RecordedSession:
     """Read a session's headers. Raises if none can be read."""
-    segments, faults = [], []
-    numbers = segment_numbers(folder)
-    for number in range(1, max(numbers, default=0) + 1):
-        path = segment_path(folder, number)
+    faults: list[str] = []
+    amendments: list[Amendment] | None = None
+    try:
+        amendments = read_amendments(folder)
+    except (GazeforageError, OSError) as error:
+        faults.append(str(error))
+    segments: list[Segment] = []
+    for number in range(1, max(launch_numbers(folder), default=0) + 1):
         try:
-            if header := read_header(path):
-                segments.append(Segment(number, path, header))
+            if segment := _open_segment(folder, number, faults):
+                _refuse_if_foreign(segment, segments, amendments)
+                segments.append(segment)
         except OSError as error:
-            faults.append(f"{path} cannot be read: {error.strerror}.")
+            faults.append(f"{segment_path(folder, number)} cannot be read: {error.strerror}.")
         except GazeforageError as error:
             faults.append(str(error))
     if not segments:
         raise GazeforageError(*faults or [f"{folder} holds no journal with a whole first line."])
+    return RecordedSession(folder, segments, faults, amendments or [])
+
+
+def launch_numbers(folder: Path) -> list[int]:
+    """Return the launches that left a journal, and the next if its samples show that it had one too."""
+    numbers = segment_numbers(folder)
+    following = max(numbers, default=0) + 1
+    return [*numbers, following] if _has_samples(folder, following) else numbers
+
+
+def _has_samples(folder: Path, number: int) -> bool:
+    path = samples_path(folder, number)
+    return path.is_file() and path.stat().st_size > len(FIRST_LINE)
+
+
+def _open_segment(folder: Path, number: int, faults: list[str]) -> Segment | None:
+    path = segment_path(folder, number)
+    header = read_header(path, faults)
+    if header is None:
+        if _has_samples(folder, number):
+            raise GazeforageError(f"{path} is cut short in its first line, yet that launch recorded gaze.")
+        return None
     try:
-        amendments = read_amendments(folder)
-    except GazeforageError as error:
-        amendments = []
-        faults.append(str(error))
-    return RecordedSession(folder, segments, faults, amendments)
+        protocol = Protocol.model_validate(header.protocol)
+        rig = Rig.model_validate(header.rig)
+        design = design_digest(protocol, header.catalogue)
+        _check_who(header, protocol)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise _unusable(path, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+    except (KeyError, ValueError) as error:
+        raise _unusable(path, f"{error} does not fit the rest") from None
+    return Segment(number, path, header, protocol, rig, design)
+
+
+def _check_who(header: Header, protocol: Protocol) -> None:
+    if not _ID.fullmatch(header.participant):
+        raise ValueError(f"the id {header.participant!r}")
+    for name, answer in header.fields.items():
+        wanted = _ANSWER_TYPES[protocol.participant_fields[name].type]
+        if answer is not None and not isinstance(answer, wanted):  # type: ignore[arg-type]
+            raise ValueError(f"the field {name}")
+
+
+def _unusable(path: Path, reason: str) -> GazeforageError:
+    return GazeforageError(
+        f"{path}, line 1: the header is damaged, or is from a newer gazeforage ({reason})."
+    )
+
+
+def _refuse_if_foreign(segment: Segment, earlier: list[Segment], amendments: list[Amendment] | None) -> None:
+    """Raise unless a segment continues the earlier ones. `amendments` is None if they cannot be read."""
+    if not earlier:
+        return
+    first = earlier[0]
+    header = segment.header
+    ids = {first.header.participant}
+    ids |= {each.participant for each in amendments or () if isinstance(each, Relabelled)}
+    same_id = amendments is None or header.participant in ids
+    same_plan = (header.slot, segment.design) == (first.header.slot, first.design)
+    if not (same_id and same_plan and header.tracker == first.header.tracker):
+        raise GazeforageError(
+            f"{segment.path} is refused: it is from another session ({header.participant}, slot "
+            f"{header.slot}, {header.tracker}) than {first.path.name}. Move it back to its own folder."
+        )
+    for other in earlier:
+        if header == other.header and _is_copy(segment.path, other.path):
+            raise GazeforageError(f"{segment.path} is refused: it is a copy of {other.path.name}. Remove it.")
+
+
+def _is_copy(path: Path, original: Path) -> bool:
+    content = path.read_bytes()
+    return b'{"type":"onset"' in content and original.read_bytes().startswith(content)
 
 
 def _natural(path: Path) -> list[str | int]:
@@ -124,7 +214,10 @@ class Runs:
         if not self.path.is_dir():
             raise GazeforageError(f"{self.path} is not a folder. Give a study, or a pilot's folder.")
         is_study = (self.path / PROTOCOL_FILE).exists() or (self.path / "data").is_dir()
-        self.folders = session_folders(self.path / "data" if is_study else self.path)
+        parent = self.path / "data" if is_study else self.path
+        self.folders = session_folders(parent)
+        self.unused = list(unused_in(parent, self.folders))
+        """A sentence about each thing there that is not read."""
         self.pilots = sorted(path for path in self.path.glob("pilots/*") if session_folders(path))
         """A study's pilot folders."""
         self.unreadable: dict[Path, str] = {}
@@ -134,9 +227,14 @@ class Runs:
             pilots = (
                 f" For a pilot, give its folder: {', '.join(map(str, self.pilots))}." if self.pilots else ""
             )
-            raise GazeforageError(f"{self.path} holds no {'people' if is_study else 'sessions'} yet.{pilots}")
+            empty = f"{self.path} holds no {'people' if is_study else 'sessions'} yet.{pilots}"
+            raise GazeforageError(empty, *self.unused[:10])
 
     def __iter__(self) -> Iterator[RecordedSession]:
+        if self.path not in self._warned:
+            self._warned.add(self.path)
+            for sentence in self.unused:
+                logger.warning("%s", sentence)
         taken: dict[str, Path] = {}
         failures: dict[Path, GazeforageError] = {}
         for folder in self.folders:

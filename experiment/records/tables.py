@@ -6,22 +6,26 @@ from typing import Any
 
 import pandas as pd
 
-from gazeforage.experiment.records.columns import TABLES, Kind
+from gazeforage.experiment.records.columns import TABLES, Column, Kind
 
 _DTYPES: dict[Kind, str] = {"text": "string", "integer": "Int64", "number": "float64", "boolean": "boolean"}
 
 
 def frame(table: str, rows: pd.DataFrame | Iterable[Mapping[str, Any]] = ()) -> pd.DataFrame:
     """Return rows as one of the tidy tables: every column, typed and in order, then any others."""
+    return typed_frame(TABLES[table], rows)
+
+
+def typed_frame(columns: Iterable[Column], rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     given = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
-    dtypes = {column.name: _DTYPES[column.kind] for column in TABLES[table]}
+    dtypes = {column.name: _DTYPES[column.kind] for column in columns}
     others = [name for name in given.columns if name not in dtypes]
     return given.reindex(columns=[*dtypes, *others]).astype(dtypes).reset_index(drop=True)
 
 
 @dataclass(frozen=True)
 class Tables:
-    """One DataFrame for each exported table. `layouts` is empty unless it was asked for."""
+    """One DataFrame for each exported table. `layouts` and `saccades` are empty unless asked for."""
 
     participants: pd.DataFrame = field(default_factory=lambda: frame("participants"))
     trials: pd.DataFrame = field(default_factory=lambda: frame("trials"))
@@ -30,3 +34,4 @@ class Tables:
     targets: pd.DataFrame = field(default_factory=lambda: frame("targets"))
     layouts: pd.DataFrame = field(default_factory=lambda: frame("layouts"))
     recognition: pd.DataFrame = field(default_factory=lambda: frame("recognition"))
+    saccades: pd.DataFrame = field(default_factory=lambda: frame("saccades"))

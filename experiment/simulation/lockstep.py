@@ -15,7 +15,8 @@ from gazeforage.agents.registry import load_agent
 from gazeforage.agents.threads import one_thread
 from gazeforage.experiment.records.entries import Entry, Header
 from gazeforage.experiment.records.headers import agent_fields, make_header
-from gazeforage.experiment.records.journal import encode, segment_path
+from gazeforage.experiment.records.journal import segment_path
+from gazeforage.experiment.records.lines import encode
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.events import Begin, Event, Shown, Tick
 from gazeforage.protocols.plan import Plan

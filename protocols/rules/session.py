@@ -16,7 +16,7 @@ from gazeforage.protocols.rules.trial import TrialRules
 from gazeforage.protocols.texts import fill
 
 
-class Progress(Struct, frozen=True):
+class Progress(Struct, frozen=True, forbid_unknown_fields=True):
     """Where a launch takes up the plan."""
 
     next_trial: int = 1

@@ -134,3 +134,20 @@ def test_any_clicks_score_what_was_under_them(clicks):
     assert [click.points for click in hand.records(Clicked)] == expected
     assert len(expected) <= 20
     assert hand.records(TrialEnded)[0].score == sum(expected) == hand.rules.total_score
+
+
+def test_the_right_button_collects_nothing():
+    hand = session().until("array")
+    hand.click(*place_of(hand, 16), button="right")
+    assert hand.records(Clicked) == []
+    assert [number.value for number in hand.elements(Number)] == [0, 20]
+
+
+def test_a_click_on_its_way_after_the_last_allowed_one_does_not_count():
+    hand = session(max_clicks=1).until("array")
+    array, second = hand.rules.screen_id, place_of(hand, 8)
+    hand.click(*place_of(hand, 16))
+    hand.click(*second, screen=array)
+    hand.wait(0.2)
+    assert [click.points for click in hand.records(Clicked)] == [16]
+    assert hand.records(TrialEnded)[0].score == 16

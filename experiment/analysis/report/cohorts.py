@@ -15,7 +15,7 @@ from gazeforage.experiment.analysis.measures.search import search_trials
 from gazeforage.experiment.analysis.measures.selection import scored_trials
 from gazeforage.experiment.analysis.plotting import COLOURS
 from gazeforage.experiment.records.columns import TABLES
-from gazeforage.experiment.records.reading import read_tables
+from gazeforage.experiment.records.reading import tables_of
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.experiment.records.tables import Tables, frame
@@ -27,7 +27,7 @@ _PILOTS_BY_DEFAULT = 3
 
 
 class Setup(NamedTuple):
-    """Participants who ran with the same player, protocol, rig and software. `session` is the first's."""
+    """Participants who ran with the same player, design, rig and software. `session` is the first's."""
 
     session: RecordedSession
     participants: list[str]
@@ -44,6 +44,8 @@ class Cohort:
     """The first few participants, with their layouts."""
     sessions: dict[str, RecordedSession]
     """Of the sample."""
+    unused: list[str]
+    """A sentence about each folder that lies among the sessions but is not read."""
 
     @cached_property
     def foraging(self) -> pd.DataFrame:
@@ -95,11 +97,13 @@ def _simulated_pilots(runs: Runs) -> list[Runs]:
 
 
 def _read(runs: Runs, colour: str) -> Cohort:
-    tables = read_tables(runs.path)
+    tables = tables_of(runs, ours_win=True)
     setups: dict[str, Setup] = {}
     for participant, session in zip(tables.participants["participant"], runs, strict=False):
         h = session.header
-        key = json.dumps([h.kind, h.tracker, h.protocol, h.rig, h.options, h.weights, h.packages])
+        key = json.dumps(
+            [session.design, h.kind, h.tracker, h.protocol, h.rig, h.options, h.weights, h.packages]
+        )
         setups.setdefault(key, Setup(session, [])).participants.append(participant)
     logs = [SessionLog(session) for session in itertools.islice(runs, SAMPLE_SIZE)]
     is_people = runs.folders[0].parent.resolve().name == "data"
@@ -110,6 +114,7 @@ def _read(runs: Runs, colour: str) -> Cohort:
         setups=sorted(setups.values(), key=lambda setup: -len(setup.participants)),
         sample=_with_layouts(logs),
         sessions={log.participant: log.session for log in logs},
+        unused=runs.unused,
     )
 
 

@@ -7,12 +7,19 @@ import pandas as pd
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
 from gazeforage.experiment.analysis.report.cohorts import Cohort
 from gazeforage.experiment.analysis.report.parts import Cell, Notice, Table, counted, number, span
+from gazeforage.experiment.records.changes import who_differs
 from gazeforage.protocols.balance import cycle_length
 
 _MOST_ALTERNATIVES = 3
 
 
 def design_parts(cohort: Cohort) -> Iterator[Table | Notice]:
+    designs: dict[str, list[str]] = {}
+    for setup in cohort.setups:
+        designs.setdefault(setup.session.design, []).extend(setup.participants)
+    if difference := who_differs(designs):
+        yield Notice(difference)
+    yield from map(Notice, cohort.unused)
     if len(cohort.setups) > 1:
         yield Notice(
             f"These sessions ran with {len(cohort.setups)} different set-ups (player, protocol, rig or "

@@ -13,7 +13,7 @@ from gazeforage.experiment.analysis.measures.selection import across_participant
 from gazeforage.experiment.analysis.report import charts
 from gazeforage.experiment.analysis.report.cohorts import Cohort
 from gazeforage.experiment.analysis.report.parts import Cell, Chart, Notice, Table, number
-from gazeforage.experiment.records.pictures import study_as_run
+from gazeforage.experiment.records.pictures import names_in_study, study_as_run
 from gazeforage.stimuli.errors import GazeforageError
 
 MOST_FITTED = 100
@@ -27,6 +27,9 @@ def model_parts(cohorts: Sequence[Cohort], agent: str | None) -> Iterator[Chart 
         tables, features, predictions = cohort.first(MOST_FITTED), None, None
         if agent is not None and cohort is cohorts[0]:
             study = study_as_run(cohort.setups[0].session)
+            for setup in cohort.setups[1:]:  # they too must have seen these very scenes
+                own = tables.trials["participant"].isin(setup.participants)
+                names_in_study(setup.session, study, tables.trials.loc[own, "scene"].dropna())
             evaluation = evaluate(study, agent, tables)
             features, predictions = map_features(study, tables, agent), evaluation.scores
             yield _predictions(cohort, evaluation)

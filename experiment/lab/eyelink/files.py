@@ -14,8 +14,8 @@ from gazeforage.experiment.lab.eyelink.link import Link, edf_path, sha256_of
 from gazeforage.experiment.lab.eyelink.queue import seen
 from gazeforage.experiment.lab.eyelink.viewer import onset_message
 from gazeforage.experiment.lab.gaze import STIMULI
+from gazeforage.experiment.records.amendments import amend
 from gazeforage.experiment.records.entries import EdfFetched, EdfOpened, RecordingStarted, Refilled
-from gazeforage.experiment.records.journal import amend
 from gazeforage.experiment.records.rerun import rerun
 from gazeforage.experiment.records.samples import EYES
 from gazeforage.experiment.records.sessions import RecordedSession, Segment

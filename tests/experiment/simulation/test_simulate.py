@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -92,7 +93,8 @@ def test_bad_arguments_are_refused(study, arguments, message):
 def test_rerunning_the_inputs_reproduces_the_outcomes_and_notices_a_wrong_one(pilot, tmp_path):
     assert all(verify(session) > 100 for session in Runs(pilot))
     path = shutil.copytree(pilot / "sim0001", tmp_path / "sim0001") / "journal-001.jsonl"
-    path.write_bytes(path.read_bytes().replace(b'"points":0', b'"points":5', 1))
+    unchecked = re.sub(rb',"crc":"\w+"', b"", path.read_bytes())
+    path.write_bytes(unchecked.replace(b'"points":0', b'"points":5', 1))
     with pytest.raises(GazeforageError, match="but the rules give Clicked"):
         verify(Runs(tmp_path).session("sim0001"))
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from gazeforage import experiment
 from gazeforage.experiment.records.entries import Calibrated, Note, Quality
-from gazeforage.experiment.records.journal import encode
+from gazeforage.experiment.records.lines import encode
 
 NOTE = '<script>alert("x")</script> sneezed & <b>moved</b>'
 CONDITION = "<i>$\\x$ 稀"

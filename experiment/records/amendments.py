@@ -1,0 +1,65 @@
+"""What is learned about a session later, such as a corrected id: `amendments.jsonl`, beside its journal.
+
+The first line has the format's version and the number of amendments, so a file that is cut short shows it.
+"""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from gazeforage.experiment.records.durable import sync_folder
+from gazeforage.experiment.records.entries import Amendment
+from gazeforage.experiment.records.journal import check_version
+from gazeforage.experiment.records.lines import UNREADABLE, Unknown, decode, encode
+from gazeforage.stimuli.errors import GazeforageError
+
+AMENDMENTS_FILE = "amendments.jsonl"
+AMENDMENTS_VERSION = 1
+
+
+class _FirstLine(msgspec.Struct):
+    version: int
+    count: int | None = None
+
+
+def read_amendments(folder: Path) -> list[Amendment]:
+    records = map(decode, _sound_lines(folder / AMENDMENTS_FILE))
+    return [record for record in records if isinstance(record, Amendment)]
+
+
+def amend(folder: Path, *amendments: Amendment) -> None:
+    """Add to a session's amendments: all of them or, after a crash, none. The caller holds its lock."""
+    path = folder / AMENDMENTS_FILE
+    earlier = _sound_lines(path)
+    first_line = msgspec.json.encode(_FirstLine(AMENDMENTS_VERSION, len(earlier) + len(amendments)))
+    draft = folder / f"{AMENDMENTS_FILE}.tmp"
+    with draft.open("wb") as file:
+        file.write(b"\n".join([first_line, *earlier, encode(amendments)]))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    sync_folder(folder)
+
+
+def _sound_lines(path: Path) -> list[bytes]:
+    """Return the lines after the first. Raises unless all that were written are there, unchanged."""
+    if not path.exists():
+        return []
+    first_line, _, rest = path.read_bytes().partition(b"\n")
+    lines = [line for line in rest.split(b"\n") if line.strip()]
+    try:
+        check_version(path, first_line, AMENDMENTS_VERSION)
+        count = msgspec.json.decode(first_line, type=_FirstLine).count
+    except UNREADABLE as error:
+        raise _damaged(path, str(error)) from None
+    for number, line in enumerate(lines, start=2):
+        if not isinstance(decode(line), Amendment | Unknown):
+            raise _damaged(path, f"line {number}")
+    if len(lines) < (count or 1):
+        raise _damaged(path, "it is cut short")
+    return lines
+
+
+def _damaged(path: Path, how: str) -> GazeforageError:
+    return GazeforageError(f"{path} is damaged ({how}). Restore it from a backup.")

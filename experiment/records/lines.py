@@ -1,0 +1,76 @@
+"""One line of a journal: a JSON object whose last field, `crc`, is the CRC-32 of all that stands before it.
+
+Lines of format 1 have no checksum. In those, a name that is one character from a known one shows damage.
+"""
+
+import zlib
+from collections.abc import Iterable
+from typing import Any, get_args
+
+import msgspec
+
+from gazeforage.experiment.records.entries import Entry, Header
+
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_ENCODER = msgspec.json.Encoder()
+_DECODER: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
+_KINDS = [kind.__struct_config__.tag for kind in get_args(Entry)]
+_CHECKSUM = b'%b,"crc":"%08x"}\n'
+_CHECKSUM_BYTES = len(_CHECKSUM % (b"", 0))
+
+
+class Unknown(msgspec.Struct):
+    """A sound record of a kind that this release does not know. It stays in the file, and is no damage."""
+
+    type: str
+
+
+def encode(entries: Iterable[Entry | Header]) -> bytes:
+    """Return whole lines, ready to append."""
+    unclosed = [_ENCODER.encode(entry)[:-1] for entry in entries]
+    return b"".join([_CHECKSUM % (text, zlib.crc32(text)) for text in unclosed])
+
+
+def passes_checksum(line: bytes) -> bool | None:
+    """Return whether a line is as it was written, or None if it has no checksum."""
+    line = line.rstrip(b"\r\n") + b"\n"
+    text = line[:-_CHECKSUM_BYTES]
+    if not line.startswith(b',"crc":"', len(text)):
+        return None
+    return line == _CHECKSUM % (text, zlib.crc32(text))
+
+
+def decode(line: bytes) -> Entry | Unknown | None:
+    """Return what a line holds, or None if it is damaged."""
+    passes = passes_checksum(line)
+    if passes is False:
+        return None
+    try:
+        entry = _DECODER.decode(line)
+        return entry if passes or not has_misspelt_field(line, entry) else None
+    except UNREADABLE:
+        return _unknown(line, vouched_for=bool(passes))
+
+
+def has_misspelt_field(line: bytes, record: msgspec.Struct) -> bool:
+    """Return whether decoding passed over a field whose name looks like a damaged one of the record's."""
+    known = record.__struct_fields__
+    fields: dict[str, Any] = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
+    others = fields.keys() - {"type", "crc", *known}
+    return any(_is_near(name, known) for name in others)
+
+
+def _unknown(line: bytes, *, vouched_for: bool) -> Unknown | None:
+    try:
+        record = msgspec.json.decode(line, type=Unknown)
+    except UNREADABLE:
+        return None
+    if record.type in (*_KINDS, "header"):
+        return None
+    return record if vouched_for or not _is_near(record.type, _KINDS) else None
+
+
+def _is_near(name: str, known: Iterable[str]) -> bool:
+    """Return whether changing one character makes `name` one of `known`."""
+    alike = (other for other in known if len(other) == len(name))
+    return any(sum(a != b for a, b in zip(name, other, strict=True)) == 1 for other in alike)

@@ -1,0 +1,103 @@
+"""Studies that release 0.1.0 began go on, and their own names stay theirs."""
+
+import json
+
+import pandas as pd
+import pytest
+from commands import succeeds
+from PIL import Image
+from stored import FIXTURES, assert_holds_every_cell, copy_of
+from virtual_lab import VirtualLab
+
+from gazeforage.experiment import export, read_tables, simulate
+from gazeforage.experiment.records.rerun import verify
+from gazeforage.experiment.records.sessions import Runs
+from gazeforage.stimuli import GazeforageError
+
+OWN_NAMES = FIXTURES / "own-names-v1"
+
+
+@pytest.mark.parametrize(("runs", "stored"), [(".", "tables"), ("pilots/chance", "pilot-tables")])
+def test_every_cell_is_exported_as_it_was(runs, stored, tmp_path):
+    export(OWN_NAMES / runs, tmp_path, include=["layouts", "recognition"])
+    assert_holds_every_cell(tmp_path, OWN_NAMES / stored)
+
+
+def test_our_newer_columns_give_way_to_a_studys_own():
+    tables = read_tables(OWN_NAMES)
+    person = tables.participants.loc[0]
+    assert person[["visit", "correct", "design"]].tolist() == [2, "yes", "crossover"]
+    assert person.gazeforage_design == "335a9456e479fba9", (
+        "an unchanged study keeps its digest in every release"
+    )
+    search = tables.trials.iloc[-1]
+    number = search.scene.removeprefix("room").removesuffix(".png")
+    own = search[["visit", "design", "drift_error_deg", "table_score"]].tolist()
+    assert own == [f"{letter}{number}" for letter in "vdes"]
+    assert tables.trials.gazeforage_drift_error_deg.dtype == float
+
+
+def test_a_half_finished_session_goes_on_beside_a_new_one(tmp_path, monkeypatch, caplog):
+    lab = VirtualLab(copy_of("own-names-v1", tmp_path), monkeypatch.setattr)
+    assert lab.run(resume=True).trials_done == 6
+    lab.run("p02", trials=1, fields={"design": "parallel"})
+    assert "changed" not in caplog.text
+    assert "differently" not in caplog.text
+    tables = read_tables(lab.folder)
+    assert tables.participants.design.tolist() == ["crossover", "parallel"]
+    assert tables.participants.gazeforage_design.nunique() == 1
+    searches = tables.trials.query("task == 'search'")
+    assert sorted(searches.table_score) == ["s1", "s2", "s3", "s4"]
+    assert all(verify(session) for session in Runs(lab.folder))
+    for format in ("bids", "visions", "parquet"):
+        export(lab.folder, tmp_path / format, format)
+    succeeds("report", lab.folder, "--out", tmp_path / "report.html")
+
+
+def test_a_pilot_is_enlarged_and_its_first_members_would_play_the_same_today(tmp_path):
+    study = copy_of("own-names-v1", tmp_path)
+    enlarged = read_tables(simulate(study, "chance", 3), layouts=True)
+    fresh = read_tables(simulate(study, "chance", 3, out=tmp_path / "fresh"), layouts=True)
+    for table in ("trials", "clicks", "fixations", "layouts", "recognition"):
+        pd.testing.assert_frame_equal(getattr(enlarged, table), getattr(fresh, table))
+
+
+def test_a_session_whose_files_now_read_differently_goes_on_under_its_journal(tmp_path, monkeypatch, caplog):
+    lab = VirtualLab(copy_of("misread-v1", tmp_path), monkeypatch.setattr)
+    lab.run(resume=True, trials=2)
+    lab.run(resume=True)
+    assert "p01 began with gazeforage 0.1.0, and goes on under the protocol" in caplog.text
+    lab.run("p02", fields={"code": "001"})
+    tables = read_tables(lab.folder)
+    assert tables.participants[["status", "code"]].values.tolist() == [["complete", "1"], ["complete", "001"]]
+    assert tables.participants.design.nunique() == 1
+    old, new = (tables.trials[tables.trials.participant == who] for who in ("p01", "p02"))
+    assert (set(old.condition.dropna()), set(new.condition.dropna())) == ({"216"}, {"2_16"})
+    assert set(old.scene.dropna()) == {"001.png", "001.png#2", "002.png"}
+    assert len(set(new.scene.dropna()) - set(old.scene.dropna())) == 2
+    for trial in (3, 4, 5):
+        succeeds("replay", lab.folder, "--participant", "p01", "--trial", trial, "--out", tmp_path / "a.png")
+
+
+def test_but_not_with_another_picture_or_another_viewing_distance(tmp_path, monkeypatch):
+    lab = VirtualLab(copy_of("misread-v1", tmp_path), monkeypatch.setattr)
+    rig = (lab.folder / "rig.yaml").read_bytes()
+    (lab.folder / "rig.yaml").write_bytes(rig + b"distance_cm: 60\n")
+    with pytest.raises(GazeforageError, match=r"distance_cm was 75\.0 and is now 60"):
+        lab.run(resume=True)
+    (lab.folder / "rig.yaml").write_bytes(rig)
+    Image.new("RGB", (640, 480), "red").save(lab.folder / "scenes" / "kitchen" / "002.png")
+    with pytest.raises(GazeforageError, match=r"changed or gone since it ran, such as 002\.png"):
+        lab.run(resume=True)
+
+
+@pytest.mark.parametrize("runs", [".", "pilots/chance"])
+def test_a_record_of_an_unknown_kind_is_kept_and_is_no_damage(runs, tmp_path):
+    study = copy_of("own-names-v1", tmp_path)
+    before = read_tables(study / runs)
+    journal = Runs(study / runs).folders[0] / "journal-001.jsonl"
+    added = json.dumps({"type": "heart_rate", "bpm": 61}).encode() + b'\n{"type":"clicked"'
+    journal.write_bytes(journal.read_bytes().replace(b'{"type":"clicked"', added, 1))
+    after = read_tables(study / runs)
+    assert after.participants.equals(before.participants)
+    assert after.clicks.equals(before.clicks)

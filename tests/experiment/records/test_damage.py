@@ -1,0 +1,107 @@
+"""A journal or an amendment, cut or changed at any byte, blocks nobody and hides nothing."""
+
+import logging
+import random
+import shutil
+
+import pytest
+from stored import FIXTURES, copy_of
+from virtual_lab import EYELINK, VirtualLab
+
+from gazeforage.experiment import export, free_slot, relabel
+from gazeforage.experiment.records.reading import rows_of
+from gazeforage.experiment.records.sessions import Runs
+
+SMALL = {"rows": 4, "columns": 4, "max_clicks": 3, "conditions": {"C": {"values": [2, 9], "items": 9}}}
+
+
+@pytest.fixture(scope="module")
+def recorded(make_study):
+    """p01 has two launches and amendments; p02 is the bystander."""
+    blocks = [{"task": "foraging", "condition": "C", "trials": 1}, {"task": "search"}]
+    search = {"generated_scenes": 2, "cue_s": 0.1, "budgets": {2: 1}}
+    foraging = SMALL | {"pictures": str(FIXTURES / "own-names-v1" / "pictures"), "distractor_types": 2}
+    fields = {"age": {"type": "integer"}}
+    study = make_study(
+        rig=EYELINK, blocks=blocks, foraging=foraging, search=search, participant_fields=fields
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        lab = VirtualLab(study, patch.setattr)
+        lab.run("p10", trials=2, fields={"age": 124})
+        lab.run("p10", resume=True)
+        free_slot(study, "p10", note="Excluded")
+        lab.run("p02", trials=1)
+    relabel(study, "p10", "p01", note="Mistyped")
+    return study
+
+
+def read(study):
+    """Return the rows of each folder."""
+    found = rows_of(Runs(study), layouts=True, saccades=True)
+    return {s.folder.name if s else rows["participants"][0]["participant"]: rows for s, rows in found}
+
+
+def mishaps(whole, count, seed):
+    """Yield a file cut at an offset, or with the byte there changed to one that often leaves valid JSON."""
+    rng = random.Random(seed)
+    for _ in range(count):
+        offset = rng.randrange(len(whole))
+        if rng.random() < 0.25:
+            yield "cut", whole[:offset]
+            continue
+        like = b"0123456789" if whole[offset : offset + 1].isdigit() else b"abcxyz"
+        choices = set(rng.choice([like, like, bytes(range(256))])) - {whole[offset]}
+        yield "change", whole[:offset] + bytes([rng.choice(sorted(choices))]) + whole[offset + 1 :]
+
+
+@pytest.mark.parametrize("name", ["journal-001.jsonl", "journal-002.jsonl", "amendments.jsonl"])
+def test_no_changed_value_is_exported_without_a_word(recorded, tmp_path, caplog, name):
+    study = shutil.copytree(recorded, tmp_path / "study")
+    path = study / "data" / "p01" / name
+    whole, clean = path.read_bytes(), read(study)
+    caplog.set_level(logging.WARNING)
+    n_damaged = 0
+    for number, (how, content) in enumerate(mishaps(whole, 150, name)):
+        path.write_bytes(content)
+        caplog.clear()
+        rows = read(study)
+        assert rows["p02"] == clean["p02"]
+        if rows["p01"] != clean["p01"]:
+            (person,) = rows["p01"]["participants"]
+            n_damaged += person["status"] == "damaged"
+            assert how == "cut" or person["status"] == "damaged" or "mid-line" in caplog.text
+            assert name in caplog.text or person["status"] == "unfinished"
+        if number % 25 == 0:
+            export(study, tmp_path / "out", ("csv", "bids", "parquet")[number % 3])
+    assert n_damaged > 90
+
+
+def test_in_format_1_a_changed_outcome_contradicts_its_inputs(tmp_path):
+    """That format has no checksums. Its clicks and searches are still held by the inputs beside them."""
+    pilot = copy_of("own-names-v1", tmp_path) / "pilots" / "chance"
+    path = pilot / "sim0001" / "journal-001.jsonl"
+    whole, clean = path.read_bytes(), read(pilot)
+    for how, content in mishaps(whole, 200, "format 1"):
+        path.write_bytes(content)
+        rows = read(pilot)
+        assert rows["sim0002"] == clean["sim0002"]
+        own = rows["sim0001"]
+        header_is_whole = content.split(b"\n")[0] in whole
+        if how == "change" and header_is_whole and own["participants"][0]["status"] != "damaged":
+            assert all(own[table] == clean["sim0001"][table] for table in ("trials", "clicks", "fixations"))
+
+
+def test_in_format_1_any_byte_of_a_persons_files_may_change(tmp_path):
+    runs = copy_of("journal-v1-person", tmp_path)
+    shutil.copytree(FIXTURES / "own-names-v1" / "data" / "p01", runs / "q")
+    header = runs / "q" / "journal-001.jsonl"
+    header.write_bytes(header.read_bytes().replace(b'"participant":"p01"', b'"participant":"q"'))
+    bystander = read(runs)["q"]["clicks"]
+    for path in sorted((runs / "p01").glob("*.jsonl")):
+        whole = path.read_bytes()
+        for number, (_, content) in enumerate(mishaps(whole, 40, path.name)):
+            path.write_bytes(content)
+            assert read(runs)["q"]["clicks"] == bystander
+            if number % 10 == 0:
+                export(runs, tmp_path / "out")
+        path.write_bytes(whole)

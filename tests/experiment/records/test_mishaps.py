@@ -1,0 +1,243 @@
+"""Files that are moved, copied, replaced or edited in mid-study."""
+
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from commands import refusal, succeeds
+from PIL import Image
+from stored import copy_of
+from virtual_lab import VirtualLab
+
+from gazeforage.experiment import evaluate, fit, read_tables, relabel, simulate
+from gazeforage.experiment.lab.roster import Roster
+from gazeforage.experiment.records.samples import read_samples
+from gazeforage.stimuli import GazeforageError
+
+TWO_ARRAYS = [{"task": "foraging", "condition": "UnValEqPre", "trials": 2}]
+
+
+@pytest.fixture
+def lab(make_lab):
+    return make_lab(blocks=TWO_ARRAYS, foraging={"max_clicks": 1})
+
+
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    """A lab with its own pictures and scenes, and nobody in it yet."""
+    study = copy_of("own-names-v1", tmp_path)
+    for folder in ("data", "pilots"):
+        shutil.rmtree(study / folder)
+    for name in ("protocol.yaml", "scenes.csv"):
+        edit(study / name, "design", "layout_code")
+    return VirtualLab(study, monkeypatch.setattr)
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def statuses(lab):
+    return read_tables(lab.folder).participants.set_index("participant").status.to_dict()
+
+
+def swap_for_a_copy(path):
+    shutil.copy(path, path.with_name("sync.tmp")).replace(path)
+
+
+def swap_the_folder(path):
+    shutil.copytree(path.parent, path.parent.with_name("sync"))
+    shutil.rmtree(path.parent)
+    path.parent.with_name("sync").rename(path.parent)
+
+
+def restore_an_older_state(path):
+    path.write_bytes(path.read_bytes()[:-500])
+
+
+@pytest.mark.parametrize(
+    ("name", "mishap"),
+    [
+        ("journal-001.jsonl", swap_for_a_copy),
+        ("journal-001.jsonl", swap_the_folder),
+        ("journal-001.jsonl", restore_an_older_state),
+        ("journal-001.jsonl", lambda path: path.unlink()),
+        ("samples-001.bin", swap_for_a_copy),
+    ],
+)
+def test_an_open_file_that_another_program_replaces_is_put_back(make_lab, caplog, name, mishap):
+    lab = make_lab()
+    folder = lab.folder / "data" / "p01"
+    lab.when("array", 0.5, lambda: mishap(folder / name), trial=2)
+    lab.run()
+    tables = read_tables(lab.folder)
+    assert list(tables.trials.status) == ["complete"] * 6
+    assert statuses(lab) == {"p01": "complete"}
+    assert len(tables.clicks) == 12
+    assert [table.trial[0] for table in read_samples(folder)] == [1, 2, 3, 4, 5, 6]
+    assert f"replaced {folder / name}" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "name", ["journal-001 (conflicted copy).jsonl", "Copy of journal-001.jsonl", "journal-001.jsonl.bak"]
+)
+def test_a_stray_copy_of_a_journal_is_named(lab, tmp_path, name):
+    folder = lab.run().folder
+    shutil.copy(folder / "journal-001.jsonl", folder / name)
+    assert f"{name} looks like a stray copy" in succeeds("export", lab.folder, "--out", tmp_path).err
+    assert len(pd.read_csv(tmp_path / "trials.csv")) == 2
+
+
+CHANGES = {
+    "foraging.max_clicks was 4 and is now 5": lambda f: edit(f / "protocol.yaml", "clicks: 4", "clicks: 5"),
+    "The picture thing3.png has changed": lambda f: Image.new("RGB", (9, 9), "red").save(
+        f / "pictures" / "thing3.png"
+    ),
+    "The scene room1.png has changed: its target's box went from (80, 60, 80, 80) to (90, 60": lambda f: edit(
+        f / "scenes.csv", "room1.png,80", "room1.png,90"
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_design_edited_in_mid_study_is_named_everywhere(own, tmp_path, caplog, change):
+    own.run("p01", trials=1)
+    own.run("p02", trials=1)
+    assert "has changed" not in succeeds("check", own.folder, "--no-devices").out
+    CHANGES[change](own.folder)
+    assert change in succeeds("check", own.folder, "--no-devices").out
+    said_before_the_window = []
+    own.on_flip = lambda display: said_before_the_window.append(caplog.text)
+    own.run("p03", trials=1)
+    assert (
+        f"since p01, p02 took part:\n  {'protocol.yaml: ' * ('max' in change)}{change}"
+        in said_before_the_window[0]
+    )
+    first, second, third = read_tables(own.folder).participants.design
+    assert first == second != third
+    who = f"p01, p02 (design {first}); p03 (design {third})"
+    assert who in succeeds("export", own.folder, "--out", tmp_path / "out").err
+    succeeds("report", own.folder, "--out", tmp_path / "report.html")
+    assert who in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_digest_ignores_paths_comments_and_what_nobody_meets(own, tmp_path):
+    def digest():
+        pilot = simulate(own.folder, "chance", 1, out=tmp_path / "pilot")
+        found = read_tables(pilot).participants.design[0]
+        shutil.rmtree(pilot)
+        return found
+
+    first, protocol = digest(), own.folder / "protocol.yaml"
+    (own.folder / "pictures").rename(own.folder / "things")
+    edit(protocol, "pictures: pictures", "pictures: things  # moved\n  time_limit_s: 30")
+    edit(protocol, "  conditions:\n", "  conditions:\n    Unused: {values: [1]}\n")
+    assert digest() == first
+    seen = {first}
+    for old, new in (("seed: 5", "seed: 6"), ("[2, 16]", "[2, 15]"), ("seed: 6", "seed: 6\nlanguage: es")):
+        edit(protocol, old, new)
+        seen.add(digest())
+    assert len(seen) == 4
+
+
+@pytest.mark.parametrize("place", ["p03/p03", "first batch/p03"])
+def test_a_session_that_lies_too_deep_is_named_and_keeps_its_id_and_slot(lab, tmp_path, place):
+    for participant in ("p01", "p02", "p03"):
+        lab.run(participant, trials=1)
+    data = lab.folder / "data"
+    (data / "p03").rename(tmp_path / "moved")
+    (data / place).parent.mkdir()
+    (tmp_path / "moved").rename(data / place)
+    (data / "notes").mkdir()
+    said = succeeds("export", lab.folder, "--out", tmp_path / "out").err
+    assert f"{data / place} holds a journal, but is left out" in said
+    assert f"{data / 'notes'} is left out" in said
+    assert Roster(data).next_id() == "p04"
+    with pytest.raises(GazeforageError, match="already has p03"):
+        lab.run("p03")
+    lab.run("p04", trials=1)
+    assert list(read_tables(lab.folder).participants.slot) == [1, 2, 4]
+
+
+@pytest.mark.parametrize(("first", "second"), [("7", "007"), ("1e2", "100"), ("7", "7.0")])
+def test_an_id_that_r_would_merge_with_another_is_refused(lab, first, second):
+    lab.run(first, trials=1)
+    with pytest.raises(GazeforageError, match=f"already has {first}.*would take {second} for the same"):
+        lab.run(second)
+    lab.run("p02", trials=1)
+    with pytest.raises(GazeforageError, match="already has"):
+        relabel(lab.folder, "p02", second, note="x")
+    with pytest.raises(GazeforageError, match="missing value"):
+        lab.run("NA")
+
+
+def test_evaluate_and_fit_refuse_scenes_that_nobody_saw(own, tmp_path):
+    own.run()
+    before = evaluate(own.folder, "chance").scores
+    (own.folder / "scenes" / "room1.png").rename(own.folder / "scenes" / "hall.png")
+    edit(own.folder / "scenes.csv", "room1", "hall")
+    edit(own.folder / "protocol.yaml", "search:\n", "search:\n  fit_within_px: [600, 600]\n")
+    assert set(evaluate(own.folder, "chance").scores.scene) == {*before.scene, "hall.png"} - {"room1.png"}
+    Image.new("RGB", (640, 480), "red").save(own.folder / "scenes" / "room2.png")
+    for command in (lambda: evaluate(own.folder, "chance"), lambda: fit(own.folder, tmp_path / "f.json")):
+        with pytest.raises(GazeforageError, match=r"changed or gone since it ran, such as room2\.png"):
+            command()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [('"goodbye_s"', '"sparkle":1,"goodbye_s"'), ('"scene":"clutter-', '"scene":"nowhere-')]
+)
+def test_one_journal_that_makes_no_sense_blocks_nobody(make_study, tmp_path, old, new):
+    pilot = simulate(make_study(), "chance", 3)
+    path = pilot / "sim0002" / "journal-001.jsonl"
+    path.write_bytes(re.sub(rb',"crc":"\w+"', b"", path.read_bytes()))
+    edit(path, old, new)
+    assert "sim0002" in succeeds("export", pilot, "--out", tmp_path).err
+    people = pd.read_csv(tmp_path / "participants.csv", index_col=0)
+    assert people.status.to_dict() == {"sim0001": "complete", "sim0002": "damaged", "sim0003": "complete"}
+    succeeds("report", pilot, "--out", tmp_path / "report.html")
+
+
+@pytest.mark.parametrize(
+    ("source", "complaint"), [("p02", "from another session"), ("p01", "a copy of journal-001")]
+)
+def test_a_journal_that_does_not_continue_the_session_is_refused(lab, caplog, source, complaint):
+    lab.run("p01", trials=1)
+    lab.run("p02")
+    data = lab.folder / "data"
+    before = read_tables(lab.folder)
+    shutil.copy(data / source / "journal-001.jsonl", data / "p01" / "journal-002.jsonl")
+    after = read_tables(lab.folder)
+    assert after.trials.equals(before.trials)
+    assert after.recognition.equals(before.recognition)
+    assert statuses(lab) == {"p01": "damaged", "p02": "complete"}
+    assert complaint in caplog.text
+    with pytest.raises(GazeforageError, match=complaint):
+        lab.run(resume=True)
+
+
+def test_a_deleted_last_journal_is_missed_and_its_trials_are_not_shown_again(make_lab):
+    lab = make_lab()
+    lab.run(trials=1)
+    (lab.run(resume=True, trials=2).folder / "journal-002.jsonl").unlink()
+    assert statuses(lab) == {"p01": "damaged"}
+    with pytest.raises(GazeforageError, match=r"journal-002\.jsonl cannot be read"):
+        lab.run(resume=True)
+
+
+def test_a_journal_cut_at_the_end_of_a_line_is_missed_by_the_next(make_lab, caplog):
+    lab = make_lab()
+    path = lab.run(trials=3).folder / "journal-001.jsonl"
+    lab.run(resume=True)
+    path.write_bytes(path.read_bytes().partition(b'{"type":"search"')[0])
+    assert statuses(lab) == {"p01": "damaged"}
+    assert "goes on after trial 3, but the journal before it is cut short, at trial 2" in caplog.text
+
+
+def test_a_rehearsal_that_is_resumed_as_a_person_is_pointed_to(lab):
+    lab.run("r1", tracker="mouse", trials=1)
+    assert "--tracker mouse" in refusal("run", lab.folder, "--resume")
+    assert "Resume it with --tracker mouse" in refusal("run", lab.folder, "--resume", "--participant", "r1")
