@@ -1,8 +1,7 @@
 """The base class of expected faults."""
 
-import difflib
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -65,9 +64,18 @@ def refuse_unless_running(message: str) -> None:
 
 def closest(name: str, known: Iterable[str]) -> str:
     """Return a sentence, with a leading space, that names the nearest of `known`; or nothing."""
-    by_folded = {option.casefold(): option for option in known}
-    matches = difflib.get_close_matches(name.casefold(), by_folded, n=1)
-    return f" The closest is {by_folded[matches[0]]}." if matches else ""
+    from rapidfuzz import fuzz, process  # slow to import, and every command starts here
+
+    match = process.extractOne(
+        name, sorted(known), scorer=fuzz.ratio, processor=str.casefold, score_cutoff=60
+    )
+    return f" The closest is {match[0]}." if match else ""
+
+
+def some_of(things: Sequence[object], shown: int = 5) -> str:
+    """Return the first few of a list that may be long, and how many more there are."""
+    first = ", ".join(map(str, things[:shown]))
+    return f"{first} and {len(things) - shown} more" if len(things) > shown else first
 
 
 def missing_extra(extra: str, purpose: str, error: ImportError) -> GazeforageError:

@@ -6,12 +6,9 @@ import re
 import unicodedata
 from pathlib import Path, PurePosixPath
 
-import charset_normalizer
+import chardet
 
-from gazeforage.stimuli.errors import GazeforageError, closest
-
-# Given more code pages than these, the library misreads short Spanish, French and Nordic files.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
+from gazeforage.stimuli.errors import Faults, GazeforageError, closest
 
 
 def composed(name: str) -> str:
@@ -19,19 +16,51 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def plain_spaces(name: str) -> str:
+    """Return a name with an ordinary space for each no-break space, since nobody can tell them apart."""
+    return re.sub("[\xa0\u2007\u202f]", " ", name)
+
+
+def folded(name: str) -> str:
+    """Return what is left of a name if letter case, and how accents and spaces are stored, do not count."""
+    return plain_spaces(composed(name)).casefold()
+
+
+class PathFinder:
+    """Finds many typed paths, and lists each folder only once."""
+
+    def __init__(self) -> None:
+        self._listings: dict[Path, dict[str, list[str]]] = {}
+        self._misses = 0
+
+    def find(self, base: Path, typed: str) -> Path:
+        """Return the file or folder that `typed` names, with either slash and in any letter case."""
+        path = base
+        expanded = os.path.expanduser(typed.replace("\\", "/"))  # noqa: PTH111 - never raises
+        for part in PurePosixPath(expanded).parts:
+            exists = os.path.exists(path / part)  # noqa: PTH110 - false, not an error, for an impossible name
+            path /= part if exists else self._name_like(part, path)
+        return path
+
+    def _name_like(self, typed: str, folder: Path) -> str:
+        if folder not in self._listings:
+            self._listings[folder] = {}
+            for entry in sorted(folder.iterdir()) if folder.is_dir() else []:
+                self._listings[folder].setdefault(folded(entry.name), []).append(entry.name)
+        listing = self._listings[folder]
+        alike = listing.get(folded(typed), [])
+        if len(alike) == 1:
+            return alike[0]
+        self._misses += 1
+        hint = ""
+        if self._misses <= Faults.SHOWN:  # a hint costs a pass over the folder, and later ones are not shown
+            hint = closest(typed, (names[0] for names in listing.values()))
+        raise GazeforageError(f"{typed} is not in {os.path.normpath(folder)}.{hint}")
+
+
 def find_path(base: Path, typed: str) -> Path:
     """Return the file or folder that `typed` names, with either slash and in any letter case."""
-    path = base
-    for part in PurePosixPath(os.path.expanduser(typed.replace("\\", "/"))).parts:  # noqa: PTH111 - never raises
-        if os.path.exists(path / part):  # noqa: PTH110 - false, not an error, for an impossible name
-            path /= part
-            continue
-        names = sorted(entry.name for entry in path.iterdir()) if path.is_dir() else []
-        alike = [name for name in names if composed(name).casefold() == composed(part).casefold()]
-        if len(alike) != 1:
-            raise GazeforageError(f"{part} is not in {os.path.normpath(path)}.{closest(part, names)}")
-        path /= alike[0]
-    return path
+    return PathFinder().find(base, typed)
 
 
 def read_bytes(path: Path, *, max_mb: float) -> bytes:
@@ -46,13 +75,25 @@ def read_bytes(path: Path, *, max_mb: float) -> bytes:
 
 
 def read_text(path: Path, *, max_mb: float) -> str:
-    text = charset_normalizer.from_bytes(read_bytes(path, max_mb=max_mb), cp_isolation=_ENCODINGS).best()
-    if text is None:
-        raise GazeforageError(f"{path} cannot be read as text. Save it as UTF-8 (in Excel, CSV UTF-8).")
-    if not text.encoding.startswith("utf") and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", str(text))):
+    """Return a user's text file. If its encoding had to be guessed, a warning shows one word as read."""
+    data = read_bytes(path, max_mb=max_mb)
+    detected = chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, max_bytes=len(data) + 1
+    )
+    encoding = detected["encoding"] or "utf-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        raise GazeforageError(
+            f"{path} cannot be read as text. Save it as UTF-8 (in Excel, CSV UTF-8)."
+        ) from None
+    if not encoding.lower().startswith("utf") and not text.isascii():
+        first = next(place for place, letter in enumerate(text) if not letter.isascii())
+        before = re.split(r"\W", text[max(0, first - 20) : first])[-1]
+        after = re.split(r"\W", text[first + 1 : first + 20])[0]
         logging.getLogger(__name__).warning(
             "%s does not say how its letters are encoded. If %s reads wrongly, save it as UTF-8.",
             path,
-            word[0],
+            before + text[first] + after,
         )
-    return composed(str(text))
+    return composed(text)

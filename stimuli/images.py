@@ -19,6 +19,7 @@ MAX_PICTURE_MB = 250
 MAX_MEGAPIXELS = 80
 MAX_PICTURES = 20_000
 WHITE = (255, 255, 255)
+_NEARLY_WHITE = 250
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm", ".ppm"}
 _OTHER_PICTURES = {".heic", ".heif", ".avif", ".svg", ".psd", ".eps"}
@@ -30,15 +31,17 @@ class PictureFile(NamedTuple):
     path: Path
     digest: str
     size_px: Size
+    flaw: str = ""
+    """Why nothing may be seen of it, if that is so."""
+
+    def warn_of_flaw(self) -> None:
+        if self.flaw:
+            logging.getLogger(__name__).warning("%s %s", self.path, self.flaw)
 
     def rgb(self, size_px: Size | None = None) -> Image.Image:
         """Return the picture at a size, with white behind any transparency."""
         with self._upright() as image:
-            if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8, which leaves nearly all white
-                image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
-            if image.has_transparency_data:
-                image = Image.alpha_composite(Image.new("RGBA", image.size, WHITE), image.convert("RGBA"))
-            return image.convert("RGB").resize(size_px or image.size, Image.Resampling.LANCZOS)
+            return _on_white(image).resize(size_px or image.size, Image.Resampling.LANCZOS)
 
     def levels(self) -> Image.Image:
         """Return the grey levels at their full depth."""
@@ -52,6 +55,27 @@ class PictureFile(NamedTuple):
             raise GazeforageError(f"{self.path} has changed since the study was loaded. Restore it.")
         with _opened(self.path, data) as image:
             yield ImageOps.exif_transpose(image)
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8, which leaves nearly all white
+        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, WHITE), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _flaw_of(image: Image.Image) -> str:
+    if image.mode.startswith("I"):
+        lightest = np.asarray(image).max()
+        if lightest < 2**14:  # cameras store 10, 12 or 14 bits in a file of 16
+            return (
+                f"will look black or very dark: its lightest level is {lightest} of 65535, as with 12-bit "
+                "data in a 16-bit file. Stretch its levels, or save it with 8 bits."
+            )
+    if np.asarray(_on_white(image)).min() >= _NEARLY_WHITE:
+        return "is all white or transparent, so nothing will be seen of it. Replace or remove it."
+    return ""
 
 
 @contextmanager
@@ -81,7 +105,8 @@ def picture_file(path: Path) -> PictureFile:
         turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         image.draft(None, (1, 1))
         image.load()
-    return PictureFile(path, digest_of(data), (height, width) if turned else (width, height))
+        flaw = _flaw_of(image)
+    return PictureFile(path, digest_of(data), (height, width) if turned else (width, height), flaw)
 
 
 def picture_paths(folder: Path) -> dict[str, Path]:

@@ -82,6 +82,7 @@ def folder_pool(folder: Path, *, side_px: int) -> Pool:
             if first.name != name:
                 logging.getLogger(__name__).warning("%s is left out: it is a copy of %s.", path, first.name)
                 continue
+            file.warn_of_flaw()
             digest = digest_of(file.digest, str(side_px))
             sources[key_of("item", name)] = Source(digest, partial(_squared, file, side_px))
     faults.raise_any()

@@ -1,30 +1,23 @@
 """Tables as spreadsheets save them in any country: CSV or xlsx."""
 
-import csv
-import difflib
-import io
+import logging
 import re
-import warnings
-import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from gazeforage.stimuli.errors import Faults, GazeforageError, closest
-from gazeforage.stimuli.files import composed, read_bytes, read_text
+from gazeforage.stimuli.errors import Faults, GazeforageError, refuse_unless_running, some_of
+from gazeforage.stimuli.files import plain_spaces
+from gazeforage.stimuli.grids import HEADER_WITHIN, MAX_ROWS, Cell, Grid, Line, csv_grids
+from gazeforage.stimuli.headers import check_header, column_names, count_known
+from gazeforage.stimuli.workbooks import xlsx_grids
 
-MAX_TABLE_MB = 20
-MAX_ROWS = 20_000
-MAX_COLUMNS = 200
-_HEADER_WITHIN = 50
-_MAX_UNPACKED_MB = 200
-
-Cell = str | float
-_Line = tuple[int, list[Cell]]
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d?[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?P<group>[., '\u2019\xa0\u202f])\d{3}((?!(?P=group))[.,]\d+)?")
 _NUMBER = re.compile(r"[+-]?(\d{1,12}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
+_POINTED = re.compile(r"[+-]?\d+\.\d+([eE][+-]?\d+)?")
+_WITH_COMMA = re.compile(r"-?\d+,\d+([eE][+-]?\d+)?")
+_FAILED_FORMULA = re.compile(r"#(N/[AD]|NV|Н/Д|[¡¿]?[^\W\d]+(/0)?[!?]|#{2,})")  # noqa: RUF001
 
 
 @dataclass(frozen=True)
@@ -35,18 +28,31 @@ class Row:
     line: int
     cells: dict[str, Cell]
     delimiter: str = ""
+    required: Sequence[str] = ()
+    """The required columns, or the alternative to them that this table has."""
+    decimal_commas: bool = False
+    """Whether `2,16` is a number in this table."""
+    merged: frozenset[str] = frozenset()
+    """The columns whose value comes from a merged cell that begins in another row or column."""
 
     def where(self, column: str = "") -> str:
         return f"{self.path}, row {self.line}" + (f', column "{column}"' if column else "")
 
     def text(self, column: str) -> str:
-        """Return a cell as it reads. A number has a decimal point however it was saved."""
+        """Return a cell as it was typed. A number has a decimal point however it was saved."""
         if column not in self.cells:
             raise GazeforageError(f"{self.where(column)}: the cell is empty.")
         cell = self.cells[column]
         if isinstance(cell, float):
             return f"{cell:.15g}"
-        return cell.replace(",", ".") if self.delimiter != "," and re.fullmatch(r"-?\d+,\d+", cell) else cell
+        return cell.replace(",", ".") if self.decimal_commas and _WITH_COMMA.fullmatch(cell) else cell
+
+    def name(self, column: str) -> str:
+        """Return a cell that names something, as a protocol would name it."""
+        text = self.text(column)
+        if _FAILED_FORMULA.fullmatch(text):
+            refuse_unless_running(f"{self.where(column)}: {text} is a formula's error. Mend the cell.")
+        return plain_spaces(text)
 
     def number(self, column: str) -> float:
         cell = self.cells.get(column)
@@ -66,102 +72,106 @@ class Row:
         return float(text.replace(",", ".")) / (100 if typed.endswith("%") else 1)
 
 
-def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[Row]:
-    """Return the rows under the header, which is the first line that holds the `required` columns."""
+def read_sheet(
+    path: Path, required: Sequence[str], optional: Sequence[str], alternatives: Sequence[Sequence[str]] = ()
+) -> list[Row]:
+    """Return the rows under the header, which is the first line that holds the `required` columns.
+
+    Each of `alternatives` is another set of columns that will do in their place.
+    """
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise GazeforageError(f"{path}: this format cannot be read. Save the table as xlsx or CSV.")
-    readings = _xlsx_readings(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _csv_readings(path)
-    # The delimiter, the sheet and the header's line are those under which most columns have their names.
-    headers = [
-        (len({*required, *optional} & set(map(_tidy, cells))), reading, place)
-        for reading, lines in readings.items()
-        for place, (_, cells) in enumerate(lines[:_HEADER_WITHIN])
-    ]
-    known, reading, place = max(headers, key=lambda header: header[0], default=(0, "", 0))
-    if not known:
-        raise GazeforageError(f"{path} has no header with the columns {', '.join(required)}.")
-    sheets = dict.fromkeys(name for count, name, _ in headers if count >= len(required) and len(name) > 1)
-    if len(sheets) > 1:
-        raise GazeforageError(f"{path} has such a table in {' and in '.join(sheets)}. Keep only one.")
-    (header_line, header), *lines = readings[reading][place:]
-    names = [_tidy(cell) for cell in header]
-    _check_header(f"{path}, row {header_line}", names, required, optional)
+    grids = xlsx_grids(path) if path.suffix.lower() in (".xlsx", ".xlsm") else csv_grids(path)
+    grid, place, required = _find_header(path, grids, [required, *alternatives], optional)
+    header, *lines = grid.lines[place:]
+    names = column_names(header.cells, [*required, *optional])
+    check_header(f"{path}, row {header.number}", names, required, optional)
+    if len(lines) <= MAX_ROWS:
+        grid.complete(header, lines, names)
     if not 0 < len(lines) <= MAX_ROWS:
         raise GazeforageError(f"{path} must have from 1 to {MAX_ROWS} rows under its header.")
-    faults = Faults()
-    for line, cells in lines:
-        if any(cells[len(names) :]):
-            faults.add(f"{path}, row {line} has more cells than the header. Is there a stray {reading!r}?")
-    faults.raise_any()
-    return [
-        Row(path, line, {k: cell for k, cell in zip(names, cells, strict=False) if k and cell != ""}, reading)
-        for line, cells in lines
+    named = {index: name for index, name in enumerate(names) if name}
+    decimal_commas = _has_decimal_commas(grid.delimiter, lines)
+    rows = []
+    for line in lines:
+        cells = {named[index]: cell for index, cell in enumerate(line.cells) if index in named and cell != ""}
+        merged = frozenset(named[index] for index in line.merged)
+        rows.append(Row(path, line.number, cells, grid.delimiter, required, decimal_commas, merged))
+    if decimal_commas:
+        _warn_of_numbers_among_words(rows)
+    _warn_of_unnamed_cells(path, lines, named)
+    _warn_of_failed_formulas(rows, known={*required, *optional})
+    return rows
+
+
+def _find_header(
+    path: Path, grids: Sequence[Grid], forms: Sequence[Sequence[str]], optional: Sequence[str]
+) -> tuple[Grid, int, Sequence[str]]:
+    """Return the delimiter or sheet, the line and the form under which most columns have their names."""
+    headers = [
+        (count_known(line.cells, [*form, *optional]), grid, place, form)
+        for grid in grids
+        for place, line in enumerate(grid.lines[:HEADER_WITHIN])
+        for form in forms
     ]
+    headers = [header for header in headers if header[0]]
+    if not headers:
+        raise GazeforageError(f"{path} has no header with the columns {', '.join(forms[0])}.")
+    for wanted in forms:  # an alternative counts only if no earlier form is there
+        whole = [header for header in headers if header[3] == wanted and header[0] >= len(wanted)]
+        sheets = dict.fromkeys(f'sheet "{grid.title}"' for _, grid, _, _ in whole if grid.title)
+        if len(sheets) > 1:
+            raise GazeforageError(f"{path} has such a table in {' and in '.join(sheets)}. Keep only one.")
+        for _, grid, place, _ in sorted(whole, key=lambda header: -header[0]):
+            if count_known(grid.lines[place].cells, wanted) == len(wanted):
+                return grid, place, wanted
+    return max(headers, key=lambda header: header[0])[1:]
 
 
-def _tidy(header: Cell) -> str:
-    return re.sub(r"[\W_]+", "_", str(header).lower().removesuffix(".0")).strip("_")
+def _has_decimal_commas(delimiter: str, lines: Sequence[Line]) -> bool:
+    """Return whether this is a CSV with semicolons or tabs, in which no number has a decimal point."""
+    cells = (str(cell) for line in lines for cell in line.cells)
+    pointed = (cell for cell in cells if _POINTED.fullmatch(cell) and not _AMBIGUOUS.fullmatch(cell))
+    return delimiter in (";", "\t") and not any(pointed)
 
 
-def _check_header(where: str, names: list[str], required: Sequence[str], optional: Sequence[str]) -> None:
-    faults = Faults()
-    others = [name for name in names if name not in (*required, *optional)]
-    if len(names) > MAX_COLUMNS:
-        raise GazeforageError(f"{where}: a table may have at most {MAX_COLUMNS} columns.")
-    for name in names:
-        if name and names.count(name) > 1:
-            faults.add(f'{where}: two columns are called "{name}".')
-    for name in required:
-        if name not in names:
-            faults.add(f'{where}: the column "{name}" is missing.{closest(name, others)}')
-    for name in others:
-        for meant in difflib.get_close_matches(name, set(optional) - set(names), n=1, cutoff=0.8):
-            faults.add(f'{where}: is "{name}" meant to be "{meant}"? Correct it, or name it less alike.')
-    faults.raise_any()
-
-
-def _cell(value: object) -> Cell:
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return float(value)
-    return "" if value is None else composed(str(value)).strip().strip("\0\ufeff\u200b")
-
-
-def _filled(rows: Iterable[Iterable[object]]) -> list[_Line]:
-    numbered: Iterator[_Line] = ((line, list(map(_cell, row))) for line, row in enumerate(rows, start=1))
-    filled = ((line, cells) for line, cells in numbered if any(cell != "" for cell in cells))
-    return list(islice(filled, MAX_ROWS + _HEADER_WITHIN + 1))
-
-
-def _csv_readings(path: Path) -> dict[str, list[_Line]]:
-    text = read_text(path, max_mb=MAX_TABLE_MB)
-    try:
-        return {
-            delimiter: _filled(
-                csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+def _warn_of_numbers_among_words(rows: Sequence[Row]) -> None:
+    """Such a CSV cannot say whether `2,16` is a number or a name."""
+    cells = [(row, column, str(cell)) for row in rows for column, cell in row.cells.items()]
+    with_words = {column for _, column, cell in cells if cell[0].isalpha() and cell != "NA"}
+    for row, column, cell in cells:
+        if column in with_words and _WITH_COMMA.fullmatch(cell):
+            with_words.remove(column)
+            logging.getLogger(__name__).warning(
+                "%s: %s is read as the number %s. If it is text, save the table as xlsx.",
+                row.where(column),
+                cell,
+                row.text(column),
             )
-            for delimiter in ",;\t"
-        }
-    except csv.Error as error:
-        raise GazeforageError(f"{path} cannot be read as CSV: {error}. Is a quote left open?") from None
 
 
-def _xlsx_readings(path: Path) -> dict[str, list[_Line]]:
-    import openpyxl
+def _warn_of_unnamed_cells(path: Path, lines: Sequence[Line], named: dict[int, str]) -> None:
+    first = min(named)  # to its left, R and pandas number the rows
+    numbers = [
+        line.number
+        for line in lines
+        if any(cell != "" and index > first and index not in named for index, cell in enumerate(line.cells))
+    ]
+    if numbers:
+        logging.getLogger(__name__).warning(
+            "%s, row %s: a cell has no header above it, and is not used.", path, some_of(numbers)
+        )
 
-    data = io.BytesIO(read_bytes(path, max_mb=MAX_TABLE_MB))
-    try:
-        if sum(entry.file_size for entry in zipfile.ZipFile(data).infolist()) > _MAX_UNPACKED_MB * 1e6:
-            raise GazeforageError(f"{path} unpacks to more than the limit of {_MAX_UNPACKED_MB} MB.")
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which we do not read
-            book = openpyxl.load_workbook(data, read_only=True, data_only=True)
-            readings = {}
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()
-                readings[f'sheet "{sheet.title}"'] = _filled(sheet.iter_rows(values_only=True))
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, TypeError, ValueError):
-        raise GazeforageError(f"{path} is damaged, protected or not an xlsx file. Save it again.") from None
-    for lines in readings.values():
-        width = max((len(cells) for _, cells in lines), default=0)
-        for _, cells in lines[:_HEADER_WITHIN]:
-            cells += [""] * (min(width, MAX_COLUMNS) - len(cells))
-    return readings
+
+def _warn_of_failed_formulas(rows: Sequence[Row], known: set[str]) -> None:
+    """Name those in the user's own columns. In a known column they are refused as the cell is read."""
+    failed = [
+        (row, column)
+        for row in rows
+        for column, cell in row.cells.items()
+        if column not in known and _FAILED_FORMULA.fullmatch(str(cell))
+    ]
+    for row, column in failed[: Faults.SHOWN]:
+        logging.getLogger(__name__).warning(
+            "%s: %s is a formula's error.", row.where(column), row.cells[column]
+        )

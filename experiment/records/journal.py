@@ -98,7 +98,9 @@ def amend(folder: Path, *amendments: Amendment) -> None:
     """Add to a session's amendments: all of them or, after a crash, none. The caller holds its lock."""
     draft = folder / f"{AMENDMENTS_FILE}.tmp"
     with draft.open("wb") as file:
-        file.write(_ENCODER.encode_lines([_Version(AMENDMENTS_VERSION), *read_amendments(folder), *amendments]))
+        file.write(
+            _ENCODER.encode_lines([_Version(AMENDMENTS_VERSION), *read_amendments(folder), *amendments])
+        )
         file.flush()
         os.fsync(file.fileno())
     draft.replace(folder / AMENDMENTS_FILE)

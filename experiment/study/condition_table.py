@@ -34,7 +34,7 @@ def read_conditions(path: Path) -> dict[str, Condition]:
             logging.getLogger(__name__).warning('%s: the column "%s" is not used.', path, column)
     for row in rows:
         with faults.collect():
-            name = row.text("condition")
+            name = row.name("condition")
             if name in conditions:
                 raise GazeforageError(f"{row.where('condition')}: {name} is on an earlier row too.")
             if re.fullmatch(r"(total|sum)\w{0,2}:?", name, re.IGNORECASE):

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from gazeforage.experiment.study.typed import as_typed, load_as_typed
 from gazeforage.stimuli.errors import Faults, GazeforageError, closest
 from gazeforage.stimuli.files import read_text
 
@@ -18,6 +21,7 @@ MAX_VALUES = 100_000
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = Sequence[str | int]
+_MEANS_NONE = {"off", "no", "none", "false", "never", "nil", "na", "n/a", "-", "", "0", "0.0", "-1", "inf"}
 
 
 class Document:
@@ -27,14 +31,35 @@ class Document:
         self.path = path
         self._text = read_text(path, max_mb=MAX_YAML_MB).replace("\xa0", " ")
         try:
+            self._allow_tabs()
             self._check_limits()
-            self.data: dict[str, Any] = YAML(typ="safe", pure=True).load(self._text)
+            self._root, data = load_as_typed(self._text)
         except MarkedYAMLError as error:
             raise GazeforageError(self._syntax_fault(error)) from None
         except (YAMLError, ValueError, TypeError) as error:
             raise GazeforageError(f"{path} is not valid YAML: {str(error).splitlines()[0]}") from None
-        if not isinstance(self.data, dict):
+        if not isinstance(data, dict):
             raise GazeforageError(f"{path}, line 1: settings are needed here, each as `name: value`.")
+        self.data: dict[Any, Any] = data
+        """The settings. Put any part of them through `as_typed` before a model validates it."""
+
+    def _allow_tabs(self) -> None:
+        """Put spaces for tabs that do not indent a setting. YAML allows those, but the library does not."""
+        if "\t" not in self._text:
+            return
+        with suppress(YAMLError):
+            self._check_limits()
+            return
+        typed = self._text
+        after_indentation = re.compile(r"^[ \t]*(#.*|\r)?$|[^ \t\r\n].*", re.MULTILINE)
+        self._text = after_indentation.sub(lambda match: match[0].replace("\t", " "), typed)
+        self._check_limits()
+        letters = list(self._text)
+        for event in YAML(typ="safe", pure=True).parse(self._text):
+            if isinstance(event, events.ScalarEvent) and event.style in ("'", '"'):
+                quoted = slice(event.start_mark.index, event.end_mark.index)
+                letters[quoted] = typed[quoted]
+        self._text = "".join(letters)
 
     def _check_limits(self) -> None:
         """Refuse a file that nests too deep, or whose aliases multiply it, before building anything."""
@@ -70,29 +95,41 @@ class Document:
 
     def where(self, *place: str | int) -> str:
         """Return the file, line and name of a setting. If it is absent, the line is its nearest heading's."""
-        node, line = YAML(typ="safe", pure=True).compose(self._text), 1
+        node = self._root
+        line = 1
         for step in place:
-            children: dict[str, tuple[Any, Any]] = {}
-            if isinstance(node, nodes.MappingNode):
-                children = {re.sub("_deg$", "_px", str(k.value)): (k, value) for k, value in node.value}
-            elif isinstance(node, nodes.SequenceNode):
-                children = {str(index): (value, value) for index, value in enumerate(node.value)}
-            if (child := children.get(re.sub("_deg$", "_px", str(step)))) is None:
+            child = self._child(node, step)
+            if child is None:
                 break
-            node, line = child[1], child[0].start_mark.line + 1
+            first, node = child
+            line = first.start_mark.line + 1
         name = ".".join(step for step in place if isinstance(step, str) and step != "[key]")
         return f"{self.path}, line {line}" + (f", {name}" if name else "")
 
+    @staticmethod
+    def _child(node: Any, step: str | int) -> tuple[Any, Any] | None:
+        """Return the node with which an entry of a mapping or list begins, and the node of its value."""
+        if isinstance(node, nodes.SequenceNode) and isinstance(step, int) and step < len(node.value):
+            return node.value[step], node.value[step]
+        if isinstance(node, nodes.MappingNode):
+            spellings = (str(step), re.sub("_px$", "_deg", str(step)))
+            return next((entry for entry in reversed(node.value) if entry[0].value in spellings), None)
+        return None
+
     def validated(self, model: type[Model], version: int, context: Mapping[str, Any] | None = None) -> Model:
         """Return the settings, if they are whole and in a format no newer than `version`."""
-        found = self.data.get("version")
+        try:
+            settings = as_typed(model, self.data)
+        except GazeforageError as error:
+            raise GazeforageError(f"{self.path}: {error}") from None
+        found = settings.get("version")
         if isinstance(found, int) and found > version:
             raise GazeforageError(
                 f"{self.where('version')}: this file is in format {found}, and this gazeforage reads up to "
                 f"{version}. Install a newer gazeforage."
             )
         try:
-            return model.model_validate(self.data, context=context)
+            return model.model_validate(settings, context=context)
         except ValidationError as error:
             faults = Faults()
             for fault in error.errors()[: Faults.SHOWN]:
@@ -104,6 +141,23 @@ class Document:
 
 def explain(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
     """Return one of pydantic's faults in plain words."""
+    field = _field_at(model, fault["loc"])
+    if fault["type"] in ("too_long", "too_short"):
+        limits = fault["ctx"]
+        need = (
+            f"at most {limits['max_length']}"
+            if "max_length" in limits
+            else f"at least {limits['min_length']}"
+        )
+        meaning = f" {field.description}" if field and field.description else ""
+        return f"must list {need}; found {len(fault['input'])}.{meaning}"
+    may_be_null = field is not None and type(None) in get_args(field.annotation)
+    if may_be_null and fault["type"] != "extra_forbidden" and str(fault["input"]).lower() in _MEANS_NONE:
+        return f"{_reworded(model, fault)} For none, write null."
+    return _reworded(model, fault)
+
+
+def _reworded(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
         known = _keys_at(model, fault["loc"][:-1])
         hint = closest(fault["loc"][-1], known) or f" Settings here: {', '.join(known)}."
@@ -122,6 +176,16 @@ def explain(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
     if isinstance(fault["input"], str) and found.isdigit() and fault["type"] == "literal_error":
         hint = " Take away the quotes."
     return f"{need}; found {found}.{hint}"
+
+
+def _field_at(model: Any, place: Place) -> FieldInfo | None:
+    """Return the innermost setting on the way to a place."""
+    field = None
+    for step in place:
+        if step in model.model_fields:
+            field = model.model_fields[step]
+            model = model_in(field.annotation) or model
+    return field
 
 
 def _keys_at(model: Any, place: Place) -> list[str]:

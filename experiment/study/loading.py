@@ -1,5 +1,6 @@
 """A study folder, read and checked whole before anything runs."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from PIL import ImageFont
 
 from gazeforage.experiment.records.columns import reserved_names
+from gazeforage.experiment.study.condition_names import with_conditions_matched
 from gazeforage.experiment.study.condition_table import read_conditions
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.rig import RIG_VERSION, Rig
@@ -21,7 +23,8 @@ from gazeforage.stimuli.errors import Faults, GazeforageError, closest, forgivin
 from gazeforage.stimuli.files import find_path
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.pool import Pool, builtin_pool, folder_pool
-from gazeforage.stimuli.scenes import SceneSet, load_saliency, load_scenes
+from gazeforage.stimuli.saliency import load_saliency
+from gazeforage.stimuli.scenes import SceneSet, load_scenes
 
 PROTOCOL_FILE = "protocol.yaml"
 RIG_FILE = "rig.yaml"
@@ -70,8 +73,13 @@ def _read_study(folder: Path) -> Study:
         raise GazeforageError(*faults.messages)
     with faults.collect():
         protocol = _with_condition_table(protocol, folder, document.where)
+        protocol = with_conditions_matched(protocol, "foraging", protocol.foraging.conditions, document.where)
         _check_names(protocol, document.where)
     pool, scenes, font = _stimuli(folder, protocol, document.where, faults)
+    with faults.collect():
+        conditions = {scene.condition for scene in scenes.scenes if scene.condition}
+        protocol = with_conditions_matched(protocol, "search", conditions, document.where)
+    _warn_of_later_columns(protocol, scenes, document.where)
     study = _study(folder, protocol, rig, pool, scenes, font)
     _check_design(study, document.where, faults)
     faults.raise_any()
@@ -116,16 +124,21 @@ def _stimuli(
             pool = builtin_pool()
     with faults.collect():
         distance_px = search.min_start_distance_px
+        maps = None
+        if "search" in protocol.tasks and search.saliency is not None:
+            with faults.collect():
+                maps = _named(folder, search.saliency, where, "search", "saliency")
         if "search" in protocol.tasks and search.scenes is not None:
             path = _named(folder, search.scenes, where, "search", "scenes")
-            scenes = load_scenes(path, within_px=search.fit_within_px, min_start_distance_px=distance_px)
+            scenes = load_scenes(
+                path, within_px=search.fit_within_px, min_start_distance_px=distance_px, saliency=maps
+            )
             if not scenes.scenes:
                 raise GazeforageError(f"{where('search', 'scenes')}: {path} lists no scenes.")
         elif "search" in protocol.tasks:
             scenes = generate_scenes(search.generated_scenes, min_start_distance_px=distance_px)
-        if scenes.scenes and search.saliency is not None:
-            maps = _named(folder, search.saliency, where, "search", "saliency")
-            scenes.sources.update(load_saliency(maps, scenes.scenes))
+            if maps is not None:
+                scenes.sources.update(load_saliency(maps, scenes.scenes))
     with faults.collect():
         if protocol.look.font is not None:
             font = _named(folder, protocol.look.font, where, "look", "font")
@@ -134,6 +147,17 @@ def _stimuli(
             except OSError:
                 raise GazeforageError(f"{where('look', 'font')}: {font} is not a TrueType font.") from None
     return pool, scenes, font
+
+
+def _warn_of_later_columns(protocol: Protocol, scenes: SceneSet, where: Where) -> None:
+    for column in ("max_saccades", "version_of"):
+        if protocol.version == 1 and any(column in scene.extra for scene in scenes.scenes):
+            logging.getLogger(__name__).warning(
+                '%s: the column "%s" is carried into the trials, but has no effect. Version 2 of the '
+                "protocol honours it.",
+                where("search", "scenes"),
+                column,
+            )
 
 
 def _with_condition_table(protocol: Protocol, folder: Path, where: Where) -> Protocol:
@@ -156,7 +180,9 @@ def _check_names(protocol: Protocol, where: Where) -> None:
         if block.task != "foraging" or block.condition is None:
             continue
         if block.condition not in settings.conditions:
-            hint = closest(block.condition, settings.conditions)
+            hint = (
+                closest(block.condition, settings.conditions) if len(faults.messages) < Faults.SHOWN else ""
+            )
             faults.add(
                 f"{where('blocks', index, 'condition')}: there is no condition {block.condition}.{hint}"
             )

@@ -1,5 +1,8 @@
 """CSV files of known columns, with faults that name the cell."""
 
+import io
+import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,20 +10,31 @@ import numpy as np
 import pandas as pd
 
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files import read_text
+
+MAX_DATA_MB = 1000
 
 
 def read_columns(path: Path, *, text: Sequence[str] = (), numbers: Sequence[str] = ()) -> pd.DataFrame:
-    """Return a UTF-8 CSV file that must have these columns. Only an empty cell is missing."""
+    """Return a CSV file that must have these columns. Only an empty cell is missing."""
+    content = read_text(path, max_mb=MAX_DATA_MB)
+    delimiter = max(",;\t", key=content.lstrip().partition("\n")[0].count)
+    has_decimal_commas = (
+        delimiter != "," and re.search(r"\d,\d", content) and not re.search(r"\d\.\d", content)
+    )
     try:
-        table = pd.read_csv(
-            path,
-            dtype=dict.fromkeys(text, "string"),
-            keep_default_na=False,
-            na_values=[""],
-            encoding="utf-8-sig",
-        )
-    except (OSError, ValueError) as error:
-        raise GazeforageError(f"{path} cannot be read as a UTF-8 CSV file: {error}") from error
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            table = pd.read_csv(
+                io.StringIO(content),
+                sep=delimiter,
+                decimal="," if has_decimal_commas else ".",
+                index_col=False,  # or a comma at the end of each row would shift the columns
+                dtype=dict.fromkeys(text, "string"),
+                keep_default_na=False,
+                na_values=[""],
+            ).dropna(how="all")
+    except (ValueError, pd.errors.ParserWarning) as error:
+        raise GazeforageError(f"{path} cannot be read as a CSV file: {error}") from error
     if missing := [name for name in (*text, *numbers) if name not in table]:
         raise GazeforageError(f"{path} has no column {', '.join(missing)}. Its first row must name them.")
     for name in numbers:
@@ -35,6 +49,7 @@ def refuse_cells(path: Path, column: pd.Series, wrong: pd.Series, expected: str)
     if wrong.any():
         index = int(wrong.to_numpy().argmax())
         found = "nothing" if pd.isna(column.iloc[index]) else f'"{column.iloc[index]}"'
+        row = column.index[index] + 2
         raise GazeforageError(
-            f'{path}, row {index + 2}, column "{column.name}": found {found}, expected {expected}.'
+            f'{path}, row {row}, column "{column.name}": found {found}, expected {expected}.'
         )

@@ -8,9 +8,10 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 import pandas as pd
 
-from gazeforage.experiment.analysis.readers.cells import read_columns, refuse_cells
+from gazeforage.experiment.analysis.readers.cells import MAX_DATA_MB, read_columns, refuse_cells
 from gazeforage.experiment.records.tables import Tables, frame
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files import read_text
 
 _T = TypeVar("_T")
 _Positive = Annotated[int, msgspec.Meta(gt=0)]
@@ -42,10 +43,10 @@ class _Scanpath(msgspec.Struct):
     target_found: bool
     target_bbox: tuple[float, float, float, float]
     """Top, left, bottom, right."""
-    max_fixations: _Positive
     X: list[float]
     Y: list[float]
-    T: list[float | None] = []
+    T: list[float | None] | None = None
+    max_fixations: _Positive | None = None
 
     def __post_init__(self) -> None:
         if len(self.X) != len(self.Y):
@@ -60,7 +61,9 @@ def read_visions(folder: str | Path, *, distance_px: float | None = None) -> Tab
     columns are carried into the trials. The format has no viewing distance: for angles, give `distance_px`.
 
     `found` and the budget are the scanpath's own. A path can be longer than its budget, so compare
-    `n_saccades` with `max_saccades`. Where `T` is not as long as the path, durations are missing.
+    `n_saccades` with `max_saccades`. The latter is missing where the file gives no budget. Where `T` is
+    not as long as the path, nothing says which time is whose: durations are missing, and a warning counts
+    such paths.
     """
     data_set = scanpaths = Path(folder)
     if (data_set / "dataset_info.json").is_file():
@@ -101,8 +104,8 @@ def read_visions(folder: str | Path, *, distance_px: float | None = None) -> Tab
 
 def _decode(path: Path, shape: type[_T]) -> _T:
     try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=shape)
-    except (OSError, ValueError, RecursionError) as error:
+        return msgspec.json.decode(read_text(path, max_mb=MAX_DATA_MB), type=shape)
+    except (ValueError, RecursionError) as error:
         raise GazeforageError(f"{path} is not a ViSioNS file: {error}") from error
 
 
@@ -112,6 +115,14 @@ def _read_paths(folder: Path) -> list[tuple[str, _Scanpath]]:
     if not paths:
         raise GazeforageError(
             f"{folder} has no scanpaths. Name a ViSioNS data set, or a folder of subjNN_scanpaths.json files."
+        )
+    unmatched = sum(1 for _, path in paths if path.T and len(path.T) != len(path.X))
+    if unmatched:
+        logging.getLogger(__name__).warning(
+            "%s: in %d of %d scanpaths, T is not as long as X, so their durations are left out.",
+            folder,
+            unmatched,
+            len(paths),
         )
     return paths
 
@@ -124,7 +135,7 @@ def _trial_row(scene: str, path: _Scanpath) -> dict[str, Any]:
         "practice": False,
         "status": "complete",
         "scene": scene,
-        "max_saccades": path.max_fixations - 1,
+        "max_saccades": None if path.max_fixations is None else path.max_fixations - 1,
         "n_saccades": max(0, len(path.X) - 1),
         "n_fixations": len(path.X),
         "found": path.target_found,
@@ -138,7 +149,7 @@ def _trial_row(scene: str, path: _Scanpath) -> dict[str, Any]:
 
 
 def _fixations(trial: int, path: _Scanpath) -> list[dict[str, Any]]:
-    durations_ms = path.T if len(path.T) == len(path.X) else [None] * len(path.X)
+    durations_ms = path.T if path.T and len(path.T) == len(path.X) else [None] * len(path.X)
     return [
         {
             "participant": str(path.subject),

@@ -1,0 +1,1 @@
+"""The kinds of file in which a lab describes its scenes."""

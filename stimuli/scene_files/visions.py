@@ -1,0 +1,58 @@
+"""Scenes from a data set of the ViSioNS benchmark."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from gazeforage.stimuli.errors import Faults, GazeforageError
+from gazeforage.stimuli.files import read_text
+from gazeforage.stimuli.grids import MAX_TABLE_MB
+from gazeforage.stimuli.scene_files.given import GivenScene, PictureFinder, check_size
+
+PROPERTIES_FILE = "trials_properties.json"
+
+
+class _Folders(msgspec.Struct):
+    images_dir: str = "images"
+    targets_dir: str = "templates"
+
+
+class _Properties(msgspec.Struct):
+    image: str
+    target_matched_column: float
+    target_matched_row: float
+    target_width: float
+    target_height: float
+    initial_fixation_column: float
+    initial_fixation_row: float
+    target: str | None = None
+    image_width: int | None = None
+    image_height: int | None = None
+
+
+def read_visions_folder(folder: Path, faults: Faults) -> Iterator[GivenScene]:
+    path = folder / PROPERTIES_FILE
+    info = folder / "dataset_info.json"
+    try:
+        trials = msgspec.json.decode(read_text(path, max_mb=MAX_TABLE_MB), type=list[_Properties])
+        folders = msgspec.json.decode(read_text(info, max_mb=1) if info.exists() else "{}", type=_Folders)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise GazeforageError(
+            f"{path} or the {info.name} beside it is not in ViSioNS form: {error}."
+        ) from None
+    finder = PictureFinder()
+    for number, trial in enumerate(trials, start=1):
+        where = f"{path}, entry {number}"
+        with faults.collect(where):
+            image = finder.picture(folder, f"{folders.images_dir}/{trial.image}")
+            check_size(image, trial.image_width, trial.image_height)
+            cue = finder.picture(folder, f"{folders.targets_dir}/{trial.target}") if trial.target else None
+            box = (
+                trial.target_matched_column,
+                trial.target_matched_row,
+                trial.target_width,
+                trial.target_height,
+            )
+            start_px = (trial.initial_fixation_column, trial.initial_fixation_row)
+            yield GivenScene(where, image, box, cue, start_px, None, {})
