@@ -8,7 +8,10 @@ from pathlib import Path, PurePosixPath
 
 import chardet
 
-from gazeforage.stimuli.errors import Faults, GazeforageError, closest
+from gazeforage.stimuli.errors import Faults, GazeforageError, closest, refuse_unless_running
+
+# Given these too, the library misreads more short Western European files.
+_RARE_ENCODINGS = ["mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish"]
 
 
 def composed(name: str) -> str:
@@ -24,6 +27,12 @@ def plain_spaces(name: str) -> str:
 def folded(name: str) -> str:
     """Return what is left of a name if letter case, and how accents and spaces are stored, do not count."""
     return plain_spaces(composed(name)).casefold()
+
+
+def accents_masked(name: str) -> str:
+    """Return what a wrongly guessed encoding leaves of a name that is mostly in plain Latin letters."""
+    masked, count = re.subn(r"[^\0-\x7f]", "\ufffd", name)
+    return masked if count <= len(name) / 3 else name
 
 
 class PathFinder:
@@ -46,10 +55,18 @@ class PathFinder:
         if folder not in self._listings:
             self._listings[folder] = {}
             for entry in sorted(folder.iterdir()) if folder.is_dir() else []:
-                self._listings[folder].setdefault(folded(entry.name), []).append(entry.name)
+                for key in {folded(entry.name), folded(accents_masked(composed(entry.name)))}:
+                    self._listings[folder].setdefault(key, []).append(entry.name)
         listing = self._listings[folder]
         alike = listing.get(folded(typed), [])
         if len(alike) == 1:
+            return alike[0]
+        alike = listing.get(folded(accents_masked(composed(typed))), [])
+        if len(alike) == 1:  # release 0.1.0 guessed among fewer encodings, and may have read it rightly
+            refuse_unless_running(
+                f"{typed} is not in {os.path.normpath(folder)}, but {alike[0]} is. Correct the name or, "
+                "if it looks right in your file, save that as UTF-8."
+            )
             return alike[0]
         self._misses += 1
         hint = ""
@@ -78,7 +95,11 @@ def read_text(path: Path, *, max_mb: float) -> str:
     """Return a user's text file. If its encoding had to be guessed, a warning shows one word as read."""
     data = read_bytes(path, max_mb=max_mb)
     detected = chardet.detect(
-        data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, max_bytes=len(data) + 1
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
+        exclude_encodings=_RARE_ENCODINGS,
+        prefer_superset=True,
+        max_bytes=len(data) + 1,
     )
     encoding = detected["encoding"] or "utf-8"
     try:

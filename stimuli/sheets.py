@@ -15,6 +15,8 @@ from gazeforage.stimuli.workbooks import xlsx_grids
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d?[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?P<group>[., '\u2019\xa0\u202f])\d{3}((?!(?P=group))[.,]\d+)?")
 _NUMBER = re.compile(r"[+-]?(\d{1,12}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
+_TO_ASCII = {0x2212: "-"} | {wide: chr(wide - 0xFEE0) for wide in range(0xFF0B, 0xFF1A)}
+"""The typographic minus, and the full-width digits and signs of East Asian keyboards."""
 _POINTED = re.compile(r"[+-]?\d+\.\d+([eE][+-]?\d+)?")
 _WITH_COMMA = re.compile(r"-?\d+,\d+([eE][+-]?\d+)?")
 _FAILED_FORMULA = re.compile(r"#(N/[AD]|NV|Н/Д|[¡¿]?[^\W\d]+(/0)?[!?]|#{2,})")  # noqa: RUF001
@@ -59,7 +61,7 @@ class Row:
         if isinstance(cell, float):
             return cell
         typed = cell or self.text(column)
-        text = typed.removesuffix("%").strip().replace("\u2212", "-")
+        text = typed.removesuffix("%").strip().translate(_TO_ASCII)
         if _AMBIGUOUS.fullmatch(text) and not (self.delimiter == "," and "." in text):
             raise GazeforageError(
                 f"{self.where(column)}: {typed} could be about {text[:-4]} or {text[:-4]}{text[-3:]}. "

@@ -1,11 +1,12 @@
 """Matching the condition that a block names with one that is spelt a little differently."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.errors import Faults, refuse_unless_running
-from gazeforage.stimuli.files import plain_spaces
+from gazeforage.stimuli.files import accents_masked, plain_spaces
 
 
 def with_conditions_matched(
@@ -14,17 +15,21 @@ def with_conditions_matched(
     """Return the protocol with a task's blocks naming their conditions as `known` does, where that is safe.
 
     Spaces of all kinds are alike. To release 0.1.0 so were `007` and `7`, and they stay so in its studies.
+    There, too, accents may differ, in case that release guessed a table's encoding better than we do.
     """
     faults = Faults()
     by_spaces = {plain_spaces(name): name for name in known}
-    by_number = {_as_number(name): name for name in sorted(known)}
+    roughly_alike = defaultdict(list)
+    for each in known:
+        roughly_alike[_roughly(each)].append(each)
     blocks = list(protocol.blocks)
     for index, block in enumerate(blocks):
         if block.task != task or block.condition is None or block.condition in known:
             continue
         name = by_spaces.get(plain_spaces(block.condition))
-        if name is None and _as_number(block.condition) in by_number:
-            name = by_number[_as_number(block.condition)]
+        candidates = roughly_alike[_roughly(block.condition)]
+        if name is None and len(candidates) == 1:
+            name = candidates[0]
             with faults.collect():
                 refuse_unless_running(
                     f"{where('blocks', index, 'condition')}: there is no condition {block.condition}, but "
@@ -35,7 +40,7 @@ def with_conditions_matched(
     return protocol.model_copy(update={"blocks": tuple(blocks)})
 
 
-def _as_number(name: str) -> float | str:
+def _roughly(name: str) -> float | str:
     with suppress(ValueError):
         return float(name.replace(",", "."))
-    return name
+    return accents_masked(name)

@@ -173,8 +173,6 @@ def _reworded(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
         "valid tuple", "list"
     )
     hint = " Write numbers with a decimal point." if re.fullmatch(r"-?\d+,\d+", found) else ""
-    if isinstance(fault["input"], str) and found.isdigit() and fault["type"] == "literal_error":
-        hint = " Take away the quotes."
     return f"{need}; found {found}.{hint}"
 
 

@@ -88,14 +88,17 @@ def as_typed(annotation: Any, given: Any) -> Any:
         return _mapping_as_typed(options, given)
     if isinstance(given, list):
         return [as_typed(_item_type(options, place), item) for place, item in enumerate(given)]
-    wants_text = set(options) - {NoneType} == {str}
+    for keyword in options:
+        if isinstance(keyword, str | int) and _spelling(keyword) == _spelling(given):  # `Mouse`, or "500"
+            return keyword
+    wants_text = all(option in (str, NoneType) or isinstance(option, str) for option in options)
     if isinstance(given, Typed):
         return str(given) if wants_text else given.value
     return _spelling(given) if wants_text and isinstance(given, int | float) else given
 
 
 def _options(annotation: Any) -> list[Any]:
-    """Return the types that an annotation allows, without their constraints."""
+    """Return the types and keywords that an annotation allows, without their constraints."""
     origin = get_origin(annotation)
     arguments = get_args(annotation)
     if origin is Annotated:
@@ -103,7 +106,7 @@ def _options(annotation: Any) -> list[Any]:
     if origin in (Union, UnionType):
         return [option for argument in arguments for option in _options(argument)]
     if origin is Literal:
-        return [type(argument) for argument in arguments]
+        return list(arguments)
     return [annotation]
 
 

@@ -22,6 +22,7 @@ SPANISH = "Image;Left px;Condition\r\nbaño 1.jpg;10,5;fácil\r\nsalón.jpg;1024
 SAVED = {
     "clean": "image,left_px,condition\nbaño 1.jpg,10.5,fácil\nsalón.jpg,1024,0.5".encode(),
     "windows-1252": SPANISH.encode("cp1252"),
+    "mac-roman": SPANISH.encode("mac_roman"),
     "byte-order-mark": SPANISH.encode("utf-8-sig"),
     "unicode-text": SPANISH.replace(";", "\t").encode("utf-16"),
     "old-mac-lines": SPANISH.replace("\n", "").encode(),

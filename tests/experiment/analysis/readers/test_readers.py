@@ -26,8 +26,31 @@ def test_boxes_are_row_first_and_times_are_milliseconds(tmp_path):
     assert tables.fixations["duration_s"].tolist() == [0.1, 0.25]
 
 
-def test_times_that_do_not_fit_the_path_are_missing(tmp_path):
+def test_times_that_do_not_fit_the_path_are_missing_and_counted(tmp_path, caplog):
     assert read_visions(write_paths(tmp_path, T=[1, 2, 3])).fixations["duration_s"].isna().all()
+    assert "in 1 of 1 scanpaths, T is not as long as X" in caplog.text
+
+
+def test_a_scanpath_may_have_no_budget(tmp_path):
+    trials = read_visions(write_paths(tmp_path, max_fixations=None)).trials
+    assert trials["max_saccades"].isna().all()
+    assert trials["n_saccades"].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        pytest.param((CLICKS + "UnValEqPre,José,1,1,T1,2,950.5,548,160,").encode(), id="trailing-comma"),
+        pytest.param(
+            (CLICKS.replace(",", ";") + "UnValEqPre;José;1;1;T1;2;950,5;548;160\n;;;;;;;;").encode("cp1252"),
+            id="spanish-excel",
+        ),
+    ],
+)
+def test_clicks_may_have_been_through_a_spreadsheet(tmp_path, saved):
+    (tmp_path / "clicks.csv").write_bytes(saved)
+    clicks = read_foraging_clicks(tmp_path).clicks
+    assert clicks[["participant", "time_s", "x_px"]].to_numpy().tolist() == [["José", 0.9505, 100]]
 
 
 def test_responses_find_their_subject_without_its_leading_zero(tmp_path, caplog):

@@ -1,0 +1,220 @@
+"""Scenes from tables and annotation tools, as labs have them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+from PIL import Image
+
+from gazeforage.experiment import init_study, load_study
+from gazeforage.stimuli import GazeforageError
+from gazeforage.stimuli.errors import forgiving
+from gazeforage.stimuli.pool import folder_pool
+from gazeforage.stimuli.scenes import load_scenes
+
+HEADER = "image,target_left_px,target_top_px,target_width_px,target_height_px"
+BOX = (10, 20, 30, 40)
+ROW = "a.png,10,20,30,40"
+
+
+def picture(path, level=100):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("L", (200, 150), level).save(path)
+
+
+def scenes_of(path):
+    return load_scenes(path, within_px=None, min_start_distance_px=60).scenes
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Return a function from a table's text to its scenes."""
+    picture(tmp_path / "a.png")
+
+    def scenes(text):
+        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+        return scenes_of(tmp_path / "t.csv")
+
+    return scenes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param("image,xmin,ymin,xmax,ymax\na.png,10,20,40,60", id="corners"),
+        pytest.param("filename,X min,Y min,X max,Y max\na.png,10,20,40,60", id="filename"),
+        pytest.param(f"{HEADER}{',' * 300}\n{ROW}{',' * 300}", id="trailing-commas"),
+        pytest.param(f"Image,TargetLeftPx,TargetTopPx,TargetWidthPx,TargetHeightPx\n{ROW}", id="no-spaces"),
+        pytest.param(f"{HEADER}\na.png,\uff11\uff10\uff0e\uff10,20,30,40", id="full-width"),
+        pytest.param(f"{HEADER}\n{ROW}\n\x1a", id="dos-end"),
+    ],
+)
+def test_ordinary_tables_give_the_same_scene(read, text):
+    assert read(text) == read(f"{HEADER}\n{ROW}")
+
+
+@pytest.mark.parametrize(
+    ("headers", "names"),
+    [
+        ("%,रसोई,ห้องครัว,Nota", ["%", "रसोई", "ห้องครัว", "nota"]),
+        (
+            "target_id,target_x,condition_2,subcondition",
+            ["target_id", "target_x", "condition_2", "subcondition"],
+        ),
+        ("size,size %,A+,A-", ["size", "size %", "a+", "a-"]),
+        ("xmin,y min,xmax,ymax", ["xmin", "y_min", "xmax", "ymax"]),
+    ],
+)
+def test_own_columns_keep_their_names(read, headers, names):
+    (scene,) = read(f"{HEADER},{headers}\n{ROW},1,2,3,4")
+    assert (scene.extra, scene.target) == (dict(zip(names, "1234", strict=True)), BOX)
+
+
+def test_cells_of_a_workbook_are_carried_as_shown(tmp_path, caplog):
+    picture(tmp_path / "a.png")
+    book = openpyxl.Workbook()
+    book.active.append([*HEADER.split(","), "code", "pair", "small", "lookup", "target"])
+    book.active.append(["a.png", *BOX, 7, "2,16", -1.2e-05, "#N/A", "a.png"])
+    book.active["F2"].number_format = "000"
+    book.save(tmp_path / "t.xlsx")
+    (scene,) = scenes_of(tmp_path / "t.xlsx")
+    assert scene.extra == {"code": "007", "pair": "2,16", "small": "-1.2e-05", "lookup": "#N/A"}
+    assert 'row 2, column "lookup": #N/A' in caplog.text
+    book.active.append(["a.png", *BOX])
+    book.active.merge_cells("J2:J3")
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(GazeforageError, match='row 3, column "target": the cell is merged'):
+        scenes_of(tmp_path / "t.xlsx")
+    with forgiving():
+        assert [scene.cue_px for scene in scenes_of(tmp_path / "t.xlsx")] == [(200, 150), (30, 40)]
+
+
+def test_a_comma_is_decimal_only_in_a_csv_with_no_decimal_points(read):
+    start = f"{HEADER},a,b\n{ROW},".replace(",", ";")
+    assert read(start + "2,16;-1,2E-05")[0].extra == {"a": "2.16", "b": "-1.2E-05"}
+    assert read(start + "2,16;0.5")[0].extra == {"a": "2,16", "b": "0.5"}
+
+
+@pytest.mark.parametrize("last_note", ["cup", '"small cup', '12"'])
+def test_an_open_quote_is_named_by_its_row(read, last_note):
+    with pytest.raises(GazeforageError, match="row 3: a cell opens with a quote"):
+        read(f'{HEADER},note\n{ROW},pan\n{ROW},"big plate\n{ROW},{last_note}\n')
+
+
+def test_a_quoted_note_may_have_several_lines(read):
+    scenes = read(f'{HEADER},note\n{ROW},"big,\nred, 12"" plate" \n{ROW},cup')
+    assert [scene.extra["note"] for scene in scenes] == ['big,\nred, 12" plate', "cup"]
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        (f"{HEADER},,\n{ROW},50,", "row 2: a cell has no header"),
+        (f"{HEADER},note\n{ROW},\na.png,10,5,20,30,40,", "row 3: there are more commas"),
+        (f"{HEADER},condition\n{ROW},easy\n{ROW},Easy", "Easy, easy count as different conditions"),
+        (f"{HEADER},note\n{ROW},x\n{ROW},".replace(",", ";") + "2,16", "2,16 is read as the number 2.16"),
+    ],
+)
+def test_a_likely_slip_is_warned_of(read, caplog, text, warning):
+    read(text)
+    assert warning in caplog.text
+
+
+def test_many_wrong_extensions_list_the_folder_once(read, monkeypatch):
+    listed = []
+    iterdir = Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda folder: listed.append(folder) or iterdir(folder))
+    with pytest.raises(GazeforageError, match=r"(?s)The closest is a\.png.*and 400 more faults"):
+        read(HEADER + "\na.jpg,10,20,30,40" * 500)
+    assert len(listed) == 1
+
+
+def test_a_name_with_a_misread_accent_is_refused_unless_the_study_has_begun(read, tmp_path):
+    picture(tmp_path / "baño.png")
+    with pytest.raises(GazeforageError, match=r"but baño\.png is.*save that as UTF-8"):
+        read(f"{HEADER}\nbańo.png,10,20,30,40")
+    with forgiving():
+        assert read(f"{HEADER}\nbańo.png,10,20,30,40")[0].name == "baño.png"
+
+
+def study_with_maps(folder, images, maps):
+    for name in images:
+        picture(folder / "scenes" / name)
+    for name, level in maps.items():
+        picture(folder / "maps" / name, level)
+    rows = "".join(f"\nscenes/{name},10,20,30,40" for name in images)
+    (folder / "t.csv").write_text(HEADER + rows, encoding="utf-8")
+    search = {"scenes": "t.csv", "saliency": "maps", "min_start_distance_px": 60}
+    protocol = {"version": 1, "blocks": [{"task": "search"}], "search": search}
+    (folder / "protocol.yaml").write_text(json.dumps(protocol), encoding="utf-8")
+    (folder / "rig.yaml").write_text("version: 1", encoding="utf-8")
+    return load_study(folder)
+
+
+def test_scenes_of_one_file_name_get_their_own_names_and_maps(tmp_path):
+    images = ["kitchen/001.png", "bedroom/001.png", "bedroom/001.png", "bedroom/002.png"]
+    maps = {"kitchen/001.png": 1, "bedroom/001.tif": 2, "bedroom/002.png": 3, "kitchen/002.png": 4}
+    study = study_with_maps(tmp_path, images, maps)
+    names = [scene.name for scene in study.catalogue.scenes]
+    assert [study.gallery.image(f"saliency/{name}").getpixel((0, 0)) for name in names] == [1, 2, 2, 3]
+    assert names == ["kitchen/001.png", "bedroom/001.png", "bedroom/001.png#2", "002.png"]
+
+
+@pytest.mark.parametrize("maps", [["001.png"], ["kitchen/001.png"], ["x/001.png", "y/001.png"]], ids=str)
+def test_a_map_that_may_be_for_another_scene_is_refused(tmp_path, maps):
+    with pytest.raises(GazeforageError, match=r"for bedroom/001\.png"):
+        study_with_maps(tmp_path, ["kitchen/001.png", "bedroom/001.png"], dict.fromkeys(maps, 1))
+
+
+def test_labelme_gives_a_scene_for_each_shape(tmp_path, caplog):
+    picture(tmp_path / "photos" / "a.png")
+    shapes = [
+        {"label": "cup", "shape_type": "rectangle", "points": [[40, 60], [10, 20]]},
+        {"label": "pan", "shape_type": "polygon", "points": [[-0.4, 30], [20, 10], [30, 50]]},
+        {"label": "lid", "shape_type": "circle", "points": [[30, 30], [33, 34]]},
+        {"label": "dot", "shape_type": "point", "points": [[5, 5]]},
+    ]
+    content = {"shapes": shapes, "imagePath": "..\\photos\\a.png", "imageWidth": 200, "imageHeight": 150}
+    (tmp_path / "marks").mkdir()
+    file = tmp_path / "marks" / "a.json"
+    file.write_text(json.dumps(content), encoding="utf-8")
+    found = {scene.extra["label"]: scene.target for scene in scenes_of(file.parent)}
+    assert found == {"cup": BOX, "pan": (0, 10, 30, 40), "lid": (25, 25, 10, 10)}
+    assert scenes_of(file) == scenes_of(file.parent)
+    assert "shape 4 is left out" in caplog.text
+    file.write_text(json.dumps(content | {"imageWidth": 400}), encoding="utf-8")
+    with pytest.raises(GazeforageError, match="is 200 × 150 px, but its target is given for 400 × 150"):
+        scenes_of(file)
+
+
+@pytest.mark.parametrize("place", ["annotations", "images", "val2017", "images/val2017"])
+def test_init_takes_a_coco_file(tmp_path, caplog, place):
+    (tmp_path / place).mkdir(parents=True)
+    (tmp_path / "annotations").mkdir(exist_ok=True)
+    Image.new("L", (800, 600)).save(tmp_path / place / "a.png")
+    content = {
+        "images": [
+            {"id": 9, "file_name": "b.png"},
+            {"id": 7, "file_name": "a.png", "width": 800, "height": 600},
+        ],
+        "annotations": [{"image_id": 7, "bbox": BOX, "category_id": 1, "iscrowd": n} for n in (0, 1, 0, 0)],
+        "categories": [{"id": 1, "name": "cup"}],
+    }
+    file = tmp_path / "annotations" / "instances_val2017.json"
+    file.write_text(json.dumps(content), encoding="utf-8")
+    scenes = load_study(init_study(tmp_path / "s", "search", scenes=file)).catalogue.scenes
+    assert [(scene.target, scene.extra) for scene in scenes] == [(BOX, {"label": "cup"})] * 3
+    assert "nothing is marked there: b.png" in caplog.text
+
+
+def test_pictures_that_will_not_be_seen_are_named_and_kept(tmp_path, caplog):
+    ramp = np.arange(4096, dtype=np.uint16).reshape(64, 64)
+    Image.fromarray(ramp).save(tmp_path / "12-bit.tif")
+    Image.fromarray(ramp * 16).save(tmp_path / "16-bit.tif")
+    Image.new("RGB", (9, 9), "white").save(tmp_path / "white.jpg")
+    Image.new("RGBA", (9, 9)).save(tmp_path / "clear.png")
+    assert len(folder_pool(tmp_path, side_px=64).items) == 4
+    named = [Path(record.args[0]).name for record in caplog.records]
+    assert named == ["12-bit.tif", "clear.png", "white.jpg"]
