@@ -15,6 +15,7 @@ from gazeforage.stimuli.files import composed, read_text
 MAX_TABLE_MB = 20
 MAX_ROWS = 20_000
 HEADER_WITHIN = 50
+_MAX_TEXT_LINES = 2**20
 
 Cell = str | float
 
@@ -52,13 +53,18 @@ def trimmed(text: str) -> str:
 
 def csv_grids(path: Path) -> list[Grid]:
     text = read_text(path, max_mb=MAX_TABLE_MB)
-    return [_CsvGrid(path, text, delimiter) for delimiter in ",;\t"]
+    text_lines = io.StringIO(text, newline=None).readlines()
+    while text_lines and not text_lines[-1].strip(",; \t\n"):  # a spreadsheet may save all its empty rows
+        text_lines.pop()
+    if len(text_lines) > _MAX_TEXT_LINES:
+        raise GazeforageError(f"{path} must have from 1 to {MAX_ROWS} rows under its header.")
+    return [_CsvGrid(path, text_lines, delimiter) for delimiter in ",;\t"]
 
 
 class _CsvGrid(Grid):
-    def __init__(self, path: Path, text: str, delimiter: str) -> None:
+    def __init__(self, path: Path, text_lines: list[str], delimiter: str) -> None:
         self.delimiter = delimiter
-        self._text_lines = io.StringIO(text, newline=None).readlines()
+        self._text_lines = text_lines
         self._long_rows: dict[int, list[str]] = {}
         """The lines of text in each row that takes up several."""
         super().__init__(path, self._rows())

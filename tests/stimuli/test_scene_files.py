@@ -48,6 +48,7 @@ def read(tmp_path):
         pytest.param(f"{HEADER}{',' * 300}\n{ROW}{',' * 300}", id="trailing-commas"),
         pytest.param(f"Image,TargetLeftPx,TargetTopPx,TargetWidthPx,TargetHeightPx\n{ROW}", id="no-spaces"),
         pytest.param(f"{HEADER}\na.png,\uff11\uff10\uff0e\uff10,20,30,40", id="full-width"),
+        pytest.param(f"{HEADER}\n{ROW}\n" + ",,,,\n" * 2**20, id="every-empty-row"),
         pytest.param(f"{HEADER}\n{ROW}\n\x1a", id="dos-end"),
     ],
 )
