@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gazeforage.stimuli import GazeforageError
-from gazeforage.stimuli.sheets import MAX_ROWS, Row, read_sheet
+from gazeforage.stimuli.grids import MAX_ROWS
+from gazeforage.stimuli.sheets import Row, read_sheet
 
 CLEAN = [("baño 1.jpg", 10.5, "fácil"), ("salón.jpg", 1024.0, "0.5")]
 
@@ -21,6 +22,7 @@ SPANISH = "Image;Left px;Condition\r\nbaño 1.jpg;10,5;fácil\r\nsalón.jpg;1024
 SAVED = {
     "clean": "image,left_px,condition\nbaño 1.jpg,10.5,fácil\nsalón.jpg,1024,0.5".encode(),
     "windows-1252": SPANISH.encode("cp1252"),
+    "mac-roman": SPANISH.encode("mac_roman"),
     "byte-order-mark": SPANISH.encode("utf-8-sig"),
     "unicode-text": SPANISH.replace(";", "\t").encode("utf-16"),
     "old-mac-lines": SPANISH.replace("\n", "").encode(),
