@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from importlib.metadata import distribution
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
+from gazeforage.stimuli.fonts import Font
+from gazeforage.stimuli.fonts import default_font as default_font
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.geometry import Colour, Size
+from gazeforage.stimuli.geometry import Box, Colour, Size
 from gazeforage.stimuli.screen import Disc, Element, Grid, Number, Outline, Picture, Ring, Screen, Text
+from gazeforage.stimuli.typesetting import SetLine, bounds_of, digit_mask, mask_of, set_text
 
 
 class Patch(NamedTuple):
@@ -21,11 +22,6 @@ class Patch(NamedTuple):
     image: Image.Image
     left: int
     top: int
-
-
-def default_font() -> Path:
-    """Return DejaVu Sans as matplotlib ships it, so that text is the same on every machine."""
-    return Path(str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")))
 
 
 def _inked(mask: Image.Image, colour: Colour) -> Image.Image:
@@ -46,7 +42,10 @@ class Renderer:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._font_file = gallery.font or default_font()
-        self._font = lru_cache(maxsize=8)(self._load_font)
+        self.font = lru_cache(maxsize=8)(self._load_font)
+        """The study's font at a size."""
+        self.lines = lru_cache(maxsize=8)(self._set_text)
+        """The lines of a `Text`, each in its place."""
         self.tile = lru_cache(maxsize=256)(self._resized)
         """A pool picture at a size."""
         self.glyph = lru_cache(maxsize=256)(self._draw_glyph)
@@ -97,36 +96,16 @@ class Renderer:
         image = self._gallery.image(key)
         return image if image.size == size_px else image.resize(size_px, Image.Resampling.LANCZOS)
 
-    def _load_font(self, size_px: int) -> ImageFont.FreeTypeFont:
-        return ImageFont.truetype(self._font_file, size_px)
+    def _load_font(self, size_px: int) -> Font:
+        return Font(self._font_file, size_px)
+
+    def _set_text(self, text: Text) -> list[SetLine]:
+        return set_text(text, self.font(text.size_px))
 
     def _draw_glyph(self, character: str, size_px: int, colour: Colour) -> Image.Image:
-        font = self._font(size_px)
-        mask = Image.new("L", (math.ceil(font.getlength("0")), sum(font.getmetrics())))
-        ImageDraw.Draw(mask).text((mask.width / 2, 0), character, 255, font, anchor="ma")
-        return _inked(mask, colour)
+        return _inked(digit_mask(character, self.font(size_px)), colour)
 
     def _draw_text(self, text: Text) -> Patch:
-        font = self._font(text.size_px)
-        lines = [
-            line for paragraph in text.text.split("\n") for line in _wrap(paragraph, font, text.width_px)
-        ]
-        height = sum(font.getmetrics())
-        pitch = round(1.15 * height)
-        width = math.ceil(max(font.getlength(line) for line in lines)) + 2
-        mask = Image.new("L", (width, height + pitch * (len(lines) - 1)))
-        for number, line in enumerate(lines):
-            ImageDraw.Draw(mask).text((width // 2, number * pitch), line, 255, font, anchor="ma")
-        left = text.x_px - (width if text.anchor == "right" else width // 2)
-        return Patch(_inked(mask, text.colour), left, text.y_px - mask.height // 2)
-
-
-def _wrap(paragraph: str, font: ImageFont.FreeTypeFont, width_px: int) -> list[str]:
-    lines = [""]
-    for word in paragraph.split():
-        longer = f"{lines[-1]} {word}".lstrip()
-        if lines[-1] and font.getlength(longer) > width_px:
-            lines.append(word)
-        else:
-            lines[-1] = longer
-    return lines
+        ink = [glyph for line in self.lines(text) for glyph in line.ink]
+        box = bounds_of(ink) if ink else Box(text.x_px, text.y_px, 1, 1)
+        return Patch(_inked(mask_of(ink, box), text.colour), box.left, box.top)

@@ -7,11 +7,13 @@ from pathlib import Path
 from gazeforage.experiment.lab.preflight import check_rig
 from gazeforage.experiment.study.contact_sheet import draw_contact_sheets
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
+from gazeforage.experiment.study.readability import unreadable_texts
+from gazeforage.experiment.study.running import begun_with_first_release
 from gazeforage.protocols.balance import block_order, cycle_length
 from gazeforage.protocols.plan import ForagingBlock, Plan, SearchBlock
 from gazeforage.protocols.rules.search import cue_box
 from gazeforage.protocols.schema import Block
-from gazeforage.stimuli.errors import Faults
+from gazeforage.stimuli.errors import Faults, forgiving, refuse_unless_running
 from gazeforage.stimuli.geometry import Size, extent_deg
 
 # What people take, for the estimate of a session's length.
@@ -57,7 +59,7 @@ def extents(study: Study) -> Iterator[tuple[str, Size, str]]:
 
 
 def check_fit(study: Study) -> None:
-    """Refuse a study with anything that a participant could not see whole on the rig's display."""
+    """Refuse a study with anything that a participant could not see whole, or read, on the rig's display."""
     protocol, display, faults = study.protocol, study.rig.size_px, Faults()
     for what, (width, height), setting in extents(study):
         if width > display[0] or height > display[1]:
@@ -74,6 +76,9 @@ def check_fit(study: Study) -> None:
             if row_px > protocol.look.page_px[0]:
                 faults.add(f"A recognition test is {row_px} px wide. Raise look.page_px in the protocol.")
     faults.raise_any()
+    with forgiving(begun_with_first_release(study.folder)):
+        if messages := unreadable_texts(study):
+            refuse_unless_running("\n".join(messages))
 
 
 def _listed(numbers: tuple[tuple[float, ...], ...]) -> str:
