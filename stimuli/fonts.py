@@ -11,9 +11,9 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
 
-import freetype
+import freetype  # type: ignore[import-untyped]
 import numpy as np
-import uharfbuzz
+import uharfbuzz  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
 from gazeforage.stimuli.errors import GazeforageError

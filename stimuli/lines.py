@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from bidi import get_base_level, get_display
+from bidi import get_base_level, get_display  # type: ignore[import-untyped]
 from icu4py.breakers import LineBreaker
 
 from gazeforage.stimuli.fonts import UNITS_PER_PX, Font, Glyph, script_of
@@ -46,7 +46,7 @@ class _Run(NamedTuple):
 
 def break_lines(text: str, font: Font, width_px: int) -> list[Line]:
     """Return a text as lines that fit a width. A word that is too wide gets a line to itself."""
-    lines = []
+    lines: list[Line] = []
     # A file's name or a YAML escape can hold half of a character, which the libraries do not take.
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     for typed in whole.split("\n"):
@@ -120,7 +120,8 @@ def _left_to_right(runs: list[_Run]) -> list[_Run]:
     """Apply rule L2 of UAX 9: from the highest level down to 1, reverse each stretch at or above it."""
     for level in range(max(run.level for run in runs), 0, -1):
         reordered: list[_Run] = []
-        for reverses, stretch in groupby(runs, key=lambda run: run.level >= level):  # noqa: B023 - used now
-            reordered += reversed(list(stretch)) if reverses else stretch
+        for reverses, stretch in groupby(runs, key=lambda run: run.level >= level):
+            members = list(stretch)
+            reordered += reversed(members) if reverses else members
         runs = reordered
     return runs

@@ -58,7 +58,7 @@ def raqm(monkeypatch):
         pytest.param("Press רווח עכשיו, then 3.", "ltr", id="hebrew-in-latin"),
         pytest.param("اضغط على المسافة (Space) لديك 20 نقرة.", "rtl", id="arabic"),
         pytest.param("السَّلَامُ لا", "rtl", id="arabic-marks"),
-        pytest.param("می\u200cخواهم ۱۲۳ بار", "rtl", id="persian"),
+        pytest.param("می\u200cخواهم ۱۲۳ بار", "rtl", id="persian"),  # noqa: RUF001
     ],
 )
 def test_a_line_is_drawn_as_raqm_draws_it(text, direction):
