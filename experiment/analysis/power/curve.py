@@ -14,6 +14,7 @@ from gazeforage.experiment.analysis.power.population import Population
 from gazeforage.experiment.progress import progress_bar
 
 WANTED = 0.8
+_MOST_FAILED = 0.1
 
 
 def rejection_rates(
@@ -69,6 +70,11 @@ class PowerCurve:
             )
         else:
             verdict = f"Power is below {WANTED:g} at the largest of these sizes."
+        if self.table["failed"].max() > _MOST_FAILED * self.cohorts:
+            verdict += (
+                "\nMany fits failed, as they do when the measure hardly varies in the pilot. "
+                "Do not plan on these figures: choose another measure or agent."
+            )
         return "\n".join(
             [
                 f"Contrast: {self.contrast}",

@@ -14,6 +14,8 @@ from gazeforage.stimuli.errors import GazeforageError
 
 MIN_POOL = 10
 _CELL = ["participant", "x"]
+_NO_FIT = (ValueError, RuntimeError, ModelCheckError, np.linalg.LinAlgError)
+_REMEDY = "Choose another measure or agent, or use a larger pilot."
 _CONTROL = mixedlm.LmerControl(check_conv=False, check_singular=False, check_nlev_gtreq_5="ignore")
 
 
@@ -39,7 +41,7 @@ class Population:
         self._trial_level = trial_level or nested
         self._crossed = self._trial_level and len(levels) > 1
 
-        self.effect = float(self._fit(trials).beta[1])
+        self.effect = self._effect_in(trials)
         """The pilot's own."""
         self._null = trials.assign(y=trials["y"] - self.effect * trials["x"])
         self._scene_effects = self._null.groupby("scene")["y"].mean().to_numpy(copy=True) * self._crossed
@@ -85,13 +87,24 @@ class Population:
         On means there are n − 1 degrees of freedom. Satterthwaite's, used on trials, would double whenever
         participants seem not to differ, and so reject too often.
         """
+        if _never_varies(cohort) or _all_differ_alike(cohort):
+            return math.nan
         try:
             fit = self._fit(cohort)
             t = fit.beta[1] / math.sqrt(fit.vcov()[1, 1])
             df = satterthwaite_df(fit).df[1] if self._trial_level else cohort["participant"].nunique() - 1
             return float(2 * stats.t.sf(abs(t), df))
-        except (ValueError, ModelCheckError, np.linalg.LinAlgError):
+        except _NO_FIT:
             return math.nan
+
+    def _effect_in(self, pilot: pd.DataFrame) -> float:
+        try:
+            return float(self._fit(pilot).beta[1])
+        except _NO_FIT as error:
+            raise GazeforageError(
+                f"The model cannot be fitted to this pilot ({error}). "
+                f"The measure may hardly vary in it. {_REMEDY}"
+            ) from error
 
     def _fit(self, trials: pd.DataFrame) -> Any:
         if self._trial_level:
@@ -115,6 +128,25 @@ def _usable(trials: pd.DataFrame) -> pd.DataFrame:
             f"level; found {len(usable)}. Use a larger pilot, or more trials."
         )
     trials = trials[trials["participant"].isin(usable)].reset_index(drop=True)
-    if (trials.groupby(_CELL)["y"].nunique() == 1).all():
+    if _never_varies(trials):
         raise GazeforageError("This measure never varies between trials. Choose another, or another agent.")
+    if not np.isfinite(trials["y"]).all():
+        raise GazeforageError("This measure is infinite in some trials of the pilot. Choose another.")
+    if _all_differ_alike(trials):
+        raise GazeforageError(
+            f"The two levels differ by exactly the same amount in every participant, "
+            f"so no test applies. {_REMEDY}"
+        )
     return trials
+
+
+def _never_varies(trials: pd.DataFrame) -> bool:
+    """Return whether each participant's trials at each level all give one value."""
+    return bool((trials.groupby(_CELL)["y"].nunique() == 1).all())
+
+
+def _all_differ_alike(trials: pd.DataFrame) -> bool:
+    """Return whether everyone has the same effect. A fit would then test it against rounding errors."""
+    means = trials.groupby(_CELL)["y"].mean().to_numpy().reshape(-1, 2)
+    effects = means[:, 1] - means[:, 0]
+    return bool(np.ptp(effects) <= 1e-9 * np.abs(means).max())

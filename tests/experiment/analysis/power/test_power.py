@@ -136,12 +136,27 @@ def test_a_wrong_request_is_refused(study, arguments, message):
         pytest.param(made_up(9), "at least 10 participants", id="few-people"),
         pytest.param(made_up(20, 1), "two or more trials", id="one-trial"),
         pytest.param(made_up(20).assign(y=1.0), "never varies", id="constant"),
+        pytest.param(made_up(20).assign(y=lambda t: t.index % 2), "exactly the same", id="equal-means"),
+        pytest.param(
+            made_up(20).assign(y=lambda t: t.index % 2 + t.x), "exactly the same", id="equal-effects"
+        ),
+        pytest.param(
+            made_up(20).assign(y=lambda t: t.y.mask(t.index == 0, np.inf)), "infinite", id="infinite"
+        ),
         pytest.param(made_up(20, 2, scene_sd=1), "at least 3 scenes", id="few-scenes"),
     ],
 )
 def test_a_pilot_that_cannot_stand_for_a_population_is_refused(trials, message):
     with pytest.raises(GazeforageError, match=message):
         Population(trials)
+
+
+def test_a_cohort_in_which_nobody_finds_is_a_failed_fit_and_no_detection():
+    only_one_finds = made_up(12).assign(y=lambda trials: (trials.index == 0).astype(float))
+    population = Population(only_one_finds)
+    nobody = only_one_finds[only_one_finds["participant"] > 0].assign(y=lambda trials: 0.1 * trials["x"])
+    assert np.isnan(population.p_value(nobody))
+    assert np.isnan(population.p_value(nobody.assign(y=nobody["y"] * (1 + nobody["participant"] / 100))))
 
 
 def test_a_contrast_of_the_scene_tables_conditions_treats_scenes_as_a_sample(two_kinds_of_scene):
