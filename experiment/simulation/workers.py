@@ -15,11 +15,11 @@ from typing import Any
 
 from gazeforage.agents.base import Agent
 from gazeforage.experiment.simulation.lockstep import Cohort, play_in_lockstep
+from gazeforage.experiment.simulation.sbatch import sbatch_options
 from gazeforage.stimuli.errors import GazeforageError, closest, missing_extra
 
 _LONGEST_PAUSE_S = 20
 CLUSTERS = ("slurm", "local")
-_SLURM_DEFAULTS = {"time": "120", "mem": "4G", "cpus_per_task": "1", "job_name": "gazeforage"}
 
 
 @lru_cache(maxsize=1)
@@ -80,9 +80,8 @@ def play_on_cluster(
         executor: submitit.Executor
         if cluster == "slurm":
             executor = submitit.SlurmExecutor(logs)
-            gpu = {"gres": "gpu:1"} if cohort.device == "cuda" else {}
-            given = {name.lstrip("-").replace("-", "_"): value for name, value in sbatch.items()}
-            executor.update_parameters(additional_parameters={**_SLURM_DEFAULTS, **gpu, **given})
+            options = sbatch_options(sbatch, needs_gpu=cohort.device == "cuda")
+            executor.update_parameters(additional_parameters=options)
         else:
             executor = submitit.LocalExecutor(logs)
             executor.update_parameters(timeout_min=24 * 60)
