@@ -1,5 +1,6 @@
 """Weights and checkpoints: safetensors files that say what made them."""
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -12,11 +13,15 @@ from torch import Tensor
 
 from gazeforage.agents.vf.networks import Network, build_network
 from gazeforage.agents.vf.recipe import Recipe
+from gazeforage.agents.vision.damage import ends_in_zeros
 from gazeforage.stimuli.errors import GazeforageError
 
 SHIPPED = Path(__file__).parent / "trained"
 FORMAT_VERSION = 1
 _KEY = "gazeforage-vf"
+_DAMAGED_TAIL_BYTES = {"weights": 4, "checkpoint": 64}
+"""For files with no checksum. Sound weights end in trained numbers, and a sound checkpoint in a random
+generator's state, whose last 44 bytes are zero."""
 
 
 class _Versioned(BaseModel):
@@ -31,11 +36,14 @@ class Provenance(_Versioned):
     """Those really taken, in each stage begun."""
     scores: list[tuple[int, float]] = []
     """A checkpoint's record of its present stage: trials ended, and their summed Norm.Score, by iteration."""
+    checksum: str | None = None
+    """SHA-256 of the tensors, which `write` fills in. Release 0.1.0 wrote none."""
 
 
 def write(path: Path, tensors: Mapping[str, Tensor], provenance: Provenance) -> None:
     """Replace a file in one step, so that a kill leaves the old one or the new."""
     stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    provenance = provenance.model_copy(update={"checksum": _checksum(stored)})
     partial = path.with_name(f"{path.name}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,10 +63,31 @@ def read(path: Path) -> tuple[dict[str, Tensor], Provenance]:
                     "Upgrade gazeforage."
                 )
             names = file.keys()
-            return {name: file.get_tensor(name) for name in names}, Provenance.model_validate_json(described)
+            tensors = {name: file.get_tensor(name) for name in names}
+        provenance = Provenance.model_validate_json(described)
     except (OSError, KeyError, SafetensorError, ValidationError) as error:
         fault = "was not written by gazeforage train vf, or is damaged" if path.is_file() else "is not a file"
         raise GazeforageError(f"{path} {fault}.") from error
+    if _is_damaged(path, tensors, provenance):
+        raise GazeforageError(
+            f"{path} is damaged: its numbers are not those that were written. "
+            "Copy it again from where it was trained, or delete it and train again."
+        )
+    return tensors, provenance
+
+
+def _is_damaged(path: Path, tensors: Mapping[str, Tensor], provenance: Provenance) -> bool:
+    if provenance.checksum is None:
+        return ends_in_zeros(path, _DAMAGED_TAIL_BYTES[provenance.kind])
+    return provenance.checksum != _checksum(tensors)
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    hasher = hashlib.sha256()
+    for name in sorted(tensors):
+        hasher.update(name.encode())
+        hasher.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+    return hasher.hexdigest()
 
 
 def load_network(path: Path, device: torch.device) -> tuple[Network, Recipe]:

@@ -15,11 +15,14 @@ from torch import Tensor, nn
 
 from gazeforage.agents.base import AgentOptions
 from gazeforage.agents.vision.cache import cache_folder
+from gazeforage.agents.vision.damage import ends_in_zeros
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 STRIDES = (4, 8, 16, 32)
 _HUB_FILE = "model.safetensors"
+_DAMAGED_TAIL_BYTES = 4096
+"""One block of a disk. A sound file may end in a shorter run of zeros, such as an untrained bias."""
 
 
 class BackboneOptions(AgentOptions):
@@ -43,6 +46,11 @@ class Backbone:
         if not re.fullmatch(r"\w[\w.-]*", self.name):
             raise GazeforageError(f"backbone: {self.name!r} is not a timm name such as resnet18.a1_in1k.")
         self._file = _weights_file(self.name, options.backbone_weights)
+        if self._file and ends_in_zeros(self._file, _DAMAGED_TAIL_BYTES):
+            raise GazeforageError(
+                f"{self._file.resolve()} is damaged: it ends in zeros, as a copy that was cut short does. "
+                "Delete it, and copy or download it again."
+            )
         self.digest = _file_digest(self._file) if self._file else f"random-{digest_of(self.name)}"
 
     def pixels(self, images: Sequence[Image.Image]) -> Tensor:
@@ -136,7 +144,7 @@ def _weights_file(name: str, choice: str) -> Path | None:
 
 
 def _download(name: str, supplied: Path) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     if isinstance(earlier := try_to_load_from_cache(f"timm/{name}", _HUB_FILE), str):
         return Path(earlier)
@@ -146,6 +154,8 @@ def _download(name: str, supplied: Path) -> Path:
             f"backbone: timm has no weights for {name}. Give --option backbone_weights=FILE."
         )
     try:
+        # This asks once. With no connection, the download alone would go on trying for half a minute.
+        get_hf_file_metadata(hf_hub_url(repository, _HUB_FILE))
         return Path(hf_hub_download(repository, _HUB_FILE))
     except Exception as error:  # the hub client lets its transports' own errors through
         raise GazeforageError(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
@@ -31,10 +32,14 @@ def cached(kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arr
 
     `key` must hold all that the result depends on: digests, settings, and a number that rises with each
     change of method. Of several processes that want one entry, one builds it and the others wait.
+
+    A key may hold a `torch.device`. A GPU also takes what a CPU built, so that a cluster's login node can
+    fill the cache for its jobs. A CPU takes only its own, so that its results stay the same to the byte.
     """
-    path = cache_folder() / kind / f"{digest_of(*map(str, key))}.features"
-    if (arrays := _read(path)) is not None:
-        return arrays
+    path = _path(kind, key)
+    for stored in dict.fromkeys([path, _path(kind, _as_on_cpu(key))]):
+        if (arrays := _read(stored)) is not None:
+            return arrays
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(path.with_suffix(".lock"))
@@ -53,6 +58,14 @@ def cached(kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arr
         except OSError as error:
             raise _unwritable(path, error) from error
     return load(content)
+
+
+def _path(kind: str, key: Sequence[object]) -> Path:
+    return cache_folder() / kind / f"{digest_of(*map(str, key))}.features"
+
+
+def _as_on_cpu(key: Sequence[object]) -> list[object]:
+    return [torch.device("cpu") if isinstance(part, torch.device) else part for part in key]
 
 
 def _checksum(content: bytes) -> bytes:

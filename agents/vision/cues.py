@@ -76,9 +76,7 @@ class CueMaps:
             return {"best": best.cpu().numpy(), "places_px": places_px.cpu().numpy()}
 
         backbone, digests = self._backbone, map(self._gallery.digest, (scene, cue))
-        return cached(
-            "vf-cues", (_METHOD, backbone.name, backbone.digest, backbone.device.type, *digests), build
-        )
+        return cached("vf-cues", (_METHOD, backbone.name, backbone.digest, backbone.device, *digests), build)
 
     def _match(self, scene: str, cue: str, fixation_px: Point, optics: Optics) -> tuple[Tensor, Tensor]:
         """Return each cell's highest cosine between centred features, and cells × 2 of where it is."""

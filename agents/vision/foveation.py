@@ -81,7 +81,7 @@ class Retina:
         self.keys = gallery.keys("item")
         self.index: dict[str | None, int] = {key: i for i, key in enumerate([*self.keys, None])}
         pool = digest_of(*map(gallery.digest, self.keys))
-        self.cache_key = (_METHOD, backbone.name, backbone.digest, backbone.device.type, pool, background)
+        self.cache_key = (_METHOD, backbone.name, backbone.digest, backbone.device, pool, background)
         self._first_stage = lru_cache(maxsize=1)(self._encode)
 
     @cached_property

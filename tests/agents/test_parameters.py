@@ -46,3 +46,10 @@ def test_a_file_that_cannot_be_used_is_refused_by_name(change, message, tmp_path
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(GazeforageError, match=r"absent\.json cannot be read"):
         read_parameters(tmp_path / "absent.json", "search", SearchParameters)
+
+
+@pytest.mark.parametrize("zeros", [1, 2, 100])
+def test_a_file_with_a_zeroed_tail_is_refused(zeros, tmp_path):
+    (tmp_path / "cut.json").write_bytes(FIXTURE.read_bytes()[:-zeros] + bytes(zeros))
+    with pytest.raises(GazeforageError, match=r"cut\.json is not a file written by gazeforage fit"):
+        read_parameters(tmp_path / "cut.json", "search", SearchParameters)

@@ -1,3 +1,6 @@
+import socket
+import time
+
 import huggingface_hub
 import numpy as np
 import pytest
@@ -51,16 +54,42 @@ def test_unusable_backbones_are_refused(name, weights, message):
         backbone(name, weights).features([PICTURE], [4])
 
 
-def test_offline_the_message_names_a_place_where_weights_are_then_found(tmp_path, monkeypatch):
-    def offline(*_):
-        raise ConnectionError
+def test_a_file_with_a_zeroed_tail_is_refused(tmp_path):
+    path = tmp_path / "own.safetensors"
+    save_file(timm.create_model("resnet10t").state_dict(), path)
+    path.write_bytes(path.read_bytes()[:-5000] + bytes(5000))
+    with pytest.raises(GazeforageError, match=r"own\.safetensors is damaged"):
+        backbone(weights=path)
 
+
+@pytest.fixture
+def closed_hub(tmp_path, monkeypatch):
+    """Point the hub's client at a loopback port that we hold, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{held.getsockname()[1]}"
+        settings = {
+            "ENDPOINT": address,
+            "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path / "hub"),
+            "HF_HUB_OFFLINE": False,
+        }
+        for name, value in settings.items():
+            monkeypatch.setattr(huggingface_hub.constants, name, value)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert huggingface_hub.hf_hub_url("timm/a", "b").startswith(address)
+        yield
+
+
+@pytest.mark.usefixtures("closed_hub")
+def test_offline_the_message_comes_at_once_and_names_a_place_for_the_weights(tmp_path, monkeypatch):
+    waits_s = []
+    monkeypatch.setattr(time, "sleep", waits_s.append)
     monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     place = tmp_path / "backbones" / "resnet10t.c3_in1k.safetensors"
     with pytest.raises(GazeforageError, match=r"timm/resnet10t\.c3_in1k/resolve/main/model") as raised:
         backbone(weights="pretrained")
+    assert waits_s == []
     assert str(place) in str(raised.value)
     place.parent.mkdir()
     save_file(timm.create_model("resnet10t").state_dict(), place)

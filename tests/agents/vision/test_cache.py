@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 
 from gazeforage.agents.vision.cache import cached
 from gazeforage.stimuli.errors import GazeforageError
@@ -43,3 +44,11 @@ def test_an_unwritable_cache_says_how_to_move_it(builds, tmp_path):
     (tmp_path / "kind").touch()
     with pytest.raises(GazeforageError, match="GAZEFORAGE_CACHE"):
         fetch(builds, 1)
+
+
+@pytest.mark.parametrize(("builder", "reader", "taken"), [("cpu", "cuda", True), ("cuda", "cpu", False)])
+def test_a_gpu_takes_what_a_cpu_built_and_never_the_reverse(builder, reader, taken, tmp_path, monkeypatch):
+    monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path))
+    cached("maps", ["scene", torch.device(builder)], lambda: {"is_first": np.array([True])})
+    read = cached("maps", ["scene", torch.device(reader)], lambda: {"is_first": np.array([False])})
+    assert read["is_first"].item() is taken
