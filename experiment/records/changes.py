@@ -20,10 +20,16 @@ def changes_since(session: RecordedSession, study: Study) -> list[str]:
     """Return what would make the rest of a session differ from its beginning."""
     old_protocol = session.protocol.model_dump(mode="json")
     protocol = study.protocol.model_dump(mode="json")
-    catalogue = session.header.catalogue
     return [
         *(f"{PROTOCOL_FILE}: {change}" for change in _differences(old_protocol, protocol)),
         *rig_changes_since(session, study),
+        *stimulus_changes_since(session, study),
+    ]
+
+
+def stimulus_changes_since(session: RecordedSession, study: Study) -> list[str]:
+    catalogue = session.header.catalogue
+    return [
         *_stimulus_changes("picture", catalogue.items, study.catalogue.items),
         *_stimulus_changes("scene", catalogue.scenes, study.catalogue.scenes),
     ]

@@ -10,6 +10,7 @@ from typing import Any
 import filelock
 
 from gazeforage.experiment.progress import progress_bar
+from gazeforage.experiment.records.changes import stimulus_changes_since
 from gazeforage.experiment.records.entries import Header
 from gazeforage.experiment.records.sessions import open_session, session_folders
 from gazeforage.experiment.simulation.lockstep import Cohort, batch_size, play_in_lockstep
@@ -99,7 +100,7 @@ def _refuse_another_pilot(folder: Path, cohort: Cohort, wanted: Header) -> None:
             "agent options": found.options.items() <= wanted.options.items(),
             "weights": found.weights == wanted.weights,
             "protocol": session.protocol == cohort.study.protocol,
-            "stimuli": found.catalogue == wanted.catalogue,
+            "stimuli": not stimulus_changes_since(session, cohort.study),
             "viewing distance": session.rig.distance_px == cohort.study.rig.distance_px,
         }
         if changed := [name for name, equal in same.items() if not equal]:

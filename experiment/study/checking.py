@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gazeforage.experiment.lab.preflight import check_rig
+from gazeforage.experiment.lab.roster import Roster
+from gazeforage.experiment.records.changes import changes_since_anyone
+from gazeforage.experiment.records.sessions import session_folders
+from gazeforage.experiment.records.strays import unused_in
 from gazeforage.experiment.study.contact_sheet import draw_contact_sheets
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.experiment.study.readability import unreadable_texts
@@ -39,10 +43,19 @@ def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
         "Duration": [f"about {_duration_s(plan) / 60:.0f} minutes, without setting up the tracker"],
         "Contact sheets": [str(path) for path in draw_contact_sheets(study)],
     }
+    if people := _people_so_far(study):
+        sections["People so far"] = people
     if devices:
         verdicts = {True: "ok", False: "PROBLEM", None: "not tested"}
         sections["This computer"] = [f"{f.subject:<9}{verdicts[f.ok]:<12}{f.text}" for f in check_rig(study)]
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
+
+
+def _people_so_far(study: Study) -> list[str]:
+    """Return what has changed since anyone took part, and what lies unread among their folders."""
+    data = study.folder / "data"
+    changes = changes_since_anyone(Roster(data).sessions, study)
+    return [*changes, *unused_in(data, session_folders(data))]
 
 
 def extents(study: Study) -> Iterator[tuple[str, Size, str]]:

@@ -58,9 +58,12 @@ def found_by_budget(tables: Tables) -> pd.DataFrame:
 
 
 def found_curve(tables: Tables) -> pd.DataFrame:
-    """Return the share `found` within each `n_saccades`, among the `n` trials that allowed so many."""
+    """Return the share `found` within each `n_saccades`, among the `n` trials that allowed so many.
+
+    A trial with no budget allowed any number.
+    """
     trials = scored_trials(tables, "search")
-    budgets = trials["max_saccades"].to_numpy(dtype=int)
+    budgets = trials["max_saccades"].fillna(trials["n_saccades"].max()).to_numpy(dtype=int)
     needed = trials["n_saccades"].where(trials["found"]).to_numpy(dtype=float, na_value=np.inf)
     points = [
         (count, np.mean(needed[budgets >= count] <= count), np.sum(budgets >= count))
