@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
-from gazeforage.experiment.lab.eyelink.files import fetch_missing, missing_edfs, refill
+from gazeforage.experiment.lab.eyelink.files import fetch_edfs, missing_edfs, open_unread, refill
 from gazeforage.experiment.lab.eyelink.link import connect
 from gazeforage.experiment.lab.locks import holding_session
 from gazeforage.experiment.lab.roster import Roster, holding_roster
 from gazeforage.experiment.records.entries import Relabelled, SlotFreed
+from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.journal import amend
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, check_id, open_session
@@ -72,10 +73,11 @@ def fetch_edf(study: str | Path | Study, participant: str) -> list[Path]:
     """Fetch a person's EDF files that are missing or damaged from the host PC, and return them."""
     study = load_study(study)
     with _amending(study, participant) as session:
-        if not missing_edfs(session):
+        names = [*missing_edfs(session), *open_unread(session)]
+        if not names:
             return []
         with connect(study) as link:
-            return fetch_missing(link, session)
+            return fetch_edfs(link, session, names)
 
 
 def fill_from_edf(study: str | Path | Study, participant: str, trials: Sequence[int] = ()) -> list[int]:
@@ -88,7 +90,8 @@ def fill_from_edf(study: str | Path | Study, participant: str, trials: Sequence[
         rows = {row["trial"]: row for row in log.rows()["trials"] if row.get("duration_s") is not None}
         for number in set(trials) - rows.keys():
             raise GazeforageError(f"{participant} has no trial {number} that was shown and ended.")
-        lossy = set(log.flagged("link_data_lost", "link_lost")) - set(log.flagged("fixations_from_edf"))
+        lossy = set(log.flagged(Flag.LINK_DATA_LOST, Flag.LINK_LOST))
+        lossy -= set(log.flagged(Flag.FIXATIONS_FROM_EDF))
         chosen = sorted(set(trials) or lossy & rows.keys())
         segments = {segment.number: segment for segment in session.segments}
         refills = [

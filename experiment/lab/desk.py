@@ -3,11 +3,13 @@
 from statistics import median
 from typing import Literal
 
-from gazeforage.experiment.lab.display import Button, OnDisplay, Typed
+from gazeforage.experiment.lab.alerts import accuracy_alert, describe_validation
+from gazeforage.experiment.lab.display import Button, Covered, OnDisplay, Typed
 from gazeforage.experiment.lab.gaze import STIMULI, Booth, GazeSource
+from gazeforage.experiment.lab.keys import on_same_key
 from gazeforage.experiment.lab.operator import ESCAPE, Operator
 from gazeforage.experiment.lab.terminal import Terminal
-from gazeforage.experiment.records.entries import Note, Operated, Quality
+from gazeforage.experiment.records.entries import Note, Operated, Quality, WindowCovered
 from gazeforage.protocols.outcomes import TrialEnded
 from gazeforage.protocols.plan import ForagingBlock, PlannedBlock, SearchBlock
 from gazeforage.protocols.rules.session import Session
@@ -17,6 +19,7 @@ _ADVICE: dict[Aside | None, str] = {
     "paused": "Paused. P goes on.",
     "calibration": "At the tracker: Enter shows the camera, C calibrates, V validates, O starts the task.",
 }
+_LONGER_THAN_BLINKS_S = 1.0
 
 
 class Desk:
@@ -26,6 +29,9 @@ class Desk:
         self.operator = Operator(self._acted, self._noted)
         self.timed_out = False
         """Whether gaze is overdue at a start dot or a drift check."""
+        self.covered = False
+        """Whether the participant's window is covered or minimised."""
+        self.times_covered = 0
         self.tracker_keys: list[str] = []
         """What has been typed for the tracker's set-up or drift check."""
         self._aside: Aside | None = None
@@ -49,22 +55,35 @@ class Desk:
         terminal = self._terminal
         if terminal.ended and self.operator.stop != "now":
             self.operator.stop_session("now")
-        actions = [(action, True) for action in self._booth.display.poll()]
+        actions: list[Button | Typed] = []
+        for action in self._booth.display.poll():
+            if isinstance(action, Covered):
+                self._note_covering(action)
+            elif isinstance(action, Button) or self._sort(action, in_window=True):
+                actions.append(action)
         while terminal.keys:
-            actions.append((Typed(self._booth.clock.now_s(), terminal.keys.popleft()), False))
-        return [
-            each for each, in_window in actions if isinstance(each, Button) or self._sort(each, in_window)
-        ]
+            typed = Typed(self._booth.clock.now_s(), terminal.keys.popleft())
+            if self._sort(typed, in_window=False):
+                actions.append(typed)
+        return actions
 
-    def _sort(self, typed: Typed, in_window: bool) -> bool:
+    def _note_covering(self, change: Covered) -> None:
+        if change.covered != self.covered:
+            self.covered = change.covered
+            self.times_covered += change.covered
+            self._booth.recorder.log(WindowCovered(change.t_s, change.covered))
+
+    def _sort(self, typed: Typed, *, in_window: bool) -> bool:
         """Hand a key to the operator or the tracker, or return True if it is the participant's."""
-        at_tracker = self._aside in ("calibration", "drift_check") and self.operator.note is None
-        leaves_tracker = at_tracker and typed.character == ESCAPE
-        if not leaves_tracker and self.operator.take(typed.character, typed.t_s, in_window=in_window):
+        writing = self.operator.note is not None
+        key = typed.character if writing else typed.letter or on_same_key(typed.character)
+        at_tracker = self._aside in ("calibration", "drift_check") and not writing
+        leaves_tracker = at_tracker and key == ESCAPE
+        if not leaves_tracker and self.operator.take(key, typed.t_s, in_window=in_window):
             return False
         if at_tracker:
-            self.tracker_keys.append(typed.character)
-        return typed.character == " " and not at_tracker
+            self.tracker_keys.append(key)
+        return key == " " and not at_tracker
 
     def stepped_out(self, aside: Aside | None) -> None:
         """Say what the display is used for, when it is not the task."""
@@ -80,6 +99,9 @@ class Desk:
         status.trial, status.phase = session.trial_number, self._aside or phase
         status.total_score, status.score = session.total_score, trial.score if trial else None
         status.track_loss, status.dropped_frames = self._gaze.track_loss, dropped_frames
+        if self._gaze.accuracy is not None:
+            status.validation = describe_validation(self._gaze.accuracy)
+            status.drift_deg = self._gaze.accuracy.drift_deg
         status.trial_left_s = None
         if trial is not None and phase in STIMULI:
             limit_s = (protocol.foraging if phase == "array" else protocol.search).time_limit_s
@@ -106,24 +128,22 @@ class Desk:
         )
 
     def _alert(self) -> str | None:
-        study, calibration = self._booth.study, self._gaze.calibration
-        error_deg = calibration.error_deg if calibration else None
-        if calibration is not None:
-            errors = f"{error_deg}° mean, {calibration.max_error_deg}° at worst"
-            self.status.validation = f"none read ({calibration.message})" if error_deg is None else errors
+        study, gaze = self._booth.study, self._gaze
         if fault := self._booth.recorder.fault or self._gaze.fault:
             return f"{fault} The session stops after this trial."
+        if self.covered:
+            return "The participant's window is covered or minimised. Bring it to the front."
         if self.timed_out:
             timeout_s = study.protocol.start_dot.timeout_s
             lack = "No space bar at the drift check" if self._aside else "No gaze on the dot"
             return f"{lack} for {timeout_s:g} s. R recalibrates, S skips the trial, Q stops."
         if self._aside in _ADVICE:
             return _ADVICE[self._aside]
-        if (error_deg or 0) > study.rig.eyelink.max_error_deg:
-            return f"The validation error is over {study.rig.eyelink.max_error_deg:g}°. R recalibrates."
-        if self._gaze.is_tracker and (self._gaze.track_loss or 0) > study.rig.eyelink.max_track_loss:
+        if gaze.lost_s > _LONGER_THAN_BLINKS_S and (gaze.track_loss or 0) > study.rig.eyelink.max_track_loss:
             return "The tracker is losing the eye. R recalibrates."
-        return None
+        if gaze.accuracy is None:
+            return None
+        return accuracy_alert(gaze.accuracy, study, gaze.item_limit_deg)
 
     def _warn(self, alert: str | None) -> None:
         if alert and alert != self.status.alert:
@@ -131,6 +151,7 @@ class Desk:
         self.status.alert = alert
 
     def trial_ended(self, ended: TrialEnded, quality: Quality) -> None:
+        self.operator.trial_ended()
         status = self.status
         status.dropped_before += quality.dropped_frames or 0
         points = "" if ended.score is None else f", {ended.score} points"

@@ -29,6 +29,15 @@ class Typed(NamedTuple):
 
     t_s: float
     character: str
+    letter: str | None = None
+    """The Latin letter of its key, whatever the keyboard's layout, if that is known."""
+
+
+class Covered(NamedTuple):
+    """The window was covered or minimised; or, if not `covered`, it is in full view again."""
+
+    t_s: float
+    covered: bool
 
 
 class OnDisplay(NamedTuple):
@@ -60,7 +69,7 @@ class Display(Protocol):
     def flip(self) -> None:
         """Show what was drawn, and return once it is on the display."""
 
-    def poll(self) -> list[Button | Typed]:
+    def poll(self) -> list[Button | Typed | Covered]:
         """Return all input since the last call, in order."""
 
     def lent_to(self, link: Any, keys: Callable[[], list[str]]) -> AbstractContextManager[None]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.display import Display, OnDisplay
 from gazeforage.experiment.lab.recorder import Recorder
-from gazeforage.experiment.records.entries import Calibrated
+from gazeforage.experiment.records.accuracy import Accuracy
+from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.samples import Recording, Sample
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.events import Event, Held
@@ -18,6 +19,8 @@ from gazeforage.stimuli.geometry import Point
 STIMULI = ("array", "scene")
 """The phases that are timed to the frame."""
 _SAMPLES_IN_A_CHUNK = 1000
+_SAMPLES_AT_THE_EDGES = 4
+"""By so many a count may fall short through rounding alone."""
 Waiting = Callable[[], list[str] | None]
 """Called again and again while a tracker has the display. Returns the keys for it, or None to give up."""
 
@@ -42,7 +45,12 @@ class GazeSource:
     """Where to draw gaze, in display pixels."""
     fault: str | None = None
     """Why no further trial can start."""
-    calibration: Calibrated | None = None
+    accuracy: Accuracy | None = None
+    """None until a tracker has been set up."""
+    item_limit_deg = math.inf
+    """The error that puts gaze on the wrong item, in the running or the coming trial."""
+    lost_s = 0.0
+    """For how long the eye was lost in the running or the last trial."""
     track_loss: float | None = None
     """Of the running or the last trial."""
 
@@ -66,7 +74,7 @@ class GazeSource:
     def stop_recording(self) -> None:
         pass
 
-    def end_trial(self, outcomes: Sequence[Outcome]) -> list[str]:
+    def end_trial(self, outcomes: Sequence[Outcome]) -> list[Flag]:
         """Take all of a trial's outcomes, and return its flags."""
         return []
 
@@ -78,6 +86,8 @@ class SampleStream:
         self.recording = recording
         self.eye = eye
         """The index into `EYES` that drives the task."""
+        self.overflowed = False
+        """Whether samples were dropped on our side. The tracker may have seen the eye in those."""
         self._recorder = recorder
         self._batch: list[Sample] = []
         self._dot: OnDisplay | None = None
@@ -99,20 +109,35 @@ class SampleStream:
         return self._stimulus_s[1] < math.inf
 
     @property
+    def lost_s(self) -> float:
+        return self._lost / self.recording.rate_hz
+
+    @property
     def track_loss(self) -> float | None:
-        """The share of samples during the stimulus that had no eye; all of it if none came."""
+        """The share of the samples due during the stimulus that had no eye, or never came."""
+        missing = 0
+        if self.stimulus_gone and not self.overflowed:
+            onset_s, offset_s = self._stimulus_s
+            missing = round((offset_s - onset_s) * self.recording.rate_hz) - self._seen
+        if missing <= _SAMPLES_AT_THE_EDGES:
+            missing = 0
         if self._seen:
-            return round(self._lost / self._seen, 4)
+            return round((self._lost + missing) / (self._seen + missing), 4)
         return 1.0 if self.stimulus_gone else None
+
+    def stimulus_ended(self, t_s: float) -> None:
+        """Note the stimulus's offset, if it is on the display."""
+        onset_s, offset_s = self._stimulus_s
+        if onset_s < math.inf and offset_s == math.inf:
+            self._stimulus_s[1] = t_s
+            self.save()  # ahead of the trial's end, so that no finished trial is without them
 
     def shown(self, on_display: OnDisplay) -> None:
         self._dot, self._near = on_display if on_display.screen.spot else None, []
-        onset_s, offset_s = self._stimulus_s
         if on_display.screen.phase in STIMULI:
-            self._stimulus_s[0] = min(onset_s, on_display.t_s)
-        elif onset_s < math.inf and offset_s == math.inf:
-            self._stimulus_s[1] = on_display.t_s
-            self.save()  # ahead of the trial's end, so that no finished trial is without them
+            self._stimulus_s[0] = min(self._stimulus_s[0], on_display.t_s)
+        else:
+            self.stimulus_ended(on_display.t_s)
 
     def add(self, samples: Sequence[Sample], now_s: float) -> list[Event]:
         """Return `Held` if these samples complete the dwell on the start dot."""

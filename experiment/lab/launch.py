@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from gazeforage.agents.base import Agent
 from gazeforage.agents.registry import load_agent
 from gazeforage.experiment.lab.admission import Admitted, admit, choose_id, folder_of, refuse_if_taken
+from gazeforage.experiment.lab.alerts import lax_limit_notice
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.desk import Desk
 from gazeforage.experiment.lab.display import Display, open_display
-from gazeforage.experiment.lab.eyelink.files import fetch_missing
+from gazeforage.experiment.lab.eyelink.files import fetch_edfs, missing_edfs
 from gazeforage.experiment.lab.eyelink.link import Link, connect
 from gazeforage.experiment.lab.eyelink.tracker import EyelinkGaze
 from gazeforage.experiment.lab.frames import Frames
@@ -29,9 +30,11 @@ from gazeforage.experiment.lab.recorder import Recorder
 from gazeforage.experiment.lab.roster import Roster, holding_roster
 from gazeforage.experiment.lab.terminal import Status, Terminal
 from gazeforage.experiment.lab.watched import WatchedAgent
+from gazeforage.experiment.records.accuracy import ACCURACY_FLAGS
 from gazeforage.experiment.records.entries import DisplayOpened
 from gazeforage.experiment.records.headers import agent_fields, make_header
 from gazeforage.experiment.records.journal import segment_numbers
+from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import open_session
 from gazeforage.experiment.study.checking import check_fit, extents
 from gazeforage.experiment.study.loading import Study, load_study
@@ -42,21 +45,32 @@ from gazeforage.stimuli.errors import Faults, GazeforageError
 logger = logging.getLogger(__name__)
 
 
-class SessionEnd(NamedTuple):
-    """Where a session stands after a launch. `trials_done` counts skipped and interrupted trials too."""
-
+class _Standing(NamedTuple):
     participant: str
     folder: Path
     trials_done: int
     n_trials: int
     total_score: int
 
+
+class SessionEnd(_Standing):
+    """Where a session stands after a launch. `trials_done` counts skipped and interrupted trials too."""
+
+    unseen: tuple[int, ...] = ()
+    """The trials done that ended before their stimulus appeared."""
+    resume_command: str = ""
+
     def __str__(self) -> str:
-        rest = " Run it again with --resume to go on." * (self.trials_done < self.n_trials)
-        return (
-            f"{self.participant}: {self.trials_done} of {self.n_trials} trials, saved in {self.folder}."
-            f"{rest}\nTotal score: {self.total_score}"
-        )
+        lines = [f"{self.participant}: {self.trials_done} of {self.n_trials} trials, saved in {self.folder}."]
+        unfinished = self.trials_done < self.n_trials
+        if unfinished:
+            lines[0] += " Run it again with --resume to go on."
+        if self.unseen:
+            numbers = ", ".join(map(str, self.unseen))
+            lines.append(f"Ended before the stimulus appeared: trial {numbers}. --resume runs such trials.")
+        if self.resume_command and (unfinished or self.unseen):
+            lines.append(f"The command is: {self.resume_command}")
+        return "\n".join([*lines, f"Total score: {self.total_score}"])
 
 
 def run_session(
@@ -99,7 +113,12 @@ def run_session(
         if not (disk := check_disk(study, folder, admitted.progress.next_trial)).ok:
             raise GazeforageError(disk.text)
         link = stack.enter_context(connect(study)) if source == "eyelink" else None
-        launch = _Launch(study, folder, admitted, link)
+        if link is not None:
+            link.try_settings(study.rig)
+            if notice := lax_limit_notice(study):
+                logger.warning("%s", notice)
+        command = _resume_command(study, admitted.participant, source, agent, options)
+        launch = _Launch(study, folder, admitted, link, command)
         if agent is not None:  # whole, before the window: importing timm after it can crash the GL driver
             launch.seat(agent, device, options)
         return launch.run(slot, trials or math.inf)
@@ -122,6 +141,18 @@ def _source(
     return source
 
 
+def _resume_command(
+    study: Study, participant: str, source: str, agent: str | None, options: Mapping[str, Any] | None
+) -> str:
+    words = [f'gazeforage run "{study.folder}" --resume --participant {participant}']
+    if agent is not None:
+        words.append(f"--agent {agent}")
+        words += [f'--option "{name}={value}"' for name, value in (options or {}).items()]
+    elif source != study.rig.tracker:
+        words.append(f"--tracker {source}")
+    return " ".join(words)
+
+
 def _scale_to_fit(study: Study, real_px: tuple[int, int]) -> float:
     sizes, margin_px = [size_px for _, size_px, _ in extents(study)], 2 * study.protocol.look.line_px
     if all(size[0] <= real_px[0] and size[1] <= real_px[1] for size in sizes):
@@ -130,7 +161,10 @@ def _scale_to_fit(study: Study, real_px: tuple[int, int]) -> float:
 
 
 class _Launch:
-    def __init__(self, study: Study, folder: Path, admitted: Admitted, link: Link | None) -> None:
+    def __init__(
+        self, study: Study, folder: Path, admitted: Admitted, link: Link | None, resume_command: str
+    ) -> None:
+        self._resume_command = resume_command
         self._study, self._folder, self._admitted, self._link = study, folder, admitted, link
         self._agent: Agent | None = None
         self._who: dict[str, Any] = {"kind": "human", "tracker": "eyelink" if link else "mouse"}
@@ -161,6 +195,8 @@ class _Launch:
         end = SessionEnd(
             self._admitted.participant, self._folder, done, session.plan.n_trials, session.total_score
         )
+        end.unseen = tuple(sorted(session.unseen))
+        end.resume_command = self._resume_command
         if faults.messages:
             raise GazeforageError(*faults.messages, str(end))
         return end
@@ -233,6 +269,10 @@ class _Launch:
             return
         logger.info("Fetching the EDF from the host PC ...")
         try:
-            fetch_missing(link, open_session(self._folder))
+            session = open_session(self._folder)
+            fetch_edfs(link, session, missing_edfs(session))
         except (GazeforageError, OSError) as error:
             faults.add(f"{error}\nTry again with: {later}")
+            return
+        if doubted := SessionLog(open_session(self._folder)).flagged(*ACCURACY_FLAGS):
+            logger.warning("Trials flagged for the tracker's accuracy: %d.", len(doubted))

@@ -12,7 +12,9 @@ from gazeforage.experiment.lab.display import Button, OnDisplay
 from gazeforage.experiment.lab.frames import Frames
 from gazeforage.experiment.lab.gaze import STIMULI, Booth, GazeSource
 from gazeforage.experiment.lab.overlays import Overlays
+from gazeforage.experiment.lab.presses import is_doubled
 from gazeforage.experiment.records.entries import Quality
+from gazeforage.experiment.records.flags import Flag
 from gazeforage.protocols.events import Abort, Begin, Event, Key, Press, Release, Repeat, Shown, Tick
 from gazeforage.protocols.outcomes import Outcome, TrialEnded, TrialStarted
 from gazeforage.protocols.plan import Trial
@@ -58,7 +60,10 @@ class FrameLoop:
         self._ended: TrialEnded | None = None
         self._summary_id = 0
         self._dropped = 0
-        self._flags: list[str] = []
+        self._flags: list[Flag] = []
+        self._last_press: tuple[Button, int] | None = None  # and the trial that it belongs to
+        self._closed_trial = 0
+        self._times_covered = 0  # before this trial
 
     def run(self) -> None:
         """Return when the session is over, the operator has stopped it, or a fault has."""
@@ -100,7 +105,7 @@ class FrameLoop:
                 self._gaze.shown(self._on_display)
                 self._feed(Shown(shown_s, screen_id))
         if self._desk.follow(session, self._on_display, self._dropped):
-            self._flags.append("start_dot_timeout")
+            self._flags.append(Flag.START_DOT_TIMEOUT)
 
     def _take_hands(self, until_s: float = float("inf")) -> None:
         """Give the operator's keys to the operator, and the participant's mouse and keys to the rules."""
@@ -111,10 +116,23 @@ class FrameLoop:
             if not isinstance(action, Button):
                 self._feed(Key(t_s, on.screen_id))
             elif action.down:
+                self._watch_for_doubling(action, on)
                 x_px, y_px = (round(a - o, 2) for a, o in zip(action.at_px, on.origin_px, strict=True))
                 self._feed(Press(t_s, on.screen_id, x_px, y_px, action.button))
             else:
                 self._feed(Release(t_s, action.button))
+
+    def _watch_for_doubling(self, press: Button, on: OnDisplay) -> None:
+        """Flag the trial of the first press, which may have ended by now or, in a test, be yet to come."""
+        if self._last_press is not None and is_doubled(self._last_press[0], press):
+            trial = self._last_press[1]
+            if trial == self._closed_trial:
+                self._recorder.log(Quality(trial, (Flag.DOUBLED_PRESS,)))
+            else:
+                self._flags.append(Flag.DOUBLED_PRESS)
+        can_answer = self._session.trial is not None or on.screen.pointer != "hidden"
+        trial = self._ended.trial if self._ended else self._session.trial_number
+        self._last_press = (press, trial) if can_answer else None
 
     def _feed(self, event: Event) -> None:
         outcomes = self._session.feed(event)
@@ -223,6 +241,7 @@ class FrameLoop:
         self._take_hands()
         if gaze.fault is None:
             self._running = running
+            self._times_covered = self._desk.times_covered - self._desk.covered
             self._feed(Begin(self._clock.now_s()))
             self._recorder.sync()  # whatever happens from here on, a resume will not show this trial again
 
@@ -234,13 +253,16 @@ class FrameLoop:
         self._gaze.stop_recording()
         flags = [*self._flags, *self._gaze.end_trial(self._outcomes)]
         if self._dropped:
-            flags.append("dropped_frames")
+            flags.append(Flag.DROPPED_FRAMES)
+        if self._desk.times_covered > self._times_covered:
+            flags.append(Flag.WINDOW_COVERED)
         if self._gaze.is_tracker and not self._frames.synced:
-            flags.append("no_vsync")
+            flags.append(Flag.NO_VSYNC)
         quality = Quality(ended.trial, tuple(dict.fromkeys(flags)), self._dropped, self._gaze.track_loss)
         self._frames.record()
         self._recorder.log(quality)
         self._recorder.sync()
         self._desk.trial_ended(ended, quality)
         self._running, self._flags, self._dropped = None, [], 0
+        self._closed_trial = ended.trial
         self._trials_left -= 1

@@ -8,6 +8,18 @@ COMMANDS = {"p": "pause", "r": "recalibrate", "s": "skip", "n": "note", "q": "st
 ESCAPE, INTERRUPT = "\x1b", "\x03"
 _CONFIRM_WITHIN_S = 5.0
 _MAX_NOTE_CHARACTERS = 1000
+_QUESTIONS = {
+    "stop": "Stop the session? Y: now. A: after this trial. Any other key: go on.",
+    "skip": "Skip this trial or test? Y: skip it. Any other key: go on.",
+}
+
+
+def _command_for(key: str, in_window: bool) -> str | None:
+    if key in (ESCAPE, INTERRUPT):
+        return "stop"
+    if key < " ":  # Ctrl and a letter
+        return COMMANDS.get(chr(ord(key) + ord("a") - 1))
+    return None if in_window else COMMANDS.get(key.lower())
 
 
 class Operator:
@@ -18,6 +30,7 @@ class Operator:
         self.stop: Literal["now", "after_trial"] | None = None
         self.note: str | None = None
         """The note that is being typed."""
+        self._asked = "stop"
         self._confirm_until_s = -1.0
         self._acted, self._noted = acted, noted
 
@@ -30,7 +43,7 @@ class Operator:
         if self.note is not None:
             return f"Note (Enter saves, Escape cancels): {self.note}_"
         if now_s < self._confirm_until_s:
-            return "Stop the session? Y: now. A: after this trial. Any other key: go on."
+            return _QUESTIONS[self._asked]
         return None
 
     def promise(self) -> str | None:
@@ -43,21 +56,34 @@ class Operator:
 
     def take(self, key: str, now_s: float, *, in_window: bool) -> bool:
         """Take one key, and return whether it was the operator's."""
-        if len(key) > 1 or (key == " " and self.note is None):
+        if len(key) > 1:
+            return False
+        if key == " " and self.note is None:
+            if not in_window:  # words typed into the wrong window must not answer a question
+                self._confirm_until_s = -1.0
             return False
         if self.note is not None and key != INTERRUPT:
             self._type(self.note, key)
         elif now_s < self._confirm_until_s:
-            self._confirm_until_s = -1.0
-            if key.lower() in ("y", "a", INTERRUPT):
-                self.stop_session("after_trial" if key.lower() == "a" else "now")
-        elif key in (ESCAPE, INTERRUPT):
-            self._command("stop", now_s)
-        elif command := COMMANDS.get(chr(ord(key) + 96) if key < " " else "" if in_window else key.lower()):
+            self._answer(key.lower())
+        elif command := _command_for(key, in_window):
             self._command(command, now_s)
         else:
             return False
         return True
+
+    def _answer(self, key: str) -> None:
+        self._confirm_until_s = -1.0
+        if self._asked == "skip" and key == "y":
+            self.skip = True
+            self._acted("skip")
+        elif self._asked == "stop" and key in ("y", "a", INTERRUPT):
+            self.stop_session("after_trial" if key == "a" else "now")
+
+    def trial_ended(self) -> None:
+        """A late answer must not skip the next trial."""
+        if self._asked == "skip":
+            self._confirm_until_s = -1.0
 
     def stop_session(self, when: Literal["now", "after_trial"]) -> None:
         self.stop = when
@@ -69,8 +95,9 @@ class Operator:
         self.note = None
 
     def _command(self, command: str, now_s: float) -> None:
-        if command == "stop":
+        if command in _QUESTIONS:
             self.save_note()
+            self._asked = command
             self._confirm_until_s = now_s + _CONFIRM_WITHIN_S
         elif command == "note":
             self.note = ""
@@ -78,7 +105,7 @@ class Operator:
             self.pause = not self.pause
             self._acted("pause" if self.pause else "go_on")
         else:
-            setattr(self, command, True)
+            self.recalibrate = True
             self._acted(command)
 
     def _type(self, note: str, character: str) -> None:

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from gazeforage.experiment.lab.alerts import lax_limit_notice
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.display import Display, NoDisplay, open_display
 from gazeforage.experiment.lab.eyelink.link import connect
@@ -102,7 +103,9 @@ def _check_tracker(study: Study) -> Finding:
         return Finding("tracker", None, f"{RIG_FILE} gives no eyelink.address yet.")
     try:
         with connect(study) as link:
-            return Finding("tracker", True, f"{link.version or 'The EyeLink'} answers.")
+            link.try_settings(study.rig)
+            text = f"{link.version or 'The EyeLink'} answers, and takes every setting."
+            return Finding("tracker", True, f"{text} {lax_limit_notice(study) or ''}".strip())
     except GazeforageError as error:
         return Finding("tracker", False, str(error))
 

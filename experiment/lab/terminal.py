@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -19,7 +20,8 @@ from rich.text import Text
 
 from gazeforage.experiment.lab.operator import COMMANDS, ESCAPE, INTERRUPT
 
-_REPEAT_S = 0.6
+_REPEAT_S = 0.7
+"""X11 waits 0.66 s before a held key first repeats, and the other systems less."""
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Status:
     score: int | None = None
     total_score: int = 0
     validation: str = "none"
+    drift_deg: float | None = None
     track_loss: float | None = None
     dropped_frames: int = 0
     dropped_before: int = 0
@@ -58,6 +61,7 @@ class Status:
             "Time left": ", ".join(left) or "-",
             "Score": f"{self.total_score} in all" + ("" if self.score is None else f", {self.score} now"),
             "Validation": self.validation,
+            "Drift check": "-" if self.drift_deg is None else f"{self.drift_deg:g}°",
             "Track loss": "-" if loss is None else f"{loss:.0%}",
             "Dropped frames": f"{self.dropped_frames} in this trial, {self.dropped_before} before it",
             "Last trial": self.last_trial,
@@ -112,13 +116,35 @@ class Terminal:
             self.ended = True
 
     def _read_keys(self) -> None:
-        last, last_s = "", 0.0
+        last = ""
+        last_s = 0.0
         for typed in _typing(self._closing):
-            # A held space bar repeats in a terminal, and must not answer screen after screen.
-            repeated = typed == last == " " and time.monotonic() - last_s < _REPEAT_S
-            last, last_s = typed, time.monotonic()
-            if not repeated and (typed == ESCAPE or not typed.startswith(ESCAPE)):  # not an arrow key
-                self.keys.extend(typed)
+            if typed.startswith(ESCAPE) and typed != ESCAPE:  # an arrow or function key
+                continue
+            for character in typed:
+                # A held space bar repeats in a terminal, and must not answer screen after screen.
+                repeated = character == last == " " and time.monotonic() - last_s < _REPEAT_S
+                last = character
+                last_s = time.monotonic()
+                if not repeated:
+                    self.keys.append(character)
+
+
+def windows_typing(console: Any, closing: threading.Event) -> Iterator[str]:
+    """Yield what is typed at `msvcrt`, without the special keys.
+
+    Those come as two characters, of which the second looks like a letter and is hidden from `kbhit`.
+    """
+    second_half = False
+    while not closing.wait(0.02):
+        while console.kbhit():
+            character = console.getwch()
+            if second_half:
+                second_half = False
+            elif character in "\0\xe0":
+                second_half = True
+            else:
+                yield character
 
 
 @contextmanager
@@ -140,13 +166,7 @@ if sys.platform == "win32":
         yield
 
     def _typing(closing: threading.Event) -> Iterator[str]:
-        while not closing.wait(0.02):
-            while msvcrt.kbhit():
-                character = msvcrt.getwch()
-                if character in "\0\xe0" and msvcrt.kbhit():  # an arrow or function key has a second half
-                    msvcrt.getwch()
-                else:
-                    yield character
+        return windows_typing(msvcrt, closing)
 
 else:
     import select

@@ -10,7 +10,7 @@ from pyglet import canvas, gl
 from pyglet.window import key, mouse
 
 from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.lab.display import Button, Typed
+from gazeforage.experiment.lab.display import Button, Covered, Typed
 from gazeforage.experiment.lab.painter import Painter
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
@@ -57,11 +57,18 @@ class Window:
         self.size_px, self.scale = self.real_px, 1.0
         self.pointer_px: Point = (self.size_px[0] / 2, self.size_px[1] / 2)
         self._painter = Painter(Renderer(study.gallery))
-        self._inputs: list[Button | Typed] = []
+        self._inputs: list[Button | Typed | Covered] = []
+        self._letter: str | None = None  # of the key whose text comes next
         self._pointer: str | None = None
         self._pointer_left = False
         self._graphics: Graphics | None = None
         self._handle.push_handlers(self)
+        if sys.platform == "linux":
+            from gazeforage.experiment.lab import x11
+
+            x11.tell_repeats_from_presses(self._handle)
+            x11.name_letter_keys_in_latin(self._handle)
+            x11.report_covering(self._handle, self._cover)
 
     def _is_on(self, screen: int) -> bool:
         """PsychoPy falls back on the first display with only a warning."""
@@ -98,7 +105,7 @@ class Window:
     def flip(self) -> None:
         self.win.flip(clearBuffer=False)
 
-    def poll(self) -> list[Button | Typed]:
+    def poll(self) -> list[Button | Typed | Covered]:
         self._handle.dispatch_events()
         inputs, self._inputs = self._inputs, []
         return inputs
@@ -128,10 +135,19 @@ class Window:
         if button in _BUTTONS:
             self._inputs.append(Button(self._clock.now_s(), _BUTTONS[button], down, self._place(x, y)))
 
-    def _type(self, character: str) -> None:
-        self._inputs.append(Typed(self._clock.now_s(), character))
+    def _type(self, character: str, letter: str | None = None) -> None:
+        self._inputs.append(Typed(self._clock.now_s(), character, letter))
+
+    def _cover(self, covered: bool) -> None:
+        self._inputs.append(Covered(self._clock.now_s(), covered))
 
     # pyglet calls the following by name.
+
+    def on_hide(self) -> None:
+        self._cover(True)
+
+    def on_show(self) -> None:
+        self._cover(False)
 
     def on_mouse_press(self, x: int, y: int, button: int, modifiers: int) -> None:
         self._button(x, y, button, down=True)
@@ -152,6 +168,7 @@ class Window:
 
     def on_key_press(self, symbol: int, modifiers: int) -> None:
         """Unlike text, presses do not repeat, so a held space bar answers one screen only."""
+        self._letter = chr(symbol) if key.A <= symbol <= key.Z else None
         if symbol in _KEYS:
             self._type(_KEYS[symbol])
         elif symbol in _NAMED_KEYS:
@@ -162,7 +179,7 @@ class Window:
     def on_text(self, text: str) -> None:
         for character in text:
             if character.isprintable() and character != " ":
-                self._type(character)
+                self._type(character, self._letter)
 
     def on_close(self) -> bool:
         """Closing the window asks for confirmation, as Escape does."""

@@ -45,7 +45,7 @@ class Header(Struct, tag="header", kw_only=True):
 
 
 class Calibrated(Record, tag="calibrated"):
-    """The tracker's result, with the errors if it was a validation."""
+    """The tracker's words after a visit to its set-up screen, with the errors if any were read."""
 
     t_s: float
     message: str
@@ -66,6 +66,13 @@ class DisplayOpened(Record, tag="display"):
 
     size_px: tuple[int, int]
     refresh_hz: float | None
+
+
+class WindowCovered(Record, tag="covered"):
+    """The participant's window was covered or minimised; or, if not `covered`, it is in full view again."""
+
+    t_s: float
+    covered: bool
 
 
 class Flips(Record, tag="flips"):
@@ -89,6 +96,8 @@ class EdfFetched(Record, tag="edf_fetched"):
     name: str
     size_bytes: int
     sha256: str
+    accuracy_lines: tuple[str, ...] | None = None
+    """Its messages on calibrations, validations and drift checks, among those that mark the trials."""
 
 
 class RecordingStarted(Record, tag="recording"):
@@ -147,4 +156,4 @@ class SlotFreed(Record, tag="slot_freed"):
 Amendment = Relabelled | SlotFreed | Refilled | EdfFetched
 """What may be added to a session after its launch, in a file of its own."""
 Measurement = Calibrated | DriftChecked | DisplayOpened | Flips | EdfOpened | RecordingStarted | Quality
-Entry = Event | Outcome | Measurement | Operated | Note | Amendment
+Entry = Event | Outcome | Measurement | WindowCovered | Operated | Note | Amendment

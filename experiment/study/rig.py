@@ -1,13 +1,17 @@
 """The settings of `rig.yaml`: the display and the tracker of one lab room."""
 
 from ipaddress import IPv4Address
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from gazeforage.protocols.settings import Pixels, Real, Settings, Whole
+from gazeforage.stimuli.errors import refuse_unless_running
 
 RIG_VERSION = 1
+_DISTANCES_CM = (30, 400)
+_WIDTHS_CM = (10, 400)
+_MOST_PX_IN_A_CM = 150
 
 
 class Eyelink(Settings):
@@ -30,7 +34,7 @@ class Eyelink(Settings):
     drift_check_every: Whole | None = Field(1, ge=1)
     """Trials from one drift check to the next; null for none."""
     max_error_deg: Real = Field(1.0, gt=0)
-    """After a validation with a larger mean error, the operator is warned and trials are flagged."""
+    """After a validation or a drift check with a larger error, the operator is warned and trials are flagged."""
     max_track_loss: Real = Field(0.25, ge=0, le=1)
     """A trial is flagged if the eye was lost in a larger share of its samples."""
     beeps: bool = False
@@ -75,6 +79,29 @@ class Rig(Settings):
     tracker: Literal["eyelink", "mouse"] = "eyelink"
     """What `run` uses without `--tracker`."""
     eyelink: Eyelink = Eyelink()
+
+    @model_validator(mode="after")
+    def _is_plausible(self, info: ValidationInfo) -> Self:
+        """Only a file is validated with a context. The rig in a journal opens as it is."""
+        if info.context is not None and (doubts := self.implausible()):
+            refuse_unless_running("\n".join(f"rig.yaml: {doubt}" for doubt in doubts))
+        return self
+
+    def implausible(self) -> list[str]:
+        """Return a sentence on each length that looks as if it were in metres, millimetres or inches."""
+        lengths = (("width_cm", self.width_cm, _WIDTHS_CM), ("distance_cm", self.distance_cm, _DISTANCES_CM))
+        doubts = [
+            f"{name}: {length_cm:g} is implausible. Give centimetres, from {least} to {most}, "
+            "and not metres, millimetres or inches."
+            for name, length_cm, (least, most) in lengths
+            if not least <= length_cm <= most
+        ]
+        if not doubts and self.size_px[0] / self.width_cm > _MOST_PX_IN_A_CM:
+            doubts.append(
+                f"width_cm: {self.width_cm:g} is implausible for {self.size_px[0]} px. "
+                "Give centimetres, and not inches."
+            )
+        return doubts
 
     @property
     def distance_px(self) -> float:

@@ -3,9 +3,11 @@
 `Host` is the tracker's PC, which outlives connections; `FakeLink` has the methods of `pylink.EyeLink`.
 The eye behind it looks at a start dot when the EDF is told of one, and plays a stretch of gaze from the
 moment that the EDF is told of an array or a scene. A misuse raises `Misuse`, which no product code catches.
+Its files hold messages only, in a form that SR Research's reader opens.
 """
 
 import re
+import struct
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +19,10 @@ from gazeforage.experiment.lab import clock
 from gazeforage.experiment.lab.eyelink.link import import_pylink
 
 ADDRESS = "127.0.0.1"
-GOOD = "VALIDATION HV9 R RIGHT GOOD ERROR 0.45 avg. 0.76 max  OFFSET 0.02 deg. -0.7,-0.5 pix."
+SILENT_FOR_S, MENU_OPEN_S = 20, 6
+_NO_REPLY, _REPLY_WAIT_S = 1000, 0.5
+_END = bytes(3)
+_PREAMBLE = b"SR_RESEARCH_1000FILE\nTYPE: EDF_FILE BINARY EVENT SAMPLE TAGGED\nVERSION: EYELINK II 1\nENDP:\n"
 QUEUE_S = 4
 _TRACKER_AHEAD_MS = 7_000_000
 _REQUIRED = {
@@ -27,6 +32,24 @@ _REQUIRED = {
     "link_sample_data",
     "screen_pixel_coords",
 }
+
+
+def validation(mean_deg, worst_deg, verdict="GOOD"):
+    """Return what a set-up leaves behind: the link's message, and the EDF's lines."""
+    return (
+        f"validation_result: {mean_deg:.2f} {worst_deg:.2f} 1.90",
+        "!CAL CALIBRATION HV9 R RIGHT   GOOD",
+        f"!CAL VALIDATION HV9 R RIGHT {verdict} ERROR {mean_deg:.2f} avg. {worst_deg:.2f} max  "
+        "OFFSET 0.02 deg. -0.7,-0.5 pix.",
+    )
+
+
+GOOD = validation(0.45, 0.76)
+
+
+def edf_message(time_ms, text):
+    content = text.encode("ascii") + b"\0"
+    return b"\x18\x7e\x21\0" + struct.pack(">IH", round(time_ms), len(content)) + content + b"\0"
 
 
 class Misuse(BaseException):
@@ -49,13 +72,15 @@ class Host:
     version: str = "EYELINK CL 5.50"
     refuses: bool = False
     looks_at_dots: bool = True
-    validations: list = field(default_factory=list)
-    drift_checks: list = field(
-        default_factory=list
-    )  # a code, "raise", or "wait" for one that waits for a key
+    refused_settings: tuple = ()
+    validations: list = field(default_factory=list)  # the link's message, alone or with the EDF's lines
+    drift_checks: list = field(default_factory=list)  # 0, 27, "escape", "raise", or "wait" for a key
+    drifts_deg: list = field(default_factory=list)  # over the link, and in the EDF
     recording_codes: list = field(default_factory=list)
-    transfers: list = field(default_factory=list)  # "raise", "cancel", "short" or "garbage"
-    breaks: dict = field(default_factory=dict)  # trial: (ms after onset, "link" or isRecording's code)
+    transfers: list = field(default_factory=list)  # "raise", "cancel", "short", or a key of `spoilt` below
+    breaks: dict = field(default_factory=dict)
+    """Trial: ms after its onset, and "link", "silent", isRecording's code, or ("menu", that code)."""
+    drift_places: list = field(default_factory=list)
     setup_s: float = 0.05
     edf: bytes | None = None
     messages: list = field(default_factory=list)  # tracker time, text
@@ -78,6 +103,9 @@ class Host:
         require(self.graphics is not False, "the real pylink calls closed graphics here, and crashes")
         require(not (self.graphics and self.graphics.get_input_key()), "keys went to the tracker unasked")
         clock.sleep(delay_ms / 1000)
+
+    def file(self, name):
+        return (self.folder / name).read_bytes() + _END
 
     @property
     def texts(self):
@@ -153,12 +181,23 @@ class FakeLink:
         self._queue, self._coming, self._item, self._overflowed = deque(), deque(), None, False
         self._reading, self._next_sample_ms, self._started_ms, self._last_message_ms = NO_EYE, 0, 0, 0
         self._burst = 0
+        self._silent_since_ms, self._menu, self._has_read = None, False, False
 
     def _now_ms(self):
         now_ms = _TRACKER_AHEAD_MS + 1000 * clock.perf_counter()
         if self._break and now_ms >= self._break[0]:
-            self._lost, self._code = (True, -1) if self._break[1] == "link" else (False, self._break[1])
-            self._break, self._mode = None, "unknown"
+            (at_ms, fault), self._break = self._break, None
+            if fault == "silent":
+                self._silent_since_ms = at_ms
+            elif fault == "link":
+                self._lost, self._code, self._mode = True, -1, "unknown"
+            elif isinstance(fault, int):
+                self._code, self._mode = fault, "unknown"
+            else:
+                self._menu, self._code = True, fault[1]
+                self._mode = "unknown" if self._code else "recording"
+        if self._silent_since_ms and now_ms >= self._silent_since_ms + 1000 * SILENT_FOR_S:
+            self._lost, self._code, self._mode = True, -1, "unknown"
         return now_ms
 
     def _call(self, name, *modes):
@@ -170,8 +209,9 @@ class FakeLink:
         self._host.calls.append(name)
 
     def _write(self, text):
-        with (self._host.folder / self._file).open("ab") as file:
-            file.write(text.encode("ascii") + b"\n")
+        if self._silent_since_ms is None:
+            with (self._host.folder / self._file).open("ab") as file:
+                file.write(edf_message(self._now_ms(), text))
 
     def isConnected(self):
         self._now_ms()
@@ -195,7 +235,7 @@ class FakeLink:
             raise RuntimeError("Unexpected EOL")
         require(not (self._host.folder / name).exists(), f"{name} would overwrite the host's file")
         self._file = name
-        self._write("SR_RESEARCH_FAKE")
+        (self._host.folder / name).write_bytes(_PREAMBLE)
         return 0
 
     def closeDataFile(self):
@@ -205,11 +245,17 @@ class FakeLink:
 
     def sendCommand(self, command_text):
         self._call("sendCommand", "offline")
-        setting = re.fullmatch(r"(\w+) = [\w ,.]+", command_text, re.ASCII)
+        if self._silent_since_ms:
+            clock.sleep(_REPLY_WAIT_S)
+            return _NO_REPLY
+        if command_text.split()[0] in self._host.refused_settings:
+            raise RuntimeError("Bad value")
+        setting = re.fullmatch(r"(\w+) = [\w ,.-]+", command_text, re.ASCII)
+        drawing = re.fullmatch(r"clear_screen \d+|draw_box( \d+){5}", command_text)
         quoted = re.fullmatch(
             r"(add_file_preamble_text|record_status_message) '[\w ,.+-]*'", command_text, re.ASCII
         )
-        require(setting or quoted, f"the host cannot parse {command_text}")
+        require(setting or quoted or drawing, f"the host cannot parse {command_text}")
         self._settings.add(setting and setting[1])
         self._host.commands.append(command_text)
         return 0
@@ -262,6 +308,7 @@ class FakeLink:
         now_ms = self._now_ms()
         if self._mode != "recording":
             return
+        now_ms = self._silent_since_ms or now_ms
         while self._coming and self._coming[0][0] <= now_ms:
             self._queue.append(self._coming.popleft()[1:])
         while self._next_sample_ms <= now_ms:
@@ -292,9 +339,16 @@ class FakeLink:
     def doTrackerSetup(self, width=None, height=None):
         self._call("doTrackerSetup", "offline")
         require(self._file and self._settings >= _REQUIRED, "set-up before the file and the settings")
+        self._set_up()
+
+    def _set_up(self):
         self._show_target(100, 100, self._host.setup_s)
         self._calibrated = True
-        self._result = self._host.validations.pop(0) if self._host.validations else GOOD
+        result = self._host.validations.pop(0) if self._host.validations else GOOD
+        if result is not None:  # or else the operator left without doing anything
+            self._result, *lines = [result] if isinstance(result, str) else result
+            for line in lines:
+                self._write(line)
 
     def exitCalibration(self):
         self._leave = True
@@ -311,9 +365,16 @@ class FakeLink:
         outcome = self._host.drift_checks.pop(0) if self._host.drift_checks else 0
         if outcome == "raise":
             raise RuntimeError("Invalid tracker mode")
-        if not self._show_target(x, y, 1e6 if outcome == "wait" else 0.02) or outcome == 27:
-            return 27
-        self._result = "drift_correction: 0.21 deg."
+        self._host.drift_places.append((x, y))
+        accepted = self._show_target(x, y, 1e6 if outcome == "wait" else 0.02)
+        if not accepted or outcome in (27, "escape"):
+            self._set_up()
+            if outcome == 27:  # as pylink's documentation has it
+                return 27
+            raise RuntimeError("Escape key pressed")
+        link_deg, edf_deg = self._host.drifts_deg.pop(0) if self._host.drifts_deg else (0.21, 0.21)
+        self._result = f"drift_correction: {link_deg:.2f} 9.6 -4.1"
+        self._write(f"DRIFTCORRECT R RIGHT at {x},{y}  OFFSET {edf_deg:.2f} deg.  9.6,-4.1 pix.")
         return 0
 
     def startRecording(self, File_samples, File_events, Link_samples, Link_events):
@@ -337,7 +398,7 @@ class FakeLink:
 
     def getSampleRate(self):
         self._call("getSampleRate", "recording")
-        return self._host.rate_hz
+        return self._host.rate_hz if self._has_read else -32768
 
     def trackerTime(self):
         self._call("trackerTime")
@@ -346,6 +407,9 @@ class FakeLink:
     def isRecording(self):
         require(not self._closed, "isRecording on a closed link")
         self._now_ms()
+        if self._menu:
+            self._menu = False
+            clock.sleep(MENU_OPEN_S)
         return self._code if self._code or self._mode == "recording" else -1
 
     def stopRecording(self):
@@ -361,6 +425,7 @@ class FakeLink:
             self._overflowed = False
             return 63
         kind, self._item = self._queue.popleft() if self._queue else (0, None)
+        self._has_read |= bool(kind)
         return kind
 
     def getFloatData(self):
@@ -375,8 +440,14 @@ class FakeLink:
             raise RuntimeError("Cannot open file")
         if fault == "cancel":
             return 0
-        content = self._host.edf or (self._host.folder / src).read_bytes()
-        Path(dest).write_bytes({"short": content[:-9], "garbage": bytes(len(content))}.get(fault, content))
+        content = self._host.edf or self._host.file(src)
+        spoilt = {
+            "short": content[:-9],
+            "garbage": bytes(len(content)),
+            "zeros": content[: content.index(b"\n") + 1].ljust(len(content), b"\0"),
+            "zero tail": content[: len(content) // 4].ljust(len(content), b"\0"),
+        }
+        Path(dest).write_bytes(spoilt.get(fault, content))
         return len(content)
 
     def close(self):

@@ -20,6 +20,7 @@ if __name__ == "__main__":
     settings, *arguments = sys.argv[1:]
     study = Path(arguments[1])
     host = Host(study / "host", Itinerary(load_study(study)).gaze, **json.loads(settings)).install(setattr)
+    host.breaks = {int(trial): fault for trial, fault in host.breaks.items()}
     try:
         main(arguments)
     finally:

@@ -7,6 +7,9 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.report.cohorts import Cohort
 from gazeforage.experiment.analysis.report.parts import Cell, Notice, Table, counted, number
+from gazeforage.experiment.records.flags import Flag
+
+_VALIDATION_FLAGS = (Flag.NOT_VALIDATED, Flag.POOR_VALIDATION)
 
 
 def doubted_trials(trials: pd.DataFrame) -> pd.DataFrame:
@@ -15,7 +18,7 @@ def doubted_trials(trials: pd.DataFrame) -> pd.DataFrame:
 
 def quality_parts(cohort: Cohort) -> Iterator[Table | Notice]:
     yield _participants(cohort)
-    doubted = doubted_trials(cohort.tables.trials)
+    doubted = doubted_trials(_trials(cohort))
     if doubted.empty:
         yield Notice("No trial was flagged, interrupted or skipped.")
         return
@@ -25,6 +28,9 @@ def quality_parts(cohort: Cohort) -> Iterator[Table | Notice]:
             str(trial["trial"]),
             trial["task"],
             trial["status"],
+            number(trial["calibration"]),
+            number(trial["validation_error_deg"], 2),
+            number(trial["drift_error_deg"], 2),
             Cell(_reasons(trial), "prose"),
         ]
         for trial in doubted.to_dict("records")
@@ -33,7 +39,13 @@ def quality_parts(cohort: Cohort) -> Iterator[Table | Notice]:
         f"{counted(len(doubted), 'trial')}. Nothing is deleted from the logs or exports. A flagged trial "
         "that is complete counts in the figures below; an interrupted or skipped one does not."
     )
-    yield Table("Trials to look at", caption, ["Participant", "Trial", "Task", "Status", "Reasons"], rows)
+    header = ["Participant", "Trial", "Task", "Status", "Set-up", "Validation (°)", "Drift (°)", "Reasons"]
+    yield Table("Trials to look at", caption, header, rows)
+
+
+def _trials(cohort: Cohort) -> pd.DataFrame:
+    trials = cohort.tables.trials
+    return trials.assign(calibration=trials.get("calibration", float("nan")))
 
 
 def _reasons(trial: dict[Any, Any]) -> str:
@@ -43,7 +55,7 @@ def _reasons(trial: dict[Any, Any]) -> str:
 
 
 def _participants(cohort: Cohort) -> Table:
-    trials = cohort.tables.trials
+    trials = _trials(cohort)
     measured = (
         trials.assign(flagged=trials["flags"].notna(), cut=trials["status"] != "complete")
         .groupby("participant")
@@ -51,6 +63,10 @@ def _participants(cohort: Cohort) -> Table:
             flagged=("flagged", "sum"),
             cut=("cut", "sum"),
             reasons=("flags", lambda flags: "|".join(flags.dropna())),
+            launches=("segment", "max"),
+            set_ups=("calibration", "max"),
+            drift=("drift_error_deg", "mean"),
+            worst_drift=("drift_error_deg", "max"),
             error=("validation_error_deg", "mean"),
             worst_error=("validation_error_deg", "max"),
             loss=("track_loss", "mean"),
@@ -72,20 +88,29 @@ def _participants(cohort: Cohort) -> Table:
             number(row["n_trials"]),
             _marked(number(row["cut"]), row["cut"] > 0),
             _marked(number(row["flagged"]), row["flagged"] > 0),
-            _marked(_pair(row["error"], row["worst_error"], 2), "poor_validation" in row["reasons"]),
-            _marked(_pair(100 * row["loss"], 100 * row["worst_loss"], 1), "track_loss" in row["reasons"]),
-            _marked(number(row["dropped"]), "dropped_frames" in row["reasons"]),
+            number(row["launches"]),
+            number(row["set_ups"]),
+            _marked(_pair(row["error"], row["worst_error"], 2), _any_of(row, *_VALIDATION_FLAGS)),
+            _marked(_pair(row["drift"], row["worst_drift"], 2), _any_of(row, Flag.POOR_DRIFT_CHECK)),
+            _marked(_pair(100 * row["loss"], 100 * row["worst_loss"], 1), _any_of(row, Flag.TRACK_LOSS)),
+            _marked(number(row["dropped"]), _any_of(row, Flag.DROPPED_FRAMES)),
             Cell("" if pd.isna(row["notes"]) else row["notes"], "prose"),
         ]
         for row in pd.concat([people[~plain], people[plain]]).to_dict("records")
     ]
     header = ["Participant", "Slot", "Gaze", "Status", "Complete trials", "Cut short", "Flagged"]
-    header += ["Validation error (°)", "Track loss (%)", "Dropped frames", "Notes"]
+    header += ["Launches", "Set-ups", "Validation error (°)", "Drift error (°)"]
+    header += ["Track loss (%)", "Dropped frames", "Notes"]
     caption = (
-        "Those with something to look at come first. Error and loss are the mean and the worst over trials, "
-        "marked where they flagged a trial. A dash was not measured."
+        "Those with something to look at come first. Errors and loss are the mean and the worst over trials, "
+        "marked where they flagged a trial. A set-up is a visit to the tracker's calibration screen. "
+        "A dash was not measured."
     )
     return Table("Participants", caption, header, rows)
+
+
+def _any_of(person: dict[Any, Any], *flags: Flag) -> bool:
+    return not set(flags).isdisjoint(person["reasons"].split("|"))
 
 
 def _pair(mean: float, worst: float, digits: int) -> str:

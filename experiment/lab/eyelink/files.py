@@ -1,20 +1,17 @@
 """A session's EDF files: fetching those that are missing, and filling in fixations from them."""
 
-import os
+import logging
 import re
-import shutil
-import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from gazeforage.experiment.lab.eyelink.link import Link, edf_path, sha256_of
+from gazeforage.experiment.lab.eyelink.edf import Edf, read_edf
+from gazeforage.experiment.lab.eyelink.link import Link, checked_edf, edf_path, sha256_of
 from gazeforage.experiment.lab.eyelink.queue import seen
 from gazeforage.experiment.lab.eyelink.viewer import onset_message
 from gazeforage.experiment.lab.gaze import STIMULI
-from gazeforage.experiment.records.entries import EdfFetched, EdfOpened, RecordingStarted, Refilled
+from gazeforage.experiment.records.entries import EdfFetched, EdfOpened, Quality, RecordingStarted, Refilled
+from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.journal import amend
 from gazeforage.experiment.records.rerun import rerun
 from gazeforage.experiment.records.samples import EYES
@@ -23,11 +20,22 @@ from gazeforage.protocols.events import Fixation
 from gazeforage.protocols.outcomes import Fixated
 from gazeforage.protocols.rules.session import Session
 from gazeforage.protocols.rules.trial import TrialRules
-from gazeforage.stimuli.errors import Faults, GazeforageError, missing_extra
+from gazeforage.stimuli.errors import Faults, GazeforageError
+
+logger = logging.getLogger(__name__)
 
 
 def _edf_name(segment: Segment) -> str | None:
     return next((entry.name for entry in segment.entries() if isinstance(entry, EdfOpened)), None)
+
+
+def _last_trial_in(session: RecordedSession, name: str) -> int | None:
+    """Return the last trial that the host is known to have recorded in a file."""
+    segment = next(segment for segment in session.segments if _edf_name(segment) == name)
+    qualities = (entry for entry in segment.entries() if isinstance(entry, Quality))
+    measured = [quality for quality in qualities if quality.track_loss is not None]
+    recorded = [quality.trial for quality in measured if Flag.LINK_LOST not in quality.flags]
+    return recorded[-1] if recorded else None
 
 
 def _is_here(session: RecordedSession, name: str) -> bool:
@@ -42,44 +50,36 @@ def missing_edfs(session: RecordedSession) -> list[str]:
     return [name for name in map(_edf_name, session.segments) if name and not _is_here(session, name)]
 
 
-def fetch_missing(link: Link, session: RecordedSession) -> list[Path]:
-    """Fetch what `missing_edfs` names. One that fails does not keep the others from being tried."""
+def open_unread(session: RecordedSession) -> list[str]:
+    """Read the files that were copied by hand or fetched by release 0.1.0. Return those that do not open."""
+    fetched = [each for each in session.amendments if isinstance(each, EdfFetched)]
+    read = {each.name for each in fetched if each.accuracy_lines is not None}
+    unreadable = []
+    for name in map(_edf_name, session.segments):
+        if name and name not in read and _is_here(session, name):
+            try:
+                checked = checked_edf(edf_path(session.folder, name))
+            except GazeforageError as error:
+                logger.warning("%s. It is fetched again.", error)
+                unreadable.append(name)
+            else:
+                amend(session.folder, checked)
+    return unreadable
+
+
+def fetch_edfs(link: Link, session: RecordedSession, names: list[str]) -> list[Path]:
+    """Fetch a session's files. One that fails does not keep the others from being tried."""
     faults, fetched = Faults(), []
     try:
         link.close_file()
     except RuntimeError as error:
         raise GazeforageError(f"The host did not close its EDF ({str(error).strip()}).") from None
-    for name in missing_edfs(session):
+    for name in names:
         with faults.collect():
-            amend(session.folder, link.fetch(name, session.folder))
+            amend(session.folder, link.fetch(name, session.folder, _last_trial_in(session, name)))
             fetched.append(edf_path(session.folder, name))
     faults.raise_any()
     return fetched
-
-
-@contextmanager
-def _output_to_stderr() -> Iterator[None]:
-    """SR Research's reader prints from C."""
-    sys.stdout.flush()
-    stdout = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        os.dup2(stdout, 1)
-        os.close(stdout)
-
-
-def _read_edf(path: Path) -> Any:
-    try:
-        import eyelinkio
-    except ImportError as error:
-        raise missing_extra("eyelink", "Reading an EDF", error) from None
-    with tempfile.TemporaryDirectory() as folder, _output_to_stderr():  # it opens ASCII paths only
-        try:
-            return eyelinkio.read_edf(shutil.copy(path, folder))["discrete"]
-        except (OSError, ValueError, RuntimeError, AssertionError, KeyError, TypeError) as error:
-            raise GazeforageError(f"{path} cannot be read ({error!r}).") from None
 
 
 def _played_trials(segment: Segment) -> dict[int, tuple[TrialRules, Session]]:
@@ -89,12 +89,12 @@ def _played_trials(segment: Segment) -> dict[int, tuple[TrialRules, Session]]:
     }
 
 
-def _onset_s(messages: Any, trial: int) -> float | None:
-    """Return a stimulus's onset on eyelinkio's clock, which starts at 0 and leaves out every pause."""
-    pattern = re.compile(rf"(-?\d+) (?:{'|'.join(onset_message(phase, trial) for phase in STIMULI)})\s*")
-    for sent_s, text in messages:
-        if match := pattern.fullmatch(text.decode("ascii")):
-            return float(sent_s) - int(match[1]) / 1000
+def _onset_ms(edf: Edf, trial: int) -> int | None:
+    """Return a stimulus's onset on the tracker's clock."""
+    pattern = re.compile(rf"(-?\d+) (?:{'|'.join(onset_message(phase, trial) for phase in STIMULI)})")
+    for sent_ms, text in edf.messages:
+        if match := pattern.fullmatch(text):
+            return sent_ms - int(match[1])
     return None
 
 
@@ -106,20 +106,22 @@ def refill(session: RecordedSession, segment: Segment, trials: list[int]) -> Ite
     path = edf_path(session.folder, name)
     if not _is_here(session, name):
         raise GazeforageError(f"{path} is missing or has changed. Get it with `gazeforage fetch-edf`.")
-    edf, played = _read_edf(path), _played_trials(segment)
+    edf = read_edf(path)
+    played = _played_trials(segment)
     started = {entry.trial: entry for entry in segment.entries() if isinstance(entry, RecordingStarted)}
     for number in trials:
-        edf_onset_s = _onset_s(edf["messages"], number)
-        if edf_onset_s is None:
+        edf_onset_ms = _onset_ms(edf, number)
+        if edf_onset_ms is None:
             raise GazeforageError(f"{path} does not mark the onset of trial {number}.")
         trial, rules = played[number]
-        shift_s, eye = trial.onset_s - edf_onset_s, EYES.index(started[number].eye)
+        shift_s = trial.onset_s - edf_onset_ms / 1000
+        eye = EYES.index(started[number].eye)
         left, top = started[number].origin_px
         rules.outcomes = []
-        for row in edf.get("fixations", ()):
-            if row["eye"] == eye and seen((row["axp"], row["ayp"])):
-                x_px, y_px = round(float(row["axp"]) - left, 2), round(float(row["ayp"]) - top, 2)
-                trial.follow_fixation(
-                    Fixation(float(row["etime"]) + shift_s, float(row["stime"]) + shift_s, x_px, y_px)
-                )
+        for each in edf.fixations:
+            if each.eye == eye and seen((each.x_px, each.y_px)):
+                start_s = each.start_ms / 1000 + shift_s
+                end_s = each.end_ms / 1000 + shift_s
+                place_px = round(each.x_px - left, 2), round(each.y_px - top, 2)
+                trial.follow_fixation(Fixation(end_s, start_s, *place_px))
         yield Refilled(number, tuple(each for each in rules.outcomes if isinstance(each, Fixated)))

@@ -7,6 +7,7 @@ import secrets
 import string
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from importlib.util import find_spec
@@ -14,14 +15,28 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from gazeforage.experiment.lab.eyelink.edf import read_edf
 from gazeforage.experiment.lab.locks import holding
+from gazeforage.experiment.records.accuracy import accuracy_lines
 from gazeforage.experiment.records.entries import EdfFetched
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.stimuli.errors import GazeforageError, missing_extra
+from gazeforage.stimuli.errors import Faults, GazeforageError, missing_extra
 
+LINK_LOST = "The link to the tracker was lost. Check the cable and the host program."
 MAX_MESSAGE_CHARACTERS = 120
-_EDF_MAGIC = b"SR_RESEARCH"
+_MAX_WORD_CHARACTERS = 80
+_NO_REPLY = 1000
+_RIG_KEYS = {
+    "sample_rate": "eyelink.sample_rate_hz",
+    "calibration_type": "eyelink.calibration",
+    "saccade_velocity_threshold": "eyelink.saccade_velocity_deg_s",
+    "saccade_acceleration_threshold": "eyelink.saccade_acceleration_deg_s2",
+    "saccade_motion_threshold": "eyelink.saccade_motion_deg",
+    "screen_pixel_coords": "size_px",
+    "screen_phys_coords": "width_cm",
+    "screen_distance": "distance_cm",
+}
 _DESTINATION_IS_A_FILE = 6
 _TRANSFER_ATTEMPTS = 3
 
@@ -44,8 +59,18 @@ def import_pylink() -> ModuleType:
 
 
 def plain(text: str) -> str:
-    """Return a user's text as one ASCII word, which no command or message can mistake for syntax."""
-    return re.sub(r"[^A-Za-z0-9.+-]", "_", text)
+    """Return a user's text as one ASCII word, which no command or message can mistake for syntax.
+
+    Texts that differ by more than a space or `_` stay apart.
+
+    >>> plain("set 2"), plain("€5")
+    ('set_2', 'U+20AC5')
+    """
+    word = re.sub(r"[^A-Za-z0-9._+-]", lambda match: f"U+{ord(match[0]):04X}", text.replace(" ", "_"))
+    if len(word) <= _MAX_WORD_CHARACTERS:
+        return word
+    checksum = f"_{zlib.crc32(word.encode()):08x}"
+    return word[: _MAX_WORD_CHARACTERS - len(checksum)] + checksum
 
 
 def new_edf_name(participant: str) -> str:
@@ -64,14 +89,41 @@ class Link:
     def __init__(self, pylink: ModuleType, host: Any) -> None:
         self.pylink, self.host = pylink, host
         self.version: str = host.getTrackerVersionString()
+        self.silent = False
+        """Whether the host has stopped answering. pylink goes on calling it connected for 20 s."""
 
     @property
     def connected(self) -> bool:
-        return bool(self.host.isConnected() > 0)  # a dummy link gives -1
+        return not self.silent and bool(self.host.isConnected() > 0)  # a dummy link gives -1
 
     def command(self, text: str) -> None:
-        if code := self.host.sendCommand(text):
+        try:
+            code = self.host.sendCommand(text)
+        except RuntimeError as error:  # it does not name the command
+            raise RuntimeError(f"the host refused `{text}` ({str(error).strip()})") from None
+        if code == _NO_REPLY:
+            self.silent = True
+            raise RuntimeError(f"the host did not reply to `{text}`")
+        if code:
             raise RuntimeError(f"the host refused `{text}` with code {code}")
+
+    def try_settings(self, rig: Rig) -> None:
+        """Send the settings ahead of a session, and name each that the host refuses."""
+        faults = Faults()
+        try:
+            self.host.setOfflineMode()
+        except RuntimeError as error:
+            raise GazeforageError(f"The tracker failed: {str(error).strip()}.") from None
+        for command in self._settings(rig):
+            try:
+                self.command(command)
+            except RuntimeError as error:
+                if not self.connected:
+                    raise GazeforageError(LINK_LOST) from None
+                key = _RIG_KEYS.get(command.split()[0])
+                remedy = f"Change {key} in rig.yaml" if key else "Check the host program's version"
+                faults.add(f"The tracker cannot be set up: {error}. {remedy}.")
+        faults.raise_any()
 
     def message(self, text: str, ago_s: float | None = None) -> None:
         """Write to the EDF. A leading number tells readers how many milliseconds earlier it happened."""
@@ -91,11 +143,11 @@ class Link:
         if code := self.host.openDataFile(f"{name}.EDF"):
             raise RuntimeError(f"the host could not open {name}.EDF (code {code}); its disk may be full")
         self.command(f"add_file_preamble_text 'RECORDED BY gazeforage FOR {plain(participant)}'")
+        self.message(f"DISPLAY_COORDS 0 0 {rig.size_px[0] - 1} {rig.size_px[1] - 1}")
         self.host.setOfflineMode()
         commands = self._settings(rig)
         for command in commands:
             self.command(command)
-        self.message(f"DISPLAY_COORDS 0 0 {rig.size_px[0] - 1} {rig.size_px[1] - 1}")
         return commands
 
     def _settings(self, rig: Rig) -> tuple[str, ...]:
@@ -118,6 +170,11 @@ class Link:
             "sample_rate": tracker.sample_rate_hz,
             "screen_pixel_coords": f"0 0 {rig.size_px[0] - 1} {rig.size_px[1] - 1}",
         }
+        if not rig.implausible():  # a study that has begun may have such a rig
+            right_mm = 10 * rig.width_cm / 2
+            top_mm = right_mm * rig.size_px[1] / rig.size_px[0]
+            settings["screen_phys_coords"] = f"{-right_mm:.1f} {top_mm:.1f} {right_mm:.1f} {-top_mm:.1f}"
+            settings["screen_distance"] = round(10 * rig.distance_cm)
         return tuple(f"{name} = {value}" for name, value in settings.items() if value is not None)
 
     def close_file(self) -> None:
@@ -125,16 +182,19 @@ class Link:
         self.pylink.pumpDelay(500)
         self.host.closeDataFile()
 
-    def fetch(self, name: str, folder: Path) -> EdfFetched:
-        """Copy a closed EDF into a folder and check it. The host keeps its own."""
+    def fetch(self, name: str, folder: Path, last_trial: int | None = None) -> EdfFetched:
+        """Copy a closed EDF into a folder, and check that it opens and reaches `last_trial`.
+
+        The host keeps its own. A copy that fails, or that is replaced, is kept under another name.
+        """
         for _ in range(_TRANSFER_ATTEMPTS):
             try:
-                return self._fetch_once(name, folder.resolve())
-            except (RuntimeError, OSError) as error:
+                return self._fetch_once(name, folder.resolve(), last_trial)
+            except (RuntimeError, OSError, GazeforageError) as error:
                 reason = str(error)
         raise GazeforageError(f"{name}.EDF could not be fetched ({reason}). It is still on the host PC.")
 
-    def _fetch_once(self, name: str, folder: Path) -> EdfFetched:
+    def _fetch_once(self, name: str, folder: Path, last_trial: int | None) -> EdfFetched:
         # In an empty folder pylink cannot choose another name, and a bare name has no accents to trip it.
         with tempfile.TemporaryDirectory(prefix="incoming-", dir=folder) as incoming:
             copy = edf_path(Path(incoming), name)
@@ -142,13 +202,32 @@ class Link:
                 size_bytes = self.host.receiveDataFile(f"{name}.EDF", copy.name, _DESTINATION_IS_A_FILE)
             if size_bytes <= 0:
                 raise RuntimeError(f"the transfer ended with code {size_bytes}")
-            if copy.stat().st_size != size_bytes:
-                raise RuntimeError(f"{copy.stat().st_size} of its {size_bytes} bytes arrived")
             with copy.open("r+b") as file:
-                if file.read(len(_EDF_MAGIC)) != _EDF_MAGIC:
-                    raise RuntimeError("what arrived is not an EDF")
                 os.fsync(file.fileno())
-            return EdfFetched(name, size_bytes, sha256_of(copy.replace(edf_path(folder, name))))
+            try:
+                if copy.stat().st_size != size_bytes:
+                    raise GazeforageError(f"{copy.stat().st_size} of its {size_bytes} bytes arrived")
+                fetched = checked_edf(copy, last_trial)
+            except GazeforageError as error:
+                raise GazeforageError(f"{error}; it is kept as {_set_aside(copy, folder).name}") from None
+            place = edf_path(folder, name)
+            if place.exists():
+                _set_aside(place, folder)
+            copy.replace(place)
+            return fetched
+
+
+def checked_edf(path: Path, last_trial: int | None = None) -> EdfFetched:
+    """Return the record of an EDF that opens. The reader takes a run of zeros for the file's end."""
+    lines = accuracy_lines(text for _, text in read_edf(path).messages)
+    if last_trial is not None and f"TRIALID {last_trial}" not in lines:
+        raise GazeforageError(f"{path.name} ends before trial {last_trial}")
+    return EdfFetched(path.stem, path.stat().st_size, sha256_of(path), lines)
+
+
+def _set_aside(path: Path, folder: Path) -> Path:
+    """Keep a doubtful copy where nothing takes it for an EDF. Equal copies get one name."""
+    return path.replace(folder / f"{path.name}.{sha256_of(path)[:8]}.doubtful")
 
 
 def sha256_of(path: Path) -> str:

@@ -20,9 +20,11 @@ def seen(gaze_px: Iterable[float]) -> bool:
 class LinkQueue:
     """Reads one stretch of recording. Only the events of the stream's eye are passed on."""
 
-    def __init__(self, host: Any, stream: SampleStream) -> None:
+    def __init__(self, host: Any, stream: SampleStream, now_s: float) -> None:
         self.lost_data = False
         """Whether the queue has overflowed."""
+        self.heard_s = now_s
+        """When a sample last arrived."""
         self._host, self._stream = host, stream
         self._blink_began_ms = -math.inf
 
@@ -32,6 +34,7 @@ class LinkQueue:
         samples: list[Sample] = []
         while kind := host.getNextData():
             if kind == _SAMPLE:
+                self.heard_s = now_s
                 item = host.getFloatData()
                 if item.isLeftSample():
                     samples.append(_sample(item.getTime(), 0, item.getLeftEye()))
@@ -39,6 +42,7 @@ class LinkQueue:
                     samples.append(_sample(item.getTime(), 1, item.getRightEye()))
             elif kind == _LOST_DATA:
                 self.lost_data = True
+                self._stream.overflowed = True
             elif kind in (_STARTBLINK, _ENDBLINK, _ENDSACC, _ENDFIX):
                 item = host.getFloatData()
                 if item.getEye() == self._stream.eye and (event := self._event(kind, item)):

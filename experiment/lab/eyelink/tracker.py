@@ -1,15 +1,16 @@
 """An EyeLink as the source of gaze: the sequence of calls from calibration to the end of each trial."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from gazeforage.experiment.lab.display import OnDisplay
-from gazeforage.experiment.lab.eyelink.link import Link, new_edf_name
+from gazeforage.experiment.lab.eyelink.link import LINK_LOST, Link, new_edf_name
 from gazeforage.experiment.lab.eyelink.queue import LinkQueue
 from gazeforage.experiment.lab.eyelink.viewer import ViewerTrial
 from gazeforage.experiment.lab.gaze import Booth, GazeSource, SampleStream, Waiting
+from gazeforage.experiment.records.accuracy import Accuracy, item_limit_deg, read_drift_deg, read_validation
 from gazeforage.experiment.records.entries import Calibrated, DriftChecked, EdfOpened, RecordingStarted
+from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.samples import EYES, Recording
 from gazeforage.protocols.events import Abort, Event
 from gazeforage.protocols.outcomes import Outcome
@@ -20,14 +21,18 @@ _SETTLE_MS = 100
 _ATTEMPTS = 3
 _BOTH_EYES = 2
 _REPEAT_TRIAL, _SKIP_TRIAL, _ABORT_EXPERIMENT = 1, 2, 3
-_ERRORS = re.compile(r"(?:(LEFT|RIGHT)\D*)?(\d+\.\d+)\s*avg\.?\s*(\d+\.\d+)\s*max", re.IGNORECASE)
+_ESCAPE = 27
+_GAVE_UP = -1
+_SILENCE_S = 0.75
+"""A recording tracker sends a sample every few milliseconds, eye or no eye. After this long it is gone."""
+_HELD_S = 0.5
+"""Asking whether it records takes microseconds, unless the host's abort menu is open."""
 
 
 def read_calibration(t_s: float, message: str, eye: str) -> Calibrated:
     """Return the tracker's result, with the errors of `eye` if it reports a validation of both."""
-    found = sorted(_ERRORS.finditer(message), key=lambda match: (match[1] or "").lower() != eye)
-    errors_deg = (float(found[0][2]), float(found[0][3])) if found else (None, None)
-    return Calibrated(t_s, message.strip(), *errors_deg)
+    validation = read_validation(message, eye)
+    return Calibrated(t_s, message.strip(), validation.mean_deg, validation.worst_deg)
 
 
 class EyelinkGaze(GazeSource):
@@ -44,7 +49,9 @@ class EyelinkGaze(GazeSource):
         self._stream: SampleStream | None = None
         self._announced = self._errors_in_a_row = 0
         self._trials_since_check: int | None = None
-        self._flags: list[str] = []
+        self._flags: list[Flag] = []
+        self._last_words = ""
+        self.item_limit_deg = item_limit_deg(booth.study.protocol, booth.study.rig)
         with self._calls():
             name = new_edf_name(participant)
             booth.recorder.log(
@@ -62,11 +69,10 @@ class EyelinkGaze(GazeSource):
             self._fail(f"The tracker failed: {str(error).strip().rstrip('.')}.")
 
     def _fail(self, fault: str) -> None:
-        lost = "The link to the tracker was lost. Check the cable and the host program."
-        self.fault = self.fault or (fault if self._link.connected else lost)
+        self.fault = self.fault or (fault if self._link.connected else LINK_LOST)
 
-    def _on_the_display(self, routine: Callable[[], int | None], waiting: Waiting) -> bool:
-        """Run the set-up or a drift check, and return whether it ended well."""
+    def _on_the_display(self, routine: Callable[[], int | None], waiting: Waiting) -> int:
+        """Run the set-up or a drift check. Return 0 if it ended well, and `_ESCAPE` if Escape left it."""
         gave_up = False
 
         def keys() -> list[str]:
@@ -77,42 +83,47 @@ class EyelinkGaze(GazeSource):
                 self._host.exitCalibration()
             return pressed or []
 
-        code: int | None = -1
+        code = _GAVE_UP
         with self._calls():
             self._host.setOfflineMode()
             try:
                 with self._booth.display.lent_to(self._host, keys):
-                    code = routine()
+                    code = routine() or 0
                 self._errors_in_a_row = 0
-            except RuntimeError:  # also pylink's way of saying that it was told to leave
+            except RuntimeError as error:  # also pylink's way of saying that it was told to leave
                 self._host.exitCalibration()
-                self._errors_in_a_row += not gave_up
-                if self._errors_in_a_row >= _ATTEMPTS:
-                    raise
+                if "escape" in str(error).lower():
+                    code = _ESCAPE
+                elif not gave_up:
+                    self._errors_in_a_row += 1
+                    if self._errors_in_a_row >= _ATTEMPTS:
+                        raise
             if not self._link.connected or self._host.breakPressed():
                 self._fail("The session was ended at the tracker.")
-        return not code and self.fault is None
+        return _GAVE_UP if self.fault or (gave_up and code) else code
 
     def calibrate(self, waiting: Waiting) -> None:
-        while not self._on_the_display(self._host.doTrackerSetup, waiting):
+        while self._on_the_display(self._host.doTrackerSetup, waiting) not in (0, _ESCAPE):
             if self.fault or waiting() is None:
                 return
         with self._calls():
-            self._keep(self._result())
+            self._keep_set_up(self._words())
 
-    def _result(self) -> Calibrated:
-        return read_calibration(
-            self._booth.clock.now_s(), self._host.getCalibrationMessage() or "", self._eye
-        )
+    def _words(self) -> str:
+        """Return what the tracker says of its latest calibration, validation or drift check."""
+        self._last_words = (self._host.getCalibrationMessage() or "").strip()
+        return self._last_words
 
-    def _keep(self, calibration: Calibrated) -> None:
-        self.calibration = calibration
-        self._booth.recorder.log(calibration)
+    def _keep_set_up(self, words: str) -> None:
+        self.accuracy = (self.accuracy or Accuracy()).after_set_up(words, self._eye)
+        self._booth.recorder.log(read_calibration(self._booth.clock.now_s(), words, self._eye))
 
     def ready_for(self, trial: Trial, waiting: Waiting) -> bool:
         number, study = trial.record.trial, self._booth.study
         if self._announced != number:
             self._announced = number
+            self.item_limit_deg = item_limit_deg(study.protocol, study.rig, trial.record)
+            self._keep_drift(None)
             with self._calls():
                 self._host.setOfflineMode()
                 self._link.message(f"TRIALID {number}")
@@ -121,22 +132,34 @@ class EyelinkGaze(GazeSource):
         if self.fault or every is None or (since is not None and since < every):
             return self.fault is None
         x_px, y_px = (side // 2 for side in study.rig.size_px)
-        passed = self._on_the_display(lambda: self._host.doDriftCorrect(x_px, y_px, 1, 1), waiting)
+        code = self._on_the_display(lambda: self._host.doDriftCorrect(x_px, y_px, 1, 1), waiting)
+        if self.fault:
+            return False
         with self._calls():
-            result, before = self._result(), self.calibration
-            if passed:
+            words_before = self._last_words
+            words = self._words()
+            if code == 0:
                 self._trials_since_check = 0
-                self._booth.recorder.log(DriftChecked(result.t_s, number, result.message))
-            elif result.error_deg is not None and (before is None or result.message != before.message):
-                self._keep(result)  # Escape led to the set-up screen, and a validation was made there
-        return passed and self.fault is None
+                self._keep_drift(read_drift_deg(words, self._eye))
+                self._booth.recorder.log(DriftChecked(self._booth.clock.now_s(), number, words))
+            elif code == _ESCAPE or words != words_before:  # Escape leads to the set-up screen
+                self._keep_set_up(words)
+        return code == 0 and self.fault is None
+
+    def _keep_drift(self, drift_deg: float | None) -> None:
+        if self.accuracy is not None:
+            self.accuracy = self.accuracy._replace(drift_deg=drift_deg)
 
     def start_recording(self, trial: Trial, origin_px: tuple[int, int]) -> None:
         host, (_, clock, _, recorder) = self._host, self._booth
         self._viewer = ViewerTrial(self._booth, self._renderer, trial, origin_px)
         self._stream = self.track_loss = None
+        self.lost_s = 0.0
         with self._calls():
             host.setOfflineMode()
+            with suppress(RuntimeError):  # a trial can do without the drawing
+                for command in self._viewer.host_drawing():
+                    self._link.command(command)
             if code := host.startRecording(1, 1, 1, 1):
                 raise RuntimeError(f"recording did not start (code {code})")
             self._link.pylink.pumpDelay(_SETTLE_MS)
@@ -145,12 +168,25 @@ class EyelinkGaze(GazeSource):
                 host.stopRecording()
                 raise RuntimeError("it is recording neither eye")
             eye = EYES.index(self._eye) if eye == _BOTH_EYES else eye
+            rate_hz = self._sample_rate_hz()
             before_s, tracker_ms, after_s = clock.now_s(), float(host.trackerTime()), clock.now_s()
-            t_s, rate_hz = round((before_s + after_s) / 2, 6), float(host.getSampleRate())
+            t_s = round((before_s + after_s) / 2, 6)
             recorder.log(RecordingStarted(trial.record.trial, t_s, tracker_ms, EYES[eye], rate_hz, origin_px))
             recording = Recording(trial.record.trial, rate_hz, tracker_ms - 1000 * t_s, origin_px)
             self._stream = SampleStream(recorder, recording, eye)
-            self._queue = LinkQueue(host, self._stream)
+            self._queue = LinkQueue(host, self._stream, after_s)
+
+    def _sample_rate_hz(self) -> float:
+        """pylink learns the rate from the first data that it reads, which are from before the trial."""
+        until_s = self._booth.clock.now_s() + _SILENCE_S
+        while self._host.getSampleRate() <= 0:
+            if self._host.getNextData():
+                continue
+            if self._booth.clock.now_s() > until_s:
+                self._host.stopRecording()
+                raise RuntimeError("it sends no samples")
+            self._link.pylink.pumpDelay(10)
+        return float(self._host.getSampleRate())
 
     def shown(self, on_display: OnDisplay) -> None:
         if self._queue is not None and self._stream is not None and self._viewer is not None:
@@ -160,42 +196,73 @@ class EyelinkGaze(GazeSource):
                     self._link.message(message, self._booth.clock.now_s() - on_display.t_s)
 
     def poll(self) -> Sequence[Event]:
-        queue, stream, now_s = self._queue, self._stream, self._booth.clock.now_s()
+        queue, stream, clock = self._queue, self._stream, self._booth.clock
         if queue is None or stream is None:
             return ()
         events: list[Event] = []
         state = -1
+        drained_s = clock.now_s()
         with self._calls():
-            events = queue.drain(now_s)
+            events = queue.drain(drained_s)
+            asked_s = clock.now_s()
             state = self._host.isRecording()  # 0 means that it is
+            if clock.now_s() - asked_s > _HELD_S:
+                self._flags.append(Flag.HELD_BY_HOST)
+                queue.heard_s = clock.now_s()
         self.track_loss = stream.track_loss
+        self.lost_s = stream.lost_s
         if queue.lost_data:
-            self._flags.append("link_data_lost")
+            self._flags.append(Flag.LINK_DATA_LOST)
             queue.lost_data = False
-        if state == 0 and self.fault is None:
+        if state == 0 and drained_s - queue.heard_s > _SILENCE_S:
+            self._link.silent = True
+        elif state == 0 and self.fault is None:
             return events
+        return [*events, *self._recording_ended(stream, state)]
+
+    def _recording_ended(self, stream: SampleStream, state: int) -> list[Abort]:
         if state == _ABORT_EXPERIMENT or not self._link.connected:
             self._fail("The session was ended at the tracker.")
-        reason = "recording_stopped" if self._link.connected else "link_lost"
+        reason = Flag.RECORDING_STOPPED if self._link.connected else Flag.LINK_LOST
         self._flags.append(reason)
         self._queue = None
         stream.save()
         if stream.stimulus_gone:  # the answer that is still to come needs no gaze
-            return events
+            return []
+        now_s = self._booth.clock.now_s()
+        stream.stimulus_ended(now_s)
+        self.track_loss = stream.track_loss
         skipped = state in (_REPEAT_TRIAL, _SKIP_TRIAL)
-        return [*events, Abort(now_s, "skipped" if skipped else "interrupted", reason)]
+        return [Abort(now_s, "skipped" if skipped else "interrupted", reason.value)]
 
     def stop_recording(self) -> None:
         queue, self._queue = self._queue, None
-        if queue is not None and self._stream is not None:
-            with self._calls():
-                self._link.pylink.pumpDelay(_SETTLE_MS)
-                self._host.stopRecording()
-                queue.drain(self._booth.clock.now_s())
-            self._stream.save()
-            self.track_loss = self._stream.track_loss
+        if queue is None or self._stream is None:
+            return
+        with self._calls():
+            self._await_last_samples(queue)
+            self._host.stopRecording()
+            queue.drain(self._booth.clock.now_s())
+        if not self._link.connected:
+            self._flags.append(Flag.LINK_LOST)
+        self._stream.save()
+        self.track_loss = self._stream.track_loss
 
-    def end_trial(self, outcomes: Sequence[Outcome]) -> list[str]:
+    def _await_last_samples(self, queue: LinkQueue) -> None:
+        """A host that fell silent just before the trial's end has not been noticed yet."""
+        clock = self._booth.clock
+        queue.drain(clock.now_s())
+        heard_s = queue.heard_s
+        while queue.heard_s == heard_s:
+            self._link.pylink.pumpDelay(_SETTLE_MS)
+            queue.drain(clock.now_s())
+            if queue.heard_s == heard_s and clock.now_s() - heard_s > _SILENCE_S:
+                self._link.silent = self._host.isRecording() == 0
+                if self._link.silent:
+                    raise RuntimeError("it sends no samples")
+                return
+
+    def end_trial(self, outcomes: Sequence[Outcome]) -> list[Flag]:
         flags, self._flags = self._flags, []
         if self._trials_since_check is not None:
             self._trials_since_check += 1
@@ -205,7 +272,7 @@ class EyelinkGaze(GazeSource):
             if self._link.connected:
                 with self._calls():
                     self._link.messages(viewer.closing_messages(outcomes))
-        error_deg = self.calibration.error_deg if self.calibration else None
-        flags += ["poor_validation"] * ((error_deg or 0) > self._settings.max_error_deg)
-        flags += ["track_loss"] * ((self.track_loss or 0) > self._settings.max_track_loss)
+        flags += (self.accuracy or Accuracy()).flags(self._booth.study.rig, self.item_limit_deg)
+        if (self.track_loss or 0) > self._settings.max_track_loss:
+            flags.append(Flag.TRACK_LOSS)
         return list(dict.fromkeys(flags))

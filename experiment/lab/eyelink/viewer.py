@@ -21,6 +21,7 @@ from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Grid, Screen
 
 FOLDER = "viewer"
+_HOST_GREY, _HOST_GREEN = 7, 10
 
 
 def onset_message(phase: str, trial: int) -> str:
@@ -63,6 +64,15 @@ class ViewerTrial:
         elif before[0] in ("", *STIMULI):
             messages.append("!V CLEAR {} {} {}".format(*screen.background))
         return messages
+
+    def host_drawing(self) -> list[str]:
+        """Return the commands that outline the stimulus, and a search's target, under the host's gaze cursor."""
+        if isinstance(self._trial, SearchTrial):
+            scene = self._trial.scene
+            boxes = [(Box(0, 0, *scene.size_px), _HOST_GREY), (scene.target, _HOST_GREEN)]
+        else:
+            boxes = [(Box(0, 0, *self._booth.study.protocol.foraging.size_px), _HOST_GREY)]
+        return ["clear_screen 0", *(f"draw_box {self._corners(box)} {colour}" for box, colour in boxes)]
 
     def closing_messages(self, outcomes: Sequence[Outcome]) -> list[str]:
         record = self._trial.record
@@ -110,5 +120,8 @@ class ViewerTrial:
                     yield f"{times} {area} {labels[item]}_{plain(names[item])}\n"
 
     def _rectangle(self, number: int, box: Box) -> str:
+        return f"RECTANGLE {number} {self._corners(box)}"
+
+    def _corners(self, box: Box) -> str:
         left, top = box.left + self._origin_px[0], box.top + self._origin_px[1]
-        return f"RECTANGLE {number} {left} {top} {left + box.width} {top + box.height}"
+        return f"{left} {top} {left + box.width} {top + box.height}"

@@ -109,11 +109,13 @@ def test_track_loss_is_measured_and_a_blind_search_still_ends(make_lab):
 
 def test_failed_transfers_are_tried_again_at_once_and_later(make_lab):
     lab = make_lab(blocks=ONE_ARRAY, host={"transfers": ["raise", "short", "garbage", "cancel"]})
-    with pytest.raises(GazeforageError, match=r"(?s)not an EDF.*still on the host.*fetch-edf.*Total score"):
+    with pytest.raises(
+        GazeforageError, match=r"(?s)cannot be read.*still on the host.*fetch-edf.*Total score"
+    ):
         lab.run()
     assert (outcomes(lab), edfs(lab)) == (["complete"], [])
     (path,) = fetch_edf(lab.folder, "p01")
-    whole = (lab.host.folder / f"{path.stem}.EDF").read_bytes()
+    whole = lab.host.file(f"{path.stem}.EDF")
     assert path.read_bytes() == whole
     assert fetch_edf(lab.folder, "p01") == []
     path.write_bytes(whole[:-1] + b"?")
@@ -152,7 +154,9 @@ def test_an_overflow_flags_the_trial_and_the_edf_fills_it_in(make_lab, shared):
 
 def test_an_unreadable_edf_fills_in_nothing(make_lab):
     lab = make_lab(blocks=ONE_ARRAY)
-    lab.run()
+    folder = lab.run().folder
+    (folder / "amendments.jsonl").unlink()
+    next(folder.glob("*.edf")).write_bytes(b"SR_RESEARCH_1000FILE\n" + bytes(500))
     with pytest.raises(GazeforageError, match="cannot be read"):
         fill_from_edf(lab.folder, "p01", [1])
 

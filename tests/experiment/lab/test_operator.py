@@ -120,7 +120,7 @@ def test_a_start_dot_times_out_and_a_recalibration_shows_the_cue_again(make_lab,
 
 @pytest.mark.parametrize(
     ("key", "first"),
-    [(CTRL["r"], "complete"), (CTRL["s"], "skipped"), (" ", "complete"), (ESCAPE, "complete")],
+    [(CTRL["r"], "complete"), (CTRL["s"] + "y", "skipped"), (" ", "complete"), (ESCAPE, "complete")],
 )
 def test_a_drift_check_that_never_passes_times_out_too(make_lab, terminals, key, first):
     lab, seen = make_lab(host={"drift_checks": ["wait"]}), []
@@ -152,13 +152,13 @@ def test_a_poor_validation_is_shown_and_flagged_until_it_is_redone(make_lab, ter
     ):
         assert reading in seen[0]
     assert list(trials(lab).validation_error_deg) == [1.9] + [0.45] * 5
-    assert list(trials(lab)["flags"].fillna("")) == ["poor_validation"] + [""] * 5
+    assert list(trials(lab)["flags"].fillna("")) == ["poor_validation|error_over_half_item"] + [""] * 5
 
 
 def test_skips_and_notes_reach_the_tables(make_lab, terminals):
     lab = make_lab()
-    lab.when("array", 0.6, lambda: terminals[0].keys.extend("nsneezed [b]é!\x7f\rs"))
-    lab.when("scene", 0.1, CTRL["n"] + "never mind" + ESCAPE + CTRL["s"], trial=4)
+    lab.when("array", 0.6, lambda: terminals[0].keys.extend("nsneezed [b]é!\x7f\rsy"))
+    lab.when("scene", 0.1, CTRL["n"] + "never mind" + ESCAPE + CTRL["s"] + "y", trial=4)
     end = lab.run()
     assert list(trials(lab).status) == ["skipped", "complete", "complete", "skipped", "complete", "complete"]
     assert read_tables(lab.folder).participants.notes[0] == "Trial 1: sneezed [b]é"
@@ -171,7 +171,7 @@ def test_someone_who_cannot_pass_the_recognition_test_can_be_let_in(make_lab):
             yield BLINK
 
     lab = make_lab()
-    lab.when("recognise_value", 5, CTRL["s"])
+    lab.when("recognise_value", 5, CTRL["s"] + "y")
     lab.run(volunteer=Forgetful())
     assert list(trials(lab)["flags"].fillna("")) == ["recognition_skipped"] * 2 + [""] * 4
 

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from accounts import assert_tables_hold_what_was_done
+from fake_link import Host
 from needs import need
 from PIL import Image
 from virtual_lab import EYELINK
@@ -81,7 +82,7 @@ def test_both_tasks_through_pylink(x, make_study, tmp_path):
     assert set(trials.validation_error_deg) == {0.45}
     assert trials["flags"].str.contains("no_vsync").all()
     (edf,) = journal.parent.glob("*.edf")
-    assert edf.read_bytes() == (study / "host" / f"{edf.stem}.EDF").read_bytes()
+    assert edf.read_bytes() == Host(study / "host").file(f"{edf.stem}.EDF")
     assert host_account(study)["keys"] == [13, 0x4800, ord("c"), 27]  # the second is pylink.CURS_UP
     assert "torch" not in host_account(study)["modules"]
     assert sitting.stdout.startswith("p01: 6 of 6 trials")
