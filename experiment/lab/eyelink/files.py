@@ -10,9 +10,9 @@ from gazeforage.experiment.lab.eyelink.link import Link, checked_edf, edf_path, 
 from gazeforage.experiment.lab.eyelink.queue import seen
 from gazeforage.experiment.lab.eyelink.viewer import onset_message
 from gazeforage.experiment.lab.gaze import STIMULI
+from gazeforage.experiment.records.amendments import amend
 from gazeforage.experiment.records.entries import EdfFetched, EdfOpened, Quality, RecordingStarted, Refilled
 from gazeforage.experiment.records.flags import Flag
-from gazeforage.experiment.records.journal import amend
 from gazeforage.experiment.records.rerun import rerun
 from gazeforage.experiment.records.samples import EYES
 from gazeforage.experiment.records.sessions import RecordedSession, Segment
