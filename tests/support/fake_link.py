@@ -49,7 +49,7 @@ GOOD = validation(0.45, 0.76)
 
 def edf_message(time_ms, text):
     content = text.encode("ascii") + b"\0"
-    return b"\x18\x7e\x21\0" + struct.pack(">IH", round(time_ms), len(content)) + content + b"\0"
+    return b"\x18\x7e\x21" + struct.pack(">IBH", round(time_ms), 0x5E, len(content)) + content + b"\0"
 
 
 class Misuse(BaseException):

@@ -29,7 +29,7 @@ class XServer:
         self.env = {**os.environ, "DISPLAY": name, "PYTHONPATH": str(SUPPORT)}
 
     def xdotool(self, *words):
-        subprocess.run(["xdotool", *map(str, words)], env=self.env, check=True)
+        return subprocess.check_output(["xdotool", *map(str, words)], env=self.env, text=True)
 
     def screenshot(self):
         return ImageGrab.grab(xdisplay=self.name)

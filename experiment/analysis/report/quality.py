@@ -51,6 +51,7 @@ def _trials(cohort: Cohort) -> pd.DataFrame:
 def _reasons(trial: dict[Any, Any]) -> str:
     reasons = [] if trial["status"] == "complete" else [trial["end_reason"]]
     reasons += [] if pd.isna(trial["flags"]) else trial["flags"].split("|")
+    reasons = list(dict.fromkeys(reasons))
     return "; ".join(str(reason).replace("_", " ") for reason in reasons)
 
 

@@ -29,6 +29,8 @@ def _read(name: str) -> dict[str, list[Any]]:
     while (kind := library.edf_get_next_data(edf)) != _NO_MORE:
         if kind == _MESSAGE:
             event = library.edf_get_float_data(edf).contents.fe
+            if not event.message:
+                continue
             stored = event.message.contents
             text = ctypes.string_at(ctypes.addressof(stored) + _LENGTH_BYTES, stored.len)
             messages.append((event.sttime, text.decode("ascii", "replace").strip("\0\r\n ")))
