@@ -19,7 +19,7 @@ from gazeforage.experiment.records.entries import (
 )
 from gazeforage.experiment.records.sessions import RecordedSession, Segment
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.outcomes import StimulusShown, TrialEnded, TrialStarted
+from gazeforage.protocols.outcomes import ForagingStarted, SearchStarted, StimulusShown, TrialEnded, TrialStarted
 
 
 @dataclass
@@ -62,7 +62,7 @@ class TrackingLog:
         if self._rig is None:
             return
         match entry:
-            case TrialStarted():
+            case ForagingStarted() | SearchStarted():
                 self._before_its_stimulus = entry
             case StimulusShown() | TrialEnded():
                 self._before_its_stimulus = None
