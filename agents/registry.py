@@ -48,8 +48,22 @@ def _agent_class(name: str) -> type[Agent]:
     if name not in points:
         known = agent_names()
         raise GazeforageError(f"There is no agent {name}.{closest(name, known)} Agents: {', '.join(known)}.")
-    found: type[Agent] = points[name].load()
+    try:
+        found: type[Agent] = points[name].load()
+    except ModuleNotFoundError as error:
+        raise missing_torch(f"The agent {name}", error) from None
     return found
+
+
+def missing_torch(purpose: str, error: ModuleNotFoundError) -> GazeforageError:
+    """Return what to tell someone who has no torch. If another module is missing, `error` is raised."""
+    if (error.name or "").partition(".")[0] not in ("torch", "torchvision", "timm"):
+        raise error
+    return GazeforageError(
+        f"{purpose} needs PyTorch ({error}). Install it with: pip install torch timm. An Intel Mac has no "
+        "version that is new enough, so run models on another computer. Sessions with people, export, "
+        "reports and the agent chance work without it."
+    )
 
 
 def load_agent(

@@ -9,6 +9,7 @@ from gazeforage.experiment.exports.exporting import export
 from gazeforage.experiment.simulation.pilot import simulate
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.saving import saving
 
 logger = logging.getLogger(__name__)
 PARTICIPANTS = 6
@@ -35,9 +36,9 @@ def run_demo(out: str | Path = "gazeforage-demo") -> Path:
     ):
         raise GazeforageError(f"{study} is not as the demo left it, so it is kept. Choose another --out.")
     shutil.rmtree(pilot, ignore_errors=True)
-    study.mkdir(parents=True, exist_ok=True)
-    protocol.write_text(_PROTOCOL, encoding="utf-8")
-    (study / RIG_FILE).write_text("version: 1\n", encoding="utf-8")
+    for path, text in ((protocol, _PROTOCOL), (study / RIG_FILE, "version: 1\n")):
+        with saving(path) as draft:
+            draft.write_text(text, encoding="utf-8")
     logger.info("Simulating %d participants: VF forages and nnELM searches.", PARTICIPANTS)
     simulate(study, "auto", PARTICIPANTS, out=pilot, device="cpu")
     logger.info("Writing the tables to %s, and the report.", out / "tables")

@@ -15,13 +15,16 @@ app = typer.Typer()
 def export(
     runs: RunsFolder,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
-    format: Annotated[str, typer.Option(metavar="csv|parquet|bids|visions", help="What to write.")] = "csv",
+    format: Annotated[
+        str, typer.Option(metavar="csv|parquet|excel|bids|visions", help="What to write.")
+    ] = "csv",
     layouts: Annotated[bool, typer.Option("--layouts", help="Add every layout of every array.")] = False,
     samples: Annotated[bool, typer.Option("--samples", help="Add the gaze samples.")] = False,
     recognition: Annotated[bool, typer.Option("--recognition", help="Add the recognition tests.")] = False,
+    saccades: Annotated[bool, typer.Option("--saccades", help="Add every saccade.")] = False,
 ) -> None:
     """Write the logs as tidy tables, BIDS or ViSioNS."""
-    wanted = {"layouts": layouts, "samples": samples, "recognition": recognition}
+    wanted = {"layouts": layouts, "samples": samples, "recognition": recognition, "saccades": saccades}
     print(experiment.export(runs, out, format, include=[name for name, asked in wanted.items() if asked]))
 
 

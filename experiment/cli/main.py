@@ -9,6 +9,7 @@ import typer
 
 from gazeforage.experiment.cli import analysis, lab, logs, models, studies, train
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.saving import remedy_for
 
 app = typer.Typer(
     help="Hybrid foraging and interrupted search, played by a person at an EyeLink or by a model.",
@@ -52,7 +53,13 @@ def main(arguments: list[str] | None = None) -> None:
         print(error, file=sys.stderr)
         sys.exit(2)
     except OSError as error:
-        print(f"{error.filename}: {error.strerror}." if error.filename else error, file=sys.stderr)
+        where = error.filename or "A file of this command"
+        print(f"{where}: {error.strerror or error}.{remedy_for(error)}", file=sys.stderr)
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        from gazeforage.agents.registry import missing_torch
+
+        print(missing_torch("This command", error), file=sys.stderr)
         sys.exit(2)
     finally:
         logger.removeHandler(to_stderr)

@@ -1,26 +1,30 @@
 """The logs as a BIDS data set. Each launch of each task is one run, timed on that launch's clock."""
 
 import csv
-import gzip
-import io
 import json
 import re
 import shutil
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from gazeforage.experiment.exports.gaze import checked_samples
+from gazeforage.experiment.exports.physio import PhysioFile
 from gazeforage.experiment.exports.writers import cells_of
 from gazeforage.experiment.records.columns import Column
 from gazeforage.experiment.records.reading import Rows, columns_of, rows_of
 from gazeforage.experiment.records.rows import Row
-from gazeforage.experiment.records.samples import read_samples
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.experiment.study.rig import Rig
+from gazeforage.stimuli.errors import GazeforageError
 
+DESCRIPTION_FILE = "dataset_description.json"
 _TASKS = {
     "foraging": "Hybrid foraging: click on memorised targets of different values among shuffling items.",
     "search": "Interrupted search: the scene vanishes after a few saccades; report where the target was.",
@@ -35,19 +39,13 @@ _EVENTS = (
     Column("item", "text", "Foraging: the picture looked at or clicked."),
     Column("points", "integer", "Foraging: points won or lost by a click."),
 )
-_PHYSIO = {
-    "tracker_ms": "timestamp",
-    "display_x_px": "x_coordinate",
-    "display_y_px": "y_coordinate",
-    "pupil": "pupil_size",
-}
 _README = """Hybrid foraging and interrupted search, exported by gazeforage.
 
 participants.tsv says who or what played (kind) and where gaze came from (tracker). Each launch of a task is
 one run. Its beh file has a row for each trial, and its events file has stimuli, fixations and clicks. Only
 sessions recorded with an EyeLink have physio files: no samples are made up for a model or a mouse. The
-tracker records during trials only, so read the timestamp column rather than counting rows. EDF files are in
-sourcedata.
+tracker records during trials only, and the rows between them are n/a, so that a physio file is regular in
+time. Before using a trial, look at its status, flags and validation_error_deg. EDF files are in sourcedata.
 """
 
 
@@ -55,24 +53,25 @@ def write_bids(runs: Runs, out: Path) -> None:
     columns = columns_of(runs)
     people: list[Row] = []
     labels: set[str] = set()
+    tasks: set[str] = set()
     for session, rows in rows_of(runs):
         if session is not None and rows["trials"]:
             subject = _subject(rows["participants"][0]["participant"], labels)
-            people.append(rows["participants"][0] | {"participant_id": subject})
             _write_subject(session, rows, columns["trials"], out, subject)
+            people.append(rows["participants"][0] | {"participant_id": subject})
+            tasks.update(trial["task"] for trial in rows["trials"])
     about = (
         Column("participant_id", "text", "The id, cut down to letters and digits."),
         *columns["participants"],
     )
     _table(out / "participants.tsv", about, people)
     _json(out / "participants.json", _described(about[1:]))
-    for task, description in _TASKS.items():
-        if any(out.glob(f"sub-*/beh/*_task-{task}_*")):
-            named = {"TaskName": task, "TaskDescription": description}
-            _json(out / f"task-{task}_beh.json", named | _described(columns["trials"]))
+    for task in tasks:
+        named = {"TaskName": task, "TaskDescription": _TASKS.get(task, task)}
+        _json(out / f"task-{task}_beh.json", named | _described(columns["trials"]))
     made_by = [{"Name": "gazeforage", "Version": version("gazeforage")}]
     _json(
-        out / "dataset_description.json",
+        out / DESCRIPTION_FILE,
         {
             "Name": runs.path.resolve().name,
             "BIDSVersion": "1.11.0",
@@ -81,6 +80,31 @@ def write_bids(runs: Runs, out: Path) -> None:
         },
     )
     (out / "README").write_text(_README, encoding="utf-8")
+
+
+def keep_description(earlier: Path, draft: Path) -> None:
+    """Put all that an earlier description says into the draft, except for our own version."""
+    ours = json.loads(draft.read_bytes())
+    try:
+        description = ours | json.loads(earlier.read_bytes())
+        for maker in description["GeneratedBy"]:
+            if maker["Name"] == "gazeforage":
+                maker["Version"] = version("gazeforage")
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise GazeforageError(
+            f"{earlier} is not a BIDS description in UTF-8 JSON ({error}), so nothing is replaced. "
+            "Mend or delete it."
+        ) from None
+    _json(draft, description)
+
+
+def _run_stem(subject: str, trial: Row) -> Path:
+    """Return how the files of a trial's run begin, from the data set's root. Only this knows the layout."""
+    return Path(subject, "beh", f"{subject}_task-{trial['task']}_run-{trial['segment']}")
+
+
+def _run_file(stem: Path, ending: str) -> Path:
+    return stem.with_name(f"{stem.name}_{ending}")
 
 
 def _subject(participant: str, taken: set[str]) -> str:
@@ -113,22 +137,20 @@ def _table(path: Path, columns: Sequence[Column], rows: Sequence[Row]) -> None:
 def _write_subject(
     session: RecordedSession, rows: Rows, columns: Sequence[Column], out: Path, subject: str
 ) -> None:
-    folder = out / subject / "beh"
-    folder.mkdir(parents=True)
-    trials_of: dict[str, list[Row]] = defaultdict(list)
-    stem_of = {}
+    stem_of = {trial["trial"]: out / _run_stem(subject, trial) for trial in rows["trials"]}
+    trials_of: dict[Path, list[Row]] = defaultdict(list)
     for trial in rows["trials"]:
-        stem_of[trial["trial"]] = stem = f"{subject}_task-{trial['task']}_run-{trial['segment']}"
-        trials_of[stem].append(trial)
+        trials_of[stem_of[trial["trial"]]].append(trial)
     for stem, trials in trials_of.items():
-        _table(folder / f"{stem}_beh.tsv", columns, trials)
-        _table(folder / f"{stem}_events.tsv", _EVENTS, _events(trials, rows))
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        _table(_run_file(stem, "beh.tsv"), columns, trials)
+        _table(_run_file(stem, "events.tsv"), _EVENTS, _events(trials, rows))
         about = {"TaskName": trials[0]["task"], "StimulusPresentation": _display(session.rig)}
-        _json(folder / f"{stem}_events.json", about | _described(_EVENTS[2:]))
-    _write_physio(session.folder, folder, stem_of)
+        _json(_run_file(stem, "events.json"), about | _described(_EVENTS[2:]))
+    _write_physio(checked_samples(session, rows), stem_of)
     for edf in sorted(path for path in session.folder.iterdir() if path.suffix.lower() == ".edf"):
         (out / "sourcedata" / subject).mkdir(parents=True, exist_ok=True)
-        shutil.copy(edf, out / "sourcedata" / subject)
+        shutil.copyfile(edf, out / "sourcedata" / subject / edf.name)
 
 
 def _display(rig: Rig) -> dict[str, Any]:
@@ -162,44 +184,20 @@ def _events(trials: list[Row], rows: Rows) -> list[Row]:
     return sorted(events, key=lambda event: event["onset"])
 
 
-def _write_physio(session_folder: Path, folder: Path, stem_of: dict[int, str]) -> None:
+def _write_physio(tables: Iterable[pd.DataFrame], stem_of: dict[int, Path]) -> None:
     """Write each run's samples, one file for each eye, a trial at a time."""
-    eyes: dict[str, list[str]] = defaultdict(list)
-    files: dict[str, io.TextIOWrapper] = {}
-    try:
-        for table in read_samples(session_folder):
-            for (trial, eye), samples in table[table["eye"] != "mouse"].groupby(["trial", "eye"]):
-                if (stem := stem_of.get(trial)) is None:  # type: ignore[call-overload]
-                    continue
-                eyes[stem] += [] if eye in eyes[stem] else [str(eye)]
-                name = f"{stem}_recording-eye{eyes[stem].index(str(eye)) + 1}_physio"
-                if name not in files:
-                    files[name] = io.TextIOWrapper(
-                        gzip.GzipFile(folder / f"{name}.tsv.gz", "wb", 6, mtime=0), "ascii"
-                    )
-                    _json(
-                        folder / f"{name}.json",
-                        _physio(str(eye), table.attrs["rate_hz"], samples["t_s"].iloc[0]),
-                    )
-                samples[list(_PHYSIO)].to_csv(
-                    files[name], sep="\t", na_rep="n/a", header=False, index=False, lineterminator="\n"
-                )
-    finally:
-        for file in files.values():
-            file.close()
-
-
-def _physio(eye: str, rate_hz: float, start_s: float) -> dict[str, Any]:
-    return {
-        "SamplingFrequency": rate_hz,
-        "StartTime": round(float(start_s), 6),
-        "Columns": list(_PHYSIO.values()),
-        "PhysioType": "eyetrack",
-        "RecordedEye": eye,
-        "SampleCoordinateSystem": "gaze-on-screen",
-        "Manufacturer": "SR Research",
-        "timestamp": {"Description": "The tracker's clock. It jumps between trials.", "Units": "ms"},
-        "x_coordinate": {"Description": "From the display's left edge.", "Units": "pixel"},
-        "y_coordinate": {"Description": "Down from the display's top edge.", "Units": "pixel"},
-        "pupil_size": {"Description": "Pupil area, in the tracker's own units.", "Units": "arbitrary"},
-    }
+    files: dict[Path, dict[str, PhysioFile]] = defaultdict(dict)
+    with ExitStack() as open_files:
+        for table in tables:
+            stem = stem_of.get(int(table["trial"].iloc[0]))
+            if stem is None or pd.isna(table.attrs["rate_hz"]):
+                continue
+            eyes = files[stem]
+            for eye in sorted(set(table["eye"]) - {"mouse"}):
+                samples = table[table["eye"] == eye]
+                if eye not in eyes:
+                    name = f"recording-eye{len(eyes) + 1}_physio"
+                    path = _run_file(stem, f"{name}.tsv.gz")
+                    eyes[eye] = open_files.enter_context(PhysioFile(path, samples))
+                    _json(_run_file(stem, f"{name}.json"), eyes[eye].sidecar())
+                eyes[eye].add(samples)

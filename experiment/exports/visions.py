@@ -1,17 +1,19 @@
 """Search trials in the JSON of the ViSioNS benchmark, with the reports in a `responses.csv` beside them."""
 
 import json
+import logging
 from collections import defaultdict
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gazeforage.experiment.exports.writers import csv_writer
 from gazeforage.experiment.records.columns import Column, Kind
 from gazeforage.experiment.records.reading import rows_of
 from gazeforage.experiment.records.rows import Row
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.stimuli.errors import GazeforageError
 
+logger = logging.getLogger(__name__)
 _DATA_SET = "gazeforage"
 _RESPONSES: dict[str, tuple[str, Kind]] = {
     "subject": ("participant", "text"),
@@ -31,7 +33,9 @@ _RESPONSES: dict[str, tuple[str, Kind]] = {
 def write_visions(runs: Runs, out: Path) -> None:
     """Write the complete search trials, practice left out. The format has no place for the others."""
     scenes: dict[str, Row] = {}
-    folder, longest = "", 0
+    versions: dict[str, list[object]] = defaultdict(list)
+    folder = ""
+    longest = 0
     columns = [Column(name, kind, "") for name, (_, kind) in _RESPONSES.items()]
     with csv_writer(out / "responses.csv", columns) as write:
         for session, rows in rows_of(runs):
@@ -42,6 +46,7 @@ def write_visions(runs: Runs, out: Path) -> None:
             ]
             if session is None or not trials:
                 continue
+            trials = _named_apart(_first_looks(trials), session, versions)
             paths = defaultdict(list)
             for fixation in rows["fixations"]:
                 if not fixation["lingering"]:
@@ -56,6 +61,48 @@ def write_visions(runs: Runs, out: Path) -> None:
         raise GazeforageError(f"{runs.path} has no complete search trials, and ViSioNS holds nothing else.")
     _save(out / "trials_properties.json", [_properties(scenes[name]) for name in sorted(scenes)])
     _save(out / "dataset_info.json", _info(list(scenes.values()), folder, longest))
+
+
+def _first_looks(trials: list[Row]) -> list[Row]:
+    """Return a participant's first search of each scene. The format holds only one."""
+    first: dict[str, Row] = {}
+    for trial in trials:
+        first.setdefault(trial["scene"], trial)
+    if len(first) < len(trials):
+        logger.warning(
+            "ViSioNS holds one search of each scene, so %d repeats by %s are left out.",
+            len(trials) - len(first),
+            trials[0]["participant"],
+        )
+    return list(first.values())
+
+
+def _named_apart(trials: list[Row], session: RecordedSession, versions: dict[str, list[object]]) -> list[Row]:
+    """Return the trials, with another name for a scene whose picture, box or start is not as others had it.
+
+    `versions` collects, for each name, what it has stood for so far.
+    """
+    digests = {scene.name: scene.digest for scene in session.header.catalogue.scenes}
+    named = []
+    renamed = []
+    for trial in trials:
+        name = trial["scene"]
+        version = (digests.get(name), _properties(trial))
+        if version not in versions[name]:
+            versions[name].append(version)
+        number = versions[name].index(version) + 1
+        if number > 1:
+            suffix = PurePosixPath(name).suffix
+            name = f"{name.removesuffix(suffix)}~{number}{suffix}"
+            renamed.append(f"{trial['scene']} as {name}")
+        named.append(trial | {"scene": name})
+    if renamed:
+        logger.warning(
+            "%s met another picture, target or start than earlier participants did. Exported: %s.",
+            session.participant,
+            ", ".join(renamed),
+        )
+    return named
 
 
 def _save(path: Path, content: Any) -> None:

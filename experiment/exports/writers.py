@@ -15,13 +15,15 @@ from gazeforage.experiment.records.reading import arrow_table
 from gazeforage.experiment.records.rows import Row
 
 Write = Callable[[Sequence[Row]], None]
-_FORMULA = re.compile(r"\s*[=+\-@\t\r](?![\d.]+\Z)")
+_FORMULA = re.compile(r"\s*[=+\-@\t\r]")
+_NUMBER = re.compile(r" *[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)? *%? *")
 _ROWS_IN_GROUP = 20_000
 
 
 def as_text(value: object) -> str:
     """Return text that a spreadsheet will not run: an apostrophe goes before what looks like a formula."""
-    return f"'{value}" if _FORMULA.match(str(value)) else str(value)
+    text = str(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 _CELL: dict[str, Callable[[Any], Any]] = {

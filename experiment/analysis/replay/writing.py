@@ -1,13 +1,17 @@
 """Finding a trial in the logs, and writing its film to a file."""
 
 import logging
+import subprocess
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from gazeforage.experiment.analysis.following import follow, load_player
 from gazeforage.experiment.analysis.replay.film import Film
@@ -19,11 +23,15 @@ from gazeforage.experiment.records.sessions import Runs
 from gazeforage.experiment.records.tables import Tables, frame
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files import find_path
+from gazeforage.stimuli.saving import saving
 
 FRAMES_PER_S = 25
 _STILLS = (".png", ".jpg", ".jpeg")
 _LONGEST_LEAD_S = 6.0  # before the stimulus; a recalibration at the start dot can take minutes
 _LAST_FRAME_S = 0.8
+_SIGNATURE = "gazeforage replay"  # in each still, so that it can be told from a stimulus
+_ENCODING = "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2 -vcodec libx264 -pix_fmt yuv420p -crf 20 -preset veryfast"
 
 
 def replay(
@@ -47,7 +55,8 @@ def replay(
         raise GazeforageError(
             f"{out} must end in .mp4 for a video, or in .png or .jpg for a still or a moment."
         )
-    session = Runs(runs).session(participant)
+    found = Runs(runs)
+    session = found.session(participant)
     every = SessionLog(session).rows(layouts=decision_map is not None)
     numbers = [row["trial"] for row in every["trials"]]
     if trial is None and numbers:
@@ -60,6 +69,7 @@ def replay(
         raise GazeforageError(f"{participant} has no trial {trial or 1}. {known}")
     rows = {table: [row for row in rows if row.get("trial") == trial] for table, rows in every.items()}
     (row,), as_run = rows["trials"], study_as_run(session, study)
+    _refuse_study_files(out, found, as_run)
     own_options = session.header.options if decision_map == session.header.kind else {}
     maps = None if decision_map is None else _maps(as_run, rows, decision_map, own_options)
     segment = next(segment for segment in session.segments if segment.number == row["segment"])
@@ -68,12 +78,37 @@ def replay(
         raise GazeforageError(
             f"Trial {trial} runs from {film.start_s:.2f} to {film.end_s:.2f} s, not {at_s:g}."
         )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if still:
-        (film.summary() if at_s is None else film.frame(at_s)).save(out)
-    else:
-        _write_video(film, out)
+    with saving(out) as draft:
+        if still:
+            picture = film.summary() if at_s is None else film.frame(at_s)
+            tags = Image.Exif()
+            tags[ExifTags.Base.Software] = _SIGNATURE
+            picture.save(draft, exif=tags)
+        elif complaint := _write_video(film, draft):
+            raise GazeforageError(
+                f"{out} cannot be written: {complaint}. Check that its disk has free space, and try again."
+            )
     return out
+
+
+def _refuse_study_files(out: Path, runs: Runs, study: Study) -> None:
+    """Refuse a place where a replay would alter a study's data or stimuli."""
+    if any(out.resolve().is_relative_to(folder.resolve()) for folder in runs.folders):
+        raise GazeforageError(f"{out} is inside a participant's folder. Choose another --out.")
+    pictures = study.protocol.foraging.pictures
+    if pictures is not None and study.catalogue.items:
+        pool = find_path(study.folder, pictures).resolve()
+        if out.resolve().is_relative_to(pool):
+            raise GazeforageError(
+                f"{out} is in {pool}, where each picture is a stimulus. Choose another --out."
+            )
+    if out.is_file():
+        with suppress(UnidentifiedImageError), Image.open(out) as picture:
+            if picture.getexif().get(ExifTags.Base.Software) != _SIGNATURE:
+                raise GazeforageError(
+                    f"{out} is not marked as a replay and may be a stimulus, so it is kept. "
+                    "Choose another --out."
+                )
 
 
 def _maps(study: Study, rows: Rows, name: str, options: Mapping[str, Any]) -> NDArray[np.float64] | None:
@@ -82,21 +117,23 @@ def _maps(study: Study, rows: Rows, name: str, options: Mapping[str, Any]) -> ND
     return next((followed.maps for followed in follow(study, tables, agent)), None)
 
 
-def _write_video(film: Film, out: Path) -> None:
+def _write_video(film: Film, out: Path) -> str | None:
+    """Return ffmpeg's complaint if it fails. imageio's own writer would pass over that."""
     times_s = np.arange(max(film.start_s, -_LONGEST_LEAD_S), film.end_s + _LAST_FRAME_S, 1 / FRAMES_PER_S)
-    out.write_bytes(b"")  # if this cannot be done, ffmpeg would say so far less clearly
-    video = imageio_ffmpeg.write_frames(
-        str(out.resolve()),
-        film.size_px,
-        fps=FRAMES_PER_S,
-        codec="libx264",
-        quality=6,
-        macro_block_size=2,
-        output_params=["-preset", "veryfast"],
-    )
-    next(video)
-    with progress_bar("Drawing", len(times_s)) as advance:
-        for t_s in times_s.tolist():
-            video.send(film.frame(min(t_s, film.end_s)).tobytes())
-            advance(1)
-    video.close()
+    width_px, height_px = film.size_px
+    source = f"-f rawvideo -pix_fmt rgb24 -s {width_px}x{height_px} -r {FRAMES_PER_S} -i -"
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", *source.split(), *_ENCODING.split(), str(out)]
+    with tempfile.TemporaryFile() as errors, progress_bar("Drawing", len(times_s)) as advance:
+        with (
+            suppress(BrokenPipeError),
+            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors) as ffmpeg,
+        ):
+            assert ffmpeg.stdin is not None
+            for t_s in times_s.tolist():
+                ffmpeg.stdin.write(film.frame(min(t_s, film.end_s)).tobytes())
+                advance(1)
+        errors.seek(0)
+        complaints = errors.read().decode(errors="replace").splitlines()
+    if complaints:
+        return complaints[0].rpartition(": ")[2].rstrip(".")
+    return f"ffmpeg ended with code {ffmpeg.returncode}" if ffmpeg.returncode else None

@@ -18,6 +18,7 @@ from gazeforage.experiment.analysis.report.quality import doubted_trials, qualit
 from gazeforage.experiment.analysis.report.scanpaths import Examples, Gallery
 from gazeforage.experiment.analysis.report.search import search_parts
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.saving import saving
 
 _INTERVALS = "Bars and bands are 95 % intervals across participants, drawn from three participants up."
 _FORAGING = (
@@ -69,8 +70,8 @@ def write_report(
             methods=[(each, methods_paragraph(each, setup)) for each in cohorts for setup in each.setups],
             version=version("gazeforage"),
         )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(page, encoding="utf-8", errors="backslashreplace")
+    with saving(out) as draft:
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
     return out
 
 

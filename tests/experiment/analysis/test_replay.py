@@ -1,7 +1,11 @@
+import shutil
+from pathlib import Path
+
 import imageio_ffmpeg
 import numpy as np
 import pytest
 from commands import refusal
+from full_disk import on_a_full_disk
 from PIL import Image
 
 from gazeforage.experiment import load_study, read_tables, replay, simulate
@@ -68,3 +72,28 @@ def test_a_video_lasts_as_long_as_the_trial(pilot, tmp_path):
 )
 def test_what_is_not_there_is_refused(pilot, arguments, message):
     assert message in refusal("replay", pilot, *arguments)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.png"])
+def test_a_full_disk_is_an_error_and_leaves_the_old_file(pilot, tmp_path, name):
+    out = tmp_path / name
+    out.write_bytes(b"old")
+    said = on_a_full_disk("replay", pilot, "--participant", "sim0001", "--trial", 3, "--out", out)
+    assert f"{out} cannot be written" in said
+    assert "space" in said
+    assert list(tmp_path.iterdir()) == [out]
+    assert out.read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("name", ["scenes/room1.png", "pictures/new.png", "data/p01/viewer/trial-001.jpg"])
+def test_a_replay_never_lands_on_a_studys_own_files(tmp_path, name):
+    study = shutil.copytree(Path(__file__).parents[2] / "fixtures" / "own-names-v1", tmp_path / "study")
+    before = {path: path.read_bytes() for path in study.rglob("*.*")}
+    assert str(study / name) in refusal("replay", study, "--participant", "p01", "--out", study / name)
+    assert {path: path.read_bytes() for path in study.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_a_still_replaces_an_earlier_one(pilot, tmp_path, name):
+    first = replay(pilot, "sim0001", tmp_path / name, trial=3).read_bytes()
+    assert replay(pilot, "sim0001", tmp_path / name, trial=4).read_bytes() != first

@@ -1,11 +1,16 @@
+import errno
+import os
 import subprocess
 import sys
 import tomllib
 
 import pandas as pd
+import pytest
 from commands import refusal, succeeds
+from full_disk import on_a_full_disk
 from manual import ROOT
 
+PILOT = ROOT / "tests/fixtures/study-v1/pilots/chance"
 PROGRAM = (
     "import sys; from gazeforage.experiment.cli.main import main\ntry: main()\nfinally: print(*sys.modules)"
 )
@@ -47,3 +52,56 @@ def test_the_demo_pilots_both_tasks_and_keeps_an_edited_study(tmp_path):
 def test_the_version_is_the_projects():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert succeeds("--version").out == f"gazeforage {project['version']}\n"
+
+
+@pytest.mark.parametrize(("command", "name"), [("export", "tables"), ("report", "report.html")])
+def test_a_full_disk_is_named_with_its_remedy_and_leaves_the_old_files(tmp_path, command, name):
+    out = tmp_path / name
+    old = out / "mine.txt" if command == "export" else out
+    old.parent.mkdir(exist_ok=True)
+    old.write_bytes(b"old")
+    said = on_a_full_disk(command, PILOT, "--out", out)
+    assert f"{out} cannot be written: File too large. Free some space" in said
+    assert list(old.parent.iterdir()) == [old]
+    assert old.read_bytes() == b"old"
+
+
+def test_any_other_command_gives_the_remedy_for_a_full_disk(tmp_path, monkeypatch):
+    def no_room(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("pathlib.Path.mkdir", no_room)
+    assert "No space left on device. Free some space" in refusal("init", tmp_path / "study")
+
+
+WITHOUT_TORCH = """
+import sys
+class NoTorch:
+    def find_spec(self, name, *_):
+        if name in ("torch", "timm"):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+sys.meta_path.insert(0, NoTorch())
+from gazeforage.experiment.cli.main import main
+for line in sys.argv[1:]:
+    try:
+        main(line.split())
+    except SystemExit as stop:
+        print("exit", stop.code)
+"""
+
+
+def test_without_torch_a_model_says_so_and_all_else_works(make_study):
+    exits = {
+        "check .": 0,
+        "simulate . --agent chance -n 2": 0,
+        "export pilots/chance --out tables": 0,
+        "report pilots/chance --out report.html": 0,
+        "replay pilots/chance --participant sim0001 --out still.png": 0,
+        "simulate . --agent auto -n 1": 2,
+        "train vf": 2,
+    }
+    command = [sys.executable, "-c", WITHOUT_TORCH, *exits]
+    ran = subprocess.run(command, cwd=make_study(), capture_output=True, text=True, check=False)
+    codes = [int(line[5:]) for line in ran.stdout.splitlines() if line.startswith("exit ")]
+    assert codes == list(exits.values()), ran.stderr
+    assert ran.stderr.count("needs PyTorch") == 2

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sysconfig
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from gazeforage.experiment import export, read_tables, simulate
 from gazeforage.experiment.analysis.readers.visions import read_visions
 from gazeforage.experiment.exports.writers import as_text
 
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 CONTRACT = {
     "participants": "participant kind oracle_informed slot tracker status total_score",
     "trials": "participant trial block task condition practice status end_reason flags duration_s score "
@@ -87,12 +89,12 @@ def test_damaged_journals_are_named_and_block_no_one(pilot, copy, tmp_path):
     assert list(trials["status"]) == ["interrupted"] + ["complete"] * 11
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1", "\t=A1"])
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1", "\t=A1", "-1e5+A1", "-e1"])
 def test_a_formula_stays_text(text):
     assert as_text(text) == f"'{text}"
 
 
-@pytest.mark.parametrize("text", ["-1.5", "a=b", "p-01"])
+@pytest.mark.parametrize("text", ["-1.5", "a=b", "p-01", "-1.2e-05", "+3E8", "-.5", "-2,16", "-5%"])
 def test_other_text_is_left_alone(text):
     assert as_text(text) == text
 
@@ -127,6 +129,28 @@ def test_our_reader_takes_a_visions_export_back(pilot, tmp_path):
     pd.testing.assert_frame_equal(back.trials[same], searches[same])
     path = ["participant", "trial", "fixation", "x_px", "y_px", "duration_s"]
     pd.testing.assert_frame_equal(back.fixations[path], ours.fixations.merge(searches[path[:2]])[path])
+
+
+def test_visions_keeps_apart_scenes_that_differ_under_one_name(tmp_path):
+    study = shutil.copytree(FIXTURES / "own-names-v1", tmp_path / "study")
+    pilot = study / "pilots" / "chance"
+    journal = pilot / "sim0002" / "journal-001.jsonl"
+    first_line, _, rest = journal.read_bytes().partition(b"\n")
+    header = json.loads(first_line)
+    scene = header["catalogue"]["scenes"][0]
+    scene["target"] = [side + 7 for side in scene["target"]]
+    journal.write_bytes(json.dumps(header).encode() + b"\n" + rest)
+    said = succeeds("export", pilot, "--out", tmp_path / "out", "--format", "visions").err
+    properties = json.loads((tmp_path / "out" / "trials_properties.json").read_bytes())
+    corners = {
+        each["image"]: [each["target_matched_row"], each["target_matched_column"]] for each in properties
+    }
+    for path in tmp_path.glob("out/scanpaths/*.json"):
+        for name, scanpath in json.loads(path.read_bytes()).items():
+            assert scanpath["target_bbox"][:2] == corners[name]
+    assert "sim0002 met another" in said
+    assert "room1.png as room1~2.png" in said
+    assert read_visions(tmp_path / "out").trials["response_x_px"].notna().all()
 
 
 def bids_errors(folder):
@@ -189,8 +213,9 @@ def test_pymovements_reads_our_samples_back_and_they_lie_on_the_fixations(people
         },
     ).samples
     pixels = np.array(theirs["pixel"].to_list(), float)
-    np.testing.assert_allclose(pixels, ours[["display_x_px", "display_y_px"]], atol=1e-3)
-    assert len(ours) > 1000 > np.isnan(pixels[:, 0]).sum() > 0
+    seen = ours[["display_x_px", "display_y_px"]].dropna()
+    np.testing.assert_allclose(pixels[~np.isnan(pixels[:, 0])], seen, atol=1e-3)
+    assert len(ours) > len(seen) > 1000
     tables = read_tables(people)
     onset_s, fixation = tables.trials["onset_s"][0], tables.fixations.iloc[1]
     during = ours[(ours["t_s"] - onset_s - fixation.onset_s).between(0.002, fixation.duration_s - 0.002)]

@@ -1,0 +1,56 @@
+"""Saving a file whole or not at all, and saying what to do when that fails."""
+
+import errno
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gazeforage.stimuli.errors import GazeforageError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NO_RIGHT = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
+
+
+def remedy_for(error: OSError) -> str:
+    """Return a sentence, with a leading space, on what to do about a failure to write; or nothing."""
+    if error.errno in _NO_ROOM:
+        return " Free some space on that disk, or choose another, and try again."
+    if error.errno in _NO_RIGHT:
+        return " Close any program that has it open, check its permissions, and try again."
+    return ""
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn the system's errors in the body, which seldom name a file, into one that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise GazeforageError(f"{path} cannot be written: {reason}.{remedy_for(error)}") from None
+
+
+def flush_to_disk(path: Path) -> None:
+    """Wait until a closed file is on its disk. A network drive may only now say that it is full."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def saving(path: Path) -> Iterator[Path]:
+    """Yield a draft, of the same name, to write and close. It becomes `path` only if the body succeeds.
+
+    Missing folders are made. If `path` is a link, the file that it points to is replaced.
+    """
+    with writing_to(path):
+        target = path.resolve()
+        if target.exists() and not target.is_file():
+            raise GazeforageError(f"{path} is a folder or a device, not a file. Choose another name.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
+            draft = Path(folder) / path.name
+            yield draft
+            flush_to_disk(draft)
+            draft.replace(target)
