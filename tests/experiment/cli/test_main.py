@@ -105,3 +105,8 @@ def test_without_torch_a_model_says_so_and_all_else_works(make_study):
     codes = [int(line[5:]) for line in ran.stdout.splitlines() if line.startswith("exit ")]
     assert codes == list(exits.values()), ran.stderr
     assert ran.stderr.count("needs PyTorch") == 2
+
+
+def test_a_command_has_help_and_names_a_missing_option():
+    assert "--saccades" in succeeds("export", "--help").out
+    assert "Missing option '--out'" in refusal("export", PILOT)
