@@ -37,6 +37,8 @@ def excel_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
         sheet.append([_text(sheet, column.name) for column in columns])
         return sheet
 
+    sheet = add_sheet()
+
     def write(rows: Sequence[Row]) -> None:
         nonlocal sheet, rows_in_sheet
         for row in rows:
@@ -46,7 +48,6 @@ def excel_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
             sheet.append([_cell(sheet, column, row.get(column.name)) for column in columns])
             rows_in_sheet += 1
 
-    sheet = add_sheet()
     try:
         yield write
     finally:
