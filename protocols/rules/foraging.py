@@ -11,6 +11,9 @@ from gazeforage.protocols.rules.trial import TrialRules
 from gazeforage.stimuli.gallery import key_of
 from gazeforage.stimuli.screen import Element, Grid, Number, Screen, Text
 
+_NARROWEST_STATUS_LINE = 20
+"""In heights of text. Over a narrower array, the line reaches out on both sides."""
+
 
 class ForagingRules(TrialRules):
     """A "thing" is one position in `record.items`: a single copy of a picture, wherever it is shuffled."""
@@ -35,10 +38,13 @@ class ForagingRules(TrialRules):
         self._warning = False
         self._end_reason: str | None = None
         self._geometry = Grid(self.settings.rows, self.settings.columns, self.settings.cell_px, ())
-        look, texts, width = stage.protocol.look, stage.protocol.texts, self.settings.size_px[0]
+        look = stage.protocol.look
+        texts = stage.protocol.texts
+        width = max(self.settings.size_px[0], _NARROWEST_STATUS_LINE * look.text_px)
+        left = (self.settings.size_px[0] - width) // 2
         middle_px = -self.settings.status_band_px // 2
         self._labels = [
-            Text(text, x_px, middle_px, look.text_px, look.ink, look.page_px[0], "right")
+            Text(text, left + x_px, middle_px, look.text_px, look.ink, look.page_px[0], "right")
             for text, x_px in ((texts.score, width // 4), (texts.clicks_left, width * 4 // 5))
         ]
 
