@@ -18,6 +18,7 @@ from gazeforage.experiment.exports.gaze import checked_samples
 from gazeforage.experiment.exports.physio import PhysioFile
 from gazeforage.experiment.exports.writers import cells_of
 from gazeforage.experiment.records.columns import Column
+from gazeforage.experiment.records.naming import THEIR_PREFIX
 from gazeforage.experiment.records.reading import Rows, columns_of, rows_of
 from gazeforage.experiment.records.rows import Row
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
@@ -58,11 +59,12 @@ def write_bids(runs: Runs, out: Path) -> None:
         if session is not None and rows["trials"]:
             subject = _subject(rows["participants"][0]["participant"], labels)
             _write_subject(session, rows, columns["trials"], out, subject)
-            people.append(rows["participants"][0] | {"participant_id": subject})
+            person = {_beside_the_label(name): cell for name, cell in rows["participants"][0].items()}
+            people.append(person | {"participant_id": subject})
             tasks.update(trial["task"] for trial in rows["trials"])
     about = (
         Column("participant_id", "text", "The id, cut down to letters and digits."),
-        *columns["participants"],
+        *(column._replace(name=_beside_the_label(column.name)) for column in columns["participants"]),
     )
     _table(out / "participants.tsv", about, people)
     _json(out / "participants.json", _described(about[1:]))
@@ -80,6 +82,11 @@ def write_bids(runs: Runs, out: Path) -> None:
         },
     )
     (out / "README").write_text(_README, encoding="utf-8")
+
+
+def _beside_the_label(name: str) -> str:
+    """Return a column's name in participants.tsv, where BIDS has the first claim to `participant_id`."""
+    return THEIR_PREFIX + name if name == "participant_id" else name
 
 
 def keep_description(earlier: Path, draft: Path) -> None:

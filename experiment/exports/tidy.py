@@ -27,7 +27,7 @@ def write_tables(runs: Runs, out: Path, format: str, include: Collection[str]) -
     writer = _WRITERS[suffix]
     with ExitStack() as files, progress_bar("Exporting", len(runs.folders)) as advance:
         write = {name: files.enter_context(writer(out / f"{name}.{suffix}", tables[name])) for name in tables}
-        for session, rows in rows_of(runs, layouts="layouts" in include):
+        for session, rows in rows_of(runs, layouts="layouts" in include, saccades="saccades" in include):
             if session is not None and "samples" in include:  # first, since it may add to the notes
                 for samples in _samples(session, rows):
                     write["samples"](samples)

@@ -27,6 +27,7 @@ _RESPONSES: dict[str, tuple[str, Kind]] = {
     "radius_time_s": ("radius_time_s", "number"),
     "condition": ("condition", "text"),
     "flags": ("flags", "text"),
+    "design": ("design", "text"),
 }
 
 
@@ -47,6 +48,7 @@ def write_visions(runs: Runs, out: Path) -> None:
             if session is None or not trials:
                 continue
             trials = _named_apart(_first_looks(trials), session, versions)
+            trials = [trial | {"design": session.design} for trial in trials]  # over a scene table's own
             paths = defaultdict(list)
             for fixation in rows["fixations"]:
                 if not fixation["lingering"]:

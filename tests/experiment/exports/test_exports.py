@@ -57,6 +57,15 @@ def test_csv_and_parquet_hold_the_contract_and_describe_every_column(pilot, tmp_
     assert ",false," in (tmp_path / "trials.csv").read_text(encoding="utf-8")
 
 
+def test_saccades_are_exported_on_request(pilot, tmp_path):
+    succeeds("export", pilot, "--out", tmp_path, "--saccades")
+    expected = read_tables(pilot, saccades=True).saccades
+    written = pd.read_csv(tmp_path / "saccades.csv")
+    assert list(written) == ["participant", "trial", "onset_s", "amplitude_px", "blink", "counted"]
+    assert len(written) > 50
+    pd.testing.assert_frame_equal(written.astype(expected.dtypes), expected)
+
+
 def test_the_tables_agree_with_each_other(pilot):
     tables = read_tables(pilot, layouts=True)
     keys = ["participant", "trial"]
@@ -151,6 +160,22 @@ def test_visions_keeps_apart_scenes_that_differ_under_one_name(tmp_path):
     assert "sim0002 met another" in said
     assert "room1.png as room1~2.png" in said
     assert read_visions(tmp_path / "out").trials["response_x_px"].notna().all()
+
+
+def test_a_studys_own_design_column_does_not_stand_in_for_the_digest(tmp_path):
+    study = FIXTURES / "own-names-v1"
+    digest = "335a9456e479fba9"
+    responses = pd.read_csv(export(study, tmp_path / "visions", "visions") / "responses.csv")
+    assert set(responses["design"]) == {digest}
+    people = pd.read_csv(export(study, tmp_path / "bids", "bids") / "participants.tsv", sep="\t")
+    assert people.loc[0, ["design", "gazeforage_design"]].tolist() == ["crossover", digest]
+
+
+def test_a_field_called_participant_id_is_kept_beside_the_bids_label(make_lab, tmp_path):
+    lab = make_lab(participant_fields={"participant_id": {"type": "text"}})
+    lab.run(trials=1, fields={"participant_id": "pool 77"})
+    people = pd.read_csv(export(lab.folder, tmp_path, "bids") / "participants.tsv", sep="\t")
+    assert people.loc[0, ["participant_id", "table_participant_id"]].tolist() == ["sub-p01", "pool 77"]
 
 
 def bids_errors(folder):
