@@ -135,7 +135,8 @@ class Search(Settings):
     """Interrupted search."""
 
     scenes: str | None = None
-    """A ViSioNS folder, or a CSV or xlsx scene table. By default, scenes made of the built-in pictures."""
+    """A CSV or xlsx scene table, a ViSioNS folder, a folder of LabelMe files or a COCO file. By default,
+    scenes made of the built-in pictures."""
     saliency: str | None = None
     """A folder of saliency maps named like the scenes, for nnELM's prior."""
     generated_scenes: Count = 134

@@ -23,7 +23,9 @@ def init(
     task: Annotated[str, typer.Option(metavar="foraging|search|both", help="What to run.")] = "both",
     pictures: Annotated[Path | None, typer.Option(help="A folder of object pictures, for foraging.")] = None,
     conditions: Annotated[Path | None, typer.Option(help="A table of foraging conditions.")] = None,
-    scenes: Annotated[Path | None, typer.Option(help="A ViSioNS folder or a scene table.")] = None,
+    scenes: Annotated[
+        Path | None, typer.Option(help="A scene table, a ViSioNS folder, or LabelMe or COCO files.")
+    ] = None,
     saliency: Annotated[Path | None, typer.Option(help="A folder of saliency maps for the scenes.")] = None,
 ) -> None:
     """Write a commented study with the published design."""

@@ -34,7 +34,7 @@ class Eyelink(Settings):
     drift_check_every: Whole | None = Field(1, ge=1)
     """Trials from one drift check to the next; null for none."""
     max_error_deg: Real = Field(1.0, gt=0)
-    """After a validation or a drift check with a larger error, the operator is warned and trials are flagged."""
+    """A larger error in a validation or a drift check warns the operator, and flags trials."""
     max_track_loss: Real = Field(0.25, ge=0, le=1)
     """A trial is flagged if the eye was lost in a larger share of its samples."""
     beeps: bool = False
