@@ -105,7 +105,7 @@ def read_samples_file(path: Path, report: Callable[[str], object]) -> Iterator["
 
 def _refuse_other_formats(path: Path, content: bytes, journal: Path) -> None:
     """Given a file whose first line is wrong, return only if that is damage."""
-    if journal.is_file() and read_header(journal):
+    if journal.is_file() and read_header(journal, faults=[]):
         return
     magic, _, version = content[:64].partition(b"\n")[0].partition(b" ")
     if magic == _MAGIC and version.isdigit() and int(version) > SAMPLES_VERSION:
