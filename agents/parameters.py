@@ -10,6 +10,7 @@ from msgspec import Struct
 from gazeforage.agents.base import AgentOptions
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.saving import saving
 
 PARAMETERS_VERSION = 1
 MAX_BYTES = 10_000_000
@@ -37,8 +38,8 @@ def write_parameters(path: Path, sections: Mapping[str, Struct], *, fitted_to: s
     """Write sections by name. `fitted_to` says whose data they come from."""
     encoded = {name: msgspec.Raw(msgspec.json.encode(section)) for name, section in sections.items()}
     content = msgspec.json.encode(_File("gazeforage-parameters", PARAMETERS_VERSION, fitted_to, encoded))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(msgspec.json.format(content, indent=1) + b"\n")
+    with saving(path) as draft:
+        draft.write_bytes(msgspec.json.format(content, indent=1) + b"\n")
 
 
 def read_parameters(path: str | Path, section: str, shape: type[_Section]) -> tuple[_Section, str]:

@@ -2,7 +2,8 @@
 
 import errno
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +40,20 @@ def flush_to_disk(path: Path) -> None:
 
 
 @contextmanager
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """Yield a new hidden folder in `parent`, and remove it afterwards.
+
+    `tempfile` would make a private one, and on Windows a file keeps that folder's permissions when it leaves.
+    """
+    folder = parent / f".partial-{secrets.token_hex(4)}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
 def saving(path: Path) -> Iterator[Path]:
     """Yield a draft, of the same name, to write and close. It becomes `path` only if the body succeeds.
 
@@ -48,9 +63,8 @@ def saving(path: Path) -> Iterator[Path]:
         target = path.resolve()
         if target.exists() and not target.is_file():
             raise GazeforageError(f"{path} is a folder or a device, not a file. Choose another name.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
-            draft = Path(folder) / path.name
+        with draft_folder(target.parent) as folder:
+            draft = folder / path.name
             yield draft
             flush_to_disk(draft)
             draft.replace(target)

@@ -15,6 +15,7 @@ from gazeforage.agents.vf.networks import Network, build_network
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vision.damage import ends_in_zeros
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.saving import saving
 
 SHIPPED = Path(__file__).parent / "trained"
 FORMAT_VERSION = 1
@@ -44,13 +45,8 @@ def write(path: Path, tensors: Mapping[str, Tensor], provenance: Provenance) -> 
     """Replace a file in one step, so that a kill leaves the old one or the new."""
     stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     provenance = provenance.model_copy(update={"checksum": _checksum(stored)})
-    partial = path.with_name(f"{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(save(stored, {_KEY: provenance.model_dump_json()}))
-        partial.replace(path)
-    except OSError as error:
-        raise GazeforageError(f"{path} cannot be written ({error.strerror}).") from error
+    with saving(path) as draft:
+        draft.write_bytes(save(stored, {_KEY: provenance.model_dump_json()}))
 
 
 def read(path: Path) -> tuple[dict[str, Tensor], Provenance]:

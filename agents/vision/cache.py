@@ -17,9 +17,11 @@ from safetensors.numpy import load, save
 
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.saving import saving
 
 Arrays = Mapping[str, NDArray[Any]]
 _CHECKSUM_BYTES = 4
+_REMEDY = "Set the environment variable GAZEFORAGE_CACHE to a writable folder with free space."
 
 
 def cache_folder() -> Path:
@@ -45,7 +47,9 @@ def cached(kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arr
         lock = FileLock(path.with_suffix(".lock"))
         held = lock.acquire()
     except OSError as error:
-        raise _unwritable(path, error) from error
+        raise GazeforageError(
+            f"{path.parent}: the feature cache cannot be written ({error.strerror}). {_REMEDY}"
+        ) from error
     with held:
         if (arrays := _read(path)) is not None:
             return arrays
@@ -53,10 +57,10 @@ def cached(kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arr
             logging.getLogger(__name__).warning("%s is damaged, and is being rebuilt.", path)
         content = save({name: np.asarray(array, order="C") for name, array in build().items()})
         try:
-            path.with_suffix(".part").write_bytes(_checksum(content) + content)
-            path.with_suffix(".part").replace(path)
-        except OSError as error:
-            raise _unwritable(path, error) from error
+            with saving(path) as draft:
+                draft.write_bytes(_checksum(content) + content)
+        except GazeforageError as error:
+            raise GazeforageError(*error.args, _REMEDY) from None
     return load(content)
 
 
@@ -79,10 +83,3 @@ def _read(path: Path) -> Arrays | None:
         return load(content) if stored[:_CHECKSUM_BYTES] == _checksum(content) else None
     except (OSError, SafetensorError):
         return None
-
-
-def _unwritable(path: Path, error: OSError) -> GazeforageError:
-    return GazeforageError(
-        f"{path.parent}: the feature cache cannot be written ({error.strerror}). "
-        "Set the environment variable GAZEFORAGE_CACHE to a writable folder with free space."
-    )

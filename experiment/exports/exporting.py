@@ -1,6 +1,5 @@
 """Exporting: each format is written to a draft folder, and published only once it is whole."""
 
-import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from gazeforage.experiment.exports.tidy import ON_REQUEST, TABLE_FORMATS, write_
 from gazeforage.experiment.exports.visions import write_visions
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.stimuli.errors import GazeforageError, closest
-from gazeforage.stimuli.saving import writing_to
+from gazeforage.stimuli.saving import draft_folder, writing_to
 
 FORMATS = (*TABLE_FORMATS, "bids", "visions")
 
@@ -31,14 +30,12 @@ def export(runs: str | Path, out: str | Path, format: str = "csv", *, include: C
     out = Path(out)
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in found.folders):
         raise GazeforageError(f"{out} is inside a participant's folder. Choose another.")
-    with writing_to(out):
-        out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as staging:
-            if format == "bids":
-                write_bids(found, Path(staging))
-            elif format == "visions":
-                write_visions(found, Path(staging))
-            else:
-                write_tables(found, Path(staging), format, include)
-            publish(Path(staging), out, format, {DESCRIPTION_FILE: keep_description})
+    with writing_to(out), draft_folder(out) as drafts:
+        if format == "bids":
+            write_bids(found, drafts)
+        elif format == "visions":
+            write_visions(found, drafts)
+        else:
+            write_tables(found, drafts, format, include)
+        publish(drafts, out, format, {DESCRIPTION_FILE: keep_description})
     return out

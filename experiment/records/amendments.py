@@ -3,7 +3,6 @@
 The first line has the format's version and the number of amendments, so a file that is cut short shows it.
 """
 
-import os
 from pathlib import Path
 
 import msgspec
@@ -13,6 +12,7 @@ from gazeforage.experiment.records.entries import Amendment
 from gazeforage.experiment.records.journal import check_version
 from gazeforage.experiment.records.lines import UNREADABLE, Unknown, decode, encode
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.saving import saving
 
 AMENDMENTS_FILE = "amendments.jsonl"
 AMENDMENTS_VERSION = 1
@@ -33,12 +33,8 @@ def amend(folder: Path, *amendments: Amendment) -> None:
     path = folder / AMENDMENTS_FILE
     earlier = _sound_lines(path)
     first_line = msgspec.json.encode(_FirstLine(AMENDMENTS_VERSION, len(earlier) + len(amendments)))
-    draft = folder / f"{AMENDMENTS_FILE}.tmp"
-    with draft.open("wb") as file:
-        file.write(b"\n".join([first_line, *earlier, encode(amendments)]))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with saving(path) as draft:
+        draft.write_bytes(b"\n".join([first_line, *earlier, encode(amendments)]))
     sync_folder(folder)
 
 

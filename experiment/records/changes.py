@@ -8,12 +8,13 @@ from msgspec import structs
 from gazeforage.experiment.records.sessions import RecordedSession
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study
 from gazeforage.stimuli.catalogue import Item, Scene
+from gazeforage.stimuli.errors import some_of
 
 _PATHS = {"foraging.pictures", "foraging.condition_table", "search.scenes", "search.saliency", "look.font"}
 """Files may move. What they hold is compared instead."""
 _GEOMETRY = {"size_px", "width_cm", "distance_cm"}
 _CHANGES_SHOWN = 10
-_IDS_SHOWN = 12
+IDS_SHOWN = 12
 
 
 def changes_since(session: RecordedSession, study: Study) -> list[str]:
@@ -57,7 +58,7 @@ def changes_since_anyone(sessions: Iterable[RecordedSession], study: Study) -> l
             people_by_changes.setdefault(tuple(changes), []).append(session.participant)
     lines = []
     for shared, people in people_by_changes.items():
-        lines += [f"The study has changed since {some_of(people)} took part:", *as_lines(shared)]
+        lines += [f"The study has changed since {some_of(people, IDS_SHOWN)} took part:", *as_lines(shared)]
     return lines
 
 
@@ -65,13 +66,8 @@ def who_differs(designs: dict[str, list[str]]) -> str | None:
     """Return a sentence on who met which design, given the ids for each digest; None if all met one."""
     if len(designs) < 2:
         return None
-    groups = "; ".join(f"{some_of(people)} (design {digest})" for digest, people in designs.items())
+    groups = "; ".join(f"{some_of(ids, IDS_SHOWN)} (design {digest})" for digest, ids in designs.items())
     return f"Not everyone met the same protocol and stimuli: {groups}."
-
-
-def some_of(ids: Sequence[str]) -> str:
-    listed = ", ".join(ids[:_IDS_SHOWN])
-    return listed if len(ids) <= _IDS_SHOWN else f"{listed} and {len(ids) - _IDS_SHOWN} more"
 
 
 def _differences(before: Any, now: Any, key: str = "") -> Iterator[str]:

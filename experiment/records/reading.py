@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from gazeforage.experiment.records.changes import some_of, who_differs
+from gazeforage.experiment.records.changes import IDS_SHOWN, who_differs
 from gazeforage.experiment.records.columns import Column
 from gazeforage.experiment.records.naming import ColumnNames
 from gazeforage.experiment.records.rows import Row, SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.experiment.records.tables import Tables, typed_frame
+from gazeforage.stimuli.errors import some_of
 
 logger = logging.getLogger(__name__)
 _ARROW = {"text": pa.string(), "integer": pa.int64(), "number": pa.float64(), "boolean": pa.bool_()}
@@ -47,7 +48,7 @@ def rows_of(
     for folder, fault in runs.unreadable.items():
         yield None, {"participants": [{"participant": folder.name, "status": "damaged", "notes": fault}]}
     if unfinished:
-        logger.warning("Unfinished, and used as far as they go: %s.", some_of(unfinished))
+        logger.warning("Unfinished, and used as far as they go: %s.", some_of(unfinished, IDS_SHOWN))
     if difference := who_differs(designs):
         logger.warning("%s `gazeforage check` says what changed.", difference)
 

@@ -249,7 +249,7 @@ class SessionLog:
         rows: dict[str, list[Row]] = {name: [] for name in TABLES}
         started = trial.started
         key = {"participant": self.participant, "trial": started.trial}
-        row = key | {"block": started.block, "practice": started.practice} | trial.columns
+        row: Row = key | {"block": started.block, "practice": started.practice} | trial.columns
         rows["fixations"] = [
             key | {"fixation": place} | {name: getattr(fixation, name) for name in _FIXATION_FIELDS}
             for place, fixation in enumerate(trial.fixations)

@@ -161,7 +161,7 @@ def _check_who(header: Header, protocol: Protocol) -> None:
         raise ValueError(f"the id {header.participant!r}")
     for name, answer in header.fields.items():
         wanted = _ANSWER_TYPES[protocol.participant_fields[name].type]
-        if answer is not None and not isinstance(answer, wanted):  # type: ignore[arg-type]
+        if answer is not None and not isinstance(answer, wanted):
             raise ValueError(f"the field {name}")
 
 

@@ -13,7 +13,11 @@ def misplaced_sessions(parent: Path) -> list[Path]:
     """Return the folders with a journal that lie too deep in `parent` to be read, as after unzipping."""
     journals = parent.glob("*/*/**/journal-*.jsonl")
     folders = {path.parent for path in journals}
-    return sorted(f for f in folders if not f.relative_to(parent).parts[0].startswith(_NOT_SESSIONS))
+    return sorted(folder for folder in folders if not _is_passed_over(folder.relative_to(parent)))
+
+
+def _is_passed_over(folder: Path) -> bool:
+    return any(name.startswith(_NOT_SESSIONS) for name in folder.parts)
 
 
 def unused_in(parent: Path, sessions: list[Path]) -> Iterator[str]:

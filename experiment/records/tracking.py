@@ -19,7 +19,13 @@ from gazeforage.experiment.records.entries import (
 )
 from gazeforage.experiment.records.sessions import RecordedSession, Segment
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.outcomes import ForagingStarted, SearchStarted, StimulusShown, TrialEnded, TrialStarted
+from gazeforage.protocols.outcomes import (
+    ForagingStarted,
+    SearchStarted,
+    StimulusShown,
+    TrialEnded,
+    TrialStarted,
+)
 
 
 @dataclass

@@ -1,13 +1,11 @@
 """Simulated participants, each on its own clock, advanced together so that one model call serves all."""
 
 import math
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from gazeforage.agents.base import Agent
 from gazeforage.agents.player import Player
@@ -21,6 +19,7 @@ from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.events import Begin, Event, Shown, Tick
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.rules.session import Session
+from gazeforage.stimuli.saving import saving
 
 CPU_BATCH = 64
 CUDA_BATCH = 256
@@ -85,14 +84,8 @@ def _participant(cohort: Cohort, agent: Agent, slot: int) -> Iterator[Player]:
     plan = Plan(cohort.study.protocol, cohort.study.catalogue, slot)
     session, journal = Session(plan), bytearray()
     yield from _play(session, Player(agent, seed=cohort.seed, slot=slot, truth=session.truth), journal)
-    path = segment_path(cohort.session_folder(slot), 1)
-    path.parent.mkdir(exist_ok=True)
-    partial = path.with_name(f".partial-{uuid4().hex}")
-    with partial.open("wb") as file:
-        file.writelines((encode([cohort.header(agent, plan)]), journal))
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    with saving(segment_path(cohort.session_folder(slot), 1)) as draft:
+        draft.write_bytes(encode([cohort.header(agent, plan)]) + journal)
 
 
 def batch_size(agent: Agent) -> int:

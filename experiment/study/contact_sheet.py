@@ -11,6 +11,7 @@ from gazeforage.stimuli.catalogue import Item, Scene
 from gazeforage.stimuli.gallery import Gallery, key_of
 from gazeforage.stimuli.geometry import Size
 from gazeforage.stimuli.render import default_font
+from gazeforage.stimuli.saving import saving
 
 _WIDTH_PX = 1640
 _HEIGHT_PX = 3600
@@ -71,5 +72,6 @@ def _sheets(
             sheet.paste(caption, (left, top))
             sheet.paste(draw(stimulus), (left, top + _CAPTION_PX))
         paths.append(stem.with_name(f"{stem.name}-{number}.jpg"))
-        sheet.save(paths[-1], quality=88)
+        with saving(paths[-1]) as draft:
+            sheet.save(draft, quality=88)
     return paths

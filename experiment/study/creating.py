@@ -13,6 +13,7 @@ from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files import find_path
+from gazeforage.stimuli.saving import saving
 
 TASKS = ("foraging", "search", "both")
 _TRAINED = ("UnValEqPre", "UnValUnPre", "EqValUnPre")
@@ -64,9 +65,9 @@ def init_study(
         keep_trailing_newline=True,
     )
     templates.filters["quoted"] = _quoted
-    folder.mkdir(parents=True, exist_ok=True)
     for name in (PROTOCOL_FILE, RIG_FILE):
-        (folder / name).write_text(templates.get_template(f"{name}.jinja").render(values), encoding="utf-8")
+        with saving(folder / name) as draft:
+            draft.write_text(templates.get_template(f"{name}.jinja").render(values), encoding="utf-8")
     return folder
 
 

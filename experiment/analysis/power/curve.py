@@ -12,6 +12,7 @@ from scipy import stats
 from gazeforage.experiment.analysis.plotting import COLOURS, chart_style
 from gazeforage.experiment.analysis.power.population import Population
 from gazeforage.experiment.progress import progress_bar
+from gazeforage.stimuli.saving import saving
 
 WANTED = 0.8
 _MOST_FAILED = 0.1
@@ -106,5 +107,5 @@ class PowerCurve:
                 fontsize="small",
                 wrap=True,
             )
-            out.parent.mkdir(parents=True, exist_ok=True)
-            figure.savefig(out)
+            with saving(out) as draft:
+                figure.savefig(draft)

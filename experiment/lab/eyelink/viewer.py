@@ -66,7 +66,7 @@ class ViewerTrial:
         return messages
 
     def host_drawing(self) -> list[str]:
-        """Return the commands that outline the stimulus, and a search's target, under the host's gaze cursor."""
+        """Return the commands that outline the stimulus, and a search's target, on the host's display."""
         if isinstance(self._trial, SearchTrial):
             scene = self._trial.scene
             boxes = [(Box(0, 0, *scene.size_px), _HOST_GREY), (scene.target, _HOST_GREEN)]

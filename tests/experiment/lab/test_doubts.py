@@ -1,4 +1,4 @@
-"""A doubtful trial does not look like a good one, and what was not meant as an answer is not taken for one."""
+"""A doubtful trial does not look like a good one, and unmeant input is not taken for an answer."""
 
 import re
 import shlex
@@ -12,7 +12,6 @@ from stored import FIXTURES
 from virtual_lab import CTRL
 from volunteer import Volunteer
 
-from gazeforage.experiment import read_tables
 from gazeforage.experiment.lab import launch, terminal
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import Runs

@@ -142,7 +142,9 @@ def test_a_trials_start_and_end_would_survive_a_power_cut(make_lab, monkeypatch)
     assert on_disk[-1] == journal.read_bytes()
 
 
-@pytest.mark.parametrize(("fault", "why"), [("zeros", "cannot be read"), ("zero tail", "ends before trial 2")])
+@pytest.mark.parametrize(
+    ("fault", "why"), [("zeros", "cannot be read"), ("zero tail", "ends before trial 2")]
+)
 def test_an_edf_is_accepted_only_if_it_opens_and_no_copy_is_lost(make_lab, fault, why):
     lab = make_lab(blocks=[ONE_ARRAY[0] | {"trials": 2}], host={"transfers": [fault] * 3})
     with pytest.raises(GazeforageError, match=rf"(?s){why}.*kept as.*fetch-edf"):

@@ -134,7 +134,9 @@ def test_a_troubled_session_on_real_scenes_shows_it_all_and_loses_nothing(x, mak
             assert list(trials.trial[trials["flags"].str.contains(flag)]) == [trial]
         assert trials.radius_px.notna().sum() == 4
     assert first.count(TrialEnded) + second.count(TrialEnded) == 5
-    assert len(pd.read_csv(tmp_path / "csv" / "fixations.csv")) == first.count(Fixated) + second.count(Fixated)
+    assert len(pd.read_csv(tmp_path / "csv" / "fixations.csv")) == first.count(Fixated) + second.count(
+        Fixated
+    )
     seen = sum(table.x_px.notna().sum() for table in read_samples(study / "data" / "p01"))
     physio = [pd.read_csv(path, sep="\t", header=None) for path in beh.glob("*_physio.tsv.gz")]
     assert sum(table[1].notna().sum() for table in physio) == seen > 1000
