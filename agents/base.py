@@ -6,21 +6,32 @@ other screen, so a model meets the same rules as a person.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from gazeforage.protocols.schema import Protocol, Task
+from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Box, Point, Size
-from gazeforage.stimuli.screen import Grid
+from gazeforage.stimuli.prompts import Circle, Click, Rating
+from gazeforage.stimuli.screen import Grid, Screen
+
+_METHODS = {"foraging": ("forage",), "search": ("search", "report")}
 
 
 def _no_oracle() -> Any:
     raise GazeforageError("Only an agent with oracle_informed = True may ask for the truth.")
+
+
+@cache
+def _published_settings() -> TrialSettings:
+    return TrialSettings(version=1)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -33,6 +44,8 @@ class View:
     """Where the eyes have been, from the start dot to now."""
     time_s: float = 0.0
     """Time since the array or scene appeared."""
+    settings: TrialSettings = field(default_factory=_published_settings)
+    """Those of this trial. They can differ from the protocol's by group, block and trial."""
     traits: Any = None
     """What `Agent.draw_traits` returned for this participant."""
     memory: Any = None
@@ -43,7 +56,7 @@ class View:
 
 @dataclass(slots=True, kw_only=True)
 class ArrayView(View):
-    """A foraging trial. Gallery keys may serve to look up features, never to spot targets."""
+    """A foraging trial. Gallery keys serve to look up pixels; a target's never equals a cell's."""
 
     grid: Grid
     targets: tuple[str, ...]
@@ -52,7 +65,10 @@ class ArrayView(View):
     clicks_left: int
     score: int = 0
     truth: Callable[[], Sequence[int]] = field(default=_no_oracle)
-    """For each cell, the index into `targets` of what is there, or -1. Oracle-informed agents only."""
+    """For each cell, the index into `targets` of what is there, or -1. Oracle-informed agents only.
+
+    A target that was never shown to the participant has the index `len(targets)`.
+    """
 
 
 @dataclass(slots=True, kw_only=True)
@@ -64,6 +80,27 @@ class SceneView(View):
     size_px: Size
     truth: Callable[[], Box] = field(default=_no_oracle)
     """The target's box. Oracle-informed agents only."""
+
+
+@dataclass(slots=True, kw_only=True)
+class PromptView(View):
+    """A screen that wants an answer, in a questionnaire or in a task from another package."""
+
+    task: str
+    screen: Screen
+    """Its `prompt` says what it wants."""
+
+
+class Answer(NamedTuple):
+    """What to do `after_s` from now: press `key`, click at `at_px`, or size a circle to `radius_px`.
+
+    With none of them, the agent waits that long and is asked again.
+    """
+
+    key: str | None = None
+    at_px: Point | None = None
+    radius_px: float | None = None
+    after_s: float = 0.8
 
 
 class Move(NamedTuple):
@@ -109,6 +146,8 @@ class Agent:
     """
 
     oracle_informed: bool = False
+    needs_targets: bool = True
+    """Whether it can forage only for targets that it has been shown."""
     Options: ClassVar[type[AgentOptions]] = AgentOptions
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
@@ -121,9 +160,20 @@ class Agent:
         self.weights: dict[str, str] = {}
         """The name and digest of each set of weights or fitted parameters, for the journal."""
 
-    def playing(self, task: Task) -> "Agent":
+    def playing(self, task: str) -> "Agent":
         """Return the agent that answers in blocks of a task: this one, unless it stands for two."""
         return self
+
+    def refusal(self, task: str, settings: TrialSettings) -> str | None:
+        """Return why it cannot play trials of `task` with these `settings`, or None if it can.
+
+        It is asked of every kind of trial before a pilot starts. Finish the sentence "The agent cannot play
+        this, because ...". By default, it plays the tasks whose methods it has.
+        """
+        methods = _METHODS.get(task, ("answer_prompts",))
+        if task_named(task).has_trials and any(getattr(type(self), m) is getattr(Agent, m) for m in methods):
+            return f"it does not play {task}"
+        return None
 
     def prepare(self) -> None:
         """Fill any caches for the whole gallery. Called before a window opens or workers start."""
@@ -143,3 +193,23 @@ class Agent:
     def report(self, views: Sequence[SceneView]) -> Sequence[Report]:
         """Return where each thinks the target was. `search` may not have seen the last fixation."""
         raise GazeforageError(f"{type(self).__name__} does not play search.")
+
+    def answer_prompts(self, views: Sequence[PromptView]) -> Sequence[Answer]:
+        """Return what each does on a screen that the methods above do not cover. By default, anything."""
+        return [random_answer(view) for view in views]
+
+
+def random_answer(view: PromptView) -> Answer:
+    """Return one of the answers that a screen's prompt allows, all equally likely."""
+    rng = view.rng
+    prompt = view.screen.prompt
+    after_s = float(rng.uniform(0.3, 1.3))
+    if isinstance(prompt, Circle):
+        return Answer(radius_px=rng.uniform(prompt.min_px, min(view.screen.size_px) / 2), after_s=after_s)
+    if isinstance(prompt, Click | Rating) and prompt.boxes:
+        return Answer(at_px=prompt.boxes[rng.integers(len(prompt.boxes))].centre, after_s=after_s)
+    if isinstance(prompt, Click):
+        x_px, y_px = (rng.random(2) * view.screen.size_px).tolist()
+        return Answer(at_px=(x_px, y_px), after_s=after_s)
+    keys = () if prompt is None else prompt.keys
+    return Answer(key=keys[rng.integers(len(keys))] if keys else None, after_s=after_s)

@@ -12,6 +12,7 @@ from gazeforage.agents.pace import foraging_step
 from gazeforage.agents.vf.glance import CERTAIN, Decision, Glance, standardised
 from gazeforage.agents.vf.seer import Seer
 from gazeforage.agents.vision.foveation import Optics
+from gazeforage.protocols.trial_settings import TrialSettings
 
 TEMPERATURE = 0.1
 
@@ -20,13 +21,17 @@ class RandomTarget(Agent):
     """Clicks on any target that is left, whatever its value. In search it goes straight to the target."""
 
     oracle_informed = True
+    needs_targets = False
+
+    def refusal(self, task: str, settings: TrialSettings) -> None:
+        """It plays every design of every task."""
 
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
         moves = []
         for view in views:
             targets = np.flatnonzero(np.array(view.truth()) >= 0)
             cell = view.rng.choice(targets if len(targets) else len(view.grid.cells))
-            moves.append(foraging_step(self.protocol, view.grid.box(int(cell)).centre, click=True))
+            moves.append(foraging_step(view.settings, view.grid.box(int(cell)).centre, click=True))
         return moves
 
     def search(self, views: Sequence[SceneView]) -> list[Move]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
 from gazeforage.agents.pace import foraging_step
+from gazeforage.protocols.trial_settings import TrialSettings
 
 _FLAT = np.ones((1, 1))
 
@@ -13,11 +14,16 @@ _FLAT = np.ones((1, 1))
 class Chance(Agent):
     """Clicks on a cell drawn uniformly; searches, clicks and sizes its circle uniformly."""
 
+    needs_targets = False
+
+    def refusal(self, task: str, settings: TrialSettings) -> None:
+        """It plays every design of every task."""
+
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
         centres = [view.grid.box(int(view.rng.integers(len(view.grid.cells)))).centre for view in views]
         return [
-            foraging_step(self.protocol, centre, click=True)._replace(decision_map=_FLAT)
-            for centre in centres
+            foraging_step(view.settings, centre, click=True)._replace(decision_map=_FLAT)
+            for view, centre in zip(views, centres, strict=True)
         ]
 
     def search(self, views: Sequence[SceneView]) -> list[Move]:

@@ -7,13 +7,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from gazeforage.agents.base import Agent
-from gazeforage.protocols.schema import Protocol, Task
+from gazeforage.agents.refusals import refuse_what_cannot_be_played
+from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.gallery import Gallery
 
 GROUP = "gazeforage.agents"
 DEVICES = ("auto", "cpu", "cuda")
-_AUTO: dict[Task, str] = {"foraging": "vf", "search": "nnelm"}
+_AUTO: dict[str, str] = {"foraging": "vf", "search": "nnelm"}
 _BUILT_IN = {
     "vf": "vf.agent:VF",
     "vf-paper": "vf.agent:PaperVF",
@@ -73,11 +75,13 @@ def load_agent(
     device: str = "auto",
     options: Mapping[str, Any] | None = None,
 ) -> Agent:
-    """Return an agent that is ready to play. `forager+searcher` names one for each task."""
+    """Return an agent that is ready to play. `forager+searcher` names one for each task.
+
+    Raises if it cannot play some part of the protocol, and names that part.
+    """
     if device not in DEVICES:
         raise GazeforageError(f"The device must be one of {', '.join(DEVICES)}; found {device}.")
-    names = dict(_AUTO) if name == "auto" else dict(zip(_AUTO, name.split("+", 1) * 2, strict=False))
-    names = {task: each for task, each in names.items() if task in protocol.tasks}
+    names = _names_by_task(name, protocol)
     classes = {each: _agent_class(each) for each in names.values()}
     known = [key for kind in classes.values() for key in kind.Options.model_fields]
     for key in options or {}:
@@ -92,7 +96,19 @@ def load_agent(
             update={"blocks": tuple(b for b in protocol.blocks if names[b.task] == each)}
         )
         loaded[each] = kind(own, gallery, device, _options_for(kind, options or {}))
-    return Pair(*loaded.values()) if len(loaded) == 2 else loaded.popitem()[1]
+    agents = {task: loaded[each] for task, each in names.items()}
+    refuse_what_cannot_be_played(protocol, agents, names)
+    return Team(agents) if len(loaded) > 1 else loaded.popitem()[1]
+
+
+def _names_by_task(name: str, protocol: Protocol) -> dict[str, str]:
+    """The first agent that has trials to play also answers the questions."""
+    chosen = dict(_AUTO) if name == "auto" else dict(zip(_AUTO, name.split("+", 1) * 2, strict=False))
+    other = "chance" if name == "auto" else name.split("+")[0]
+    tasks = dict.fromkeys([*(task for task in _AUTO if task in protocol.tasks), *protocol.task_order])
+    names = {task: chosen.get(task, other) for task in tasks if task_named(task).has_trials}
+    first = next(iter(names.values()), other)
+    return {task: names.get(task, first) for task in tasks}
 
 
 def _options_for(kind: type[Agent], given: Mapping[str, Any]) -> Any:
@@ -103,19 +119,21 @@ def _options_for(kind: type[Agent], given: Mapping[str, Any]) -> Any:
         raise GazeforageError(*faults) from None
 
 
-class Pair(Agent):
-    """One agent for foraging blocks and another for search blocks."""
+class Team(Agent):
+    """Several agents, each for the blocks of its own tasks."""
 
-    def __init__(self, forager: Agent, searcher: Agent) -> None:
-        super().__init__(forager.protocol, forager.gallery, forager.device, None)
-        self._forager, self._searcher = forager, searcher
-        self.oracle_informed = forager.oracle_informed or searcher.oracle_informed
-        self.device = "+".join(dict.fromkeys((forager.device, searcher.device)))
-        self.weights = forager.weights | searcher.weights
+    def __init__(self, by_task: Mapping[str, Agent]) -> None:
+        self.members = list(dict.fromkeys(by_task.values()))
+        first = self.members[0]
+        super().__init__(first.protocol, first.gallery, first.device, None)
+        self._by_task = by_task
+        self.oracle_informed = any(member.oracle_informed for member in self.members)
+        self.device = "+".join(dict.fromkeys(member.device for member in self.members))
+        self.weights = {name: digest for member in self.members for name, digest in member.weights.items()}
 
-    def playing(self, task: Task) -> Agent:
-        return self._forager if task == "foraging" else self._searcher
+    def playing(self, task: str) -> Agent:
+        return self._by_task[task]
 
     def prepare(self) -> None:
-        self._forager.prepare()
-        self._searcher.prepare()
+        for member in self.members:
+            member.prepare()

@@ -9,7 +9,7 @@ from typing import Any
 
 from gazeforage.experiment import Study, Tables, load_study, read_tables, simulate
 from gazeforage.experiment.analysis import measures
-from gazeforage.protocols.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
 
 FIRST_THREE = ("UnValEqPre", "UnValUnPre", "EqValUnPre")
 

@@ -14,8 +14,8 @@ from virtual_lab import Hands, VirtualLab
 from volunteer import Volunteer, elements
 
 from gazeforage.experiment import init_study, read_tables
-from gazeforage.experiment.lab import launch
-from gazeforage.experiment.lab.window import Window
+from gazeforage.experiment.lab.display.window import Window
+from gazeforage.experiment.lab.session import launch
 from gazeforage.protocols.plan import Plan
 from gazeforage.stimuli.screen import Grid
 

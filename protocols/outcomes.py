@@ -1,76 +1,50 @@
-"""What the rules decide. Tables are read from these records, never by running the rules again.
+"""What the rules decide, whatever the task. Tables are read from these records and the tasks' own.
 
 Records between a trial's start and its `TrialEnded` belong to that trial, and their times count from
-the onset of its array or scene. These classes are part of the journal format: add fields with
-defaults, and never rename one.
+the onset of its stimulus. These classes are part of the journal format: add fields with defaults, and
+never rename one.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 
 class Record(Struct, omit_defaults=True, gc=False):
-    pass
+    """A line of a journal that is not an input."""
 
 
-class RecognitionAnswered(Record, tag="recognition"):
-    """One click in a recognition test. `value` is the one asked for, in test 1."""
+class Outcome(Record):
+    """Base of the records that a task's rules write: a msgspec struct of plain values.
 
-    block: int
-    attempt: int
-    test: int
-    item: str
-    correct: bool
-    response_time_s: float
-    value: int | None = None
+    Give each a tag of its own, which names it in the journal: `class Responded(Outcome, tag="my_response")`.
+    """
 
 
-class RecognitionSkipped(Record, tag="recognition_skipped"):
-    """The operator let the participant into a block without passing its tests."""
+class TrialStarted(Outcome, tag="trial", kw_only=True):
+    """`place` counts the trials of the block from 0, attempts at one trial being one.
 
-    block: int
-
-
-class ForagingStarted(Record, tag="foraging"):
-    """`items` indexes `targets + distractors`, once for each thing in the array."""
+    `levels` has each factor's level, and `settings` all in which the trial differs from the protocol.
+    """
 
     trial: int
     block: int
-    condition: str
-    targets: tuple[str, ...]
-    values: tuple[int, ...]
-    distractors: tuple[str, ...]
-    items: tuple[int, ...]
-    upper_bound: int
+    task: str
     practice: bool = False
+    place: int | None = None
+    visit: int = 1
+    attempt: int = 1
+    levels: dict[str, str] = {}
+    settings: dict[str, Any] = {}
 
 
-class SearchStarted(Record, tag="search"):
-    """`scene` names an entry of the header's catalogue."""
-
-    trial: int
-    block: int
-    scene: str
-    max_saccades: int
-    practice: bool = False
-
-
-class StimulusShown(Record, tag="onset"):
-    """The array or scene appeared at this time on the session clock."""
+class StimulusShown(Outcome, tag="onset"):
+    """The trial's first timed screen appeared at this time on the session clock."""
 
     t_s: float
 
 
-class LayoutShown(Record, tag="layout"):
-    """`cells` holds the cell of each of the trial's `items`, or -1 once it has been collected."""
-
-    layout: int
-    onset_s: float
-    cells: tuple[int, ...]
-
-
-class Fixated(Record, tag="fixated"):
+class Fixated(Outcome, tag="fixated"):
     """A fixation, `clipped` if it began before the stimulus or outlasted it.
 
     `item` indexes `targets + distractors`. `lingering` marks one that began after a search was decided.
@@ -86,61 +60,36 @@ class Fixated(Record, tag="fixated"):
     item: int | None = None
 
 
-class Clicked(Record, tag="clicked"):
-    """A click on the array. `item` indexes `targets + distractors`, and is None for a blank."""
-
-    time_s: float
-    x_px: float
-    y_px: float
-    layout: int
-    points: int
-    item: int | None = None
-
-
-class Searched(Record, tag="searched"):
-    """The scene has gone, `blank_lag_s` after the deciding landing."""
-
-    found: bool
-    n_saccades: int
-    blank_lag_s: float | None = None
-
-
-class Located(Record, tag="located"):
-    """The location click; `time_s` counts from the scene's offset."""
-
-    x_px: float
-    y_px: float
-    time_s: float
-
-
-class Sized(Record, tag="sized"):
-    """The confirmed circle; `time_s` counts from the scene's offset."""
-
-    radius_px: int
-    time_s: float
-
-
-class TrialEnded(Record, tag="ended"):
-    """`duration_s` is how long the array or scene was on the display."""
+class TrialEnded(Outcome, tag="ended"):
+    """`duration_s` is how long the stimulus was on the display."""
 
     trial: int
     status: Literal["complete", "interrupted", "skipped"]
     end_reason: str
     duration_s: float | None = None
     score: int | None = None
+    run_later: bool = False
+    """It ended before its stimulus was seen, so a resume runs it."""
+    restart: bool = False
+    """The next trial is another attempt at this one."""
+    travel_s: float = 0.0
+    """Time after it that counts towards its block's `until.time_s`."""
+    measure: float | None = None
+    """Its value of the column in its block's `until.mean`."""
 
 
-TrialStarted = ForagingStarted | SearchStarted
-Outcome = (
-    RecognitionAnswered
-    | RecognitionSkipped
-    | TrialStarted
-    | StimulusShown
-    | LayoutShown
-    | Fixated
-    | Clicked
-    | Searched
-    | Located
-    | Sized
-    | TrialEnded
-)
+class StepPassed(Outcome, tag="step", kw_only=True):
+    """A page or question of a block with no trials is done with. A resume goes on after its `place`."""
+
+    block: int
+    place: int
+
+
+class BlockEnded(Outcome, tag="block_ended"):
+    """`before_next_visit` is true if the following block belongs to another visit."""
+
+    block: int
+    before_next_visit: bool = False
+
+
+COMMON_OUTCOMES = (TrialStarted, StimulusShown, Fixated, TrialEnded, StepPassed, BlockEnded)

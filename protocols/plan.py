@@ -1,120 +1,111 @@
-"""One participant's blocks and trials, fixed by the protocol, the stimuli and a slot."""
+"""One participant's blocks and trials, fixed by the protocol, the stimuli, a group and a slot."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Mapping
+from functools import partial
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gazeforage.protocols.arrays import BlockPictures, deal_pictures, draw_items, draw_layouts
-from gazeforage.protocols.balance import block_order, cycle_length
-from gazeforage.protocols.outcomes import ForagingStarted, SearchStarted
-from gazeforage.protocols.randomness import Stream, stream_rng
-from gazeforage.protocols.schema import MAX_TRIALS, Protocol
-from gazeforage.protocols.searches import deal_budgets, deal_scenes
-from gazeforage.stimuli.catalogue import Catalogue, Scene
-from gazeforage.stimuli.errors import GazeforageError
-
-DEFAULT_FORAGING_TRIALS = 5
-
-
-class ForagingTrial(NamedTuple):
-    record: ForagingStarted
-    layouts: NDArray[np.intp]
-    """The cell of each of `record.items` in each layout."""
-
-
-class SearchTrial(NamedTuple):
-    record: SearchStarted
-    scene: Scene
-
-
-Trial = ForagingTrial | SearchTrial
-
-
-class ForagingBlock(NamedTuple):
-    number: int
-    practice: bool
-    trials: range
-    condition: str
-    pictures: BlockPictures
-    source: int
-    """Its index in `protocol.blocks`."""
-
-
-class SearchBlock(NamedTuple):
-    number: int
-    practice: bool
-    trials: range
-    scenes: list[Scene]
-    budgets: list[int]
-
-
-PlannedBlock = ForagingBlock | SearchBlock
+from gazeforage.protocols.design import blocks_of, groups_of
+from gazeforage.protocols.ordering import block_order, cycle_length
+from gazeforage.protocols.outcomes import TrialStarted
+from gazeforage.protocols.progress import Position
+from gazeforage.protocols.randomness import Stream
+from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.settings import MAX_TRIALS, SettingError
+from gazeforage.protocols.task import BlockPlan, Dealer, Task
+from gazeforage.protocols.trial import TrialSpec
+from gazeforage.stimuli.catalogue import Catalogue
 
 
 class Plan:
-    """`blocks` are in running order. Blocks, trials and slots count from 1."""
+    """`blocks` are in running order. Blocks, trials and slots count from 1, and slots within each group.
 
-    def __init__(self, protocol: Protocol, catalogue: Catalogue, slot: int) -> None:
+    `group` has the level of each factor that varies between participants; by default, the first of each.
+    """
+
+    def __init__(
+        self, protocol: Protocol, catalogue: Catalogue, slot: int, group: Mapping[str, str] | None = None
+    ) -> None:
         self.protocol = protocol
+        self.catalogue = catalogue
         self.slot = slot
-        self._drawing_slot = 0 if protocol.same_stimuli else slot
-        # Alternatives advance with the slot, and by one more in each cycle, so they cross the block orders.
-        turn = 0 if protocol.same_stimuli else sum(divmod(slot - 1, cycle_length(protocol)))
-        pictures = deal_pictures(protocol, catalogue, self.rng(Stream.PICTURES), turn)
-        common = stream_rng(protocol.seed, Stream.SCENES)
-        scenes = deal_scenes(protocol, catalogue.scenes, common, self.rng(Stream.SCENES))
-        budgets = self._deal_budgets(scenes)
-        self.blocks: list[PlannedBlock] = []
+        self.group = groups_of(protocol)[0] | dict(group or {})
+        designs = blocks_of(protocol, self.group)
+        _refuse_too_many(sum(design.entry.trials or 0 for design in designs))
+        self.order_cycle = cycle_length(protocol, designs)
+        """The number of slots over which the order of blocks is balanced."""
+        self._dealer = Dealer(protocol, catalogue, slot, self.order_cycle)
+        dealt: dict[int, BlockPlan] = {}
+        for name in protocol.task_order:
+            own = [design for design in designs if design.entry.task == name]
+            dealt |= {block.design.index: block for block in task_named(name).deal(own, self._dealer)}
+        self.blocks = [dealt[index] for index in block_order(protocol, designs, slot)]
         self.n_trials = 0
-        for number, index in enumerate(block_order(protocol, slot), start=1):
-            block = protocol.blocks[index]
-            count = len(scenes[index]) if index in scenes else block.trials or DEFAULT_FORAGING_TRIALS
-            trials = range(self.n_trials + 1, self.n_trials + 1 + count)
-            self.n_trials += count
-            self.blocks.append(
-                SearchBlock(number, block.practice, trials, scenes[index], budgets[index])
-                if index in scenes
-                else ForagingBlock(
-                    number, block.practice, trials, block.condition or "", pictures[index], index
-                )
-            )
-        if self.n_trials > MAX_TRIALS:
-            raise GazeforageError(f"A session may have at most {MAX_TRIALS} trials; found {self.n_trials}.")
+        """How many there are if no block ends early and no trial restarts."""
+        for number, block in enumerate(self.blocks, start=1):
+            block.number = number
+            block.trials = range(self.n_trials + 1, self.n_trials + 1 + len(block.cells))
+            self.n_trials += len(block.cells)
+        _refuse_too_many(self.n_trials)
 
-    def rng(self, stream: Stream, *position: int) -> np.random.Generator:
-        return stream_rng(self.protocol.seed, stream, self._drawing_slot, *position)
+    @property
+    def block_sizes(self) -> tuple[int, ...]:
+        return tuple(len(block.trials) for block in self.blocks)
 
-    def _deal_budgets(self, scenes: dict[int, list[Scene]]) -> dict[int, list[int]]:
-        budgets = {}
-        for practice in (True, False):
-            indices = [index for index in scenes if self.protocol.blocks[index].practice == practice]
-            total = sum(len(scenes[index]) for index in indices)
-            deck = deal_budgets(self.protocol.search, total, self.rng(Stream.BUDGETS, practice))
-            for index in indices:
-                budgets[index] = [deck.pop() for _ in scenes[index]]
-        return budgets
+    @property
+    def whole_cycle(self) -> int:
+        """The number of slots that balances both the order of blocks and the rotation of stimuli."""
+        return math.lcm(self.order_cycle, *(block.rotation for block in self.blocks))
 
-    def trial(self, block: PlannedBlock, number: int) -> Trial:
+    def trial(self, block: BlockPlan, number: int) -> TrialSpec:
         """Return one of `block.trials`."""
-        place = block.trials.index(number)
-        if isinstance(block, SearchBlock):
-            scene = block.scenes[place]
-            started = SearchStarted(number, block.number, scene.name, block.budgets[place], block.practice)
-            return SearchTrial(started, scene)
-        settings, pictures = self.protocol.foraging, block.pictures
-        rng = self.rng(Stream.ARRAY, block.source, place)
-        items = draw_items(settings.conditions[block.condition], pictures, rng)
-        worth = sorted((pictures.values[item] for item in items if item < len(pictures.values)), reverse=True)
-        record = ForagingStarted(
-            trial=number,
-            block=block.number,
-            condition=block.condition,
-            targets=pictures.targets,
-            values=pictures.values,
-            distractors=pictures.distractors,
-            items=items,
-            upper_bound=sum(worth[: settings.max_clicks]),
-            practice=block.practice,
+        return self.trial_at(Position(number, block.number, block.trials.index(number)))
+
+    def trial_at(self, position: Position) -> TrialSpec:
+        block = self.blocks[position.block - 1]
+        entry = block.design.entry
+        cell = block.cells[position.place]
+        record = TrialStarted(
+            trial=position.trial,
+            block=position.block,
+            task=entry.task,
+            practice=entry.practice,
+            place=position.place,
+            visit=entry.visit,
+            attempt=position.attempt,
+            levels=cell.levels,
+            settings=cell.overlay,
         )
-        return ForagingTrial(record, draw_layouts(settings, len(items), rng))
+        address = [block.design.index, position.place]
+        if position.attempt > 1:
+            address.append(position.attempt)
+        trial = TrialSpec(
+            record=record,
+            settings=cell.settings,
+            dealt=block.dealt[position.place] if block.dealt else None,
+            rng=partial(self._dealer.rng, Stream.TRIAL, *address),
+            catalogue=self.catalogue,
+            size_px=cell.settings.look.page_px,
+        )
+        return task_of(block).draw(trial)
+
+
+def deal_task(
+    protocol: Protocol, catalogue: Catalogue, slot: int, group: Mapping[str, str], task: str
+) -> list[BlockPlan]:
+    """Return the blocks of one task alone, in the protocol's order, to see whether they can be dealt."""
+    designs = blocks_of(protocol, group)
+    _refuse_too_many(sum(design.entry.trials or 0 for design in designs))
+    dealer = Dealer(protocol, catalogue, slot, cycle_length(protocol, designs))
+    return task_named(task).deal([design for design in designs if design.entry.task == task], dealer)
+
+
+def task_of(block: BlockPlan) -> Task:
+    return task_named(block.design.entry.task)
+
+
+def _refuse_too_many(n_trials: int) -> None:
+    if n_trials > MAX_TRIALS:
+        raise SettingError(
+            f"A session may have at most {MAX_TRIALS} trials; found {n_trials}.", place=("blocks",)
+        )

@@ -15,12 +15,14 @@ T = TypeVar("T")
 
 class Stream(IntEnum):
     PICTURES = 1
-    ARRAY = 2
+    TRIAL = 2
     SCENES = 3
     BUDGETS = 4
     RECOGNITION = 5
     AGENT = 6
     TRAITS = 7
+    CELLS = 8
+    ANSWERS = 9
 
 
 def stream_rng(seed: int, stream: Stream, *position: int) -> np.random.Generator:

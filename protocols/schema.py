@@ -1,204 +1,123 @@
-"""The settings of `protocol.yaml`. Every default is the published value, where there is one."""
+"""`protocol.yaml`: the blocks and factors of a study, over the settings that its trials start from."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from gazeforage.protocols.conditions import PUBLISHED_CONDITIONS, Condition
-from gazeforage.protocols.settings import Period, Pixels, Real, Rgb, Seconds, Settings, Whole
-from gazeforage.protocols.texts import LANGUAGES, Texts
+from gazeforage.protocols.overlays import Overlay, OverlayReader
+from gazeforage.protocols.registry import is_task, task_named
+from gazeforage.protocols.settings import Count, Real, Seconds, Settings, Whole, since_version_2
+from gazeforage.protocols.trial_settings import TrialSettings, validated_or_raise
+from gazeforage.stimuli.errors import GazeforageError
 
-PROTOCOL_VERSION = 1
-MAX_TRIALS = 20_000
-MAX_LAYOUTS = 1_000
-Task = Literal["foraging", "search"]
-Count = Annotated[Whole, Field(ge=1, le=MAX_TRIALS)]
-
-
-class Look(Settings):
-    """Colours are red, green and blue from 0 to 255."""
-
-    background: Rgb = (128, 128, 128)
-    """Behind everything."""
-    ink: Rgb = (0, 0, 0)
-    """Text, dots, outlines and the uncertainty circle."""
-    warning: Rgb = (200, 0, 0)
-    """The score after a click on a distractor."""
-    text_px: Pixels = Field(28, le=200)
-    """Height of text."""
-    page_px: tuple[Pixels, Pixels] = (1024, 768)
-    """Width and height of the area used by instructions, memorisation and its tests."""
-    line_px: Pixels = Field(2, le=50)
-    """Width of outlines and of the uncertainty circle."""
-    font: str | None = None
-    """A TrueType file, for scripts that DejaVu Sans lacks."""
+PROTOCOL_VERSION = 2
+MAX_BLOCKS = 1000
+MAX_FACTORS = 12
+MAX_LEVELS = 100
+_Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if _is_list(given) else [given])]
+_Overlay = Annotated[Overlay, BeforeValidator(lambda given: {} if given is None else given)]
 
 
-class StartDot(Settings):
-    """The dot that gaze must rest on before the array or scene appears."""
-
-    radius_px: Pixels = Field(6, le=200)
-    """Size of the dot."""
-    tolerance_px: Pixels = 50
-    """How near gaze must be."""
-    dwell_s: Seconds = 0.3
-    """How long gaze must stay."""
-    timeout_s: Period = 10.0
-    """After this long, the operator is offered a recalibration."""
+def _is_list(given: Any) -> bool:
+    return isinstance(given, list | tuple)
 
 
-class Foraging(Settings):
-    """Hybrid foraging."""
+class Factor(Settings):
+    """Something that the study varies. Its name becomes a column of `trials`."""
 
-    pictures: str | None = None
-    """A folder of object pictures. By default, the built-in ones."""
-    timing: Literal["human", "as-published"] = "human"
-    """`as-published` is how the published model was tested: 24 s, no shuffles, and its step costs."""
-    rows: Whole = Field(16, ge=2, le=64)
-    """Rows of the array."""
-    columns: Whole = Field(16, ge=2, le=64)
-    """Columns of the array."""
-    cell_px: Pixels = Field(64, ge=8, le=512)
-    """Side of a cell, and of the picture in it."""
-    status_band_px: Pixels = 56
-    """Room above the array for the score and the clicks left."""
-    max_clicks: Whole = Field(20, ge=1, le=9999)
-    """Clicks in a trial. Targets, distractors and blanks each use one."""
-    time_limit_s: Period = 30.0
-    """Longest that an array is shown."""
-    shuffle_period_s: Period | None = 3.0
-    """Time between shuffles; null for none."""
-    distractor_points: Whole = Field(-1, ge=-9999, le=0)
-    """Points for a click on a distractor."""
-    distractor_types: Whole = Field(9, ge=1, le=200)
-    """Different distractor pictures in a block."""
-    foils: Whole = Field(3, ge=0, le=8)
-    """Pictures beside the targets in the second recognition test."""
-    retry_s: Seconds = 1.5
-    """How long the message after a recognition error stays."""
-    blank_s: Period = 0.2
-    """Blank between the array and the trial's summary."""
-    summary_s: Seconds = 2.0
-    """How long the trial's summary stays."""
-    condition_table: str | None = None
-    """A CSV or xlsx table of further conditions."""
-    conditions: dict[str, Condition] = Field(default_factory=dict, validate_default=True)
-    """Conditions by name. The seven published ones are always there, unless redefined."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _apply_timing(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.get("timing") == "as-published":
-            return {"time_limit_s": 24.0, "shuffle_period_s": None, **given}
-        return given
-
-    @field_validator("conditions", mode="before")
-    @classmethod
-    def _add_published(cls, given: Any) -> Any:
-        return {**PUBLISHED_CONDITIONS, **(given or {})} if isinstance(given or {}, dict) else given
+    varies: Literal["participants", "blocks", "trials"]
+    """Between which. One that varies by block or trial applies in the blocks that `cross` it."""
+    levels: dict[str, _Overlay] = Field(min_length=1, max_length=MAX_LEVELS)
+    """Each level's name, with the settings that it lays over the protocol; `{}` for none."""
+    ask: bool = False
+    """Between participants: true if the operator gives the level. Otherwise levels are dealt in turn."""
 
     @model_validator(mode="after")
-    def _few_enough_layouts(self) -> Self:
-        if self.shuffle_period_s and self.time_limit_s / self.shuffle_period_s > MAX_LAYOUTS:
-            raise ValueError(f"a trial may have at most {MAX_LAYOUTS} shuffles; raise shuffle_period_s")
-        return self
-
-    @property
-    def size_px(self) -> tuple[int, int]:
-        return self.columns * self.cell_px, self.rows * self.cell_px
-
-
-class Radius(Settings):
-    """The uncertainty circle. The left button grows it, the right shrinks it, and space confirms."""
-
-    start_px: Pixels = 5
-    """Radius at first."""
-    step_px: Pixels = 2
-    """Change for each press or repeat."""
-    min_px: Pixels = 3
-    """Smallest radius."""
-    max_px: Pixels = 1281
-    """Largest radius."""
-    repeat_after_s: Period = 0.3
-    """A button held this long starts to repeat."""
-    repeat_every_s: Period = 0.02
-    """Time between repeats."""
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if not self.min_px <= self.start_px <= self.max_px:
-            raise ValueError("start_px must lie from min_px to max_px")
+    def _consistent(self) -> Self:
+        if self.ask and self.varies != "participants":
+            raise ValueError("only a factor that varies between participants can be asked for; remove ask")
+        if any(not name.strip() or not name.isprintable() for name in self.levels):
+            raise ValueError("a level's name must be one line of text")
+        if len({name.casefold() for name in self.levels}) < len(self.levels):
+            raise ValueError("two levels differ only in letter case; rename one")
         return self
 
 
-class Search(Settings):
-    """Interrupted search."""
+class Until(Settings):
+    """Ends a block early, as soon as any of these is reached. The block's `trials` is then the most."""
 
-    scenes: str | None = None
-    """A CSV or xlsx scene table, a ViSioNS folder, a folder of LabelMe files or a COCO file. By default,
-    scenes made of the built-in pictures."""
-    saliency: str | None = None
-    """A folder of saliency maps named like the scenes, for nnELM's prior."""
-    generated_scenes: Count = 134
-    """How many built-in scenes to make, when `scenes` is not given."""
-    fit_within_px: tuple[Pixels, Pixels] | None = None
-    """Shrink larger scenes to fit this width and height. Logs are in the pixels shown."""
-    budgets: dict[Annotated[Whole, Field(ge=1, le=1000)], Annotated[Real, Field(gt=0)]] = Field(
-        {2: 18, 4: 20, 8: 40, 12: 56}, min_length=1
-    )
-    """Saccades allowed, each with its share of the trials."""
-    cue_s: Period = 3.0
-    """How long the target is shown."""
-    cue_scale: Real = Field(2.0, gt=0, le=20)
-    """Size of the cue, as a multiple of its own."""
-    cue_gap_s: Seconds = 0.1
-    """Blank between the cue and the start dot."""
-    min_start_distance_px: Whole = Field(300, ge=0)
-    """Least distance from the start dot to the target's centre."""
-    target_margin_px: Whole = Field(16, ge=0)
-    """A landing this far outside the target's box still finds it."""
-    linger_s: Seconds = 0.2
-    """How long the scene stays after the deciding landing."""
-    time_limit_s: Period = 20.0
-    """Longest that a scene is searched."""
-    radius: Radius = Radius()
+    time_s: Real | None = Field(None, gt=0, le=86_400)
+    """Time with the array or scene on the display, and travel. It ends the running trial."""
+    points: Whole | None = Field(None, ge=1)
+    """Points from the block's complete trials."""
+    mean: str | None = None
+    """A column of `trials`, such as `norm_score` or `found`."""
+    at_least: Real | None = None
+    """What its mean must reach."""
+    of_last: Count | None = None
+    """Over how many of the latest complete trials."""
 
-    @field_validator("budgets")
-    @classmethod
-    def _in_order(cls, budgets: dict[int, float]) -> dict[int, float]:
-        return dict(sorted(budgets.items()))
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        criterion = (self.mean, self.at_least, self.of_last)
+        if None in criterion and criterion != (None, None, None):
+            raise ValueError("give mean, at_least and of_last together")
+        if (self.time_s, self.points, self.mean) == (None, None, None):
+            raise ValueError("give time_s, points, or mean with at_least and of_last")
+        return self
+
+    def __str__(self) -> str:
+        goals = []
+        if self.time_s is not None:
+            goals.append(f"{self.time_s:g} s")
+        if self.points is not None:
+            goals.append(f"{self.points} points")
+        if self.mean is not None:
+            goals.append(
+                f"a mean {self.mean} of at least {self.at_least:g} in the last {self.of_last} trials"
+            )
+        return " or ".join(goals)
 
 
 class Block(Settings):
-    """One entry of `blocks`."""
+    """One entry of `blocks`. A block of `pages` or `questions` also holds those, and search takes `order`."""
 
-    task: Task
-    """`foraging` or `search`."""
+    model_config = ConfigDict(extra="allow")  # the task's `BLOCK_KEYS`
+
+    task: str
+    """`foraging`, `search`, `pages`, `questions`, or a task that another package has added."""
     condition: str | None = None
     """Foraging: the condition's name. Search: use only the scenes with this condition."""
     trials: Count | None = None
-    """By default 5 in foraging; search blocks without a number share the remaining scenes."""
+    """By default 5 in each cell; search blocks without a number share the remaining scenes."""
     practice: bool = False
     """A practice block keeps its place in the order, and its points are not added to the total."""
+    set: _Overlay = since_version_2({})
+    """Settings for this block alone."""
+    cross: _Names = since_version_2(())
+    """Factors to cross. Those that vary by block make one block for each combination, each with the full
+    `trials`. Those that vary by trial come equally often, shuffled."""
+    until: Until | None = since_version_2(None)
+    visit: Whole = since_version_2(1, ge=1, le=100)
+    """`run` stops when a visit ends, and `--resume` begins the next. Blocks change places within a visit."""
 
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if self.task == "foraging" and self.condition is None:
-            raise ValueError("a foraging block needs a condition, such as UnValEqPre")
-        if self.task == "search" and self.practice and self.trials is None:
-            raise ValueError("a practice block of search needs a number of trials")
-        return self
-
-
-class Breaks(Settings):
-    """Scheduled rests. Every block also opens with a screen that waits for the participant."""
-
-    after_blocks: tuple[Count, ...] = ()
-    """Positions in the running order, from 1, after which there is a break."""
-    every_trials: Count | None = None
-    """A break after every so many trials."""
-    min_s: Seconds = 30.0
-    """How long before the participant may go on."""
+    @field_validator("task")
+    @classmethod
+    def _is_installed(cls, name: str) -> str:
+        try:
+            task_named(name)
+        except GazeforageError as error:
+            raise ValueError(str(error)) from None
+        return name
 
 
 class ParticipantField(Settings):
@@ -212,16 +131,14 @@ class ParticipantField(Settings):
     """Whether an answer must be given."""
 
 
-class Protocol(Settings):
+class Protocol(TrialSettings):
     """A whole study design: complete, checked and frozen."""
 
-    version: Literal[1]
-    """Version of this format."""
     seed: Whole = Field(0, ge=0, lt=2**63)
     """With a participant's slot, it fixes everything that is drawn at random."""
-    language: Literal["en", "es"] = "en"
-    """Language of the built-in texts."""
-    blocks: tuple[Block, ...] = Field(min_length=1, max_length=1000)
+    factors: dict[str, Factor] = since_version_2({}, max_length=MAX_FACTORS)
+    """What the study varies, by name."""
+    blocks: tuple[Block, ...] = Field(min_length=1, max_length=MAX_BLOCKS)
     """The blocks of a session."""
     block_order: Literal["balanced", "mixed", "fixed"] = "balanced"
     """`balanced`: a Williams square reorders each task's blocks. `mixed`: it reorders across tasks too."""
@@ -231,19 +148,48 @@ class Protocol(Settings):
     """How long the last screen stays."""
     participant_fields: dict[str, ParticipantField] = Field(default_factory=dict)
     """What to ask about each participant, by column name."""
-    breaks: Breaks = Breaks()
-    look: Look = Look()
-    start_dot: StartDot = StartDot()
-    foraging: Foraging = Foraging()
-    search: Search = Search()
-    texts: Texts = Field(default_factory=dict, validate_default=True)
 
-    @field_validator("texts", mode="before")
+    @field_validator("factors", mode="before")
     @classmethod
-    def _fill_texts(cls, given: Any, info: ValidationInfo) -> Any:
-        built_in = LANGUAGES[info.data.get("language", "en")]
-        return {**built_in, **(given or {})} if isinstance(given or {}, dict) else given
+    def _named_like_columns(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if not re.fullmatch(r"[^\W\d]\w{0,63}", str(name)):
+                raise ValueError(
+                    f"{name} names a column, so use letters, digits and _, starting with a letter"
+                )
+        return {} if given is None else given
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_overlays_read(
+        cls, given: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        """Check what levels and blocks lay over the protocol, and store it in pixels."""
+        if not isinstance(given, dict):
+            return handler(given)
+        sections: dict[str, Any] = {name: {} for name in _tasks_in(given) if name not in cls.model_fields}
+        given = sections | given
+        reader = OverlayReader(given, cls.model_fields.keys(), info.context)
+        return validated_or_raise(reader.read(), handler, reader.faults)
+
+    def __hash__(self) -> int:
+        """Equal protocols hash alike, and cheaply, so that what is worked out from one can be cached."""
+        return hash((self.version, self.seed, len(self.blocks)))
 
     @property
-    def tasks(self) -> set[Task]:
+    def tasks(self) -> set[str]:
+        """The names of the tasks that have a block."""
         return {block.task for block in self.blocks}
+
+    @property
+    def task_order(self) -> list[str]:
+        """The same, in the order of their first blocks."""
+        return list(dict.fromkeys(block.task for block in self.blocks))
+
+
+def _tasks_in(given: dict[str, Any]) -> list[str]:
+    blocks = given["blocks"] if _is_list(given.get("blocks")) else ()
+    names = [
+        block.get("task") if isinstance(block, dict) else getattr(block, "task", None) for block in blocks
+    ]
+    return [name for name in dict.fromkeys(map(str, names)) if is_task(name)]

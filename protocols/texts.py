@@ -1,13 +1,14 @@
 """Every word that a participant reads."""
 
 import re
+from collections.abc import Sequence
 
 from pydantic import ValidationInfo, field_validator
 
 from gazeforage.protocols.settings import Settings
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_MAX_CHARACTERS = 4000
+MAX_CHARACTERS = 4000
 
 _ENGLISH = {
     "foraging_instructions": (
@@ -41,6 +42,9 @@ _ENGLISH = {
     "no_gaze": "Please look at the dot. If nothing happens, wait for the experimenter.",
     "goodbye": "That was the last trial. Thank you!",
     "total": "Total: {total} points",
+    "end_of_visit": "That is all for today. Thank you, and see you next time!",
+    "click_or_key": "Click on your answer, or press its number.",
+    "click_answer": "Click on your answer.",
 }
 _SPANISH = {
     "foraging_instructions": (
@@ -74,6 +78,9 @@ _SPANISH = {
     "no_gaze": "Mire el punto, por favor. Si no ocurre nada, espere a quien dirige la sesión.",
     "goodbye": "Ese fue el último ensayo. ¡Muchas gracias!",
     "total": "Total: {total} puntos",
+    "end_of_visit": "Eso es todo por hoy. ¡Muchas gracias, y hasta la próxima!",
+    "click_or_key": "Haga clic en su respuesta o pulse su número.",
+    "click_answer": "Haga clic en su respuesta.",
 }
 LANGUAGES = {"en": _ENGLISH, "es": _SPANISH}
 
@@ -99,12 +106,15 @@ class Texts(Settings):
     no_gaze: str
     goodbye: str
     total: str
+    end_of_visit: str
+    click_or_key: str
+    click_answer: str
 
     @field_validator("*")
     @classmethod
     def _usable(cls, text: str, info: ValidationInfo) -> str:
-        if len(text) > _MAX_CHARACTERS:
-            raise ValueError(f"a text may have at most {_MAX_CHARACTERS} characters")
+        if len(text) > MAX_CHARACTERS:
+            raise ValueError(f"a text may have at most {MAX_CHARACTERS} characters")
         known = _PLACEHOLDER.findall(_ENGLISH[info.field_name or ""])
         for name in _PLACEHOLDER.findall(text):
             if name not in known:
@@ -113,6 +123,11 @@ class Texts(Settings):
         return text
 
 
-def fill(text: str, **numbers: float) -> str:
-    """Put numbers in place of `{placeholders}`. Any other braces are plain text."""
-    return _PLACEHOLDER.sub(lambda match: f"{numbers[match[1]]:.12g}", text)
+def fill(text: str, **numbers: float | Sequence[float]) -> str:
+    """Put numbers in place of `{placeholders}`; several, as `10/20`. Any other braces are plain text."""
+
+    def written(match: re.Match[str]) -> str:
+        given = numbers[match[1]]
+        return "/".join(f"{number:.12g}" for number in (given if isinstance(given, Sequence) else [given]))
+
+    return _PLACEHOLDER.sub(written, text)

@@ -1,6 +1,7 @@
 """What a study's stimuli are, without their pixels. Plans are drawn from it, and journals store it."""
 
 import hashlib
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -36,8 +37,31 @@ class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     scale: float = 1.0
     condition: str | None = None
     extra: dict[str, str] = {}
+    max_saccades: int | None = None
+    """Its own budget, in place of the protocol's."""
+    version_of: str | None = None
+    """Scenes with the same name here are versions of one, of which a participant sees one."""
 
 
-class Catalogue(Struct, frozen=True, forbid_unknown_fields=True):
+class Illustration(Struct, frozen=True, array_like=True):
+    """Any other picture that a task shows, such as one on a page. Its gallery key is `picture/` and its name."""
+
+    name: str
+    digest: str
+    size_px: Size
+
+
+Stimulus = Item | Scene | Illustration
+
+
+class Catalogue(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     items: tuple[Item, ...] = ()
     scenes: tuple[Scene, ...] = ()
+    pictures: tuple[Illustration, ...] = ()
+
+    def scene_named(self, name: str) -> Scene:
+        return self._scenes_by_name[name]
+
+    @cached_property
+    def _scenes_by_name(self) -> dict[str, Scene]:
+        return {scene.name: scene for scene in self.scenes}

@@ -1,13 +1,15 @@
 """Pictures by key: the only way from a `Screen` to pixels."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from PIL import Image
 
-Kind = Literal["item", "scene", "cue", "saliency"]
+from gazeforage.stimuli.catalogue import Illustration, Item, Scene, digest_of
+
+Kind = Literal["item", "scene", "cue", "saliency", "picture"]
 
 
 def key_of(kind: Kind, name: str) -> str:
@@ -26,6 +28,23 @@ class Source(NamedTuple):
     load: Callable[[], Image.Image]
 
 
+class Stimuli(NamedTuple):
+    """What a task has loaded: entries for the catalogue, and each picture's `Source` by its gallery key."""
+
+    items: tuple[Item, ...] = ()
+    scenes: tuple[Scene, ...] = ()
+    pictures: tuple[Illustration, ...] = ()
+    sources: Mapping[str, Source] = {}
+
+
+def remembered_key(key: str) -> str:
+    """Return the key by which an agent knows a picture that it has memorised.
+
+    It gives the same pixels, but cannot be matched with the key of anything on the display.
+    """
+    return f"remembered/{digest_of('remembered', key)}"
+
+
 class Gallery:
     """The pixels of a study's stimuli. It knows nothing of targets, so agents may hold it.
 
@@ -40,22 +59,39 @@ class Gallery:
         self._load_item = lru_cache(maxsize=1024)(self._read)
 
     def _read(self, key: str) -> Image.Image:
-        return self._sources[key].load()
+        return self._source(key).load()
+
+    def _source(self, key: str) -> Source:
+        return self._remembered[key] if key.startswith("remembered/") else self._sources[key]
+
+    @cached_property
+    def _remembered(self) -> dict[str, Source]:
+        items = {remembered_key(key): self._sources[key] for key in self.keys("item")}
+        return {key: Source(digest_of("remembered", each.digest), each.load) for key, each in items.items()}
 
     def renamed(self, keys: Mapping[str, str]) -> "Gallery":
-        """Return a gallery in which each of `keys` has the picture that its value has here, if any."""
-        return Gallery({new: self._sources[old] for new, old in keys.items() if old in self}, self.font)
+        """Return a gallery in which each of `keys` has the picture that its value has here, if any.
+
+        Keys of a task's own making stay as they are.
+        """
+        moved = {new: self._sources[old] for new, old in keys.items() if old in self}
+        kept = {
+            key: source
+            for key, source in self._sources.items()
+            if key.partition("/")[0] not in get_args(Kind)
+        }
+        return Gallery(moved | kept, self.font)
 
     def __contains__(self, key: str) -> bool:
-        return key in self._sources
+        return key in self._sources or key in self._remembered
 
     def keys(self, kind: Kind) -> list[str]:
         """Return the keys of one kind, in a stable order."""
         return [key for key in self._sources if key.startswith(key_of(kind, ""))]
 
     def image(self, key: str) -> Image.Image:
-        return self._load_item(key) if key.startswith("item/") else self._load(key)
+        return self._load_item(key) if key.startswith(("item/", "remembered/")) else self._load(key)
 
     def digest(self, key: str) -> str:
         """Return a content digest, for caching features."""
-        return self._sources[key].digest
+        return self._source(key).digest

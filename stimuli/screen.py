@@ -5,21 +5,8 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from gazeforage.stimuli.geometry import Box, Colour, Size
+from gazeforage.stimuli.prompts import Prompt
 
-Phase = Literal[
-    "instructions",  # also block openings and the end of a break; the space bar goes on
-    "blank",  # between trials, and any other timed screen with nothing on it
-    "message",  # timed: feedback, a failed test, a break, the goodbye
-    "memorise",
-    "recognise_value",
-    "recognise_targets",
-    "cue",
-    "start_dot",
-    "array",
-    "scene",
-    "location",
-    "radius",
-]
 POINTER_DOT_RADIUS_PX = 3
 
 
@@ -133,20 +120,50 @@ class Spot(Struct, frozen=True):
     timeout_s: float
 
 
-class Screen(Struct, frozen=True):
-    """One display. Elements are drawn in order, in stimulus pixels.
+class Area(Struct, frozen=True):
+    """An interest area for Data Viewer: a `label` and a `box`. It is not drawn, and no agent is told of it."""
 
-    `size_px` is the array or scene. `band_px` is room above it, at negative y, for a status line.
-    The two together are centred on the display.
+    label: str
+    box: Box
+
+
+class Screen(Struct, frozen=True):
+    """One display, as data. `Stage.make_screen` fills in its size and background.
+
+    Attributes
+    ----------
+    phase
+        Its name, for the EDF and the operator. Only its own task may act on that.
+    size_px, band_px
+        The array, scene or page, and room above it at negative y. Together they are centred on the display.
+    elements
+        What is drawn, in order, in pixels from the top left of `size_px`.
+    pointer
+        How the mouse is shown.
+    spot, prompt
+        What it wants: gaze on a point, and a key or a click.
+    timed
+        Whether it is the stimulus: fixations, track loss and dropped frames are counted while it is shown.
+    areas
+        Its interest areas.
+    layout
+        Raise it when a timed screen changes as a whole, as in a shuffle. The EDF and the photodiode mark that.
+    ink
+        The colour of what the window adds, such as the pointer's dot.
     """
 
-    phase: Phase
+    phase: str
     size_px: Size
     background: Colour
     elements: tuple[Element, ...] = ()
     band_px: int = 0
     pointer: Literal["hidden", "arrow", "dot"] = "hidden"
     spot: Spot | None = None
+    prompt: Prompt | None = None
+    timed: bool = False
+    areas: tuple[Area, ...] = ()
+    layout: int = 0
+    ink: Colour = (0, 0, 0)
 
     def origin_px(self, display_px: Size) -> tuple[int, int]:
         """Return where the stimulus origin lies on a display, from the display's top left."""

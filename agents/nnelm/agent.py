@@ -27,6 +27,7 @@ from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
 from gazeforage.agents.nnelm.sight import SceneMaps, Sight, SightOptions, Similarity
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.gallery import Gallery, key_of, name_of
 from gazeforage.stimuli.geometry import Box, Point
 
@@ -68,9 +69,12 @@ class NnELM(Agent):
         self.similarity = options.similarity or self.similarity
         self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset, resolved))
         self._template = lru_cache(maxsize=2048)(self._make_template)
-        self._forager = Forager(
-            protocol, self.sight, self._observer, self.decision_maps, self.oracle_informed
-        )
+        self._forager = Forager(self.sight, self._observer, self.decision_maps, self.oracle_informed)
+
+    def refusal(self, task: str, settings: TrialSettings) -> str | None:
+        if task == "foraging" and min(map(min, settings.foraging.played.values)) <= 0:
+            return f"{settings.foraging.condition} has `values` of 0 or less"
+        return super().refusal(task, settings)
 
     def prepare(self) -> None:
         if "search" in self.protocol.tasks:
@@ -106,7 +110,7 @@ class NnELM(Agent):
         x_px, y_px = belief.lattice.centre(best)
         if best in belief.target_cells:
             # As published, to fixate a cell that the target touches is to find it, whatever the margin.
-            left, top, right, bottom = view.truth().grown(self.protocol.search.target_margin_px).corners
+            left, top, right, bottom = view.truth().grown(view.settings.search.target_margin_px).corners
             x_px, y_px = min(max(x_px, left), right - 1), min(max(y_px, top), bottom - 1)
         wait_s = FIXATION_S if belief.looks == 1 else 0.0
         return Move(x_px, y_px, FIXATION_S, wait_s=wait_s, decision_map=decision_map)
@@ -124,7 +128,7 @@ class NnELM(Agent):
     def locate(self, view: SceneView, radius_trait: float) -> Report:
         click_px, guess = self._click(view)
         radius_px = self.radius.draw(view.rng, radius_trait, guess, view.memory.posterior)
-        return Report(*click_px, max(radius_px, self.protocol.search.radius.start_px))
+        return Report(*click_px, max(radius_px, view.settings.search.radius.start_px))
 
     def _click(self, view: SceneView) -> tuple[Point, bool]:
         belief, target_px = view.memory, view.truth().centre

@@ -18,7 +18,6 @@ from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
 from gazeforage.agents.nnelm.observer import Observer, template
 from gazeforage.agents.nnelm.sight import Sight
 from gazeforage.agents.pace import STEP_S, foraging_step
-from gazeforage.protocols.schema import Protocol
 
 _TARGET_ODDS = 0.3 / 0.7
 """Before any look, that an item is some target: the published prevalence."""
@@ -38,7 +37,6 @@ class _Layout:
 
 @dataclass(frozen=True)
 class Forager:
-    protocol: Protocol
     sight: Sight
     observer_of: Callable[[Lattice], Observer]
     decision_maps: Callable[[Observer, Tensor], Tensor]
@@ -59,12 +57,12 @@ class Forager:
             weights = worth + 1e-12  # an array can be empty of all that is wanted
             posterior = observer.tensor(weights[None] / weights.sum())
             decision_map = self.decision_maps(observer, posterior)[0].cpu().numpy()
-        step = foraging_step(self.protocol, grid.box(int(decision_map.argmax())).centre, click=click)
+        step = foraging_step(view.settings, grid.box(int(decision_map.argmax())).centre, click=click)
         return step._replace(decision_map=decision_map)
 
     def _aspiration(self, view: ArrayView) -> float:
         """Return the least value worth a click: the top value, times the share of time that is to spare."""
-        settings = self.protocol.foraging
+        settings = view.settings.foraging
         spare_s = settings.time_limit_s - view.time_s - view.clicks_left * STEP_S[settings.timing][True]
         return max(view.values) * spare_s / settings.time_limit_s
 

@@ -9,6 +9,7 @@ from gazeforage.agents.vf.seer import Seer, SeerOptions
 from gazeforage.agents.vf.weights import SHIPPED, load_network
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
@@ -35,12 +36,6 @@ class VF(Seer):
         self.network, recipe = load_network(path, resolve_device(device))
         if recipe.agent != self.name:
             raise GazeforageError(f"{path} holds weights for the agent {recipe.agent}, not for {self.name}.")
-        shape = (protocol.foraging.rows, protocol.foraging.columns)
-        if recipe.network.kind == "published" and "foraging" in protocol.tasks and shape != (PAPER_SIDE,) * 2:
-            raise GazeforageError(
-                f"{self.name} plays only arrays of {PAPER_SIDE} × {PAPER_SIDE}; "
-                f"found {shape[0]} × {shape[1]}. The agent vf plays any."
-            )
         if "backbone" not in options.model_fields_set:
             trained = recipe.model_dump(include={"backbone", "backbone_weights"} - options.model_fields_set)
             options = options.model_copy(update=trained)
@@ -48,6 +43,12 @@ class VF(Seer):
         self.recipe = recipe
         super().__init__(protocol, gallery, device, options)
         self.weights[self.name] = digest_of(path.read_bytes())
+
+    def refusal(self, task: str, settings: TrialSettings) -> str | None:
+        shape = (settings.foraging.rows, settings.foraging.columns)
+        if task == "foraging" and self.recipe.network.kind == "published" and shape != (PAPER_SIDE,) * 2:
+            return f"it plays only arrays of {PAPER_SIDE} × {PAPER_SIDE}, not {shape[0]} × {shape[1]}; vf plays any"
+        return super().refusal(task, settings)
 
     def decide(self, glance: Glance) -> Decision:
         decision: Decision = self.network(glance)[0]

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from gazeforage.agents.threads import one_thread
 from gazeforage.agents.vf.fitted import FittedVF
 from gazeforage.agents.vf.habits import Habits
+from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.agents.vf.practice import Practice
 from gazeforage.agents.vf.twin import Deck, deal
-from gazeforage.protocols.conditions import MAX_TARGETS
 
 Floats = NDArray[np.float64]
 ROUNDS = 16

@@ -82,7 +82,7 @@ class FittedVF(VF):
         ]
 
     def _limited(self, views: Sequence[ArrayView], traits: Tensor) -> Glance:
-        rules, glance = self.protocol.foraging, self.glance(views)
+        glance = self.glance(views)
         first = self.habits.first_rate(glance.values).tolist()
         before = [view.memory.earned or (rate, 0, 0.0) for view, rate in zip(views, first, strict=False)]
         changes = [
@@ -91,11 +91,12 @@ class FittedVF(VF):
         rate = self.habits.next_rate(*self.padded(changes).unbind(1))
         for view, own in zip(views, rate.tolist(), strict=False):
             view.memory.earned = (own, view.score, view.time_s)
-        period_s = rules.shuffle_period_s or 0
+        layout_s = [v.time_s - v.grid.layout * (v.settings.foraging.shuffle_period_s or 0) for v in views]
+        spare_s = [(v.settings.foraging.time_limit_s - v.time_s) / max(1, v.clicks_left) for v in views]
         return self.habits.limit(
             glance,
             traits,
             rate,
-            layout_s=self.padded([view.time_s - view.grid.layout * period_s for view in views]),
-            spare_s=self.padded([(rules.time_limit_s - v.time_s) / max(1, v.clicks_left) for v in views]),
+            layout_s=self.padded(layout_s),
+            spare_s=self.padded(spare_s),
         )

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gazeforage.agents.vf.glance import CERTAIN, Decision, Glance, standardised
+from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.agents.vf.recipe import Shape
-from gazeforage.protocols.conditions import MAX_TARGETS
 
 PAPER_SIDE = 16
 """The published network has a position embedding for each cell of a square array."""

@@ -7,11 +7,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from gazeforage.agents.vf.glance import Decision, Glance
+from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.agents.vf.networks import Network
 from gazeforage.agents.vf.practice import Practice
 from gazeforage.agents.vf.recipe import Recipe, Stage
 from gazeforage.agents.vf.twin import Result
-from gazeforage.protocols.conditions import MAX_TARGETS
 
 
 class Experience(NamedTuple):

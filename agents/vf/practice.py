@@ -8,10 +8,10 @@ from torch import Tensor
 from gazeforage.agents.pace import SACCADE_S, STEP_S
 from gazeforage.agents.vf.glance import IOR_DECAY, Glance, inhibition, leave
 from gazeforage.agents.vf.habits import N_NORMALS, N_TRAITS, N_UNIFORMS, Act, Habits
+from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.agents.vf.twin import Deck, Result, Trials, Twin
 from gazeforage.agents.vision.table import Table, eccentricities
-from gazeforage.protocols.conditions import MAX_TARGETS
-from gazeforage.protocols.schema import Foraging
+from gazeforage.protocols.foraging.settings import ForagingSettings
 
 
 class Foragers(NamedTuple):
@@ -45,7 +45,7 @@ def _where(chosen: Tensor, these: State, others: State) -> State:
 class Practice:
     def __init__(
         self,
-        rules: Foraging,
+        rules: ForagingSettings,
         table: Table,
         deck: Deck,
         generator: torch.Generator,

@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 from gazeforage.agents.vf.glance import IOR_DECAY
 from gazeforage.agents.vf.habits import Habits
 from gazeforage.agents.vision.foveation import Optics
-from gazeforage.protocols.schema import Foraging
+from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.settings import Settings
 from gazeforage.stimuli.errors import GazeforageError, closest
 
@@ -79,7 +79,7 @@ class Recipe(Settings):
     network: Shape
     backbone: str = "resnet18.a1_in1k"
     backbone_weights: str = "pretrained"
-    foraging: Foraging = Foraging()
+    foraging: ForagingSettings = ForagingSettings()
     """The rules, as in a protocol."""
     conditions: tuple[str, ...] = Field(min_length=1)
     """Each trial draws one."""

@@ -15,15 +15,15 @@ from torch import Tensor
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView, View
 from gazeforage.agents.pace import foraging_step
 from gazeforage.agents.vf.glance import CERTAIN, IOR_DECAY, Decision, Glance, inhibition, leave
+from gazeforage.agents.vf.limits import MAX_TARGETS, targets_refusal
 from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
 from gazeforage.agents.vision.cues import SIDE, CueMaps, lattice_cell
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.agents.vision.foveation import Optics, Retina
 from gazeforage.agents.vision.table import Table, eccentricities, load_table
-from gazeforage.protocols.conditions import MAX_TARGETS
 from gazeforage.protocols.schema import Protocol
-from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.gallery import Gallery, key_of, name_of
+from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.stimuli.gallery import Gallery, key_of, name_of, remembered_key
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.pool import builtin_pool
 from gazeforage.stimuli.screen import Grid
@@ -69,17 +69,12 @@ class Seer(Agent, ABC):
         self._device = resolve_device(device)
         self.device = self._device.type
         self._batch = _BATCH[self.device]
-        cells = protocol.foraging.rows * protocol.foraging.columns
-        if options.vision == "image" and "foraging" in protocol.tasks and cells > MAX_IMAGE_CELLS:
-            raise GazeforageError(
-                f"vision=image takes arrays of at most {MAX_IMAGE_CELLS} cells; found {cells}. "
-                "Use vision=table."
-            )
         if options.beta is not None:
             self.optics = self.optics._replace(beta=options.beta)
         backbone = Backbone(options, self._device)
         self.weights[backbone.name] = backbone.digest
         self._retina = Retina(backbone, gallery, protocol.look.background)
+        self._remembered = {remembered_key(key): self._retina.index[key] for key in self._retina.keys}
         self._cues = CueMaps(backbone, gallery)
 
     @abstractmethod
@@ -94,6 +89,18 @@ class Seer(Agent, ABC):
             retina = Retina(retina.backbone, Gallery(builtin_pool().sources), self.protocol.look.background)
         return load_table(retina, self.optics)
 
+    def refusal(self, task: str, settings: TrialSettings) -> str | None:
+        if task != "foraging":
+            return super().refusal(task, settings)
+        cells = settings.foraging.rows * settings.foraging.columns
+        if self.options.vision == "image" and cells > MAX_IMAGE_CELLS:
+            return (
+                f"vision=image takes arrays of at most {MAX_IMAGE_CELLS} cells, not {cells}; use vision=table"
+            )
+        if settings.look.background != self.protocol.look.background:
+            return "it sees all arrays on the protocol's `look.background`"
+        return targets_refusal(settings.foraging)
+
     def prepare(self) -> None:
         if self.options.vision == "table":
             _ = self.table
@@ -104,7 +111,13 @@ class Seer(Agent, ABC):
                 self._cues.sharp(scene, key_of("cue", name_of(scene)))
 
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
-        return list(self._in_batches(views, self._forage))
+        by_shape: dict[tuple[int, int, int], list[ArrayView]] = {}
+        for view in views:
+            by_shape.setdefault((view.grid.rows, view.grid.columns, view.grid.cell_px), []).append(view)
+        moves: dict[int, Move] = {}
+        for alike in by_shape.values():
+            moves |= zip(map(id, alike), self._in_batches(alike, self._forage), strict=True)
+        return [moves[id(view)] for view in views]
 
     def search(self, views: Sequence[SceneView]) -> list[Move]:
         return list(self._in_batches(views, self._search))
@@ -143,7 +156,7 @@ class Seer(Agent, ABC):
     def _forage(self, views: Sequence[ArrayView]) -> list[Move]:
         cells, clicks, maps = self._choose(views, self.glance(views), views[0].grid.columns)
         return [
-            foraging_step(self.protocol, view.grid.box(cell).centre, click=click)._replace(
+            foraging_step(view.settings, view.grid.box(cell).centre, click=click)._replace(
                 decision_map=wanted
             )
             for view, cell, click, wanted in zip(views, cells.tolist(), clicks.tolist(), maps, strict=False)
@@ -181,7 +194,7 @@ class Seer(Agent, ABC):
             unused = [0] * (MAX_TARGETS - len(view.targets))
             trace = torch.zeros(len(grid.cells), device=self._device)
             view.memory = Memory(
-                [index[key] for key in view.targets] + unused, [*view.values, *unused], trace
+                [self._remembered[key] for key in view.targets] + unused, [*view.values, *unused], trace
             )
         memory: Memory = view.memory
         if memory.grid is not grid:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from gazeforage.agents.vf import weights
+from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.agents.vf.networks import Network, Published, build_network
 from gazeforage.agents.vf.ppo import Learner
 from gazeforage.agents.vf.practice import Foragers, Practice
@@ -21,10 +22,9 @@ from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.agents.vision.foveation import Retina
 from gazeforage.agents.vision.table import load_table
-from gazeforage.protocols.arrays import BlockPictures, draw_items
-from gazeforage.protocols.conditions import MAX_TARGETS
+from gazeforage.protocols.foraging.arrays import draw_items
 from gazeforage.protocols.randomness import one_of, shuffled
-from gazeforage.protocols.schema import Look
+from gazeforage.protocols.trial_settings import Look
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 
@@ -138,7 +138,7 @@ def _deck(recipe: Recipe, pictures: Sequence[int]) -> Deck:
     for _ in range(_DECK_SIZE):
         condition = recipe.foraging.conditions[one_of(rng, recipe.conditions)]
         values = one_of(rng, condition.values)
-        items = draw_items(condition, BlockPictures(("",) * len(values), values, ("",), ()), rng)
+        items = draw_items(condition, len(values), 1, rng)
         slots = shuffled(rng, range(len(values)))
         arrays.append(([values[slot] for slot in slots], [items.count(slot) for slot in slots]))
         n_items.append(len(items))

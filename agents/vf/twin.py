@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gazeforage.protocols.conditions import MAX_TARGETS
-from gazeforage.protocols.schema import Foraging
+from gazeforage.agents.vf.limits import MAX_TARGETS
+from gazeforage.protocols.foraging.settings import ForagingSettings
 
 
 class Deck(NamedTuple):
@@ -23,7 +23,7 @@ class Deck(NamedTuple):
 
 
 def deal(
-    rules: Foraging,
+    rules: ForagingSettings,
     arrays: Sequence[tuple[Sequence[int], Sequence[int]]],
     pictures: Sequence[int],
     rng: np.random.Generator,
@@ -72,7 +72,7 @@ class Result(NamedTuple):
 class Twin:
     """Nothing here waits for the device, so a GPU's queue stays full."""
 
-    def __init__(self, rules: Foraging, generator: torch.Generator) -> None:
+    def __init__(self, rules: ForagingSettings, generator: torch.Generator) -> None:
         self.rules = rules
         self.blank = MAX_TARGETS + rules.distractor_types
         self._generator = generator

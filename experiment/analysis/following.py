@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 from gazeforage.agents.base import Agent, ArrayView, Move, SceneView
 from gazeforage.agents.nnelm.lattice import CELL_PX, lattice_of
 from gazeforage.agents.registry import load_agent
+from gazeforage.experiment.analysis.planned import PlannedSettings
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.randomness import Stream, stream_rng
-from gazeforage.protocols.schema import Task
+from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError, closest
-from gazeforage.stimuli.gallery import key_of
+from gazeforage.stimuli.gallery import key_of, remembered_key
 from gazeforage.stimuli.geometry import Box
 from gazeforage.stimuli.screen import Grid
 
@@ -40,7 +41,7 @@ class Followed(NamedTuple):
     """The agent's view after the last fixation."""
 
 
-def load_player(name: str, study: Study, task: Task, device: str, options: Mapping[str, Any] | None) -> Agent:
+def load_player(name: str, study: Study, task: str, device: str, options: Mapping[str, Any] | None) -> Agent:
     """Return an agent for one of a study's tasks, so that nothing is loaded for the other."""
     blocks = tuple(block for block in study.protocol.blocks if block.task == task)
     if not blocks:
@@ -62,10 +63,11 @@ def follow(study: Study, tables: Tables, agent: Agent, *, seed: int = 0) -> Iter
     fixations = tables.fixations.dropna(subset=["x_px", "y_px"])
     places, rows_of = fixations[["x_px", "y_px"]].to_numpy(float), fixations.groupby(KEYS).indices
     scenes = {scene.name: scene for scene in study.catalogue.scenes}
+    settings_of = PlannedSettings(study, tables)
     trials: Iterator[Any] = (t for t in tables.trials.itertuples() if (t.participant, t.trial) in rows_of)
     while batch := list(islice(trials, _BATCH)):
         paths = [places[rows_of[trial.participant, trial.trial]] for trial in batch]
-        commons = [_common(agent.playing(trial.task), trial, seed) for trial in batch]
+        commons = [_common(agent.playing(trial.task), trial, settings_of(trial), seed) for trial in batch]
         searches = {
             n: _scene_view(agent, scenes[trial.scene], commons[n])
             for n, trial in enumerate(batch)
@@ -76,7 +78,7 @@ def follow(study: Study, tables: Tables, agent: Agent, *, seed: int = 0) -> Iter
             view: Any = searches.get(n)
             if view is None:
                 own = fixations.iloc[rows_of[trial.participant, trial.trial]]
-                view, maps[n] = _forage_maps(study, tables, agent.playing("foraging"), trial, own, commons[n])
+                view, maps[n] = _forage_maps(tables, agent.playing("foraging"), trial, own, commons[n])
             yield Followed(trial.participant, trial.trial, paths[n], np.array(maps[n], dtype=float), view)
 
 
@@ -166,12 +168,13 @@ def grid_paths(tables: Tables) -> Tables:
     return replace(tables, trials=trials, fixations=fixations)
 
 
-def _common(agent: Agent, trial: Any, seed: int) -> dict[str, Any]:
+def _common(agent: Agent, trial: Any, settings: TrialSettings, seed: int) -> dict[str, Any]:
     who = zlib.crc32(trial.participant.encode())
     return {
         "rng": stream_rng(seed, Stream.AGENT, who, trial.trial),
         "traits": agent.draw_traits(stream_rng(seed, Stream.TRAITS, who)),
         "fixations": [],
+        "settings": settings,
         "wants_map": True,
     }
 
@@ -207,7 +210,7 @@ def _search_maps(
 
 
 def _forage_maps(
-    study: Study, tables: Tables, agent: Agent, trial: Any, fixations: pd.DataFrame, common: dict[str, Any]
+    tables: Tables, agent: Agent, trial: Any, fixations: pd.DataFrame, common: dict[str, Any]
 ) -> tuple[ArrayView, list[NDArray[np.floating]]]:
     """Show the agent the array as it stood at the end of each fixation."""
     layouts, clicks, targets = (
@@ -216,11 +219,15 @@ def _forage_maps(
     )
     if layouts.empty:
         raise GazeforageError("An agent can follow a foraging trial only with the table of its layouts.")
-    settings = study.protocol.foraging
+    settings = common["settings"].foraging
     empty = Grid(settings.rows, settings.columns, settings.cell_px, ())
     keys = tuple(key_of("item", name) for name in targets["item"])
     view = ArrayView(
-        grid=empty, targets=keys, values=tuple(targets["value"].tolist()), clicks_left=0, **common
+        grid=empty,
+        targets=tuple(map(remembered_key, keys)),
+        values=tuple(targets["value"].tolist()),
+        clicks_left=0,
+        **common,
     )
     if agent.oracle_informed:
         view.truth = lambda: [keys.index(key) if key in keys else -1 for key in view.grid.cells]

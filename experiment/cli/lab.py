@@ -33,13 +33,14 @@ def run(
     ] = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Watch an agent play instead.")] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on with a session that was cut short.")
+        bool, typer.Option("--resume", help="Go on with a session, or begin its next visit.")
     ] = False,
     trials: Annotated[
         int | None, typer.Option(metavar="N", help="Stop, resumably, after N more trials.")
     ] = None,
     field: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Answer a participant field. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="A participant field, or a factor's level. Repeatable."),
     ] = None,
     slot: Annotated[int | None, typer.Option(help="The plan that a rehearsal or an agent plays.")] = None,
     device: Device = "auto",

@@ -10,26 +10,23 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from gazeforage.experiment.exports.gaze import checked_samples
 from gazeforage.experiment.exports.physio import PhysioFile
 from gazeforage.experiment.exports.writers import cells_of
-from gazeforage.experiment.records.columns import Column
 from gazeforage.experiment.records.naming import THEIR_PREFIX
 from gazeforage.experiment.records.reading import Rows, columns_of, rows_of
-from gazeforage.experiment.records.rows import Row
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.experiment.study.rig import Rig
+from gazeforage.protocols.columns import Column, Row
+from gazeforage.protocols.design import blocks_of
+from gazeforage.protocols.registry import task_named
 from gazeforage.stimuli.errors import GazeforageError
 
 DESCRIPTION_FILE = "dataset_description.json"
-_TASKS = {
-    "foraging": "Hybrid foraging: click on memorised targets of different values among shuffling items.",
-    "search": "Interrupted search: the scene vanishes after a few saccades; report where the target was.",
-}
 _EVENTS = (
     Column("onset", "number", "Seconds on the launch's clock."),
     Column("duration", "number", "Seconds."),
@@ -40,7 +37,7 @@ _EVENTS = (
     Column("item", "text", "Foraging: the picture looked at or clicked."),
     Column("points", "integer", "Foraging: points won or lost by a click."),
 )
-_README = """Hybrid foraging and interrupted search, exported by gazeforage.
+_README = """An eye-tracking study, exported by gazeforage. If it has several visits, each is a session.
 
 participants.tsv says who or what played (kind) and where gaze came from (tracker). Each launch of a task is
 one run. Its beh file has a row for each trial, and its events file has stimuli, fixations and clicks. Only
@@ -55,10 +52,13 @@ def write_bids(runs: Runs, out: Path) -> None:
     people: list[Row] = []
     labels: set[str] = set()
     tasks: set[str] = set()
+    has_visits = any(session.protocol.blocks[-1].visit > 1 for session in runs)
     for session, rows in rows_of(runs):
-        if session is not None and rows["trials"]:
+        if session is not None and (rows["trials"] or rows["answers"]):
             subject = _subject(rows["participants"][0]["participant"], labels)
-            _write_subject(session, rows, columns["trials"], out, subject)
+            layout = _Layout(out, subject, _visit_of_each_block(session) if has_visits else None)
+            _write_subject(session, rows, columns["trials"], layout)
+            _write_answers(rows["answers"], columns["answers"], layout)
             person = {_beside_the_label(name): cell for name, cell in rows["participants"][0].items()}
             people.append(person | {"participant_id": subject})
             tasks.update(trial["task"] for trial in rows["trials"])
@@ -69,8 +69,8 @@ def write_bids(runs: Runs, out: Path) -> None:
     _table(out / "participants.tsv", about, people)
     _json(out / "participants.json", _described(about[1:]))
     for task in tasks:
-        named = {"TaskName": task, "TaskDescription": _TASKS.get(task, task)}
-        _json(out / f"task-{task}_beh.json", named | _described(columns["trials"]))
+        named = {"TaskName": task, "TaskDescription": (task_named(task).__doc__ or task).splitlines()[0]}
+        _json(out / f"task-{_letters_and_digits(task)}_beh.json", named | _described(columns["trials"]))
     made_by = [{"Name": "gazeforage", "Version": version("gazeforage")}]
     _json(
         out / DESCRIPTION_FILE,
@@ -105,9 +105,29 @@ def keep_description(earlier: Path, draft: Path) -> None:
     _json(draft, description)
 
 
-def _run_stem(subject: str, trial: Row) -> Path:
-    """Return how the files of a trial's run begin, from the data set's root. Only this knows the layout."""
-    return Path(subject, "beh", f"{subject}_task-{trial['task']}_run-{trial['segment']}")
+class _Layout(NamedTuple):
+    """Where one subject's files go. `visits` has each block's visit, or is None if there are no sessions."""
+
+    out: Path
+    subject: str
+    visits: Sequence[int] | None
+
+    def run_stem(self, task: str, row: Row) -> Path:
+        """Return how the files of the run begin that holds a trial or an answer."""
+        folders = [self.subject]
+        if self.visits is not None:
+            folders.append(f"ses-{self.visits[row['block'] - 1]}")
+        name = "_".join([*folders, f"task-{_letters_and_digits(task)}", f"run-{row['segment']}"])
+        return self.out.joinpath(*folders, "beh", name)
+
+
+def _visit_of_each_block(session: RecordedSession) -> list[int]:
+    """Blocks change places only within a visit, so their order does not matter."""
+    return [block.entry.visit for block in blocks_of(session.protocol, session.header.levels)]
+
+
+def _letters_and_digits(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", name)) or "x"
 
 
 def _run_file(stem: Path, ending: str) -> Path:
@@ -116,7 +136,7 @@ def _run_file(stem: Path, ending: str) -> Path:
 
 def _subject(participant: str, taken: set[str]) -> str:
     """Return a label of letters and digits that no one else has, whatever the case."""
-    label = base = re.sub(r"[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", participant)) or "x"
+    label = base = _letters_and_digits(participant)
     repeats = 1
     while label.lower() in taken:
         repeats += 1
@@ -141,10 +161,18 @@ def _table(path: Path, columns: Sequence[Column], rows: Sequence[Row]) -> None:
             writer.writerow(" ".join(str(cell).split()) or "n/a" for cell in cells)
 
 
-def _write_subject(
-    session: RecordedSession, rows: Rows, columns: Sequence[Column], out: Path, subject: str
-) -> None:
-    stem_of = {trial["trial"]: out / _run_stem(subject, trial) for trial in rows["trials"]}
+def _write_answers(answers: Sequence[Row], columns: Sequence[Column], layout: _Layout) -> None:
+    answers_of: dict[Path, list[Row]] = defaultdict(list)
+    for answer in answers:
+        answers_of[layout.run_stem("questions", answer)].append(answer)
+    for stem, own in answers_of.items():
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        _table(_run_file(stem, "beh.tsv"), columns, own)
+        _json(_run_file(stem, "beh.json"), {"TaskName": "questions"} | _described(columns))
+
+
+def _write_subject(session: RecordedSession, rows: Rows, columns: Sequence[Column], layout: _Layout) -> None:
+    stem_of = {trial["trial"]: layout.run_stem(trial["task"], trial) for trial in rows["trials"]}
     trials_of: dict[Path, list[Row]] = defaultdict(list)
     for trial in rows["trials"]:
         trials_of[stem_of[trial["trial"]]].append(trial)
@@ -156,8 +184,9 @@ def _write_subject(
         _json(_run_file(stem, "events.json"), about | _described(_EVENTS[2:]))
     _write_physio(checked_samples(session, rows), stem_of)
     for edf in sorted(path for path in session.folder.iterdir() if path.suffix.lower() == ".edf"):
-        (out / "sourcedata" / subject).mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(edf, out / "sourcedata" / subject / edf.name)
+        sources = layout.out / "sourcedata" / layout.subject
+        sources.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(edf, sources / edf.name)
 
 
 def _display(rig: Rig) -> dict[str, Any]:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from gazeforage.experiment.exports.bids import DESCRIPTION_FILE, keep_description, write_bids
 from gazeforage.experiment.exports.publishing import publish
-from gazeforage.experiment.exports.tidy import ON_REQUEST, TABLE_FORMATS, write_tables
+from gazeforage.experiment.exports.tidy import TABLE_FORMATS, write_tables
 from gazeforage.experiment.exports.visions import write_visions
+from gazeforage.experiment.records.columns import ON_REQUEST
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.saving import draft_folder, writing_to

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from gazeforage.experiment.records.reading import Rows
-from gazeforage.experiment.records.rows import Row
 from gazeforage.experiment.records.samples import read_samples_file, samples_path, samples_paths
 from gazeforage.experiment.records.sessions import RecordedSession
+from gazeforage.protocols.columns import Row
 from gazeforage.stimuli.errors import GazeforageError
 
 logger = logging.getLogger(__name__)

@@ -7,10 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gazeforage.experiment.exports.writers import csv_writer
-from gazeforage.experiment.records.columns import Column, Kind
 from gazeforage.experiment.records.reading import rows_of
-from gazeforage.experiment.records.rows import Row
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
+from gazeforage.protocols.columns import Column, Kind, Row
 from gazeforage.stimuli.errors import GazeforageError
 
 logger = logging.getLogger(__name__)

@@ -10,9 +10,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gazeforage.experiment.records.columns import Column
 from gazeforage.experiment.records.reading import arrow_table
-from gazeforage.experiment.records.rows import Row
+from gazeforage.protocols.columns import Column, Row
 
 Write = Callable[[Sequence[Row]], None]
 _FORMULA = re.compile(r"\s*[=+\-@\t\r]")

@@ -12,11 +12,11 @@ from gazeforage.agents.registry import load_agent
 from gazeforage.agents.vf.calibration import ROUNDS, Array, Moments, calibrate, timing_moments
 from gazeforage.agents.vf.fitted import FittedVF, ForagingParameters
 from gazeforage.agents.vf.habits import Habits
+from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
 from gazeforage.experiment.progress import progress_bar
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.conditions import MAX_TARGETS
 from gazeforage.stimuli.errors import GazeforageError
 
 MIN_CLICKS = 100

@@ -10,7 +10,7 @@ from scipy.special import expit, log_softmax, logsumexp, ndtr, softmax
 
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach, relative_entropy_bits
 from gazeforage.experiment.analysis.following import Followed
-from gazeforage.protocols.schema import Radius
+from gazeforage.protocols.search.settings import Radius
 
 Array = NDArray[np.float64]
 _TRAITS = np.linspace(-4, 4, 81)

@@ -15,8 +15,10 @@ from typing import NamedTuple
 
 from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.outcomes import ForagingStarted, TrialStarted
+from gazeforage.protocols.design import every_block
+from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.geometry import extent_deg
 
 ACCURACY_FLAGS = (Flag.NOT_VALIDATED, Flag.POOR_VALIDATION, Flag.POOR_DRIFT_CHECK, Flag.ERROR_OVER_HALF_ITEM)
@@ -67,12 +69,17 @@ class Accuracy(NamedTuple):
         return flags
 
 
-def item_limit_deg(protocol: Protocol, rig: Rig, trial: TrialStarted | None = None) -> float:
-    """Return the error at which gaze on an item's centre falls on its neighbour, in a trial or a study."""
-    has_items = "foraging" in protocol.tasks if trial is None else isinstance(trial, ForagingStarted)
-    if not has_items:
-        return math.inf
-    return extent_deg(protocol.foraging.cell_px, distance_px=rig.distance_px) / 2
+def item_limit_deg(task: str, settings: TrialSettings, rig: Rig) -> float:
+    """Return the error at which gaze on an item's centre falls off it, in one kind of trial."""
+    item_px = task_named(task).item_px(settings)
+    return math.inf if item_px is None else extent_deg(item_px, distance_px=rig.distance_px) / 2
+
+
+def strictest_item_limit_deg(protocol: Protocol, rig: Rig) -> float:
+    blocks = every_block(protocol)
+    return min(
+        item_limit_deg(block.entry.task, cell.settings, rig) for block in blocks for cell in block.cells
+    )
 
 
 def is_about_drift(message: str) -> bool:

@@ -10,7 +10,7 @@ import msgspec
 from gazeforage.experiment.records.durable import sync_folder
 from gazeforage.experiment.records.entries import Amendment
 from gazeforage.experiment.records.journal import check_version
-from gazeforage.experiment.records.lines import UNREADABLE, Unknown, decode, encode
+from gazeforage.experiment.records.lines import UNREADABLE, Unknown, encode, reader_for
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving
 
@@ -24,7 +24,7 @@ class _FirstLine(msgspec.Struct):
 
 
 def read_amendments(folder: Path) -> list[Amendment]:
-    records = map(decode, _sound_lines(folder / AMENDMENTS_FILE))
+    records = map(reader_for().decode, _sound_lines(folder / AMENDMENTS_FILE))
     return [record for record in records if isinstance(record, Amendment)]
 
 
@@ -50,7 +50,7 @@ def _sound_lines(path: Path) -> list[bytes]:
     except UNREADABLE as error:
         raise _damaged(path, str(error)) from None
     for number, line in enumerate(lines, start=2):
-        if not isinstance(decode(line), Amendment | Unknown):
+        if not isinstance(reader_for().decode(line), Amendment | Unknown):
             raise _damaged(path, f"line {number}")
     if len(lines) < (count or 1):
         raise _damaged(path, "it is cut short")

@@ -1,17 +1,17 @@
 """How a study differs from what its recorded sessions met."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import structs
 
 from gazeforage.experiment.records.sessions import RecordedSession
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study
-from gazeforage.stimuli.catalogue import Item, Scene
+from gazeforage.protocols.digest import design_digest
+from gazeforage.protocols.settings import path_settings
+from gazeforage.stimuli.catalogue import Scene, Stimulus
 from gazeforage.stimuli.errors import some_of
 
-_PATHS = {"foraging.pictures", "foraging.condition_table", "search.scenes", "search.saliency", "look.font"}
-"""Files may move. What they hold is compared instead."""
 _GEOMETRY = {"size_px", "width_cm", "distance_cm"}
 _CHANGES_SHOWN = 10
 IDS_SHOWN = 12
@@ -21,11 +21,15 @@ def changes_since(session: RecordedSession, study: Study) -> list[str]:
     """Return what would make the rest of a session differ from its beginning."""
     old_protocol = session.protocol.model_dump(mode="json")
     protocol = study.protocol.model_dump(mode="json")
-    return [
-        *(f"{PROTOCOL_FILE}: {change}" for change in _differences(old_protocol, protocol)),
+    paths = {".".join(map(str, place)) for place in path_settings(study.protocol)}
+    changes = [
+        *(f"{PROTOCOL_FILE}: {change}" for change in _differences(old_protocol, protocol, paths)),
         *rig_changes_since(session, study),
         *stimulus_changes_since(session, study),
     ]
+    if not changes and session.design != design_digest(study.protocol, study.catalogue):
+        return [f"{PROTOCOL_FILE}: the order of its factors, levels or questions has changed"]
+    return changes
 
 
 def stimulus_changes_since(session: RecordedSession, study: Study) -> list[str]:
@@ -33,13 +37,14 @@ def stimulus_changes_since(session: RecordedSession, study: Study) -> list[str]:
     return [
         *_stimulus_changes("picture", catalogue.items, study.catalogue.items),
         *_stimulus_changes("scene", catalogue.scenes, study.catalogue.scenes),
+        *_stimulus_changes("picture", catalogue.pictures, study.catalogue.pictures),
     ]
 
 
 def rig_changes_since(session: RecordedSession, study: Study) -> list[str]:
     before = session.rig.model_dump(mode="json", include=_GEOMETRY)
     now = study.rig.model_dump(mode="json", include=_GEOMETRY)
-    return [f"{RIG_FILE}: {change}" for change in _differences(before, now)]
+    return [f"{RIG_FILE}: {change}" for change in _differences(before, now, paths=())]
 
 
 def as_lines(changes: Sequence[str]) -> list[str]:
@@ -70,14 +75,15 @@ def who_differs(designs: dict[str, list[str]]) -> str | None:
     return f"Not everyone met the same protocol and stimuli: {groups}."
 
 
-def _differences(before: Any, now: Any, key: str = "") -> Iterator[str]:
+def _differences(before: Any, now: Any, paths: Collection[str], key: str = "") -> Iterator[str]:
+    """The files that `paths` name may move. What they hold is compared instead."""
     if isinstance(before, list) and isinstance(now, list) and key == "blocks":
         before = dict(enumerate(before, start=1))
         now = dict(enumerate(now, start=1))
     if isinstance(before, dict) and isinstance(now, dict):
         for name in before | now:
-            yield from _differences(before.get(name), now.get(name), f"{key}.{name}".lstrip("."))
-    elif before != now and (key not in _PATHS or None in (before, now)):
+            yield from _differences(before.get(name), now.get(name), paths, f"{key}.{name}".lstrip("."))
+    elif before != now and (key not in paths or None in (before, now)):
         yield f"{key} was {_brief(before)} and is now {_brief(now)}"
 
 
@@ -86,7 +92,7 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def _stimulus_changes(kind: str, before: Sequence[Item | Scene], now: Sequence[Item | Scene]) -> list[str]:
+def _stimulus_changes(kind: str, before: Sequence[Stimulus], now: Sequence[Stimulus]) -> list[str]:
     old = {each.name: _as_compared(each) for each in before}
     new = {each.name: _as_compared(each) for each in now}
     added = {new[name].digest: name for name in new if name not in old}
@@ -104,14 +110,14 @@ def _stimulus_changes(kind: str, before: Sequence[Item | Scene], now: Sequence[I
     return changes
 
 
-def _as_compared(stimulus: Item | Scene) -> Item | Scene:
+def _as_compared(stimulus: Stimulus) -> Stimulus:
     """Release 0.1.0 stored a carried column with the `table_` that it has in an export."""
-    if isinstance(stimulus, Item):
+    if not isinstance(stimulus, Scene):
         return stimulus
     return structs.replace(stimulus, extra={k.removeprefix("table_"): v for k, v in stimulus.extra.items()})
 
 
-def _how(old: Item | Scene, new: Item | Scene) -> str:
+def _how(old: Stimulus, new: Stimulus) -> str:
     if not (isinstance(old, Scene) and isinstance(new, Scene)):
         return ""
     for words, before, now in (

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from gazeforage.protocols.events import Event
 from gazeforage.protocols.outcomes import Fixated, Outcome, Record
-from gazeforage.protocols.rules.session import Progress
+from gazeforage.protocols.progress import Progress
 from gazeforage.stimuli.catalogue import Catalogue
 
 JOURNAL_VERSION = 2
@@ -28,6 +28,12 @@ class Header(Struct, tag="header", kw_only=True):
     seed: int
     """Of the agent's noise; the protocol's own for a person."""
     n_trials: int
+    block_sizes: tuple[int, ...] = ()
+    """The most trials that each block has, in running order."""
+    levels: dict[str, str] = {}
+    """The participant's group: the level of each factor that varies between participants."""
+    all_visits: bool = False
+    """Whether the launch went on from one visit to the next, as a pilot does."""
     progress: Progress = Progress()
     fields: dict[str, str | int | float | None] = {}
     oracle_informed: bool = False
@@ -156,4 +162,5 @@ class SlotFreed(Record, tag="slot_freed"):
 Amendment = Relabelled | SlotFreed | Refilled | EdfFetched
 """What may be added to a session after its launch, in a file of its own."""
 Measurement = Calibrated | DriftChecked | DisplayOpened | Flips | EdfOpened | RecordingStarted | Quality
-Entry = Event | Outcome | Measurement | WindowCovered | Operated | Note | Amendment
+LabRecord = Measurement | WindowCovered | Operated | Note | Amendment
+Entry = Event | Outcome | LabRecord

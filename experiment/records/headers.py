@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gazeforage.agents.base import Agent
+from gazeforage.agents.registry import Team
 from gazeforage.experiment.records.entries import Header
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.plan import Plan
@@ -31,7 +32,9 @@ def make_header(study: Study, plan: Plan, folder: Path, **who: Any) -> Header:
     """Return the header for a segment in a session's `folder`. `who` holds the other `Header` fields."""
     return Header(
         slot=plan.slot,
+        levels=plan.group,
         n_trials=plan.n_trials,
+        block_sizes=plan.block_sizes,
         study=_way_to(study.folder, folder),
         packages=_package_versions(),
         rig=study.rig.model_dump(mode="json"),
@@ -43,7 +46,7 @@ def make_header(study: Study, plan: Plan, folder: Path, **who: Any) -> Header:
 
 def agent_fields(name: str, agent: Agent) -> dict[str, Any]:
     """Return the `Header` fields that say which agent played."""
-    players = [agent.playing(task) for task in ("foraging", "search")]
+    players = agent.members if isinstance(agent, Team) else [agent]
     return {
         "kind": name,
         "tracker": "agent",

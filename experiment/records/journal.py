@@ -1,7 +1,7 @@
 """Journal files: append-only JSON Lines, one segment for each launch. Nothing ever edits one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +11,9 @@ from gazeforage.experiment.records.entries import JOURNAL_VERSION, Entry, Header
 from gazeforage.experiment.records.lines import (
     UNREADABLE,
     Unknown,
-    decode,
     has_misspelt_field,
     passes_checksum,
+    reader_for,
 )
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -68,8 +68,9 @@ def read_header(path: Path, faults: list[str]) -> Header | None:
     return header
 
 
-def read_entries(path: Path) -> Iterator[Entry | Unknown | Damage]:
+def read_entries(path: Path, tasks: Iterable[str] = ()) -> Iterator[Entry | Unknown | Damage]:
     """Yield the lines after the header. A last line torn by a power cut is passed over."""
+    decode = reader_for(frozenset(tasks)).decode
     with path.open("rb") as file:
         file.readline()
         for number, line in enumerate(file, start=2):

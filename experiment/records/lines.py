@@ -5,16 +5,20 @@ Lines of format 1 have no checksum. In those, a name that is one character from 
 
 import zlib
 from collections.abc import Iterable
+from functools import cache, reduce
+from operator import or_
 from typing import Any, get_args
 
 import msgspec
 
-from gazeforage.experiment.records.entries import Entry, Header
+from gazeforage.experiment.records.entries import Entry, Header, LabRecord
+from gazeforage.protocols.events import Event
+from gazeforage.protocols.outcomes import COMMON_OUTCOMES, Outcome
+from gazeforage.protocols.registry import BUILT_IN, task_named
+from gazeforage.stimuli.errors import GazeforageError
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _ENCODER = msgspec.json.Encoder()
-_DECODER: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
-_KINDS = [kind.__struct_config__.tag for kind in get_args(Entry)]
 _CHECKSUM = b'%b,"crc":"%08x"}\n'
 _CHECKSUM_BYTES = len(_CHECKSUM % (b"", 0))
 
@@ -40,16 +44,52 @@ def passes_checksum(line: bytes) -> bool | None:
     return line == _CHECKSUM % (text, zlib.crc32(text))
 
 
-def decode(line: bytes) -> Entry | Unknown | None:
-    """Return what a line holds, or None if it is damaged."""
-    passes = passes_checksum(line)
-    if passes is False:
-        return None
-    try:
-        entry = _DECODER.decode(line)
-        return entry if passes or not has_misspelt_field(line, entry) else None
-    except UNREADABLE:
-        return _unknown(line, vouched_for=bool(passes))
+class LineReader:
+    """Reads the lines of a study that has the built-in tasks, and `tasks`."""
+
+    def __init__(self, tasks: frozenset[str]) -> None:
+        classes = dict.fromkeys([*get_args(Event), *COMMON_OUTCOMES, *get_args(LabRecord)])
+        self._kinds = ["header", *(str(each.__struct_config__.tag) for each in classes)]
+        for name in dict.fromkeys([*BUILT_IN, *sorted(tasks)]):
+            for record in task_named(name).records:
+                if record not in classes:
+                    self._kinds.append(self._own_tag(name, record))
+                    classes[record] = None
+        self._decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(reduce(or_, classes))
+
+    def _own_tag(self, task: str, record: type[Outcome]) -> str:
+        tag = record.__struct_config__.tag
+        if not isinstance(tag, str) or tag in self._kinds:
+            raise GazeforageError(
+                f"The record {record.__name__} of the task {task} needs a tag that no other record has, as "
+                f'in `class {record.__name__}(Outcome, tag="{task}_{record.__name__.lower()}")`.'
+            )
+        return tag
+
+    def decode(self, line: bytes) -> Entry | Unknown | None:
+        """Return what a line holds, or None if it is damaged."""
+        passes = passes_checksum(line)
+        if passes is False:
+            return None
+        try:
+            entry = self._decoder.decode(line)
+            return entry if passes or not has_misspelt_field(line, entry) else None
+        except UNREADABLE:
+            return self._unknown(line, vouched_for=bool(passes))
+
+    def _unknown(self, line: bytes, *, vouched_for: bool) -> Unknown | None:
+        try:
+            record = msgspec.json.decode(line, type=Unknown)
+        except UNREADABLE:
+            return None
+        if record.type in self._kinds:
+            return None
+        return record if vouched_for or not _is_near(record.type, self._kinds) else None
+
+
+@cache
+def reader_for(tasks: frozenset[str] = frozenset()) -> LineReader:
+    return LineReader(tasks)
 
 
 def has_misspelt_field(line: bytes, record: msgspec.Struct) -> bool:
@@ -58,16 +98,6 @@ def has_misspelt_field(line: bytes, record: msgspec.Struct) -> bool:
     fields: dict[str, Any] = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
     others = fields.keys() - {"type", "crc", *known}
     return any(_is_near(name, known) for name in others)
-
-
-def _unknown(line: bytes, *, vouched_for: bool) -> Unknown | None:
-    try:
-        record = msgspec.json.decode(line, type=Unknown)
-    except UNREADABLE:
-        return None
-    if record.type in (*_KINDS, "header"):
-        return None
-    return record if vouched_for or not _is_near(record.type, _KINDS) else None
 
 
 def _is_near(name: str, known: Iterable[str]) -> bool:

@@ -7,8 +7,9 @@ A study's column keeps its name. If one that we added after release 0.1.0 has th
 from collections.abc import Iterable
 from typing import Any
 
-from gazeforage.experiment.records.columns import TABLES, Column, Kind
 from gazeforage.experiment.records.sessions import RecordedSession
+from gazeforage.protocols.columns import Column
+from gazeforage.protocols.tables import tables_with
 
 OUR_PREFIX = "gazeforage_"
 THEIR_PREFIX = "table_"
@@ -18,15 +19,16 @@ class ColumnNames:
     """With `ours_win`, every column of ours keeps its name, as code that reads the tables needs."""
 
     def __init__(self, sessions: Iterable[RecordedSession], *, ours_win: bool = False) -> None:
-        self.columns = dict(TABLES)
-        """Each table's columns: ours, then the participant fields and scene columns of these sessions."""
+        tasks, own_columns = _survey(sessions)
+        self.columns = tables_with(tasks)
+        """Each table's columns: ours and the tasks', then the factors, fields and scene columns of the study."""
         self._ours: dict[str, dict[str, str]] = {}
         self._theirs: dict[str, dict[str, str]] = {}
-        for table, own in _own_columns(sessions).items():
+        for table, own in own_columns.items():
             self._settle(table, own, ours_win)
 
     def _settle(self, table: str, own: list[Column], ours_win: bool) -> None:
-        ours = TABLES[table]
+        ours = self.columns[table]
         fixed = {column.name for column in ours if ours_win or not column.gives_way}
         theirs = {}
         for column in own:
@@ -51,16 +53,23 @@ def _free_name(name: str, taken: set[str]) -> str:
     return name
 
 
-def _own_columns(sessions: Iterable[RecordedSession]) -> dict[str, list[Column]]:
-    fields: dict[str, Kind] = {}
-    carried: dict[str, None] = {}
+def _survey(sessions: Iterable[RecordedSession]) -> tuple[list[str], dict[str, list[Column]]]:
+    """Return the sessions' tasks, and the columns that their studies have named, by table."""
+    tasks: dict[str, None] = {}
+    of_people: dict[str, Column] = {}
+    of_trials: dict[str, Column] = {}
     for session in sessions:
+        tasks |= dict.fromkeys(session.protocol.task_order)
+        for name, factor in session.protocol.factors.items():
+            meaning = f"A factor that varies between {factor.varies}. Its levels: {', '.join(factor.levels)}."
+            of_trials[name] = Column(name, "text", meaning)
+            if factor.varies == "participants":
+                of_people[name] = of_trials[name]
         for name, field in session.protocol.participant_fields.items():
-            fields[name] = field.type if fields.get(name, field.type) == field.type else "text"
-        carried |= {name: None for scene in session.header.catalogue.scenes for name in scene.extra}
-    return {
-        "participants": [
-            Column(name, kind, "A participant field of the study.") for name, kind in fields.items()
-        ],
-        "trials": [Column(name, "text", "Carried over from the scene table.") for name in carried],
-    }
+            agrees = name not in of_people or of_people[name].kind == field.type
+            of_people[name] = Column(
+                name, field.type if agrees else "text", "A participant field of the study."
+            )
+        for name in dict.fromkeys(name for scene in session.header.catalogue.scenes for name in scene.extra):
+            of_trials.setdefault(name, Column(name, "text", "Carried over from the scene table."))
+    return list(tasks), {"participants": list(of_people.values()), "trials": list(of_trials.values())}

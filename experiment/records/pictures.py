@@ -11,11 +11,10 @@ from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study, assemble_study
 from gazeforage.protocols.schema import Protocol
-from gazeforage.stimuli.catalogue import Item, Scene
+from gazeforage.protocols.settings import Settings
+from gazeforage.stimuli.catalogue import Stimulus
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import key_of
-
-_PATHS = {"foraging": ("pictures",), "search": ("scenes", "saliency"), "look": ("font",)}
 
 
 def study_as_run(
@@ -38,6 +37,8 @@ def study_as_run(
     items = _names_now(session, catalogue.items, study.catalogue.items, folder)
     scenes = _names_now(session, catalogue.scenes, study.catalogue.scenes, folder)
     keys = {key_of("item", then): key_of("item", now) for then, now in items.items()}
+    pictures = _names_now(session, catalogue.pictures, study.catalogue.pictures, folder)
+    keys |= {key_of("picture", then): key_of("picture", now) for then, now in pictures.items()}
     for kind in ("scene", "cue", "saliency"):
         keys |= {key_of(kind, then): key_of(kind, now) for then, now in scenes.items()}
     return replace(study, catalogue=catalogue, gallery=study.gallery.renamed(keys))
@@ -73,7 +74,7 @@ def names_in_study(session: RecordedSession, study: Study, searched: pd.Series) 
 
 
 def _names_now(
-    session: RecordedSession, then: Sequence[Item | Scene], now: Sequence[Item | Scene], folder: Path
+    session: RecordedSession, then: Sequence[Stimulus], now: Sequence[Stimulus], folder: Path
 ) -> dict[str, str]:
     unchanged = {(each.name, each.digest) for each in now}
     by_digest = {each.digest: each.name for each in now}
@@ -90,8 +91,10 @@ def _names_now(
 
 def _with_paths(protocol: Protocol, other: Protocol) -> Protocol:
     sections = {}
-    for name, keys in _PATHS.items():
-        section = getattr(protocol, name)
-        paths = {key: getattr(getattr(other, name), key) for key in keys if getattr(section, key)}
-        sections[name] = section.model_copy(update={key: path for key, path in paths.items() if path})
+    for name, section in protocol:
+        if isinstance(section, Settings) and hasattr(other, name):
+            paths = {
+                key: getattr(getattr(other, name), key) for key in section.PATHS if getattr(section, key)
+            }
+            sections[name] = section.model_copy(update={key: path for key, path in paths.items() if path})
     return protocol.model_copy(update=sections)

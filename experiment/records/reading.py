@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from gazeforage.experiment.records.changes import IDS_SHOWN, who_differs
-from gazeforage.experiment.records.columns import Column
 from gazeforage.experiment.records.naming import ColumnNames
-from gazeforage.experiment.records.rows import Row, SessionLog
+from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
-from gazeforage.experiment.records.tables import Tables, typed_frame
+from gazeforage.experiment.records.tables import Tables, tables_from, typed_frame
+from gazeforage.protocols.columns import Column, Row
 from gazeforage.stimuli.errors import some_of
 
 logger = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ def tables_of(runs: Runs, *, layouts: bool = False, saccades: bool = False, ours
     for _, rows in rows_of(runs, layouts=layouts, saccades=saccades, ours_win=ours_win):
         for table, part in parts.items():
             part.append(arrow_table(columns[table], rows.get(table, [])))
-    return Tables(**{table: _typed(columns[table], parts.pop(table)) for table in columns})
+    return tables_from({table: _typed(columns[table], parts.pop(table)) for table in columns})
 
 
 def _typed(columns: Sequence[Column], parts: list[Any]) -> pd.DataFrame:

@@ -3,19 +3,23 @@
 from collections import deque
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from gazeforage.experiment.records.journal import Damage
+from gazeforage.experiment.records.lines import encode
 from gazeforage.experiment.records.sessions import RecordedSession, Segment
 from gazeforage.protocols.events import Event
-from gazeforage.protocols.outcomes import Outcome
+from gazeforage.protocols.outcomes import BlockEnded, Outcome, TrialEnded, TrialStarted
 from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.rules.session import Session
+from gazeforage.protocols.session import Session
 from gazeforage.stimuli.errors import GazeforageError
 
 
 def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
     """Yield each input with the rules as they stood before it. Raises where they decide otherwise now."""
     header = segment.header
-    rules = Session(Plan(segment.protocol, header.catalogue, header.slot), header.progress)
+    plan = Plan(segment.protocol, header.catalogue, header.slot, header.levels)
+    rules = Session(plan, header.progress, all_visits=header.all_visits)
     expected: deque[Outcome] = deque()
     for line, entry in enumerate(segment.entries(), start=2):
         if isinstance(entry, Damage):
@@ -24,13 +28,25 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
             )
         if isinstance(entry, Event) and not expected:
             yield entry, rules
-            expected += rules.feed(entry)
+            outcomes = rules.feed(entry)
+            expected += _as_in_format_1(outcomes) if header.version == 1 else outcomes
         elif isinstance(entry, Event | Outcome):
             decided = expected.popleft() if expected else None
-            if decided != entry:
+            if decided != entry and encode([decided] if decided else []) != encode([entry]):
                 raise GazeforageError(
                     f"{segment.path}, line {line} has {entry}, but the rules give {decided}."
                 )
+
+
+def _as_in_format_1(outcomes: list[Outcome]) -> Iterator[Outcome]:
+    """Yield only what release 0.1.0 recorded."""
+    for outcome in outcomes:
+        if isinstance(outcome, TrialStarted):
+            yield replace(outcome, place=None, settings={})
+        elif isinstance(outcome, TrialEnded):
+            yield replace(outcome, run_later=False)
+        elif not isinstance(outcome, BlockEnded):
+            yield outcome
 
 
 def verify(session: RecordedSession) -> int:

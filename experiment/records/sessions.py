@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 from pydantic import ValidationError
 
 from gazeforage.experiment.records.amendments import read_amendments
@@ -24,8 +26,11 @@ from gazeforage.experiment.records.samples import FIRST_LINE, samples_path
 from gazeforage.experiment.records.strays import unused_in
 from gazeforage.experiment.study.loading import PROTOCOL_FILE
 from gazeforage.experiment.study.rig import Rig
+from gazeforage.protocols.design import groups_of
 from gazeforage.protocols.digest import design_digest
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.settings import SettingError
+from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 logger = logging.getLogger(__name__)
@@ -58,7 +63,7 @@ class Segment(NamedTuple):
     design: str
 
     def entries(self) -> Iterator[Entry | Unknown | Damage]:
-        return read_entries(self.path)
+        return read_entries(self.path, self.protocol.tasks)
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,11 @@ class RecordedSession:
     @property
     def design(self) -> str:
         return self.segments[0].design
+
+    @property
+    def block_sizes(self) -> tuple[int, ...]:
+        """The most trials in each block. Format 1 has only their sum."""
+        return self.segments[-1].header.block_sizes or (self.header.n_trials,)
 
     @property
     def study_folder(self) -> Path:
@@ -144,19 +154,28 @@ def _open_segment(folder: Path, number: int, faults: list[str]) -> Segment | Non
             raise GazeforageError(f"{path} is cut short in its first line, yet that launch recorded gaze.")
         return None
     try:
-        protocol = Protocol.model_validate(header.protocol)
+        protocol, design = _design_in(msgspec.json.encode((header.protocol, header.catalogue)))
         rig = Rig.model_validate(header.rig)
-        design = design_digest(protocol, header.catalogue)
         _check_who(header, protocol)
     except ValidationError as error:
         fault = error.errors()[0]
         raise _unusable(path, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
-    except (KeyError, ValueError) as error:
+    except (KeyError, ValueError, SettingError) as error:
         raise _unusable(path, f"{error} does not fit the rest") from None
     return Segment(number, path, header, protocol, rig, design)
 
 
+@lru_cache(maxsize=8)
+def _design_in(packed: bytes) -> tuple[Protocol, str]:
+    """Return a header's protocol and its digest. Most sessions of a folder have the same."""
+    settings, catalogue = msgspec.json.decode(packed, type=tuple[dict[str, Any], Catalogue])
+    protocol = Protocol.model_validate(settings)
+    return protocol, design_digest(protocol, catalogue)
+
+
 def _check_who(header: Header, protocol: Protocol) -> None:
+    if header.levels not in groups_of(protocol):
+        raise ValueError(f"the group {header.levels}")
     if not _ID.fullmatch(header.participant):
         raise ValueError(f"the id {header.participant!r}")
     for name, answer in header.fields.items():
@@ -180,8 +199,10 @@ def _refuse_if_foreign(segment: Segment, earlier: list[Segment], amendments: lis
     ids = {first.header.participant}
     ids |= {each.participant for each in amendments or () if isinstance(each, Relabelled)}
     same_id = amendments is None or header.participant in ids
-    same_plan = (header.slot, segment.design) == (first.header.slot, first.design)
-    if not (same_id and same_plan and header.tracker == first.header.tracker):
+    same_plan = (header.levels, header.slot) == (first.header.levels, first.header.slot)
+    if not (
+        same_id and same_plan and segment.design == first.design and header.tracker == first.header.tracker
+    ):
         raise GazeforageError(
             f"{segment.path} is refused: it is from another session ({header.participant}, slot "
             f"{header.slot}, {header.tracker}) than {first.path.name}. Move it back to its own folder."

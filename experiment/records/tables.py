@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from gazeforage.experiment.records.columns import TABLES, Column, Kind
+from gazeforage.experiment.records.columns import TABLES
+from gazeforage.protocols.columns import Column, Kind
 
 _DTYPES: dict[Kind, str] = {"text": "string", "integer": "Int64", "number": "float64", "boolean": "boolean"}
 
@@ -35,3 +36,11 @@ class Tables:
     layouts: pd.DataFrame = field(default_factory=lambda: frame("layouts"))
     recognition: pd.DataFrame = field(default_factory=lambda: frame("recognition"))
     saccades: pd.DataFrame = field(default_factory=lambda: frame("saccades"))
+    answers: pd.DataFrame = field(default_factory=lambda: frame("answers"))
+    others: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """The tables that tasks from other packages add, by name."""
+
+
+def tables_from(frames: Mapping[str, pd.DataFrame]) -> Tables:
+    others = {name: each for name, each in frames.items() if name not in TABLES}
+    return Tables(**{name: each for name, each in frames.items() if name in TABLES}, others=others)

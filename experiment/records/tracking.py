@@ -17,15 +17,10 @@ from gazeforage.experiment.records.entries import (
     EdfOpened,
     RecordingStarted,
 )
-from gazeforage.experiment.records.sessions import RecordedSession, Segment
+from gazeforage.experiment.records.sessions import Segment
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.outcomes import (
-    ForagingStarted,
-    SearchStarted,
-    StimulusShown,
-    TrialEnded,
-    TrialStarted,
-)
+from gazeforage.protocols.outcomes import StimulusShown, TrialEnded, TrialStarted
+from gazeforage.protocols.trial_settings import TrialSettings
 
 
 @dataclass
@@ -44,8 +39,7 @@ class TrackingLog:
     The figures are read afresh from the tracker's words. Those in a fetched EDF replace the link's.
     """
 
-    def __init__(self, session: RecordedSession) -> None:
-        self._session = session
+    def __init__(self) -> None:
         self._trials: dict[int, _TrackedTrial] = {}
         self._set_ups = 0
         self._rig: Rig | None = None  # None in a launch that has no tracker
@@ -68,7 +62,7 @@ class TrackingLog:
         if self._rig is None:
             return
         match entry:
-            case ForagingStarted() | SearchStarted():
+            case TrialStarted():
                 self._before_its_stimulus = entry
             case StimulusShown() | TrialEnded():
                 self._before_its_stimulus = None
@@ -119,12 +113,12 @@ class TrackingLog:
             "drift_error_deg": tracked.accuracy.drift_deg,
         }
 
-    def flags(self, trial: int, recorded: list[str]) -> list[str]:
+    def flags(self, trial: int, settings: TrialSettings, recorded: list[str]) -> list[str]:
         """Return a trial's flags, given those that the rest of its records raise."""
         tracked = self._trials.get(trial)
         if tracked is None:
             return recorded
-        limit_deg = item_limit_deg(self._session.protocol, tracked.rig, tracked.started)
+        limit_deg = item_limit_deg(tracked.started.task, settings, tracked.rig)
         earned = tracked.accuracy.flags(tracked.rig, limit_deg)
         kept = [flag for flag in recorded if flag in earned or flag not in ACCURACY_FLAGS]
         return [*kept, *(flag.value for flag in earned if flag not in kept)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gazeforage.agents.base import Agent
-from gazeforage.agents.player import Player
+from gazeforage.agents.playing.player import Player
 from gazeforage.agents.registry import load_agent
 from gazeforage.agents.threads import one_thread
 from gazeforage.experiment.records.entries import Entry, Header
@@ -16,9 +16,11 @@ from gazeforage.experiment.records.headers import agent_fields, make_header
 from gazeforage.experiment.records.journal import segment_path
 from gazeforage.experiment.records.lines import encode
 from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.design import group_and_slot, number_of
 from gazeforage.protocols.events import Begin, Event, Shown, Tick
 from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.rules.session import Session
+from gazeforage.protocols.session import Session
+from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving
 
 CPU_BATCH = 64
@@ -36,19 +38,26 @@ class Cohort:
     device: str
     options: dict[str, Any]
 
-    def session_folder(self, slot: int) -> Path:
-        return self.folder / f"sim{slot:04d}"
+    def session_folder(self, number: int) -> Path:
+        return self.folder / f"sim{number:04d}"
 
-    def is_done(self, slot: int) -> bool:
-        return segment_path(self.session_folder(slot), 1).exists()
+    def is_done(self, number: int) -> bool:
+        return segment_path(self.session_folder(number), 1).exists()
 
     def load_agent(self) -> Agent:
         return load_agent(self.agent, self.study.protocol, self.study.gallery, self.device, self.options)
 
+    def plan(self, number: int) -> Plan:
+        """Participants are numbered from 1, and dealt to the groups in turn."""
+        group, slot = group_and_slot(self.study.protocol, number)
+        return Plan(self.study.protocol, self.study.catalogue, slot, group)
+
     def header(self, agent: Agent, plan: Plan) -> Header:
-        folder = self.session_folder(plan.slot)
+        folder = self.session_folder(number_of(plan.protocol, plan.group, plan.slot))
         who = agent_fields(self.agent, agent)
-        return make_header(self.study, plan, folder, participant=folder.name, seed=self.seed, **who)
+        return make_header(
+            self.study, plan, folder, participant=folder.name, seed=self.seed, all_visits=True, **who
+        )
 
 
 def _play(session: Session, player: Player, journal: bytearray) -> Iterator[Player]:
@@ -60,7 +69,7 @@ def _play(session: Session, player: Player, journal: bytearray) -> Iterator[Play
         deadline_s = math.inf if session.deadline_s is None else session.deadline_s
         if session.screen_id != shown:
             shown = session.screen_id
-            player.see(session.screen, shown, now_s, session.trial_number)
+            player.see(session.screen, shown, now_s)
             event = Shown(now_s, shown)
         elif session.upcoming is not None:
             journal += encode(entries)
@@ -71,20 +80,25 @@ def _play(session: Session, player: Player, journal: bytearray) -> Iterator[Play
         elif player.waiting:
             yield player
             continue
-        else:
+        elif player.next_s < math.inf:
             event = player.pop()
+        else:
+            raise GazeforageError(
+                f"The screen {session.screen.phase} waits for ever: it has no prompt, no dot and no deadline."
+            )
         now_s = event.t_s
         entries.append(event)
         entries += session.feed(event)
     journal += encode(entries)
 
 
-def _participant(cohort: Cohort, agent: Agent, slot: int) -> Iterator[Player]:
+def _participant(cohort: Cohort, agent: Agent, number: int) -> Iterator[Player]:
     """Play one participant. Its journal appears whole or not at all, so a killed run leaves no half."""
-    plan = Plan(cohort.study.protocol, cohort.study.catalogue, slot)
-    session, journal = Session(plan), bytearray()
-    yield from _play(session, Player(agent, seed=cohort.seed, slot=slot, truth=session.truth), journal)
-    with saving(segment_path(cohort.session_folder(slot), 1)) as draft:
+    plan = cohort.plan(number)
+    session = Session(plan, all_visits=True)
+    journal = bytearray()
+    yield from _play(session, Player(agent, session, seed=cohort.seed, number=number), journal)
+    with saving(segment_path(cohort.session_folder(number), 1)) as draft:
         draft.write_bytes(encode([cohort.header(agent, plan)]) + journal)
 
 
@@ -92,12 +106,12 @@ def batch_size(agent: Agent) -> int:
     return CUDA_BATCH if "cuda" in agent.device else CPU_BATCH
 
 
-def play_in_lockstep(cohort: Cohort, agent: Agent, slots: Iterable[int]) -> Iterator[int]:
-    """Play the slots, a batch at a time. Yields how many have finished since it last did.
+def play_in_lockstep(cohort: Cohort, agent: Agent, numbers: Iterable[int]) -> Iterator[int]:
+    """Play the participants, a batch at a time. Yields how many have finished since it last did.
 
     Nobody joins a batch that has begun, so a participant costs the same in a cohort of any size.
     """
-    queue = (_participant(cohort, agent, slot) for slot in slots)
+    queue = (_participant(cohort, agent, number) for number in numbers)
     playing: list[Iterator[Player]] = []
     with one_thread():
         while playing := playing or list(islice(queue, batch_size(agent))):
@@ -105,4 +119,4 @@ def play_in_lockstep(cohort: Cohort, agent: Agent, slots: Iterable[int]) -> Iter
             if len(waiting) < len(playing):
                 yield len(playing) - len(waiting)
             playing = list(waiting)
-            Player.decide(agent, waiting.values())
+            Player.decide(waiting.values())

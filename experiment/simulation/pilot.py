@@ -16,7 +16,7 @@ from gazeforage.experiment.records.sessions import open_session, session_folders
 from gazeforage.experiment.simulation.lockstep import Cohort, batch_size, play_in_lockstep
 from gazeforage.experiment.simulation.workers import play_on_cluster, play_on_cores
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
-from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.design import groups_of
 from gazeforage.stimuli.errors import GazeforageError
 
 MAX_PARTICIPANTS = 1_000_000
@@ -37,7 +37,7 @@ def simulate(
     cluster: str | None = None,
     sbatch: Mapping[str, Any] | None = None,
 ) -> Path:
-    """Play slots 1 to `n` of a study with no window, and return the pilot's folder.
+    """Play `n` participants through all visits with no window, and return the pilot's folder.
 
     Participants who are there already are kept, so a second call finishes or enlarges a pilot. `seed`
     draws the agent's noise, and is the protocol's by default. `jobs` is the number of processes, 0 for
@@ -57,18 +57,18 @@ def simulate(
     # The node that submits jobs rarely has a GPU, but it can fetch weights and fill caches for those that do.
     model = (replace(cohort, device="cpu") if cluster and device == "cuda" else cohort).load_agent()
     with _claimed(cohort.folder):
-        _refuse_another_pilot(folder, cohort, cohort.header(model, Plan(study.protocol, study.catalogue, 1)))
-        if not (slots := [slot for slot in range(1, n + 1) if not cohort.is_done(slot)]):
+        _refuse_another_pilot(folder, cohort, cohort.header(model, cohort.plan(1)))
+        if not (numbers := [number for number in range(1, n + 1) if not cohort.is_done(number)]):
             return folder
         model.prepare()
         if cluster is not None:
-            jobs = jobs or min(MAX_JOBS, -(-len(slots) // _PER_CLUSTER_JOB))
-            steps = play_on_cluster(cohort, slots, cluster=cluster, jobs=jobs, sbatch=sbatch or {})
+            jobs = jobs or min(MAX_JOBS, -(-len(numbers) // _PER_CLUSTER_JOB))
+            steps = play_on_cluster(cohort, numbers, cluster=cluster, jobs=jobs, sbatch=sbatch or {})
         elif jobs in (None, 1):
-            steps = play_in_lockstep(cohort, model, slots)
+            steps = play_in_lockstep(cohort, model, numbers)
         else:
-            steps = play_on_cores(cohort, slots, jobs=jobs or os.cpu_count() or 1, batch=batch_size(model))
-        with progress_bar("Simulating", len(slots)) as advance:
+            steps = play_on_cores(cohort, numbers, jobs=jobs or os.cpu_count() or 1, batch=batch_size(model))
+        with progress_bar("Simulating", len(numbers)) as advance:
             for finished in steps:
                 advance(finished)
     return folder
@@ -99,7 +99,8 @@ def _refuse_another_pilot(folder: Path, cohort: Cohort, wanted: Header) -> None:
             "seed": found.seed == wanted.seed,
             "agent options": found.options.items() <= wanted.options.items(),
             "weights": found.weights == wanted.weights,
-            "protocol": session.protocol == cohort.study.protocol,
+            "protocol": session.protocol == cohort.study.protocol
+            and groups_of(session.protocol) == groups_of(cohort.study.protocol),
             "stimuli": not stimulus_changes_since(session, cohort.study),
             "viewing distance": session.rig.distance_px == cohort.study.rig.distance_px,
         }

@@ -29,9 +29,9 @@ def _loaded(packed_cohort: bytes) -> tuple[Cohort, Agent]:
     return cohort, cohort.load_agent()
 
 
-def _play(packed_cohort: bytes, slots: Sequence[int]) -> int:
-    """Play some slots in a worker, which reads the study and loads the agent only the first time."""
-    return sum(play_in_lockstep(*_loaded(packed_cohort), slots))
+def _play(packed_cohort: bytes, numbers: Sequence[int]) -> int:
+    """Play some participants in a worker, which reads the study and loads the agent only the first time."""
+    return sum(play_in_lockstep(*_loaded(packed_cohort), numbers))
 
 
 def _end_with_parent() -> None:
@@ -44,13 +44,13 @@ def _end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _shares(slots: Sequence[int], count: int) -> list[Sequence[int]]:
-    return [slots[first::count] for first in range(min(count, len(slots)))]
+def _shares(numbers: Sequence[int], count: int) -> list[Sequence[int]]:
+    return [numbers[first::count] for first in range(min(count, len(numbers)))]
 
 
-def play_on_cores(cohort: Cohort, slots: Sequence[int], *, jobs: int, batch: int) -> Iterator[int]:
+def play_on_cores(cohort: Cohort, numbers: Sequence[int], *, jobs: int, batch: int) -> Iterator[int]:
     """Yield how many participants have just finished, until all have."""
-    packed, shares = pickle.dumps(cohort), _shares(slots, jobs * -(-len(slots) // (jobs * batch)))
+    packed, shares = pickle.dumps(cohort), _shares(numbers, jobs * -(-len(numbers) // (jobs * batch)))
     spawn = multiprocessing.get_context("spawn")  # CUDA does not survive a fork, and Windows has none
     pool = ProcessPoolExecutor(min(jobs, len(shares)), spawn, _end_with_parent)
     try:
@@ -66,7 +66,7 @@ def play_on_cores(cohort: Cohort, slots: Sequence[int], *, jobs: int, batch: int
 
 
 def play_on_cluster(
-    cohort: Cohort, slots: Sequence[int], *, cluster: str, jobs: int, sbatch: Mapping[str, Any]
+    cohort: Cohort, numbers: Sequence[int], *, cluster: str, jobs: int, sbatch: Mapping[str, Any]
 ) -> Iterator[int]:
     """Submit one array of jobs, and yield how many participants have just finished."""
     if cluster not in CLUSTERS:
@@ -75,7 +75,7 @@ def play_on_cluster(
         import submitit
     except ImportError as error:
         raise missing_extra("cluster", "A cluster", error) from None
-    logs, shares, packed = cohort.folder / "cluster-logs", _shares(slots, jobs), pickle.dumps(cohort)
+    logs, shares, packed = cohort.folder / "cluster-logs", _shares(numbers, jobs), pickle.dumps(cohort)
     try:
         executor: submitit.Executor
         if cluster == "slurm":
@@ -88,14 +88,14 @@ def play_on_cluster(
         submitted = executor.map_array(_play, [packed] * len(shares), shares)
     except RuntimeError as error:
         raise GazeforageError(f"The jobs could not be submitted: {error}") from None
-    missing, running, pause_s = list(slots), True, 0.5
+    missing, running, pause_s = list(numbers), True, 0.5
     try:
         while missing and running:
             time.sleep(pause_s := min(_LONGEST_PAUSE_S, 1.2 * pause_s))
             running = (
                 _queued(submitted[0].job_id) if cluster == "slurm" else not all(j.done() for j in submitted)
             )
-            before, missing = len(missing), [slot for slot in missing if not cohort.is_done(slot)]
+            before, missing = len(missing), [number for number in missing if not cohort.is_done(number)]
             yield before - len(missing)
     except KeyboardInterrupt:
         for job in submitted:
@@ -103,7 +103,7 @@ def play_on_cluster(
         raise
     if missing:
         raise GazeforageError(
-            f"{len(missing)} of {len(slots)} participants are missing, because jobs failed; see {logs}. "
+            f"{len(missing)} of {len(numbers)} participants are missing, because jobs failed; see {logs}. "
             "Run the same command again to finish them."
         )
 

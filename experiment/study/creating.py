@@ -8,9 +8,9 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from gazeforage.experiment.study.condition_table import read_conditions
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
 from gazeforage.experiment.study.rig import Rig
+from gazeforage.protocols.foraging.condition_table import read_conditions
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files import find_path
 from gazeforage.stimuli.saving import saving

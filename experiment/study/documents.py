@@ -1,18 +1,18 @@
 """YAML files of settings, with every fault reported by file and line."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic.fields import FieldInfo
 from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from gazeforage.experiment.study.typed import as_typed, load_as_typed
-from gazeforage.stimuli.errors import Faults, GazeforageError, closest
+from gazeforage.protocols.explaining import explain
+from gazeforage.protocols.typed import as_typed, load_as_typed
+from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.files import read_text
 
 MAX_YAML_MB = 0.25
@@ -20,8 +20,6 @@ MAX_NESTING = 20
 MAX_VALUES = 100_000
 
 Model = TypeVar("Model", bound=BaseModel)
-Place = Sequence[str | int]
-_MEANS_NONE = {"off", "no", "none", "false", "never", "nil", "na", "n/a", "-", "", "0", "0.0", "-1", "inf"}
 
 
 class Document:
@@ -112,7 +110,7 @@ class Document:
         if isinstance(node, nodes.SequenceNode) and isinstance(step, int) and step < len(node.value):
             return node.value[step], node.value[step]
         if isinstance(node, nodes.MappingNode):
-            spellings = (str(step), re.sub("_px$", "_deg", str(step)))
+            spellings = (str(step), re.sub("_px(_s)?$", r"_deg\1", str(step)))
             return next((entry for entry in reversed(node.value) if entry[0].value in spellings), None)
         return None
 
@@ -128,6 +126,7 @@ class Document:
                 f"{self.where('version')}: this file is in format {found}, and this gazeforage reads up to "
                 f"{version}. Install a newer gazeforage."
             )
+        context = {**(context or {}), "version": found if isinstance(found, int) else version}
         try:
             return model.model_validate(settings, context=context)
         except ValidationError as error:
@@ -137,64 +136,3 @@ class Document:
                 if not follows_from_another or error.error_count() == 1:
                     faults.add(f"{self.where(*fault['loc'])}: {explain(model, fault)}")
             raise GazeforageError(*faults.messages) from None
-
-
-def explain(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
-    """Return one of pydantic's faults in plain words."""
-    field = _field_at(model, fault["loc"])
-    if fault["type"] in ("too_long", "too_short"):
-        limits = fault["ctx"]
-        need = (
-            f"at most {limits['max_length']}"
-            if "max_length" in limits
-            else f"at least {limits['min_length']}"
-        )
-        meaning = f" {field.description}" if field and field.description else ""
-        return f"must list {need}; found {len(fault['input'])}.{meaning}"
-    may_be_null = field is not None and type(None) in get_args(field.annotation)
-    if may_be_null and fault["type"] != "extra_forbidden" and str(fault["input"]).lower() in _MEANS_NONE:
-        return f"{_reworded(model, fault)} For none, write null."
-    return _reworded(model, fault)
-
-
-def _reworded(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
-    if fault["type"] == "extra_forbidden":
-        known = _keys_at(model, fault["loc"][:-1])
-        hint = closest(fault["loc"][-1], known) or f" Settings here: {', '.join(known)}."
-        return f"there is no such setting here.{hint}"
-    if fault["type"] == "missing":
-        return "this is missing. Add `version: 1`." if fault["loc"] == ("version",) else "this is missing."
-    if fault["type"] == "value_error":
-        return f"{fault['ctx']['error']}."
-    found = "nothing" if fault["input"] is None else str(fault["input"])[:80]
-    need = re.sub(r"^Input should be", "must be", fault["msg"])
-    need = re.sub(r", unable to parse.*| or instance of \w+| after validation", "", need)
-    need = need.replace("a valid dictionary", "settings, each as `name: value`").replace(
-        "valid tuple", "list"
-    )
-    hint = " Write numbers with a decimal point." if re.fullmatch(r"-?\d+,\d+", found) else ""
-    return f"{need}; found {found}.{hint}"
-
-
-def _field_at(model: Any, place: Place) -> FieldInfo | None:
-    """Return the innermost setting on the way to a place."""
-    field = None
-    for step in place:
-        if step in model.model_fields:
-            field = model.model_fields[step]
-            model = model_in(field.annotation) or model
-    return field
-
-
-def _keys_at(model: Any, place: Place) -> list[str]:
-    for step in place:
-        if step in model.model_fields:  # any other step is a position in a list, or a name of the user's
-            model = model_in(model.model_fields[step].annotation) or model
-    return list(model.model_fields)
-
-
-def model_in(annotation: Any) -> Any:
-    """Return the settings class in an annotation such as `tuple[Block, ...]`."""
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(model_in, get_args(annotation))), None)

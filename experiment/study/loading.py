@@ -1,34 +1,34 @@
 """A study folder, read and checked whole before anything runs."""
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from PIL import ImageFont
 
-from gazeforage.experiment.records.columns import reserved_names
 from gazeforage.experiment.study.condition_names import with_conditions_matched
-from gazeforage.experiment.study.condition_table import read_conditions
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.rig import RIG_VERSION, Rig
 from gazeforage.experiment.study.running import begun_with_first_release
-from gazeforage.protocols.conditions import PUBLISHED_CONDITIONS
-from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.checks import design_faults
+from gazeforage.protocols.design import groups_of
+from gazeforage.protocols.locating import path_named
+from gazeforage.protocols.plan import Plan, deal_task
+from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.schema import PROTOCOL_VERSION, Protocol
+from gazeforage.protocols.settings import SettingError
+from gazeforage.protocols.tables import reserved_names
 from gazeforage.stimuli.catalogue import Catalogue
-from gazeforage.stimuli.clutter import generate_scenes
-from gazeforage.stimuli.errors import Faults, GazeforageError, closest, forgiving
-from gazeforage.stimuli.files import find_path
-from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.pool import Pool, builtin_pool, folder_pool
-from gazeforage.stimuli.saliency import load_saliency
-from gazeforage.stimuli.scenes import SceneSet, load_scenes
+from gazeforage.stimuli.errors import Faults, GazeforageError, forgiving
+from gazeforage.stimuli.gallery import Gallery, Stimuli
 
 PROTOCOL_FILE = "protocol.yaml"
 RIG_FILE = "rig.yaml"
 Where = Callable[..., str]
+_SLOTS_TRIED = 12
+"""Which version of a scene is shown turns with the slot, and so may what is left for a block."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,7 +63,9 @@ def load_study(folder: str | Path | Study) -> Study:
 
 
 def _read_study(folder: Path) -> Study:
-    faults, rig, protocol = Faults(), Rig(version=1), None
+    faults = Faults()
+    rig = Rig(version=1)
+    protocol = None
     with faults.collect():
         rig = Document(folder / RIG_FILE).validated(Rig, RIG_VERSION)
     with faults.collect():
@@ -71,146 +73,117 @@ def _read_study(folder: Path) -> Study:
         protocol = document.validated(Protocol, PROTOCOL_VERSION, {"distance_px": rig.distance_px})
     if protocol is None:
         raise GazeforageError(*faults.messages)
-    with faults.collect():
-        protocol = _with_condition_table(protocol, folder, document.where)
-        protocol = with_conditions_matched(protocol, "foraging", protocol.foraging.conditions, document.where)
-        _check_names(protocol, document.where)
-    pool, scenes, font = _stimuli(folder, protocol, document.where, faults)
-    with faults.collect():
-        conditions = {scene.condition for scene in scenes.scenes if scene.condition}
-        protocol = with_conditions_matched(protocol, "search", conditions, document.where)
-    _warn_of_later_columns(protocol, scenes, document.where)
-    study = _study(folder, protocol, rig, pool, scenes, font)
-    _check_design(study, document.where, faults)
+    where = document.where
+    unsound: set[str] = set()
+    for name in protocol.task_order:
+        with _placed(faults, where, unsound, name):
+            protocol = task_named(name).complete(folder, protocol)
+    catalogue, gallery = _stimuli(folder, protocol, faults, where, unsound)
+    for name in protocol.task_order:
+        with _placed(faults, where, unsound, name):
+            protocol = with_conditions_matched(
+                protocol, name, task_named(name).conditions(protocol, catalogue), where
+            )
+    for fault in _first(Faults.SHOWN + 1, [design_faults(protocol), _taken_names(protocol, catalogue)]):
+        faults.add(f"{where(*fault.place)}: {fault}")
+        unsound |= _tasks_at(protocol, fault)
+    _try_plans(protocol, catalogue, faults, where, unsound)
     faults.raise_any()
-    return study
+    return Study(folder, protocol, rig, catalogue, gallery)
 
 
 def assemble_study(folder: Path, protocol: Protocol, rig: Rig) -> Study:
     """Return a study of settings that are already checked, such as a journal's, and the files they name."""
     faults = Faults()
     with forgiving():
-        stimuli = _stimuli(folder, protocol, lambda *place: ".".join(place), faults)
+        stimuli = _stimuli(folder, protocol, faults, lambda *place: ".".join(map(str, place)), set())
     faults.raise_any()
-    return _study(folder, protocol, rig, *stimuli)
+    return Study(folder, protocol, rig, *stimuli)
 
 
-def _study(
-    folder: Path, protocol: Protocol, rig: Rig, pool: Pool, scenes: SceneSet, font: Path | None
-) -> Study:
-    catalogue = Catalogue(pool.items, scenes.scenes)
-    return Study(folder, protocol, rig, catalogue, Gallery(pool.sources | scenes.sources, font))
-
-
-def _named(folder: Path, typed: str, where: Where, *place: str) -> Path:
-    try:
-        return find_path(folder, typed)
-    except GazeforageError as error:
-        raise GazeforageError(f"{where(*place)}: {error}") from None
+@contextmanager
+def _placed(faults: Faults, where: Where, unsound: set[str], task: str) -> Iterator[None]:
+    """Keep a fault raised in the body, with the line of its setting, and note that the task has one."""
+    before = len(faults.messages)
+    with faults.collect():
+        try:
+            yield
+        except SettingError as error:
+            raise GazeforageError(*(f"{where(*error.place)}: {text}" for text in error.args)) from None
+    if len(faults.messages) > before:
+        unsound.add(task)
 
 
 def _stimuli(
-    folder: Path, protocol: Protocol, where: Where, faults: Faults
-) -> tuple[Pool, SceneSet, Path | None]:
-    pool, scenes, font = Pool((), {}), SceneSet((), {}), None
-    foraging, search = protocol.foraging, protocol.search
-    with faults.collect():
-        if "foraging" in protocol.tasks and foraging.pictures is not None:
-            pictures = _named(folder, foraging.pictures, where, "foraging", "pictures")
-            pool = folder_pool(pictures, side_px=foraging.cell_px)
-            if not pool.items:
-                raise GazeforageError(f"{where('foraging', 'pictures')}: {pictures} holds no pictures.")
-        elif "foraging" in protocol.tasks:
-            pool = builtin_pool()
-    with faults.collect():
-        distance_px = search.min_start_distance_px
-        maps = None
-        if "search" in protocol.tasks and search.saliency is not None:
-            with faults.collect():
-                maps = _named(folder, search.saliency, where, "search", "saliency")
-        if "search" in protocol.tasks and search.scenes is not None:
-            path = _named(folder, search.scenes, where, "search", "scenes")
-            scenes = load_scenes(
-                path, within_px=search.fit_within_px, min_start_distance_px=distance_px, saliency=maps
-            )
-            if not scenes.scenes:
-                raise GazeforageError(f"{where('search', 'scenes')}: {path} lists no scenes.")
-        elif "search" in protocol.tasks:
-            scenes = generate_scenes(search.generated_scenes, min_start_distance_px=distance_px)
-            if maps is not None:
-                scenes.sources.update(load_saliency(maps, scenes.scenes))
-    with faults.collect():
-        if protocol.look.font is not None:
-            font = _named(folder, protocol.look.font, where, "look", "font")
-            try:
-                ImageFont.FreeTypeFont(font)
-            except OSError:
-                raise GazeforageError(f"{where('look', 'font')}: {font} is not a TrueType font.") from None
-    return pool, scenes, font
-
-
-def _warn_of_later_columns(protocol: Protocol, scenes: SceneSet, where: Where) -> None:
-    for column in ("max_saccades", "version_of"):
-        if protocol.version == 1 and any(column in scene.extra for scene in scenes.scenes):
-            logging.getLogger(__name__).warning(
-                '%s: the column "%s" is carried into the trials, but has no effect. Version 2 of the '
-                "protocol honours it.",
-                where("search", "scenes"),
-                column,
-            )
-
-
-def _with_condition_table(protocol: Protocol, folder: Path, where: Where) -> Protocol:
-    foraging = protocol.foraging
-    if foraging.condition_table is None:
-        return protocol
-    table = read_conditions(_named(folder, foraging.condition_table, where, "foraging", "condition_table"))
-    for name in table.keys() & foraging.conditions.keys():
-        if foraging.conditions[name] not in (table[name], PUBLISHED_CONDITIONS.get(name)):
-            raise GazeforageError(
-                f"{where('foraging', 'conditions', name)}: the condition table defines it too. Keep one."
-            )
-    foraging = foraging.model_copy(update={"conditions": foraging.conditions | table})
-    return protocol.model_copy(update={"foraging": foraging})
-
-
-def _check_names(protocol: Protocol, where: Where) -> None:
-    faults, settings = Faults(), protocol.foraging
-    for index, block in enumerate(protocol.blocks):
-        if block.task != "foraging" or block.condition is None:
-            continue
-        if block.condition not in settings.conditions:
-            hint = (
-                closest(block.condition, settings.conditions) if len(faults.messages) < Faults.SHOWN else ""
-            )
-            faults.add(
-                f"{where('blocks', index, 'condition')}: there is no condition {block.condition}.{hint}"
-            )
-        elif (items := max(settings.conditions[block.condition].items)) > settings.rows * settings.columns:
-            faults.add(
-                f"{where('blocks', index, 'condition')}: {block.condition} has {items} items, but the array "
-                f"has only {settings.rows} × {settings.columns} cells."
-            )
-    for name in protocol.participant_fields.keys() & reserved_names("participants"):
-        faults.add(
-            f"{where('participant_fields', name)}: participants.csv has this column already. Rename it."
-        )
-    if max(protocol.breaks.after_blocks, default=0) > len(protocol.blocks):
-        faults.add(f"{where('breaks', 'after_blocks')}: there are only {len(protocol.blocks)} blocks.")
-    faults.raise_any()
-
-
-def _check_design(study: Study, where: Where, faults: Faults) -> None:
-    """Plan each task whose stimuli could be read, so that a fault in one hides none in the other."""
-    protocol, catalogue = study.protocol, study.catalogue
-    known = protocol.foraging.conditions
-    plannable = (
-        [b for b in protocol.blocks if b.task == "foraging" and b.condition in known and catalogue.items],
-        [b for b in protocol.blocks if b.task == "search" and catalogue.scenes],
+    folder: Path, protocol: Protocol, faults: Faults, where: Where, unsound: set[str]
+) -> tuple[Catalogue, Gallery]:
+    loaded: list[Stimuli] = []
+    for name in protocol.task_order:
+        with _placed(faults, where, unsound, name):
+            loaded.append(task_named(name).load(folder, protocol))
+    font = None
+    with _placed(faults, where, unsound, "look"):
+        font = _font(folder, protocol)
+    catalogue = Catalogue(
+        items=tuple({item.name: item for each in loaded for item in each.items}.values()),
+        scenes=tuple({scene.name: scene for each in loaded for scene in each.scenes}.values()),
+        pictures=tuple({picture.name: picture for each in loaded for picture in each.pictures}.values()),
     )
-    for blocks in (*plannable, protocol.blocks):
-        if blocks and not (blocks is protocol.blocks and faults.messages):
-            try:
-                Plan(protocol.model_copy(update={"blocks": tuple(blocks)}), catalogue, slot=1)
-            except GazeforageError as error:
-                faults.add(f"{where('blocks')}: {error}")
+    return catalogue, Gallery({key: source for each in loaded for key, source in each.sources.items()}, font)
+
+
+def _font(folder: Path, protocol: Protocol) -> Path | None:
+    if protocol.look.font is None:
+        return None
+    font = path_named(folder, protocol.look.font, "look", "font")
+    try:
+        ImageFont.FreeTypeFont(font)
+    except OSError:
+        raise SettingError(f"{font} is not a TrueType font.", place=("look", "font")) from None
+    return font
+
+
+def _taken_names(protocol: Protocol, catalogue: Catalogue) -> Iterator[SettingError]:
+    of_people = reserved_names("participants")
+    for name in protocol.participant_fields.keys() & of_people:
+        place = ("participant_fields", name)
+        yield SettingError("participants.csv has this column already. Rename it.", place=place)
+    of_trials = reserved_names("trials") | {name for scene in catalogue.scenes for name in scene.extra}
+    for name, factor in protocol.factors.items():
+        if name in of_trials or (name in of_people and factor.varies == "participants"):
+            message = "the exported tables have a column of this name already. Rename the factor."
+            yield SettingError(message, place=("factors", name))
+
+
+def _first(count: int, sources: Iterable[Iterable[SettingError]]) -> list[SettingError]:
+    """Return so many different faults. Every cell that has one gives it again."""
+    found: dict[object, SettingError] = {}
+    for source in sources:
+        for fault in source:
+            found.setdefault((fault.place, fault.args), fault)
+            if len(found) >= count:
+                return list(found.values())
+    return list(found.values())
+
+
+def _tasks_at(protocol: Protocol, fault: SettingError) -> set[str]:
+    """Return the tasks that a fault may keep from being planned."""
+    if fault.place[:1] == ("blocks",) and len(fault.place) > 1:
+        return {protocol.blocks[int(fault.place[1])].task}
+    return set() if fault.place[:1] in (("breaks",), ("participant_fields",)) else protocol.tasks
+
+
+def _try_plans(
+    protocol: Protocol, catalogue: Catalogue, faults: Faults, where: Where, unsound: set[str]
+) -> None:
+    """Plan each task that has no fault so far, so that a fault in one hides none in another."""
+    n_slots = _SLOTS_TRIED if any(scene.version_of for scene in catalogue.scenes) else 1
+    for name in protocol.task_order:
+        if name not in unsound:
+            with _placed(faults, where, unsound, name):
+                for group in groups_of(protocol):
+                    for slot in range(1, n_slots + 1):
+                        deal_task(protocol, catalogue, slot, group, name)
+    if not faults.messages:
+        with _placed(faults, where, unsound, ""):
+            Plan(protocol, catalogue, slot=1)

@@ -7,12 +7,12 @@ import pytest
 from manual import ROOT, blocks
 
 from gazeforage.agents import agent_names
-from gazeforage.agents.player import Player
+from gazeforage.agents.playing.player import Player
 from gazeforage.experiment import load_study, read_tables, simulate
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.experiment.simulation import lockstep
-from gazeforage.protocols.rules.session import Session
+from gazeforage.protocols.session import Session
 from gazeforage.stimuli import GazeforageError
 
 EXAMPLE = "colour-matcher"

@@ -4,13 +4,8 @@ from by_hand import ByHand
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazeforage.protocols.outcomes import (
-    Clicked,
-    ForagingStarted,
-    LayoutShown,
-    RecognitionAnswered,
-    TrialEnded,
-)
+from gazeforage.protocols.foraging.records import Clicked, ForagingStarted, LayoutShown, RecognitionAnswered
+from gazeforage.protocols.outcomes import TrialEnded
 from gazeforage.stimuli.screen import Grid, Number, Picture
 
 

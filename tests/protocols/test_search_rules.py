@@ -2,7 +2,8 @@ import pytest
 from by_hand import TARGET, ByHand
 
 from gazeforage.protocols.events import Release
-from gazeforage.protocols.outcomes import Fixated, Located, Searched, Sized, TrialEnded
+from gazeforage.protocols.outcomes import Fixated, TrialEnded
+from gazeforage.protocols.search.records import Located, Searched, Sized
 from gazeforage.stimuli.screen import Picture
 
 

@@ -3,7 +3,7 @@
 from gazeforage.protocols import Protocol
 from gazeforage.protocols.events import Abort, Begin, Held, Key, Press, Saccade, Shown, Tick
 from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.rules.session import Session
+from gazeforage.protocols.session import Session
 from gazeforage.stimuli.catalogue import Catalogue, Item, Scene
 from gazeforage.stimuli.geometry import Box
 

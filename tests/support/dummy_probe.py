@@ -8,8 +8,8 @@ from itertools import cycle
 
 from gazeforage.experiment import load_study
 from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.lab.display import open_display
-from gazeforage.experiment.lab.eyelink.link import Link, import_pylink, new_edf_name
+from gazeforage.experiment.lab.display.base import open_display
+from gazeforage.experiment.lab.trackers.eyelink.link import Link, import_pylink, new_edf_name
 from gazeforage.stimuli.errors import GazeforageError
 
 if __name__ == "__main__":

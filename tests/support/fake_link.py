@@ -16,7 +16,7 @@ from typing import NamedTuple
 from recordings import DELAY_MS, KINDS, NO_EYE
 
 from gazeforage.experiment.lab import clock
-from gazeforage.experiment.lab.eyelink.link import import_pylink
+from gazeforage.experiment.lab.trackers.eyelink.link import import_pylink
 
 ADDRESS = "127.0.0.1"
 SILENT_FOR_S, MENU_OPEN_S = 20, 6

@@ -10,8 +10,9 @@ from fake_link import ADDRESS, Host
 from volunteer import BLINK, SPACE, Click, Itinerary, Volunteer
 
 from gazeforage.experiment import load_study, run_session
-from gazeforage.experiment.lab import clock, launch, preflight
-from gazeforage.experiment.lab.display import Button, Typed
+from gazeforage.experiment.lab import clock
+from gazeforage.experiment.lab.display.base import Button, Typed
+from gazeforage.experiment.lab.session import launch, preflight
 
 EYELINK = {"eyelink": {"address": ADDRESS, "viewer_images": False}}
 """Settings for `make_study(rig=...)`."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from recordings import scanpath
 
-from gazeforage.protocols.plan import Plan, SearchTrial
+from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.search.rules import SearchTrial
 from gazeforage.stimuli.gallery import name_of
 from gazeforage.stimuli.screen import Grid, Number, Picture, Screen
 
@@ -42,7 +43,7 @@ class Itinerary:
         """Return the start dot, and then the landings."""
         trial = self.trials[number]
         if not isinstance(trial, SearchTrial):
-            width, height = self._study.protocol.foraging.size_px
+            width, height = trial.size_px
             return [(width // 2, height // 2), (width // 8 + 3, height // 4 + 5), (width - 70, height // 8)]
         scene, rng = trial.scene, random.Random(number)
         places = [tuple(map(round, scene.start_px))]
@@ -59,11 +60,8 @@ class Itinerary:
 
     def origin(self, number):
         """Return the top left of the stimulus on the rig's display."""
-        trial, foraging = self.trials[number], self._study.protocol.foraging
-        search = isinstance(trial, SearchTrial)
-        (width, height), band = (
-            (trial.scene.size_px, 0) if search else (foraging.size_px, foraging.status_band_px)
-        )
+        trial = self.trials[number]
+        (width, height), band = trial.size_px, trial.band_px
         display = self._study.rig.size_px
         return (display[0] - width) // 2, (display[1] - height + band) // 2
 

@@ -12,7 +12,7 @@ from msgspec import structs
 from virtual_lab import VirtualLab
 
 from gazeforage.experiment.lab import clock
-from gazeforage.experiment.lab.display import open_display
+from gazeforage.experiment.lab.display.base import open_display
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Ring

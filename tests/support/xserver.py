@@ -15,8 +15,8 @@ from volunteer import BLINK, SPACE, Click
 from gazeforage.experiment.records.entries import Entry, Header
 from gazeforage.protocols.events import Event, Saccade, Shown
 from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.rules.session import Session
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.session import Session
 
 SUPPORT = Path(__file__).parent
 AVAILABLE = bool(shutil.which("Xvfb") and shutil.which("xdotool"))

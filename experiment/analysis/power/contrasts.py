@@ -8,10 +8,9 @@ import pandas as pd
 from gazeforage.experiment.analysis.measures.search import search_trials
 from gazeforage.experiment.analysis.measures.selection import scored_trials
 from gazeforage.experiment.records.tables import Tables
-from gazeforage.protocols.schema import Task
 from gazeforage.stimuli.errors import GazeforageError, closest
 
-MEASURES: dict[str, Task] = {
+MEASURES: dict[str, str] = {
     **dict.fromkeys(("norm_score", "score", "duration_s", "n_fixations"), "foraging"),
     **dict.fromkeys(("found", "n_saccades", "click_error_px", "log_radius"), "search"),
 }
@@ -25,7 +24,7 @@ class Contrast(NamedTuple):
     levels: tuple[str, str]
 
     @property
-    def task(self) -> Task:
+    def task(self) -> str:
         return MEASURES[self.measure]
 
     def __str__(self) -> str:

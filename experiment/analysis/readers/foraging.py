@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from gazeforage.experiment.analysis.readers.cells import read_columns, refuse_cells
 from gazeforage.experiment.records.tables import Tables, frame
-from gazeforage.protocols.conditions import PUBLISHED_CONDITIONS
-from gazeforage.protocols.schema import Foraging
+from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.foraging.settings import ForagingSettings
 
 DISTANCE_PX = 2700.0
 """The study's viewing distance: 750 mm from a screen with 1080 px in 300 mm."""
@@ -30,7 +30,7 @@ def read_foraging_clicks(folder: str | Path) -> Tables:
     the order of conditions, so trials are numbered through one condition after another. A trial's duration
     is known only if it used every click.
     """
-    rules = Foraging()
+    rules = ForagingSettings()
     clicks = _read_clicks(Path(folder) / "clicks.csv")
     trials = (
         clicks.groupby(["participant", "trial", "condition"], sort=False)

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from gazeforage.experiment.records.rerun import rerun
-from gazeforage.experiment.records.rows import Row
 from gazeforage.experiment.records.sessions import Segment
+from gazeforage.protocols.columns import Row
 from gazeforage.protocols.events import Shown
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.prompts import Circle
 from gazeforage.stimuli.render import Renderer, default_font
-from gazeforage.stimuli.screen import Grid, Screen
+from gazeforage.stimuli.screen import Screen
 
 _MARGIN_PX = 16
 _CAPTION_PX = 32
@@ -28,9 +29,11 @@ _CLICKS = {"target": _TARGET, "distractor": _REPORT, "blank": "#555555"}
 def _screens(segment: Segment, trial: int) -> tuple[list[float], list[Screen], float]:
     """Return when each screen of a trial appeared, the screens, and when the trial ended."""
     asked: dict[int, Screen] = {}
-    times_s, screens, end_s = [], [], 0.0
+    times_s: list[float] = []
+    screens: list[Screen] = []
+    end_s = 0.0
     for event, rules in rerun(segment):
-        if rules.trial_number > trial:
+        if screens and rules.trial is None:
             break
         if rules.trial_number == trial and rules.trial is not None:
             asked[rules.screen_id], end_s = rules.screen, max(end_s, event.t_s)
@@ -75,14 +78,17 @@ class Film:
 
     def summary(self) -> Image.Image:
         """Return the stimulus as it first appeared, with all that was done on it. A shuffle ends that."""
-        screen = next(screen for screen in self._screens if screen.phase in ("array", "scene"))
-        note = "until the first shuffle" if screen.phase == "array" else self._trial["end_reason"]
-        return self._compose(screen, self.end_s, note, report=True)
+        timed = [screen for screen in self._screens if screen.timed]
+        is_shuffled = any(screen.layout != timed[0].layout for screen in timed)
+        note = "until the first shuffle" if is_shuffled else self._trial["end_reason"]
+        return self._compose(timed[0], self.end_s, note, report=True)
 
     def _compose(self, screen: Screen, t_s: float, note: str, *, report: bool) -> Image.Image:
-        layout = next((element.layout for element in screen.elements if isinstance(element, Grid)), None)
-        looking = screen.phase in ("array", "scene")
-        path = [f for f in self._fixations if looking and f["onset_s"] <= t_s and f["layout"] == layout]
+        layout = screen.layout
+        looking = screen.timed
+        path = [
+            f for f in self._fixations if looking and f["onset_s"] <= t_s and f["layout"] in (layout, None)
+        ]
         latest = path[-1]["fixation"] if path and self._maps is not None else None
         image = self._backdrop(screen, latest).copy()
         draw = ImageDraw.Draw(image)
@@ -91,9 +97,9 @@ class Film:
             if looking and click["time_s"] <= t_s and click["layout"] == layout:
                 self._draw_cross(draw, self._place(click), _CLICKS[click["outcome"]])
         trial = self._trial
-        if trial["task"] == "search" and (report or screen.phase == "radius"):
+        if report or isinstance(screen.prompt, Circle):
             self._draw_report(draw, circle=report)
-        about = trial["scene"] if trial["task"] == "search" else trial["condition"]
+        about = trial.get("scene") or trial.get("condition") or trial["task"]
         caption = f"{trial['participant']} · trial {trial['trial']} · {about} · {note}"
         draw.rectangle((0, self._stage_px[1], *self.size_px), "white")
         draw.text((_MARGIN_PX, self.size_px[1] - _CAPTION_PX // 2), caption, "black", self._font, "lm")
@@ -128,15 +134,15 @@ class Film:
                 draw.line((x + 10 * dx, y + 10 * dy, x + 22 * dx, y + 22 * dy), ink, width)
 
     def _draw_report(self, draw: ImageDraw.ImageDraw, *, circle: bool) -> None:
+        """Draw the stimulus's interest areas, and any place and circle that were reported."""
         trial = self._trial
-        (x, y), across, down = (
-            self._place(trial, "target_"),
-            trial["target_width_px"],
-            trial["target_height_px"],
-        )
-        for ink, width, grow in (("white", 5, 1), (_TARGET, 3, 0)):
-            half = (across / 2 + grow, down / 2 + grow)
-            draw.rectangle((x - half[0], y - half[1], x + half[0], y + half[1]), None, ink, width)
+        left, top = self._origin_px
+        for area in next(screen for screen in self._screens if screen.timed).areas:
+            x0, y0, x1, y1 = area.box.corners
+            for ink, width, grow in (("white", 5, 1), (_TARGET, 3, 0)):
+                draw.rectangle(
+                    (left + x0 - grow, top + y0 - grow, left + x1 + grow, top + y1 + grow), None, ink, width
+                )
         if trial.get("response_x_px") is not None:
             at = self._place(trial, "response_")
             self._draw_cross(draw, at, _REPORT)

@@ -16,11 +16,12 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from gazeforage.experiment.analysis.following import follow, load_player
 from gazeforage.experiment.analysis.replay.film import Film
 from gazeforage.experiment.progress import progress_bar
+from gazeforage.experiment.records.columns import TABLES
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.reading import Rows
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import Runs
-from gazeforage.experiment.records.tables import Tables, frame
+from gazeforage.experiment.records.tables import frame, tables_from
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files import find_path
@@ -68,6 +69,7 @@ def replay(
         known = f"Their trials go from {numbers[0]} to {numbers[-1]}." if numbers else "None was started."
         raise GazeforageError(f"{participant} has no trial {trial or 1}. {known}")
     rows = {table: [row for row in rows if row.get("trial") == trial] for table, rows in every.items()}
+    rows["participants"] = every["participants"]
     (row,), as_run = rows["trials"], study_as_run(session, study)
     _refuse_study_files(out, found, as_run)
     own_options = session.header.options if decision_map == session.header.kind else {}
@@ -113,7 +115,7 @@ def _refuse_study_files(out: Path, runs: Runs, study: Study) -> None:
 
 def _maps(study: Study, rows: Rows, name: str, options: Mapping[str, Any]) -> NDArray[np.float64] | None:
     agent = load_player(name, study, rows["trials"][0]["task"], "cpu", options)
-    tables = Tables(**{table: frame(table, its_rows) for table, its_rows in rows.items()})
+    tables = tables_from({table: frame(table, rows[table]) for table in TABLES})
     return next((followed.maps for followed in follow(study, tables, agent)), None)
 
 

@@ -18,7 +18,7 @@ from gazeforage.experiment.records.columns import TABLES
 from gazeforage.experiment.records.reading import tables_of
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
-from gazeforage.experiment.records.tables import Tables, frame
+from gazeforage.experiment.records.tables import Tables, frame, tables_from
 from gazeforage.stimuli.errors import GazeforageError
 
 SAMPLE_SIZE = 12
@@ -119,5 +119,10 @@ def _read(runs: Runs, colour: str) -> Cohort:
 
 
 def _with_layouts(logs: Iterable[SessionLog]) -> Tables:
-    parts = [{name: frame(name, rows) for name, rows in log.rows(layouts=True).items()} for log in logs]
-    return Tables(**{name: pd.concat([part[name] for part in parts], ignore_index=True) for name in TABLES})
+    parts = [
+        {name: frame(name, rows) for name, rows in log.rows(layouts=True).items() if name in TABLES}
+        for log in logs
+    ]
+    return tables_from(
+        {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in TABLES}
+    )

@@ -8,7 +8,8 @@ from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
 from gazeforage.experiment.analysis.report.cohorts import Cohort
 from gazeforage.experiment.analysis.report.parts import Cell, Notice, Table, counted, number, span
 from gazeforage.experiment.records.changes import who_differs
-from gazeforage.protocols.balance import cycle_length
+from gazeforage.protocols.design import blocks_of, groups_of
+from gazeforage.protocols.ordering import cycle_length
 
 _MOST_ALTERNATIVES = 3
 
@@ -83,7 +84,8 @@ def _order(cohort: Cohort) -> Table:
         [str(name), *(Cell(number(n) if n else "", f"heat{-(-4 * n // most)}") for n in row)]
         for name, row in counts.iterrows()
     ]
-    cycle = cycle_length(cohort.setups[0].session.protocol)
+    protocol = cohort.setups[0].session.protocol
+    cycle = cycle_length(protocol, blocks_of(protocol, groups_of(protocol)[0]))
     people = cohort.tables.participants
     finished = people.loc[people["status"] == "complete", "slot"]
     uses = ((finished - 1) % cycle).value_counts().reindex(range(cycle), fill_value=0)

@@ -13,7 +13,7 @@ from gazeforage.experiment.analysis.measures.selection import rows_of
 from gazeforage.experiment.analysis.report import charts
 from gazeforage.experiment.analysis.report.cohorts import SAMPLE_SIZE, Cohort
 from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, number
-from gazeforage.protocols.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
 
 _T = TypeVar("_T")
 _MOST_PANELS = 12

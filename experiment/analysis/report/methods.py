@@ -7,7 +7,8 @@ import pandas as pd
 from gazeforage.experiment.analysis.report.cohorts import Cohort, Setup
 from gazeforage.experiment.analysis.report.parts import counted, listed, span
 from gazeforage.experiment.records.sessions import RecordedSession
-from gazeforage.protocols.balance import cycle_length
+from gazeforage.protocols.design import blocks_of, groups_of
+from gazeforage.protocols.ordering import cycle_length
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.geometry import extent_deg
 
@@ -126,7 +127,7 @@ def _procedure(protocol: Protocol, trials: pd.DataFrame) -> Iterator[str]:
         f"Each trial began once gaze had rested within {dot.tolerance_px} px of a dot for "
         f"{1000 * dot.dwell_s:g} ms."
     )
-    if (cycle := cycle_length(protocol)) > 1:
+    if (cycle := cycle_length(protocol, blocks_of(protocol, groups_of(protocol)[0]))) > 1:
         yield f"The order of blocks followed a Williams design with {cycle} orders."
     if protocol.same_stimuli:
         yield "All participants had the same stimuli."

@@ -9,7 +9,7 @@ from gazeforage.agents.base import Agent, Move
 from gazeforage.agents.vf.twin import Twin
 from gazeforage.experiment import load_study, read_tables
 from gazeforage.experiment.simulation.lockstep import Cohort, play_in_lockstep
-from gazeforage.protocols.schema import Foraging
+from gazeforage.protocols.foraging.settings import ForagingSettings
 
 FEW = {"values": [3, 7], "counts": [2, 1], "items": 12}
 
@@ -87,6 +87,6 @@ def test_twin_agrees_with_the_real_rules_at_every_step(make_study, tmp_path, con
 
 def test_a_shuffle_keeps_every_item_and_sends_it_anywhere():
     cells = torch.arange(16).expand(4000, 16)
-    shuffled = Twin(Foraging(), torch.Generator().manual_seed(0)).shuffle(cells)
+    shuffled = Twin(ForagingSettings(), torch.Generator().manual_seed(0)).shuffle(cells)
     assert torch.equal(shuffled.sort(1).values, cells)
     assert stats.chisquare(shuffled[:, 0].bincount()).pvalue > 0.01

@@ -12,7 +12,8 @@ from stored import FIXTURES
 from virtual_lab import CTRL
 from volunteer import Volunteer
 
-from gazeforage.experiment.lab import launch, terminal
+from gazeforage.experiment.lab.operator import terminal
+from gazeforage.experiment.lab.session import launch
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.experiment.study.documents import Document

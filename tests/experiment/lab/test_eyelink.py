@@ -16,8 +16,8 @@ from PIL import Image
 from recordings import read_asc, read_edf, scanpath
 
 from gazeforage.experiment import read_tables
-from gazeforage.experiment.lab.eyelink.link import import_pylink, new_edf_name
-from gazeforage.experiment.lab.eyelink.tracker import read_calibration
+from gazeforage.experiment.lab.trackers.eyelink.link import import_pylink, new_edf_name
+from gazeforage.experiment.lab.trackers.eyelink.tracker import read_calibration
 from gazeforage.experiment.records.entries import DriftChecked, EdfOpened, RecordingStarted
 from gazeforage.experiment.records.samples import read_samples
 from gazeforage.experiment.records.sessions import Runs

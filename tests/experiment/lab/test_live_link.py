@@ -9,7 +9,7 @@ from commands import command
 from fake_link import MENU_OPEN_S
 
 from gazeforage.experiment import fetch_edf, fill_from_edf, read_tables
-from gazeforage.experiment.lab.eyelink.link import plain
+from gazeforage.experiment.lab.trackers.eyelink.link import plain
 from gazeforage.experiment.records.entries import Calibrated, RecordingStarted
 from gazeforage.experiment.records.samples import read_samples
 from gazeforage.experiment.records.sessions import Runs

@@ -21,7 +21,8 @@ from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.samples import read_samples
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.protocols.events import Key
-from gazeforage.protocols.outcomes import Clicked, Fixated, TrialEnded
+from gazeforage.protocols.foraging.records import Clicked
+from gazeforage.protocols.outcomes import Fixated, TrialEnded
 
 DISPLAY_PX = (1060, 840)
 RIG = {"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 30, **EYELINK}

@@ -12,9 +12,9 @@ from virtual_lab import CTRL
 from volunteer import BLINK, Volunteer, elements
 
 from gazeforage.experiment import read_tables
-from gazeforage.experiment.lab import launch
-from gazeforage.experiment.lab.operator import ESCAPE, Operator
-from gazeforage.experiment.lab.terminal import Status, Terminal
+from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator
+from gazeforage.experiment.lab.operator.terminal import Status, Terminal
+from gazeforage.experiment.lab.session import launch
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.protocols.texts import LANGUAGES

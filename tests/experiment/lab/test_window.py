@@ -19,7 +19,8 @@ from gazeforage.experiment.records.entries import Calibrated, EdfOpened, Note, O
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.protocols.events import Saccade
-from gazeforage.protocols.outcomes import Clicked, TrialEnded
+from gazeforage.protocols.foraging.records import Clicked
+from gazeforage.protocols.outcomes import TrialEnded
 from gazeforage.stimuli.render import Renderer
 
 DISPLAY_PX = (1060, 840)

@@ -11,7 +11,7 @@ from stored import copy_of
 from virtual_lab import VirtualLab
 
 from gazeforage.experiment import evaluate, fit, read_tables, relabel, simulate
-from gazeforage.experiment.lab.roster import Roster
+from gazeforage.experiment.lab.session.roster import Roster
 from gazeforage.experiment.records.samples import read_samples
 from gazeforage.stimuli import GazeforageError
 

@@ -5,8 +5,8 @@ from commands import refusal, succeeds
 from PIL import Image
 
 from gazeforage.experiment import load_study
-from gazeforage.experiment.study.condition_table import read_conditions
 from gazeforage.protocols import Protocol
+from gazeforage.protocols.foraging.condition_table import read_conditions
 from gazeforage.stimuli import GazeforageError
 
 START = "version: 1\nblocks:\n  - {task: foraging, condition: UnValEqPre}\n"

@@ -6,18 +6,21 @@ import pytest
 from commands import refusal, succeeds
 from fonts import square_font
 
-from gazeforage.experiment.study.checking import check_fit
+from gazeforage.experiment.study.fit import check_fit
 from gazeforage.experiment.study.loading import load_study
 from gazeforage.protocols.texts import LANGUAGES
 from gazeforage.stimuli import GazeforageError
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
+RATINGS = {f"of{n}": {"text": "How hard?", "rating": n, "labels": ["easy", "hard"]} for n in (5, 11)}
 EVERY_SCREEN = {
     "blocks": [
         {"task": "foraging", "condition": "UnValEqPre", "trials": 1, "practice": True},
         {"task": "foraging", "condition": "UnValEqPre", "trials": 2},
         {"task": "search"},
+        {"task": "questions", "visit": 2, "questions": RATINGS},
     ],
+    "version": 2,
     "breaks": {"every_trials": 2},
 }
 CHINESE = "请尽可能多地收集分数。" * 9

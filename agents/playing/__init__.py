@@ -1,0 +1,1 @@
+"""An agent as an input device: screens in, timed gaze, clicks and keys out."""

@@ -1,0 +1,99 @@
+"""A simulated participant's eyes and hands: the actions that are under way, and when they happen."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from gazeforage.agents.base import Move
+from gazeforage.protocols.events import Held, Key, Press, Release, Saccade
+from gazeforage.protocols.randomness import Stream, stream_rng
+from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.prompts import SPACE, Circle
+
+Action = Held | Key | Press | Release | Saccade
+
+# The pace of everything that no model predicts.
+READ_S = 2.0
+PICK_S = 0.8
+REACH_DOT_S = 0.2
+REACT_S = 0.4
+
+
+def to_ms(seconds: float) -> float:
+    return round(seconds * 1e3) / 1e3
+
+
+def _tidy(x_px: float, y_px: float) -> Point:
+    return round(float(x_px) * 1e2) / 1e2, round(float(y_px) * 1e2) / 1e2
+
+
+class Body:
+    def __init__(self, seed: int, number: int) -> None:
+        self.actions: deque[Action] = deque()
+        self.step_s = math.inf
+        """When the model is needed, once the actions are done."""
+        self.gaze_px: Point | None = None
+        self.fixations: list[Point] = []
+        """Of the present trial. Its view holds this very list."""
+        self.screen_id = 0
+        self._seed = seed
+        self._number = number
+
+    @property
+    def is_waiting(self) -> bool:
+        return not self.actions and self.step_s < math.inf
+
+    def rng(self, stream: Stream, *position: int) -> np.random.Generator:
+        return stream_rng(self._seed, stream, self._number, *position)
+
+    def pop(self) -> Action:
+        action = self.actions.popleft()
+        if isinstance(action, Saccade | Held) and action.x_px is not None and action.y_px is not None:
+            self.gaze_px = (action.x_px, action.y_px)
+            if isinstance(action, Saccade):
+                self.fixations.append(self.gaze_px)
+        if not isinstance(action, Saccade | Release):
+            action.screen = self.screen_id
+        return action
+
+    def stop(self) -> None:
+        """Drop whatever was under way."""
+        self.actions.clear()
+        self.step_s = math.inf
+
+    def press_key(self, t_s: float, key: str = SPACE) -> None:
+        self.actions.append(Key(to_ms(t_s), 0, key))
+
+    def click(self, t_s: float, at_px: Point) -> None:
+        self.actions.append(Press(to_ms(t_s), 0, *_tidy(*at_px)))
+
+    def move(self, move: Move, onset_s: float, *, always_saccades: bool) -> float:
+        """Make a move's saccade, and return when it lands. `onset_s` is when the stimulus appeared."""
+        start_s = self.step_s + move.wait_s
+        landing_s = to_ms(start_s + move.saccade_s)
+        end_s = to_ms(landing_s + move.dwell_s)
+        clicks_in_time = 0 <= (move.click_after_s or 0) <= move.dwell_s
+        if min(move.wait_s, move.saccade_s) < 0 or not clicks_in_time or end_s <= self.step_s:
+            raise GazeforageError(f"A move must take time, and click within its dwell; found {move[:7]}.")
+        place = _tidy(move.x_px, move.y_px)
+        if always_saccades or place != self.gaze_px:
+            # Rounding must not put the first saccade before the stimulus, where it would not count.
+            self.actions.append(Saccade(landing_s, max(onset_s, to_ms(start_s)), *place))
+        self.step_s = end_s
+        return landing_s
+
+    def size_circle(self, t_s: float, circle: Circle, radius_px: float) -> None:
+        """Hold a button just long enough to reach a radius, and confirm."""
+        wanted_px = min(circle.max_px, max(circle.min_px, radius_px))
+        steps = round((wanted_px - circle.start_px) / circle.step_px)
+        if steps:
+            repeats = abs(steps) - 1
+            hold_s = circle.repeat_after_s / 2
+            if repeats:
+                hold_s = circle.repeat_after_s + (repeats - 0.5) * circle.repeat_every_s
+            press = Press(to_ms(t_s), 0, 0.0, 0.0, "left" if steps > 0 else "right")
+            t_s = round(press.t_s + hold_s, 6)
+            self.actions += (press, Release(t_s, press.button))
+        self.press_key(t_s + REACT_S)

@@ -1,0 +1,126 @@
+"""How an agent plays the screens of any task: by their prompts."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import structs
+
+from gazeforage.agents.base import Agent, PromptView
+from gazeforage.agents.playing.body import REACH_DOT_S, REACT_S, READ_S, Body, to_ms
+from gazeforage.protocols.design import BlockDesign, Cell
+from gazeforage.protocols.events import Held
+from gazeforage.protocols.randomness import Stream
+from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.session import Session
+from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.prompts import Circle, GoOn
+from gazeforage.stimuli.screen import Screen
+
+_MOST_ANSWERS = 10_000
+"""To one screen. A task that takes none of them would hang the pilot."""
+
+
+class Part:
+    """One participant in the blocks of one task. A task with methods of its own in `Agent` has a subclass."""
+
+    def __init__(self, task: str, agent: Agent, session: Session, body: Body) -> None:
+        self.task = task
+        self.agent = agent
+        self.session = session
+        self.body = body
+        self.question: Callable[[Sequence[Any]], Sequence[Any]] = agent.answer_prompts
+        """The agent's method that is needed next, and `act` takes its reply."""
+        self.act: Callable[[Any], None] = self._give_answer
+        self.view: Any = None
+        self.onset_s = 0.0
+        self._screen: Screen | None = None
+        self._n_answers = 0
+
+    @staticmethod
+    def refusal(agent: Agent, cell: Cell, protocol: Protocol, blocks: Sequence[BlockDesign]) -> str | None:
+        """Return why a kind of trial cannot be put to an agent, whatever the agent says."""
+        return None
+
+    @cached_property
+    def traits(self) -> Any:
+        return self.agent.draw_traits(self.body.rng(Stream.TRAITS))
+
+    def see(self, screen: Screen, t_s: float) -> None:
+        before = self._screen
+        self._screen = screen
+        if before is not None and self.goes_on(before, screen):
+            return
+        self.body.stop()
+        if not screen.timed:
+            self.body.gaze_px = None
+        self.respond(screen, t_s)
+
+    def goes_on(self, before: Screen, screen: Screen) -> bool:
+        """Return whether a screen only shows the effect of what is under way."""
+        return isinstance(screen.prompt, Circle) and isinstance(before.prompt, Circle)
+
+    def respond(self, screen: Screen, t_s: float) -> None:
+        if spot := screen.spot:
+            self.body.actions.append(Held(to_ms(t_s + REACH_DOT_S + spot.dwell_s), 0, spot.x_px, spot.y_px))
+        elif isinstance(screen.prompt, GoOn):
+            self.body.press_key(t_s + READ_S)
+        elif screen.prompt is not None:
+            self.onset_s = t_s
+            self._n_answers = 0
+            self.view = PromptView(
+                task=self.task,
+                screen=structs.replace(screen, areas=()),
+                rng=self.body.rng(Stream.ANSWERS, self.body.screen_id),
+                fixations=[] if self.body.gaze_px is None else [self.body.gaze_px],
+                settings=self.session.settings,
+                traits=self.traits,
+            )
+            self.ask(self.agent.answer_prompts, self._give_answer, t_s)
+
+    def ask(
+        self, question: Callable[[Sequence[Any]], Sequence[Any]], act: Callable[[Any], None], t_s: float
+    ) -> None:
+        """Have the agent asked at a time, about `view`."""
+        self.question = question
+        self.act = act
+        self.body.step_s = t_s
+
+    def view_now(self) -> Any:
+        self.view.time_s = self.body.step_s - self.onset_s
+        return self.view
+
+    def start_looking(self, t_s: float) -> dict[str, Any]:
+        """Note that a trial's stimulus has appeared, and return what every view of one holds."""
+        self.onset_s = t_s
+        self.body.fixations = [
+            self.body.gaze_px or (self.session.size_px[0] / 2, self.session.size_px[1] / 2)
+        ]
+        return {
+            "rng": self.body.rng(Stream.AGENT, self.session.trial_number),
+            "fixations": self.body.fixations,
+            "settings": self.session.settings,
+            "traits": self.traits,
+        }
+
+    def _give_answer(self, answer: Any) -> None:
+        body = self.body
+        screen = self.view.screen
+        self._n_answers += 1
+        if not answer.after_s > 0 or self._n_answers > _MOST_ANSWERS:
+            raise GazeforageError(
+                f"The screen {screen.phase} of {self.task} got no answer that it takes. An answer needs a "
+                f"time above 0, and must fit the screen's prompt; the last was {answer}."
+            )
+        t_s = body.step_s + answer.after_s
+        if answer.radius_px is not None and isinstance(screen.prompt, Circle):
+            body.size_circle(t_s, screen.prompt, answer.radius_px)
+        elif answer.at_px is not None:
+            body.click(t_s, answer.at_px)
+        elif answer.key is not None:
+            body.press_key(t_s, answer.key)
+        body.step_s = body.actions[-1].t_s + REACT_S if body.actions else t_s
+
+
+def elements_of(screen: Screen, kind: type[Any]) -> list[Any]:
+    return [element for element in screen.elements if type(element) is kind]

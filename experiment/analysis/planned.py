@@ -1,0 +1,61 @@
+"""The settings with which the trials in some tables were played, where a study varies them."""
+
+from typing import Any
+
+from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.design import every_block, factors_that_vary
+from gazeforage.protocols.overlays import leaves
+from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.stimuli.errors import GazeforageError
+
+
+class PlannedSettings:
+    """Call it with a row of `trials`, as `itertuples` gives it."""
+
+    def __init__(self, study: Study, tables: Tables) -> None:
+        self._study = study
+        self._tables = tables
+        self._plans: dict[str, Plan] = {}
+        self._varying = {task for task in study.protocol.tasks if varies_settings(study, task)}
+
+    def __call__(self, trial: Any) -> TrialSettings:
+        if trial.task not in self._varying:
+            blocks = every_block(self._study.protocol)
+            cells = [cell for block in blocks if block.entry.task == trial.task for cell in block.cells]
+            return cells[0].settings if cells else self._study.protocol
+        try:
+            block = self._plan_of(trial.participant).blocks[trial.block - 1]
+            row = self._tables.trials.loc[trial.Index]
+            return next(
+                cell.settings
+                for cell in block.design.cells
+                if block.design.entry.task == trial.task
+                if all(row[factor] == level for factor, level in cell.levels.items())
+            )
+        except (LookupError, StopIteration, TypeError):
+            raise GazeforageError(
+                f"The settings of {trial.task} differ within {self._study.folder}, and trial {trial.trial} of "
+                f"{trial.participant} has no place in that design. Name the study in which it was run."
+            ) from None
+
+    def _plan_of(self, participant: str) -> Plan:
+        if participant not in self._plans:
+            protocol = self._study.protocol
+            people = self._tables.participants
+            person = people[people["participant"] == participant].iloc[0]
+            group = {name: person[name] for name in factors_that_vary(protocol, "participants")}
+            self._plans[participant] = Plan(protocol, self._study.catalogue, int(person["slot"]), group)
+        return self._plans[participant]
+
+
+def varies_settings(study: Study, task: str) -> bool:
+    """Return whether a task's trials differ in any setting besides their condition."""
+    blocks = (block for block in every_block(study.protocol) if block.entry.task == task)
+    kinds = {
+        repr([(place, value) for place, value in leaves(cell.overlay) if place != (task, "condition")])
+        for block in blocks
+        for cell in block.cells
+    }
+    return len(kinds) > 1

@@ -1,0 +1,45 @@
+"""What `check` says of a study: whether it fits its display, and what a session will be like."""
+
+from pathlib import Path
+
+from gazeforage.experiment.checking.contact_sheet import draw_contact_sheets
+from gazeforage.experiment.checking.describing import DesignInWords
+from gazeforage.experiment.lab.session.preflight import check_rig
+from gazeforage.experiment.lab.session.roster import Roster
+from gazeforage.experiment.records.changes import changes_since_anyone
+from gazeforage.experiment.records.sessions import session_folders
+from gazeforage.experiment.records.strays import unused_in
+from gazeforage.experiment.study.fit import check_fit
+from gazeforage.experiment.study.loading import Study, load_study
+
+
+def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
+    """Return a description of the design, and draw contact sheets into the study folder.
+
+    Raises `GazeforageError` with every fault in the protocol, the stimuli and the rig's file. `devices`
+    adds how this computer's display, tracker and disk compare with the rig; it may open a window briefly.
+    """
+    study = load_study(study)
+    check_fit(study)
+    words = DesignInWords(study)
+    sections = {
+        "Design": words.blocks(),
+        "Cells": words.cells(),
+        "Balance": words.balance(),
+        "Warnings": words.warnings(),
+        "Sizes": words.sizes(),
+        "Duration": words.duration(),
+        "Contact sheets": [str(path) for path in draw_contact_sheets(study)],
+        "People so far": _people_so_far(study),
+    }
+    if devices:
+        verdicts = {True: "ok", False: "PROBLEM", None: "not tested"}
+        sections["This computer"] = [f"{f.subject:<9}{verdicts[f.ok]:<12}{f.text}" for f in check_rig(study)]
+    return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
+
+
+def _people_so_far(study: Study) -> list[str]:
+    """Return what has changed since anyone took part, and what lies unread among their folders."""
+    data = study.folder / "data"
+    changes = changes_since_anyone(Roster(data).sessions, study)
+    return [*changes, *unused_in(data, session_folders(data))]

@@ -1,0 +1,97 @@
+"""What a session needs of the participant's display, mouse and keyboard."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from typing import Any, Literal, NamedTuple, Protocol
+
+from gazeforage.experiment.lab.clock import Clock
+from gazeforage.experiment.study.loading import Study
+from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.geometry import Point, Size
+from gazeforage.stimuli.screen import Element, Screen
+
+
+class NoDisplay(GazeforageError):
+    """No window can be opened on this machine."""
+
+
+class Button(NamedTuple):
+    """A mouse button went down or up, at a place in display pixels."""
+
+    t_s: float
+    button: Literal["left", "right"]
+    down: bool
+    at_px: Point
+
+
+class Typed(NamedTuple):
+    """A key, as the character that a terminal would send for it, or else by name: `up`, `alt+up`, `f1`."""
+
+    t_s: float
+    character: str
+    letter: str | None = None
+    """The Latin letter of its key, whatever the keyboard's layout, if that is known."""
+    repeated: bool = False
+    """Whether it comes from a key that is being held."""
+
+    @property
+    def key_name(self) -> str:
+        """Its name in a screen's prompt."""
+        return self.letter or {" ": "space", "\r": "return"}.get(self.character, self.character.lower())
+
+
+class Covered(NamedTuple):
+    """The window was covered or minimised; or, if not `covered`, it is in full view again."""
+
+    t_s: float
+    covered: bool
+
+
+class OnDisplay(NamedTuple):
+    """A screen of the rules, when it appeared, and where its origin lies in display pixels."""
+
+    screen: Screen
+    screen_id: int
+    t_s: float
+    origin_px: tuple[int, int]
+
+
+class Display(Protocol):
+    """Display pixels count from the top left. In a scaled rehearsal they are smaller than the real ones."""
+
+    real_px: Size
+    size_px: Size
+    scale: float
+    pointer_px: Point
+
+    def shrink(self, scale: float) -> None:
+        """Draw everything at this fraction of its size."""
+
+    def prepare(self, elements: Iterable[Element]) -> None:
+        """Forget earlier pictures, and make these ready so that drawing them costs nearly nothing."""
+
+    def draw(self, screen: Screen, extras: Iterable[Element] = ()) -> None:
+        """Fill the back buffer. `extras` go on top, and are in display pixels."""
+
+    def flip(self) -> None:
+        """Show what was drawn, and return once it is on the display."""
+
+    def poll(self) -> list[Button | Typed | Covered]:
+        """Return all input since the last call, in order."""
+
+    def lent_to(self, link: Any, keys: Callable[[], list[str]]) -> AbstractContextManager[None]:
+        """Let an EyeLink draw its targets and camera image. It calls `keys` all the while."""
+
+    def close(self) -> None: ...
+
+
+def open_display(study: Study, clock: Clock) -> Display:
+    """Open the full-screen window."""
+    try:
+        from gazeforage.experiment.lab.display.window import Window
+    except Exception as error:  # importing PsychoPy opens a GL context, and each system fails in its own way
+        raise NoDisplay(
+            f"No window can be opened here ({type(error).__name__}: {error}). A session needs a display "
+            "with OpenGL; `gazeforage simulate` needs none."
+        ) from None
+    return Window(study, clock)

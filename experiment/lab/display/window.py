@@ -1,0 +1,192 @@
+"""The participant's PsychoPy window. Importing this module needs a display."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal
+
+from psychopy import logging, visual  # first, because it sets pyglet's options
+from pyglet import canvas, gl
+from pyglet.window import key, mouse
+
+from gazeforage.experiment.lab.clock import Clock
+from gazeforage.experiment.lab.display.base import Button, Covered, Typed
+from gazeforage.experiment.lab.display.painter import Painter
+from gazeforage.experiment.study.loading import Study
+from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.geometry import Point, Size
+from gazeforage.stimuli.render import Renderer
+from gazeforage.stimuli.screen import POINTER_DOT_RADIUS_PX, Disc, Element, Screen
+
+if TYPE_CHECKING:
+    from gazeforage.experiment.lab.trackers.eyelink.graphics import Graphics
+
+_BUTTONS: dict[int, Literal["left", "right"]] = {mouse.LEFT: "left", mouse.RIGHT: "right"}
+_KEYS = {key.SPACE: " ", key.ESCAPE: "\x1b", key.ENTER: "\r", key.NUM_ENTER: "\r", key.BACKSPACE: "\b"}
+_NAMED_KEYS = {key.UP, key.DOWN, key.LEFT, key.RIGHT, key.PAGEUP, key.PAGEDOWN, *range(key.F1, key.F11)}
+# For the pixel row r, pyglet reports a press at height - r. Under X11 it reports motion one lower.
+_MOTION_SHIFT_PX = 1 if sys.platform == "linux" else 0
+
+
+class Window:
+    """A `Display`. Input comes from pyglet's handlers, because polling the buttons loses short clicks."""
+
+    def __init__(self, study: Study, clock: Clock) -> None:
+        self._clock, self._look, self._eyelink = clock, study.protocol.look, study.rig.eyelink
+        logging.console.setLevel(logging.ERROR)
+        self.win = visual.Window(
+            study.rig.size_px,
+            screen=study.rig.screen,
+            fullscr=True,
+            units="pix",
+            color=self._look.background,
+            colorSpace="rgb255",
+            winType="pyglet",
+            allowGUI=False,
+            checkTiming=False,
+            autoLog=False,
+        )
+        self._handle = self.win.winHandle
+        if not self._is_on(study.rig.screen):
+            self.win.close()
+            raise GazeforageError(
+                f"rig.yaml has screen: {study.rig.screen}, but this computer has no such display. "
+                "Displays count from 0. Check its cable, or change the number."
+            )
+        self.real_px: Size = (self._handle.width, self._handle.height)
+        self.size_px, self.scale = self.real_px, 1.0
+        self.pointer_px: Point = (self.size_px[0] / 2, self.size_px[1] / 2)
+        self._painter = Painter(Renderer(study.gallery))
+        self._inputs: list[Button | Typed | Covered] = []
+        self._letter: str | None = None  # of the key whose text comes next
+        self._text_is_due = False  # a press gives one text, and any more are repeats
+        self._pointer: str | None = None
+        self._pointer_left = False
+        self._graphics: Graphics | None = None
+        self._handle.push_handlers(self)
+        if sys.platform == "linux":
+            from gazeforage.experiment.lab.display import x11
+
+            x11.tell_repeats_from_presses(self._handle)
+            x11.name_letter_keys_in_latin(self._handle)
+            x11.report_covering(self._handle, self._cover)
+
+    def _is_on(self, screen: int) -> bool:
+        """PsychoPy falls back on the first display with only a warning."""
+        separate_x_screen = getattr(self._handle.display, "x_screen", 0) == screen
+        return separate_x_screen or screen < len(canvas.get_display().get_screens())
+
+    def shrink(self, scale: float) -> None:
+        self.scale, self._painter.smooth = scale, True
+        self.size_px = (round(self.real_px[0] / scale), round(self.real_px[1] / scale))
+        self.pointer_px = (self.pointer_px[0] / scale, self.pointer_px[1] / scale)
+
+    def prepare(self, elements: Iterable[Element]) -> None:
+        self._painter.forget()
+        self._painter.draw(elements, self.size_px, (0, 0))  # drivers put off work until the first draw
+        gl.glFinish()
+
+    def draw(self, screen: Screen, extras: Iterable[Element] = ()) -> None:
+        if screen.pointer != self._pointer:
+            self._set_pointer(screen.pointer)
+        if screen.pointer == "dot":
+            x_px, y_px = self.pointer_px
+            extras = (Disc(x_px + 0.5, y_px + 0.5, POINTER_DOT_RADIUS_PX, screen.ink), *extras)
+        self._painter.clear(screen.background)
+        self._painter.draw(screen.elements, self.size_px, screen.origin_px(self.size_px))
+        if extras:
+            self._painter.draw(extras, self.size_px, (0, 0))
+
+    def _set_pointer(self, pointer: str) -> None:
+        self._pointer = pointer
+        self.win.mouseVisible = pointer == "arrow"
+        if pointer != "hidden" and self._pointer_left:  # it strayed, unseen, to the operator's display
+            self._handle.set_mouse_position(self.real_px[0] // 2, self.real_px[1] // 2)
+
+    def flip(self) -> None:
+        self.win.flip(clearBuffer=False)
+
+    def poll(self) -> list[Button | Typed | Covered]:
+        self._handle.dispatch_events()
+        inputs, self._inputs = self._inputs, []
+        return inputs
+
+    @contextmanager
+    def lent_to(self, link: Any, keys: Callable[[], list[str]]) -> Iterator[None]:
+        from gazeforage.experiment.lab.trackers.eyelink.graphics import Graphics
+
+        if self._graphics is None:
+            self._graphics = Graphics(link, self.win, self._look, beeps=self._eyelink.beeps)
+        self._painter.clear(self._look.background)
+        try:
+            with self._graphics.in_use(keys):
+                yield
+        finally:  # the tracker's graphics change all of these
+            self.win.clearAutoDraw()
+            self.win.units, self._pointer = "pix", None
+            logging.console.setLevel(logging.ERROR)
+
+    def close(self) -> None:
+        self.win.close()
+
+    def _place(self, x: int, y: int) -> Point:
+        return round(x / self.scale, 2), round((self.real_px[1] - y) / self.scale, 2)
+
+    def _button(self, x: int, y: int, button: int, *, down: bool) -> None:
+        if button in _BUTTONS:
+            self._inputs.append(Button(self._clock.now_s(), _BUTTONS[button], down, self._place(x, y)))
+
+    def _type(self, character: str) -> None:
+        self._inputs.append(Typed(self._clock.now_s(), character))
+
+    def _cover(self, covered: bool) -> None:
+        self._inputs.append(Covered(self._clock.now_s(), covered))
+
+    # pyglet calls the following by name.
+
+    def on_hide(self) -> None:
+        self._cover(True)
+
+    def on_show(self) -> None:
+        self._cover(False)
+
+    def on_mouse_press(self, x: int, y: int, button: int, modifiers: int) -> None:
+        self._button(x, y, button, down=True)
+
+    def on_mouse_release(self, x: int, y: int, button: int, modifiers: int) -> None:
+        self._button(x, y, button, down=False)
+
+    def on_mouse_motion(self, x: int, y: int, *_: int) -> None:
+        self.pointer_px, self._pointer_left = self._place(x, y + _MOTION_SHIFT_PX), False
+
+    on_mouse_drag = on_mouse_motion
+
+    def on_mouse_enter(self, x: int, y: int) -> None:
+        self.pointer_px, self._pointer_left = self._place(x, y), False
+
+    def on_mouse_leave(self, x: int, y: int) -> None:
+        self._pointer_left = True
+
+    def on_key_press(self, symbol: int, modifiers: int) -> None:
+        """Unlike text, presses do not repeat, so a held space bar answers one screen only."""
+        self._text_is_due = True
+        self._letter = chr(symbol) if key.A <= symbol <= key.Z else None
+        if symbol in _KEYS:
+            self._type(_KEYS[symbol])
+        elif symbol in _NAMED_KEYS:
+            self._type("alt+" * bool(modifiers & key.MOD_ALT) + key.symbol_string(symbol).lower())
+        elif modifiers & key.MOD_CTRL and not modifiers & key.MOD_ALT and key.A <= symbol <= key.Z:
+            self._type(chr(symbol - key.A + 1))
+
+    def on_text(self, text: str) -> None:
+        for character in text:
+            if character.isprintable() and character != " ":
+                self._inputs.append(
+                    Typed(self._clock.now_s(), character, self._letter, not self._text_is_due)
+                )
+        self._text_is_due = False
+
+    def on_close(self) -> bool:
+        """Closing the window asks for confirmation, as Escape does."""
+        self._type("\x1b")
+        return True

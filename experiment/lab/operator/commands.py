@@ -1,0 +1,121 @@
+"""What the operator has asked for, key by key."""
+
+from collections.abc import Callable
+from typing import Literal
+
+COMMANDS = {"p": "pause", "r": "recalibrate", "s": "skip", "n": "note", "q": "stop"}
+"""In the terminal, the letter; in the participant's window, the letter with Ctrl."""
+ESCAPE, INTERRUPT = "\x1b", "\x03"
+_CONFIRM_WITHIN_S = 5.0
+_MAX_NOTE_CHARACTERS = 1000
+_CONTROL_ANSWERS = {"\x19": "y", "\x01": "a"}
+"""Ctrl+Y and Ctrl+A, for when the plain letter is one of the participant's keys."""
+_QUESTIONS = {
+    "stop": "Stop the session? Y: now. A: after this trial. Any other key: go on.",
+    "skip": "Skip this trial or test? Y: skip it. Any other key: go on.",
+}
+
+
+def _command_for(key: str, in_window: bool) -> str | None:
+    if key in (ESCAPE, INTERRUPT):
+        return "stop"
+    if key < " ":  # Ctrl and a letter
+        return COMMANDS.get(chr(ord(key) + ord("a") - 1))
+    return None if in_window else COMMANDS.get(key.lower())
+
+
+class Operator:
+    """The frame loop clears each wish as it grants it."""
+
+    def __init__(self, acted: Callable[[str], None], noted: Callable[[str], None]) -> None:
+        self.pause = self.recalibrate = self.skip = False
+        self.stop: Literal["now", "after_trial"] | None = None
+        self.note: str | None = None
+        """The note that is being typed."""
+        self._asked = "stop"
+        self._confirm_until_s = -1.0
+        self._acted, self._noted = acted, noted
+
+    @property
+    def wants_something(self) -> bool:
+        return self.pause or self.recalibrate or self.skip or self.stop is not None
+
+    def question(self, now_s: float) -> str | None:
+        """Return what is waiting for the operator's answer."""
+        if self.note is not None:
+            return f"Note (Enter saves, Escape cancels): {self.note}_"
+        if now_s < self._confirm_until_s:
+            return _QUESTIONS[self._asked]
+        return None
+
+    def promise(self) -> str | None:
+        """Return the wish that is waiting for the trial to end."""
+        if self.stop:
+            return "Stopping after this trial."
+        if self.recalibrate:
+            return "Recalibrating after this trial."
+        return "Pausing after this trial." if self.pause else None
+
+    def take(self, key: str, now_s: float, *, in_window: bool) -> bool:
+        """Take one key, and return whether it was the operator's."""
+        if len(key) > 1:
+            return False
+        if key == " " and self.note is None:
+            if not in_window:  # words typed into the wrong window must not answer a question
+                self._confirm_until_s = -1.0
+            return False
+        if self.note is not None and key != INTERRUPT:
+            self._type(self.note, key)
+        elif now_s < self._confirm_until_s:
+            self._answer(_CONTROL_ANSWERS.get(key, key.lower()))
+        elif command := _command_for(key, in_window):
+            self._command(command, now_s)
+        else:
+            return False
+        return True
+
+    def _answer(self, key: str) -> None:
+        self._confirm_until_s = -1.0
+        if self._asked == "skip" and key == "y":
+            self.skip = True
+            self._acted("skip")
+        elif self._asked == "stop" and key in ("y", "a", INTERRUPT):
+            self.stop_session("after_trial" if key == "a" else "now")
+
+    def trial_ended(self) -> None:
+        """A late answer must not skip the next trial."""
+        if self._asked == "skip":
+            self._confirm_until_s = -1.0
+
+    def stop_session(self, when: Literal["now", "after_trial"]) -> None:
+        self.stop = when
+        self._acted(f"stop_{when}")
+
+    def save_note(self) -> None:
+        if self.note and self.note.strip():
+            self._noted(self.note.strip())
+        self.note = None
+
+    def _command(self, command: str, now_s: float) -> None:
+        if command in _QUESTIONS:
+            self.save_note()
+            self._asked = command
+            self._confirm_until_s = now_s + _CONFIRM_WITHIN_S
+        elif command == "note":
+            self.note = ""
+        elif command == "pause":
+            self.pause = not self.pause
+            self._acted("pause" if self.pause else "go_on")
+        else:
+            self.recalibrate = True
+            self._acted(command)
+
+    def _type(self, note: str, character: str) -> None:
+        if character in "\r\n":
+            self.save_note()
+        elif character == ESCAPE:
+            self.note = None
+        elif character in "\b\x7f":
+            self.note = note[:-1]
+        elif character.isprintable() and len(note) < _MAX_NOTE_CHARACTERS:
+            self.note = note + character

@@ -1,0 +1,197 @@
+"""The operator's side of a running session: keys in, and status and warnings out."""
+
+import math
+from statistics import median
+from typing import Literal
+
+from gazeforage.experiment.lab.context import LabContext
+from gazeforage.experiment.lab.display.base import Button, Covered, OnDisplay, Typed
+from gazeforage.experiment.lab.display.keys import on_same_key
+from gazeforage.experiment.lab.operator.alerts import accuracy_alert, describe_validation
+from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator
+from gazeforage.experiment.lab.operator.terminal import Terminal
+from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.records.entries import Note, Operated, Quality, WindowCovered
+from gazeforage.protocols.outcomes import TrialEnded
+from gazeforage.protocols.plan import task_of
+from gazeforage.protocols.session import Session
+from gazeforage.protocols.task import BlockPlan
+from gazeforage.stimuli.prompts import SPACE
+
+Aside = Literal["paused", "calibration", "drift_check"]
+_ADVICE: dict[Aside | None, str] = {
+    "paused": "Paused. P goes on.",
+    "calibration": "At the tracker: Enter shows the camera, C calibrates, V validates, O starts the task.",
+}
+_LONGER_THAN_BLINKS_S = 1.0
+
+
+class OperatorControls:
+    def __init__(self, context: LabContext, gaze: GazeSource, terminal: Terminal) -> None:
+        self._context, self._gaze, self._terminal = context, gaze, terminal
+        self.status = terminal.status
+        self.operator = Operator(self._acted, self._noted)
+        self.timed_out = False
+        """Whether gaze is overdue at a start dot or a drift check."""
+        self.covered = False
+        """Whether the participant's window is covered or minimised."""
+        self.times_covered = 0
+        self.tracker_keys: list[str] = []
+        """What has been typed for the tracker's set-up or drift check."""
+        self._aside: Aside | None = None
+        self._aside_s = 0.0
+        self._began: tuple[BlockPlan, float] | None = None  # the latest trial's block, and its start
+        self._periods_s: dict[str, list[float]] = {}
+        """For each task, from one trial's start to the next one's, beginning with a guess."""
+        self._wanted_keys: tuple[str, ...] = ()
+        self._misplaced_key = False
+        self._trial: int | None = None
+
+    def _acted(self, action: str) -> None:
+        self._context.recorder.log(Operated(self._context.clock.now_s(), action))
+
+    def _noted(self, text: str) -> None:
+        self._context.recorder.log(Note(text, self._trial))
+
+    def poll(self) -> list[Button | Typed]:
+        """Take the operator's keys, and return the participant's buttons and keys.
+
+        The space bar counts in the terminal too, so it does not matter which window has the keyboard.
+        """
+        terminal = self._terminal
+        if terminal.ended and self.operator.stop != "now":
+            self.operator.stop_session("now")
+        actions: list[Button | Typed] = []
+        for action in self._context.display.poll():
+            if isinstance(action, Covered):
+                self._note_covering(action)
+            elif isinstance(action, Button) or self._sort(action, in_window=True):
+                actions.append(action)
+        while terminal.keys:
+            typed = Typed(self._context.clock.now_s(), terminal.keys.popleft())
+            if self._sort(typed, in_window=False):
+                actions.append(typed)
+        return actions
+
+    def _note_covering(self, change: Covered) -> None:
+        if change.covered != self.covered:
+            self.covered = change.covered
+            self.times_covered += change.covered
+            self._context.recorder.log(WindowCovered(change.t_s, change.covered))
+
+    def _sort(self, typed: Typed, *, in_window: bool) -> bool:
+        """Hand a key to the operator or the tracker, or return True if it is the participant's."""
+        writing = self.operator.note is not None
+        if typed.key_name != SPACE and typed.key_name in self._wanted_keys and not (writing or self._aside):
+            self._misplaced_key = not in_window  # a terminal neither times keys nor tells whose they are
+            if in_window:
+                return not typed.repeated
+        key = typed.character if writing else typed.letter or on_same_key(typed.character)
+        at_tracker = self._aside in ("calibration", "drift_check") and not writing
+        leaves_tracker = at_tracker and key == ESCAPE
+        if not leaves_tracker and self.operator.take(key, typed.t_s, in_window=in_window):
+            return False
+        if at_tracker:
+            self.tracker_keys.append(key)
+        return key == " " and not at_tracker
+
+    def stepped_out(self, aside: Aside | None) -> None:
+        """Say what the display is used for, when it is not the task."""
+        if aside != self._aside:
+            self._aside, self._aside_s, self.tracker_keys = aside, self._context.clock.now_s(), []
+
+    def follow(self, session: Session, on_display: OnDisplay | None, dropped_frames: int) -> bool:
+        """Bring the view up to date. Return True at the moment when a wait for gaze times out."""
+        status = self.status
+        now_s = self._context.clock.now_s()
+        trial = session.trial
+        if trial is not None and self._trial != session.trial_number:
+            self._trial_began(session, now_s)
+        prompt = session.screen.prompt
+        self._wanted_keys = () if prompt is None else prompt.keys
+        status.trial = session.trial_number
+        status.phase = self._aside or session.screen.phase
+        status.total_score = session.total_score
+        status.score = trial.score if trial else None
+        status.track_loss, status.dropped_frames = self._gaze.track_loss, dropped_frames
+        if self._gaze.accuracy is not None:
+            status.validation = describe_validation(self._gaze.accuracy)
+            status.drift_deg = self._gaze.accuracy.drift_deg
+        status.trial_left_s = None
+        if trial is not None and session.screen.timed and trial.time_limit_s < math.inf:
+            status.trial_left_s = min(trial.time_limit_s, trial.onset_s + trial.time_limit_s - now_s)
+        waited_s = now_s - self._aside_s if self._aside == "drift_check" else 0
+        if on_display is not None and on_display.screen.spot:
+            waited_s = now_s - on_display.t_s
+        was_timed_out = self.timed_out
+        timeout_s = session.settings.start_dot.timeout_s
+        self.timed_out = waited_s > timeout_s
+        self._warn(self._alert(timeout_s))
+        status.prompt = self.operator.question(now_s) or (None if self._aside else self.operator.promise())
+        return self.timed_out and not was_timed_out
+
+    def _trial_began(self, session: Session, now_s: float) -> None:
+        block = session.block
+        if block is None or session.trial is None:
+            return
+        record = session.trial.trial.record
+        self._trial = record.trial
+        about = [f"block {block.number}", getattr(record, "condition", record.task), *record.levels.values()]
+        self.status.block = ", ".join([*about, "practice"] if record.practice else about)
+        self.status.n_trials = session.n_trials
+        if self._began is not None and self._began[0] is block:
+            self._periods_of(block, session).append(now_s - self._began[1])
+        self._began = (block, now_s)
+        self.status.session_left_s = self._time_left_s(session, block, record.place or 0)
+
+    def _time_left_s(self, session: Session, block: BlockPlan, place: int) -> float:
+        """Return about how long the rest of the visit takes."""
+        left_s = 0.0
+        for each in session.plan.blocks[block.number - 1 :]:
+            entry = each.design.entry
+            if entry.visit == block.design.entry.visit and each.trials:
+                is_running = each is block
+                block_s = median(self._periods_of(each, session)) * (len(each.trials) - is_running * place)
+                if entry.until is not None and entry.until.time_s is not None:
+                    block_s = min(block_s, entry.until.time_s - is_running * session.progress.block_time_s)
+                left_s += block_s
+        return left_s
+
+    def _periods_of(self, block: BlockPlan, session: Session) -> list[float]:
+        task = task_of(block)
+        if task.name not in self._periods_s:
+            self._periods_s[task.name] = [task.describe(block, session.plan.catalogue).trial_s]
+        return self._periods_s[task.name]
+
+    def _alert(self, timeout_s: float) -> str | None:
+        study, gaze = self._context.study, self._gaze
+        if fault := self._context.recorder.fault or self._gaze.fault:
+            return f"{fault} The session stops after this trial."
+        if self.covered:
+            return "The participant's window is covered or minimised. Bring it to the front."
+        if self._misplaced_key:
+            return "A key for the task was typed in this terminal. Click on the participant's window."
+        if self.timed_out:
+            lack = "No space bar at the drift check" if self._aside else "No gaze on the dot"
+            return f"{lack} for {timeout_s:g} s. R recalibrates, S skips the trial, Q stops."
+        if self._aside in _ADVICE:
+            return _ADVICE[self._aside]
+        if gaze.lost_s > _LONGER_THAN_BLINKS_S and (gaze.track_loss or 0) > study.rig.eyelink.max_track_loss:
+            return "The tracker is losing the eye. R recalibrates."
+        if gaze.accuracy is None:
+            return None
+        return accuracy_alert(gaze.accuracy, study, gaze.item_limit_deg)
+
+    def _warn(self, alert: str | None) -> None:
+        if alert and alert != self.status.alert:
+            self._terminal.tell(alert)
+        self.status.alert = alert
+
+    def trial_ended(self, ended: TrialEnded, quality: Quality) -> None:
+        self.operator.trial_ended()
+        status = self.status
+        status.dropped_before += quality.dropped_frames or 0
+        points = "" if ended.score is None else f", {ended.score} points"
+        flags = f" [{', '.join(quality.flags)}]" if quality.flags else ""
+        status.last_trial = f"{ended.status} ({ended.end_reason}){points}{flags}"
+        self._terminal.tell(f"Trial {ended.trial} of {status.n_trials}: {status.last_trial}")

@@ -1,0 +1,200 @@
+"""The operator's terminal: a live view, and keys. Both run in threads, so neither can hold up a frame."""
+
+import codecs
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from gazeforage.experiment.lab.operator.commands import COMMANDS, ESCAPE, INTERRUPT
+
+_REPEAT_S = 0.7
+"""X11 waits 0.66 s before a held key first repeats, and the other systems less."""
+
+
+@dataclass
+class Status:
+    """What the operator sees. The frame loop writes it, and the view reads it."""
+
+    title: str
+    n_trials: int
+    trial: int = 1
+    block: str = ""
+    phase: str = "starting"
+    trial_left_s: float | None = None
+    session_left_s: float | None = None
+    score: int | None = None
+    total_score: int = 0
+    validation: str = "none"
+    drift_deg: float | None = None
+    track_loss: float | None = None
+    dropped_frames: int = 0
+    dropped_before: int = 0
+    last_trial: str = "-"
+    alert: str | None = None
+    prompt: str | None = None
+
+    def view(self) -> Panel:
+        trial_left_s, session_left_s, loss = self.trial_left_s, self.session_left_s, self.track_loss
+        left = [
+            *([] if trial_left_s is None else [f"{max(0, trial_left_s):.0f} s in this trial"]),
+            *([] if session_left_s is None else [f"about {session_left_s / 60:.0f} min in the session"]),
+        ]
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="dim", no_wrap=True)
+        for label, reading in {
+            "Trial": f"{min(self.trial, self.n_trials)} of {self.n_trials}  {self.block}",
+            "Screen": self.phase.replace("_", " ")
+            + " (the space bar accepts it)" * (self.phase == "drift_check"),
+            "Time left": ", ".join(left) or "-",
+            "Score": f"{self.total_score} in all" + ("" if self.score is None else f", {self.score} now"),
+            "Validation": self.validation,
+            "Drift check": "-" if self.drift_deg is None else f"{self.drift_deg:g}°",
+            "Track loss": "-" if loss is None else f"{loss:.0%}",
+            "Dropped frames": f"{self.dropped_frames} in this trial, {self.dropped_before} before it",
+            "Last trial": self.last_trial,
+        }.items():
+            table.add_row(label, Text(reading))
+        keys = "   ".join(f"{key.upper()} {command}" for key, command in COMMANDS.items())
+        lines = [
+            Text(self.alert or "", "bold yellow"),
+            Text(self.prompt or "", "bold cyan"),
+            Text(f"{keys}\nHold Ctrl as well if the participant's window has the keyboard.", "dim"),
+        ]
+        return Panel(Group(table, *lines), title=Text(self.title), title_align="left")
+
+
+class Terminal:
+    """Without a real terminal there are no keys, and `tell` prints lines in place of the view."""
+
+    def __init__(self, status: Status) -> None:
+        self.status = status
+        self.keys: deque[str] = deque()
+        self.ended = False
+        """Whether the system has asked the process to end."""
+        self._console = Console(stderr=True)
+        self._closing = threading.Event()
+
+    @contextmanager
+    def live(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():
+                for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+                    if number := getattr(signal, name, None):
+                        stack.callback(signal.signal, number, signal.signal(number, self._signalled))
+            if self._console.is_terminal:
+                view = Live(console=self._console, get_renderable=self.status.view, transient=True)
+                stack.enter_context(_unless_gone(view))
+            if sys.stdin is not None and sys.stdin.isatty():
+                stack.enter_context(_unless_gone(_key_by_key()))
+                reader = threading.Thread(target=self._read_keys, name="keys", daemon=True)
+                reader.start()
+                stack.callback(reader.join)
+                stack.callback(self._closing.set)
+            yield
+
+    def tell(self, line: str) -> None:
+        if not self._console.is_terminal:
+            print(line, file=sys.stderr, flush=True)
+
+    def _signalled(self, number: int, _: object) -> None:
+        if number == signal.SIGINT:
+            self.keys.append(INTERRUPT)
+        else:
+            self.ended = True
+
+    def _read_keys(self) -> None:
+        last = ""
+        last_s = 0.0
+        for typed in _typing(self._closing):
+            if typed.startswith(ESCAPE) and typed != ESCAPE:  # an arrow or function key
+                continue
+            for character in typed:
+                # A held space bar repeats in a terminal, and must not answer screen after screen.
+                repeated = character == last == " " and time.monotonic() - last_s < _REPEAT_S
+                last = character
+                last_s = time.monotonic()
+                if not repeated:
+                    self.keys.append(character)
+
+
+def windows_typing(console: Any, closing: threading.Event) -> Iterator[str]:
+    """Yield what is typed at `msvcrt`, without the special keys.
+
+    Those come as two characters, of which the second looks like a letter and is hidden from `kbhit`.
+    """
+    second_half = False
+    while not closing.wait(0.02):
+        while console.kbhit():
+            character = console.getwch()
+            if second_half:
+                second_half = False
+            elif character in "\0\xe0":
+                second_half = True
+            else:
+                yield character
+
+
+@contextmanager
+def _unless_gone(manager: AbstractContextManager[object]) -> Iterator[None]:
+    """Enter a manager whose exit may fail because the terminal has been closed."""
+    manager.__enter__()
+    try:
+        yield
+    finally:
+        with suppress(Exception):
+            manager.__exit__(None, None, None)
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    @contextmanager
+    def _key_by_key() -> Iterator[None]:
+        yield
+
+    def _typing(closing: threading.Event) -> Iterator[str]:
+        return windows_typing(msvcrt, closing)
+
+else:
+    import select
+    import termios
+    import tty
+
+    @contextmanager
+    def _key_by_key() -> Iterator[None]:
+        """Deliver keys at once, unechoed, and keep Ctrl+S and Ctrl+Z from freezing the session."""
+        before = termios.tcgetattr(sys.stdin)
+        tty.setcbreak(sys.stdin)
+        mode = termios.tcgetattr(sys.stdin)
+        mode[tty.IFLAG] &= ~termios.IXON
+        mode[tty.CC][termios.VSUSP] = b"\0"
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, mode)
+        try:
+            yield
+        finally:
+            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)
+
+    def _typing(closing: threading.Event) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(sys.stdin.encoding)(errors="ignore")
+        while not closing.is_set():
+            if select.select([sys.stdin], [], [], 0.1)[0]:
+                try:
+                    typed = os.read(sys.stdin.fileno(), 1024)
+                except OSError:
+                    return
+                if not typed:
+                    return
+                yield decoder.decode(typed)

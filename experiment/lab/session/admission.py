@@ -1,0 +1,127 @@
+"""Settling who a launch is for: the id, the answers, and whether it starts or resumes a session."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from gazeforage.experiment.lab.session.groups import open_groups, refuse_other_levels, split_levels
+from gazeforage.experiment.lab.session.intake import Answer, Ask, take_fields
+from gazeforage.experiment.lab.session.resuming import has_trials_left, progress_for_resume, study_for_resume
+from gazeforage.experiment.lab.session.roster import Roster
+from gazeforage.experiment.records.changes import changes_since_anyone
+from gazeforage.experiment.records.rows import SessionLog
+from gazeforage.experiment.records.sessions import RecordedSession, check_id, session_folders
+from gazeforage.experiment.records.strays import unused_in
+from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.design import Levels
+from gazeforage.protocols.progress import Progress
+from gazeforage.stimuli.errors import GazeforageError
+
+logger = logging.getLogger(__name__)
+
+
+class Admitted(NamedTuple):
+    study: Study
+    """The design that the launch runs. For a resumed session it may be the one in its journal."""
+    participant: str
+    fields: dict[str, Answer]
+    groups: list[Levels]
+    """Those that the participant may join."""
+    earlier: RecordedSession | None = None
+    """The session that is resumed."""
+    progress: Progress = Progress()
+
+
+def choose_id(roster: Roster, ask: Ask | None, *, resume: bool) -> str:
+    """Propose the next id, or the latest unfinished one, and let the operator accept or replace it."""
+    proposed = _latest_unfinished(roster) if resume else roster.next_id()
+    typed = ask(f"Participant id [{proposed}]: ") if ask else None
+    if typed is None:
+        raise GazeforageError(f"Say who takes part, for example with --participant {proposed}.")
+    return typed.strip() or proposed
+
+
+def _latest_unfinished(roster: Roster) -> str:
+    for session in sorted(roster.sessions, key=lambda each: each.segments[-1].header.started_utc or "")[::-1]:
+        if not session.slot_freed and has_trials_left(session, SessionLog(session).progress):
+            return session.participant
+    raise GazeforageError(
+        f"{roster.folder} has no unfinished session to resume. "
+        "For a rehearsal add --tracker mouse, and for a watched agent its --agent."
+    )
+
+
+def folder_of(roster: Roster, participant: str) -> Path:
+    if session := roster.find(participant):
+        return session.folder
+    check_id(participant)
+    return roster.folder / participant
+
+
+def refuse_if_taken(roster: Roster, participant: str) -> None:
+    holder = roster.holder(participant)
+    if holder is not None:
+        alike = "" if holder == participant else f" Other programs would take {participant} for the same id."
+        raise GazeforageError(
+            f"{roster.folder} already has {holder}, and a session is never overwritten.{alike} Add --resume "
+            f"to go on with it, or use a new id such as {roster.next_id()}."
+        )
+
+
+def admit(
+    study: Study,
+    roster: Roster,
+    participant: str,
+    given: Mapping[str, object],
+    ask: Ask | None,
+    *,
+    resume: bool,
+) -> Admitted:
+    """The caller holds the session's lock."""
+    for sentence in unused_in(roster.folder, session_folders(roster.folder)):
+        logger.warning("%s", sentence)
+    if resume:
+        return _resumed(study, roster, participant, given)
+    refuse_if_taken(roster, participant)
+    fields = study.protocol.participant_fields
+    is_pilot = roster.folder != study.folder / "data"
+    if is_pilot:  # nobody is described in a pilot, unless they choose to be
+        fields = {name: each.model_copy(update={"required": False}) for name, each in fields.items()}
+        ask = None
+    elif changes := changes_since_anyone(roster.sessions, study):
+        logger.warning("%s\nIf that is a mistake, stop now and put it back.", "\n".join(changes))
+    levels, given = split_levels(study.protocol, given)
+    groups = open_groups(study.protocol, levels, ask, is_pilot=is_pilot)
+    return Admitted(study, participant, take_fields(fields, given, ask), groups)
+
+
+def _resumed(study: Study, roster: Roster, participant: str, given: Mapping[str, object]) -> Admitted:
+    if roster.find(participant) is None:
+        _point_elsewhere(study, roster, participant)
+    earlier = roster.get(participant)
+    progress = progress_for_resume(earlier)
+    study = study_for_resume(earlier, study)
+    levels, given = split_levels(study.protocol, given)
+    refuse_other_levels(study.protocol, earlier.header.levels, levels)
+    before = {name: value for segment in earlier.segments for name, value in segment.header.fields.items()}
+    answers = take_fields(study.protocol.participant_fields, {**before, **given}, None)
+    return Admitted(study, earlier.participant, answers, [earlier.header.levels], earlier, progress)
+
+
+def _point_elsewhere(study: Study, roster: Roster, participant: str) -> None:
+    if roster.holder(participant) == participant:
+        raise GazeforageError(f"{roster.folder / participant} does not hold its journal. Put it there.")
+    if (roster.folder / participant).is_dir():
+        raise GazeforageError(f"The launch of {participant} died before it began. Start it without --resume.")
+    for folder, option in _other_places(study, roster):
+        if (folder / participant).is_dir():
+            raise GazeforageError(f"{participant} is in {folder}. Resume it with {option}.")
+
+
+def _other_places(study: Study, roster: Roster) -> list[tuple[Path, str]]:
+    """Return the study's other folders of sessions, each with the option that leads there."""
+    pilots = study.folder / "pilots"
+    places = [(study.folder / "data", "--tracker eyelink"), (pilots / "rehearsal", "--tracker mouse")]
+    places += [(path, f"--agent {path.name.removeprefix('watched-')}") for path in pilots.glob("watched-*")]
+    return [(folder, option) for folder, option in places if folder != roster.folder]

@@ -1,0 +1,104 @@
+"""Putting a session right afterwards. Each of these adds an amendment, and leaves the journal as it is."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+
+from gazeforage.experiment.lab.locks import holding_session
+from gazeforage.experiment.lab.session.roster import Roster, holding_roster
+from gazeforage.experiment.lab.trackers.eyelink.files import fetch_edfs, missing_edfs, open_unread, refill
+from gazeforage.experiment.lab.trackers.eyelink.link import connect
+from gazeforage.experiment.records.amendments import amend
+from gazeforage.experiment.records.entries import Relabelled, SlotFreed
+from gazeforage.experiment.records.flags import Flag
+from gazeforage.experiment.records.rows import SessionLog
+from gazeforage.experiment.records.sessions import RecordedSession, check_id, open_session
+from gazeforage.experiment.study.loading import Study, load_study
+from gazeforage.stimuli.errors import GazeforageError
+
+
+def _folder(study: str | Path | Study) -> Path:
+    return study.folder if isinstance(study, Study) else Path(study)
+
+
+@contextmanager
+def _amending(study: str | Path | Study, participant: str) -> Iterator[RecordedSession]:
+    folder = Roster(_folder(study) / "data").get(participant).folder
+    with holding_session(_folder(study), folder):
+        yield open_session(folder)
+
+
+def _reason(note: str) -> str:
+    if not note.strip() or not note.isprintable():
+        raise GazeforageError("Say why, in one line, with --note. It goes in participants.csv.")
+    return note.strip()
+
+
+def relabel(study: str | Path | Study, participant: str, new_id: str, *, note: str) -> Path:
+    """Give a person another id, and return the session's new folder. `notes` keeps the old id."""
+    check_id(new_id)
+    with _amending(study, participant) as session, holding_roster(_folder(study)):
+        roster, target = Roster(session.folder.parent), session.folder.with_name(new_id)
+        same = roster.get(session.folder.name)
+        for other in roster.sessions:
+            if other is not same and other.header == session.header:
+                raise GazeforageError(
+                    f"{session.folder} and {other.folder} are copies of one session. Keep one."
+                )
+        if roster.holder(new_id, besides=same) or (target.exists() and not target.samefile(session.folder)):
+            raise GazeforageError(
+                f"{roster.folder} already has {new_id}. Choose another id, or relabel that one."
+            )
+        if session.participant == session.folder.name == new_id:
+            raise GazeforageError(f"{participant} has that id already.")
+        if session.participant != new_id:  # or else only the folder's name was wrong
+            amend(session.folder, Relabelled(new_id, _reason(note)))
+        return session.folder.rename(target)
+
+
+def free_slot(study: str | Path | Study, participant: str, *, note: str) -> int:
+    """Hand the slot of someone who dropped out or was excluded to the next participant, and return it.
+
+    Their data stay, with `slot_freed` true in `participants`.
+    """
+    with _amending(study, participant) as session:
+        if session.slot_freed:
+            raise GazeforageError(f"The slot of {participant} has been freed already.")
+        amend(session.folder, SlotFreed(_reason(note)))
+        return session.header.slot
+
+
+def fetch_edf(study: str | Path | Study, participant: str) -> list[Path]:
+    """Fetch a person's EDF files that are missing or damaged from the host PC, and return them."""
+    study = load_study(study)
+    with _amending(study, participant) as session:
+        names = [*missing_edfs(session), *open_unread(session)]
+        if not names:
+            return []
+        with connect(study) as link:
+            return fetch_edfs(link, session, names)
+
+
+def fill_from_edf(study: str | Path | Study, participant: str, trials: Sequence[int] = ()) -> list[int]:
+    """Replace the fixations of some trials with the EDF's, and return those trials.
+
+    By default they are the ones in which the link lost data. Scores and saccade counts stay as they were.
+    """
+    with _amending(study, participant) as session:
+        log = SessionLog(session)
+        rows = {row["trial"]: row for row in log.rows()["trials"] if row.get("duration_s") is not None}
+        for number in set(trials) - rows.keys():
+            raise GazeforageError(f"{participant} has no trial {number} that was shown and ended.")
+        lossy = set(log.flagged(Flag.LINK_DATA_LOST, Flag.LINK_LOST))
+        lossy -= set(log.flagged(Flag.FIXATIONS_FROM_EDF))
+        chosen = sorted(set(trials) or lossy & rows.keys())
+        segments = {segment.number: segment for segment in session.segments}
+        refills = [
+            refilled
+            for number, numbers in groupby(chosen, lambda trial: rows[trial]["segment"])
+            for refilled in refill(session, segments[number], list(numbers))
+        ]
+        if refills:
+            amend(session.folder, *refills)
+        return chosen

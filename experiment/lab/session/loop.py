@@ -1,0 +1,279 @@
+"""The frame loop: it feeds the rules, shows their screens, and does what the operator asks."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from gazeforage.experiment.lab.context import LabContext
+from gazeforage.experiment.lab.display.base import Button, OnDisplay
+from gazeforage.experiment.lab.display.frames import Frames
+from gazeforage.experiment.lab.display.presses import is_doubled
+from gazeforage.experiment.lab.operator.controls import OperatorControls
+from gazeforage.experiment.lab.session.overlays import Overlays
+from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.records.entries import Quality
+from gazeforage.experiment.records.flags import Flag
+from gazeforage.protocols.events import Abort, Begin, Event, Key, Press, Release, Repeat, Shown, Tick
+from gazeforage.protocols.outcomes import Outcome, StepPassed, TrialEnded, TrialStarted
+from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.session import Session
+from gazeforage.protocols.stage import page
+from gazeforage.protocols.trial import TrialSpec
+from gazeforage.stimuli.screen import Screen
+
+_DRAW_AHEAD_S = 0.009
+"""Until this long before a flip, the loop only collects input."""
+_POLL_S = 0.003
+_READ_NOTICE_S = 2.0
+
+
+@contextmanager
+def _steady_interpreter() -> Iterator[None]:
+    """Collect garbage only when asked, and let no other thread keep the interpreter for long."""
+    switch_s = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        gc.unfreeze()
+        sys.setswitchinterval(switch_s)
+
+
+class FrameLoop:
+    """Everything slow happens in `_between_frames`, and never while a timed screen is shown."""
+
+    def __init__(
+        self,
+        context: LabContext,
+        session: Session,
+        gaze: GazeSource,
+        frames: Frames,
+        controls: OperatorControls,
+        max_trials: float,
+    ) -> None:
+        self._study, self._clock, self._display, self._recorder = context
+        self._session, self._gaze, self._frames, self._controls = session, gaze, frames, controls
+        self._operator = controls.operator
+        self._overlays = Overlays(context, gaze, controls)
+        self._trials_left = max_trials
+        self._on_display: OnDisplay | None = None  # None while the display shows something else
+        self._shown_id = 0
+        self._running: tuple[TrialSpec, tuple[int, int]] | None = None  # and its origin
+        self._outcomes: list[Outcome] = []
+        self._ended: TrialEnded | None = None
+        self._step_passed = False
+        self._dropped = 0
+        self._flags: list[Flag] = []
+        self._last_press: tuple[Button, int] | None = None  # and the trial that it belongs to
+        self._closed_trial = 0
+        self._times_covered = 0  # before this trial
+
+    def run(self) -> None:
+        """Return when the session is over, the operator has stopped it, or a fault has."""
+        with _steady_interpreter():
+            try:
+                self._operator.recalibrate = self._gaze.is_tracker
+                while not self._session.finished and self._between_frames():
+                    self._frame()
+            finally:
+                self._abort("interrupted", "stopped" if self._operator.stop else "error")
+                self._close_trial()
+                self._frames.record()
+                self._operator.save_note()
+
+    def _frame(self) -> None:
+        clock, frames, session = self._clock, self._frames, self._session
+        flip_s = frames.next_s()
+        while (spare_s := flip_s - _DRAW_AHEAD_S - clock.now_s()) > 0.001:
+            clock.wait(min(spare_s, _POLL_S))
+            self._take_hands()
+        self._take_hands()
+        for event in self._gaze.poll():
+            self._feed(event)
+        flip_s = max(flip_s, frames.next_s())
+        while session.deadline_s is not None and session.deadline_s <= flip_s + frames.period_s / 4:
+            self._feed(Tick(session.deadline_s, lag_s=round(clock.now_s() - session.deadline_s, 6)))
+        if self._ended is not None or self._step_passed:
+            self._recorder.flush()  # a trial or an answer that looks finished must not be lost
+        screen, screen_id, before = session.screen, session.screen_id, self._on_display
+        self._display.draw(screen.at(flip_s), self._overlays.over(screen, before))
+        shown_s = frames.flip()
+        self._take_hands(until_s=shown_s)  # what came during the flip was done to the picture before it
+        if before is not None and before.screen.timed:
+            self._dropped += frames.missed
+        if before is None or before.screen_id != screen_id:
+            self._on_display = OnDisplay(screen, screen_id, shown_s, screen.origin_px(self._display.size_px))
+            if screen_id != self._shown_id:
+                self._shown_id = screen_id
+                self._gaze.shown(self._on_display)
+                self._feed(Shown(shown_s, screen_id))
+        if self._controls.follow(session, self._on_display, self._dropped):
+            self._flags.append(Flag.START_DOT_TIMEOUT)
+
+    def _take_hands(self, until_s: float = float("inf")) -> None:
+        """Give the operator's keys to the operator, and the participant's mouse and keys to the rules."""
+        for action in self._controls.poll():
+            on, t_s = self._on_display, min(action.t_s, until_s)
+            if on is None or not self._gaze.is_person:
+                continue
+            if not isinstance(action, Button):
+                self._feed(Key(t_s, on.screen_id, action.key_name))
+            elif action.down:
+                self._watch_for_doubling(action, on)
+                x_px, y_px = (round(a - o, 2) for a, o in zip(action.at_px, on.origin_px, strict=True))
+                self._feed(Press(t_s, on.screen_id, x_px, y_px, action.button))
+            else:
+                self._feed(Release(t_s, action.button))
+
+    def _watch_for_doubling(self, press: Button, on: OnDisplay) -> None:
+        """Flag the trial of the first press, which may have ended by now or, in a test, be yet to come."""
+        if self._last_press is not None and is_doubled(self._last_press[0], press):
+            trial = self._last_press[1]
+            if trial == self._closed_trial:
+                self._recorder.log(Quality(trial, (Flag.DOUBLED_PRESS,)))
+            else:
+                self._flags.append(Flag.DOUBLED_PRESS)
+        can_answer = self._session.trial is not None or on.screen.pointer != "hidden"
+        trial = self._ended.trial if self._ended else self._session.trial_number
+        self._last_press = (press, trial) if can_answer else None
+
+    def _feed(self, event: Event) -> None:
+        outcomes = self._session.feed(event)
+        self._recorder.log(event, *outcomes)
+        for outcome in outcomes:
+            if isinstance(outcome, TrialStarted):
+                self._outcomes = []
+            elif isinstance(outcome, TrialEnded):
+                self._ended = outcome
+            elif isinstance(outcome, StepPassed):
+                self._step_passed = True
+        self._outcomes += outcomes
+
+    def _abort(self, status: Literal["skipped", "interrupted"], reason: str) -> None:
+        if self._session.trial is not None or status == "skipped":
+            self._feed(Abort(self._clock.now_s(), status, reason))
+
+    def _between_frames(self) -> bool:
+        """Return whether to go on."""
+        session, operator, on = self._session, self._operator, self._on_display
+        if operator.stop == "now":
+            return False
+        if operator.skip and session.upcoming is None:
+            operator.skip = False
+            self._abort("skipped", "operator")
+        if on is not None and on.screen.timed:
+            return True
+        self._close_trial()
+        if self._step_passed:
+            self._step_passed = False
+            self._recorder.sync()
+        in_trial = session.trial is not None
+        if in_trial and (session.screen.spot is None or session.screen_id != self._shown_id):
+            return True
+        if self._gaze.fault or (not in_trial and self._should_end()):
+            return False
+        if operator.pause or operator.recalibrate:
+            self._step_out()
+            return self._between_frames()
+        if session.upcoming is not None and session.screen_id == self._shown_id:
+            self._open_trial(session.upcoming)
+        return True
+
+    def _should_end(self) -> bool:
+        session = self._session
+        if self._recorder.fault:
+            return True
+        return not session.winding_up and (self._operator.stop is not None or self._trials_left <= 0)
+
+    def _step_out(self) -> None:
+        """Pause or recalibrate. At a start dot, the trial then starts over from its cue."""
+        operator = self._operator
+        self._gaze.stop_recording()
+        self._on_display = None
+        while (operator.pause or operator.recalibrate) and not operator.stop and not self._gaze.fault:
+            if operator.recalibrate:
+                operator.recalibrate = False
+                self._calibrate()
+            else:
+                self._controls.stepped_out("paused")
+                self._notice(self._session.settings.texts.paused)
+        self._controls.stepped_out(None)
+        operator.pause = operator.recalibrate = False
+        if self._running is not None and not self._gaze.fault and operator.stop != "now":
+            self._gaze.start_recording(*self._running)
+            self._feed(Repeat(self._clock.now_s()))
+
+    def _notice(self, text: str) -> None:
+        notice = page(self._session.settings, text)
+        self._display.draw(notice, self._overlays.over(notice, None))
+        self._frames.flip()
+        self._waiting(give_up=False)
+
+    def _calibrate(self) -> None:
+        if not self._gaze.is_tracker:
+            return
+        self._controls.stepped_out("calibration")
+        until_s = self._clock.now_s() + _READ_NOTICE_S
+        while self._clock.now_s() < until_s:
+            self._notice(self._session.settings.texts.calibration)
+        self._gaze.calibrate(lambda: self._waiting(bool(self._operator.stop)))
+        self._operator.recalibrate = False  # asking for what is already under way
+        self._take_hands()
+
+    def _waiting(self, give_up: bool) -> list[str] | None:
+        """Keep the window and the operator's keys alive while the tracker has the display."""
+        self._take_hands()
+        self._controls.follow(self._session, None, self._dropped)
+        keys, self._controls.tracker_keys = self._controls.tracker_keys, []
+        return None if give_up else keys
+
+    def _open_trial(self, trial: TrialSpec) -> None:
+        operator, gaze = self._operator, self._gaze
+        self._on_display = None
+        if not operator.skip:
+            self._take_hands()  # a key from before the drift check must not accept it
+            self._controls.stepped_out("drift_check")
+            ready = gaze.ready_for(trial, lambda: self._waiting(operator.wants_something))
+            self._take_hands()
+            self._controls.stepped_out(None)
+            if not ready:
+                return
+        assets = task_named(trial.record.task).assets(trial)
+        self._display.prepare([*assets, *self._overlays.elements()])
+        gc.collect()
+        empty = Screen("blank", trial.size_px, trial.settings.look.background, band_px=trial.band_px)
+        running = trial, empty.origin_px(self._display.size_px)
+        gaze.start_recording(*running)
+        self._take_hands()
+        if gaze.fault is None:
+            self._running = running
+            self._times_covered = self._controls.times_covered - self._controls.covered
+            self._feed(Begin(self._clock.now_s()))
+            self._recorder.sync()  # whatever happens from here on, a resume will not show this trial again
+
+    def _close_trial(self) -> None:
+        ended, self._ended = self._ended, None
+        if ended is None:
+            return
+        self._recorder.sync()  # before the tracker is called, since that can hang
+        self._gaze.stop_recording()
+        flags = [*self._flags, *self._gaze.end_trial(self._outcomes)]
+        if self._dropped:
+            flags.append(Flag.DROPPED_FRAMES)
+        if self._controls.times_covered > self._times_covered:
+            flags.append(Flag.WINDOW_COVERED)
+        if self._gaze.is_tracker and not self._frames.synced:
+            flags.append(Flag.NO_VSYNC)
+        quality = Quality(ended.trial, tuple(dict.fromkeys(flags)), self._dropped, self._gaze.track_loss)
+        self._frames.record()
+        self._recorder.log(quality)
+        self._recorder.sync()
+        self._controls.trial_ended(ended, quality)
+        self._running, self._flags, self._dropped = None, [], 0
+        self._closed_trial = ended.trial
+        self._trials_left -= 1

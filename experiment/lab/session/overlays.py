@@ -1,0 +1,55 @@
+"""What the window draws over the task's screens, in display pixels."""
+
+from gazeforage.experiment.lab.context import LabContext
+from gazeforage.experiment.lab.display.base import OnDisplay
+from gazeforage.experiment.lab.operator.controls import OperatorControls
+from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.study.rig import Photodiode
+from gazeforage.protocols.stage import no_gaze_notice
+from gazeforage.stimuli.geometry import Box, Colour, Size
+from gazeforage.stimuli.screen import Element, Outline, Ring, Screen, Text
+
+_MARKER: Colour = (255, 40, 160)
+_MARKER_RADIUS_PX, _MARKER_LINE_PX = 20, 4
+_PROMPT_PX = 18
+
+
+def _patch(photodiode: Photodiode, display_px: Size, colour: Colour) -> Outline:
+    """Return a filled square: the outline, half its side wide, of a box with no size."""
+    half_px = -(-photodiode.side_px // 2)
+    x_px = half_px if "left" in photodiode.corner else display_px[0] - half_px
+    y_px = half_px if "top" in photodiode.corner else display_px[1] - half_px
+    return Outline(Box(x_px, y_px, 0, 0), half_px, colour)
+
+
+class Overlays:
+    def __init__(self, context: LabContext, gaze: GazeSource, controls: OperatorControls) -> None:
+        self._gaze = gaze
+        self._controls = controls
+        self._protocol = context.study.protocol
+        self._display_px = context.display.size_px
+        width, height = self._display_px
+        self._prompt_at = (width // 2, height - _PROMPT_PX * 2, _PROMPT_PX, _MARKER, width)
+        photodiode = context.study.rig.photodiode
+        self._patches = (
+            [_patch(photodiode, self._display_px, (c, c, c)) for c in (0, 255)] if photodiode else []
+        )
+
+    def elements(self) -> list[Element]:
+        """Return those that can appear in a timed frame."""
+        return [*self._patches]
+
+    def over(self, screen: Screen, before: OnDisplay | None) -> list[Element]:
+        """Return what goes on a screen that is about to replace `before`."""
+        extras: list[Element] = []
+        if self._patches:
+            shuffle = before is not None and before.screen.timed and before.screen.layout != screen.layout
+            extras.append(self._patches[screen.timed and not shuffle])
+        if self._controls.timed_out and screen.spot:
+            extras.append(no_gaze_notice(self._protocol, self._display_px, screen.ink))
+        if not self._gaze.is_tracker:  # the person at the window is the operator
+            if self._gaze.marker_px and before is not None:
+                extras.append(Ring(*self._gaze.marker_px, _MARKER_RADIUS_PX, _MARKER_LINE_PX, _MARKER))
+            if prompt := self._controls.status.prompt or self._controls.status.alert:
+                extras.append(Text(prompt, *self._prompt_at))
+        return extras

@@ -1,0 +1,1 @@
+"""Sources of gaze: an EyeLink, the mouse, or an agent."""

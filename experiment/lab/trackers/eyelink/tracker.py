@@ -1,0 +1,285 @@
+"""An EyeLink as the source of gaze: the sequence of calls from calibration to the end of each trial."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from gazeforage.experiment.lab.context import LabContext
+from gazeforage.experiment.lab.display.base import OnDisplay
+from gazeforage.experiment.lab.trackers.eyelink.link import LINK_LOST, Link, new_edf_name
+from gazeforage.experiment.lab.trackers.eyelink.queue import LinkQueue
+from gazeforage.experiment.lab.trackers.eyelink.viewer import ViewerTrial
+from gazeforage.experiment.lab.trackers.gaze import GazeSource, SampleStream, Waiting
+from gazeforage.experiment.records.accuracy import (
+    Accuracy,
+    item_limit_deg,
+    read_drift_deg,
+    read_validation,
+    strictest_item_limit_deg,
+)
+from gazeforage.experiment.records.entries import Calibrated, DriftChecked, EdfOpened, RecordingStarted
+from gazeforage.experiment.records.flags import Flag
+from gazeforage.experiment.records.samples import EYES, Recording
+from gazeforage.protocols.events import Abort, Event
+from gazeforage.protocols.outcomes import Outcome
+from gazeforage.protocols.trial import TrialSpec
+from gazeforage.stimuli.render import Renderer
+
+_SETTLE_MS = 100
+_ATTEMPTS = 3
+_BOTH_EYES = 2
+_REPEAT_TRIAL, _SKIP_TRIAL, _ABORT_EXPERIMENT = 1, 2, 3
+_ESCAPE = 27
+_GAVE_UP = -1
+_SILENCE_S = 0.75
+"""A recording tracker sends a sample every few milliseconds, eye or no eye. After this long it is gone."""
+_HELD_S = 0.5
+"""Asking whether it records takes microseconds, unless the host's abort menu is open."""
+
+
+def read_calibration(t_s: float, message: str, eye: str) -> Calibrated:
+    """Return the tracker's result, with the errors of `eye` if it reports a validation of both."""
+    validation = read_validation(message, eye)
+    return Calibrated(t_s, message.strip(), validation.mean_deg, validation.worst_deg)
+
+
+class EyelinkGaze(GazeSource):
+    """`eye` is the one to follow when the tracker records both."""
+
+    is_tracker = True
+
+    def __init__(self, context: LabContext, link: Link, participant: str, eye: str) -> None:
+        self._context, self._link, self._host, self._eye = context, link, link.host, eye
+        self._settings = context.study.rig.eyelink
+        self._renderer = Renderer(context.study.gallery)  # for the writing thread alone
+        self._viewer: ViewerTrial | None = None
+        self._queue: LinkQueue | None = None
+        self._stream: SampleStream | None = None
+        self._announced = self._errors_in_a_row = 0
+        self._trials_since_check: int | None = None
+        self._flags: list[Flag] = []
+        self._last_words = ""
+        self.item_limit_deg = strictest_item_limit_deg(context.study.protocol, context.study.rig)
+        with self._calls():
+            name = new_edf_name(participant)
+            context.recorder.log(
+                EdfOpened(name, link.version, link.open_file(name, participant, context.study.rig))
+            )
+
+        context.recorder.sync()  # without its name, the file could not be fetched after a crash
+
+    @contextmanager
+    def _calls(self) -> Iterator[None]:
+        """Turn a failure of the link into the end of the launch."""
+        try:
+            yield
+        except RuntimeError as error:
+            self._fail(f"The tracker failed: {str(error).strip().rstrip('.')}.")
+
+    def _fail(self, fault: str) -> None:
+        self.fault = self.fault or (fault if self._link.connected else LINK_LOST)
+
+    def _on_the_display(self, routine: Callable[[], int | None], waiting: Waiting) -> int:
+        """Run the set-up or a drift check. Return 0 if it ended well, and `_ESCAPE` if Escape left it."""
+        gave_up = False
+
+        def keys() -> list[str]:
+            nonlocal gave_up
+            pressed = waiting()
+            if pressed is None or not self._link.connected:
+                gave_up = True
+                self._host.exitCalibration()
+            return pressed or []
+
+        code = _GAVE_UP
+        with self._calls():
+            self._host.setOfflineMode()
+            try:
+                with self._context.display.lent_to(self._host, keys):
+                    code = routine() or 0
+                self._errors_in_a_row = 0
+            except RuntimeError as error:  # also pylink's way of saying that it was told to leave
+                self._host.exitCalibration()
+                if "escape" in str(error).lower():
+                    code = _ESCAPE
+                elif not gave_up:
+                    self._errors_in_a_row += 1
+                    if self._errors_in_a_row >= _ATTEMPTS:
+                        raise
+            if not self._link.connected or self._host.breakPressed():
+                self._fail("The session was ended at the tracker.")
+        return _GAVE_UP if self.fault or (gave_up and code) else code
+
+    def calibrate(self, waiting: Waiting) -> None:
+        while self._on_the_display(self._host.doTrackerSetup, waiting) not in (0, _ESCAPE):
+            if self.fault or waiting() is None:
+                return
+        with self._calls():
+            self._keep_set_up(self._words())
+
+    def _words(self) -> str:
+        """Return what the tracker says of its latest calibration, validation or drift check."""
+        self._last_words = (self._host.getCalibrationMessage() or "").strip()
+        return self._last_words
+
+    def _keep_set_up(self, words: str) -> None:
+        self.accuracy = (self.accuracy or Accuracy()).after_set_up(words, self._eye)
+        self._context.recorder.log(read_calibration(self._context.clock.now_s(), words, self._eye))
+
+    def ready_for(self, trial: TrialSpec, waiting: Waiting) -> bool:
+        number, study = trial.record.trial, self._context.study
+        if self._announced != number:
+            self._announced = number
+            self.item_limit_deg = item_limit_deg(trial.record.task, trial.settings, study.rig)
+            self._keep_drift(None)
+            with self._calls():
+                self._host.setOfflineMode()
+                self._link.message(f"TRIALID {number}")
+                self._link.command(f"record_status_message 'Trial {number}, block {trial.record.block}'")
+        every, since = self._settings.drift_check_every, self._trials_since_check
+        if self.fault or every is None or (since is not None and since < every):
+            return self.fault is None
+        x_px, y_px = (side // 2 for side in study.rig.size_px)
+        code = self._on_the_display(lambda: self._host.doDriftCorrect(x_px, y_px, 1, 1), waiting)
+        if self.fault:
+            return False
+        with self._calls():
+            words_before = self._last_words
+            words = self._words()
+            if code == 0:
+                self._trials_since_check = 0
+                self._keep_drift(read_drift_deg(words, self._eye))
+                self._context.recorder.log(DriftChecked(self._context.clock.now_s(), number, words))
+            elif code == _ESCAPE or words != words_before:  # Escape leads to the set-up screen
+                self._keep_set_up(words)
+        return code == 0 and self.fault is None
+
+    def _keep_drift(self, drift_deg: float | None) -> None:
+        if self.accuracy is not None:
+            self.accuracy = self.accuracy._replace(drift_deg=drift_deg)
+
+    def start_recording(self, trial: TrialSpec, origin_px: tuple[int, int]) -> None:
+        host, (_, clock, _, recorder) = self._host, self._context
+        self._viewer = ViewerTrial(self._context, self._renderer, trial, origin_px)
+        self._stream = self.track_loss = None
+        self.lost_s = 0.0
+        with self._calls():
+            host.setOfflineMode()
+            with suppress(RuntimeError):  # a trial can do without the drawing
+                for command in self._viewer.host_drawing():
+                    self._link.command(command)
+            if code := host.startRecording(1, 1, 1, 1):
+                raise RuntimeError(f"recording did not start (code {code})")
+            self._link.pylink.pumpDelay(_SETTLE_MS)
+            eye = host.eyeAvailable()
+            if eye < 0:
+                host.stopRecording()
+                raise RuntimeError("it is recording neither eye")
+            eye = EYES.index(self._eye) if eye == _BOTH_EYES else eye
+            rate_hz = self._sample_rate_hz()
+            before_s, tracker_ms, after_s = clock.now_s(), float(host.trackerTime()), clock.now_s()
+            t_s = round((before_s + after_s) / 2, 6)
+            recorder.log(RecordingStarted(trial.record.trial, t_s, tracker_ms, EYES[eye], rate_hz, origin_px))
+            recording = Recording(trial.record.trial, rate_hz, tracker_ms - 1000 * t_s, origin_px)
+            self._stream = SampleStream(recorder, recording, eye)
+            self._queue = LinkQueue(host, self._stream, after_s)
+
+    def _sample_rate_hz(self) -> float:
+        """pylink learns the rate from the first data that it reads, which are from before the trial."""
+        until_s = self._context.clock.now_s() + _SILENCE_S
+        while self._host.getSampleRate() <= 0:
+            if self._host.getNextData():
+                continue
+            if self._context.clock.now_s() > until_s:
+                self._host.stopRecording()
+                raise RuntimeError("it sends no samples")
+            self._link.pylink.pumpDelay(10)
+        return float(self._host.getSampleRate())
+
+    def shown(self, on_display: OnDisplay) -> None:
+        if self._queue is not None and self._stream is not None and self._viewer is not None:
+            self._stream.shown(on_display)
+            with self._calls():
+                for message in self._viewer.messages_for(on_display):
+                    self._link.message(message, self._context.clock.now_s() - on_display.t_s)
+
+    def poll(self) -> Sequence[Event]:
+        queue, stream, clock = self._queue, self._stream, self._context.clock
+        if queue is None or stream is None:
+            return ()
+        events: list[Event] = []
+        state = -1
+        drained_s = clock.now_s()
+        with self._calls():
+            events = queue.drain(drained_s)
+            asked_s = clock.now_s()
+            state = self._host.isRecording()  # 0 means that it is
+            if clock.now_s() - asked_s > _HELD_S:
+                self._flags.append(Flag.HELD_BY_HOST)
+                queue.heard_s = clock.now_s()
+        self.track_loss = stream.track_loss
+        self.lost_s = stream.lost_s
+        if queue.lost_data:
+            self._flags.append(Flag.LINK_DATA_LOST)
+            queue.lost_data = False
+        if state == 0 and drained_s - queue.heard_s > _SILENCE_S:
+            self._link.silent = True
+        elif state == 0 and self.fault is None:
+            return events
+        return [*events, *self._recording_ended(stream, state)]
+
+    def _recording_ended(self, stream: SampleStream, state: int) -> list[Abort]:
+        if state == _ABORT_EXPERIMENT or not self._link.connected:
+            self._fail("The session was ended at the tracker.")
+        reason = Flag.RECORDING_STOPPED if self._link.connected else Flag.LINK_LOST
+        self._flags.append(reason)
+        self._queue = None
+        stream.save()
+        if stream.stimulus_gone:  # the answer that is still to come needs no gaze
+            return []
+        now_s = self._context.clock.now_s()
+        stream.stimulus_ended(now_s)
+        self.track_loss = stream.track_loss
+        skipped = state in (_REPEAT_TRIAL, _SKIP_TRIAL)
+        return [Abort(now_s, "skipped" if skipped else "interrupted", reason.value)]
+
+    def stop_recording(self) -> None:
+        queue, self._queue = self._queue, None
+        if queue is None or self._stream is None:
+            return
+        with self._calls():
+            self._await_last_samples(queue)
+            self._host.stopRecording()
+            queue.drain(self._context.clock.now_s())
+        if not self._link.connected:
+            self._flags.append(Flag.LINK_LOST)
+        self._stream.save()
+        self.track_loss = self._stream.track_loss
+
+    def _await_last_samples(self, queue: LinkQueue) -> None:
+        """A host that fell silent just before the trial's end has not been noticed yet."""
+        clock = self._context.clock
+        queue.drain(clock.now_s())
+        heard_s = queue.heard_s
+        while queue.heard_s == heard_s:
+            self._link.pylink.pumpDelay(_SETTLE_MS)
+            queue.drain(clock.now_s())
+            if queue.heard_s == heard_s and clock.now_s() - heard_s > _SILENCE_S:
+                self._link.silent = self._host.isRecording() == 0
+                if self._link.silent:
+                    raise RuntimeError("it sends no samples")
+                return
+
+    def end_trial(self, outcomes: Sequence[Outcome]) -> list[Flag]:
+        flags, self._flags = self._flags, []
+        if self._trials_since_check is not None:
+            self._trials_since_check += 1
+        if viewer := self._viewer:
+            self._viewer = None
+            viewer.save(outcomes)
+            if self._link.connected:
+                with self._calls():
+                    self._link.messages(viewer.closing_messages(outcomes))
+        flags += (self.accuracy or Accuracy()).flags(self._context.study.rig, self.item_limit_deg)
+        if (self.track_loss or 0) > self._settings.max_track_loss:
+            flags.append(Flag.TRACK_LOSS)
+        return list(dict.fromkeys(flags))

@@ -1,0 +1,73 @@
+"""The mouse in place of the eyes, for rehearsals."""
+
+import math
+from collections.abc import Sequence
+
+from gazeforage.experiment.lab.context import LabContext
+from gazeforage.experiment.lab.display.base import OnDisplay
+from gazeforage.experiment.lab.trackers.gaze import GazeSource, SampleStream
+from gazeforage.experiment.records.samples import EYES, Recording, Sample
+from gazeforage.protocols.events import Event, Saccade
+from gazeforage.protocols.trial import TrialSpec
+from gazeforage.stimuli.geometry import Point
+
+REST_S = 0.1
+SACCADE_PX = 32
+_TREMOR_PX = 4
+
+
+class MouseGaze(GazeSource):
+    """A saccade is a move of more than `SACCADE_PX` between two rests of `REST_S`."""
+
+    def __init__(self, context: LabContext) -> None:
+        self._context = context
+        self._stream: SampleStream | None = None
+        self._marks = False
+        self._next_sample_ms = 0.0
+        self._rest_px: Point = (0.0, 0.0)
+        self._sampled_px = self._rest_px
+        self._left_s: float | None = None  # when it left the last rest; None while resting
+        self._still_px, self._still_s = self._rest_px, 0.0
+
+    def start_recording(self, trial: TrialSpec, origin_px: tuple[int, int]) -> None:
+        study, clock, display, recorder = self._context
+        recording = Recording(trial.record.trial, study.rig.refresh_hz, 0.0, origin_px)
+        self._stream = SampleStream(recorder, recording, EYES.index("mouse"))
+        self._next_sample_ms = 1000 * clock.now_s()
+        self._rest_px = self._still_px = self._sampled_px = display.pointer_px
+        self._left_s = None
+
+    def shown(self, on_display: OnDisplay) -> None:
+        screen = on_display.screen
+        self._marks = screen.spot is not None or (screen.timed and screen.pointer == "hidden")
+        if self._stream is not None:
+            self._stream.shown(on_display)
+
+    def poll(self) -> Sequence[Event]:
+        stream, at_px, now_s = self._stream, self._context.display.pointer_px, self._context.clock.now_s()
+        self.marker_px = at_px if self._marks else None
+        if stream is None:
+            return ()
+        samples: list[Sample] = []
+        while self._next_sample_ms <= 1000 * now_s:
+            samples.append((self._next_sample_ms, stream.eye, *self._sampled_px, math.nan))
+            self._next_sample_ms += 1000 / stream.recording.rate_hz
+        self._sampled_px = at_px  # it stands for the time from now on, not for the time since the last call
+        return [*self._follow(stream, at_px, now_s), *stream.add(samples, now_s)]
+
+    def _follow(self, stream: SampleStream, at_px: Point, now_s: float) -> list[Event]:
+        if math.dist(at_px, self._still_px) > _TREMOR_PX:
+            self._still_px, self._still_s = at_px, now_s
+            self._left_s = self._left_s or now_s
+        elif self._left_s is not None and now_s - self._still_s >= REST_S:
+            left_s, from_px = self._left_s, self._rest_px
+            self._left_s, self._rest_px = None, at_px
+            if math.dist(from_px, at_px) > SACCADE_PX:
+                lag_s = round(now_s - self._still_s, 6)
+                return [Saccade(self._still_s, left_s, *stream.place(at_px), lag_s=lag_s)]
+        return []
+
+    def stop_recording(self) -> None:
+        if self._stream is not None:
+            self._stream.save()
+        self._stream = None

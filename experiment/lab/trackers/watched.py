@@ -1,0 +1,45 @@
+"""An agent in the chair, at the pace of a person."""
+
+from collections.abc import Sequence
+
+from gazeforage.agents.base import Agent
+from gazeforage.agents.playing.player import Player
+from gazeforage.experiment.lab.clock import Clock
+from gazeforage.experiment.lab.display.base import OnDisplay
+from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.protocols.design import number_of
+from gazeforage.protocols.events import Event
+from gazeforage.protocols.session import Session
+
+
+class WatchedAgent(GazeSource):
+    """The session clock stops while the model computes, so a slow computer costs it no points."""
+
+    is_person = False
+
+    def __init__(self, agent: Agent, session: Session, clock: Clock, seed: int) -> None:
+        self._session, self._clock = session, clock
+        plan = session.plan
+        self._player = Player(
+            agent, session, seed=seed, number=number_of(plan.protocol, plan.group, plan.slot)
+        )
+        self._seen: OnDisplay | None = None
+
+    def shown(self, on_display: OnDisplay) -> None:
+        self._seen = on_display
+        self._player.see(on_display.screen, on_display.screen_id, on_display.t_s)
+
+    def poll(self) -> Sequence[Event]:
+        """Return one action at most, and none until the agent has seen what its last one did."""
+        player, seen, now_s = self._player, self._seen, self._clock.now_s()
+        if seen is None or seen.screen_id != self._session.screen_id:
+            return ()
+        if player.waiting and player.next_s <= now_s:
+            with self._clock.stopped():
+                Player.decide([player])
+        actions = [player.pop()] if not player.waiting and player.next_s <= now_s else []
+        for action in actions:
+            action.lag_s = round(now_s - action.t_s, 6)
+        gaze_px, (left, top) = player.gaze_px, seen.origin_px
+        self.marker_px = gaze_px and (left + gaze_px[0], top + gaze_px[1])
+        return actions

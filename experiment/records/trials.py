@@ -1,0 +1,114 @@
+"""One recorded trial, and its rows of the tidy tables."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import msgspec
+
+from gazeforage.experiment.records.saccades import SaccadeLog
+from gazeforage.experiment.records.sessions import Segment
+from gazeforage.protocols.columns import Row
+from gazeforage.protocols.outcomes import Fixated, Outcome, StimulusShown, TrialStarted
+from gazeforage.protocols.overlays import laid_over
+from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.trial import TrialLog
+from gazeforage.protocols.trial_settings import TrialSettings
+
+
+class RecordedTrial:
+    """`columns` and `flags` hold what the lab adds. Until its end is read, it stands as cut short by a crash."""
+
+    def __init__(self, started: TrialStarted, segment: Segment, block_records: Sequence[Outcome]) -> None:
+        self.started = started
+        self.log = TrialLog(
+            started=started,
+            settings=_settings_of(segment.protocol, msgspec.json.encode(started.settings)),
+            catalogue=segment.header.catalogue,
+            block_records=tuple(block_records),
+        )
+        self.columns: Row = {"segment": segment.number}
+        self.flags: list[str] = []
+        self.cut_short_by = "crash"
+        self.saccades = SaccadeLog()
+
+    @property
+    def is_complete(self) -> bool:
+        return self.log.ended is not None and self.log.ended.status == "complete"
+
+    @property
+    def onset_s(self) -> float | None:
+        shown = self.log.first(StimulusShown)
+        return None if shown is None else shown.t_s
+
+    @property
+    def points(self) -> int:
+        """What it adds to the total score."""
+        ended = self.log.ended
+        counts = self.is_complete and not self.started.practice
+        return ended.score or 0 if ended is not None and counts else 0
+
+    def rows(self, participant: str, tables: Collection[str]) -> dict[str, list[Row]]:
+        """Return its rows of some tables, under our names for the columns."""
+        log = self.log
+        log.tables = tables
+        common = self._common_cells()
+        if "saccades" in tables and self.onset_s is not None:
+            log.saccades = self.saccades.during(self.onset_s, common["duration_s"])
+        rows = dict(task_named(self.started.task).rows(log))
+        (own,) = rows.get("trials") or [{}]
+        flags = dict.fromkeys([*own.get("flags", ()), *self.flags])
+        rows["trials"] = [common | own | {"flags": "|".join(flags) or None}]
+        fixations = [_fixation_cells(number, each) for number, each in enumerate(log.fixations)]
+        rows["fixations"] = _joined(fixations, rows.get("fixations"))
+        rows["saccades"] = _joined([each._asdict() for each in log.saccades], rows.get("saccades"))
+        for table in rows.keys() - tables:
+            del rows[table]
+        key = {"participant": participant, "trial": self.started.trial}
+        return {table: [key | row for row in its_rows] for table, its_rows in rows.items()}
+
+    def own_cells(self) -> Row:
+        """Return the cells of `trials` whose columns the study has named."""
+        return {**task_named(self.started.task).carried(self.log), **self.started.levels}
+
+    def _common_cells(self) -> Row:
+        started = self.started
+        ended = self.log.ended
+        return {
+            "block": started.block,
+            "task": started.task,
+            "practice": started.practice,
+            "visit": started.visit,
+            "attempt": started.attempt,
+            "status": "interrupted" if ended is None else ended.status,
+            "end_reason": self.cut_short_by if ended is None else ended.end_reason,
+            "duration_s": None if ended is None else ended.duration_s,
+            "score": None if ended is None else ended.score,
+            "onset_s": self.onset_s,
+            "n_fixations": len(self.log.fixations),
+            **self.columns,
+        }
+
+
+def _fixation_cells(number: int, fixation: Fixated) -> Row:
+    return {
+        "fixation": number,
+        "x_px": fixation.x_px,
+        "y_px": fixation.y_px,
+        "onset_s": fixation.onset_s,
+        "duration_s": fixation.duration_s,
+        "layout": fixation.layout,
+        "clipped": fixation.clipped,
+        "lingering": fixation.lingering,
+    }
+
+
+def _joined(ours: list[Row], of_the_task: list[Row] | None) -> list[Row]:
+    if not of_the_task:
+        return ours
+    return [row | more for row, more in zip(ours, of_the_task, strict=True)]
+
+
+@lru_cache(maxsize=2048)
+def _settings_of(protocol: Protocol, overlay: bytes) -> TrialSettings:
+    return laid_over(protocol, msgspec.json.decode(overlay))

@@ -1,0 +1,36 @@
+"""Whether a participant can see all of a study, and read it, on the rig's display."""
+
+from gazeforage.experiment.study.loading import RIG_FILE, Study
+from gazeforage.experiment.study.readability import unreadable_texts
+from gazeforage.experiment.study.running import begun_with_first_release
+from gazeforage.protocols.design import every_block
+from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.task import Extent
+from gazeforage.stimuli.errors import Faults, forgiving, refuse_unless_running
+
+
+def extents(study: Study) -> list[Extent]:
+    """Return all that must be seen whole."""
+    blocks = every_block(study.protocol)
+    kinds = {(block.entry.task, id(cell.settings)): cell.settings for block in blocks for cell in block.cells}
+    found = []
+    for (task, _), settings in kinds.items():
+        found.append(Extent("a page of text", settings.look.page_px, "look.page_px"))
+        found += task_named(task).extents(settings, study.catalogue)
+    return list(dict.fromkeys(found))
+
+
+def check_fit(study: Study) -> None:
+    """Refuse a study with anything that a participant could not see whole, or read."""
+    display = study.rig.size_px
+    faults = Faults()
+    for what, (width, height), setting in extents(study):
+        if width > display[0] or height > display[1]:
+            faults.add(
+                f"{study.folder / RIG_FILE}: the display is {display[0]} × {display[1]} px, but {what} needs "
+                f"{width} × {height}. Lower {setting} in the protocol."
+            )
+    faults.raise_any()
+    with forgiving(begun_with_first_release(study.folder)):
+        if messages := unreadable_texts(study):
+            refuse_unless_running("\n".join(messages))

@@ -1,0 +1,71 @@
+"""Every kind of screen that a study shows, without playing it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.design import groups_of
+from gazeforage.protocols.plan import Plan, task_of
+from gazeforage.protocols.session import last_page
+from gazeforage.protocols.stage import Stage, no_gaze_notice, page
+from gazeforage.protocols.task import BlockPlan
+from gazeforage.protocols.texts import fill
+from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.walking import screens_of
+from gazeforage.stimuli.screen import Screen
+
+_LONGEST_TOTAL = -99_999
+
+
+class StudyScreen(NamedTuple):
+    """`source` is the index of its entry in the protocol's `blocks`, if it has one."""
+
+    screen: Screen
+    settings: TrialSettings
+    source: int | None = None
+
+
+def screens_of_study(study: Study) -> Iterator[StudyScreen]:
+    """Yield those of one trial in each cell, for slot 1 of each group, and those between trials."""
+    met: set[str] = set()
+    for group in groups_of(study.protocol):
+        plan = Plan(study.protocol, study.catalogue, 1, group)
+        for block in plan.blocks:
+            yield from _of_block(plan, block, met)
+    yield from (StudyScreen(screen, study.protocol) for screen in _of_the_session(study))
+
+
+def _of_block(plan: Plan, block: BlockPlan, met: set[str]) -> Iterator[StudyScreen]:
+    task = task_of(block)
+    design = block.design
+    settings = design.settings
+    if task.has_trials:
+        n_blocks = len(plan.blocks)
+        title = settings.texts.practice if design.entry.practice else settings.texts.block
+        texts = (task.instructions(block), fill(title, block=n_blocks, blocks=n_blocks))
+        opening = [page(settings, text, waits=True) for text in texts if text]
+    else:
+        stage = Stage(settings)
+        opening = list(screens_of(stage, task.open_block(stage, block, 0, plan.catalogue)))
+    yield from (StudyScreen(screen, settings, design.source) for screen in opening)
+    for number, cell in zip(block.trials, block.cells, strict=True):
+        kind = f"{task.name} {cell.overlay}"
+        if kind not in met:
+            met.add(kind)
+            screens = task.screens(plan.trial(block, number))
+            yield from (StudyScreen(screen, cell.settings, design.source) for screen in screens)
+
+
+def _of_the_session(study: Study) -> Iterator[Screen]:
+    protocol = study.protocol
+    texts = protocol.texts
+    if protocol.breaks.after_blocks or protocol.breaks.every_trials:
+        yield page(protocol, texts.rest, waits=True)
+    yield page(protocol, texts.paused)
+    yield page(protocol, texts.calibration)
+    notice = no_gaze_notice(protocol, study.rig.size_px, protocol.look.ink)
+    yield Screen("start_dot", study.rig.size_px, protocol.look.background, (notice,))
+    if protocol.goodbye_s > 0:
+        yield last_page(protocol, protocol, _LONGEST_TOTAL, is_last_visit=True)
+        if protocol.blocks[-1].visit > 1:
+            yield last_page(protocol, protocol, _LONGEST_TOTAL, is_last_visit=False)

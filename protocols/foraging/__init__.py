@@ -1,0 +1,1 @@
+"""Hybrid foraging: its settings, dealing, rules, records and rows."""

@@ -1,0 +1,61 @@
+"""Foraging conditions from a spreadsheet: one row for each condition."""
+
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from gazeforage.protocols.explaining import explain
+from gazeforage.protocols.foraging.conditions import MAX_TARGETS, Condition
+from gazeforage.stimuli.errors import Faults, GazeforageError
+from gazeforage.stimuli.sheets import Row, read_sheet
+
+_LISTS = {
+    setting: [f"{setting[:-1]}_{target}" for target in range(1, MAX_TARGETS + 1)]
+    for setting in ("values", "counts", "shares")
+}
+_SINGLES = ("items", "target_fraction")
+_REQUIRED = ("condition", "value_1")
+_OPTIONAL = (*_LISTS["values"][1:], *_LISTS["counts"], *_LISTS["shares"], *_SINGLES)
+
+
+def read_conditions(path: Path) -> dict[str, Condition]:
+    faults = Faults()
+    conditions: dict[str, Condition] = {}
+    rows = read_sheet(path, _REQUIRED, _OPTIONAL)
+    for column in sorted({column for row in rows for column in row.cells} - {*_REQUIRED, *_OPTIONAL}):
+        if re.match(r"(value|count|share)s?_?\d", column):
+            faults.add(
+                f'{path}: "{column}" cannot be used. Number up to {MAX_TARGETS} targets, as in value_2.'
+            )
+        else:
+            logging.getLogger(__name__).warning('%s: the column "%s" is not used.', path, column)
+    for row in rows:
+        with faults.collect():
+            name = row.name("condition")
+            if name in conditions:
+                raise GazeforageError(f"{row.where('condition')}: {name} is on an earlier row too.")
+            if re.fullmatch(r"(total|sum)\w{0,2}:?", name, re.IGNORECASE):
+                raise GazeforageError(
+                    f"{row.where('condition')}: is {name} a sum? Delete the row, or rename it."
+                )
+            conditions[name] = _condition(row)
+    faults.raise_any()
+    return conditions
+
+
+def _condition(row: Row) -> Condition:
+    given: dict[str, Any] = {column: row.number(column) for column in _SINGLES if column in row.cells}
+    for setting, columns in _LISTS.items():
+        filled = [place + 1 for place, column in enumerate(columns) if column in row.cells]
+        if used := columns[: max(filled, default=setting == "values")]:
+            given[setting] = [row.number(column) for column in used]
+    try:
+        return Condition.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key, *within = fault["loc"] or ("",)
+        column = _LISTS[str(key)][int(within[1])] if len(within) == 2 else str(key)
+        raise GazeforageError(f"{row.where(column)}: {explain(Condition, fault)}") from None

@@ -1,0 +1,92 @@
+"""Foraging conditions: what the targets are worth and how many there are."""
+
+import math
+from fractions import Fraction
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from gazeforage.protocols.settings import Real, Settings, Whole, since_version_2
+
+MAX_TARGETS = 64
+MAX_TARGETS_IN_VERSION_1 = 4
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _alternatives(value: Any) -> Any:
+    """Read `4` and `[2, 4]` as the only alternative, and `[[2, 4], [4, 8]]` as two."""
+    value = _listed(value)
+    return value if any(isinstance(part, list | tuple) for part in value) else [value]
+
+
+_Some = Field(min_length=1, max_length=100)
+_PerTarget = Field(min_length=1, max_length=MAX_TARGETS)
+_Values = Annotated[tuple[Annotated[Whole, Field(ge=-9999, le=9999)], ...], _PerTarget]
+_Shares = Annotated[tuple[Annotated[Real, Field(ge=0)], ...], _PerTarget]
+_Counts = Annotated[tuple[Annotated[Whole, Field(ge=0)], ...], _PerTarget]
+
+
+class Condition(Settings):
+    """One kind of foraging block. With neither `shares` nor `counts`, prevalence is random in each trial."""
+
+    values: Annotated[tuple[_Values, ...], _Some, BeforeValidator(_alternatives)]
+    """Points for each of 1 to 64 targets; in version 1, 1 to 4 positive ones. Given several lists, slots
+    and blocks take them in turn."""
+    shares: Annotated[tuple[_Shares, ...], _Some, BeforeValidator(_alternatives)] | None = None
+    """Each target's share of all targets. Given several lists, each trial draws one."""
+    counts: Annotated[tuple[_Counts, ...], _Some, BeforeValidator(_alternatives)] | None = None
+    """The exact number of each target, in place of `shares` and `target_fraction`."""
+    items: Annotated[tuple[Annotated[Whole, Field(ge=1)], ...], _Some, BeforeValidator(_listed)] = (105,)
+    """Items in the array. Given several numbers, each trial draws one."""
+    target_fraction: Real = Field(0.3, gt=0, le=1)
+    """The fraction of items that are targets; halves round up."""
+    held_out: bool = False
+    """Use only built-in pictures that the shipped models were not trained on."""
+    picture_set: str | None = since_version_2(None)
+    """Conditions with the same name here get the same pictures, in the same order, for a participant."""
+
+    @property
+    def n_targets(self) -> int:
+        """The most target types that a block can have."""
+        return max(map(len, self.values))
+
+    def target_total(self, items: int) -> int:
+        return math.floor(items * Fraction(str(self.target_fraction)) + Fraction(1, 2))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.shares and self.counts:
+            raise ValueError("give shares or counts, not both")
+        splits = self.shares or self.counts or ()
+        if splits and len({len(each) for each in (*splits, *self.values)}) > 1:
+            raise ValueError("shares or counts must have one number for each value")
+        if any(sum(split) == 0 for split in splits) or not self.target_total(min(self.items)):
+            raise ValueError("an array needs at least one target")
+        if self.counts and max(map(sum, self.counts)) > min(self.items):
+            raise ValueError(f"the counts add up to more than the {min(self.items)} items")
+        return self
+
+
+_UNEQUAL, _EVEN, _SKEWED = [2, 4, 8, 16], [8, 8, 8, 8], [16, 8, 4, 2]
+_PUBLISHED: dict[str, dict[str, Any]] = {
+    "UnValEqPre": {"values": _UNEQUAL, "counts": _EVEN},
+    "UnValUnPre": {"values": _UNEQUAL, "counts": _SKEWED},
+    "EqValUnPre": {"values": [4, 4, 4, 4], "counts": _SKEWED},
+    "UTargets": {"values": _UNEQUAL, "counts": [_EVEN, _SKEWED], "held_out": True},
+    "UValues": {
+        "values": [
+            [1, 2, 3, 4],
+            [1, 2, 4, 8],
+            [8, 9, 10, 11],
+            [8, 16, 32, 64],
+            [16, 18, 20, 22],
+            [16, 32, 64, 128],
+        ]
+    },
+    "UItemNum": {"values": _UNEQUAL, "items": [90, 120]},
+    "USetSize": {"values": [[4], [4, 16]]},
+}
+PUBLISHED_CONDITIONS = {name: Condition.model_validate(given) for name, given in _PUBLISHED.items()}

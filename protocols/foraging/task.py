@@ -1,0 +1,121 @@
+"""Hybrid foraging as a `Task`."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from msgspec import structs
+
+from gazeforage.protocols.columns import Column, Row
+from gazeforage.protocols.design import BlockDesign, Cell
+from gazeforage.protocols.foraging import describing, loading
+from gazeforage.protocols.foraging.arrays import ForagingTrial, draw_array
+from gazeforage.protocols.foraging.checks import faults_of
+from gazeforage.protocols.foraging.dealing import deal_pictures
+from gazeforage.protocols.foraging.fullest import fullest_screens
+from gazeforage.protocols.foraging.memorisation import Memorisation
+from gazeforage.protocols.foraging.records import RECORDS, RecognitionAnswered
+from gazeforage.protocols.foraging.rows import TABLES, foraging_rows, item_areas
+from gazeforage.protocols.foraging.rules import ForagingRules
+from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.protocols.outcomes import Outcome, TrialEnded
+from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.settings import SettingError
+from gazeforage.protocols.stage import Script, Stage, page
+from gazeforage.protocols.steps import hold
+from gazeforage.protocols.task import BlockPlan, Dealer, Extent, MovingArea, Summary, Task
+from gazeforage.protocols.texts import fill
+from gazeforage.protocols.trial import TrialLog, TrialSpec
+from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.walking import screens_of_trial
+from gazeforage.stimuli.catalogue import Catalogue
+from gazeforage.stimuli.gallery import Stimuli
+from gazeforage.stimuli.screen import Element, Number, Screen
+
+_EVERY_GLYPH = -1234567890
+
+
+class Foraging(Task):
+    """Click on memorised targets of different values among shuffling items."""
+
+    name = "foraging"
+    Settings = ForagingSettings
+    records = RECORDS
+    tables: ClassVar[Mapping[str, tuple[Column, ...]]] = TABLES
+    measures = ("norm_score", "duration_s", "n_fixations")
+    gives_points = True
+
+    def complete(self, folder: Path, protocol: Protocol) -> Protocol:
+        return loading.with_condition_table(folder, protocol)
+
+    def load(self, folder: Path, protocol: Protocol) -> Stimuli:
+        return loading.load_pool(folder, protocol)
+
+    def conditions(self, protocol: Protocol, catalogue: Catalogue) -> Collection[str]:
+        return protocol.foraging.conditions
+
+    def check(self, cell: Cell) -> Iterator[SettingError]:
+        return faults_of(cell)
+
+    def extents(self, settings: TrialSettings, catalogue: Catalogue) -> Iterator[Extent]:
+        width, height = settings.foraging.size_px
+        size_px = (width, height + settings.foraging.status_band_px)
+        yield Extent("the array with its status line", size_px, "foraging.cell_px")
+
+    def deal(self, blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPlan]:
+        plans = super().deal(blocks, dealer)
+        deal_pictures(plans, dealer)
+        return plans
+
+    def draw(self, trial: TrialSpec) -> ForagingTrial:
+        return draw_array(trial)
+
+    def describe(self, block: BlockPlan, catalogue: Catalogue) -> Summary:
+        return describing.summary_of(block)
+
+    def item_px(self, settings: TrialSettings) -> int:
+        return settings.foraging.cell_px
+
+    def screens(self, trial: TrialSpec) -> Iterable[Screen]:
+        return fullest_screens(trial, screens_of_trial(self, trial))
+
+    def in_digest(self, settings: TrialSettings) -> Any:
+        return settings.foraging.played
+
+    def instructions(self, block: BlockPlan) -> str:
+        return describing.instructions_for(block)
+
+    def before_trial(self, stage: Stage, trial: TrialSpec, previous: TrialSpec | None) -> Script[None]:
+        pictures = trial.dealt
+        is_known = previous is not None and (previous.dealt.targets, previous.dealt.values) == pictures[:2]
+        if trial.settings.foraging.learn != "none" and not is_known:
+            yield from Memorisation(stage, trial.record.block, pictures).run()
+
+    def rules(self, stage: Stage, trial: Any) -> ForagingRules:
+        return ForagingRules(stage, trial)
+
+    def after_trial(self, stage: Stage, trial: TrialSpec, ended: TrialEnded) -> Script[None]:
+        settings = trial.settings
+        if ended.status == "complete" and ended.score is not None:
+            summary = fill(settings.texts.summary, score=ended.score, total=stage.total_score)
+            yield from hold(stage, page(settings, summary), settings.foraging.summary_s)
+
+    def assets(self, trial: TrialSpec) -> Iterable[Element]:
+        """The first array holds every picture. The digits are those of any score."""
+        look = trial.settings.look
+        elements: list[Element] = []
+        for screen in screens_of_trial(self, trial):
+            elements += screen.elements
+            if screen.timed:
+                break
+        digits = [Number(_EVERY_GLYPH, 0, 0, look.text_px, colour) for colour in (look.ink, look.warning)]
+        return [*elements, *digits]
+
+    def rows(self, log: TrialLog) -> Mapping[str, list[Row]]:
+        return foraging_rows(log)
+
+    def block_rows(self, record: Outcome) -> Mapping[str, list[Row]]:
+        return {"recognition": [structs.asdict(record)]} if isinstance(record, RecognitionAnswered) else {}
+
+    def moving_areas(self, log: TrialLog) -> Iterable[MovingArea]:
+        return item_areas(log)

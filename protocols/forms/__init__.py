@@ -1,0 +1,1 @@
+"""The tasks `pages` and `questions`, whose blocks have no trials."""

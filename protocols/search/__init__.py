@@ -1,0 +1,1 @@
+"""Interrupted search: its settings, dealing, rules, records and rows."""

@@ -1,0 +1,68 @@
+"""The files of search: its scenes, and their saliency maps."""
+
+import logging
+from pathlib import Path
+
+from msgspec import structs
+
+from gazeforage.protocols.locating import path_named
+from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.search.settings import MAX_BUDGET
+from gazeforage.protocols.settings import SettingError
+from gazeforage.stimuli.catalogue import Scene
+from gazeforage.stimuli.clutter import generate_scenes
+from gazeforage.stimuli.errors import Faults
+from gazeforage.stimuli.gallery import Stimuli
+from gazeforage.stimuli.saliency import load_saliency
+from gazeforage.stimuli.scenes import load_scenes
+
+_VERSION_2_COLUMNS = ("max_saccades", "version_of")
+
+
+def load_searched_scenes(folder: Path, protocol: Protocol) -> Stimuli:
+    search = protocol.search
+    distance_px = search.min_start_distance_px
+    maps = None if search.saliency is None else path_named(folder, search.saliency, "search", "saliency")
+    if search.scenes is None:
+        scenes, sources = generate_scenes(search.generated_scenes, min_start_distance_px=distance_px)
+        return Stimuli(scenes=scenes, sources=sources | (load_saliency(maps, scenes) if maps else {}))
+    path = path_named(folder, search.scenes, "search", "scenes")
+    scenes, sources = load_scenes(
+        path, within_px=search.fit_within_px, min_start_distance_px=distance_px, saliency=maps
+    )
+    if not scenes:
+        raise SettingError(f"{path} lists no scenes.", place=("search", "scenes"))
+    if protocol.version == 1:
+        _warn_of_later_columns(path, scenes)
+        return Stimuli(scenes=scenes, sources=sources)
+    faults = Faults()
+    scenes = tuple(_with_columns_honoured(path, scene, faults) for scene in scenes)
+    faults.raise_any()
+    return Stimuli(scenes=scenes, sources=sources)
+
+
+def _warn_of_later_columns(path: Path, scenes: tuple[Scene, ...]) -> None:
+    for column in _VERSION_2_COLUMNS:
+        if any(column in scene.extra for scene in scenes):
+            logging.getLogger(__name__).warning(
+                '%s: the column "%s" is carried into the trials, but has no effect. Version 2 of the '
+                "protocol honours it.",
+                path,
+                column,
+            )
+
+
+def _with_columns_honoured(path: Path, scene: Scene, faults: Faults) -> Scene:
+    """A row's budget goes to `max_saccades` of the trials. Its `version_of` is carried there as it is."""
+    extra = dict(scene.extra)
+    typed = extra.pop("max_saccades", None)
+    budget = None
+    if typed is not None:
+        whole = typed.partition(".")[0] if typed.endswith((".0", ".00")) else typed
+        budget = int(whole) if whole.isascii() and whole.isdigit() and len(whole) < 9 else 0
+        if not 1 <= budget <= MAX_BUDGET:
+            faults.add(
+                f'{path}, the row of {scene.name}, column "max_saccades": a whole number from 1 to '
+                f"{MAX_BUDGET} is needed, or an empty cell; found {typed[:60]}."
+            )
+    return structs.replace(scene, extra=extra, max_saccades=budget, version_of=extra.get("version_of"))

@@ -1,0 +1,56 @@
+"""What a screen wants from the participant. The window and every agent act on this alone."""
+
+from msgspec import Struct
+
+from gazeforage.stimuli.geometry import Box
+
+SPACE = "space"
+NAMED_KEYS = (SPACE, "left", "right", "up", "down", "return")
+"""Besides these, a participant's key is one of the letters a to z or a digit."""
+
+
+class Prompt(Struct, frozen=True, kw_only=True):
+    """`keys` are those that mean something on this screen."""
+
+    keys: tuple[str, ...] = ()
+
+
+class GoOn(Prompt, frozen=True, kw_only=True):
+    """The space bar."""
+
+    keys: tuple[str, ...] = (SPACE,)
+
+
+class Keys(Prompt, frozen=True, kw_only=True):
+    """One of `keys`."""
+
+
+class Click(Prompt, frozen=True, kw_only=True):
+    """A left click on one of `boxes`, or anywhere if there are none."""
+
+    boxes: tuple[Box, ...] = ()
+
+
+class Rating(Prompt, frozen=True, kw_only=True):
+    """A point of a scale, or one of some choices: a click on its box, or the key in the same place."""
+
+    boxes: tuple[Box, ...]
+
+
+class Circle(Prompt, frozen=True, kw_only=True):
+    """A radius: the left button grows it, the right shrinks it, and the space bar confirms.
+
+    A press changes it by `step_px`. Held for `repeat_after_s`, it does so again every `repeat_every_s`.
+    """
+
+    keys: tuple[str, ...] = (SPACE,)
+    start_px: int = 5
+    step_px: int = 2
+    min_px: int = 3
+    max_px: int = 1281
+    repeat_after_s: float = 0.3
+    repeat_every_s: float = 0.02
+
+
+def is_key(name: str) -> bool:
+    return name in NAMED_KEYS or (len(name) == 1 and name in "abcdefghijklmnopqrstuvwxyz0123456789")
