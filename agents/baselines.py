@@ -9,8 +9,8 @@ from torch import Tensor
 
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
 from gazeforage.agents.pace import foraging_step
-from gazeforage.agents.vf.glance import CERTAIN, Decision, Glance, standardised
-from gazeforage.agents.vf.seer import Seer
+from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation, standardised
+from gazeforage.agents.vf.similarity_agent import SimilarityAgent
 from gazeforage.agents.vision.foveation import Optics
 from gazeforage.protocols.trial_settings import TrialSettings
 
@@ -42,13 +42,15 @@ class RandomTarget(Agent):
         return [Report(*box.centre, max(box.width, box.height) / 2) for box in boxes]
 
 
-class Rule(Seer):
+class Rule(SimilarityAgent):
     @abstractmethod
     def logits(self, maps: Tensor, values: Tensor) -> Tensor:
         """Return batch × cells, given the masked, z-scored maps and batch × 4 × 1 values (0 if unused)."""
 
-    def decide(self, glance: Glance) -> Decision:
-        logits = self.logits(standardised(glance.maps, glance.inhibition), glance.values[..., None])
+    def decide(self, observation: Observation) -> Decision:
+        logits = self.logits(
+            standardised(observation.maps, observation.inhibition), observation.values[..., None]
+        )
         return Decision(logits.log_softmax(1), torch.full_like(logits, CERTAIN))
 
 

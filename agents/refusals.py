@@ -11,6 +11,10 @@ from gazeforage.stimuli.errors import GazeforageError
 _SHOWN = 10
 
 
+class CannotPlay(GazeforageError):
+    """A design has trials that an agent refuses."""
+
+
 def refuse_what_cannot_be_played(
     protocol: Protocol, agents: Mapping[str, Agent], names: Mapping[str, str]
 ) -> None:
@@ -31,4 +35,4 @@ def refuse_what_cannot_be_played(
         lines = [
             f"The agent {name} cannot play {where}, because {why}." for (name, why), where in refusals.items()
         ]
-        raise GazeforageError(*lines[:_SHOWN], "The agents chance and random-target play every design.")
+        raise CannotPlay(*lines[:_SHOWN], "The agents chance and random-target play every design.")

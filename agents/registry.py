@@ -1,6 +1,7 @@
 """Agents by name: ours, and those that other packages add under the `gazeforage.agents` entry point."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
@@ -35,6 +36,19 @@ _BUILT_IN = {
 }
 
 
+_ON_TRIAL: dict[str, type[Agent]] = {}
+
+
+@contextmanager
+def as_if_installed(name: str, agent: type[Agent]) -> Iterator[None]:
+    """Let a name stand for an agent that no package offers yet."""
+    _ON_TRIAL[name] = agent
+    try:
+        yield
+    finally:
+        del _ON_TRIAL[name]
+
+
 def _entry_points() -> dict[str, EntryPoint]:
     ours = {name: EntryPoint(name, f"{GROUP}.{path}", GROUP) for name, path in _BUILT_IN.items()}
     return {point.name: point for point in entry_points(group=GROUP)} | ours
@@ -45,7 +59,9 @@ def agent_names() -> list[str]:
     return ["auto", *_entry_points()]
 
 
-def _agent_class(name: str) -> type[Agent]:
+def agent_class(name: str) -> type[Agent]:
+    if name in _ON_TRIAL:
+        return _ON_TRIAL[name]
     points = _entry_points()
     if name not in points:
         known = agent_names()
@@ -82,7 +98,7 @@ def load_agent(
     if device not in DEVICES:
         raise GazeforageError(f"The device must be one of {', '.join(DEVICES)}; found {device}.")
     names = _names_by_task(name, protocol)
-    classes = {each: _agent_class(each) for each in names.values()}
+    classes = {each: agent_class(each) for each in names.values()}
     known = [key for kind in classes.values() for key in kind.Options.model_fields]
     for key in options or {}:
         if key not in known:

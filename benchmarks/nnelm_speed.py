@@ -45,12 +45,12 @@ def rows(data_dir: Path) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         study = interiors_study(data_dir, Path(scratch))
         one = experiment.read_tables(experiment.simulate(study, "nnelm", 1, device="cpu"))  # fills the cache
-        sight = load_agent("nnelm", study.protocol, study.gallery, "cpu").sight
+        features = load_agent("nnelm", study.protocol, study.gallery, "cpu").features
         scenes = {scene.name: scene for scene in study.catalogue.scenes}
         searches = []
         for trial in one.trials.itertuples():
             scene = scenes[trial.scene]
-            maps = sight.scene(key_of("scene", scene.name), key_of("cue", scene.name))
+            maps = features.scene(key_of("scene", scene.name), key_of("cue", scene.name))
             searches.append((trial, scene, np.exp(maps.log_prior).ravel(), maps.similarity["dot"].ravel()))
         slow_ms, fast_ms = [], []
         for turn in range(ROUNDS):

@@ -12,7 +12,7 @@ from table import Row, above, at_least, at_most, between, main
 
 from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
 from gazeforage.agents.vision.foveation import Optics, Retina
-from gazeforage.agents.vision.table import eccentricities, load_table, sample_array
+from gazeforage.agents.vision.similarity_table import eccentricities, load_table, sample_array
 from gazeforage.experiment import Study, init_study, load_study
 from gazeforage.experiment.analysis import measures
 

@@ -11,7 +11,7 @@ from table import Row, at_least, main
 
 from gazeforage.agents.registry import load_agent
 from gazeforage.experiment import Study
-from gazeforage.experiment.simulation.lockstep import Cohort, play_in_lockstep
+from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 
 
 def step_ms(study: Study, n: int, **options: Any) -> float:
@@ -25,7 +25,7 @@ def step_ms(study: Study, n: int, **options: Any) -> float:
 
     agent.forage = counted
     with TemporaryDirectory() as folder:
-        cohort = Cohort(study, Path(folder), "vf", 0, "cpu", options)
+        cohort = Pilot(study, Path(folder), "vf", 0, "cpu", options)
         sum(play_in_lockstep(cohort, agent, [n + 1]))
         steps.clear()
         start_s = time.process_time()

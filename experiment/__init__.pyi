@@ -1,3 +1,4 @@
+from . import testing as testing
 from .analysis import measures as measures
 from .analysis.evaluate import Evaluation as Evaluation
 from .analysis.evaluate import evaluate as evaluate

@@ -9,8 +9,8 @@ Row = dict[str, Any]
 class Column(NamedTuple):
     """A column of an exported table: its `name`, its `kind` and its `meaning`, for `dictionary.csv`.
 
-    The kind is `text`, `integer`, `number` or `boolean`. Unless `gives_way` is false, as it is for the columns
-    of release 0.1.0, a study's own column of the same name keeps that name.
+    The kind is `text`, `integer`, `number` or `boolean`. Unless `gives_way` is false, as it is for the
+    columns of release 0.1.0, a study's own column of the same name keeps that name.
     """
 
     name: str

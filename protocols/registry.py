@@ -1,5 +1,7 @@
 """Tasks by name: ours, and those that other packages add under the `gazeforage.tasks` entry point."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING
@@ -18,6 +20,21 @@ BUILT_IN = {
 }
 
 
+_ON_TRIAL: dict[str, type["Task"]] = {}
+
+
+@contextmanager
+def as_if_installed(task: type["Task"]) -> Iterator[None]:
+    """Let protocols name a task that no package offers yet."""
+    _ON_TRIAL[task.name] = task
+    task_named.cache_clear()
+    try:
+        yield
+    finally:
+        del _ON_TRIAL[task.name]
+        task_named.cache_clear()
+
+
 def _entry_points() -> dict[str, EntryPoint]:
     ours = {name: EntryPoint(name, path, GROUP) for name, path in BUILT_IN.items()}
     return ours | {point.name: point for point in entry_points(group=GROUP) if point.name not in ours}
@@ -29,7 +46,7 @@ def task_names() -> list[str]:
 
 
 def is_task(name: object) -> bool:
-    return isinstance(name, str) and (name in BUILT_IN or name in _entry_points())
+    return isinstance(name, str) and (name in BUILT_IN or name in _ON_TRIAL or name in _entry_points())
 
 
 @cache
@@ -40,6 +57,8 @@ def task_named(name: str) -> "Task":
             f"there is no task {name}.{closest(name, known)} Tasks: {', '.join(known)}. "
             "For another, install its package"
         )
+    if name in _ON_TRIAL:
+        return _ON_TRIAL[name]()
     point = EntryPoint(name, BUILT_IN[name], GROUP) if name in BUILT_IN else _entry_points()[name]
     try:
         task: Task = point.load()()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from gazeforage.protocols.columns import BLOCK, PARTICIPANT, TRIAL, Column, first_release
 from gazeforage.protocols.registry import BUILT_IN, task_named
+from gazeforage.stimuli.errors import GazeforageError
 
 _COMMON = {
     "participants": (
@@ -46,7 +47,9 @@ _COMMON = {
         first_release(
             "end_reason",
             "text",
-            "Foraging: `clicks`, `time` or `no_targets`. Search: `found`, `budget` or `time`. Otherwise, why the trial was cut short; `crash` if the journal just stops, `damaged_journal` at an unreadable line.",
+            "Foraging: `clicks`, `time`, `no_targets`, `goal`, `left` or `distractor`. Search: `found`, "
+            "`budget`, `time` or `answer`. Otherwise, why the trial was cut short; `crash` if the journal "
+            "just stops, `damaged_journal` at an unreadable line.",
         ),
         first_release("flags", "text", "Reasons to doubt the trial, joined by `|`."),
         first_release("duration_s", "number", "How long the array or scene was on the display."),
@@ -190,7 +193,11 @@ def tables_with(tasks: Iterable[str]) -> dict[str, tuple[Column, ...]]:
             keys = (PARTICIPANT,) if PARTICIPANT in columns else (PARTICIPANT, TRIAL)
             known = tables.setdefault(table, {key.name: key for key in keys})
             for column in columns:
-                known.setdefault(column.name, column)
+                if known.setdefault(column.name, column).kind != column.kind:
+                    raise GazeforageError(
+                        f"The task {name} has a column {column.name} of the kind {column.kind}, but {table} "
+                        f"has one of the kind {known[column.name].kind} already. Rename it."
+                    )
     return {table: _in_order(table, columns) for table, columns in tables.items()}
 
 

@@ -95,7 +95,7 @@ class Summary:
     sizes_px
         Sizes worth knowing in degrees, by name.
     trial_mb
-        The most that a trial may take on the disk, with samples of both eyes at 2000 Hz and Data Viewer's files.
+        The most that a trial may take on the disk, with both eyes at 2000 Hz and Data Viewer's files.
     """
 
     label: str = ""
@@ -200,7 +200,7 @@ class Task(ABC):
         return []
 
     def item_px(self, settings: TrialSettings) -> int | None:
-        """Return the size of the items that fixations are assigned to. A tracker's error is held against it."""
+        """Return the size of the items that fixations are assigned to, to judge a tracker's error by."""
         return None
 
     def screens(self, trial: TrialSpec) -> Iterable[Screen]:
@@ -242,8 +242,9 @@ class Task(ABC):
     # Afterwards
 
     def rows(self, log: TrialLog) -> Mapping[str, list[Row]]:
-        """Return a trial's rows, by table: one for `trials`, and for `fixations` and `saccades` one each or none.
+        """Return a trial's rows, by table.
 
+        `trials` takes one. `fixations` and `saccades` take one for each in the log, or none at all.
         A list under the key `flags` of the row of `trials` is added to its flags.
         """
         return {}

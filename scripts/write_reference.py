@@ -10,10 +10,10 @@ from pydantic_core import to_jsonable_python
 
 from gazeforage.experiment.exports.tidy import ON_REQUEST
 from gazeforage.experiment.records.columns import TABLES
-from gazeforage.experiment.study.documents import model_in
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.settings import model_in
 from gazeforage.protocols.tables import SAMPLES
 from gazeforage.protocols.texts import LANGUAGES, Texts
 

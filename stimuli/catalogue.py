@@ -44,7 +44,7 @@ class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
 
 
 class Illustration(Struct, frozen=True, array_like=True):
-    """Any other picture that a task shows, such as one on a page. Its gallery key is `picture/` and its name."""
+    """Any other picture that a task shows, as on a page. Its gallery key is `picture/` and its name."""
 
     name: str
     digest: str

@@ -71,6 +71,8 @@ class Outline(Struct, frozen=True):
 
 
 class Disc(Struct, frozen=True):
+    """A filled circle."""
+
     x_px: float
     y_px: float
     radius_px: float
@@ -121,7 +123,7 @@ class Spot(Struct, frozen=True):
 
 
 class Area(Struct, frozen=True):
-    """An interest area for Data Viewer: a `label` and a `box`. It is not drawn, and no agent is told of it."""
+    """An interest area for Data Viewer. It is not drawn, and no agent is told of it."""
 
     label: str
     box: Box
@@ -147,7 +149,7 @@ class Screen(Struct, frozen=True):
     areas
         Its interest areas.
     layout
-        Raise it when a timed screen changes as a whole, as in a shuffle. The EDF and the photodiode mark that.
+        Raise it when a timed screen changes as a whole, as in a shuffle. The EDF and photodiode mark that.
     ink
         The colour of what the window adds, such as the pointer's dot.
     """

@@ -24,7 +24,7 @@ from gazeforage.agents.nnelm.observer import (
     template,
 )
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
-from gazeforage.agents.nnelm.sight import SceneMaps, Sight, SightOptions, Similarity
+from gazeforage.agents.nnelm.scene_features import SceneFeatures, SceneMaps, SightOptions, Similarity
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
@@ -64,12 +64,12 @@ class NnELM(Agent):
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         super().__init__(protocol, gallery, device, options)
         resolved = resolve_device(device)
-        self.sight = Sight(gallery, options, resolved)
-        self.device, self.weights = resolved.type, dict(self.sight.weights)
+        self.features = SceneFeatures(gallery, options, resolved)
+        self.device, self.weights = resolved.type, dict(self.features.weights)
         self.similarity = options.similarity or self.similarity
         self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset, resolved))
         self._template = lru_cache(maxsize=2048)(self._make_template)
-        self._forager = Forager(self.sight, self._observer, self.decision_maps, self.oracle_informed)
+        self._forager = Forager(self.features, self._observer, self.decision_maps, self.oracle_informed)
 
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
         if task == "foraging" and min(map(min, settings.foraging.played.values)) <= 0:
@@ -79,10 +79,10 @@ class NnELM(Agent):
     def prepare(self) -> None:
         if "search" in self.protocol.tasks:
             for scene in self.gallery.keys("scene"):
-                self.sight.scene(scene, key_of("cue", name_of(scene)))
+                self.features.scene(scene, key_of("cue", name_of(scene)))
         if "foraging" in self.protocol.tasks:
             for item in self.gallery.keys("item"):
-                self.sight.item(item)
+                self.features.item(item)
 
     def draw_traits(self, rng: np.random.Generator) -> Any:
         return rng.standard_normal()
@@ -136,7 +136,7 @@ class NnELM(Agent):
         return self.click.draw(view.rng, belief.lattice, belief.posterior, target_px, approach)
 
     def _begin(self, view: SceneView) -> Belief:
-        maps = self.sight.scene(view.scene, view.cue)
+        maps = self.features.scene(view.scene, view.cue)
         target = view.truth() if self.oracle_informed else None
         return Belief(maps.lattice, maps, *self._template(maps, target), maps.log_prior, maps.log_prior)
 

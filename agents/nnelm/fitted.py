@@ -13,7 +13,7 @@ from gazeforage.agents.nnelm.agent import Belief, NnELM
 from gazeforage.agents.nnelm.lattice import Map
 from gazeforage.agents.nnelm.readout import EYE_TERMS, TERMS, chances, terms
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, Real, Spread, draw_cell
-from gazeforage.agents.nnelm.sight import SightOptions
+from gazeforage.agents.nnelm.scene_features import SightOptions
 from gazeforage.agents.parameters import FittedOptions, read_parameters
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.gallery import Gallery

@@ -16,7 +16,7 @@ from torch import Tensor
 from gazeforage.agents.base import ArrayView, Move
 from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
 from gazeforage.agents.nnelm.observer import Observer, template
-from gazeforage.agents.nnelm.sight import Sight
+from gazeforage.agents.nnelm.scene_features import SceneFeatures
 from gazeforage.agents.pace import STEP_S, foraging_step
 
 _TARGET_ODDS = 0.3 / 0.7
@@ -37,7 +37,7 @@ class _Layout:
 
 @dataclass(frozen=True)
 class Forager:
-    sight: Sight
+    features: SceneFeatures
     observer_of: Callable[[Lattice], Observer]
     decision_maps: Callable[[Observer, Tensor], Tensor]
     oracle_informed: bool
@@ -82,8 +82,8 @@ class Forager:
 
     def _templates(self, view: ArrayView) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the indicator and the similarity, as targets × cells."""
-        targets = np.array([self.sight.item(key) for key in view.targets])
-        cosine_of = {key: (targets * self.sight.item(key)).sum(1) for key in set(view.grid.cells) if key}
+        targets = np.array([self.features.item(key) for key in view.targets])
+        cosine_of = {key: (targets * self.features.item(key)).sum(1) for key in set(view.grid.cells) if key}
         blank = np.zeros(len(targets))
         cosines = np.array([cosine_of[key] if key else blank for key in view.grid.cells]).T.copy()
         if self.oracle_informed:

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter
 
 from gazeforage.agents.nnelm.lattice import CELL_PX, Map
 from gazeforage.agents.nnelm.prior import position_terms
-from gazeforage.agents.nnelm.sight import SceneMaps
+from gazeforage.agents.nnelm.scene_features import SceneMaps
 from gazeforage.stimuli.geometry import Point
 
 EYE_TERMS = (

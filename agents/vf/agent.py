@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from gazeforage.agents.vf.glance import Decision, Glance
 from gazeforage.agents.vf.networks import PAPER_SIDE
-from gazeforage.agents.vf.seer import Seer, SeerOptions
+from gazeforage.agents.vf.observation import Decision, Observation
+from gazeforage.agents.vf.similarity_agent import SimilarityAgent, SimilarityOptions
 from gazeforage.agents.vf.weights import SHIPPED, load_network
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.protocols.schema import Protocol
@@ -15,12 +15,12 @@ from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 
 
-class VFOptions(SeerOptions):
+class VFOptions(SimilarityOptions):
     weights: str | None = None
     """A file written by `gazeforage train vf`. By default, the shipped one."""
 
 
-class VF(Seer):
+class VF(SimilarityAgent):
     """The compact network. It sees through the backbone that it was trained with, unless another is named."""
 
     Options = VFOptions
@@ -47,11 +47,11 @@ class VF(Seer):
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
         shape = (settings.foraging.rows, settings.foraging.columns)
         if task == "foraging" and self.recipe.network.kind == "published" and shape != (PAPER_SIDE,) * 2:
-            return f"it plays only arrays of {PAPER_SIDE} × {PAPER_SIDE}, not {shape[0]} × {shape[1]}; vf plays any"
+            return f"its arrays are {PAPER_SIDE} × {PAPER_SIDE}, not {shape[0]} × {shape[1]}; vf plays any"
         return super().refusal(task, settings)
 
-    def decide(self, glance: Glance) -> Decision:
-        decision: Decision = self.network(glance)[0]
+    def decide(self, observation: Observation) -> Decision:
+        decision: Decision = self.network(observation)[0]
         return decision
 
 

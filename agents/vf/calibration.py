@@ -1,4 +1,4 @@
-"""Fitting habits to people by simulated moments: play on the twin, compare, and correct."""
+"""Fitting habits to people by simulated moments: play on the tensor rules, compare, and correct."""
 
 import logging
 import math
@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from gazeforage.agents.threads import one_thread
 from gazeforage.agents.vf.fitted import FittedVF
-from gazeforage.agents.vf.habits import Habits
+from gazeforage.agents.vf.human_limits import HumanLimits
 from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.agents.vf.practice import Practice
-from gazeforage.agents.vf.twin import Deck, deal
+from gazeforage.agents.vf.tensor_rules import Deck, deal
 
 Floats = NDArray[np.float64]
 ROUNDS = 16
@@ -75,8 +75,12 @@ def timing_moments(
 
 
 def calibrate(
-    agent: FittedVF, start: Habits, arrays: Sequence[Array], people: Moments, advance: Callable[[int], None]
-) -> tuple[Habits, list[str]]:
+    agent: FittedVF,
+    start: HumanLimits,
+    arrays: Sequence[Array],
+    people: Moments,
+    advance: Callable[[int], None],
+) -> tuple[HumanLimits, list[str]]:
     """Return habits with which the agent matches people on their arrays, and the names of those it tuned.
 
     Each parameter follows the one moment that it governs most, in steps that shrink in the second half.
@@ -123,7 +127,7 @@ def _corrections(people: Moments, model: Moments) -> dict[str, float]:
 
 
 @torch.inference_mode()
-def _simulate(agent: FittedVF, habits: Habits, deck: Deck, generator: torch.Generator) -> Moments:
+def _simulate(agent: FittedVF, habits: HumanLimits, deck: Deck, generator: torch.Generator) -> Moments:
     """Play one trial each for many different foragers."""
     rules = agent.protocol.foraging
     practice = Practice(rules, agent.table, deck, generator, batch=_TRIALS_A_ROUND, habits=habits)

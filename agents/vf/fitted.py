@@ -13,8 +13,8 @@ from torch import Tensor
 from gazeforage.agents.base import ArrayView, Move
 from gazeforage.agents.parameters import FittedOptions, read_parameters
 from gazeforage.agents.vf.agent import VF, VFOptions
-from gazeforage.agents.vf.glance import Glance
-from gazeforage.agents.vf.habits import N_NORMALS, N_TRAITS, N_UNIFORMS, Habits
+from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, HumanLimits
+from gazeforage.agents.vf.observation import Observation
 from gazeforage.agents.vf.weights import SHIPPED
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.errors import GazeforageError
@@ -37,11 +37,11 @@ class FittedVFOptions(VFOptions, FittedOptions):
     pass
 
 
-def read_habits(path: str | Path) -> tuple[Habits, str]:
+def read_habits(path: str | Path) -> tuple[HumanLimits, str]:
     """Return the habits in a parameter file, and their digest."""
     parameters, digest = read_parameters(path, "foraging", ForagingParameters)
     try:
-        return Habits.model_validate(parameters.habits), digest
+        return HumanLimits.model_validate(parameters.habits), digest
     except ValidationError as error:
         raise GazeforageError(*(f"{path}: {f['loc'][0]}: {f['msg']}." for f in error.errors())) from None
 
@@ -81,9 +81,9 @@ class FittedVF(VF):
             )
         ]
 
-    def _limited(self, views: Sequence[ArrayView], traits: Tensor) -> Glance:
-        glance = self.glance(views)
-        first = self.habits.first_rate(glance.values).tolist()
+    def _limited(self, views: Sequence[ArrayView], traits: Tensor) -> Observation:
+        observation = self.observation(views)
+        first = self.habits.first_rate(observation.values).tolist()
         before = [view.memory.earned or (rate, 0, 0.0) for view, rate in zip(views, first, strict=False)]
         changes = [
             (r, v.score - score, v.time_s - t_s) for v, (r, score, t_s) in zip(views, before, strict=True)
@@ -94,7 +94,7 @@ class FittedVF(VF):
         layout_s = [v.time_s - v.grid.layout * (v.settings.foraging.shuffle_period_s or 0) for v in views]
         spare_s = [(v.settings.foraging.time_limit_s - v.time_s) / max(1, v.clicks_left) for v in views]
         return self.habits.limit(
-            glance,
+            observation,
             traits,
             rate,
             layout_s=self.padded(layout_s),

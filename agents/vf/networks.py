@@ -7,15 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeforage.agents.vf.glance import CERTAIN, Decision, Glance, standardised
 from gazeforage.agents.vf.limits import MAX_TARGETS
+from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation, standardised
 from gazeforage.agents.vf.recipe import Shape
 
 PAPER_SIDE = 16
 """The published network has a position embedding for each cell of a square array."""
 
 
-class Block(nn.Module):
+class TransformerBlock(nn.Module):
     """A pre-norm transformer block whose layer norms run over the trailing dimensions `normalised`."""
 
     def __init__(self, width: int, heads: int, normalised: tuple[int, ...]) -> None:
@@ -35,17 +35,17 @@ class Block(nn.Module):
 
 class Network(nn.Module, ABC):
     @abstractmethod
-    def heads(self, glance: Glance) -> tuple[Tensor, Tensor, Tensor]:
+    def heads(self, observation: Observation) -> tuple[Tensor, Tensor, Tensor]:
         """Return fixation and click logits, each batch × cells, and batch × width for the critic."""
 
     @abstractmethod
     def value(self, summary: Tensor, budget: Tensor) -> Tensor:
         """Return the critic's estimate. `budget` is batch × 3, from `Practice.budget`."""
 
-    def forward(self, glance: Glance) -> tuple[Decision, Tensor]:
-        fixation, click, summary = self.heads(glance)
-        dazed = glance.dazed[:, None]
-        fixation = (fixation.float().masked_fill(dazed, 0) + glance.prior).log_softmax(1)
+    def forward(self, observation: Observation) -> tuple[Decision, Tensor]:
+        fixation, click, summary = self.heads(observation)
+        dazed = observation.dazed[:, None]
+        fixation = (fixation.float().masked_fill(dazed, 0) + observation.prior).log_softmax(1)
         return Decision(fixation, click.float().masked_fill(dazed, -CERTAIN)), summary
 
 
@@ -62,18 +62,20 @@ class Compact(Network):
         self.pair = nn.Linear(4, width)
         self.embed = nn.Linear(width, width)
         self.place = nn.Linear(2, width)
-        self.blocks = nn.Sequential(*(Block(width, shape.heads, (width,)) for _ in range(shape.blocks)))
+        self.blocks = nn.Sequential(
+            *(TransformerBlock(width, shape.heads, (width,)) for _ in range(shape.blocks))
+        )
         self.actor = nn.Linear(width, 2)
         self.critic = nn.Sequential(nn.Linear(width + 2, 2 * width), nn.Tanh(), nn.Linear(2 * width, 2))
 
-    def heads(self, glance: Glance) -> tuple[Tensor, Tensor, Tensor]:
+    def heads(self, observation: Observation) -> tuple[Tensor, Tensor, Tensor]:
         # The factors bring each input's spread to about 1.
-        worth = (glance.values / glance.values.amax(1, keepdim=True))[..., None]
-        seen = 4 * glance.maps * glance.inhibition[:, None]
-        far = glance.eccentricity.clamp(max=PAPER_SIDE) / 4 - 1
+        worth = (observation.values / observation.values.amax(1, keepdim=True))[..., None]
+        seen = 4 * observation.maps * observation.inhibition[:, None]
+        far = observation.eccentricity.clamp(max=PAPER_SIDE) / 4 - 1
         pairs = torch.stack([seen, seen * worth, worth.expand_as(seen), far[:, None].expand_as(seen)], -1)
         encoded = (self.pair(pairs).relu_() * (worth > 0)[..., None]).sum(1)
-        tokens = self.blocks(self.embed(encoded) + self.place(torch.stack([far, glance.inhibition], -1)))
+        tokens = self.blocks(self.embed(encoded) + self.place(torch.stack([far, observation.inhibition], -1)))
         fixation, click = self.actor(tokens).unbind(-1)
         return fixation, click, tokens.mean(1)
 
@@ -100,16 +102,16 @@ class Published(Network):
         self.tokens = nn.Parameter(torch.empty(tokens - cells, width))
         self.positions = nn.Parameter(torch.empty(tokens, width))
         self.blocks = nn.Sequential(
-            *(Block(width, shape.heads, (tokens, width)) for _ in range(shape.blocks))
+            *(TransformerBlock(width, shape.heads, (tokens, width)) for _ in range(shape.blocks))
         )
         self.critic = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
         linear = [layer.weight for layer in self.modules() if isinstance(layer, nn.Linear)]
         for weight in (*linear, self.tokens, self.positions):
             nn.init.xavier_uniform_(weight)
 
-    def heads(self, glance: Glance) -> tuple[Tensor, Tensor, Tensor]:
-        maps, values = glance.filled()
-        cells = self.maps(standardised(maps, glance.inhibition).transpose(1, 2))
+    def heads(self, observation: Observation) -> tuple[Tensor, Tensor, Tensor]:
+        maps, values = observation.filled()
+        cells = self.maps(standardised(maps, observation.inhibition).transpose(1, 2))
         cells = self.embed(cells + self.values((values - 8) / 4.6)[:, None])
         tokens = self.blocks(torch.cat([self.tokens.expand(len(cells), -1, -1), cells], 1) + self.positions)
         fixation = tokens[:, len(self.tokens) :].mean(-1)

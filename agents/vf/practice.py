@@ -1,4 +1,4 @@
-"""Endless foraging on the twin: a batch of trials, each replaced by a new one when it ends."""
+"""Endless foraging on the tensor rules: a batch of trials, each replaced by a new one when it ends."""
 
 from typing import NamedTuple, TypeVar
 
@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from gazeforage.agents.pace import SACCADE_S, STEP_S
-from gazeforage.agents.vf.glance import IOR_DECAY, Glance, inhibition, leave
-from gazeforage.agents.vf.habits import N_NORMALS, N_TRAITS, N_UNIFORMS, Act, Habits
+from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, Act, HumanLimits
 from gazeforage.agents.vf.limits import MAX_TARGETS
-from gazeforage.agents.vf.twin import Deck, Result, Trials, Twin
-from gazeforage.agents.vision.table import Table, eccentricities
+from gazeforage.agents.vf.observation import IOR_DECAY, Observation, inhibition, leave
+from gazeforage.agents.vf.tensor_rules import Deck, Result, TensorRules, Trials
+from gazeforage.agents.vision.similarity_table import SimilarityTable, eccentricities
 from gazeforage.protocols.foraging.settings import ForagingSettings
 
 
@@ -46,16 +46,16 @@ class Practice:
     def __init__(
         self,
         rules: ForagingSettings,
-        table: Table,
+        table: SimilarityTable,
         deck: Deck,
         generator: torch.Generator,
         *,
         batch: int,
-        habits: Habits | None = None,
+        habits: HumanLimits | None = None,
         ior_decay: float = IOR_DECAY,
     ) -> None:
         self.rules, self.generator, self.habits = rules, generator, habits
-        self.twin = Twin(rules, generator)
+        self.tensor_rules = TensorRules(rules, generator)
         self._table, self._batch, self._ior_decay = table, batch, ior_decay
         self._deck = Deck(*(part.to(generator.device) for part in deck))
         pictures = self._deck.pictures
@@ -71,7 +71,7 @@ class Practice:
 
     def _fresh(self) -> tuple[Trials, Foragers]:
         array = (self.uniform() * len(self._deck.cells)).long().clamp(max=len(self._deck.cells) - 1)
-        trials = self.twin.start(self._deck.cells[array], self._deck.values[array])
+        trials = self.tensor_rules.start(self._deck.cells[array], self._deck.values[array])
         gaze, trace = (self._size / 2).expand(self._batch, 2), torch.zeros_like(trials.cells).float()
         rate = self.habits.first_rate(trials.values) if self.habits else trials.score
         return trials, Foragers(array, gaze, trace, self._normal(N_TRAITS), rate)
@@ -85,24 +85,24 @@ class Practice:
         """Return the shares of time and of clicks left, and what can still be won, in top values."""
         trials, rules = self.trials, self.rules
         shares = (1 - trials.time_s.float() / rules.time_limit_s, trials.clicks_left / rules.max_clicks)
-        return torch.stack([*shares, self.twin.attainable(trials) / trials.values.amax(1)], 1)
+        return torch.stack([*shares, self.tensor_rules.attainable(trials) / trials.values.amax(1)], 1)
 
-    def look(self) -> Glance:
+    def look(self) -> Observation:
         rules, trials, foragers = self.rules, self.trials, self.foragers
         cell, similarity = self._cell(foragers.gaze), self._similarity[foragers.array]
         eccentricity = eccentricities(cell, rules.rows, rules.columns)
         own = similarity.take_along_dim(trials.cells[:, None], 2)
         noise = self._normal(*own.shape[1:])
         maps = self._table.maps(own, similarity[..., -1], eccentricity, noise, rules.columns)
-        glance = Glance.plain(maps, trials.values, inhibition(foragers.trace, cell), eccentricity)
+        observation = Observation.plain(maps, trials.values, inhibition(foragers.trace, cell), eccentricity)
         if self.habits is None:
-            return glance
+            return observation
         layout_s, spare_s = (
-            self.twin.layout_s(trials),
+            self.tensor_rules.layout_s(trials),
             (rules.time_limit_s - trials.time_s) / trials.clicks_left,
         )
         return self.habits.limit(
-            glance, foragers.traits, foragers.rate, layout_s=layout_s.float(), spare_s=spare_s.float()
+            observation, foragers.traits, foragers.rate, layout_s=layout_s.float(), spare_s=spare_s.float()
         )
 
     def step(self, cell: Tensor, click: Tensor) -> Step:
@@ -119,7 +119,7 @@ class Practice:
         step_s = act.saccade_s + act.dwell_s
         outside = ((act.click_at < 0) | (act.click_at >= self._size)).any(1)
         under = self._cell(act.click_at).masked_fill(outside, -1)
-        trials, result = self.twin.step(self.trials, click, under, click_after_s, step_s)
+        trials, result = self.tensor_rules.step(self.trials, click, under, click_after_s, step_s)
         foragers = foragers._replace(
             gaze=act.landing,
             trace=leave(foragers.trace, self._cell(foragers.gaze), self._ior_decay)

@@ -7,8 +7,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_v
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from gazeforage.agents.vf.glance import IOR_DECAY
-from gazeforage.agents.vf.habits import Habits
+from gazeforage.agents.vf.human_limits import HumanLimits
+from gazeforage.agents.vf.observation import IOR_DECAY
 from gazeforage.agents.vision.foveation import Optics
 from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.settings import Settings
@@ -30,7 +30,7 @@ class Shape(Settings):
         return self
 
 
-class Stage(Settings):
+class TrainingStage(Settings):
     """One run of PPO. An iteration plays `horizon` steps in each of `trials` parallel trials."""
 
     steps: PositiveInt
@@ -90,9 +90,9 @@ class Recipe(Settings):
     relative_reward: bool = False
     """Divide points by the trial's highest value."""
     blank_reward: float = Field(-0.01, le=0)
-    habits: Habits | None = None
+    habits: HumanLimits | None = None
     """Train with these human limits in place. A click on anything unwanted then gives `blank_reward`."""
-    stages: tuple[Stage, ...] = Field(min_length=1)
+    stages: tuple[TrainingStage, ...] = Field(min_length=1)
 
     @property
     def agent(self) -> str:

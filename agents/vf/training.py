@@ -16,12 +16,12 @@ from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.agents.vf.networks import Network, Published, build_network
 from gazeforage.agents.vf.ppo import Learner
 from gazeforage.agents.vf.practice import Foragers, Practice
-from gazeforage.agents.vf.recipe import Recipe, Stage
-from gazeforage.agents.vf.twin import Deck, Trials, deal
+from gazeforage.agents.vf.recipe import Recipe, TrainingStage
+from gazeforage.agents.vf.tensor_rules import Deck, Trials, deal
 from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.agents.vision.foveation import Retina
-from gazeforage.agents.vision.table import load_table
+from gazeforage.agents.vision.similarity_table import load_table
 from gazeforage.protocols.foraging.arrays import draw_items
 from gazeforage.protocols.randomness import one_of, shuffled
 from gazeforage.protocols.trial_settings import Look
@@ -33,7 +33,7 @@ _DECK_SIZE = 4096
 _RECENT_ITERATIONS = 10
 
 
-class Progress(NamedTuple):
+class TrainingProgress(NamedTuple):
     stage: int
     """From 1."""
     steps: int
@@ -48,7 +48,7 @@ def train(
     keys: Sequence[str],
     out: Path,
     device_name: str,
-    report: Callable[[Progress], None],
+    report: Callable[[TrainingProgress], None],
 ) -> None:
     """Write weights trained on the pictures `keys`. A checkpoint beside `out` is resumed, then removed."""
     if out.exists():
@@ -100,7 +100,11 @@ def train(
 
 
 def _run_stage(
-    stage: Stage, learner: Learner, record: weights.Provenance, path: Path, report: Callable[[Progress], None]
+    stage: TrainingStage,
+    learner: Learner,
+    record: weights.Provenance,
+    path: Path,
+    report: Callable[[TrainingProgress], None],
 ) -> None:
     saved_s = -math.inf
     while record.steps[-1] < stage.steps and not on_plateau(stage, record.scores):
@@ -115,7 +119,7 @@ def _run_stage(
             weights.write(path, _snapshot(learner), record)
             saved_s = time.monotonic()
         recent = _mean(record.scores[-_RECENT_ITERATIONS:])
-        report(Progress(len(record.steps), record.steps[-1], stage.steps, recent))
+        report(TrainingProgress(len(record.steps), record.steps[-1], stage.steps, recent))
 
 
 def _mean(scores: Sequence[tuple[int, float]]) -> float:
@@ -123,7 +127,7 @@ def _mean(scores: Sequence[tuple[int, float]]) -> float:
     return sum(total for _, total in scores) / trials if trials else math.nan
 
 
-def on_plateau(stage: Stage, scores: Sequence[tuple[int, float]]) -> bool:
+def on_plateau(stage: TrainingStage, scores: Sequence[tuple[int, float]]) -> bool:
     """Say whether the last `plateau_steps` scored no more than as many before them."""
     window = math.ceil((stage.plateau_steps or 0) / (stage.trials * stage.horizon))
     if not window or len(scores) < 2 * window or len(scores) % window:

@@ -1,10 +1,11 @@
 """The settings with which the trials in some tables were played, where a study varies them."""
 
+from dataclasses import replace
 from typing import Any
 
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import every_block, factors_that_vary
+from gazeforage.protocols.design import Cell, cells_of_task, every_block, factors_that_vary
 from gazeforage.protocols.overlays import leaves
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.trial_settings import TrialSettings
@@ -22,22 +23,23 @@ class PlannedSettings:
 
     def __call__(self, trial: Any) -> TrialSettings:
         if trial.task not in self._varying:
-            blocks = every_block(self._study.protocol)
-            cells = [cell for block in blocks if block.entry.task == trial.task for cell in block.cells]
+            cells = cells_of_task(self._study.protocol, trial.task)
             return cells[0].settings if cells else self._study.protocol
         try:
             block = self._plan_of(trial.participant).blocks[trial.block - 1]
             row = self._tables.trials.loc[trial.Index]
-            return next(
-                cell.settings
+            cell: Cell = next(
+                cell
                 for cell in block.design.cells
                 if block.design.entry.task == trial.task
                 if all(row[factor] == level for factor, level in cell.levels.items())
             )
+            return cell.settings
         except (LookupError, StopIteration, TypeError):
             raise GazeforageError(
-                f"The settings of {trial.task} differ within {self._study.folder}, and trial {trial.trial} of "
-                f"{trial.participant} has no place in that design. Name the study in which it was run."
+                f"The settings of {trial.task} differ within {self._study.folder}, and trial "
+                f"{trial.trial} of {trial.participant} has no place in that design. Name the study in which "
+                "it was run."
             ) from None
 
     def _plan_of(self, participant: str) -> Plan:
@@ -59,3 +61,16 @@ def varies_settings(study: Study, task: str) -> bool:
         for cell in block.cells
     }
     return len(kinds) > 1
+
+
+def with_its_one_setting(study: Study, task: str) -> Study:
+    """Return the study with the settings that all trials of a task share as the protocol's own."""
+    if varies_settings(study, task):
+        raise GazeforageError(
+            f"The settings of {task} differ within {study.folder}, and a fit needs one set of rules. Name a "
+            "study whose trials differ only in their condition."
+        )
+    cells = cells_of_task(study.protocol, task)
+    if not cells:
+        return study
+    return replace(study, protocol=study.protocol.model_copy(update={task: cells[0].settings.of(task)}))

@@ -13,6 +13,7 @@ from gazeforage.stimuli.errors import GazeforageError
 
 MANIFEST_FILE = ".gazeforage-export.json"
 MANIFEST_VERSION = 2
+_FIRST_FORMATS = {"csv", "parquet", "bids", "visions"}
 
 Listing = dict[str, dict[str, str | None]]
 """For each format, the digest of each file; None where it is not known."""
@@ -46,6 +47,8 @@ def read_manifest(folder: Path) -> Listing | None:
         content = msgspec.json.decode(path.read_bytes(), type=dict)
         if "checksum" not in content:
             lists = msgspec.convert(content, dict[str, list[str]])
+            if not lists.keys() <= _FIRST_FORMATS:
+                return None
             return {format: dict.fromkeys(names) for format, names in lists.items()}
         manifest = msgspec.convert(content, _Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment.analysis.following import complete_trials
+from gazeforage.experiment.analysis.planned import with_its_one_setting
 from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks, read_saccade_sizes_deg
 from gazeforage.experiment.analysis.readers.visions import read_visions
 from gazeforage.experiment.records.pictures import read_own_people
@@ -52,16 +53,17 @@ def fit(
         tables = complete_trials(given if isinstance(given, Tables) else read(given), name)
         if tables.trials.empty:
             continue
+        as_played = with_its_one_setting(study, name)
         if name == "search":
             from gazeforage.experiment.fitting.search import fit_search
 
-            sections[name] = fit_search(study, tables, device=device, options=options or {})
+            sections[name] = fit_search(as_played, tables, device=device, options=options or {})
         else:
             from gazeforage.experiment.fitting.foraging import fit_foraging
 
             sizes_deg = None if isinstance(given, Tables) else _saccade_sizes_deg(Path(given))
             sections[name] = fit_foraging(
-                study, tables, device=device, options=options or {}, saccades_deg=sizes_deg
+                as_played, tables, device=device, options=options or {}, saccades_deg=sizes_deg
             )
         sizes.append(f"{len(tables.trials)} {name} trials of {tables.trials['participant'].nunique()} people")
     if not sections:

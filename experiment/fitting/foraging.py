@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gazeforage.agents.registry import load_agent
 from gazeforage.agents.vf.calibration import ROUNDS, Array, Moments, calibrate, timing_moments
 from gazeforage.agents.vf.fitted import FittedVF, ForagingParameters
-from gazeforage.agents.vf.habits import Habits
+from gazeforage.agents.vf.human_limits import HumanLimits
 from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
 from gazeforage.experiment.progress import progress_bar
@@ -45,7 +45,7 @@ def fit_foraging(
     agent = _agent(study, device, options)
     arrays = _arrays(study, tables)
     spreads = _spreads(tables.clicks)
-    start = Habits.model_validate((agent.recipe.habits or Habits()).model_dump() | spreads)
+    start = HumanLimits.model_validate((agent.recipe.habits or HumanLimits()).model_dump() | spreads)
     with progress_bar("Fitting foraging", ROUNDS) as advance:
         habits, tuned = calibrate(agent, start, arrays, _moments(tables, saccades_deg), advance)
     people = tables.trials["participant"].nunique()

@@ -26,7 +26,7 @@ def train_vf(out: str | Path, *, recipe: str | Path = "vf", device: str = "auto"
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Preparing vision", total=None)
 
-        def report(now: training.Progress) -> None:
+        def report(now: training.TrainingProgress) -> None:
             bar.update(task, description=f"Stage {now.stage}", completed=now.steps, total=now.total_steps)
             if (line := (now.stage, now.steps * _LINES_PER_STAGE // now.total_steps)) not in printed:
                 printed.add(line)

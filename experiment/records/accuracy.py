@@ -130,13 +130,15 @@ def corrected_by_edf(accuracy: Accuracy, lines: Iterable[str], trial: int, eye: 
     """Return a trial's accuracy with the EDF's figures in place of the link's, where it has any."""
     set_up: list[str] = []  # from the latest calibration on
     drift_checks: list[str] = []
-    reached = False
+    reached = in_a_trial = False
     for line in lines:
         if line.startswith("TRIAL"):
             if reached:
                 break
             reached = line.split() == ["TRIALID", str(trial)]
-            drift_checks = []
+            if in_a_trial:  # a check between two trials belongs to the later
+                drift_checks = []
+            in_a_trial = line.startswith("TRIALID")
         elif line.startswith("DRIFTCORRECT"):
             drift_checks.append(line)
         elif "ABORTED" not in line:

@@ -13,9 +13,10 @@ import msgspec
 
 from gazeforage.experiment.records.entries import Entry, Header, LabRecord
 from gazeforage.protocols.events import Event
-from gazeforage.protocols.outcomes import COMMON_OUTCOMES, Outcome
+from gazeforage.protocols.outcomes import COMMON_OUTCOMES
+from gazeforage.protocols.record_kinds import refuse_clashing_tags
 from gazeforage.protocols.registry import BUILT_IN, task_named
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.protocols.task import Task
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _ENCODER = msgspec.json.Encoder()
@@ -45,26 +46,13 @@ def passes_checksum(line: bytes) -> bool | None:
 
 
 class LineReader:
-    """Reads the lines of a study that has the built-in tasks, and `tasks`."""
+    """Reads the lines of a study that has these tasks."""
 
-    def __init__(self, tasks: frozenset[str]) -> None:
+    def __init__(self, tasks: Iterable[Task]) -> None:
         classes = dict.fromkeys([*get_args(Event), *COMMON_OUTCOMES, *get_args(LabRecord)])
+        classes |= dict.fromkeys(record for task in tasks for record in task.records)
         self._kinds = ["header", *(str(each.__struct_config__.tag) for each in classes)]
-        for name in dict.fromkeys([*BUILT_IN, *sorted(tasks)]):
-            for record in task_named(name).records:
-                if record not in classes:
-                    self._kinds.append(self._own_tag(name, record))
-                    classes[record] = None
         self._decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(reduce(or_, classes))
-
-    def _own_tag(self, task: str, record: type[Outcome]) -> str:
-        tag = record.__struct_config__.tag
-        if not isinstance(tag, str) or tag in self._kinds:
-            raise GazeforageError(
-                f"The record {record.__name__} of the task {task} needs a tag that no other record has, as "
-                f'in `class {record.__name__}(Outcome, tag="{task}_{record.__name__.lower()}")`.'
-            )
-        return tag
 
     def decode(self, line: bytes) -> Entry | Unknown | None:
         """Return what a line holds, or None if it is damaged."""
@@ -87,8 +75,13 @@ class LineReader:
         return record if vouched_for or not _is_near(record.type, self._kinds) else None
 
 
-@cache
 def reader_for(tasks: frozenset[str] = frozenset()) -> LineReader:
+    return _reader(tuple(task_named(name) for name in dict.fromkeys([*BUILT_IN, *sorted(tasks)])))
+
+
+@cache
+def _reader(tasks: tuple[Task, ...]) -> LineReader:
+    refuse_clashing_tags(task.name for task in tasks)
     return LineReader(tasks)
 
 

@@ -21,7 +21,7 @@ class ColumnNames:
     def __init__(self, sessions: Iterable[RecordedSession], *, ours_win: bool = False) -> None:
         tasks, own_columns = _survey(sessions)
         self.columns = tables_with(tasks)
-        """Each table's columns: ours and the tasks', then the factors, fields and scene columns of the study."""
+        """Each table's columns: ours and the tasks', then the study's factors, fields and scene columns."""
         self._ours: dict[str, dict[str, str]] = {}
         self._theirs: dict[str, dict[str, str]] = {}
         for table, own in own_columns.items():

@@ -38,8 +38,8 @@ class SessionLog:
         self._notes: list[str] = []
         self._outside_trials: list[tuple[int, Outcome]] = []  # each with its segment
         self._tracking = TrackingLog()
-        for segment in session.segments:
-            self._check_nothing_is_lost_before(segment)
+        for earlier, segment in zip([None, *session.segments], session.segments, strict=False):
+            self._check_nothing_is_lost_before(segment, earlier)
             if self._read(segment) and segment.header.version == 1:
                 self._check_by_rerunning(segment)
         for trial in self._trials.values():  # in the window, the quality follows a moment after the end
@@ -59,20 +59,21 @@ class SessionLog:
     def _warn(self, fault: str) -> None:
         logger.warning("%s The rest of %s is used, and marked as damaged.", fault, self.participant)
 
-    def _check_nothing_is_lost_before(self, segment: Segment) -> None:
+    def _check_nothing_is_lost_before(self, segment: Segment, earlier: Segment | None) -> None:
         if self.faults:
             return
         resumed = segment.header.progress
         read = self.progress
+        before = "the journal before it" if earlier is None else earlier.path.name
         if resumed.next_trial > read.next_trial:
             self.faults.append(
-                f"{segment.path} goes on after trial {resumed.next_trial - 1}, but the journal before it is "
+                f"{segment.path} goes on after trial {resumed.next_trial - 1}, but {before} is "
                 f"cut short, at trial {read.next_trial - 1}."
             )
         elif resumed.total_score != read.total_score:
-            self.faults.append(f"{segment.path} goes on from another score than the journal before it has.")
+            self.faults.append(f"{segment.path} goes on from another score than {before} has.")
         elif (resumed.block or 0, resumed.place) > (read.block or 0, read.place):
-            self.faults.append(f"{segment.path} goes on from a later screen than the journal before it has.")
+            self.faults.append(f"{segment.path} goes on from a later screen than {before} has.")
 
     def _check_by_rerunning(self, segment: Segment) -> None:
         """Format 1 has no checksums, but each of its outcomes must follow from its inputs."""

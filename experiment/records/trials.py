@@ -17,7 +17,7 @@ from gazeforage.protocols.trial_settings import TrialSettings
 
 
 class RecordedTrial:
-    """`columns` and `flags` hold what the lab adds. Until its end is read, it stands as cut short by a crash."""
+    """`columns` and `flags` hold what the lab adds. Until its end is read, it counts as a crash."""
 
     def __init__(self, started: TrialStarted, segment: Segment, block_records: Sequence[Outcome]) -> None:
         self.started = started

@@ -28,7 +28,7 @@ CUDA_BATCH = 256
 
 
 @dataclass(frozen=True)
-class Cohort:
+class Pilot:
     """All that a worker needs to play any participant of a pilot."""
 
     study: Study
@@ -92,26 +92,26 @@ def _play(session: Session, player: Player, journal: bytearray) -> Iterator[Play
     journal += encode(entries)
 
 
-def _participant(cohort: Cohort, agent: Agent, number: int) -> Iterator[Player]:
+def _participant(pilot: Pilot, agent: Agent, number: int) -> Iterator[Player]:
     """Play one participant. Its journal appears whole or not at all, so a killed run leaves no half."""
-    plan = cohort.plan(number)
+    plan = pilot.plan(number)
     session = Session(plan, all_visits=True)
     journal = bytearray()
-    yield from _play(session, Player(agent, session, seed=cohort.seed, number=number), journal)
-    with saving(segment_path(cohort.session_folder(number), 1)) as draft:
-        draft.write_bytes(encode([cohort.header(agent, plan)]) + journal)
+    yield from _play(session, Player(agent, session, seed=pilot.seed, number=number), journal)
+    with saving(segment_path(pilot.session_folder(number), 1)) as draft:
+        draft.write_bytes(encode([pilot.header(agent, plan)]) + journal)
 
 
 def batch_size(agent: Agent) -> int:
     return CUDA_BATCH if "cuda" in agent.device else CPU_BATCH
 
 
-def play_in_lockstep(cohort: Cohort, agent: Agent, numbers: Iterable[int]) -> Iterator[int]:
+def play_in_lockstep(pilot: Pilot, agent: Agent, numbers: Iterable[int]) -> Iterator[int]:
     """Play the participants, a batch at a time. Yields how many have finished since it last did.
 
     Nobody joins a batch that has begun, so a participant costs the same in a cohort of any size.
     """
-    queue = (_participant(cohort, agent, number) for number in numbers)
+    queue = (_participant(pilot, agent, number) for number in numbers)
     playing: list[Iterator[Player]] = []
     with one_thread():
         while playing := playing or list(islice(queue, batch_size(agent))):

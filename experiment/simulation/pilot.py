@@ -13,7 +13,7 @@ from gazeforage.experiment.progress import progress_bar
 from gazeforage.experiment.records.changes import stimulus_changes_since
 from gazeforage.experiment.records.entries import Header
 from gazeforage.experiment.records.sessions import open_session, session_folders
-from gazeforage.experiment.simulation.lockstep import Cohort, batch_size, play_in_lockstep
+from gazeforage.experiment.simulation.lockstep import Pilot, batch_size, play_in_lockstep
 from gazeforage.experiment.simulation.workers import play_on_cluster, play_on_cores
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
 from gazeforage.protocols.design import groups_of
@@ -53,21 +53,21 @@ def simulate(
     study = load_study(study)
     folder = study.folder / "pilots" / agent if out is None else Path(out)
     seed = study.protocol.seed if seed is None else seed
-    cohort = Cohort(study, folder.resolve(), agent, seed, device, dict(options or {}))
+    pilot = Pilot(study, folder.resolve(), agent, seed, device, dict(options or {}))
     # The node that submits jobs rarely has a GPU, but it can fetch weights and fill caches for those that do.
-    model = (replace(cohort, device="cpu") if cluster and device == "cuda" else cohort).load_agent()
-    with _claimed(cohort.folder):
-        _refuse_another_pilot(folder, cohort, cohort.header(model, cohort.plan(1)))
-        if not (numbers := [number for number in range(1, n + 1) if not cohort.is_done(number)]):
+    model = (replace(pilot, device="cpu") if cluster and device == "cuda" else pilot).load_agent()
+    with _claimed(pilot.folder):
+        _refuse_another_pilot(folder, pilot, pilot.header(model, pilot.plan(1)))
+        if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):
             return folder
         model.prepare()
         if cluster is not None:
             jobs = jobs or min(MAX_JOBS, -(-len(numbers) // _PER_CLUSTER_JOB))
-            steps = play_on_cluster(cohort, numbers, cluster=cluster, jobs=jobs, sbatch=sbatch or {})
+            steps = play_on_cluster(pilot, numbers, cluster=cluster, jobs=jobs, sbatch=sbatch or {})
         elif jobs in (None, 1):
-            steps = play_in_lockstep(cohort, model, numbers)
+            steps = play_in_lockstep(pilot, model, numbers)
         else:
-            steps = play_on_cores(cohort, numbers, jobs=jobs or os.cpu_count() or 1, batch=batch_size(model))
+            steps = play_on_cores(pilot, numbers, jobs=jobs or os.cpu_count() or 1, batch=batch_size(model))
         with progress_bar("Simulating", len(numbers)) as advance:
             for finished in steps:
                 advance(finished)
@@ -90,7 +90,7 @@ def _claimed(folder: Path) -> Iterator[None]:
         yield
 
 
-def _refuse_another_pilot(folder: Path, cohort: Cohort, wanted: Header) -> None:
+def _refuse_another_pilot(folder: Path, pilot: Pilot, wanted: Header) -> None:
     for first in session_folders(folder)[:1]:
         session = open_session(first)
         found = session.header
@@ -99,10 +99,10 @@ def _refuse_another_pilot(folder: Path, cohort: Cohort, wanted: Header) -> None:
             "seed": found.seed == wanted.seed,
             "agent options": found.options.items() <= wanted.options.items(),
             "weights": found.weights == wanted.weights,
-            "protocol": session.protocol == cohort.study.protocol
-            and groups_of(session.protocol) == groups_of(cohort.study.protocol),
-            "stimuli": not stimulus_changes_since(session, cohort.study),
-            "viewing distance": session.rig.distance_px == cohort.study.rig.distance_px,
+            "protocol": session.protocol == pilot.study.protocol
+            and groups_of(session.protocol) == groups_of(pilot.study.protocol),
+            "stimuli": not stimulus_changes_since(session, pilot.study),
+            "viewing distance": session.rig.distance_px == pilot.study.rig.distance_px,
         }
         if changed := [name for name, equal in same.items() if not equal]:
             raise GazeforageError(

@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any
 
 from gazeforage.agents.base import Agent
-from gazeforage.experiment.simulation.lockstep import Cohort, play_in_lockstep
+from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.simulation.sbatch import sbatch_options
 from gazeforage.stimuli.errors import GazeforageError, closest, missing_extra
 
@@ -23,10 +23,10 @@ CLUSTERS = ("slurm", "local")
 
 
 @lru_cache(maxsize=1)
-def _loaded(packed_cohort: bytes) -> tuple[Cohort, Agent]:
+def _loaded(packed_cohort: bytes) -> tuple[Pilot, Agent]:
     logging.disable(logging.WARNING)  # the process that started us has given them
-    cohort: Cohort = pickle.loads(packed_cohort)
-    return cohort, cohort.load_agent()
+    pilot: Pilot = pickle.loads(packed_cohort)
+    return pilot, pilot.load_agent()
 
 
 def _play(packed_cohort: bytes, numbers: Sequence[int]) -> int:
@@ -48,9 +48,9 @@ def _shares(numbers: Sequence[int], count: int) -> list[Sequence[int]]:
     return [numbers[first::count] for first in range(min(count, len(numbers)))]
 
 
-def play_on_cores(cohort: Cohort, numbers: Sequence[int], *, jobs: int, batch: int) -> Iterator[int]:
+def play_on_cores(pilot: Pilot, numbers: Sequence[int], *, jobs: int, batch: int) -> Iterator[int]:
     """Yield how many participants have just finished, until all have."""
-    packed, shares = pickle.dumps(cohort), _shares(numbers, jobs * -(-len(numbers) // (jobs * batch)))
+    packed, shares = pickle.dumps(pilot), _shares(numbers, jobs * -(-len(numbers) // (jobs * batch)))
     spawn = multiprocessing.get_context("spawn")  # CUDA does not survive a fork, and Windows has none
     pool = ProcessPoolExecutor(min(jobs, len(shares)), spawn, _end_with_parent)
     try:
@@ -66,7 +66,7 @@ def play_on_cores(cohort: Cohort, numbers: Sequence[int], *, jobs: int, batch: i
 
 
 def play_on_cluster(
-    cohort: Cohort, numbers: Sequence[int], *, cluster: str, jobs: int, sbatch: Mapping[str, Any]
+    pilot: Pilot, numbers: Sequence[int], *, cluster: str, jobs: int, sbatch: Mapping[str, Any]
 ) -> Iterator[int]:
     """Submit one array of jobs, and yield how many participants have just finished."""
     if cluster not in CLUSTERS:
@@ -75,12 +75,12 @@ def play_on_cluster(
         import submitit
     except ImportError as error:
         raise missing_extra("cluster", "A cluster", error) from None
-    logs, shares, packed = cohort.folder / "cluster-logs", _shares(numbers, jobs), pickle.dumps(cohort)
+    logs, shares, packed = pilot.folder / "cluster-logs", _shares(numbers, jobs), pickle.dumps(pilot)
     try:
         executor: submitit.Executor
         if cluster == "slurm":
             executor = submitit.SlurmExecutor(logs)
-            options = sbatch_options(sbatch, needs_gpu=cohort.device == "cuda")
+            options = sbatch_options(sbatch, needs_gpu=pilot.device == "cuda")
             executor.update_parameters(additional_parameters=options)
         else:
             executor = submitit.LocalExecutor(logs)
@@ -95,7 +95,7 @@ def play_on_cluster(
             running = (
                 _queued(submitted[0].job_id) if cluster == "slurm" else not all(j.done() for j in submitted)
             )
-            before, missing = len(missing), [number for number in missing if not cohort.is_done(number)]
+            before, missing = len(missing), [number for number in missing if not pilot.is_done(number)]
             yield before - len(missing)
     except KeyboardInterrupt:
         for job in submitted:

@@ -16,10 +16,11 @@ from gazeforage.protocols.checks import design_faults
 from gazeforage.protocols.design import groups_of
 from gazeforage.protocols.locating import path_named
 from gazeforage.protocols.plan import Plan, deal_task
+from gazeforage.protocols.record_kinds import refuse_clashing_tags
 from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.schema import PROTOCOL_VERSION, Protocol
 from gazeforage.protocols.settings import SettingError
-from gazeforage.protocols.tables import reserved_names
+from gazeforage.protocols.tables import reserved_names, tables_with
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.errors import Faults, GazeforageError, forgiving
 from gazeforage.stimuli.gallery import Gallery, Stimuli
@@ -88,6 +89,9 @@ def _read_study(folder: Path) -> Study:
         faults.add(f"{where(*fault.place)}: {fault}")
         unsound |= _tasks_at(protocol, fault)
     _try_plans(protocol, catalogue, faults, where, unsound)
+    with faults.collect():  # now, and not when the data is first read
+        tables_with(protocol.task_order)
+        refuse_clashing_tags(protocol.task_order)
     faults.raise_any()
     return Study(folder, protocol, rig, catalogue, gallery)
 

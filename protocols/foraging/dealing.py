@@ -96,8 +96,9 @@ def deal_pictures(plans: Sequence[BlockPlan], dealer: Dealer) -> None:
     if decks.reshuffled:
         needed = sum(len(part) for pictures in drawn.values() for part in pictures)
         plans[0].notes = [
-            f"The blocks need {needed} pictures, more than the pool can give, so some are reused, and a target "
-            "may return as a distractor. To avoid that, add pictures or lower foraging.distractor_types."
+            f"The blocks need {needed} pictures, more than the pool can give, so some are reused, and a "
+            "target may return as a distractor. To avoid that, add pictures or lower "
+            "foraging.distractor_types."
         ]
 
 

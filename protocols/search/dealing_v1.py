@@ -58,7 +58,8 @@ def too_few_scenes(cell: Cell, count: int, left: int, scenes: Sequence[Scene]) -
     conditions = {scene.condition for scene in scenes if scene.condition}
     if wanted is not None and wanted not in conditions:
         return SettingError(
-            f"A search block asks for the condition {wanted}, which no scene has.{closest(wanted, conditions)}",
+            f"A search block asks for the condition {wanted}, which no scene has."
+            f"{closest(wanted, conditions)}",
             place=cell.place_of("search", "condition"),
         )
     return SettingError(

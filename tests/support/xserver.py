@@ -12,7 +12,8 @@ import msgspec
 from PIL import ImageGrab
 from volunteer import BLINK, SPACE, Click
 
-from gazeforage.experiment.records.entries import Entry, Header
+from gazeforage.experiment.records.entries import Header
+from gazeforage.experiment.records.lines import reader_for
 from gazeforage.protocols.events import Event, Saccade, Shown
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.schema import Protocol
@@ -20,13 +21,17 @@ from gazeforage.protocols.session import Session
 
 SUPPORT = Path(__file__).parent
 AVAILABLE = bool(shutil.which("Xvfb") and shutil.which("xdotool"))
-_PATIENCE_S = 180
+_PATIENCE_S = float(os.environ.get("GAZEFORAGE_TEST_PATIENCE_S", 180))
 
 
 class XServer:
     def __init__(self, name, size_px):
         self.name, self.size_px = name, size_px
-        self.env = {**os.environ, "DISPLAY": name, "PYTHONPATH": str(SUPPORT)}
+
+    @property
+    def env(self):
+        paths = filter(None, [str(SUPPORT), os.environ.get("PYTHONPATH")])
+        return {**os.environ, "DISPLAY": self.name, "PYTHONPATH": os.pathsep.join(paths)}
 
     def xdotool(self, *words):
         return subprocess.check_output(["xdotool", *map(str, words)], env=self.env, text=True)
@@ -89,10 +94,12 @@ class Sitting:
             self._read += len(line) + 1
             if self._rules is None:
                 header = msgspec.json.decode(line, type=Header)
-                plan = Plan(Protocol.model_validate(header.protocol), header.catalogue, header.slot)
+                protocol = Protocol.model_validate(header.protocol)
+                plan = Plan(protocol, header.catalogue, header.slot, header.levels)
+                self._reader = reader_for(frozenset(protocol.tasks))
                 self._rules, self._scale = Session(plan, header.progress), header.display_scale
             else:
-                self.entries.append(entry := msgspec.json.decode(line, type=Entry))
+                self.entries.append(entry := self._reader.decode(line))
                 if isinstance(entry, Shown):
                     self.volunteer.see(self._screens[entry.screen])
                 if isinstance(entry, Event):
@@ -124,3 +131,7 @@ class Sitting:
             else:
                 self.x.xdotool(*move)
                 self.wait(lambda: self.count(Saccade) > saccades or self.volunteer.screen is not screen)
+
+
+def shows_a_calibration_target(picture):
+    return [picture.getpixel((x_px, 100)) for x_px in (106, 130)] == [(0, 0, 0), (128, 128, 128)]

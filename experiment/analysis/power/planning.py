@@ -15,6 +15,7 @@ from gazeforage.experiment.analysis.power.population import MIN_POOL, Population
 from gazeforage.experiment.records.reading import read_tables
 from gazeforage.experiment.simulation.pilot import simulate
 from gazeforage.experiment.study.loading import Study, load_study
+from gazeforage.protocols.design import factors_that_vary
 from gazeforage.stimuli.errors import GazeforageError
 
 SIZES = (6, 10, 15, 20, 30, 40)
@@ -59,6 +60,10 @@ def power(
     if out is not None and Path(out).suffix.lower() not in _PICTURES:
         raise GazeforageError(f"The chart's name must end in one of {', '.join(_PICTURES)}; found {out}.")
     study = load_study(study)
+    if compared.by in factors_that_vary(study.protocol, "participants"):
+        raise GazeforageError(
+            f"{compared.by} varies between participants, and `power` covers contrasts within them only."
+        )
     if pilot is None:
         agent = agent or _FITTED[compared.task]
         if compared.by not in _OUTCOMES:
@@ -125,7 +130,8 @@ def _blocks_for(compared: Contrast, study: Study) -> Study:
     if compared.by in ("block", "trial"):
         return study
     blocks = [block for block in study.protocol.blocks if block.task == compared.task]
-    if compared.task == "foraging" and compared.by == "condition":
+    stand_alone = all(block.condition and not (block.cross or block.set) for block in blocks)
+    if compared.task == "foraging" and compared.by == "condition" and stand_alone:
         blocks = [block for block in blocks if block.condition in compared.levels]
     return replace(study, protocol=study.protocol.model_copy(update={"blocks": tuple(blocks)}))
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
 from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Cell, Notice, Table, counted, number, span
+from gazeforage.experiment.analysis.report.parts import Notice, Table, TableCell, counted, number, span
 from gazeforage.experiment.records.changes import who_differs
 from gazeforage.protocols.design import blocks_of, groups_of
 from gazeforage.protocols.ordering import cycle_length
@@ -80,8 +80,8 @@ def _order(cohort: Cohort) -> Table:
     names = blocks["condition"].where(blocks["task"] == "foraging", "Search")
     counts = pd.crosstab(names.where(~blocks["practice"], names + " (practice)"), blocks["block"])
     most = counts.to_numpy().max()
-    rows: list[list[str | Cell]] = [
-        [str(name), *(Cell(number(n) if n else "", f"heat{-(-4 * n // most)}") for n in row)]
+    rows: list[list[str | TableCell]] = [
+        [str(name), *(TableCell(number(n) if n else "", f"heat{-(-4 * n // most)}") for n in row)]
         for name, row in counts.iterrows()
     ]
     protocol = cohort.setups[0].session.protocol

@@ -12,7 +12,7 @@ from gazeforage.experiment.analysis.measures.search import CLASSES, SLIP
 from gazeforage.experiment.analysis.measures.selection import across_participants, rows_of
 from gazeforage.experiment.analysis.report import charts
 from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Cell, Chart, Notice, Table, number
+from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, TableCell, number
 from gazeforage.experiment.records.pictures import names_in_study, study_as_run
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -54,7 +54,9 @@ def _effects(cohorts: Sequence[Cohort], columns: Sequence[dict[str, pd.Series]])
         if any(effect.model in fits for fits in columns):
             refits = [fits[effect.model][effect.term] if effect.model in fits else None for fits in columns]
             cells = [
-                number(t, 2) if t is None or effect.reproduced_by(t) else Cell(f"≠ {number(t, 2)}", "warn")
+                number(t, 2)
+                if t is None or effect.reproduced_by(t)
+                else TableCell(f"≠ {number(t, 2)}", "warn")
                 for t in refits
             ]
             unprinted = "significant" if effect.sign else "not significant"

@@ -15,7 +15,7 @@ from gazeforage.experiment.analysis.report.methods import methods_paragraph
 from gazeforage.experiment.analysis.report.models import model_parts
 from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, counted, number
 from gazeforage.experiment.analysis.report.quality import doubted_trials, quality_parts
-from gazeforage.experiment.analysis.report.scanpaths import Examples, Gallery
+from gazeforage.experiment.analysis.report.scanpaths import Examples, Scanpaths
 from gazeforage.experiment.analysis.report.search import search_parts
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving
@@ -35,7 +35,7 @@ _SEARCH = (
 class Section(NamedTuple):
     title: str
     lead: str
-    parts: Iterable[Chart | Table | Notice | Gallery]
+    parts: Iterable[Chart | Table | Notice | Scanpaths]
 
 
 def write_report(

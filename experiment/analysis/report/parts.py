@@ -16,7 +16,7 @@ class Chart(NamedTuple):
     wide: bool
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     style: str = ""
     """A CSS class: `warn`, `prose`, or `heat0` to `heat4`."""
@@ -26,7 +26,7 @@ class Table(NamedTuple):
     title: str
     caption: str
     header: Sequence[str]
-    rows: Sequence[Sequence[str | Cell]]
+    rows: Sequence[Sequence[str | TableCell]]
     wide: bool = True
 
 

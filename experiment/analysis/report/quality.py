@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Cell, Notice, Table, counted, number
+from gazeforage.experiment.analysis.report.parts import Notice, Table, TableCell, counted, number
 from gazeforage.experiment.records.flags import Flag
 
 _VALIDATION_FLAGS = (Flag.NOT_VALIDATED, Flag.POOR_VALIDATION)
@@ -31,7 +31,7 @@ def quality_parts(cohort: Cohort) -> Iterator[Table | Notice]:
             number(trial["calibration"]),
             number(trial["validation_error_deg"], 2),
             number(trial["drift_error_deg"], 2),
-            Cell(_reasons(trial), "prose"),
+            TableCell(_reasons(trial), "prose"),
         ]
         for trial in doubted.to_dict("records")
     ]
@@ -80,7 +80,7 @@ def _participants(cohort: Cohort) -> Table:
     plain = (
         (people["status"] == "complete") & (people["flagged"] + people["cut"] == 0) & people["notes"].isna()
     )
-    rows: list[list[str | Cell]] = [
+    rows: list[list[str | TableCell]] = [
         [
             row["participant"],
             number(row["slot"]),
@@ -95,7 +95,7 @@ def _participants(cohort: Cohort) -> Table:
             _marked(_pair(row["drift"], row["worst_drift"], 2), _any_of(row, Flag.POOR_DRIFT_CHECK)),
             _marked(_pair(100 * row["loss"], 100 * row["worst_loss"], 1), _any_of(row, Flag.TRACK_LOSS)),
             _marked(number(row["dropped"]), _any_of(row, Flag.DROPPED_FRAMES)),
-            Cell("" if pd.isna(row["notes"]) else row["notes"], "prose"),
+            TableCell("" if pd.isna(row["notes"]) else row["notes"], "prose"),
         ]
         for row in pd.concat([people[~plain], people[plain]]).to_dict("records")
     ]
@@ -118,5 +118,5 @@ def _pair(mean: float, worst: float, digits: int) -> str:
     return number(None) if pd.isna(mean) else f"{number(mean, digits)} / {number(worst, digits)}"
 
 
-def _marked(text: str, doubtful: bool) -> Cell:
-    return Cell(text, "warn" if doubtful else "")
+def _marked(text: str, doubtful: bool) -> TableCell:
+    return TableCell(text, "warn" if doubtful else "")

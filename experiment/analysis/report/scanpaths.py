@@ -44,7 +44,7 @@ class Scanpath(NamedTuple):
     radius_px: float | None = None
 
 
-class Gallery(NamedTuple):
+class Scanpaths(NamedTuple):
     title: str
     caption: str
     scanpaths: list[Scanpath]
@@ -59,20 +59,20 @@ class Examples:
         self._renderers: dict[str, Renderer | None] = {}
         self._faults: list[str] = []
 
-    def parts(self) -> Iterator[Gallery | Notice]:
+    def parts(self) -> Iterator[Scanpaths | Notice]:
         label = self._cohort.label
         if arrays := self._spread(scored_trials(self._tables, "foraging"), "condition"):
             caption = (
                 "Of each trial, the layout with the most clicks, as it first appeared. Targets are framed "
                 "in the colours of T1 to T4; numbers are fixations, and crosses are clicks."
             )
-            yield Gallery(f"{label}: foraging", caption, [self._foraging(trial) for trial in arrays])
+            yield Scanpaths(f"{label}: foraging", caption, [self._foraging(trial) for trial in arrays])
         if searches := self._spread(search_trials(self._tables), "trial_class"):
             caption = (
                 "Trials of each class in turn. The green frame is the target, numbers are fixations from "
                 "the start (0), and the cross and circle are the report."
             )
-            yield Gallery(f"{label}: search", caption, [self._search(trial) for trial in searches])
+            yield Scanpaths(f"{label}: search", caption, [self._search(trial) for trial in searches])
         if self._faults:
             yield Notice(f"{label}: some paths are drawn without their stimuli. {self._faults[0]}")
 

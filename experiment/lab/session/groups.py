@@ -29,7 +29,7 @@ def open_groups(
     asked = [name for name in between if (name in given if is_pilot else protocol.factors[name].ask)]
     for name in given.keys() - asked:
         raise GazeforageError(
-            f"The levels of {name} are dealt in turn, so it cannot be given. To choose them, write `ask: true`."
+            f"The levels of {name} are dealt in turn, and cannot be given. To choose, write `ask: true`."
         )
     chosen = _levels(protocol, asked, given, ask)
     return [group for group in groups_of(protocol) if chosen.items() <= group.items()]

@@ -66,8 +66,8 @@ def run_session(
     A person at the EyeLink is saved in `data/` and takes the lowest free slot of a group. A rehearsal
     (`tracker="mouse"`) or a watched `agent` is saved in `pilots/` and plays the plan of `slot`, by default 1.
     `fields` holds participant fields, and the levels of factors that are asked for.
-    It returns when a visit ends. `trials` stops the session, resumably, after so many more. `ask` is called with each question that the
-    arguments leave open, and returns the answer.
+    It returns when a visit ends. `trials` stops the session, resumably, after so many more. `ask` is called
+    with each question that the arguments leave open, and returns the answer.
 
     Raises `GazeforageError` if it cannot start or is cut short by a fault, after saving all that it can.
     """

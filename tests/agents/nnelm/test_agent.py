@@ -7,7 +7,7 @@ from commands import refusal
 from PIL import Image
 
 from gazeforage.agents.base import SceneView
-from gazeforage.agents.nnelm import sight
+from gazeforage.agents.nnelm import scene_features
 from gazeforage.agents.nnelm.lattice import lattice_of
 from gazeforage.agents.nnelm.report import ClickModel
 from gazeforage.agents.registry import load_agent
@@ -98,7 +98,7 @@ def test_the_prior_is_fourteen_parts_saliency_and_one_part_uniform(make_study, o
     for name in SCENES:
         Image.fromarray(np.array([[0, 0], [0, 200]], dtype=np.uint8)).save(tmp_path / name)
     study = load_study(make_study(blocks=SEARCH, search={**own_scenes, "saliency": str(tmp_path)}))
-    prior = np.exp(agent_of(study).sight.scene("scene/wide.png", "cue/wide.png").log_prior)
+    prior = np.exp(agent_of(study).features.scene("scene/wide.png", "cue/wide.png").log_prior)
     assert prior.shape == (8, 28)
     assert prior[4:, 14:].sum() == pytest.approx(14 / 15 + 1 / 60)
     assert prior.sum() == pytest.approx(1)
@@ -106,7 +106,7 @@ def test_the_prior_is_fourteen_parts_saliency_and_one_part_uniform(make_study, o
 
 def test_the_distilled_prior_is_the_same_through_another_backbone(study):
     maps = [
-        agent_of(study, **options).sight.scene("scene/odd.png", "cue/odd.png")
+        agent_of(study, **options).features.scene("scene/odd.png", "cue/odd.png")
         for options in ({}, {"backbone": "resnet10t", "backbone_weights": "random"})
     ]
     np.testing.assert_allclose(maps[0].log_prior, maps[1].log_prior, atol=1e-4)
@@ -150,7 +150,7 @@ def interiors(make_study, shared):
 def test_real_scenes_give_a_match_on_the_target_and_a_prior_like_deepgaze(interiors):
     distilled = agent_of(interiors, prior="distilled")
     for scene in interiors.catalogue.scenes[::34]:
-        maps = distilled.sight.scene(f"scene/{scene.name}", f"cue/{scene.name}")
+        maps = distilled.features.scene(f"scene/{scene.name}", f"cue/{scene.name}")
         assert maps.lattice.covering(scene.target).flat[maps.similarity["correlation"].argmax()]
         deepgaze = maps.lattice.resample(np.asarray(interiors.gallery.image(f"saliency/{scene.name}")))
         assert np.corrcoef(np.exp(maps.log_prior).ravel(), deepgaze.ravel())[0, 1] > 0.7
@@ -159,8 +159,8 @@ def test_real_scenes_give_a_match_on_the_target_and_a_prior_like_deepgaze(interi
 def test_found_rates_on_interiors_are_the_authors(interiors, tmp_path, monkeypatch):
     """In elm_base the prior decides them, so a flat similarity spares the backbone 134 scenes."""
     monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(sight, "scene_features", lambda *_: None)
-    monkeypatch.setattr(sight, "_similarities", lambda *_: {"dot": np.full((24, 32), -0.1)})
+    monkeypatch.setattr(scene_features, "scene_features", lambda *_: None)
+    monkeypatch.setattr(scene_features, "_similarities", lambda *_: {"dot": np.full((24, 32), -0.1)})
     trials = read_tables(simulate(interiors, "nnelm", 20, out=tmp_path / "pilot")).trials
     found = trials.groupby("max_saccades")["found"].mean().tolist()
     assert found == pytest.approx([0.112, 0.269, 0.590, 0.716], abs=0.07)

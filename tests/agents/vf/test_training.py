@@ -7,8 +7,8 @@ import torch
 from safetensors.torch import save_file
 
 from gazeforage.agents.vf import training, weights
-from gazeforage.agents.vf.glance import Glance
 from gazeforage.agents.vf.networks import build_network
+from gazeforage.agents.vf.observation import Observation
 from gazeforage.agents.vf.ppo import Learner, advantages
 from gazeforage.agents.vf.recipe import load_recipe
 from gazeforage.experiment import read_tables, simulate, train_vf
@@ -63,9 +63,9 @@ def test_the_published_network_has_the_published_size():
 def test_the_compact_network_ignores_the_order_of_targets_and_unused_slots():
     network, _ = weights.load_network(weights.SHIPPED / "vf.safetensors", CPU)
     maps, values, cells = torch.rand(1, 4, 30), torch.tensor([[4.0, 16, 2, 0]]), torch.rand(2, 1, 30)
-    first = network(Glance.plain(maps, values, *cells))[0]
+    first = network(Observation.plain(maps, values, *cells))[0]
     maps[:, 3] = 9
-    second = network(Glance.plain(maps.flip(1), 3 * values.flip(1), *cells))[0]
+    second = network(Observation.plain(maps.flip(1), 3 * values.flip(1), *cells))[0]
     torch.testing.assert_close(tuple(first), tuple(second), atol=1e-3, rtol=1e-4)
 
 

@@ -8,6 +8,7 @@ from gazeforage.agents.registry import load_agent
 from gazeforage.experiment import load_study, read_tables, simulate
 from gazeforage.experiment.analysis import measures
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.gallery import remembered_key
 from gazeforage.stimuli.pool import builtin_cutouts
 from gazeforage.stimuli.screen import Grid
 
@@ -49,7 +50,7 @@ def view(agent, seed, rows=16, columns=16, placed=None, values=(2, 4, 8, 16)):
         traits=agent.draw_traits(rng),
         wants_map=True,
         grid=Grid(rows, columns, 64, cells),
-        targets=tuple(keys[: len(values)]),
+        targets=tuple(map(remembered_key, keys[: len(values)])),
         values=values,
         clicks_left=20,
     )
@@ -102,10 +103,10 @@ def test_inhibition_of_return_recovers_by_a_fifth_and_a_shuffle_clears_it(study)
     seen = view(agent, 0)
     for cell in range(4):
         seen.fixations.append(seen.grid.box(cell).centre)
-        mask = agent.glance([seen]).inhibition[0]
+        mask = agent.observation([seen]).inhibition[0]
     assert mask[:5].tolist() == pytest.approx([1 - 0.8**2, 1 - 0.8, 0, 1, 1])
     seen.grid = Grid(16, 16, 64, seen.grid.cells, layout=1)
-    assert agent.glance([seen]).inhibition.min() == 1
+    assert agent.observation([seen]).inhibition.min() == 1
 
 
 @pytest.mark.parametrize("name", ["vf", "vf-fitted", "feat-only"])

@@ -9,7 +9,13 @@ from scipy import ndimage, stats
 
 from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
 from gazeforage.agents.vision.foveation import Optics, Retina, blur
-from gazeforage.agents.vision.table import FARTHEST_CELLS, Table, eccentricities, load_table, sample_array
+from gazeforage.agents.vision.similarity_table import (
+    FARTHEST_CELLS,
+    SimilarityTable,
+    eccentricities,
+    load_table,
+    sample_array,
+)
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.pool import builtin_pool
 from gazeforage.stimuli.screen import Grid
@@ -39,7 +45,7 @@ def test_crowding_equals_a_convolution_with_empty_cells_beyond_the_edge():
     own, weights = torch.rand(1, 1, 7 * 9), torch.tensor([0.5, 0.4, 0.8, 1.6, 0.3, 0.01, 2.0])
     kernel = np.full((5, 5), 0.1)
     kernel[1:4, 1:4] = [[0.2, 0.1, 0.2], [0.1, 0.5, 0.1], [0.2, 0.1, 0.2]]
-    table, noise = Table(own, weights[:, None].expand(7, FARTHEST_CELLS)), torch.randn_like(own)
+    table, noise = SimilarityTable(own, weights[:, None].expand(7, FARTHEST_CELLS)), torch.randn_like(own)
     seen = table.maps(own, torch.tensor([[0.25]]), eccentricities(torch.tensor([3]), 7, 9), noise, 9)
     expected = (
         ndimage.convolve(own.view(7, 9).numpy(), kernel, mode="constant", cval=0.25) + 0.3 * 0.25 + 0.01

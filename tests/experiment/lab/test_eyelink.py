@@ -66,7 +66,11 @@ def test_a_session_holds_what_was_done(make_lab, tmp_path):
         ("eyelink_monocular_no_dummy_example.asc", "right", (2, 1, 2, 297)),
     ],
 )
-def test_a_real_recording_reaches_the_task_whole(make_lab, make_study, shared, tmp_path, name, eye, expected):
+def test_a_real_recording_reaches_the_task_whole(
+    make_lab, monkeypatch, shared, tmp_path, name, eye, expected
+):
+    if "no_dummy" in name:  # an excerpt: 4.6 s of its samples were cut out, which is how a dead link looks
+        monkeypatch.setattr("gazeforage.experiment.lab.trackers.eyelink.tracker._SILENCE_S", 5.0)
     stretches = (read_edf if name.endswith("edf") else read_asc)(shared / "eyelink" / name)
     length_s = max(max(s.samples[-1][0], s.events[-1][3]) for s in stretches) / 1000 + 0.1
     Image.new("RGB", (1024, 768)).save(tmp_path / "scene.png")  # its target is where nobody looked

@@ -9,7 +9,7 @@ import pytest
 from recordings import read_edf
 
 from gazeforage.experiment import fetch_edf, fill_from_edf, read_tables
-from gazeforage.experiment.lab.session import recorder
+from gazeforage.experiment.lab import recorder
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.samples import read_samples
 from gazeforage.experiment.records.sessions import Runs

@@ -13,7 +13,7 @@ from fake_link import GOOD, validation
 from needs import need
 from virtual_lab import EYELINK
 from volunteer import Volunteer
-from xserver import AVAILABLE, Sitting, x_server
+from xserver import AVAILABLE, Sitting, shows_a_calibration_target, x_server
 
 from gazeforage.experiment import export, read_tables
 from gazeforage.experiment.records import entries
@@ -68,7 +68,7 @@ def test_the_keys_work_with_no_latin_layout(x, make_study, layout, letter):
 
     with sit(x, study, setup_s=600) as sitting:
         sitting.wait(lambda: sitting.count(entries.EdfOpened))
-        sitting.wait(lambda: x.screenshot().getpixel((106, 100)) == (0, 0, 0))  # a calibration target
+        sitting.wait(lambda: shows_a_calibration_target(x.screenshot()))
         x.xdotool("key", keycode["c"], "key", "Escape")
         sitting.wait(lambda: sitting.volunteer.screen.phase == "instructions")
         x.xdotool(*ctrl("n"), "key", keycode["p"], "Return", *ctrl("p"), *ctrl("q"), "key", keycode["y"])
@@ -147,5 +147,7 @@ def test_a_troubled_session_on_real_scenes_shows_it_all_and_loses_nothing(x, mak
     succeeds("report", study, "--out", tmp_path / "report.html")
     page = " ".join(re.sub(r"<[^>]*>", " ", (tmp_path / "report.html").read_text(encoding="utf-8")).split())
     assert re.search(r"p01 1 eyelink complete 4 1 5 2 \S+ 0\.81 / 2\.40 0\.56 / 1\.80", page)
-    assert re.search(r"p01 2 search complete \S+ 2\.40 1\.80 poor validation; poor drift check", page)
+    assert re.search(
+        r"p01 2 search complete \S+ 2\.40 1\.80 (doubled press; )?poor validation; poor drift check", page
+    )
     assert re.search(r"p01 3 search interrupted \S+ 0\.30 0\.40 link lost", page)

@@ -124,8 +124,8 @@ def test_a_resume_refuses_and_names_each_change(make_lab, tmp_path):
     with pytest.raises(GazeforageError) as raised:
         lab.run(resume=True)
     assert [line.strip() for line in raised.value.args[1:-1]] == [
-        "protocol.yaml: blocks.1.trials was 2 and is now 3.",
         "protocol.yaml: foraging.max_clicks was 6 and is now 7.",
+        "protocol.yaml: blocks.1.trials was 2 and is now 3.",
         "rig.yaml: distance_cm was 75.0 and is now 60.0.",
         "The picture thing3.png has changed.",
     ]

@@ -8,8 +8,8 @@ import pytest
 from volunteer import BLINK, Volunteer, elements
 
 from gazeforage.experiment import read_tables
+from gazeforage.experiment.lab import recorder
 from gazeforage.experiment.lab.display.base import Button
-from gazeforage.experiment.lab.session import recorder
 from gazeforage.experiment.lab.session.preflight import check_rig
 from gazeforage.experiment.records.entries import Flips
 from gazeforage.experiment.records.sessions import Runs

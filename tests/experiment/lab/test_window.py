@@ -12,7 +12,7 @@ from needs import need
 from PIL import Image
 from virtual_lab import EYELINK
 from volunteer import Itinerary, Volunteer
-from xserver import AVAILABLE, SUPPORT, Sitting, x_server
+from xserver import AVAILABLE, SUPPORT, Sitting, shows_a_calibration_target, x_server
 
 from gazeforage.experiment import load_study, read_tables
 from gazeforage.experiment.records.entries import Calibrated, EdfOpened, Note, Operated
@@ -40,10 +40,6 @@ def x():
 
 def host_account(study):
     return json.loads((study / "host.json").read_text(encoding="utf-8"))
-
-
-def shows_a_calibration_target(picture):
-    return [picture.getpixel((x_px, 100)) for x_px in (106, 130)] == [(0, 0, 0), (128, 128, 128)]
 
 
 def test_both_tasks_with_the_mouse_as_gaze(x, make_study, tmp_path):

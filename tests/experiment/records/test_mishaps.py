@@ -234,7 +234,7 @@ def test_a_journal_cut_at_the_end_of_a_line_is_missed_by_the_next(make_lab, capl
     lab.run(resume=True)
     path.write_bytes(path.read_bytes().partition(b'{"type":"search"')[0])
     assert statuses(lab) == {"p01": "damaged"}
-    assert "goes on after trial 3, but the journal before it is cut short, at trial 2" in caplog.text
+    assert "goes on after trial 3, but journal-001.jsonl is cut short, at trial 2" in caplog.text
 
 
 def test_a_rehearsal_that_is_resumed_as_a_person_is_pointed_to(lab):

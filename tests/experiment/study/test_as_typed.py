@@ -91,7 +91,9 @@ def test_a_tab_may_stand_anywhere_but_in_the_indentation(tmp_path, line_end):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("{conditions: {A: {values: [1, 2, 3, 4, 5, 6, 7, 8]}}}", "at most 4; found 8. .* 1 to 4 targets"),
+        (f"{{conditions: {{A: {{values: {[1] * 65}}}}}}}", "at most 64; found 65. .* 1 to 64 targets"),
+        ("{conditions: {UnValEqPre: {values: [1, 2, 3, 4, 5]}}}", "at most 4. Write `version: 2`"),
+        ("{conditions: {UnValEqPre: {values: [2, -4]}}}", "values below 1 need `version: 2`"),
         ("{shuffle_period_s: off}", "found off. For none, write null"),
         ("{shuffle_period_s: false}", "For none, write null"),
         ("{shuffle_period_s: 0}", "For none, write null"),
@@ -195,5 +197,6 @@ def test_what_is_now_refused_only_warns_a_study_that_has_begun(tmp_path, caplog)
     assert "row 3: a cell opens with a quote" in caplog.text
     shutil.rmtree(folder / "data")
     assert loading.assemble_study(folder, study.protocol, study.rig).catalogue == study.catalogue
-    with pytest.raises(GazeforageError, match=r"(?s)no condition 2_16.*opens with a quote"):
+    with pytest.raises(GazeforageError, match="opens with a quote") as refused:
         load_study(folder)
+    assert "no condition 2_16" in str(refused.value)

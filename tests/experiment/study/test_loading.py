@@ -44,7 +44,7 @@ FAULTS = {
         "  - {task: foraging, condition: UnValEqPr}",
         "line 4, blocks.condition: there is no condition UnValEqPr. The closest is UnValEqPre.",
     ),
-    "task": ("  - task: forage", "line 4, blocks.task: must be 'foraging' or 'search'; found forage."),
+    "task": ("  - task: forage", "line 4, blocks.task: there is no task forage. The closest is foraging."),
     "twice": ("seed: 1\nseed: 2", 'line 5: found duplicate key "seed"'),
     "tab": ("foraging:\n\tmax_clicks: 3", "Indent with spaces, not tabs."),
     "backslashes": ('foraging:\n  pictures: "C:\\Users\\lab"', "Write a path with / or in single quotes."),
@@ -55,7 +55,7 @@ FAULTS = {
         "participant_fields:\n  slot: {}",
         "line 5, participant_fields.slot: participants.csv has",
     ),
-    "few-scenes": ("  - {task: search, trials: 135}", "needs 135 scenes, but only 134"),
+    "few-scenes": ("  - {task: search, trials: 135}", "needs 135 scenes here, but only 134"),
     "many-trials": ("  - {task: foraging, condition: UValues, trials: 20000}", "at most 20000 trials"),
     "python-tag": ("seed: !!python/name:os.getcwd", "line 4: could not determine a constructor"),
     "aliases": (BOMB, "100000 values, aliases included"),
@@ -101,7 +101,7 @@ def test_degrees_become_pixels_through_the_rig(tmp_path):
 def test_init_writes_the_published_design_and_never_overwrites(tmp_path):
     succeeds("init", tmp_path, "--task", "both")
     protocol = load_study(tmp_path).protocol
-    assert protocol == Protocol(version=1, blocks=protocol.blocks)
+    assert protocol == Protocol(version=2, blocks=protocol.blocks)
     assert [block.trials for block in protocol.blocks] == [5] * 10 + [None] * 3
     assert len({block.condition for block in protocol.blocks[:10]}) == 7
     assert "exists already" in refusal("init", tmp_path, "--task", "search")
@@ -142,7 +142,7 @@ def test_a_condition_table_equals_the_same_conditions_in_the_protocol(tmp_path):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("a,2,-4,,", 'row 2, column "value_2": must be greater than or equal to 1'),
+        ("a,2,-40000,,", 'row 2, column "value_2": must be greater than or equal to -9999'),
         ("a,2,4,3,", "row 2: shares or counts must have one number for each value"),
         ("a,,4,,", 'row 2, column "value_1": the cell is empty'),
         ("a,2\nTotal,2", "is Total a sum"),

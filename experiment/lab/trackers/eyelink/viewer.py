@@ -100,7 +100,7 @@ class ViewerTrial:
         self._filed = None
 
     def host_drawing(self) -> list[str]:
-        """Return the commands that outline the stimulus and its interest areas under the host's gaze cursor."""
+        """Return the commands that outline the stimulus and its areas under the host's gaze cursor."""
         timed = (screen for screen in screens_of_trial(self._task, self._trial) if screen.timed)
         areas = next((screen.areas for screen in timed), ())
         boxes = [(Box(0, 0, *self._trial.size_px), _HOST_GREY), *((area.box, _HOST_GREEN) for area in areas)]

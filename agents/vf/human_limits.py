@@ -11,7 +11,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from gazeforage.agents.vf.glance import Glance
+from gazeforage.agents.vf.observation import Observation
 from gazeforage.protocols.settings import Settings
 
 N_TRAITS = 3
@@ -32,7 +32,7 @@ class Act(NamedTuple):
     click_at: Tensor
 
 
-class Habits(Settings):
+class HumanLimits(Settings):
     """A population of foragers. A `_spread` is the standard deviation of a logarithm."""
 
     pickiness_s: float = Field(1.0, gt=0, le=100)
@@ -71,20 +71,20 @@ class Habits(Settings):
         return rate * (-elapsed_s / self.memory_s).exp() + points / self.memory_s
 
     def limit(
-        self, glance: Glance, traits: Tensor, rate: Tensor, *, layout_s: Tensor, spare_s: Tensor
-    ) -> Glance:
-        """Return a glance without the targets that are not worth a click now, and with the eyes' habits.
+        self, observation: Observation, traits: Tensor, rate: Tensor, *, layout_s: Tensor, spare_s: Tensor
+    ) -> Observation:
+        """Return an observation without the targets not worth a click now, and with the eyes' habits.
 
         `layout_s` is the time since the layout appeared, and `spare_s` the time left for each click left.
         The best target is always wanted, and all are when time runs short.
         """
-        top = glance.values.amax(1, keepdim=True)
+        top = observation.values.amax(1, keepdim=True)
         leisure = (spare_s / _SECONDS_A_CLICK - 1).clamp(0, 0.5) * 2
         aspiration = self.pickiness_s * (self.pickiness_spread * traits[:, 0]).exp() * rate * leisure
-        wanted = glance.values >= aspiration[:, None].minimum(top)
-        return glance._replace(
-            values=(glance.values / top).sqrt() * wanted,
-            prior=self.saccade_prior(glance.eccentricity),
+        wanted = observation.values >= aspiration[:, None].minimum(top)
+        return observation._replace(
+            values=(observation.values / top).sqrt() * wanted,
+            prior=self.saccade_prior(observation.eccentricity),
             dazed=layout_s < self.recovery_s * self._pace(traits),
         )
 

@@ -1,4 +1,4 @@
-"""The same layouts and the same timed clicks go through the real rules and the twin."""
+"""The same layouts and the same timed clicks go through the real rules and the tensor rules."""
 
 import numpy as np
 import pytest
@@ -6,10 +6,11 @@ import torch
 from scipy import stats
 
 from gazeforage.agents.base import Agent, Move
-from gazeforage.agents.vf.twin import Twin
+from gazeforage.agents.vf.tensor_rules import TensorRules
 from gazeforage.experiment import load_study, read_tables
-from gazeforage.experiment.simulation.lockstep import Cohort, play_in_lockstep
+from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.stimuli.gallery import remembered_key
 
 FEW = {"values": [3, 7], "counts": [2, 1], "items": 12}
 
@@ -35,8 +36,8 @@ class Recorder(Agent):
         return Move(*at_px, dwell_ms / 1e3, None if click_ms is None else click_ms / 1e3, saccade_s=0.0)
 
 
-class Shadow(Twin):
-    """A twin whose shuffles land where the real ones did."""
+class Shadow(TensorRules):
+    """Tensor rules whose shuffles land where the real ones did."""
 
     def shuffle(self, cells):
         return self.real_cells
@@ -57,16 +58,19 @@ def test_twin_agrees_with_the_real_rules_at_every_step(make_study, tmp_path, con
     study = load_study(make_study(blocks=blocks, foraging={"conditions": {"few": FEW}, **period, **rules}))
     agent = Recorder(study.protocol, study.gallery, "cpu", Agent.Options())
     agent.trials = []
-    list(play_in_lockstep(Cohort(study, tmp_path, "recorder", 0, "cpu", {}), agent, [1]))
+    list(play_in_lockstep(Pilot(study, tmp_path, "recorder", 0, "cpu", {}), agent, [1]))
     real = read_tables(tmp_path).trials
     assert reasons <= set(real["end_reason"])
 
-    twin = Shadow(study.protocol.foraging, torch.Generator())
+    tensor_rules = Shadow(study.protocol.foraging, torch.Generator())
     for (view, steps), outcome in zip(agent.trials, real.itertuples(), strict=True):
-        kind_of = {key: slot for slot, key in enumerate(view.targets)} | {None: twin.blank}
+        shown = {remembered_key(key): key for key in study.gallery.keys("item")}
+        kind_of = {shown[key]: slot for slot, key in enumerate(view.targets)} | {None: tensor_rules.blank}
         arrays = [torch.tensor([[kind_of.get(key, 4) for key in step[0].cells]]) for step in steps]
-        twin.real_cells = arrays[0]
-        trials = twin.start(arrays[0], torch.tensor([[*view.values, 0, 0, 0][:4]], dtype=torch.float32))
+        tensor_rules.real_cells = arrays[0]
+        trials = tensor_rules.start(
+            arrays[0], torch.tensor([[*view.values, 0, 0, 0][:4]], dtype=torch.float32)
+        )
         layout = 0
         for number, (grid, score, clicks_left, cell, click_ms, dwell_ms) in enumerate(steps):
             assert (layout, trials.score.item(), trials.clicks_left.item()) == (
@@ -75,9 +79,9 @@ def test_twin_agrees_with_the_real_rules_at_every_step(make_study, tmp_path, con
                 clicks_left,
             )
             assert torch.equal(trials.cells, arrays[number])
-            twin.real_cells = arrays[min(number + 1, len(steps) - 1)]
+            tensor_rules.real_cells = arrays[min(number + 1, len(steps) - 1)]
             times_s = torch.tensor([[click_ms or 0], [dwell_ms]], dtype=torch.float64) / 1e3
-            trials, result = twin.step(
+            trials, result = tensor_rules.step(
                 trials, torch.tensor([click_ms is not None]), torch.tensor([cell]), *times_s
             )
             layout += result.shuffled.item()
@@ -87,6 +91,6 @@ def test_twin_agrees_with_the_real_rules_at_every_step(make_study, tmp_path, con
 
 def test_a_shuffle_keeps_every_item_and_sends_it_anywhere():
     cells = torch.arange(16).expand(4000, 16)
-    shuffled = Twin(ForagingSettings(), torch.Generator().manual_seed(0)).shuffle(cells)
+    shuffled = TensorRules(ForagingSettings(), torch.Generator().manual_seed(0)).shuffle(cells)
     assert torch.equal(shuffled.sort(1).values, cells)
     assert stats.chisquare(shuffled[:, 0].bincount()).pvalue > 0.01

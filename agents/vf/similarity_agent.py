@@ -14,13 +14,13 @@ from torch import Tensor
 
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView, View
 from gazeforage.agents.pace import foraging_step
-from gazeforage.agents.vf.glance import CERTAIN, IOR_DECAY, Decision, Glance, inhibition, leave
 from gazeforage.agents.vf.limits import MAX_TARGETS, targets_refusal
+from gazeforage.agents.vf.observation import CERTAIN, IOR_DECAY, Decision, Observation, inhibition, leave
 from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
 from gazeforage.agents.vision.cues import SIDE, CueMaps, lattice_cell
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.agents.vision.foveation import Optics, Retina
-from gazeforage.agents.vision.table import Table, eccentricities, load_table
+from gazeforage.agents.vision.similarity_table import SimilarityTable, eccentricities, load_table
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.gallery import Gallery, key_of, name_of, remembered_key
@@ -36,7 +36,7 @@ _REPORT_TEMPERATURE = 0.1
 AnyView = TypeVar("AnyView", bound=View)
 
 
-class SeerOptions(BackboneOptions):
+class SimilarityOptions(BackboneOptions):
     vision: Literal["table", "image"] = "table"
     """`image` runs the backbone on the whole display at every step; `table` is fitted to that."""
     beta: float | None = Field(None, ge=0, le=100)
@@ -59,8 +59,8 @@ class Memory:
     """For a forager with habits: the recent rate of reward, the score and the time at the last step."""
 
 
-class Seer(Agent, ABC):
-    Options = SeerOptions
+class SimilarityAgent(Agent, ABC):
+    Options = SimilarityOptions
     optics = Optics()
     ior_decay = IOR_DECAY
 
@@ -78,11 +78,11 @@ class Seer(Agent, ABC):
         self._cues = CueMaps(backbone, gallery)
 
     @abstractmethod
-    def decide(self, glance: Glance) -> Decision:
+    def decide(self, observation: Observation) -> Decision:
         """Return where each participant would look, and whether they would click there."""
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> SimilarityTable:
         """A study with no foraging has no pool, so there the crowding is that of the built-in pictures."""
         retina = self._retina
         if not retina.keys:
@@ -142,10 +142,10 @@ class Seer(Agent, ABC):
         return self.padded([view.rng.standard_normal(shape, np.float32) for view in views])
 
     def _choose(
-        self, views: Sequence[View], glance: Glance, columns: int
+        self, views: Sequence[View], observation: Observation, columns: int
     ) -> tuple[Tensor, Tensor, list[Any]]:
         """Return the cells and clicks of a whole batch, and the decision map of each view that wants it."""
-        decision = self.decide(glance)
+        decision = self.decide(observation)
         cell, click = decision.sample(self.padded([view.rng.random(2, np.float32) for view in views]))
         maps: list[NDArray[np.float64] | None] = [
             decision.fixation[row].double().exp().view(-1, columns).cpu().numpy() if view.wants_map else None
@@ -154,7 +154,7 @@ class Seer(Agent, ABC):
         return cell, click, maps
 
     def _forage(self, views: Sequence[ArrayView]) -> list[Move]:
-        cells, clicks, maps = self._choose(views, self.glance(views), views[0].grid.columns)
+        cells, clicks, maps = self._choose(views, self.observation(views), views[0].grid.columns)
         return [
             foraging_step(view.settings, view.grid.box(cell).centre, click=click)._replace(
                 decision_map=wanted
@@ -162,7 +162,7 @@ class Seer(Agent, ABC):
             for view, cell, click, wanted in zip(views, cells.tolist(), clicks.tolist(), maps, strict=False)
         ]
 
-    def glance(self, views: Sequence[ArrayView]) -> Glance:
+    def observation(self, views: Sequence[ArrayView]) -> Observation:
         """Return a padded batch of what the views see now, and note that they have seen it."""
         rows, columns = views[0].grid.rows, views[0].grid.columns
         memories = [self._memory(view) for view in views]
@@ -186,7 +186,7 @@ class Seer(Agent, ABC):
             own = similarity[targets[..., None], pictures[:, None]]
             maps = self.table.maps(own, similarity[targets, -1], eccentricity, noise, columns)
         values = self.padded([memory.values for memory in memories])
-        return Glance.plain(maps, values, inhibition(trace, cell), eccentricity)
+        return Observation.plain(maps, values, inhibition(trace, cell), eccentricity)
 
     def _memory(self, view: ArrayView) -> Memory:
         index, grid = self._retina.index, view.grid
@@ -213,9 +213,11 @@ class Seer(Agent, ABC):
         noise = self._noise(views, SIDE**2)
         seen = self._stacked([self._scene_map(v, v.fixations[-1], noise[row]) for row, v in enumerate(views)])
         values = self.padded([[_CUE_VALUE] + [0] * (MAX_TARGETS - 1)])
-        glance = Glance.plain(seen[:, None].expand(-1, MAX_TARGETS, -1), values, 1 - gone, eccentricity)
-        glance = glance._replace(prior=self.search_prior(eccentricity) - CERTAIN * gone)
-        cells, _, maps = self._choose(views, glance, SIDE)
+        observation = Observation.plain(
+            seen[:, None].expand(-1, MAX_TARGETS, -1), values, 1 - gone, eccentricity
+        )
+        observation = observation._replace(prior=self.search_prior(eccentricity) - CERTAIN * gone)
+        cells, _, maps = self._choose(views, observation, SIDE)
         return [
             Move(*cue.place_px(chosen), decision_map=wanted)
             for cue, chosen, wanted in zip(cues, cells.tolist(), maps, strict=False)

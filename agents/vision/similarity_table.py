@@ -51,7 +51,7 @@ def _terms(own: Tensor, blank: Tensor, columns: int) -> list[Tensor]:
     return [own, *rings, empty, torch.ones_like(empty)]
 
 
-class Table(NamedTuple):
+class SimilarityTable(NamedTuple):
     similarity: Tensor
     """Targets × (pictures + 1), numbered as in `Retina.index`."""
     crowding: Tensor
@@ -70,7 +70,7 @@ class Table(NamedTuple):
         return seen
 
 
-def load_table(retina: Retina, optics: Optics) -> Table:
+def load_table(retina: Retina, optics: Optics) -> SimilarityTable:
     """Return the table of a pool, which is built and fitted on first use."""
     if len(retina.keys) > MAX_PICTURES:
         raise GazeforageError(
@@ -86,7 +86,7 @@ def load_table(retina: Retina, optics: Optics) -> Table:
     ).float()
     key = (_METHOD, *retina.cache_key, *map(float, optics))
     crowding = cached("vf-crowding", key, lambda: _fit(retina, similarity, optics))["crowding"]
-    return Table(similarity, torch.tensor(crowding, device=device))
+    return SimilarityTable(similarity, torch.tensor(crowding, device=device))
 
 
 def sample_array(retina: Retina, rng: np.random.Generator) -> tuple[Grid, list[int]]:

@@ -69,7 +69,7 @@ class Result(NamedTuple):
     ended: Tensor
 
 
-class Twin:
+class TensorRules:
     """Nothing here waits for the device, so a GPU's queue stays full."""
 
     def __init__(self, rules: ForagingSettings, generator: torch.Generator) -> None:

@@ -43,7 +43,7 @@ class SceneMaps:
     """Each kind of `Similarity`, from -0.5 to 0.5."""
 
 
-class Sight:
+class SceneFeatures:
     """Features are computed one picture at a time, and kept on disk by content."""
 
     def __init__(self, gallery: Gallery, options: SightOptions, device: torch.device) -> None:

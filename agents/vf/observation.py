@@ -11,7 +11,7 @@ CERTAIN = 30.0
 """A logit that leaves no doubt."""
 
 
-class Glance(NamedTuple):
+class Observation(NamedTuple):
     """A batch of observations. There are always four target slots."""
 
     maps: Tensor
@@ -28,8 +28,8 @@ class Glance(NamedTuple):
     """Batch: where true, the prior alone moves the eyes and nothing is clicked."""
 
     @classmethod
-    def plain(cls, maps: Tensor, values: Tensor, inhibition: Tensor, eccentricity: Tensor) -> "Glance":
-        """Return the glance of a forager that has no human limits."""
+    def plain(cls, maps: Tensor, values: Tensor, inhibition: Tensor, eccentricity: Tensor) -> "Observation":
+        """Return the observation of a forager that has no human limits."""
         alert = torch.zeros(len(maps), dtype=torch.bool, device=maps.device)
         return cls(maps, values, inhibition, eccentricity, torch.zeros_like(inhibition), alert)
 

@@ -1,0 +1,118 @@
+"""Holding a task to the contract."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gazeforage.experiment.analysis.replay.writing import replay
+from gazeforage.experiment.exports.exporting import export
+from gazeforage.experiment.records.rerun import rerun
+from gazeforage.experiment.records.sessions import RecordedSession, Runs
+from gazeforage.experiment.records.trials import RecordedTrial
+from gazeforage.experiment.simulation.pilot import simulate
+from gazeforage.experiment.study.fit import check_fit
+from gazeforage.experiment.study.loading import Study, load_study
+from gazeforage.experiment.testing.trying import scratch_folder, small_study
+from gazeforage.protocols.outcomes import Outcome, TrialEnded, TrialStarted
+from gazeforage.protocols.registry import as_if_installed, task_named
+from gazeforage.protocols.tables import tables_with
+from gazeforage.protocols.task import Task
+from gazeforage.protocols.trial import TrialLog
+from gazeforage.stimuli.errors import GazeforageError
+
+_TRIALS = 4
+_TYPES: dict[str, Any] = {"text": object, "integer": int, "number": int | float, "boolean": bool}
+
+
+def check_task(
+    task: str | type[Task], study: str | Path | None = None, *, settings: Mapping[str, Any] | None = None
+) -> None:
+    """Let `chance` play a few trials of a task, and raise `GazeforageError` if it breaks the contract.
+
+    Its screens must be readable, its records declared, and its trials the same when they are played again.
+    Its rows must fit its columns, also for a trial that a crash cut short. It must export and replay.
+
+    Parameters
+    ----------
+    task
+        The name of an installed task, or its class.
+    study
+        The folder of a study that uses it. By default, one block of four trials.
+    settings
+        The task's section of that default protocol.
+    """
+    if not isinstance(task, str):
+        with as_if_installed(task):
+            return check_task(task.name, study, settings=settings)
+    with scratch_folder() as scratch:
+        block = {"task": task, "trials": _TRIALS} if task_named(task).has_trials else {"task": task}
+        protocol = {"blocks": [block], task: dict(settings or {})}
+        loaded = small_study(scratch / "study", protocol) if study is None else load_study(study)
+        _hold_to_the_contract(task_named(task), loaded, scratch)
+    return None
+
+
+def _hold_to_the_contract(task: Task, study: Study, scratch: Path) -> None:
+    if task.name not in study.protocol.tasks:
+        raise GazeforageError(f"{study.folder} has no block of {task.name}.")
+    check_fit(study)
+    pilot = simulate(study, "chance", 2, out=scratch / "pilot")
+    logs = [log for session in Runs(pilot) for log in _logs(task, session)]
+    faults = [*_measure_faults(task), *(fault for log in logs for fault in _row_faults(task, log))]
+    if faults:
+        raise GazeforageError(*dict.fromkeys(faults))
+    export(pilot, scratch / "tables")
+    if logs and logs[0].ended is not None and logs[0].ended.duration_s is not None:
+        replay(pilot, "sim0001", scratch / "trial.png", trial=logs[0].started.trial, study=study.folder)
+
+
+def _logs(task: Task, session: RecordedSession) -> Iterator[TrialLog]:
+    """Yield the task's trials, once the rules have decided the same a second time."""
+    (segment,) = session.segments
+    try:
+        for _ in rerun(segment):
+            pass
+    except GazeforageError as error:
+        raise GazeforageError(
+            f"{task.name} decides otherwise when its journal is played again. List every class that it "
+            "records in `records`, and draw random numbers from `trial.rng()` only.",
+            str(error),
+        ) from None
+    log = None
+    for entry in segment.entries():
+        if isinstance(entry, TrialStarted) and entry.task == task.name:
+            log = RecordedTrial(entry, segment, ()).log
+        elif log is not None and isinstance(entry, Outcome):
+            log.add(entry)
+            if isinstance(entry, TrialEnded):
+                yield log
+                log = None
+
+
+def _measure_faults(task: Task) -> Iterator[str]:
+    numbers = {column.name for column in tables_with([task.name])["trials"] if column.kind != "text"}
+    for name in task.measures:
+        if name not in numbers:
+            yield f"`measures` of {task.name} has {name}, which is not a column of numbers in `trials`."
+
+
+def _row_faults(task: Task, whole: TrialLog) -> Iterator[str]:
+    columns = tables_with([task.name])
+    whole.tables = list(columns)
+    logs = [replace(whole, records=whole.records[:count], ended=None) for count in range(len(whole.records))]
+    for log in [whole, *logs]:
+        try:
+            rows = task.rows(log)
+        except Exception as error:  # someone else's code can fail in any way
+            when = "" if log is whole else " for a trial that was cut short, and so lacks its later records"
+            yield f"`rows` of {task.name} fails{when}: {error!r}."
+            continue
+        for table, its_rows in rows.items():
+            kinds = {column.name: column.kind for column in columns.get(table, ())}
+            cells = ((name, cell) for row in its_rows for name, cell in row.items() if name != "flags")
+            for name, cell in cells:
+                if name not in kinds:
+                    yield f"`rows` of {task.name} gives {name}, which `tables` does not list under {table}."
+                elif cell is not None and not isinstance(cell, _TYPES[kinds[name]]):
+                    yield f"{name} is a column of the kind {kinds[name]}, but holds a {type(cell).__name__}."

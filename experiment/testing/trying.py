@@ -1,0 +1,23 @@
+"""A small study in a temporary folder, for a check to play."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="gazeforage-check-") as folder:
+        yield Path(folder)
+
+
+def small_study(folder: Path, protocol: Mapping[str, Any]) -> Study:
+    folder.mkdir()
+    for name, settings in ((PROTOCOL_FILE, {"version": 2, **protocol}), (RIG_FILE, {"version": 1})):
+        (folder / name).write_text(json.dumps(settings, indent=2), encoding="utf-8")  # JSON is YAML
+    return load_study(folder)
