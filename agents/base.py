@@ -18,9 +18,9 @@ from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.geometry import Box, Point, Size
+from gazeforage.stimuli.geometry import Point, Size
 from gazeforage.stimuli.prompts import Circle, Click, Rating
-from gazeforage.stimuli.screen import Grid, Screen
+from gazeforage.stimuli.screen import Screen
 
 _METHODS = {"foraging": ("forage",), "search": ("search", "report")}
 
@@ -58,11 +58,13 @@ class View:
 class ArrayView(View):
     """A foraging trial. Gallery keys serve to look up pixels; a target's never equals a cell's."""
 
-    grid: Grid
+    grid: Any
+    """A `Grid`. With `plays_any_settings` it may be a `Scatter` as it stands now, with the same methods."""
     targets: tuple[str, ...]
     """Keys of the memorised pictures."""
     values: tuple[int, ...]
     clicks_left: int
+    """With no limit, a large number."""
     score: int = 0
     truth: Callable[[], Sequence[int]] = field(default=_no_oracle)
     """For each cell, the index into `targets` of what is there, or -1. Oracle-informed agents only.
@@ -73,13 +75,23 @@ class ArrayView(View):
 
 @dataclass(slots=True, kw_only=True)
 class SceneView(View):
-    """A search trial. `scene` and `cue` are gallery keys."""
+    """A search trial. `scene` and `cue` are gallery keys.
+
+    Only an agent with `plays_any_settings` meets several `cues`, `cue_words`, `answers` or an absent target.
+    """
 
     scene: str
     cue: str
     size_px: Size
-    truth: Callable[[], Box] = field(default=_no_oracle)
-    """The target's box. Oracle-informed agents only."""
+    cues: tuple[str, ...] = ()
+    """The keys of all the cued pictures. `cue` is the first, or empty if words are cued."""
+    cue_words: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+    """What `Move.answer` and `Report.answer` can be."""
+    visible: bool = True
+    """False between two looks."""
+    truth: Callable[[], Any] = field(default=_no_oracle)
+    """The target's `Box`, or None if it is absent. Oracle-informed agents only."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -122,6 +134,10 @@ class Move(NamedTuple):
     saccade_s: float = 0.04
     decision_map: NDArray[np.floating[Any]] | None = None
     """Non-negative preference for the next fixation, rows × columns, spread over the array or scene."""
+    leave: bool = False
+    """In foraging with `leave`: press the space bar when the dwell is over."""
+    answer: str | None = None
+    """In search with `answer_keys`: press the key of this answer when the dwell is over."""
 
 
 class Report(NamedTuple):
@@ -131,6 +147,10 @@ class Report(NamedTuple):
     y_px: float
     radius_px: float
     location_time_s: float = 1.7
+    answer: str | None = None
+    """One of the view's `answers`, if one is asked for. By default, any."""
+    confidence: float | None = None
+    """From 0 to 1, if a rating is asked for. By default, any."""
 
 
 class AgentOptions(BaseModel):
@@ -148,6 +168,8 @@ class Agent:
     oracle_informed: bool = False
     needs_targets: bool = True
     """Whether it can forage only for targets that it has been shown."""
+    plays_any_settings: bool = False
+    """If false, it is kept from what the published tasks lack, such as moving items and absent targets."""
     Options: ClassVar[type[AgentOptions]] = AgentOptions
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:

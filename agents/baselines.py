@@ -1,45 +1,15 @@
 """The untrained foragers of Wang et al. (2025). All click at every step."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
-from gazeforage.agents.pace import foraging_step
 from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation, standardised
 from gazeforage.agents.vf.similarity_agent import SimilarityAgent
 from gazeforage.agents.vision.foveation import Optics
-from gazeforage.protocols.trial_settings import TrialSettings
 
 TEMPERATURE = 0.1
-
-
-class RandomTarget(Agent):
-    """Clicks on any target that is left, whatever its value. In search it goes straight to the target."""
-
-    oracle_informed = True
-    needs_targets = False
-
-    def refusal(self, task: str, settings: TrialSettings) -> None:
-        """It plays every design of every task."""
-
-    def forage(self, views: Sequence[ArrayView]) -> list[Move]:
-        moves = []
-        for view in views:
-            targets = np.flatnonzero(np.array(view.truth()) >= 0)
-            cell = view.rng.choice(targets if len(targets) else len(view.grid.cells))
-            moves.append(foraging_step(view.settings, view.grid.box(int(cell)).centre, click=True))
-        return moves
-
-    def search(self, views: Sequence[SceneView]) -> list[Move]:
-        return [Move(*view.truth().centre) for view in views]
-
-    def report(self, views: Sequence[SceneView]) -> list[Report]:
-        boxes = [view.truth() for view in views]
-        return [Report(*box.centre, max(box.width, box.height) / 2) for box in boxes]
 
 
 class Rule(SimilarityAgent):

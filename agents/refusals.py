@@ -1,11 +1,13 @@
 """Finding, before a pilot starts, the parts of a design that its agents cannot play."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gazeforage.agents.base import Agent
 from gazeforage.agents.playing.player import part_for
 from gazeforage.protocols.design import described, every_block
+from gazeforage.protocols.prose import listed
 from gazeforage.protocols.schema import Protocol
+from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 
 _SHOWN = 10
@@ -16,7 +18,7 @@ class CannotPlay(GazeforageError):
 
 
 def refuse_what_cannot_be_played(
-    protocol: Protocol, agents: Mapping[str, Agent], names: Mapping[str, str]
+    protocol: Protocol, scenes: Sequence[Scene], agents: Mapping[str, Agent], names: Mapping[str, str]
 ) -> None:
     """`agents` and their `names` are by task."""
     refusals: dict[tuple[str, str], str] = {}
@@ -25,9 +27,10 @@ def refuse_what_cannot_be_played(
         task = block.entry.task
         agent = agents[task]
         for cell in block.cells:
-            reason = agent.refusal(task, cell.settings) or part_for(task).refusal(
-                agent, cell, protocol, blocks
-            )
+            part = part_for(task)
+            reason = agent.refusal(task, cell.settings) or part.refusal(agent, cell, protocol, blocks)
+            if not agent.plays_any_settings and (unusual := part.beyond_the_published(cell.settings, scenes)):
+                reason = f"it does not know {listed(unusual, 'or')}"
             if reason is not None:
                 where = f"block {block.source + 1}" + (f" ({described(cell.levels)})" if cell.levels else "")
                 refusals.setdefault((names[task], reason), where)
@@ -36,3 +39,13 @@ def refuse_what_cannot_be_played(
             f"The agent {name} cannot play {where}, because {why}." for (name, why), where in refusals.items()
         ]
         raise CannotPlay(*lines[:_SHOWN], "The agents chance and random-target play every design.")
+
+
+def refuse_what_cannot_be_followed(protocol: Protocol, scenes: Sequence[Scene]) -> None:
+    """Whichever the agent, it is led along recorded fixations only in trials like the published ones."""
+    for block in every_block(protocol):
+        for cell in block.cells:
+            if unusual := part_for(block.entry.task).beyond_the_published(cell.settings, scenes):
+                raise CannotPlay(
+                    f"No agent can be led along block {block.source + 1}, which has {listed(unusual)}."
+                )

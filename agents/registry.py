@@ -1,6 +1,6 @@
 """Agents by name: ours, and those that other packages add under the `gazeforage.agents` entry point."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
@@ -11,6 +11,7 @@ from gazeforage.agents.base import Agent
 from gazeforage.agents.refusals import refuse_what_cannot_be_played
 from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.schema import Protocol
+from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.gallery import Gallery
 
@@ -28,7 +29,7 @@ _BUILT_IN = {
     "nnibs": "nnelm.agent:NnIBS",
     "greedy": "nnelm.agent:Greedy",
     "chance": "chance:Chance",
-    "random-target": "baselines:RandomTarget",
+    "random-target": "chance:RandomTarget",
     "feat-only": "baselines:FeatOnly",
     "max-val": "baselines:MaxVal",
     "avg-val": "baselines:AvgVal",
@@ -90,10 +91,12 @@ def load_agent(
     gallery: Gallery,
     device: str = "auto",
     options: Mapping[str, Any] | None = None,
+    *,
+    scenes: Sequence[Scene] = (),
 ) -> Agent:
     """Return an agent that is ready to play. `forager+searcher` names one for each task.
 
-    Raises if it cannot play some part of the protocol, and names that part.
+    Raises if it cannot play some part of the protocol or of its `scenes`, and names that part.
     """
     if device not in DEVICES:
         raise GazeforageError(f"The device must be one of {', '.join(DEVICES)}; found {device}.")
@@ -113,7 +116,7 @@ def load_agent(
         )
         loaded[each] = kind(own, gallery, device, _options_for(kind, options or {}))
     agents = {task: loaded[each] for task, each in names.items()}
-    refuse_what_cannot_be_played(protocol, agents, names)
+    refuse_what_cannot_be_played(protocol, scenes, agents, names)
     return Team(agents) if len(loaded) > 1 else loaded.popitem()[1]
 
 

@@ -5,6 +5,7 @@ from .analysis.evaluate import evaluate as evaluate
 from .analysis.power.curve import PowerCurve as PowerCurve
 from .analysis.power.planning import power as power
 from .analysis.readers.foraging import read_foraging_clicks as read_foraging_clicks
+from .analysis.readers.hughes import read_hughes_foraging as read_hughes_foraging
 from .analysis.readers.visions import read_visions as read_visions
 from .analysis.replay.writing import replay as replay
 from .analysis.report.page import write_report as write_report
@@ -22,5 +23,6 @@ from .records.reading import read_tables as read_tables
 from .records.tables import Tables as Tables
 from .simulation.pilot import simulate as simulate
 from .study.creating import init_study as init_study
+from .study.creating import list_designs as list_designs
 from .study.loading import Study as Study
 from .study.loading import load_study as load_study

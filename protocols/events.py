@@ -10,9 +10,14 @@ from msgspec import Struct
 
 
 class Input(Struct, omit_defaults=True, kw_only=True, gc=False):
-    """Every input has `t_s`, when it occurred; it was received `lag_s` later."""
+    """Every input has `t_s`, when it occurred; it was received `lag_s` later.
+
+    While items drift, the window adds `frame_s`: the time for which it had drawn the frame that was on the
+    display at a press, a selection, a landing or the start of a fixation.
+    """
 
     lag_s: float = 0.0
+    frame_s: float | None = None
 
 
 class Begin(Input, tag="begin"):
@@ -36,6 +41,22 @@ class Tick(Input, tag="tick"):
 
 class Held(Input, tag="held"):
     """Gaze has stayed on the `Spot` of a screen for its dwell time, at this mean place."""
+
+    t_s: float
+    screen: int
+    x_px: float
+    y_px: float
+
+
+class Waited(Input, tag="waited"):
+    """With no tracker, the `Spot` of a screen has been up for long enough to look at it."""
+
+    t_s: float
+    screen: int
+
+
+class Dwelt(Input, tag="dwelt"):
+    """Gaze has stayed on one item for as long as the screen's prompt asks, and is now at this place."""
 
     t_s: float
     screen: int
@@ -112,4 +133,5 @@ class Abort(Input, tag="abort"):
     reason: str
 
 
-Event = Begin | Shown | Tick | Held | Saccade | Fixation | Blink | Press | Release | Key | Repeat | Abort
+_OfGaze = Held | Waited | Dwelt | Saccade | Fixation | Blink
+Event = Begin | Shown | Tick | _OfGaze | Press | Release | Key | Repeat | Abort

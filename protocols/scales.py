@@ -10,7 +10,9 @@ from gazeforage.stimuli.screen import Element, Outline, Screen, Text
 _DIGITS = tuple("123456789")
 
 
-def rating_screen(stage: Stage, question: str, points: int, labels: tuple[str, str]) -> Screen:
+def rating_screen(
+    stage: Stage, question: str, points: int, labels: tuple[str, str], *, name: str = "rating"
+) -> Screen:
     """Return a question over a row of numbered boxes, with a label under each end."""
     text_px = stage.settings.look.text_px
     area = _page_area(stage)
@@ -28,10 +30,10 @@ def rating_screen(stage: Stage, question: str, points: int, labels: tuple[str, s
     for label, direction in zip(labels, (-1, 1), strict=True):
         x_px = area.centre[0] + direction * reach_px
         elements.append(_words(stage, label, x_px, top + side + round(2.2 * text_px), label_px))
-    return _screen(stage, "rating", elements, boxes)
+    return _screen(stage, name, elements, boxes)
 
 
-def choice_screen(stage: Stage, question: str, choices: Sequence[str]) -> Screen:
+def choice_screen(stage: Stage, question: str, choices: Sequence[str], *, name: str = "choice") -> Screen:
     """Return a question over a column of boxes."""
     text_px = stage.settings.look.text_px
     area = _page_area(stage)
@@ -46,7 +48,7 @@ def choice_screen(stage: Stage, question: str, choices: Sequence[str]) -> Screen
         elements += _boxed(stage, choice, box)
         if with_keys:
             elements.append(_words(stage, str(number), left - text_px, box.centre[1], 2 * text_px))
-    return _screen(stage, "choice", elements, boxes)
+    return _screen(stage, name, elements, boxes)
 
 
 def _page_area(stage: Stage) -> Box:

@@ -53,7 +53,7 @@ class Session(Stage):
         self._can_skip = False
         self._instructions: dict[str, str] = {}
         self._previous: TrialSpec | None = None
-        self._log: TrialLog | None = None
+        self._next_due_s: float | None = None
         self._last_press: Press | None = None
         self._script = self._play()
         next(self._script, None)
@@ -66,7 +66,9 @@ class Session(Stage):
             if type(event) is Abort:
                 if self.trial is not None or (self._can_skip and event.status == "skipped"):
                     self._script.throw(Aborted(event))
-            elif not self._has_no_effect(event):
+            elif not self.is_passed_over(event):
+                if type(event) is Press:
+                    self._last_press = event
                 self._script.send(event)
         except StopIteration:
             pass
@@ -75,10 +77,8 @@ class Session(Stage):
         return outcomes
 
     def record(self, outcome: Outcome) -> None:
-        self.outcomes.append(outcome)
-        if self._log is not None:
-            self._log.add(outcome)
-        elif isinstance(outcome, StepPassed):
+        super().record(outcome)
+        if isinstance(outcome, StepPassed):
             self.progress = self.progress.after_step(outcome)
 
     def truth(self) -> Any:
@@ -114,18 +114,16 @@ class Session(Stage):
         elif type(event) is Held:
             trial.follow_held(event)
 
-    def _has_no_effect(self, event: Event) -> bool:
+    def is_passed_over(self, event: Event) -> bool:
+        """Return whether an input would have no effect: an early tick, or a press within the dead time."""
         if type(event) is Tick:
             return self.deadline_s is None or event.t_s < self.deadline_s
-        if type(event) is not Press or self.settings.dead_time_s is None:
-            return False
         first = self._last_press
-        if first is not None and first.button == event.button:
-            is_soon = event.t_s - first.t_s <= self.settings.dead_time_s
-            if is_soon and math.dist((first.x_px, first.y_px), (event.x_px, event.y_px)) <= SAME_PLACE_PX:
-                return True
-        self._last_press = event
-        return False
+        if type(event) is not Press or self.settings.dead_time_s is None or first is None:
+            return False
+        is_soon = event.t_s - first.t_s <= self.settings.dead_time_s
+        is_near = math.dist((first.x_px, first.y_px), (event.x_px, event.y_px)) <= SAME_PLACE_PX
+        return first.button == event.button and is_soon and is_near
 
     def _play(self) -> Script[None]:
         blocks = self.plan.blocks
@@ -182,7 +180,7 @@ class Session(Stage):
         entry = block.design.entry
         settings = block.design.settings
         self.block = block
-        self._previous = None
+        self._previous = self._next_due_s = None
         self.use(settings)
         instructions = task_of(block).instructions(block)
         if instructions and instructions != self._instructions.get(entry.task):
@@ -207,18 +205,18 @@ class Session(Stage):
         trial = self.plan.trial_at(position)
         if until is not None and until.time_s is not None:
             trial.time_left_s = until.time_s - self.progress.block_time_s
+        trial.due_s = self._next_due_s
         self.use(trial.settings)
         yield from self._skippable(task.before_trial(self, trial, self._previous))
         yield from self._await_devices(trial)
         self.progress = self.progress.after_start(trial.record)
-        if until is not None and until.mean is not None:
-            self._log = TrialLog(started=trial.record, settings=trial.settings, catalogue=trial.catalogue)
         self.trial = task.rules(self, trial)
         ended = yield from self.trial.run()
         ended.run_later = until is None and not self.trial.was_seen
-        if until is not None and until.mean is not None and self._log is not None:
-            ended.measure = _measure(until.mean, self._log, ended)
-        self.trial = self._log = None
+        if until is not None and until.mean is not None:
+            ended.measure = _measure(until.mean, trial.log_of([*self.trial_records, ended]))
+        self._next_due_s = self.trial.next_due_s
+        self.trial = None
         self._previous = trial
         self.record(ended)
         self.progress = self.progress.after_end(trial.record, ended)
@@ -237,6 +235,7 @@ class Session(Stage):
     def _wind_up(self, trial: TrialSpec, ended: TrialEnded) -> Script[None]:
         self.use(trial.settings)
         self.winding_up = True
+        self.block_is_over = self.progress.block != trial.record.block
         yield from task_named(trial.record.task).after_trial(self, trial, ended)
         self.winding_up = False
 
@@ -246,6 +245,7 @@ class Session(Stage):
         every = breaks.every_trials
         periodic = after_trial is not None and every is not None and after_trial % every == 0
         if (after_block or periodic) and self.next_visit == block.design.entry.visit:
+            self._next_due_s = None
             yield from hold(self, page(self.settings, self.settings.texts.rest), breaks.min_s)
             yield from go_on(self, page(self.settings, self.settings.texts.rest, waits=True))
 
@@ -278,11 +278,11 @@ def _located(progress: Progress, plan: Plan) -> Progress:
     return replace(progress, block=len(plan.blocks) + 1)
 
 
-def _measure(column: str, log: TrialLog, ended: TrialEnded) -> float | None:
+def _measure(column: str, log: TrialLog) -> float | None:
     """Return a complete trial's cell in a column of `trials`."""
-    if ended.status != "complete":
+    ended = log.ended
+    if ended is None or ended.status != "complete":
         return None
-    log.ended = ended
     row = {"duration_s": ended.duration_s, "score": ended.score, "n_fixations": len(log.fixations)}
     for own in task_named(log.started.task).rows(log).get("trials", ()):
         row |= own

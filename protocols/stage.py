@@ -61,6 +61,8 @@ class Stage:
         Width and height of the present trial's screens, which all share one origin at their top left.
     total_score
         Points so far, practice left out.
+    trial_records, block_is_over
+        For what follows a trial: its records, and whether it was the last of its block.
     """
 
     def __init__(self, settings: TrialSettings) -> None:
@@ -71,6 +73,8 @@ class Stage:
         self.timed_screens: set[int] = set()
         self.deadline_s: float | None = None
         self.outcomes: list[Outcome] = []
+        self.trial_records: list[Outcome] = []
+        self.block_is_over = False
 
     def use(self, settings: TrialSettings, size_px: Size | None = None, band_px: int = 0) -> None:
         """Take up other settings. Screens have the size of a page unless one is given."""
@@ -106,6 +110,12 @@ class Stage:
             ink=look.ink,
         )
 
+    def centred(self, text: str) -> Text:
+        """Return some words for the middle of the trial's screens."""
+        look = self.settings.look
+        width, height = self.size_px
+        return Text(text, width // 2, height // 2, look.text_px, look.ink, look.page_px[0])
+
     def show(self, screen: Screen) -> None:
         """Ask for a screen, without waiting for it to appear."""
         self.screen = screen
@@ -116,3 +126,4 @@ class Stage:
     def record(self, outcome: Outcome) -> None:
         """Write a record to the journal."""
         self.outcomes.append(outcome)
+        self.trial_records.append(outcome)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gazeforage.protocols.events import Held, Key, Press, Release, Repeat, Shown, Tick
+from gazeforage.protocols.events import Held, Key, Press, Release, Repeat, Shown, Tick, Waited
 from gazeforage.protocols.scales import choice_screen, rating_screen
 from gazeforage.protocols.stage import Script, Stage, tidy_s
 from gazeforage.stimuli.geometry import Box, Point
@@ -64,7 +64,7 @@ def await_gaze_once(stage: Stage, at_px: Point) -> Script[bool]:
     )
     while True:
         event = yield
-        if type(event) is Held and event.screen == stage.screen_id:
+        if isinstance(event, Held | Waited) and event.screen == stage.screen_id:
             return True
         if type(event) is Repeat:
             return False
@@ -72,7 +72,7 @@ def await_gaze_once(stage: Stage, at_px: Point) -> Script[bool]:
 
 def go_on(stage: Stage, screen: Screen) -> Script[Response]:
     """Show `screen` until the space bar is pressed."""
-    return (yield from _answered(stage, replace(screen, prompt=GoOn())))
+    return (yield from await_answer(stage, replace(screen, prompt=GoOn())))
 
 
 def await_key(
@@ -101,13 +101,13 @@ def await_click(
 
 def rate(stage: Stage, question: str, points: int, labels: tuple[str, str]) -> Script[Response]:
     """Ask `question` on a scale of `points`, with `labels` at its ends. `value` is the point, from 1."""
-    response = yield from _answered(stage, rating_screen(stage, question, points, labels))
+    response = yield from await_answer(stage, rating_screen(stage, question, points, labels))
     return response._replace(value=response.value + 1)
 
 
 def choose(stage: Stage, question: str, choices: Sequence[str]) -> Script[Response]:
     """Ask `question` with `choices` to click on. `value` is the index of the one chosen."""
-    return (yield from _answered(stage, choice_screen(stage, question, choices)))
+    return (yield from await_answer(stage, choice_screen(stage, question, choices)))
 
 
 def size_circle(stage: Stage, screen: Screen, at_px: Point, circle: Circle | None = None) -> Script[Response]:
@@ -146,7 +146,8 @@ def size_circle(stage: Stage, screen: Screen, at_px: Point, circle: Circle | Non
             return Response(event.t_s, tidy_s(event.t_s - shown_s), value=ring.at(event.t_s).radius_px)
 
 
-def _answered(stage: Stage, screen: Screen) -> Script[Response]:
+def await_answer(stage: Stage, screen: Screen) -> Script[Response]:
+    """Show `screen` until its own prompt is answered."""
     shown_s = yield from present(stage, screen)
     return (yield from answer_to(stage, shown_s))
 

@@ -15,7 +15,9 @@ _COMMON = {
         first_release(
             "slot_freed", "boolean", "Whether the slot was given up, for another participant to fill."
         ),
-        first_release("tracker", "text", "Source of gaze: `eyelink`, `mouse` (a rehearsal) or `agent`."),
+        first_release(
+            "tracker", "text", "Source of gaze: `eyelink`, `none`, `mouse` (a rehearsal) or `agent`."
+        ),
         first_release(
             "status",
             "text",
@@ -72,6 +74,8 @@ _COMMON = {
             "integer",
             "Which of the session's tracker set-ups came last before the trial, from 1.",
         ),
+        Column("window_lag_s", "number", "With a `window`: the median age of its gaze sample at each flip."),
+        Column("window_lag_max_s", "number", "The greatest such age. The display's own delay comes on top."),
     ),
     "fixations": (
         PARTICIPANT,

@@ -82,14 +82,12 @@ class BlockPlan:
 
 @dataclass(frozen=True)
 class Summary:
-    """What `check` and the report say of a block.
+    """What `check` says of a block.
 
     Attributes
     ----------
     label
         A few words on its trials, such as their condition.
-    methods
-        A sentence for the report's Methods.
     trial_s, opening_s
         About how long a person takes over each trial, and before the first.
     sizes_px
@@ -99,7 +97,6 @@ class Summary:
     """
 
     label: str = ""
-    methods: str = ""
     trial_s: float = 5.0
     opening_s: float = 0.0
     sizes_px: Mapping[str, Sequence[tuple[int, ...]]] = field(default_factory=dict)
@@ -171,6 +168,15 @@ class Task(ABC):
         """Yield the faults of one kind of trial, whose settings are `cell.settings`."""
         yield from ()
 
+    def methods(self, settings: TrialSettings, catalogue: Catalogue, distance_px: float) -> list[str]:
+        """Return sentences on one kind of trial, for the report's Methods. By default, its settings."""
+        own = ", ".join(f"{name} = {value}" for name, value in settings.of(self.name))
+        return [f"The task {self.name} ran with {own}." if own else f"The task was {self.name}."]
+
+    def use_of_gaze(self, settings: TrialSettings, catalogue: Catalogue) -> str | None:
+        """Return what in a kind of trial cannot do without a tracker; or None, to allow `tracker: none`."""
+        return f"the task {self.name}" if self.has_trials else None
+
     def extents(self, settings: TrialSettings, catalogue: Catalogue) -> Iterator[Extent]:
         """Yield what must fit on the display, besides a page."""
         yield from ()
@@ -192,7 +198,7 @@ class Task(ABC):
         return trial
 
     def describe(self, block: BlockPlan, catalogue: Catalogue) -> Summary:
-        """Return what `check` and the report say of `block`."""
+        """Return what `check` says of `block`."""
         return Summary()
 
     def totals(self, blocks: Sequence[BlockPlan]) -> list[str]:
@@ -237,7 +243,7 @@ class Task(ABC):
 
     def assets(self, trial: TrialSpec) -> Iterable[Element]:
         """Return what `trial` may draw, to be made ready before it. By default, found by playing a copy."""
-        return [element for screen in screens_of_trial(self, trial) for element in screen.elements]
+        return dict.fromkeys(each for screen in screens_of_trial(self, trial) for each in screen.elements)
 
     # Afterwards
 

@@ -1,4 +1,4 @@
-"""Every word that a participant reads."""
+"""The words that a participant reads, and that a protocol can replace."""
 
 import re
 from collections.abc import Sequence
@@ -45,6 +45,18 @@ _ENGLISH = {
     "end_of_visit": "That is all for today. Thank you, and see you next time!",
     "click_or_key": "Click on your answer, or press its number.",
     "click_answer": "Click on your answer.",
+    "travel": "On the way to the next patch.",
+    "restart": "That was not a target. The trial starts again.",
+    "presence": "Was it in the scene?",
+    "present": "Present",
+    "absent": "Absent",
+    "answer_now": "Please answer.",
+    "confidence": "How sure are you?",
+    "unsure": "Guessing",
+    "sure": "Certain",
+    "right": "Right.",
+    "wrong": "Wrong.",
+    "was_absent": "It was not in the scene.",
 }
 _SPANISH = {
     "foraging_instructions": (
@@ -81,6 +93,18 @@ _SPANISH = {
     "end_of_visit": "Eso es todo por hoy. ¡Muchas gracias, y hasta la próxima!",
     "click_or_key": "Haga clic en su respuesta o pulse su número.",
     "click_answer": "Haga clic en su respuesta.",
+    "travel": "De camino a la siguiente zona.",
+    "restart": "Eso no era un objetivo. El ensayo empieza de nuevo.",
+    "presence": "¿Estaba en la escena?",
+    "present": "Presente",
+    "absent": "Ausente",
+    "answer_now": "Responda, por favor.",
+    "confidence": "¿Qué seguridad tiene?",
+    "unsure": "Ninguna",
+    "sure": "Total",
+    "right": "Correcto.",
+    "wrong": "Incorrecto.",
+    "was_absent": "No estaba en la escena.",
 }
 LANGUAGES = {"en": _ENGLISH, "es": _SPANISH}
 
@@ -109,6 +133,18 @@ class Texts(Settings):
     end_of_visit: str
     click_or_key: str
     click_answer: str
+    travel: str
+    restart: str
+    presence: str
+    present: str
+    absent: str
+    answer_now: str
+    confidence: str
+    unsure: str
+    sure: str
+    right: str
+    wrong: str
+    was_absent: str
 
     @field_validator("*")
     @classmethod
@@ -123,11 +159,12 @@ class Texts(Settings):
         return text
 
 
-def fill(text: str, **numbers: float | Sequence[float]) -> str:
+def fill(text: str, **numbers: float | str | Sequence[float | str]) -> str:
     """Put numbers in place of `{placeholders}`; several, as `10/20`. Any other braces are plain text."""
 
     def written(match: re.Match[str]) -> str:
         given = numbers[match[1]]
-        return "/".join(f"{number:.12g}" for number in (given if isinstance(given, Sequence) else [given]))
+        several = [given] if isinstance(given, str | int | float) else given
+        return "/".join(each if isinstance(each, str) else f"{each:.12g}" for each in several)
 
     return _PLACEHOLDER.sub(written, text)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -39,6 +39,8 @@ class TrialSpec:
         The size of all its screens, and the room above them for a status line. By default, a page.
     time_left_s
         What is left of its block's `until.time_s`, or infinity.
+    due_s
+        If it follows the last trial without a halt, when its stimulus is due. There is then no drift check.
     """
 
     record: TrialStarted
@@ -49,10 +51,28 @@ class TrialSpec:
     size_px: Size
     band_px: int = 0
     time_left_s: float = math.inf
+    due_s: float | None = None
 
     def changed(self, **changes: Any) -> dict[str, Any]:
         """Return its fields with some changed, from which to make a task's own subclass."""
         return vars(self) | changes
+
+    def log_of(self, outcomes: Iterable[Outcome]) -> "TrialLog":
+        """Return what was recorded while it was played, as its task's `rows` takes it."""
+        log = TrialLog(started=self.record, settings=self.settings, catalogue=self.catalogue)
+        for outcome in outcomes:
+            if outcome is not self.record:
+                log.add(outcome)
+        return log
+
+
+class Landing(NamedTuple):
+    """Since when the eyes have rested, and where."""
+
+    t_s: float
+    x_px: float
+    y_px: float
+    frame_s: float | None = None
 
 
 class SaccadeMade(NamedTuple):
@@ -84,6 +104,8 @@ class TrialLog:
         What the task recorded outside trials, earlier in the block and in the same launch.
     tables
         The names of the tables that are wanted. Rows for any other are passed over.
+    has_gaze
+        False if there was no tracker.
     """
 
     started: Any
@@ -95,6 +117,7 @@ class TrialLog:
     saccades: list[SaccadeMade] = field(default_factory=list)
     block_records: Sequence[Outcome] = ()
     tables: Collection[str] = ("trials",)
+    has_gaze: bool = True
 
     def add(self, outcome: Outcome) -> None:
         """Take one of the records that follow `started`."""
@@ -125,6 +148,8 @@ class TrialRules(ABC):
         What to show screens on, the `TrialSpec`, and its settings.
     score
         Set it if the trial gives points.
+    gaze_px
+        Where the eyes last came to rest, or None if that is not known.
     landings
         Where each saccade since the start dot has landed, in stimulus pixels. Blinks are left out.
     """
@@ -134,6 +159,7 @@ class TrialRules(ABC):
         self.trial = trial
         self.settings = trial.settings
         self.score: int | None = None
+        self.gaze_px: Point | None = None
         self.landings: list[Point] = []
         self.onset_s = math.inf
         self.offset_s = math.inf
@@ -141,7 +167,9 @@ class TrialRules(ABC):
         """The longest that the stimulus can stay, for the operator's view."""
         self.ended = TrialEnded(trial.record.trial, "complete", "")
         """The last record, which `run` fills in."""
-        self._resting: tuple[float, float, float] | None = None  # since when, and where
+        self.next_due_s: float | None = None
+        """Set it, as a time on the session clock, if the next trial is to follow without a halt."""
+        self._resting: Landing | None = None
 
     @abstractmethod
     def play(self) -> Script[str]:
@@ -151,8 +179,8 @@ class TrialRules(ABC):
         """Return where the targets are now, for an oracle-informed agent."""
         return None
 
-    def annotate(self, fixation: Fixated, start_s: float) -> None:  # noqa: B027 - optional
-        """Add what the task knows about a fixation that began at `start_s` on the session clock."""
+    def annotate(self, fixation: Fixated, start_s: float, frame_s: float) -> None:  # noqa: B027 - optional
+        """Add what the task knows about a fixation that began at `start_s`, on the frame for `frame_s`."""
 
     def run(self) -> Script[TrialEnded]:
         """Play the trial from its first record, however it ends. The caller writes the last."""
@@ -160,6 +188,7 @@ class TrialRules(ABC):
         ended = self.ended
         stage.use(self.settings, self.trial.size_px, self.trial.band_px)
         stage.timed_screens.clear()
+        stage.trial_records = []
         stage.record(self.trial.record)
         try:
             ended.end_reason = yield from self.play()
@@ -194,26 +223,30 @@ class TrialRules(ABC):
 
     def follow_held(self, held: Held) -> None:
         if held.screen == self.stage.screen_id and self.onset_s == math.inf:
-            self._resting = (held.t_s, held.x_px, held.y_px)
+            self._resting = Landing(held.t_s, held.x_px, held.y_px)
+            self.gaze_px = (held.x_px, held.y_px)
             self.landings.clear()
 
     def follow_saccade(self, saccade: Saccade) -> None:
         self._leave(saccade.onset_s)
+        self.gaze_px = None
         if saccade.x_px is not None and saccade.y_px is not None:
-            self._resting = (saccade.t_s, saccade.x_px, saccade.y_px)
+            self.gaze_px = (saccade.x_px, saccade.y_px)
+            self._resting = Landing(saccade.t_s, saccade.x_px, saccade.y_px, saccade.frame_s)
             if not saccade.blink:
                 self.landings.append((saccade.x_px, saccade.y_px))
 
     def follow_fixation(self, fixation: Fixation) -> None:
         """The tracker's own account of a fixation replaces what its landing suggested."""
-        self._resting = (fixation.onset_s, fixation.x_px, fixation.y_px)
+        self._resting = Landing(fixation.onset_s, fixation.x_px, fixation.y_px, fixation.frame_s)
+        self.gaze_px = (fixation.x_px, fixation.y_px)
         self._leave(fixation.t_s)
 
     def _leave(self, end_s: float) -> None:
         """Record the present fixation, as far as it overlaps the stimulus."""
         if self._resting is None:
             return
-        start_s, x_px, y_px = self._resting
+        start_s, x_px, y_px, frame_s = self._resting
         self._resting = None
         clipped = start_s <= self.onset_s or end_s >= self.offset_s
         if clipped:
@@ -221,5 +254,5 @@ class TrialRules(ABC):
             end_s = min(end_s, self.offset_s)
         if start_s <= end_s and start_s < math.inf:
             fixation = Fixated(x_px, y_px, tidy_s(start_s - self.onset_s), tidy_s(end_s - start_s), clipped)
-            self.annotate(fixation, start_s)
+            self.annotate(fixation, start_s, start_s if frame_s is None else frame_s)
             self.stage.record(fixation)

@@ -25,14 +25,24 @@ class Item(Struct, frozen=True, array_like=True):
     held_out: bool = False
 
 
+class Illustration(Struct, frozen=True, array_like=True):
+    """Any other picture that a task shows, as on a page. Its gallery key is `picture/` and its name."""
+
+    name: str
+    digest: str
+    size_px: Size
+
+
 class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """A search scene, in the pixels at which it is shown: the file's own times `scale`."""
 
     name: str
     digest: str
     size_px: Size
-    target: Box
-    cue_px: Size
+    target: Box | None
+    """None if the target is absent."""
+    cue_px: Size | None
+    """None if it has no one picture of its target."""
     start_px: Point
     scale: float = 1.0
     condition: str | None = None
@@ -41,14 +51,12 @@ class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     """Its own budget, in place of the protocol's."""
     version_of: str | None = None
     """Scenes with the same name here are versions of one, of which a participant sees one."""
-
-
-class Illustration(Struct, frozen=True, array_like=True):
-    """Any other picture that a task shows, as on a page. Its gallery key is `picture/` and its name."""
-
-    name: str
-    digest: str
-    size_px: Size
+    cue_words: tuple[str, ...] = ()
+    cue_files: tuple[Illustration, ...] = ()
+    """If several objects are cued. Like `preview`, each is in the gallery under its digest."""
+    preview: Illustration | None = None
+    objects: tuple[str, ...] = ()
+    """Of a built-in scene, if they are needed: the name of its target, and of pictures that are not in it."""
 
 
 Stimulus = Item | Scene | Illustration

@@ -8,13 +8,14 @@ from PIL import Image
 from gazeforage.stimuli.catalogue import Scene, digest_of
 from gazeforage.stimuli.gallery import Source, key_of
 from gazeforage.stimuli.geometry import Box
-from gazeforage.stimuli.pool import builtin_cutouts
+from gazeforage.stimuli.pool import Cutout, builtin_cutouts
 from gazeforage.stimuli.scenes import SceneSet, crop, start_for
 
 SIZE_PX = (1024, 768)
 TARGET_PX = 72
 _DRAWING_VERSION = "1"  # part of each digest: raise it if the pixels change
 _GRID = (15, 11)
+_N_CELLS = _GRID[0] * _GRID[1]
 
 
 def _uniform(number: int, stream: int, *shape: int) -> np.ndarray:
@@ -26,18 +27,27 @@ def _target_box(number: int) -> Box:
     return Box(left, top, TARGET_PX, TARGET_PX)
 
 
-def _draw(number: int) -> Image.Image:
-    """Strew different pictures over a mottled ground, and lay the target on top so that it is whole."""
-    cutouts, box = builtin_cutouts(), _target_box(number)
+def _cutouts(number: int) -> list[Cutout]:
+    """Return all the pictures in a scene's own order: its target, one for each cell, and those left out."""
+    cutouts = builtin_cutouts()
+    return [cutouts[index] for index in np.argsort(_uniform(number, 3, len(cutouts)))]
+
+
+def _draw(number: int, *, is_absent: bool = False) -> Image.Image:
+    """Strew different pictures over a mottled ground, and lay the target on top so that it is whole.
+
+    If it is absent, another picture lies there.
+    """
+    box = _target_box(number)
     ground = 120 + 70 * _uniform(number, 1, 6, 8, 1) + 45 * _uniform(number, 2, 6, 8, 3)
     canvas = Image.fromarray(ground.astype(np.uint8)).resize(SIZE_PX, Image.Resampling.BICUBIC)
-    target, *others = (cutouts[index].image for index in np.argsort(_uniform(number, 3, len(cutouts))))
-    for cell, (across, down, size, tilt) in enumerate(_uniform(number, 4, _GRID[0] * _GRID[1], 4)):
+    target, *others = (cutout.image for cutout in _cutouts(number))
+    for cell, (across, down, size, tilt) in enumerate(_uniform(number, 4, _N_CELLS, 4)):
         row, column = divmod(cell, _GRID[0])
         x_px, y_px = (column + across) * SIZE_PX[0] / _GRID[0], (row + down) * SIZE_PX[1] / _GRID[1]
         if not box.contains(x_px, y_px, margin_px=8):
             _lay(canvas, others[cell], x_px, y_px, size, tilt)
-    _lay(canvas, target, *box.centre, 0.5, _uniform(number, 5, 1)[0])
+    _lay(canvas, others[_N_CELLS] if is_absent else target, *box.centre, 0.5, _uniform(number, 5, 1)[0])
     return canvas
 
 
@@ -50,7 +60,20 @@ def _lay(
     canvas.paste(image, (round(x_px - image.width / 2), round(y_px - image.height / 2)), image)
 
 
-def generate_scenes(count: int, *, min_start_distance_px: float) -> SceneSet:
+def absent_key(name: str) -> str:
+    """Return the gallery key of a built-in scene without its target."""
+    return f"without-target/{name}"
+
+
+def _objects(number: int, count: int) -> tuple[str, ...]:
+    if count == 0:
+        return ()
+    target, *others = (cutout.item.name for cutout in _cutouts(number))
+    return (target, *others[_N_CELLS + 1 :])[:count]
+
+
+def generate_scenes(count: int, *, min_start_distance_px: float, n_objects: int = 0) -> SceneSet:
+    """`n_objects` is how many `objects` each scene is to name."""
     pictures = digest_of(*(cutout.item.digest for cutout in builtin_cutouts()))
     scenes = []
     sources: dict[str, Source] = {}
@@ -59,6 +82,12 @@ def generate_scenes(count: int, *, min_start_distance_px: float) -> SceneSet:
         image = Source(digest_of(name, _DRAWING_VERSION, pictures), partial(_draw, number))
         cue = Source(digest_of(image.digest, "cue"), partial(crop, image, target))
         start_px = start_for(name, SIZE_PX, target, min_start_distance_px)
-        scenes.append(Scene(name, image.digest, SIZE_PX, target, (TARGET_PX, TARGET_PX), start_px))
+        objects = _objects(number, n_objects)
+        scenes.append(
+            Scene(name, image.digest, SIZE_PX, target, (TARGET_PX, TARGET_PX), start_px, objects=objects)
+        )
+        sources[absent_key(name)] = Source(
+            digest_of(image.digest, "absent"), partial(_draw, number, is_absent=True)
+        )
         sources |= {key_of("scene", name): image, key_of("cue", name): cue}
     return SceneSet(tuple(scenes), sources)

@@ -9,12 +9,23 @@ from PIL import Image
 
 from gazeforage.stimuli.catalogue import Illustration, Item, Scene, digest_of
 
-Kind = Literal["item", "scene", "cue", "saliency", "picture"]
+Kind = Literal["item", "scene", "cue", "saliency", "picture", "cutout"]
+_SMALL = ("item/", "cutout/", "object/", "shape/")
 
 
 def key_of(kind: Kind, name: str) -> str:
     """Return the gallery key of a pool picture, or of a scene's image, cue or saliency map."""
     return f"{kind}/{name}"
+
+
+def file_key(picture: Illustration) -> str:
+    """Return the gallery key of a scene's preview, or of one of its several cues."""
+    return f"file/{picture.digest}"
+
+
+def is_small(key: str) -> bool:
+    """Return whether a picture is one of which many are shown at once."""
+    return key.startswith(_SMALL)
 
 
 def name_of(key: str) -> str:
@@ -38,7 +49,7 @@ class Stimuli(NamedTuple):
 
 
 def remembered_key(key: str) -> str:
-    """Return the key by which an agent knows a picture that it has memorised.
+    """Return the key by which an agent knows a picture whose name would give something away.
 
     It gives the same pixels, but cannot be matched with the key of anything on the display.
     """
@@ -48,8 +59,9 @@ def remembered_key(key: str) -> str:
 class Gallery:
     """The pixels of a study's stimuli. It knows nothing of targets, so agents may hold it.
 
-    Items are RGB squares on white. Scenes and cues are RGB, at the scene's displayed scale. Saliency
-    maps are mode F, of any size. Callers must not draw on what they are given.
+    Items are RGB squares on white, and shapes and cut-outs RGBA squares. Scenes and cues are RGB, at
+    the scene's displayed scale. Saliency maps are mode F, of any size.
+    Callers must not draw on what they are given.
     """
 
     def __init__(self, sources: Mapping[str, Source], font: Path | None = None) -> None:
@@ -59,15 +71,11 @@ class Gallery:
         self._load_item = lru_cache(maxsize=1024)(self._read)
 
     def _read(self, key: str) -> Image.Image:
-        return self._source(key).load()
-
-    def _source(self, key: str) -> Source:
-        return self._remembered[key] if key.startswith("remembered/") else self._sources[key]
+        return self._sources[key].load()
 
     @cached_property
-    def _remembered(self) -> dict[str, Source]:
-        items = {remembered_key(key): self._sources[key] for key in self.keys("item")}
-        return {key: Source(digest_of("remembered", each.digest), each.load) for key, each in items.items()}
+    def _key_behind(self) -> dict[str, str]:
+        return {remembered_key(key): key for key in self._sources}
 
     def renamed(self, keys: Mapping[str, str]) -> "Gallery":
         """Return a gallery in which each of `keys` has the picture that its value has here, if any.
@@ -83,15 +91,18 @@ class Gallery:
         return Gallery(moved | kept, self.font)
 
     def __contains__(self, key: str) -> bool:
-        return key in self._sources or key in self._remembered
+        return key in self._sources or key in self._key_behind
 
     def keys(self, kind: Kind) -> list[str]:
         """Return the keys of one kind, in a stable order."""
         return [key for key in self._sources if key.startswith(key_of(kind, ""))]
 
     def image(self, key: str) -> Image.Image:
-        return self._load_item(key) if key.startswith(("item/", "remembered/")) else self._load(key)
+        key = self._key_behind.get(key, key) if key.startswith("remembered/") else key
+        return self._load_item(key) if is_small(key) else self._load(key)
 
     def digest(self, key: str) -> str:
         """Return a content digest, for caching features."""
-        return self._source(key).digest
+        if key.startswith("remembered/"):
+            return digest_of("remembered", self._sources[self._key_behind[key]].digest)
+        return self._sources[key].digest

@@ -43,6 +43,12 @@ class PictureFile(NamedTuple):
         with self._upright() as image:
             return _on_white(image).resize(size_px or image.size, Image.Resampling.LANCZOS)
 
+    def rgba(self, size_px: Size) -> Image.Image:
+        """Return the picture at a size, with its transparency."""
+        with self._upright() as image:
+            whole = image if image.has_transparency_data and image.mode[0] != "I" else _on_white(image)
+            return whole.convert("RGBA").resize(size_px, Image.Resampling.LANCZOS)
+
     def levels(self) -> Image.Image:
         """Return the grey levels at their full depth."""
         with self._upright() as image:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gazeforage.stimuli.arrays import Array
 from gazeforage.stimuli.geometry import Box, Colour, Size, extent_px
 from gazeforage.stimuli.render import Renderer
-from gazeforage.stimuli.screen import Element, Grid, Number, Picture, Screen, Text
+from gazeforage.stimuli.screen import Element, GazeWindow, Number, Picture, Screen, Text
 from gazeforage.stimuli.typesetting import bounds_of
 
 MIN_SIZE_PX = 9
@@ -165,8 +166,10 @@ def _boxes(element: Element, renderer: Renderer) -> list[Box]:
         return [bounds_of(line.ink) for line in renderer.lines(element) if line.ink]
     if isinstance(element, Picture):
         return [element.box]
-    if isinstance(element, Grid):
-        return [Box(0, 0, element.columns * element.cell_px, element.rows * element.cell_px)]
+    if isinstance(element, GazeWindow):
+        return [element.picture.box]
+    if isinstance(element, Array):
+        return [Box(0, 0, *element.size_px)]
     boxes = []
     for image, left, top in renderer.patches(element):
         inked = image.getbbox() if image.mode == "RGBA" else (0, 0, *image.size)
@@ -184,7 +187,9 @@ def _meet(one: Box, other: Box) -> bool:
 def _describe(element: Element) -> str:
     if isinstance(element, Text):
         return f"the text {_quoted(element.text)}"
-    return {Number: "a number", Picture: "a picture", Grid: "the array"}.get(type(element), "a shape")
+    if isinstance(element, Array):
+        return "the array"
+    return {Number: "a number", Picture: "a picture"}.get(type(element), "a shape")
 
 
 def _quoted(text: str) -> str:

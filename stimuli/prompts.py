@@ -31,6 +31,12 @@ class Click(Prompt, frozen=True, kw_only=True):
     boxes: tuple[Box, ...] = ()
 
 
+class Dwell(Prompt, frozen=True, kw_only=True):
+    """Gaze that stays on one item of the screen's array for `dwell_s`."""
+
+    dwell_s: float
+
+
 class Rating(Prompt, frozen=True, kw_only=True):
     """A point of a scale, or one of some choices: a click on its box, or the key in the same place."""
 

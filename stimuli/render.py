@@ -6,14 +6,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
+from gazeforage.stimuli.arrays import Grid, Scatter
 from gazeforage.stimuli.fonts import Font
 from gazeforage.stimuli.fonts import default_font as default_font
-from gazeforage.stimuli.gallery import Gallery
+from gazeforage.stimuli.gallery import Gallery, is_small
 from gazeforage.stimuli.geometry import Box, Colour, Size
-from gazeforage.stimuli.screen import Disc, Element, Grid, Number, Outline, Picture, Ring, Screen, Text
+from gazeforage.stimuli.screen import Disc, Element, GazeWindow, Number, Outline, Picture, Ring, Screen, Text
 from gazeforage.stimuli.typesetting import SetLine, bounds_of, digit_mask, mask_of, set_text
+
+GREY: Colour = (128, 128, 128)
 
 
 class Patch(NamedTuple):
@@ -22,6 +25,16 @@ class Patch(NamedTuple):
     image: Image.Image
     left: int
     top: int
+
+
+class WindowLayers(NamedTuple):
+    clear: Image.Image
+    cover: Image.Image
+    grey: Image.Image
+
+    def around(self, window: GazeWindow) -> tuple[Image.Image, Image.Image]:
+        """Return what is seen outside the circle, and inside it."""
+        return (self.cover, self.clear) if window.hides == "outside" else (self.clear, self.cover)
 
 
 def _inked(mask: Image.Image, colour: Colour) -> Image.Image:
@@ -50,6 +63,8 @@ class Renderer:
         """A pool picture at a size."""
         self.glyph = lru_cache(maxsize=256)(self._draw_glyph)
         """A digit or minus sign, given its size and colour. All have the same width."""
+        self.window_layers = lru_cache(maxsize=1)(self._draw_layers)
+        """What a `GazeWindow` is made of, given its picture and blur."""
         self._text = lru_cache(maxsize=8)(self._draw_text)
 
     def render(self, screen: Screen, display_px: Size | None = None) -> Image.Image:
@@ -65,12 +80,15 @@ class Renderer:
         """Yield the images that an element is made of."""
         match element:
             case Picture(key, box):
-                resize = self.tile if key.startswith("item/") else self._resized
+                resize = self.tile if is_small(key) else self._resized
                 yield Patch(resize(key, (box.width, box.height)), box.left, box.top)
-            case Grid(cell_px=side):
+            case Grid() | Scatter():
                 for cell, item in enumerate(element.cells):
                     if item is not None:
-                        yield Patch(self.tile(item, (side, side)), *element.box(cell)[:2])
+                        box = element.box(cell)
+                        yield Patch(self.tile(item, (box.width, box.height)), box.left, box.top)
+            case GazeWindow():
+                yield self._through(element)
             case Text():
                 yield self._text(element)
             case Number(value, x_px, y_px, size_px, colour, anchor):
@@ -91,6 +109,25 @@ class Renderer:
                 yield _annulus(x, y, -1, radius_px, colour)
             case Ring(x, y, radius, width_px, colour):
                 yield _annulus(x, y, radius - width_px / 2, radius + width_px / 2, colour)
+
+    def _through(self, window: GazeWindow) -> Patch:
+        box = window.picture.box
+        layers = self.window_layers(window.picture, window.blur_px)
+        if window.gaze_px is None:
+            return Patch(layers.grey, box.left, box.top)
+        outside, inside = layers.around(window)
+        circle = _annulus(
+            window.gaze_px[0] - box.left, window.gaze_px[1] - box.top, -1, window.radius_px, GREY
+        )
+        mask = Image.new("L", inside.size)
+        mask.paste(circle.image.getchannel("A"), (circle.left, circle.top))
+        return Patch(Image.composite(inside, outside, mask), box.left, box.top)
+
+    def _draw_layers(self, picture: Picture, blur_px: int | None) -> WindowLayers:
+        clear = self._resized(picture.key, (picture.box.width, picture.box.height))
+        grey = Image.new("RGB", clear.size, GREY)
+        cover = grey if blur_px is None else clear.filter(ImageFilter.GaussianBlur(blur_px))
+        return WindowLayers(clear, cover, grey)
 
     def _resized(self, key: str, size_px: Size) -> Image.Image:
         image = self._gallery.image(key)

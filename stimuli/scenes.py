@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from gazeforage.stimuli.catalogue import Scene, digest_of
+from gazeforage.stimuli.catalogue import Illustration, Scene, digest_of
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import composed, folded
-from gazeforage.stimuli.gallery import Source, key_of
+from gazeforage.stimuli.gallery import Source, file_key, key_of
 from gazeforage.stimuli.geometry import Box, Point, Size
-from gazeforage.stimuli.images import scaled, shrink_to_fit
+from gazeforage.stimuli.images import PictureFile, scaled, shrink_to_fit
 from gazeforage.stimuli.saliency import load_saliency
 from gazeforage.stimuli.scene_files.annotations import read_annotations
 from gazeforage.stimuli.scene_files.given import GivenScene
@@ -32,14 +32,19 @@ class SceneSet(NamedTuple):
 
 
 def load_scenes(
-    path: Path, *, within_px: Size | None, min_start_distance_px: float, saliency: Path | None = None
+    path: Path,
+    *,
+    within_px: Size | None,
+    min_start_distance_px: float,
+    saliency: Path | None = None,
+    version: int = 1,
 ) -> SceneSet:
     """Return the scenes of a table, a ViSioNS folder, or LabelMe or COCO files; or raise all their faults.
 
-    `saliency` is a folder with a map for each.
+    `saliency` is a folder with a map for each. `version` is the protocol's.
     """
     faults = Faults()
-    described = _described(path, faults)
+    described = _described(path, faults, version)
     files = [_parts(given.image.path, path if path.is_dir() else path.parent) for given in described]
     names = _numbered(_told_apart(files))
     # A start dot is drawn from the file's name alone, so that it stays where release 0.1.0 put it.
@@ -50,11 +55,7 @@ def load_scenes(
         with faults.collect(given.where):
             scene = _placed(name, start_seed, given, within_px, min_start_distance_px)
             scenes.append(scene)
-            image = Source(
-                digest_of(given.image.digest, str(scene.size_px)), partial(given.image.rgb, scene.size_px)
-            )
-            cue = partial(given.cue.rgb, scene.cue_px) if given.cue else partial(crop, image, scene.target)
-            sources |= {key_of("scene", name): image, key_of("cue", name): Source(scene.digest, cue)}
+            sources |= _sources(scene, given)
     faults.raise_any()
     _warn_of_like_conditions(path, scenes)
     if saliency is not None:
@@ -62,12 +63,12 @@ def load_scenes(
     return SceneSet(tuple(scenes), sources)
 
 
-def _described(path: Path, faults: Faults) -> list[GivenScene]:
+def _described(path: Path, faults: Faults, version: int) -> list[GivenScene]:
     if (path / PROPERTIES_FILE).is_file():
         return list(read_visions_folder(path, faults))
     if path.is_dir() or path.suffix.lower() == ".json":
         return list(read_annotations(path, faults))
-    return list(read_scene_table(path, faults))
+    return list(read_scene_table(path, faults, version=version))
 
 
 def _parts(picture: Path, base: Path) -> tuple[str, ...]:
@@ -116,40 +117,90 @@ def crop(scene: Source, box: Box) -> Image.Image:
     return scene.load().crop(box.corners)
 
 
+def _sources(scene: Scene, given: GivenScene) -> dict[str, Source]:
+    image = Source(digest_of(given.image.digest, str(scene.size_px)), partial(given.image.rgb, scene.size_px))
+    sources = {key_of("scene", scene.name): image}
+    if given.cue is not None:
+        sources[key_of("cue", scene.name)] = Source(scene.digest, partial(given.cue.rgb, scene.cue_px))
+    elif scene.target is not None:
+        sources[key_of("cue", scene.name)] = Source(scene.digest, partial(crop, image, scene.target))
+    for picture, file in zip(
+        (*scene.cue_files, scene.preview), (*given.several_cues, given.preview), strict=True
+    ):
+        if picture is not None and file is not None:
+            sources[file_key(picture)] = Source(picture.digest, partial(file.rgb, picture.size_px))
+    return sources
+
+
 def _placed(
     name: str, start_seed: str, given: GivenScene, within_px: Size | None, min_distance_px: float
 ) -> Scene:
-    (width, height), (left, top, box_width, box_height) = given.image.size_px, given.box
-    faults, frame = Faults(), f"{name}, which is {width} × {height} px"
-    if min(box_width, box_height) < 1:
-        raise GazeforageError(
-            f"the target's size must be 1 px or more; found {box_width:g} × {box_height:g}."
-        )
-    if min(left, top) < 0 or round(left + box_width) > width or round(top + box_height) > height:
-        faults.add(
-            f"the target's box, from ({left:g}, {top:g}) to ({left + box_width:g}, {top + box_height:g}), "
-            f"reaches outside {frame}."
-        )
+    width, height = given.image.size_px
+    frame = f"{name}, which is {width} × {height} px"
     scale = shrink_to_fit((width, height), within_px) if within_px else 1.0
     size_px = scaled((width, height), scale)
-    x0, y0, x1, y1 = (round(edge * scale) for edge in (left, top, left + box_width, top + box_height))
-    target = Box(x0, y0, max(1, x1 - x0), max(1, y1 - y0))
+    faults = Faults()
+    target = None if given.box is None else _target(given.box, given.image.size_px, scale, frame, faults)
     if given.start_px is None:
         faults.raise_any()
-        start_px = start_for(start_seed, size_px, target, min_distance_px)
+        start_px = start_for(start_seed, size_px, target or _anywhere(start_seed, size_px), min_distance_px)
     else:
         start_px = (round(given.start_px[0] * scale, 2), round(given.start_px[1] * scale, 2))
         if not Box(0, 0, width, height).contains(*given.start_px):
             faults.add(f"the start, ({given.start_px[0]:g}, {given.start_px[1]:g}), is outside {frame}.")
-        elif (distance_px := math.dist(start_px, target.centre)) < min_distance_px:
+        elif target is not None and (distance_px := math.dist(start_px, target.centre)) < min_distance_px:
             faults.add(
                 f"the start is too near the target: {distance_px:.0f} px as shown, and "
                 f"search.min_start_distance_px is {min_distance_px:g}. Move the start, or lower that."
             )
-        faults.raise_any()
-    cue_px = scaled(given.cue.size_px, scale) if given.cue else (target.width, target.height)
-    digest = digest_of(given.image.digest, str((size_px, target)), given.cue.digest if given.cue else "")
-    return Scene(name, digest, size_px, target, cue_px, start_px, scale, given.condition, given.extra)
+    if given.preview is not None and given.preview.size_px != given.image.size_px:
+        faults.add(
+            "the preview is {} × {} px, and must have the size of {}.".format(*given.preview.size_px, frame)
+        )
+    faults.raise_any()
+    cue_px = None if target is None or given.several_cues else (target.width, target.height)
+    cue_files = tuple(_at_scale(file, scale) for file in given.several_cues)
+    preview = None if given.preview is None else _at_scale(given.preview, scale)
+    cues = [*given.cue_words, *(picture.digest for picture in (*cue_files, preview) if picture)]
+    return Scene(
+        name,
+        digest_of(given.image.digest, str((size_px, target)), given.cue.digest if given.cue else "", *cues),
+        size_px,
+        target,
+        scaled(given.cue.size_px, scale) if given.cue else cue_px,
+        start_px,
+        scale,
+        given.condition,
+        given.extra,
+        cue_words=given.cue_words,
+        cue_files=cue_files,
+        preview=preview,
+    )
+
+
+def _target(box: tuple[float, ...], file_px: Size, scale: float, frame: str, faults: Faults) -> Box:
+    left, top, width, height = box
+    right = left + width
+    bottom = top + height
+    if min(width, height) < 1:
+        raise GazeforageError(f"the target's size must be 1 px or more; found {width:g} × {height:g}.")
+    if min(left, top) < 0 or round(right) > file_px[0] or round(bottom) > file_px[1]:
+        faults.add(
+            f"the target's box, from ({left:g}, {top:g}) to ({right:g}, {bottom:g}), reaches outside {frame}."
+        )
+    x0, y0, x1, y1 = (round(edge * scale) for edge in (left, top, right, bottom))
+    return Box(x0, y0, max(1, x1 - x0), max(1, y1 - y0))
+
+
+def _anywhere(name: str, size_px: Size) -> Box:
+    """Return where an absent target might have been, so that the start dot does not give its absence away."""
+    left, top = (int(digest_of(name, axis), 16) % side for axis, side in zip("xy", size_px, strict=True))
+    return Box(left, top, 1, 1)
+
+
+def _at_scale(file: PictureFile, scale: float) -> Illustration:
+    size_px = scaled(file.size_px, scale)
+    return Illustration(composed(file.path.name), digest_of(file.digest, str(size_px)), size_px)
 
 
 def start_for(name: str, size_px: Size, target: Box, min_distance_px: float) -> Point:

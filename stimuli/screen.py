@@ -1,10 +1,13 @@
 """What a participant sees, as data. The window draws it; `Renderer` turns it into pixels."""
 
+import operator
 from typing import Literal
 
 from msgspec import Struct, structs
 
-from gazeforage.stimuli.geometry import Box, Colour, Size
+from gazeforage.stimuli.arrays import Array, Scatter
+from gazeforage.stimuli.arrays import Grid as Grid
+from gazeforage.stimuli.geometry import Box, Colour, Point, Size
 from gazeforage.stimuli.prompts import Prompt
 
 POINTER_DOT_RADIUS_PX = 3
@@ -15,28 +18,6 @@ class Picture(Struct, frozen=True):
 
     key: str
     box: Box
-
-
-class Grid(Struct, frozen=True):
-    """A foraging array with its top left at the origin.
-
-    `cells` holds a gallery key or None for each cell, row by row. `layout` counts shuffles from 0.
-    """
-
-    rows: int
-    columns: int
-    cell_px: int
-    cells: tuple[str | None, ...]
-    layout: int = 0
-
-    def cell_at(self, x_px: float, y_px: float) -> int | None:
-        """Return the index of the cell under a point, or None off the array."""
-        row, column = int(y_px // self.cell_px), int(x_px // self.cell_px)
-        return row * self.columns + column if 0 <= row < self.rows and 0 <= column < self.columns else None
-
-    def box(self, cell: int) -> Box:
-        row, column = divmod(cell, self.columns)
-        return Box(column * self.cell_px, row * self.cell_px, self.cell_px, self.cell_px)
 
 
 class Text(Struct, frozen=True):
@@ -109,7 +90,20 @@ class Ring(Struct, frozen=True):
         return structs.replace(self, radius_px=radius_px, growth=None)
 
 
-Element = Picture | Grid | Text | Number | Outline | Disc | Ring
+class GazeWindow(Struct, frozen=True):
+    """A picture that is covered `outside` or `inside` a circle around gaze. With no gaze it is all grey.
+
+    The cover is grey, or the picture blurred by a Gaussian whose SD is `blur_px`.
+    """
+
+    picture: Picture
+    radius_px: int
+    hides: Literal["outside", "inside"]
+    blur_px: int | None = None
+    gaze_px: Point | None = None
+
+
+Element = Picture | Grid | Scatter | GazeWindow | Text | Number | Outline | Disc | Ring
 
 
 class Spot(Struct, frozen=True):
@@ -172,9 +166,37 @@ class Screen(Struct, frozen=True):
         width, height = self.size_px
         return (display_px[0] - width) // 2, (display_px[1] - height - self.band_px) // 2 + self.band_px
 
-    def at(self, t_s: float) -> "Screen":
-        """Return the screen as it stands at a time. Only a ring under a held button changes by itself."""
-        if not any(isinstance(element, Ring) and element.growth for element in self.elements):
-            return self
-        elements = tuple(e.at(t_s) if isinstance(e, Ring) else e for e in self.elements)
+    @property
+    def array(self) -> Array | None:
+        return next((element for element in self.elements if isinstance(element, Array)), None)
+
+    @property
+    def shows_stimulus(self) -> bool:
+        """A timed screen may be empty, as between two looks."""
+        return self.timed and bool(self.elements)
+
+    @property
+    def drifts(self) -> bool:
+        return any(type(element) is Scatter and element.since_s is not None for element in self.elements)
+
+    @property
+    def follows_gaze(self) -> bool:
+        return any(type(element) is GazeWindow for element in self.elements)
+
+    def without_window(self) -> "Screen":
+        """Return the screen with any gaze window's whole picture in its place."""
+        elements = tuple(each.picture if type(each) is GazeWindow else each for each in self.elements)
         return structs.replace(self, elements=elements)
+
+    def at(self, t_s: float, gaze_px: Point | None = None) -> "Screen":
+        """Return the frame for a time: with a growing ring, drifting items or a window in its place."""
+        elements = tuple(_element_at(element, t_s, gaze_px) for element in self.elements)
+        if all(map(operator.is_, elements, self.elements)):
+            return self
+        return structs.replace(self, elements=elements)
+
+
+def _element_at(element: Element, t_s: float, gaze_px: Point | None) -> Element:
+    if type(element) is GazeWindow:
+        return structs.replace(element, gaze_px=gaze_px)
+    return element.at(t_s) if isinstance(element, Ring | Scatter) else element

@@ -63,8 +63,8 @@ class Forager:
     def _aspiration(self, view: ArrayView) -> float:
         """Return the least value worth a click: the top value, times the share of time that is to spare."""
         settings = view.settings.foraging
-        spare_s = settings.time_limit_s - view.time_s - view.clicks_left * STEP_S[settings.timing][True]
-        return max(view.values) * spare_s / settings.time_limit_s
+        spare_s = settings.longest_s - view.time_s - view.clicks_left * STEP_S[settings.timing][True]
+        return max(view.values) * spare_s / settings.longest_s
 
     def _look(self, view: ArrayView, observer: Observer) -> NDArray[np.float64]:
         """Take in the present fixation, and return each target's posterior in each cell."""

@@ -6,13 +6,13 @@ from collections import deque
 import numpy as np
 
 from gazeforage.agents.base import Move
-from gazeforage.protocols.events import Held, Key, Press, Release, Saccade
+from gazeforage.protocols.events import Dwelt, Held, Key, Press, Release, Saccade
 from gazeforage.protocols.randomness import Stream, stream_rng
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.prompts import SPACE, Circle
 
-Action = Held | Key | Press | Release | Saccade
+Action = Dwelt | Held | Key | Press | Release | Saccade
 
 # The pace of everything that no model predicts.
 READ_S = 2.0
@@ -68,6 +68,9 @@ class Body:
 
     def click(self, t_s: float, at_px: Point) -> None:
         self.actions.append(Press(to_ms(t_s), 0, *_tidy(*at_px)))
+
+    def dwell(self, t_s: float, at_px: Point) -> None:
+        self.actions.append(Dwelt(to_ms(t_s), 0, *_tidy(*at_px)))
 
     def move(self, move: Move, onset_s: float, *, always_saccades: bool) -> float:
         """Make a move's saccade, and return when it lands. `onset_s` is when the stimulus appeared."""

@@ -5,14 +5,17 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gazeforage.agents.base import Agent, ArrayView, Move
-from gazeforage.agents.playing.body import PICK_S
+from gazeforage.agents.playing.body import PICK_S, Action
 from gazeforage.agents.playing.part import Part, elements_of
 from gazeforage.protocols.design import BlockDesign, Cell
-from gazeforage.protocols.events import Press
+from gazeforage.protocols.events import Dwelt, Press, Saccade
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.stimuli.arrays import Array
+from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import remembered_key
-from gazeforage.stimuli.screen import Grid, Number, Picture, Screen
+from gazeforage.stimuli.screen import Number, Picture, Screen
 
 
 class ForagingPart(Part):
@@ -20,6 +23,22 @@ class ForagingPart(Part):
         super().__init__(*arguments)
         self._value_of: dict[str, int] = {}
         self._targets: tuple[str, ...] = ()
+        self._array: Array
+        self._aimed_at: int | None = None  # the drifting item that the hand or the eyes follow
+
+    @staticmethod
+    def beyond_the_published(settings: TrialSettings, scenes: Sequence[Scene]) -> list[str]:
+        foraging = settings.foraging
+        unusual = {
+            "items that move (`speed_px_s`)": foraging.speed_px_s,
+            "items that do not fill the cells of a grid": not (foraging.fills_cells or foraging.speed_px_s),
+            "named `targets`": foraging.played.targets,
+            "`select: gaze`": foraging.select == "gaze",
+            "`leave`": foraging.leave,
+            "`max_clicks: null`": foraging.max_clicks is None,
+            "`time_limit_s: null`": foraging.time_limit_s is None,
+        }
+        return [name for name, is_used in unusual.items() if is_used]
 
     @staticmethod
     def refusal(agent: Agent, cell: Cell, protocol: Protocol, blocks: Sequence[BlockDesign]) -> str | None:
@@ -46,6 +65,8 @@ class ForagingPart(Part):
         pictures = elements_of(screen, Picture)
         if screen.phase == "array":
             self._start_foraging(screen, t_s)
+        elif screen.phase == "travel":  # its words stand in the middle of the coming patch
+            self.body.actions.append(Saccade(t_s, t_s, screen.size_px[0] / 2, screen.size_px[1] / 2))
         elif screen.phase == "recognise_value":
             asked = elements_of(screen, Number)[0].value
             self._pick((each for each in pictures if self._value_of[each.key] == asked), t_s)
@@ -69,7 +90,7 @@ class ForagingPart(Part):
         if self.agent.needs_targets and not self._targets:
             raise GazeforageError("The agent has not been shown this block's targets, so it cannot forage.")
         self.view = ArrayView(
-            grid=elements_of(screen, Grid)[0],
+            grid=_array_of(screen),
             targets=self._targets,
             values=tuple(self._value_of.values()),
             clicks_left=0,
@@ -87,17 +108,43 @@ class ForagingPart(Part):
 
     def _read_array(self, screen: Screen) -> None:
         view = self.view
-        grid = elements_of(screen, Grid)[0]
-        if grid.layout != view.grid.layout:  # a shuffle cancels a click that has not been made
-            self.body.actions = deque(action for action in self.body.actions if not isinstance(action, Press))
-        view.grid = grid
-        view.score, view.clicks_left = (number.value for number in elements_of(screen, Number))
+        self._array = _array_of(screen)
+        if self._array.layout != view.grid.layout:  # a shuffle cancels a click that has not been made
+            self.body.actions = deque(
+                each for each in self.body.actions if not isinstance(each, Press | Dwelt)
+            )
+        view.grid = self._array
+        numbers = [number.value for number in elements_of(screen, Number)]
+        view.score, view.clicks_left, *_ = (*numbers, view.settings.foraging.most_clicks)
+
+    def view_now(self) -> Any:
+        if self.question == self.agent.forage:
+            self.view.grid = self._array.at(self.body.step_s)
+        return super().view_now()
 
     def _move(self, move: Move) -> None:
+        foraging = self.view.settings.foraging
         landing_s = self.body.move(move, self.onset_s, always_saccades=False)
-        if move.click_after_s is not None:
-            at_px = (move.x_px, move.y_px) if move.click_px is None else move.click_px
+        at_px = (move.x_px, move.y_px) if move.click_px is None else move.click_px
+        self._aimed_at = self.view.grid.cell_at(*at_px) if foraging.speed_px_s else None
+        if foraging.select == "gaze":
+            if move.dwell_s >= foraging.select_dwell_s:
+                self.body.dwell(landing_s + foraging.select_dwell_s, (move.x_px, move.y_px))
+        elif move.click_after_s is not None:
             self.body.click(landing_s + move.click_after_s, at_px)
+        if move.leave:
+            self.body.press_key(self.body.step_s)
+
+    def finish(self, action: Action) -> Action:
+        """The hand and the eyes follow a drifting item to where it has got."""
+        if self._aimed_at is not None and isinstance(action, Press | Dwelt) and self.session.screen.drifts:
+            action.x_px, action.y_px = self._array.at(action.t_s).box(self._aimed_at).centre
+        return action
+
+
+def _array_of(screen: Screen) -> Array:
+    assert screen.array is not None
+    return screen.array
 
 
 def _teaches(earlier: Cell, later: Cell) -> bool:

@@ -7,16 +7,19 @@ from typing import Any
 from msgspec import structs
 
 from gazeforage.agents.base import Agent, PromptView
-from gazeforage.agents.playing.body import REACH_DOT_S, REACT_S, READ_S, Body, to_ms
+from gazeforage.agents.playing.body import REACH_DOT_S, REACT_S, READ_S, Action, Body, to_ms
 from gazeforage.protocols.design import BlockDesign, Cell
 from gazeforage.protocols.events import Held
 from gazeforage.protocols.randomness import Stream
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.session import Session
+from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.prompts import Circle, GoOn
 from gazeforage.stimuli.screen import Screen
 
+_LONGEST_TRIAL_S = 20_000
 _MOST_ANSWERS = 10_000
 """To one screen. A task that takes none of them would hang the pilot."""
 
@@ -41,6 +44,11 @@ class Part:
     def refusal(agent: Agent, cell: Cell, protocol: Protocol, blocks: Sequence[BlockDesign]) -> str | None:
         """Return why a kind of trial cannot be put to an agent, whatever the agent says."""
         return None
+
+    @staticmethod
+    def beyond_the_published(settings: TrialSettings, scenes: Sequence[Scene]) -> list[str]:
+        """Return what in a kind of trial only an agent with `plays_any_settings` is asked to play."""
+        return []
 
     @cached_property
     def traits(self) -> Any:
@@ -78,6 +86,10 @@ class Part:
             )
             self.ask(self.agent.answer_prompts, self._give_answer, t_s)
 
+    def finish(self, action: Action) -> Action:
+        """Return an action as it is made, now that its time has come."""
+        return action
+
     def ask(
         self, question: Callable[[Sequence[Any]], Sequence[Any]], act: Callable[[Any], None], t_s: float
     ) -> None:
@@ -88,6 +100,10 @@ class Part:
 
     def view_now(self) -> Any:
         self.view.time_s = self.body.step_s - self.onset_s
+        if self.view.time_s > _LONGEST_TRIAL_S:
+            raise GazeforageError(
+                f"The agent has not ended a trial of {self.task} in {_LONGEST_TRIAL_S} s. Give a time limit."
+            )
         return self.view
 
     def start_looking(self, t_s: float) -> dict[str, Any]:

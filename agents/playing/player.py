@@ -51,7 +51,7 @@ class Player:
 
     def pop(self) -> Action:
         """Return the action due at `next_s`, made on the screen last seen."""
-        return self._body.pop()
+        return self._part.finish(self._body.pop())
 
     def see(self, screen: Screen, screen_id: int, t_s: float) -> None:
         """Take in a screen that appeared at `t_s`."""

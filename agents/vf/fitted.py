@@ -92,7 +92,7 @@ class FittedVF(VF):
         for view, own in zip(views, rate.tolist(), strict=False):
             view.memory.earned = (own, view.score, view.time_s)
         layout_s = [v.time_s - v.grid.layout * (v.settings.foraging.shuffle_period_s or 0) for v in views]
-        spare_s = [(v.settings.foraging.time_limit_s - v.time_s) / max(1, v.clicks_left) for v in views]
+        spare_s = [(v.settings.foraging.longest_s - v.time_s) / max(1, v.clicks_left) for v in views]
         return self.habits.limit(
             observation,
             traits,

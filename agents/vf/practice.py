@@ -84,7 +84,7 @@ class Practice:
     def budget(self) -> Tensor:
         """Return the shares of time and of clicks left, and what can still be won, in top values."""
         trials, rules = self.trials, self.rules
-        shares = (1 - trials.time_s.float() / rules.time_limit_s, trials.clicks_left / rules.max_clicks)
+        shares = (1 - trials.time_s.float() / rules.longest_s, trials.clicks_left / rules.most_clicks)
         return torch.stack([*shares, self.tensor_rules.attainable(trials) / trials.values.amax(1)], 1)
 
     def look(self) -> Observation:
@@ -99,7 +99,7 @@ class Practice:
             return observation
         layout_s, spare_s = (
             self.tensor_rules.layout_s(trials),
-            (rules.time_limit_s - trials.time_s) / trials.clicks_left,
+            (rules.longest_s - trials.time_s) / trials.clicks_left,
         )
         return self.habits.limit(
             observation, foragers.traits, foragers.rate, layout_s=layout_s.float(), spare_s=spare_s.float()

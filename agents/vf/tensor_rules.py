@@ -76,7 +76,7 @@ class TensorRules:
         self.rules = rules
         self.blank = MAX_TARGETS + rules.distractor_types
         self._generator = generator
-        self._period_s = rules.shuffle_period_s or rules.time_limit_s
+        self._period_s = rules.shuffle_period_s or rules.longest_s
 
     def shuffle(self, cells: Tensor) -> Tensor:
         order = torch.rand(cells.shape, generator=self._generator, device=cells.device).argsort(1)
@@ -84,13 +84,13 @@ class TensorRules:
 
     def start(self, cells: Tensor, values: Tensor) -> Trials:
         zero = torch.zeros_like(values[:, 0])
-        trials = Trials(self.shuffle(cells), values, zero.double(), zero + self.rules.max_clicks, zero, zero)
+        trials = Trials(self.shuffle(cells), values, zero.double(), zero + self.rules.most_clicks, zero, zero)
         return trials._replace(upper_bound=self.attainable(trials))
 
     def attainable(self, trials: Trials) -> Tensor:
         """Return the most that the clicks left could still win."""
         worth = self._points(trials.values).gather(1, trials.cells).clamp(min=0)
-        best = worth.topk(min(self.rules.max_clicks, worth.shape[1])).values
+        best = worth.topk(min(self.rules.most_clicks, worth.shape[1])).values
         return (best * (torch.arange(best.shape[1], device=best.device) < trials.clicks_left[:, None])).sum(1)
 
     def layout_s(self, trials: Trials) -> Tensor:
@@ -101,7 +101,7 @@ class TensorRules:
         self, trials: Trials, click: Tensor, cell: Tensor, click_after_s: Tensor, step_s: Tensor
     ) -> tuple[Trials, Result]:
         """Advance every trial. A `cell` of -1 is off the array. A shuffle cancels a later click."""
-        due_s = (trials.time_s - self.layout_s(trials) + self._period_s).clamp(max=self.rules.time_limit_s)
+        due_s = (trials.time_s - self.layout_s(trials) + self._period_s).clamp(max=self.rules.longest_s)
         clicked = click & (trials.time_s + click_after_s < due_s)
         under = (torch.arange(trials.cells.shape[1], device=cell.device) == cell[:, None]) & clicked[:, None]
         kind = trials.cells.masked_fill(~under, self.blank).amin(1)
@@ -109,7 +109,7 @@ class TensorRules:
         cells = trials.cells.masked_fill(under, self.blank)
         time_s, clicks_left = trials.time_s + step_s, trials.clicks_left - clicked.float()
         cleared = (kind < MAX_TARGETS) & (cells.amin(1) >= MAX_TARGETS)
-        ended = (time_s >= self.rules.time_limit_s) | (clicks_left == 0) | cleared
+        ended = (time_s >= self.rules.longest_s) | (clicks_left == 0) | cleared
         shuffled = (time_s >= due_s) & ~ended
         cells = torch.where(shuffled[:, None], self.shuffle(cells), cells)
         after = Trials(cells, trials.values, time_s, clicks_left, trials.score + points, trials.upper_bound)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gazeforage.agents.base import Agent, ArrayView, Move, SceneView
 from gazeforage.agents.nnelm.lattice import CELL_PX, lattice_of
+from gazeforage.agents.refusals import refuse_what_cannot_be_followed
 from gazeforage.agents.registry import load_agent
 from gazeforage.experiment.analysis.planned import PlannedSettings
 from gazeforage.experiment.records.tables import Tables
@@ -48,9 +49,9 @@ def load_player(name: str, study: Study, task: str, device: str, options: Mappin
         raise GazeforageError(
             f"{study.folder} has no {task} block. Name the study in which the trials were run."
         )
-    return load_agent(
-        name, study.protocol.model_copy(update={"blocks": blocks}), study.gallery, device, options
-    )
+    protocol = study.protocol.model_copy(update={"blocks": blocks})
+    refuse_what_cannot_be_followed(protocol, study.catalogue.scenes)
+    return load_agent(name, protocol, study.gallery, device, options)
 
 
 def follow(study: Study, tables: Tables, agent: Agent, *, seed: int = 0) -> Iterator[Followed]:
@@ -105,7 +106,10 @@ def on_study_scenes(study: Study, tables: Tables) -> Tables:
     trials = tables.trials[~searched | tables.trials["scene"].isin(scenes)].copy()
     fixations = tables.fixations.merge(trials[KEYS])
     ours = pd.DataFrame(
-        [(scene.name, *scene.size_px, *scene.target.centre) for scene in scenes.values()],
+        [
+            (scene.name, *scene.size_px, *(scene.target.centre if scene.target else (None, None)))
+            for scene in scenes.values()
+        ],
         index=list(scenes),
         columns=["name", "width", "height", "x", "y"],
     )
@@ -244,7 +248,7 @@ def _forage_maps(
             for cell in range(empty.rows * empty.columns)
         )
         view.grid = Grid(empty.rows, empty.columns, empty.cell_px, cells, layout)
-        view.score, view.clicks_left = int(made["points"].sum()), settings.max_clicks - len(made)
+        view.score, view.clicks_left = int(made["points"].sum()), settings.most_clicks - len(made)
         view.fixations.append((fixation.x_px, fixation.y_px))
         maps.append(_map_of(agent, agent.forage([view])[0]))
     return view, maps

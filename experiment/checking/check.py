@@ -10,6 +10,7 @@ from gazeforage.experiment.records.changes import changes_since_anyone
 from gazeforage.experiment.records.sessions import session_folders
 from gazeforage.experiment.records.strays import unused_in
 from gazeforage.experiment.study.fit import check_fit
+from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
 from gazeforage.experiment.study.loading import Study, load_study
 
 
@@ -21,6 +22,8 @@ def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
     """
     study = load_study(study)
     check_fit(study)
+    if study.rig.tracker == "none":
+        refuse_if_gaze_is_needed(study)
     words = DesignInWords(study)
     sections = {
         "Design": words.blocks(),

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.catalogue import Item, Scene
-from gazeforage.stimuli.gallery import Gallery, key_of
+from gazeforage.stimuli.gallery import Gallery, file_key, key_of
 from gazeforage.stimuli.geometry import Size
 from gazeforage.stimuli.render import default_font
 from gazeforage.stimuli.saving import saving
@@ -42,17 +42,22 @@ def _marked(scene: Scene, gallery: Gallery) -> Image.Image:
     """Return a small scene with its target's box in red and its start dot in blue, and the cue beside it."""
     small = ImageOps.contain(gallery.image(key_of("scene", scene.name)), _SCENE_PX)
     scale, draw = small.width / scene.size_px[0], ImageDraw.Draw(small)
-    left, top, right, bottom = (edge * scale for edge in scene.target.corners)
-    for colour, line_px in (("white", 5), ("red", 3)):
-        draw.rectangle(
-            (left - line_px, top - line_px, right + line_px, bottom + line_px), None, colour, line_px
-        )
+    if scene.target is not None:
+        left, top, right, bottom = (edge * scale for edge in scene.target.corners)
+        for colour, line_px in (("white", 5), ("red", 3)):
+            draw.rectangle(
+                (left - line_px, top - line_px, right + line_px, bottom + line_px), None, colour, line_px
+            )
     x_px, y_px = (place * scale for place in scene.start_px)
     draw.ellipse((x_px - 6, y_px - 6, x_px + 6, y_px + 6), "blue", "white", 2)
     tile = Image.new("RGB", (_SCENE_PX[0] + 2 + _CUE_PX, _SCENE_PX[1]), "white")
     tile.paste(small)
-    cue = ImageOps.contain(gallery.image(key_of("cue", scene.name)), (_CUE_PX, _CUE_PX))
-    tile.paste(cue, (small.width + 2, 0))
+    cue_keys = [key_of("cue", scene.name)] if scene.cue_px else [file_key(file) for file in scene.cue_files]
+    for place, key in enumerate(cue_keys):
+        side_px = min(_CUE_PX, _SCENE_PX[1] // len(cue_keys))
+        tile.paste(
+            ImageOps.contain(gallery.image(key), (side_px, side_px)), (small.width + 2, place * side_px)
+        )
     return tile
 
 

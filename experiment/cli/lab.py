@@ -29,7 +29,7 @@ def run(
     ] = None,
     tracker: Annotated[
         str | None,
-        typer.Option(metavar="eyelink|mouse", help="The mouse is for rehearsals. Default: the rig's."),
+        typer.Option(metavar="eyelink|mouse|none", help="The mouse is for rehearsals. Default: the rig's."),
     ] = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Watch an agent play instead.")] = None,
     resume: Annotated[

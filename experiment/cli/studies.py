@@ -17,6 +17,12 @@ def demo(out: Annotated[Path, typer.Option(help="Where to write.")] = Path("gaze
     print(experiment.run_demo(out))
 
 
+def _list_designs(is_wanted: bool) -> None:
+    if is_wanted:
+        print("\n".join(f"{name:<23}{about}" for name, about in experiment.list_designs().items()))
+        raise typer.Exit
+
+
 @app.command()
 def init(
     study: StudyFolder,
@@ -27,11 +33,23 @@ def init(
         Path | None, typer.Option(help="A scene table, a ViSioNS folder, or LabelMe or COCO files.")
     ] = None,
     saliency: Annotated[Path | None, typer.Option(help="A folder of saliency maps for the scenes.")] = None,
+    design: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another design, on built-in stimuli.")
+    ] = None,
+    _: Annotated[
+        bool, typer.Option("--list", help="List those designs.", callback=_list_designs, is_eager=True)
+    ] = False,
 ) -> None:
-    """Write a commented study with the published design."""
+    """Write a commented study with the published design, or with another."""
     print(
         experiment.init_study(
-            study, task, pictures=pictures, conditions=conditions, scenes=scenes, saliency=saliency
+            study,
+            task,
+            pictures=pictures,
+            conditions=conditions,
+            scenes=scenes,
+            saliency=saliency,
+            design=design,
         )
     )
 

@@ -17,7 +17,7 @@ import pandas as pd
 from gazeforage.experiment.exports.gaze import checked_samples
 from gazeforage.experiment.exports.physio import PhysioFile
 from gazeforage.experiment.exports.writers import cells_of
-from gazeforage.experiment.records.naming import THEIR_PREFIX
+from gazeforage.experiment.records.naming import OUR_PREFIX, THEIR_PREFIX
 from gazeforage.experiment.records.reading import Rows, columns_of, rows_of
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.experiment.study.rig import Rig
@@ -30,7 +30,7 @@ DESCRIPTION_FILE = "dataset_description.json"
 _EVENTS = (
     Column("onset", "number", "Seconds on the launch's clock."),
     Column("duration", "number", "Seconds."),
-    Column("trial_type", "text", "stimulus (the array or scene), fixation, click or location (the report)."),
+    Column("trial_type", "text", "stimulus (the array or scene), fixation, click, answer or location."),
     Column("trial", "integer", "The row of the beh file that this belongs to."),
     Column("x_px", "number", "Pixels from the left edge of the array or scene."),
     Column("y_px", "number", "Pixels down from the top edge of the array or scene."),
@@ -207,6 +207,9 @@ def _events(trials: list[Row], rows: Rows) -> list[Row]:
     timed += [(row, "fixation", row["onset_s"], row["duration_s"]) for row in rows["fixations"]]
     timed += [(row, "click", row["time_s"], 0.0) for row in rows["clicks"]]
     for row in trials:
+        answer_time_s = row.get(OUR_PREFIX + "answer_time_s", row.get("answer_time_s"))
+        if isinstance(answer_time_s, float):  # a study's own column of this name holds text
+            timed.append(({"trial": row["trial"]}, "answer", answer_time_s, 0.0))
         if row.get("location_time_s") is not None and row.get("duration_s") is not None:
             place = {"trial": row["trial"], "x_px": row["response_x_px"], "y_px": row["response_y_px"]}
             timed.append((place, "location", row["duration_s"] + row["location_time_s"], 0.0))

@@ -44,6 +44,7 @@ def write_visions(runs: Runs, out: Path) -> None:
                 for trial in rows.get("trials", [])
                 if (trial["task"], trial["status"], trial["practice"]) == ("search", "complete", False)
             ]
+            trials = _with_a_path_to_a_target(trials)
             if session is None or not trials:
                 continue
             trials = _named_apart(_first_looks(trials), session, versions)
@@ -57,11 +58,22 @@ def write_visions(runs: Runs, out: Path) -> None:
             _save(out / folder / f"subj{trials[0]['participant']}_scanpaths.json", scanpaths)
             write([{name: trial.get(ours) for name, (ours, _) in _RESPONSES.items()} for trial in trials])
             scenes |= {trial["scene"]: trial for trial in trials}
-            longest = max(longest, *(trial["max_saccades"] + 1 for trial in trials))
+            longest = max(longest, *((trial["max_saccades"] or trial["n_saccades"]) + 1 for trial in trials))
     if not scenes:
         raise GazeforageError(f"{runs.path} has no complete search trials, and ViSioNS holds nothing else.")
     _save(out / "trials_properties.json", [_properties(scenes[name]) for name in sorted(scenes)])
     _save(out / "dataset_info.json", _info(list(scenes.values()), folder, longest))
+
+
+def _with_a_path_to_a_target(trials: list[Row]) -> list[Row]:
+    kept = [trial for trial in trials if "target_x_px" in trial and "n_saccades" in trial]
+    if len(kept) < len(trials):
+        logger.warning(
+            "ViSioNS holds scanpaths to a target, so %d searches by %s with no target or gaze are left out.",
+            len(trials) - len(kept),
+            trials[0]["participant"],
+        )
+    return kept
 
 
 def _first_looks(trials: list[Row]) -> list[Row]:
@@ -134,7 +146,7 @@ def _scanpath(trial: Row, fixations: list[Row], display_px: tuple[int, int]) -> 
         "Y": [fixation["y_px"] for fixation in fixations],
         "T": [round(fixation["duration_s"] * 1000, 3) for fixation in fixations],
         "target_object": "TBD",
-        "max_fixations": trial["max_saccades"] + 1,
+        "max_fixations": trial["max_saccades"] and trial["max_saccades"] + 1,
     }
 
 

@@ -122,7 +122,7 @@ def _how(old: Stimulus, new: Stimulus) -> str:
         return ""
     for words, before, now in (
         ("size", old.size_px, new.size_px),
-        ("target's box", tuple(old.target), tuple(new.target)),
+        ("target's box", old.target and tuple(old.target), new.target and tuple(new.target)),
         ("start", old.start_px, new.start_px),
         ("condition", old.condition, new.condition),
         ("carried columns", old.extra, new.extra),

@@ -23,7 +23,7 @@ class Header(Struct, tag="header", kw_only=True):
     kind: str
     """`human`, or the agent's name."""
     tracker: str
-    """`eyelink`, `mouse` or `agent`."""
+    """`eyelink`, `none`, `mouse` or `agent`."""
     slot: int
     seed: int
     """Of the agent's noise; the protocol's own for a person."""
@@ -132,6 +132,16 @@ class Quality(Record, tag="quality"):
     flags: tuple[str, ...] = ()
     dropped_frames: int | None = None
     track_loss: float | None = None
+    window_lag_s: float | None = None
+    window_lag_max_s: float | None = None
+
+
+class Triggered(Record, tag="triggered"):
+    """A code went out. `kind` is its name under the rig's `triggers.codes`."""
+
+    t_s: float
+    code: int
+    kind: str
 
 
 class Refilled(Record, tag="refilled"):
@@ -162,5 +172,5 @@ class SlotFreed(Record, tag="slot_freed"):
 Amendment = Relabelled | SlotFreed | Refilled | EdfFetched
 """What may be added to a session after its launch, in a file of its own."""
 Measurement = Calibrated | DriftChecked | DisplayOpened | Flips | EdfOpened | RecordingStarted | Quality
-LabRecord = Measurement | WindowCovered | Operated | Note | Amendment
+LabRecord = Measurement | Triggered | WindowCovered | Operated | Note | Amendment
 Entry = Event | Outcome | LabRecord

@@ -46,6 +46,7 @@ class Flag(StrEnum):
         "doubled_press",
         "A button went down twice at one place within 0.14 s, in the trial or in the tests just before it.",
     )
+    TRIGGERS_LOST = "triggers_lost", "The trigger port failed, so later codes were not sent."
     RESPONSE_OUTSIDE = "response_outside", "The location click was outside the scene."
     START_DOT_TIMEOUT = "start_dot_timeout", "Gaze was slow to settle on the start dot."
     RECOGNITION_SKIPPED = "recognition_skipped", "The block began without its recognition tests being passed."

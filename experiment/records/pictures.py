@@ -14,7 +14,7 @@ from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.settings import Settings
 from gazeforage.stimuli.catalogue import Stimulus
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.gallery import key_of
+from gazeforage.stimuli.gallery import Kind, key_of
 
 
 def study_as_run(
@@ -38,7 +38,9 @@ def study_as_run(
     scenes = _names_now(session, catalogue.scenes, study.catalogue.scenes, folder)
     keys = {key_of("item", then): key_of("item", now) for then, now in items.items()}
     pictures = _names_now(session, catalogue.pictures, study.catalogue.pictures, folder)
-    keys |= {key_of("picture", then): key_of("picture", now) for then, now in pictures.items()}
+    kind: Kind
+    for kind in ("picture", "cutout"):
+        keys |= {key_of(kind, then): key_of(kind, now) for then, now in pictures.items()}
     for kind in ("scene", "cue", "saliency"):
         keys |= {key_of(kind, then): key_of(kind, now) for then, now in scenes.items()}
     return replace(study, catalogue=catalogue, gallery=study.gallery.renamed(keys))

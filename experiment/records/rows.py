@@ -23,6 +23,7 @@ from gazeforage.protocols.registry import task_named
 
 logger = logging.getLogger(__name__)
 _GAZE_EVENTS = (Fixation, Held, Saccade)
+_MEASURED = ("dropped_frames", "track_loss", "window_lag_s", "window_lag_max_s")
 _DOES_NOT_FIT = (ArithmeticError, LookupError, ValueError)
 
 
@@ -174,9 +175,9 @@ class SessionLog:
     def _annotate(self, entry: object) -> None:
         """Take a record of the lab's that may stand anywhere in the journal."""
         match entry:
-            case Quality(number, flags, dropped_frames, track_loss) if number in self._trials:
+            case Quality(number, flags) if number in self._trials:
                 self._trials[number].flags += flags
-                measured = {"dropped_frames": dropped_frames, "track_loss": track_loss}
+                measured = {name: getattr(entry, name) for name in _MEASURED}
                 self._trials[number].columns.update({k: v for k, v in measured.items() if v is not None})
             case Refilled(number, fixations) if number in self._trials:
                 self._trials[number].log.fixations = list(fixations)

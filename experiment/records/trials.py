@@ -26,6 +26,7 @@ class RecordedTrial:
             settings=_settings_of(segment.protocol, msgspec.json.encode(started.settings)),
             catalogue=segment.header.catalogue,
             block_records=tuple(block_records),
+            has_gaze=segment.header.tracker != "none",
         )
         self.columns: Row = {"segment": segment.number}
         self.flags: list[str] = []
@@ -85,7 +86,7 @@ class RecordedTrial:
             "duration_s": None if ended is None else ended.duration_s,
             "score": None if ended is None else ended.score,
             "onset_s": self.onset_s,
-            "n_fixations": len(self.log.fixations),
+            "n_fixations": len(self.log.fixations) if self.log.has_gaze else None,
             **self.columns,
         }
 

@@ -45,7 +45,15 @@ class Pilot:
         return segment_path(self.session_folder(number), 1).exists()
 
     def load_agent(self) -> Agent:
-        return load_agent(self.agent, self.study.protocol, self.study.gallery, self.device, self.options)
+        study = self.study
+        return load_agent(
+            self.agent,
+            study.protocol,
+            study.gallery,
+            self.device,
+            self.options,
+            scenes=study.catalogue.scenes,
+        )
 
     def plan(self, number: int) -> Plan:
         """Participants are numbered from 1, and dealt to the groups in turn."""

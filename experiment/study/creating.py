@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.foraging.condition_table import read_conditions
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.files import find_path
 from gazeforage.stimuli.saving import saving
 
@@ -19,7 +19,16 @@ TASKS = ("foraging", "search", "both")
 _TRAINED = ("UnValEqPre", "UnValUnPre", "EqValUnPre")
 PUBLISHED_BLOCKS = (*_TRAINED, "UTargets", "UValues", *_TRAINED, "UItemNum", "USetSize")
 SEARCH_BLOCKS = 3
+_DESIGNS = Path(__file__).with_name("designs")
+_FOOTER = "\n# `gazeforage check` tests this file, and docs/protocol.md lists every setting.\n"
+
 PathLike = str | Path
+
+
+def list_designs() -> dict[str, str]:
+    """Return the name of each design that `init_study` can write, with a line on what it is."""
+    paths = sorted(_DESIGNS.glob("*.yaml"))
+    return {path.stem: path.read_text(encoding="utf-8").splitlines()[0].removeprefix("# ") for path in paths}
 
 
 def init_study(
@@ -30,15 +39,18 @@ def init_study(
     conditions: PathLike | None = None,
     scenes: PathLike | None = None,
     saliency: PathLike | None = None,
+    design: str | None = None,
 ) -> Path:
     """Write a commented study with the published design, and return its folder.
 
     `conditions` is a table of foraging conditions, each of which then gets one block. Stimuli are
-    referred to, not copied.
+    referred to, not copied. `design` names another design from `list_designs`, on built-in stimuli.
     """
     folder = Path(folder)
     if task not in TASKS:
         raise GazeforageError(f"The task must be one of {', '.join(TASKS)}; found {task}.")
+    if design is not None:
+        _refuse_unless_it_stands_alone(design, [task != "both", pictures, conditions, scenes, saliency])
     unused = {"search": {"pictures": pictures, "conditions": conditions}, "foraging": {"scenes": scenes}}
     for name, given in unused.get(task, {}).items():
         if given is not None:
@@ -65,10 +77,28 @@ def init_study(
         keep_trailing_newline=True,
     )
     templates.filters["quoted"] = _quoted
-    for name in (PROTOCOL_FILE, RIG_FILE):
+    texts = {
+        name: templates.get_template(f"{name}.jinja").render(values) for name in (PROTOCOL_FILE, RIG_FILE)
+    }
+    if design is not None:
+        texts[PROTOCOL_FILE] = (_DESIGNS / f"{design}.yaml").read_text(encoding="utf-8") + _FOOTER
+    for name, text in texts.items():
         with saving(folder / name) as draft:
-            draft.write_text(templates.get_template(f"{name}.jinja").render(values), encoding="utf-8")
+            draft.write_text(text, encoding="utf-8")
     return folder
+
+
+def _refuse_unless_it_stands_alone(design: str, other_arguments: list[object]) -> None:
+    designs = list_designs()
+    if design not in designs:
+        raise GazeforageError(
+            f"There is no design {design}.{closest(design, designs)} Designs: {', '.join(designs)}."
+        )
+    if any(other_arguments):
+        raise GazeforageError(
+            "A design has its own task, and starts on built-in stimuli. Give --design alone, and then "
+            f"name your pictures or scenes in {PROTOCOL_FILE}."
+        )
 
 
 def _quoted(text: str) -> str:

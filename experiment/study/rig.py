@@ -1,11 +1,11 @@
 """The settings of `rig.yaml`: the display and the tracker of one lab room."""
 
 from ipaddress import IPv4Address
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from gazeforage.protocols.settings import Pixels, Real, Settings, Whole
+from gazeforage.protocols.settings import Period, Pixels, Real, Settings, Whole
 from gazeforage.stimuli.errors import refuse_unless_running
 
 RIG_VERSION = 1
@@ -49,12 +49,55 @@ class Eyelink(Settings):
 
 
 class Photodiode(Settings):
-    """A square that is white while an array or scene is shown, and black for the first frame of a shuffle."""
+    """A square that is white while an array or scene is shown, but for the first frame of a shuffle."""
 
     corner: Literal["top-left", "top-right", "bottom-left", "bottom-right"] = "bottom-right"
     """Where on the display it lies."""
     side_px: Pixels = Field(60, le=500)
     """Its size."""
+
+
+_Code = Annotated[Whole, Field(ge=1, le=255)]
+
+
+class TriggerCodes(Settings):
+    """Each is a byte from 1 to 255, or null to send nothing."""
+
+    onset: _Code | None = 1
+    """The array or scene appears."""
+    change: _Code | None = 2
+    """It is shuffled, or comes back for another look."""
+    offset: _Code | None = 3
+    """It goes."""
+    screen: _Code | None = 4
+    """Any other screen appears."""
+    click: _Code | None = 5
+    """A click on the array or for a location, or an item taken by gaze."""
+    answer: _Code | None = 6
+    """A key that the screen takes, or a click on a choice or a scale."""
+
+
+class Triggers(Settings):
+    """Codes for an EEG amplifier. Each also goes to the journal, and to the EDF as `TRIGGER 5`."""
+
+    serial: str | None = None
+    """A serial port, such as `COM3` or `/dev/ttyUSB0`. A code is one byte."""
+    baud_rate: Whole = Field(115_200, ge=300, le=12_000_000)
+    """Of the serial port."""
+    parallel: int | str | None = None
+    """Or a parallel port: an address such as `0x378` on Windows, or `/dev/parport0` on Linux."""
+    pulse_s: Period | None = Field(None, le=0.1)
+    """After at least this long, a 0 follows each code. By default 0.004 on a parallel port, and none on a
+    serial one."""
+    codes: TriggerCodes = TriggerCodes()
+    screens: dict[str, _Code | None] = Field(default_factory=dict)
+    """Codes of their own for screens with these names, such as `{cue: 20, mask: 21, blank: null}`."""
+
+    @model_validator(mode="after")
+    def _one_port(self) -> Self:
+        if (self.serial is None) == (self.parallel is None):
+            raise ValueError("give one port: `serial: COM3`, or `parallel: 0x378`")
+        return self
 
 
 class Rig(Settings):
@@ -76,9 +119,19 @@ class Rig(Settings):
     """Which of the computer's displays it is, from 0."""
     photodiode: Photodiode | None = None
     """A patch for measuring the display's own delay; null for none."""
-    tracker: Literal["eyelink", "mouse"] = "eyelink"
-    """What `run` uses without `--tracker`."""
+    tracker: Literal["eyelink", "mouse", "none"] = "eyelink"
+    """What `run` uses without `--tracker`. `mouse` is for rehearsals. `none` runs real participants, in
+    designs that need no gaze."""
+    triggers: Triggers | None = None
+    """For EEG; null for none."""
     eyelink: Eyelink = Eyelink()
+
+    @field_validator("tracker", mode="before")
+    @classmethod
+    def _says_which(cls, given: object) -> object:
+        if given is None:
+            raise ValueError("write eyelink, mouse, or the word none")
+        return given
 
     @model_validator(mode="after")
     def _is_plausible(self, info: ValidationInfo) -> Self:

@@ -7,6 +7,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from gazeforage.protocols.balance import apportion
+from gazeforage.protocols.foraging import placing
 from gazeforage.protocols.foraging.conditions import Condition
 from gazeforage.protocols.foraging.dealing import BlockPictures
 from gazeforage.protocols.foraging.records import ForagingStarted
@@ -20,7 +21,10 @@ class ForagingTrial(TrialSpec):
     record: ForagingStarted
     dealt: BlockPictures
     layouts: NDArray[np.intp]
-    """The cell of each of `record.items` in each layout."""
+    """The cell of each of `record.items` in each layout. Items that are placed freely have 0."""
+    corners_px: NDArray[np.intp] | None = None
+    """Unless the items fill their cells, the top left of each: layouts × things × (x, y)."""
+    velocities_px_s: NDArray[np.float64] | None = None
 
 
 def draw_array(trial: TrialSpec) -> ForagingTrial:
@@ -40,7 +44,22 @@ def draw_array(trial: TrialSpec) -> ForagingTrial:
         upper_bound=sum(best),
     )
     common = trial.changed(record=record, size_px=settings.size_px, band_px=settings.status_band_px)
-    return ForagingTrial(**common, layouts=draw_layouts(settings, len(items), rng))
+    return _placed(ForagingTrial(**common, layouts=draw_layouts(settings, len(items), rng)), rng)
+
+
+def _placed(trial: ForagingTrial, rng: np.random.Generator) -> ForagingTrial:
+    settings = trial.settings.foraging
+    if settings.fills_cells:
+        return trial
+    if settings.placement == "grid":
+        trial.corners_px = placing.in_cells(settings, trial.layouts, rng)
+    else:
+        trial.corners_px = np.array(
+            [placing.anywhere(settings, trial.record.items, rng) for _ in trial.layouts]
+        )
+    if settings.speed_px_s:
+        trial.velocities_px_s = placing.velocities(settings.speed_px_s, trial.layouts.shape, rng)
+    return trial
 
 
 def _target_counts(condition: Condition, n_targets: int, n_items: int, rng: np.random.Generator) -> list[int]:
@@ -60,6 +79,8 @@ def draw_items(
     condition: Condition, n_targets: int, n_distractors: int, rng: np.random.Generator
 ) -> tuple[int, ...]:
     """Return, for each thing in an array, its index into `targets + distractors`."""
+    if condition.targets:
+        return tuple(index for index, kind in enumerate(condition.kinds) for _ in range(kind.count))
     n_items = one_of(rng, condition.items)
     counts = _target_counts(condition, n_targets, n_items, rng)
     targets = [target for target, count in enumerate(counts) for _ in range(count)]
@@ -69,6 +90,6 @@ def draw_items(
 
 def draw_layouts(settings: ForagingSettings, n_items: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """Return the cell of each thing in each layout: layouts × things."""
-    period_s = settings.shuffle_period_s
-    n_layouts = max(1, int(np.ceil(round(settings.time_limit_s / period_s, 6)))) if period_s else 1
-    return np.argsort(rng.random((n_layouts, settings.rows * settings.columns)))[:, :n_items]
+    if settings.placement != "grid":
+        return np.zeros((settings.n_layouts, n_items), dtype=np.intp)
+    return np.argsort(rng.random((settings.n_layouts, settings.rows * settings.columns)))[:, :n_items]

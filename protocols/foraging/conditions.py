@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from gazeforage.protocols.foraging.kinds import Distractor, Points, Target
 from gazeforage.protocols.settings import Real, Settings, Whole, since_version_2
 
 MAX_TARGETS = 64
@@ -19,22 +20,22 @@ def _listed(value: Any) -> Any:
 def _alternatives(value: Any) -> Any:
     """Read `4` and `[2, 4]` as the only alternative, and `[[2, 4], [4, 8]]` as two."""
     value = _listed(value)
-    return value if any(isinstance(part, list | tuple) for part in value) else [value]
+    return value if not value or any(isinstance(part, list | tuple) for part in value) else [value]
 
 
 _Some = Field(min_length=1, max_length=100)
 _PerTarget = Field(min_length=1, max_length=MAX_TARGETS)
-_Values = Annotated[tuple[Annotated[Whole, Field(ge=-9999, le=9999)], ...], _PerTarget]
+_Values = Annotated[tuple[Points, ...], _PerTarget]
 _Shares = Annotated[tuple[Annotated[Real, Field(ge=0)], ...], _PerTarget]
 _Counts = Annotated[tuple[Annotated[Whole, Field(ge=0)], ...], _PerTarget]
 
 
 class Condition(Settings):
-    """One kind of foraging block. With neither `shares` nor `counts`, prevalence is random in each trial."""
+    """One kind of array: `values` for targets that are drawn from the pool, or `targets` by name."""
 
-    values: Annotated[tuple[_Values, ...], _Some, BeforeValidator(_alternatives)]
+    values: Annotated[tuple[_Values, ...], Field(max_length=100), BeforeValidator(_alternatives)] = ()
     """Points for each of 1 to 64 targets; in version 1, 1 to 4 positive ones. Given several lists, slots
-    and blocks take them in turn."""
+    and blocks take them in turn. With neither `shares` nor `counts`, prevalence is random in each trial."""
     shares: Annotated[tuple[_Shares, ...], _Some, BeforeValidator(_alternatives)] | None = None
     """Each target's share of all targets. Given several lists, each trial draws one."""
     counts: Annotated[tuple[_Counts, ...], _Some, BeforeValidator(_alternatives)] | None = None
@@ -47,6 +48,25 @@ class Condition(Settings):
     """Use only built-in pictures that the shipped models were not trained on."""
     picture_set: str | None = since_version_2(None)
     """Conditions with the same name here get the same pictures, in the same order, for a participant."""
+    targets: tuple[Target, ...] = since_version_2((), max_length=MAX_TARGETS)
+    """The kinds of target, in place of all the settings above."""
+    distractors: tuple[Distractor, ...] = since_version_2((), max_length=200)
+    """With `targets`, the kinds of distractor."""
+
+    @property
+    def kinds(self) -> tuple[Distractor, ...]:
+        return *self.targets, *self.distractors
+
+    def in_numbers(self) -> Self:
+        """Return the condition with the `values`, `counts` and `items` that its named kinds come to."""
+        if not self.targets:
+            return self
+        numbers = {
+            "values": (tuple(target.value for target in self.targets),),
+            "counts": (tuple(target.count for target in self.targets),),
+            "items": (sum(kind.count for kind in self.kinds),),
+        }
+        return self.model_copy(update=numbers)
 
     @property
     def n_targets(self) -> int:
@@ -58,6 +78,12 @@ class Condition(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.targets:
+            return self._with_sound_kinds()
+        if self.distractors:
+            raise ValueError("named distractors need named targets. Write `targets` in place of `values`")
+        if not self.values:
+            raise ValueError("give `values`, such as [2, 4], or name the `targets`")
         if self.shares and self.counts:
             raise ValueError("give shares or counts, not both")
         splits = self.shares or self.counts or ()
@@ -67,6 +93,18 @@ class Condition(Settings):
             raise ValueError("an array needs at least one target")
         if self.counts and max(map(sum, self.counts)) > min(self.items):
             raise ValueError(f"the counts add up to more than the {min(self.items)} items")
+        return self
+
+    def _with_sound_kinds(self) -> Self:
+        for name, field in type(self).model_fields.items():
+            if name not in ("targets", "distractors") and getattr(self, name) != field.default:
+                raise ValueError(f"named targets have their own counts and values. Remove `{name}`")
+        if not any(target.count for target in self.targets):
+            raise ValueError("an array needs at least one target")
+        looks = [(kind.picture, kind.shape, kind.rgb) for kind in self.kinds]
+        for kind, look in zip(self.kinds, looks, strict=True):
+            if looks.count(look) > 1:
+                raise ValueError(f"two kinds look like {kind.name}, so they could not be told apart")
         return self
 
 

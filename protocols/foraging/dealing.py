@@ -1,7 +1,7 @@
 """Dealing pictures and values to foraging blocks."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.randomness import Stream, shuffled
 from gazeforage.protocols.settings import SettingError
 from gazeforage.protocols.task import BlockPlan, Dealer
+from gazeforage.stimuli.gallery import key_of
 
 
 class Pictures(NamedTuple):
@@ -29,6 +30,11 @@ class BlockPictures(NamedTuple):
     foils: tuple[str, ...]
     test_rng: Callable[[int], np.random.Generator]
     """Shuffles the recognition tests, given the attempt."""
+    keys: Mapping[str, str] = {}
+    """The gallery's key for each name that is not a picture of the pool."""
+
+    def key(self, name: str) -> str:
+        return self.keys.get(name) or key_of("item", name)
 
 
 class _Decks:
@@ -69,7 +75,8 @@ def deal_pictures(plans: Sequence[BlockPlan], dealer: Dealer) -> None:
     sharing: dict[tuple[object, ...], list[Cell]] = {}
     for plan in plans:
         for cell in plan.design.cells:
-            sharing.setdefault(_owner(plan.design, cell.settings.foraging), []).append(cell)
+            if not cell.settings.foraging.played.targets:
+                sharing.setdefault(_owner(plan.design, cell.settings.foraging), []).append(cell)
     decks = _Decks(dealer)
     alternatives = _Alternatives(dealer)
     drawn: dict[tuple[object, ...], Pictures] = {}
@@ -78,6 +85,10 @@ def deal_pictures(plans: Sequence[BlockPlan], dealer: Dealer) -> None:
         for cell in plan.design.cells:
             settings = cell.settings.foraging
             values = alternatives.values_for(cell)
+            test_rng = partial(dealer.rng, Stream.RECOGNITION, plan.design.index)
+            if settings.played.targets:
+                by_cell[id(cell)] = _named(settings, test_rng)
+                continue
             owner = _owner(plan.design, settings)
             if owner not in drawn:
                 n_targets = max(each.settings.foraging.played.n_targets for each in sharing[owner])
@@ -90,7 +101,7 @@ def deal_pictures(plans: Sequence[BlockPlan], dealer: Dealer) -> None:
                 values,
                 pictures.distractors[: settings.distractor_types],
                 pictures.foils[: settings.foils],
-                partial(dealer.rng, Stream.RECOGNITION, plan.design.index),
+                test_rng,
             )
         plan.dealt = [by_cell[id(cell)] for cell in plan.cells]
     if decks.reshuffled:
@@ -100,6 +111,20 @@ def deal_pictures(plans: Sequence[BlockPlan], dealer: Dealer) -> None:
             "target may return as a distractor. To avoid that, add pictures or lower "
             "foraging.distractor_types."
         ]
+
+
+def _named(settings: ForagingSettings, test_rng: Callable[[int], np.random.Generator]) -> BlockPictures:
+    """Its own distractors are the foils."""
+    condition = settings.played
+    distractors = tuple(kind.name for kind in condition.distractors)
+    return BlockPictures(
+        tuple(kind.name for kind in condition.targets),
+        condition.values[0],
+        distractors,
+        distractors[: settings.foils],
+        test_rng,
+        {kind.name: kind.key for kind in condition.kinds},
+    )
 
 
 def _owner(block: BlockDesign, settings: ForagingSettings) -> tuple[object, ...]:

@@ -1,24 +1,15 @@
-"""Foraging blocks in words: for `check`, and for the participant."""
+"""Foraging blocks in words, for `check`."""
 
 from statistics import fmean
 
 from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.task import BlockPlan, Summary
-from gazeforage.protocols.texts import fill
 
 # What people take, for the estimate of a session's length.
 _LEARNING_S = {"tests": 40.0, "show": 10.0, "none": 0.0}
 _START_DOT_S = 1.0
 _CLICK_S = 1.3
 _TRIAL_MB = 6.0
-
-
-def instructions_for(block: BlockPlan) -> str:
-    """Where a number differs between the block's trials, all its values are given."""
-    cells = [cell.settings.foraging for cell in block.design.cells]
-    names = ("max_clicks", "time_limit_s", "distractor_points")
-    numbers = {name: sorted({getattr(settings, name) for settings in cells}) for name in names}
-    return fill(block.design.settings.texts.foraging_instructions, **numbers)
 
 
 def summary_of(block: BlockPlan) -> Summary:
@@ -30,17 +21,32 @@ def summary_of(block: BlockPlan) -> Summary:
         label=" | ".join(dict.fromkeys(map(_condition_in_words, cells))),
         trial_s=fmean(map(_trial_s, cells)) + relearning_s,
         opening_s=learning_s,
-        sizes_px={"array": [each.size_px for each in cells], "cell": [(each.cell_px,) for each in cells]},
+        sizes_px={"array": [each.size_px for each in cells], **_item_sizes(cells)},
         trial_mb=_TRIAL_MB,
     )
 
 
 def _trial_s(settings: ForagingSettings) -> float:
-    return _START_DOT_S + min(settings.time_limit_s, _CLICK_S * settings.max_clicks) + settings.summary_s
+    condition = settings.played
+    n_targets = max(map(sum, condition.counts or ()), default=condition.target_total(max(condition.items)))
+    n_clicks = min(settings.most_clicks, n_targets)
+    between_s = _START_DOT_S + settings.summary_s if settings.leave is None else settings.leave.travel_s
+    return between_s + min(settings.longest_s, _CLICK_S * n_clicks)
+
+
+def _item_sizes(cells: list[ForagingSettings]) -> dict[str, list[tuple[int, ...]]]:
+    sizes: dict[str, list[tuple[int, ...]]] = {}
+    for settings in cells:
+        sizes.setdefault("cell" if settings.fills_cells else "item", []).append((settings.side_px,))
+    return sizes
 
 
 def _condition_in_words(settings: ForagingSettings) -> str:
     condition = settings.played
+    if condition.targets:
+        targets = ", ".join(f"{kind.count} {kind.name} ({kind.value})" for kind in condition.targets)
+        distractors = ", ".join(f"{kind.count} {kind.name}" for kind in condition.distractors)
+        return f"{settings.condition}: {targets}" + (f" among {distractors}" if distractors else "")
     prevalence = "random shares"
     if split := condition.counts or condition.shares:
         prevalence = f"{'counts' if condition.counts else 'shares'} {_listed(split)}"

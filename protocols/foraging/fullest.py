@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import structs
 
 from gazeforage.protocols.foraging.memorisation import Memorisation
+from gazeforage.protocols.foraging.rules import travel_screen
 from gazeforage.protocols.stage import Stage, page
 from gazeforage.protocols.texts import fill
 from gazeforage.protocols.trial import TrialSpec
@@ -23,13 +24,20 @@ def fullest_screens(trial: TrialSpec, played: Iterable[Screen]) -> Iterator[Scre
             yield from _with_score(screen, score, trial)
             break
         yield screen
+    if foraging.on_distractor == "restart":
+        yield page(settings, settings.texts.restart)
+    if foraging.leave is not None:
+        stage = Stage(settings)
+        stage.use(settings, trial.size_px, trial.band_px)
+        yield travel_screen(stage)
     if foraging.summary_s > 0:
         yield page(settings, fill(settings.texts.summary, score=score, total=100 * score))
 
 
 def _widest_score(trial: TrialSpec) -> int:
     foraging = trial.settings.foraging
-    clicks = min(foraging.max_clicks, max(foraging.played.items))
+    clicks = max(foraging.played.items)
+    clicks = min(clicks, foraging.max_clicks or clicks)
     points = [value for values in foraging.played.values for value in values]
     extremes = (clicks * max(points), clicks * min(*points, foraging.distractor_points))
     return max(extremes, key=lambda number: len(str(number)))

@@ -1,15 +1,21 @@
 """The files of foraging: its pictures and its table of conditions."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from gazeforage.protocols.design import cells_of_task
+from gazeforage.protocols.design import Cell, cells_of_task
 from gazeforage.protocols.foraging.condition_table import read_conditions
-from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS, Condition
+from gazeforage.protocols.foraging.kinds import Distractor
 from gazeforage.protocols.locating import path_named
 from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.settings import SettingError
-from gazeforage.stimuli.gallery import Stimuli
-from gazeforage.stimuli.pool import builtin_pool, folder_pool
+from gazeforage.protocols.settings import Place, SettingError
+from gazeforage.stimuli.catalogue import Illustration
+from gazeforage.stimuli.cutouts import file_source, object_sources, shape_source
+from gazeforage.stimuli.errors import closest
+from gazeforage.stimuli.gallery import Source, Stimuli, name_of
+from gazeforage.stimuli.images import picture_file
+from gazeforage.stimuli.pool import Pool, builtin_pool, folder_pool
 
 
 def with_condition_table(folder: Path, protocol: Protocol) -> Protocol:
@@ -25,15 +31,74 @@ def with_condition_table(folder: Path, protocol: Protocol) -> Protocol:
     return protocol.model_copy(update={"foraging": foraging})
 
 
-def load_pool(folder: Path, protocol: Protocol) -> Stimuli:
+def load_items(folder: Path, protocol: Protocol) -> Stimuli:
     """A study's own pictures are read at the largest size at which they are shown."""
+    cells = cells_of_task(protocol, "foraging")
+    side_px = max(cell.settings.foraging.side_px for cell in cells)
+    conditions = [
+        cell.settings.foraging.conditions.get(cell.settings.foraging.condition or "") for cell in cells
+    ]
+    named = [(cell, each) for cell, each in zip(cells, conditions, strict=True) if each and each.targets]
+    pool = _pool(folder, protocol, side_px) if len(named) < len(cells) else Pool((), {})
+    sources = dict(pool.sources)
+    pictures = []
+    for cell, condition in named:
+        for kind, place in _with_places(cell, condition):
+            if kind.key in sources:
+                continue
+            if kind.shape is not None and kind.rgb is not None:
+                sources[kind.key] = shape_source(kind.shape, kind.rgb)
+            elif kind.is_built_in:
+                sources[kind.key] = _built_in(kind, place)
+                pictures.append(Illustration(kind.name, sources[kind.key].digest, (side_px, side_px)))
+            else:
+                file = picture_file(_picture_path(folder, protocol, kind.name, place))
+                file.warn_of_flaw()
+                sources[kind.key] = file_source(file, side_px)
+                pictures.append(Illustration(kind.name, file.digest, file.size_px))
+        _refuse_copies(cell, condition, sources)
+    return Stimuli(items=pool.items, pictures=tuple(pictures), sources=sources)
+
+
+def _pool(folder: Path, protocol: Protocol, side_px: int) -> Pool:
     if protocol.foraging.pictures is None:
-        pool = builtin_pool()
-        return Stimuli(items=pool.items, sources=pool.sources)
+        return builtin_pool()
     place = ("foraging", "pictures")
     pictures = path_named(folder, protocol.foraging.pictures, *place)
-    side_px = max(cell.settings.foraging.cell_px for cell in cells_of_task(protocol, "foraging"))
     pool = folder_pool(pictures, side_px=side_px)
     if not pool.items:
         raise SettingError(f"{pictures} holds no pictures.", place=place)
-    return Stimuli(items=pool.items, sources=pool.sources)
+    return pool
+
+
+def _with_places(cell: Cell, condition: Condition) -> Iterator[tuple[Distractor, Place]]:
+    name = cell.settings.foraging.condition or ""
+    for key, kinds in (("targets", condition.targets), ("distractors", condition.distractors)):
+        for index, kind in enumerate(kinds):
+            yield kind, cell.place_of("foraging", "conditions", name, key, index, "picture")
+
+
+def _built_in(kind: Distractor, place: Place) -> Source:
+    sources = object_sources()
+    if kind.key not in sources:
+        hint = closest(kind.name, [name_of(key) for key in sources])
+        message = f"there is no built-in picture {kind.name}.{hint} For a file, give its extension too."
+        raise SettingError(message, place=place)
+    return sources[kind.key]
+
+
+def _picture_path(folder: Path, protocol: Protocol, typed: str, place: Place) -> Path:
+    """A named picture lies in the study's folder, or else in that of `pictures`."""
+    if protocol.foraging.pictures is not None and not (folder / typed).exists():
+        folder = path_named(folder, protocol.foraging.pictures, "foraging", "pictures")
+    return path_named(folder, typed, *place)
+
+
+def _refuse_copies(cell: Cell, condition: Condition, sources: Mapping[str, Source]) -> None:
+    first_with: dict[str, str] = {}
+    for kind, place in _with_places(cell, condition):
+        first = first_with.setdefault(sources[kind.key].digest, kind.name)
+        if first != kind.name:
+            raise SettingError(
+                f"{kind.name} is a copy of {first}, so they cannot be told apart.", place=place
+            )

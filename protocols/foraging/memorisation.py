@@ -11,7 +11,7 @@ from gazeforage.protocols.foraging.records import RecognitionAnswered, Recogniti
 from gazeforage.protocols.randomness import shuffled
 from gazeforage.protocols.stage import Aborted, Script, Stage, page, tidy_s
 from gazeforage.protocols.steps import go_on, hold, present
-from gazeforage.stimuli.gallery import key_of, name_of
+from gazeforage.stimuli.gallery import name_of
 from gazeforage.stimuli.geometry import Box
 from gazeforage.stimuli.prompts import Click
 from gazeforage.stimuli.screen import Element, Number, Outline, Picture, Screen, Text
@@ -33,7 +33,7 @@ class Memorisation:
         self._value_of = dict(zip(pictures.targets, pictures.values, strict=True))
         self._attempt = 0
         most = len(pictures.targets) + len(pictures.foils)
-        self._crowded = most > MOST_IN_ONE_ROW or most * self.settings.cell_px > self.look.page_px[0]
+        self._crowded = most > MOST_IN_ONE_ROW or most * self.settings.side_px > self.look.page_px[0]
 
     def run(self) -> Script[None]:
         try:
@@ -148,13 +148,13 @@ class Memorisation:
             row, column = divmod(place, columns)
             in_row = min(columns, len(names) - row * columns)
             left = (width - pitch * (in_row - 1) - side) // 2 + column * pitch
-            pictures.append(Picture(key_of("item", name), Box(left, top + row * row_pitch, side, side)))
+            pictures.append(Picture(self._pictures.key(name), Box(left, top + row * row_pitch, side, side)))
         return pictures
 
     def _grid(self, count: int) -> tuple[int, int, int]:
         """Return the side of a picture, the number in a row, and the distance from row to row."""
         width, height = self.look.page_px
-        side = self.settings.cell_px
+        side = self.settings.side_px
         if not self._crowded:
             return side, count, 0
         while True:

@@ -34,15 +34,24 @@ class ForagingStarted(TrialStarted, tag="foraging", kw_only=True):
 
 
 class LayoutShown(Outcome, tag="layout"):
-    """`cells` holds the cell of each of the trial's `items`, or -1 once it has been collected."""
+    """`cells` holds the cell of each of the trial's `items`: 0 off a grid, and -1 once it has been collected.
+
+    Items that do not fill their cells have their top left corners too, and those that drift their velocities.
+    """
 
     layout: int
     onset_s: float
     cells: tuple[int, ...]
+    corners_px: tuple[tuple[int, int], ...] = ()
+    velocities_px_s: tuple[tuple[float, float], ...] = ()
 
 
 class Clicked(Outcome, tag="clicked"):
-    """A click on the array. `item` indexes `targets + distractors`, and is None for a blank."""
+    """A click on the array. `item` indexes `targets + distractors`, and is None for a blank.
+
+    Unless the items fill their cells, `thing` is its position in the trial's `items`. If they drift,
+    `frame_s` is the moment of their paths that was on the display.
+    """
 
     time_s: float
     x_px: float
@@ -50,6 +59,12 @@ class Clicked(Outcome, tag="clicked"):
     layout: int
     points: int
     item: int | None = None
+    thing: int | None = None
+    frame_s: float | None = None
 
 
-RECORDS = (RecognitionAnswered, RecognitionSkipped, ForagingStarted, LayoutShown, Clicked)
+class Arrived(Outcome, tag="arrived"):
+    """The patch came at the end of the travel from the last, with no start dot."""
+
+
+RECORDS = (RecognitionAnswered, RecognitionSkipped, ForagingStarted, LayoutShown, Clicked, Arrived)

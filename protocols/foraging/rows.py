@@ -1,7 +1,6 @@
 """A foraging trial's rows of the tables."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 from gazeforage.protocols.columns import (
     BLOCK,
@@ -16,11 +15,10 @@ from gazeforage.protocols.columns import (
     Row,
     first_release,
 )
-from gazeforage.protocols.foraging.nearest import nearest_things
-from gazeforage.protocols.foraging.records import Clicked, ForagingStarted, LayoutShown, RecognitionSkipped
-from gazeforage.protocols.task import MovingArea
+from gazeforage.protocols.foraging.history import History
+from gazeforage.protocols.foraging.records import Arrived, Clicked, ForagingStarted, RecognitionSkipped
+from gazeforage.protocols.outcomes import Fixated
 from gazeforage.protocols.trial import TrialLog
-from gazeforage.stimuli.screen import Area, Grid
 
 TABLES = {
     "trials": (
@@ -32,8 +30,12 @@ TABLES = {
         START_Y,
         WIDTH,
         HEIGHT,
-        first_release("cell_px", "integer", "Foraging: side of a cell."),
+        first_release(
+            "cell_px", "integer", "Foraging: side of a cell, if the items fill the cells of a grid."
+        ),
         first_release("n_items", "integer", "Foraging: items in the starting array."),
+        Column("item_px", "integer", "Foraging: side of an item."),
+        Column("travel_s", "number", "Foraging with `leave`: the travel that follows the patch."),
     ),
     "fixations": (
         first_release("item", "text", "Foraging: the picture in the fixated cell when the fixation began."),
@@ -58,6 +60,11 @@ TABLES = {
         first_release("item", "text", "The picture clicked."),
         first_release("target", "integer", "Which target, from 1."),
         first_release("points", "integer", "Points won or lost."),
+        Column(
+            "nearest_target",
+            "boolean",
+            "For a target after the first: whether no target that was left lay nearer to the last one taken.",
+        ),
     ),
     "targets": (
         PARTICIPANT,
@@ -74,9 +81,13 @@ TABLES = {
             "layout", "integer", "Foraging: the layout on the display, 0 before the first shuffle."
         ),
         first_release("onset_s", "number", "From the array's onset."),
-        first_release("row", "integer", "From 0 at the top."),
+        first_release("row", "integer", "From 0 at the top; empty for items that are not on a grid."),
         first_release("column", "integer", "From 0 at the left."),
         first_release("item", "text", "The picture in that cell when the layout appeared."),
+        Column("x_px", "number", "The item's centre as the layout appeared."),
+        Column("y_px", "number", "The item's centre as the layout appeared."),
+        Column("velocity_x_px_s", "number", "If items drift: its velocity then. It bounces off the edges."),
+        Column("velocity_y_px_s", "number", "If items drift: its velocity then, downwards."),
     ),
     "recognition": (
         PARTICIPANT,
@@ -94,22 +105,21 @@ TABLES = {
 
 def foraging_rows(log: TrialLog) -> dict[str, list[Row]]:
     started: ForagingStarted = log.started
-    clicks = log.all(Clicked)
-    rows = {"trials": [_trial_row(log, clicks)]}
+    history = History(log)
+    rows = {"trials": [_trial_row(log, history.clicks)]}
     kinds = _kinds(log)
     if "fixations" in log.tables:
-        rows["fixations"] = _fixation_cells(log, clicks, kinds)
+        rows["fixations"] = [_fixation_cells(log, each, history, kinds) for each in log.fixations]
     counts = Counter(started.items)
     rows["targets"] = [kinds[index] | {"count": counts[index]} for index in range(len(started.targets))]
-    rows["clicks"] = [_click_row(number, click, kinds) for number, click in enumerate(clicks, start=1)]
+    rows["clicks"] = [
+        _click_row(number, click, kinds) for number, click in enumerate(history.clicks, start=1)
+    ]
+    for row, is_nearest in zip(rows["clicks"], history.went_to_nearest_target(), strict=True):
+        row["nearest_target"] = is_nearest
     if "layouts" in log.tables:
-        rows["layouts"] = _layout_rows(log)
+        rows["layouts"] = _layout_rows(log, history)
     return rows
-
-
-def _grid(log: TrialLog) -> Grid:
-    settings = log.settings.foraging
-    return Grid(settings.rows, settings.columns, settings.cell_px, ())
 
 
 def _kinds(log: TrialLog) -> list[Row]:
@@ -129,6 +139,7 @@ def _trial_row(log: TrialLog, clicks: list[Clicked]) -> Row:
         score = sum(click.points for click in clicks)
     skipped = any(isinstance(record, RecognitionSkipped) for record in log.block_records)
     width, height = settings.size_px
+    had_a_dot = log.first(Arrived) is None
     return {
         "flags": ["recognition_skipped"] if skipped else [],
         "condition": started.condition,
@@ -137,24 +148,23 @@ def _trial_row(log: TrialLog, clicks: list[Clicked]) -> Row:
         "norm_score": score / started.upper_bound if score is not None and started.upper_bound else None,
         "n_clicks": len(clicks),
         "n_items": len(started.items),
-        "cell_px": settings.cell_px,
+        "cell_px": settings.cell_px if settings.fills_cells else None,
+        "item_px": settings.side_px,
+        "travel_s": None if settings.leave is None else settings.leave.travel_s,
         "width_px": width,
         "height_px": height,
-        "start_x_px": width / 2,
-        "start_y_px": height / 2,
+        "start_x_px": width / 2 if had_a_dot else None,
+        "start_y_px": height / 2 if had_a_dot else None,
     }
 
 
-def _fixation_cells(log: TrialLog, clicks: list[Clicked], kinds: list[Row]) -> list[Row]:
-    nearest = nearest_things(_grid(log), log.all(LayoutShown), clicks, log.fixations)
-    rows = []
-    for fixation, near in zip(log.fixations, nearest, strict=True):
-        row = {} if fixation.item is None else dict(kinds[fixation.item])
-        if near is not None:
-            thing, row["nearest_item_distance_px"] = near
-            row["nearest_item"] = kinds[log.started.items[thing]]["item"]
-        rows.append(row)
-    return rows
+def _fixation_cells(log: TrialLog, fixation: Fixated, history: History, kinds: list[Row]) -> Row:
+    row = {} if fixation.item is None else dict(kinds[fixation.item])
+    near = history.nearest(fixation.layout or 0, fixation.onset_s, fixation.x_px, fixation.y_px)
+    if near is not None:
+        thing, row["nearest_item_distance_px"] = near
+        row["nearest_item"] = kinds[log.started.items[thing]]["item"]
+    return row
 
 
 def _click_row(number: int, click: Clicked, kinds: list[Row]) -> Row:
@@ -175,40 +185,23 @@ def _click_row(number: int, click: Clicked, kinds: list[Row]) -> Row:
     }
 
 
-def _layout_rows(log: TrialLog) -> list[Row]:
+def _layout_rows(log: TrialLog, history: History) -> list[Row]:
     started: ForagingStarted = log.started
+    settings = log.settings.foraging
     names = (*started.targets, *started.distractors)
-    grid = _grid(log)
-    return [
-        {
-            "layout": layout.layout,
-            "onset_s": layout.onset_s,
-            "row": cell // grid.columns,
-            "column": cell % grid.columns,
-            "item": names[item],
-        }
-        for layout in log.all(LayoutShown)
-        for cell, item in sorted(zip(layout.cells, started.items, strict=True))
-        if cell >= 0
-    ]
-
-
-def item_areas(log: TrialLog) -> Iterator[MovingArea]:
-    """Yield an area for each item in each layout. An item keeps its number wherever it goes."""
-    started: ForagingStarted = log.started
-    grid = _grid(log)
-    labels = [f"target{number}_{value}" for number, value in enumerate(started.values, start=1)]
-    labels += ["distractor"] * len(started.distractors)
-    names = (*started.targets, *started.distractors)
-    layouts = log.all(LayoutShown)
-    hits = (click for click in log.all(Clicked) if click.item is not None)
-    collected_s = {(click.layout, grid.cell_at(click.x_px, click.y_px)): click.time_s for click in hits}
-    ends_s = [layout.onset_s for layout in layouts[1:]]
-    if log.ended is not None:
-        ends_s.append(log.ended.duration_s or 0)
-    for layout, end_s in zip(layouts, ends_s, strict=False):
-        for number, (item, cell) in enumerate(zip(started.items, layout.cells, strict=True), start=1):
-            if cell >= 0:
-                until_s = min(end_s, collected_s.get((layout.layout, cell), end_s))
-                area = Area(f"{labels[item]}_{names[item]}", grid.box(cell))
-                yield MovingArea(layout.onset_s, until_s, number, area)
+    rows = []
+    for layout in history.layouts.values():
+        centres_px = (history.corners_px(layout.layout, layout.onset_s) + history.side_px / 2).tolist()
+        for cell, thing in sorted((cell, thing) for thing, cell in enumerate(layout.cells) if cell >= 0):
+            row: Row = {
+                "layout": layout.layout,
+                "onset_s": layout.onset_s,
+                "item": names[started.items[thing]],
+            }
+            row["x_px"], row["y_px"] = centres_px[thing]
+            if settings.placement == "grid":
+                row["row"], row["column"] = divmod(cell, settings.columns)
+            if layout.velocities_px_s:
+                row["velocity_x_px_s"], row["velocity_y_px_s"] = layout.velocities_px_s[thing]
+            rows.append(row)
+    return rows

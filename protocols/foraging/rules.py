@@ -1,72 +1,73 @@
-"""A trial of hybrid foraging."""
+"""A trial of foraging."""
 
 import math
 from bisect import bisect_right
 
-from gazeforage.protocols.events import Press, Shown, Tick
+from gazeforage.protocols.events import Dwelt, Event, Key, Press, Shown, Tick
 from gazeforage.protocols.foraging.arrays import ForagingTrial
-from gazeforage.protocols.foraging.records import Clicked, LayoutShown
-from gazeforage.protocols.outcomes import Fixated
+from gazeforage.protocols.foraging.patch import Patch
+from gazeforage.protocols.foraging.records import Arrived, Clicked
+from gazeforage.protocols.foraging.status import StatusLine
+from gazeforage.protocols.outcomes import Fixated, TrialEnded
 from gazeforage.protocols.stage import Aborted, Script, Stage, tidy_s
-from gazeforage.protocols.steps import await_gaze
+from gazeforage.protocols.steps import await_gaze, present
 from gazeforage.protocols.trial import TrialRules
-from gazeforage.stimuli.gallery import key_of
-from gazeforage.stimuli.prompts import Click
-from gazeforage.stimuli.screen import Grid, Number, Text
+from gazeforage.stimuli.arrays import Array, Scatter
+from gazeforage.stimuli.prompts import SPACE, Click, Dwell, Prompt
+from gazeforage.stimuli.screen import Screen
 
-_ANYWHERE = Click()
-_NARROWEST_STATUS_LINE = 20
-"""In heights of text. Over a narrower array, the line reaches out on both sides."""
+_LATEST_ARRIVAL_S = 1.0
+"""A patch that is later than this, as after a pause, waits for gaze on a dot like the first."""
+
+
+def travel_screen(stage: Stage) -> Screen:
+    return stage.make_screen("travel", stage.centred(stage.settings.texts.travel))
 
 
 class ForagingRules(TrialRules):
-    """A "thing" is one position in `record.items`: a single copy of a picture, wherever it is shuffled."""
-
     score: int
 
     def __init__(self, stage: Stage, trial: ForagingTrial) -> None:
         super().__init__(stage, trial)
-        self.foraging = trial.settings.foraging
-        self.time_limit_s = min(self.foraging.time_limit_s, trial.time_left_s)
+        self.foraging = foraging = trial.settings.foraging
+        self.time_limit_s = min(foraging.longest_s, trial.time_left_s)
         self.score = 0
         self._items = trial.record.items
         self._values = trial.record.values
-        self._keys = [key_of("item", name) for name in (*trial.record.targets, *trial.record.distractors)]
-        self._layouts: list[list[int]] = trial.layouts.tolist()
-        self._layout = -1
-        self._thing_at: list[dict[int, int]] = []  # for each layout so far, by cell
-        self._cells: list[str | None] = []
-        self._layout_of_screen: dict[int, int] = {}
+        self._patch = Patch(trial)
+        self._status = StatusLine(trial.settings)
+        self._array_of_screen: dict[int, Array] = {}
         self._layouts_shown: list[tuple[float, int]] = []
-        self._collected_s: dict[int, float] = {}
-        self._clicks_left = self.foraging.max_clicks
+        self._clicks_left = foraging.max_clicks
         self._targets_left = sum(item < len(self._values) for item in self._items)
-        self._warning = False
+        self._took_a_distractor = False
         self._end_reason: str | None = None
-        self._geometry = Grid(self.foraging.rows, self.foraging.columns, self.foraging.cell_px, ())
-        look = trial.settings.look
-        texts = trial.settings.texts
-        width = max(trial.size_px[0], _NARROWEST_STATUS_LINE * look.text_px)
-        left = (trial.size_px[0] - width) // 2
-        middle_px = -self.foraging.status_band_px // 2
-        self._labels = [
-            Text(text, left + x_px, middle_px, look.text_px, look.ink, look.page_px[0], "right")
-            for text, x_px in ((texts.score, width // 4), (texts.clicks_left, width * 4 // 5))
-        ]
+        self._is_spent = False
+        keys = () if foraging.leave is None else (SPACE,)
+        self._prompt: Prompt = Click(keys=keys)
+        if foraging.select == "gaze":
+            self._prompt = Dwell(keys=keys, dwell_s=foraging.select_dwell_s)
+
+    def run(self) -> Script[TrialEnded]:
+        ended = yield from super().run()
+        foraging = self.foraging
+        if ended.end_reason == "distractor" and foraging.on_distractor == "restart":
+            ended.restart = self.trial.record.attempt < foraging.max_attempts
+        if foraging.leave is not None and self.was_seen:
+            ended.travel_s = foraging.leave.travel_s
+            self.next_due_s = tidy_s(self.offset_s + ended.travel_s)
+        return ended
 
     def play(self) -> Script[str]:
-        width, height = self.trial.size_px
-        yield from await_gaze(self.stage, (width / 2, height / 2))
+        yield from self._approach()
         self._shuffle()
         while self._end_reason is None:
             event = yield
-            if type(event) is Shown:
-                self._note_shown(event)
-            elif type(event) is Press:
-                self._click(event)
-            elif type(event) is Tick and self._is_time_to_shuffle():
+            if type(event) is not Tick:
+                self._take(event)
+            elif self._next_shuffle_s() < self.time_limit_s:
                 self._shuffle()
-            elif type(event) is Tick:
+            else:
                 self._end_reason = "time"
         try:
             yield from self._blank()
@@ -74,113 +75,143 @@ class ForagingRules(TrialRules):
             self.offset_s = min(self.offset_s, abort.event.t_s)
         return self._end_reason
 
+    def _approach(self) -> Script[None]:
+        """Travel from the last patch, or else wait for gaze on the start dot."""
+        stage = self.stage
+        due_s = self.trial.due_s
+        if due_s is not None:
+            shown_s = yield from present(stage, travel_screen(stage))
+            if shown_s <= due_s + _LATEST_ARRIVAL_S:
+                stage.deadline_s = max(shown_s, due_s)
+                while type((yield)) is not Tick:
+                    pass
+                stage.deadline_s = None
+                stage.record(Arrived())
+                return
+        width, height = self.trial.size_px
+        yield from await_gaze(stage, (width / 2, height / 2))
+
     def _blank(self) -> Script[None]:
         """Take the array away. A click that was made on it, and is still on its way, counts."""
         stage = self.stage
+        leave = self.foraging.leave
+        blank_s = self.foraging.blank_s if leave is None else min(self.foraging.blank_s, leave.travel_s)
         stage.show(stage.make_screen("blank"))
         stage.deadline_s = None
-        while type(event := (yield)) is not Tick:
+        while True:
+            event = yield
+            if type(event) is Tick:
+                return
             if type(event) is Shown and event.screen == stage.screen_id:
-                stage.deadline_s = tidy_s(event.t_s + self.foraging.blank_s)
-            elif type(event) is Shown:
-                self._note_shown(event)
-            elif type(event) is Press:
-                self._click(event)
+                stage.deadline_s = tidy_s(event.t_s + blank_s)
+            else:
+                self._take(event)
 
-    def _is_time_to_shuffle(self) -> bool:
-        has_another = self._layout + 1 < len(self._layouts)
-        return has_another and self._next_shuffle_s() < self.trial.time_left_s
+    def _take(self, event: Event) -> None:
+        by_gaze = self.foraging.select == "gaze"
+        if type(event) is Shown:
+            self._note_shown(event)
+        elif (type(event) is Press and event.button == "left" and not by_gaze) or (
+            type(event) is Dwelt and by_gaze
+        ):
+            self._select(event)
+        elif type(event) is Key and event.key in self._prompt.keys and event.screen in self._array_of_screen:
+            self._end_reason = self._end_reason or "left"
+            self._is_spent = True
 
     def _next_shuffle_s(self) -> float:
-        return (self._layout + 1) * (self.foraging.shuffle_period_s or math.inf)
+        return round((self._patch.layout + 1) * (self.foraging.shuffle_period_s or math.inf), 6)
 
     def _shuffle(self) -> None:
-        self._layout += 1
-        self._thing_at.append({cell: thing for thing, cell in enumerate(self._layouts[self._layout])})
-        self._cells = [None] * (self.foraging.rows * self.foraging.columns)
-        for cell, thing in self._thing_at[-1].items():
-            if thing not in self._collected_s:
-                self._cells[cell] = self._keys[self._items[thing]]
+        self._patch.shuffle()
         self._show_array()
-        if self._layout > 0:
+        if self._patch.layout > 0:
             self._set_deadline()
 
     def _set_deadline(self) -> None:
-        self.stage.deadline_s = tidy_s(self.onset_s + min(self._next_shuffle_s(), self.time_limit_s))
+        after_s = min(self._next_shuffle_s(), self.time_limit_s)
+        self.stage.deadline_s = tidy_s(self.onset_s + after_s) if after_s < math.inf else None
 
     def _show_array(self) -> None:
-        settings = self.foraging
-        look = self.settings.look
-        grid = Grid(settings.rows, settings.columns, settings.cell_px, tuple(self._cells), self._layout)
-        readings = ((self.score, look.warning if self._warning else look.ink), (self._clicks_left, look.ink))
-        numbers = [
-            Number(value, label.x_px + look.text_px // 2, label.y_px, look.text_px, colour, "left")
-            for label, (value, colour) in zip(self._labels, readings, strict=True)
-        ]
+        array = self._patch.array(self._patch.layout)
         screen = self.stage.make_screen(
             "array",
-            grid,
-            *self._labels,
-            *numbers,
+            array,
+            *self._status.elements(self.score, self._clicks_left, warning=self._took_a_distractor),
             timed=True,
-            prompt=_ANYWHERE,
-            pointer="arrow",
-            layout=self._layout,
+            prompt=self._prompt,
+            pointer="arrow" if self.foraging.select == "click" else "hidden",
+            layout=array.layout,
         )
         self.stage.show(screen)
-        self._layout_of_screen[self.stage.screen_id] = self._layout
+        self._array_of_screen[self.stage.screen_id] = array
 
     def _note_shown(self, shown: Shown) -> None:
-        layout = self._layout_of_screen.get(shown.screen)
-        if layout is None or (self._layouts_shown and self._layouts_shown[-1][1] == layout):
+        array = self._array_of_screen.get(shown.screen)
+        if array is None or (self._layouts_shown and self._layouts_shown[-1][1] == array.layout):
             return
         if not self._layouts_shown:
             self._set_deadline()
-        self._layouts_shown.append((shown.t_s, layout))
-        cells = list(self._layouts[layout])
-        for thing in self._collected_s:
-            cells[thing] = -1
-        self.stage.record(LayoutShown(layout, tidy_s(shown.t_s - self.onset_s), tuple(cells)))
+        self._layouts_shown.append((shown.t_s, array.layout))
+        self.stage.record(self._patch.record(array.layout, tidy_s(shown.t_s - self.onset_s)))
+        if self._patch.set_off(array.layout, shown.t_s) and self._end_reason is None:
+            self._show_array()
 
-    def _thing(self, layout: int, x_px: float, y_px: float) -> int | None:
-        cell = self._geometry.cell_at(x_px, y_px)
-        return None if cell is None else self._thing_at[layout].get(cell)
-
-    def _click(self, press: Press) -> None:
-        """Judge a click against the layout on the display when the button went down."""
-        layout = self._layout_of_screen.get(press.screen)
-        spent = not (self._clicks_left and self._targets_left)
-        if layout is None or press.button != "left" or spent or not self._layouts_shown:
+    def _select(self, event: Press | Dwelt) -> None:
+        """Judge a click, or gaze that has dwelt, against the frame that was on the display."""
+        array = self._array_of_screen.get(event.screen)
+        if array is None or self._is_spent or not self._layouts_shown:
             return
-        clicked = Clicked(tidy_s(press.t_s - self.onset_s), press.x_px, press.y_px, layout, points=0)
-        thing = self._thing(layout, press.x_px, press.y_px)
-        self._warning = False
-        if thing is not None and thing not in self._collected_s:
-            self._collected_s[thing] = press.t_s
-            self._cells[self._layouts[self._layout][thing]] = None
-            clicked.item = item = self._items[thing]
-            if item < len(self._values):
-                clicked.points = self._values[item]
-                self._targets_left -= 1
-            else:
-                clicked.points = self.foraging.distractor_points
-                self._warning = True
+        frame_s = event.t_s if event.frame_s is None else event.frame_s
+        thing = self._patch.thing_in(array.at(frame_s), event.x_px, event.y_px)
+        if thing in self._patch.collected_s:
+            thing = None
+        if thing is None and type(event) is Dwelt:
+            return
+        clicked = Clicked(tidy_s(event.t_s - self.onset_s), event.x_px, event.y_px, array.layout, points=0)
+        if isinstance(array, Scatter):
+            clicked.thing = thing
+            if array.velocities_px_s:
+                set_off_s = next(t_s for t_s, layout in self._layouts_shown if layout == array.layout)
+                clicked.frame_s = tidy_s(max(frame_s, set_off_s) - self.onset_s)
+        self._took_a_distractor = False
+        if thing is not None:
+            self._collect(thing, clicked, event.t_s)
         self.score += clicked.points
-        self._clicks_left -= 1
+        if self._clicks_left is not None:
+            self._clicks_left -= 1
         self.stage.record(clicked)
-        if not self._clicks_left:
-            self._end_reason = "clicks"
-        elif not self._targets_left:
-            self._end_reason = "no_targets"
+        if reason := self._reason_to_end():
+            self._end_reason = reason
+            self._is_spent = True
         elif self._end_reason is None:
             self._show_array()
 
-    def annotate(self, fixation: Fixated, start_s: float) -> None:
+    def _collect(self, thing: int, clicked: Clicked, t_s: float) -> None:
+        self._patch.collected_s[thing] = t_s
+        clicked.item = self._items[thing]
+        if clicked.item < len(self._values):
+            clicked.points = self._values[clicked.item]
+            self._targets_left -= 1
+        else:
+            clicked.points = self.foraging.distractor_points
+            self._took_a_distractor = True
+
+    def _reason_to_end(self) -> str | None:
+        if self._took_a_distractor and self.foraging.on_distractor != "go_on":
+            return "distractor"
+        if self.score >= (self.foraging.goal_points or math.inf):
+            return "goal"
+        if self._clicks_left == 0:
+            return "clicks"
+        return None if self._targets_left else "no_targets"
+
+    def annotate(self, fixation: Fixated, start_s: float, frame_s: float) -> None:
         fixation.layout = self._layouts_shown[bisect_right(self._layouts_shown, (start_s, math.inf)) - 1][1]
-        thing = self._thing(fixation.layout, fixation.x_px, fixation.y_px)
-        if thing is not None and self._collected_s.get(thing, math.inf) >= start_s:
+        thing = self._patch.thing_at(fixation.layout, fixation.x_px, fixation.y_px, start_s, frame_s)
+        if thing is not None:
             fixation.item = self._items[thing]
 
     def truth(self) -> list[str]:
         """Return the gallery keys of the targets."""
-        return self._keys[: len(self._values)]
+        return self._patch.keys[: len(self._values)]

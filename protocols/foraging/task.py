@@ -9,13 +9,16 @@ from msgspec import structs
 from gazeforage.protocols.columns import Column, Row
 from gazeforage.protocols.design import BlockDesign, Cell
 from gazeforage.protocols.foraging import describing, loading
+from gazeforage.protocols.foraging.areas import item_areas
 from gazeforage.protocols.foraging.arrays import ForagingTrial, draw_array
 from gazeforage.protocols.foraging.checks import faults_of
 from gazeforage.protocols.foraging.dealing import deal_pictures
 from gazeforage.protocols.foraging.fullest import fullest_screens
+from gazeforage.protocols.foraging.instructions import instructions_for
 from gazeforage.protocols.foraging.memorisation import Memorisation
+from gazeforage.protocols.foraging.methods import methods_of
 from gazeforage.protocols.foraging.records import RECORDS, RecognitionAnswered
-from gazeforage.protocols.foraging.rows import TABLES, foraging_rows, item_areas
+from gazeforage.protocols.foraging.rows import TABLES, foraging_rows
 from gazeforage.protocols.foraging.rules import ForagingRules
 from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.outcomes import Outcome, TrialEnded
@@ -36,7 +39,7 @@ _EVERY_GLYPH = -1234567890
 
 
 class Foraging(Task):
-    """Click on memorised targets of different values among shuffling items."""
+    """Collect targets of different values among other items."""
 
     name = "foraging"
     Settings = ForagingSettings
@@ -49,7 +52,7 @@ class Foraging(Task):
         return loading.with_condition_table(folder, protocol)
 
     def load(self, folder: Path, protocol: Protocol) -> Stimuli:
-        return loading.load_pool(folder, protocol)
+        return loading.load_items(folder, protocol)
 
     def conditions(self, protocol: Protocol, catalogue: Catalogue) -> Collection[str]:
         return protocol.foraging.conditions
@@ -57,10 +60,17 @@ class Foraging(Task):
     def check(self, cell: Cell) -> Iterator[SettingError]:
         return faults_of(cell)
 
+    def methods(self, settings: TrialSettings, catalogue: Catalogue, distance_px: float) -> list[str]:
+        return methods_of(settings.foraging, distance_px)
+
+    def use_of_gaze(self, settings: TrialSettings, catalogue: Catalogue) -> str | None:
+        return "`select: gaze`" if settings.foraging.select == "gaze" else None
+
     def extents(self, settings: TrialSettings, catalogue: Catalogue) -> Iterator[Extent]:
         width, height = settings.foraging.size_px
         size_px = (width, height + settings.foraging.status_band_px)
-        yield Extent("the array with its status line", size_px, "foraging.cell_px")
+        setting = "foraging.area_px" if settings.foraging.area_px else "foraging.cell_px"
+        yield Extent("the array with its status line", size_px, setting)
 
     def deal(self, blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPlan]:
         plans = super().deal(blocks, dealer)
@@ -74,16 +84,16 @@ class Foraging(Task):
         return describing.summary_of(block)
 
     def item_px(self, settings: TrialSettings) -> int:
-        return settings.foraging.cell_px
+        return settings.foraging.side_px + 2 * settings.foraging.select_margin_px
 
     def screens(self, trial: TrialSpec) -> Iterable[Screen]:
         return fullest_screens(trial, screens_of_trial(self, trial))
 
     def in_digest(self, settings: TrialSettings) -> Any:
-        return settings.foraging.played
+        return settings.foraging.conditions[settings.foraging.condition or ""]
 
     def instructions(self, block: BlockPlan) -> str:
-        return describing.instructions_for(block)
+        return instructions_for(block)
 
     def before_trial(self, stage: Stage, trial: TrialSpec, previous: TrialSpec | None) -> Script[None]:
         pictures = trial.dealt
@@ -96,7 +106,11 @@ class Foraging(Task):
 
     def after_trial(self, stage: Stage, trial: TrialSpec, ended: TrialEnded) -> Script[None]:
         settings = trial.settings
-        if ended.status == "complete" and ended.score is not None:
+        if settings.foraging.leave is not None and not stage.block_is_over:
+            return
+        if ended.restart and not stage.block_is_over:
+            yield from hold(stage, page(settings, settings.texts.restart), settings.foraging.retry_s)
+        elif ended.status == "complete" and ended.score is not None:
             summary = fill(settings.texts.summary, score=ended.score, total=stage.total_score)
             yield from hold(stage, page(settings, summary), settings.foraging.summary_s)
 

@@ -14,6 +14,7 @@ from gazeforage.protocols.settings import SettingError, Settings
 from gazeforage.protocols.stage import Script, Stage, page
 from gazeforage.protocols.steps import go_on
 from gazeforage.protocols.task import BlockPlan, Summary
+from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Catalogue, Illustration
 from gazeforage.stimuli.gallery import Source, Stimuli, key_of
 from gazeforage.stimuli.geometry import Box
@@ -72,6 +73,9 @@ class Pages(Form):
         pages = block.design.settings.of(self.name).pages
         words = sum(len(each.text.split()) for each in pages)
         return Summary(label=f"{len(pages)} to read", opening_s=words / _WORDS_PER_S)
+
+    def methods(self, settings: TrialSettings, catalogue: Catalogue, distance_px: float) -> list[str]:
+        return []
 
     def open_block(
         self, stage: Stage, block: BlockPlan, first_step: int, catalogue: Catalogue

@@ -13,6 +13,7 @@ from gazeforage.protocols.settings import SettingError, Settings, Whole
 from gazeforage.protocols.stage import Script, Stage
 from gazeforage.protocols.steps import choose, rate
 from gazeforage.protocols.task import BlockPlan, Summary
+from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Catalogue
 
 MAX_CHOICES = 12
@@ -81,12 +82,11 @@ class Questions(Form):
 
     def describe(self, block: BlockPlan, catalogue: Catalogue) -> Summary:
         questions = block.design.settings.of(self.name).questions
-        asked = "; ".join(f"“{each.text}” ({_answers_in_words(each)})" for each in questions.values())
-        return Summary(
-            label=", ".join(questions),
-            methods=f"Participants were asked: {asked}.",
-            opening_s=_QUESTION_S * len(questions),
-        )
+        return Summary(label=", ".join(questions), opening_s=_QUESTION_S * len(questions))
+
+    def methods(self, settings: TrialSettings, catalogue: Catalogue, distance_px: float) -> list[str]:
+        questions = settings.of(self.name).questions.values()
+        return [f"Participants were asked “{each.text}” ({_answers_in_words(each)})." for each in questions]
 
     def open_block(
         self, stage: Stage, block: BlockPlan, first_step: int, catalogue: Catalogue

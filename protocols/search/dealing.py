@@ -1,7 +1,8 @@
 """Dealing scenes and budgets to search blocks, so that they rotate from slot to slot.
 
 All participants start from one shuffle of the scenes. Three things then turn with the slot, each so that it
-crosses those before it: the cell that a scene is in, the version that is shown of it, and its budget.
+crosses those before it: the cell that a scene is in, the version that is shown of it, and its
+treatment: its budget, and whether its target is taken out.
 """
 
 import math
@@ -14,6 +15,8 @@ from gazeforage.protocols.balance import apportion, crossed_turn, evenly_spread
 from gazeforage.protocols.design import BlockDesign, Cell
 from gazeforage.protocols.randomness import Stream, shuffled
 from gazeforage.protocols.search.dealing_v1 import too_few_scenes
+from gazeforage.protocols.search.drawing import DealtScene
+from gazeforage.protocols.search.settings import SearchSettings
 from gazeforage.protocols.task import BlockPlan, Dealer
 from gazeforage.stimuli.catalogue import Scene
 
@@ -24,6 +27,11 @@ class _Card(NamedTuple):
     row: int
     scene: Scene
     version: int
+
+
+class _Treatment(NamedTuple):
+    budget: int | None
+    absent: bool = False
 
 
 class _Pool(NamedTuple):
@@ -43,8 +51,7 @@ class _Seats:
     block: BlockDesign
     cell: Cell
     count: int | None
-    dealt: list[tuple[_Card, int]] = field(default_factory=list)
-    """Each scene with its budget."""
+    dealt: list[tuple[_Card, _Treatment]] = field(default_factory=list)
 
     @property
     def pool(self) -> _Pool:
@@ -134,14 +141,14 @@ def _deal_pool(pool: _Pool, seats: list[_Seats], cards: list[_Card], dealer: Dea
     turn = dealer.turn if pool.is_scored else 0
     cycle = max(1, len(lanes)) * n_versions
     if pool.is_scored and pool.is_shuffled and cards:  # scenes that are over come in after a whole rotation
-        first = turn // (cycle * len(seats[0].cell.settings.search.budgets)) * needed % len(cards)
+        first = turn // (cycle * _n_treatments(seats[0].cell.settings.search)) * needed % len(cards)
         cards = cards[first:] + cards[:first] if needed < len(cards) else cards
     by_kind: dict[str, list[_Card]] = {kind: [] for kind in kinds}
     for place, card in enumerate(cards[:needed]):
         lane = place // lane_size if pool.is_shuffled else place
         by_kind[lanes[(lane + turn) % len(lanes)]].append(card)
     for kind, own in kinds.items():
-        dealt = _with_budgets(by_kind[kind], own[0].cell, turn, cycle, n_versions)
+        dealt = _treated(by_kind[kind], own[0].cell, turn, cycle, n_versions)
         rng = dealer.rng(Stream.SCENES, own[0].block.index, own[0].block.cells.index(own[0].cell))
         dealt = shuffled(rng, dealt) if pool.is_shuffled else sorted(dealt)
         for each in own:
@@ -149,21 +156,37 @@ def _deal_pool(pool: _Pool, seats: list[_Seats], cards: list[_Card], dealer: Dea
     return max(1, len(lanes)) if pool.is_scored else 1
 
 
-def _with_budgets(
+def _treated(
     cards: list[_Card], cell: Cell, turn: int, cycle: int, n_versions: int
-) -> list[tuple[_Card, int]]:
-    """Return a cell's scenes, each with its row's budget or one of the protocol's, in their proportions."""
-    fixed = [(card, card.scene.max_saccades) for card in cards if card.scene.max_saccades is not None]
+) -> list[tuple[_Card, _Treatment]]:
+    """Return a cell's scenes, each with its row's budget or one of the protocol's treatments."""
+    fixed = [(card, _Treatment(card.scene.max_saccades)) for card in cards if card.scene.max_saccades]
     # Versions alternate, and so do budgets. Taking one version at a time keeps the two from going together.
     by_version = [card for first in range(n_versions) for card in cards[first::n_versions]]
     free = [card for card in by_version if card.scene.max_saccades is None]
+    # Likewise the scenes that a table has left without a target get their share of each budget.
+    free.sort(key=lambda card: card.scene.target is None)
     if not free:
         return fixed
-    budgets = cell.settings.search.budgets
-    counts = apportion(len(free), list(budgets.values()))
-    deck = evenly_spread(list(budgets), counts)
-    step = crossed_turn(turn, len(deck) // math.gcd(*counts), cycle)
+    counts = _treatments(cell.settings.search, len(free))
+    deck = evenly_spread(list(counts), list(counts.values()))
+    step = crossed_turn(turn, len(deck) // math.gcd(*counts.values()), cycle)
     return [*fixed, *((card, deck[(place + step) % len(deck)]) for place, card in enumerate(free))]
+
+
+def _n_treatments(search: SearchSettings) -> int:
+    return len(search.budgets or [None]) * (2 if search.absent_share else 1)
+
+
+def _treatments(search: SearchSettings, n_trials: int) -> Counter[_Treatment]:
+    """Return how many trials get each. Budgets keep their proportions, and share the absences."""
+    budgets: list[int | None] = [None] * n_trials
+    if search.budgets is not None:
+        counts = apportion(n_trials, list(search.budgets.values()))
+        budgets = [budget for budget, count in zip(search.budgets, counts, strict=True) for _ in range(count)]
+    share = search.absent_share or 0
+    absences = evenly_spread([False, True], apportion(n_trials, [round(1 - share, 9), share]))
+    return Counter(map(_Treatment, budgets, absences))
 
 
 def _plan(block: BlockDesign, seats: list[_Seats], dealer: Dealer, rotation: int) -> BlockPlan:
@@ -174,5 +197,5 @@ def _plan(block: BlockDesign, seats: list[_Seats], dealer: Dealer, rotation: int
         trials = [in_turn[place] for place in order]
     else:
         trials = sorted(in_turn, key=lambda trial: trial[0][0].row)
-    dealt = [(card.scene, budget) for (card, budget), _ in trials]
+    dealt = [DealtScene(card.scene, *treatment) for (card, treatment), _ in trials]
     return BlockPlan(block, [cell for _, cell in trials], dealt, rotation)

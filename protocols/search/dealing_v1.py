@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from gazeforage.protocols.balance import apportion
 from gazeforage.protocols.design import BlockDesign, Cell
 from gazeforage.protocols.randomness import Stream, shuffled
+from gazeforage.protocols.search.drawing import DealtScene
 from gazeforage.protocols.settings import SettingError
 from gazeforage.protocols.task import BlockPlan, Dealer
 from gazeforage.stimuli.catalogue import Scene
@@ -22,13 +23,13 @@ def deal_searches_at_random(blocks: Sequence[BlockDesign], dealer: Dealer) -> li
         left = shuffled(rng, left)
         own = [block for block in blocks if block.entry.practice == practice]
         scenes, left = _deal_scenes(own, left, dealer.catalogue.scenes)
-        budgets = dealer.protocol.search.budgets
+        budgets = dealer.protocol.search.budgets or {}
         counts = apportion(sum(map(len, scenes.values())), list(budgets.values()))
         deck = [budget for budget, count in zip(budgets, counts, strict=True) for _ in range(count)]
         deck = shuffled(dealer.rng(Stream.BUDGETS, practice), deck)
         for index, its_scenes in scenes.items():
             block = next(block for block in own if block.index == index)
-            dealt = [(scene, deck.pop()) for scene in its_scenes]
+            dealt = [DealtScene(scene, deck.pop()) for scene in its_scenes]
             plans.append(BlockPlan(block, [block.cells[0]] * len(dealt), dealt))
     return plans
 

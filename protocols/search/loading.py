@@ -5,44 +5,69 @@ from pathlib import Path
 
 from msgspec import structs
 
+from gazeforage.protocols.design import cells_of_task
 from gazeforage.protocols.locating import path_named
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.search.settings import MAX_BUDGET
 from gazeforage.protocols.settings import SettingError
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.clutter import generate_scenes
+from gazeforage.stimuli.cutouts import object_sources
 from gazeforage.stimuli.errors import Faults
 from gazeforage.stimuli.gallery import Stimuli
+from gazeforage.stimuli.masks import mask_sources
 from gazeforage.stimuli.saliency import load_saliency
-from gazeforage.stimuli.scenes import load_scenes
-
-_VERSION_2_COLUMNS = ("max_saccades", "version_of")
+from gazeforage.stimuli.scene_files.table import VERSION_2_COLUMNS
+from gazeforage.stimuli.scenes import SceneSet, load_scenes
 
 
 def load_searched_scenes(folder: Path, protocol: Protocol) -> Stimuli:
     search = protocol.search
-    distance_px = search.min_start_distance_px
     maps = None if search.saliency is None else path_named(folder, search.saliency, "search", "saliency")
     if search.scenes is None:
-        scenes, sources = generate_scenes(search.generated_scenes, min_start_distance_px=distance_px)
-        return Stimuli(scenes=scenes, sources=sources | (load_saliency(maps, scenes) if maps else {}))
-    path = path_named(folder, search.scenes, "search", "scenes")
+        scenes, sources = _built_in(protocol, maps)
+    else:
+        scenes, sources = _own(path_named(folder, search.scenes, "search", "scenes"), protocol, maps)
+    return Stimuli(scenes=scenes, sources=sources | mask_sources())
+
+
+def _built_in(protocol: Protocol, maps: Path | None) -> SceneSet:
+    """The scenes name their objects only if some trial cues those."""
+    cells = [cell.settings.search for cell in cells_of_task(protocol, "search")]
+    n_objects = max(each.memory_set or int(each.cue == "word") for each in cells)
+    search = protocol.search
+    scenes, sources = generate_scenes(
+        search.generated_scenes, min_start_distance_px=search.min_start_distance_px, n_objects=n_objects
+    )
+    if n_objects:
+        sources |= object_sources()
+    if maps is not None:
+        sources |= load_saliency(maps, scenes)
+    return SceneSet(scenes, sources)
+
+
+def _own(path: Path, protocol: Protocol, maps: Path | None) -> SceneSet:
+    search = protocol.search
     scenes, sources = load_scenes(
-        path, within_px=search.fit_within_px, min_start_distance_px=distance_px, saliency=maps
+        path,
+        within_px=search.fit_within_px,
+        min_start_distance_px=search.min_start_distance_px,
+        saliency=maps,
+        version=protocol.version,
     )
     if not scenes:
         raise SettingError(f"{path} lists no scenes.", place=("search", "scenes"))
     if protocol.version == 1:
         _warn_of_later_columns(path, scenes)
-        return Stimuli(scenes=scenes, sources=sources)
+        return SceneSet(scenes, sources)
     faults = Faults()
     scenes = tuple(_with_columns_honoured(path, scene, faults) for scene in scenes)
     faults.raise_any()
-    return Stimuli(scenes=scenes, sources=sources)
+    return SceneSet(scenes, sources)
 
 
 def _warn_of_later_columns(path: Path, scenes: tuple[Scene, ...]) -> None:
-    for column in _VERSION_2_COLUMNS:
+    for column in VERSION_2_COLUMNS:
         if any(column in scene.extra for scene in scenes):
             logging.getLogger(__name__).warning(
                 '%s: the column "%s" is carried into the trials, but has no effect. Version 2 of the '

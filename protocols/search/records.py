@@ -4,19 +4,50 @@ from gazeforage.protocols.outcomes import Outcome, TrialStarted
 
 
 class SearchStarted(TrialStarted, tag="search", kw_only=True):
-    """`scene` names an entry of the header's catalogue."""
+    """`scene` names an entry of the header's catalogue. `absent` marks a built-in one without its target.
+
+    `cued` names the words or pictures in the order shown, unless the cue was the scene's one picture.
+    """
 
     task: str = "search"
     scene: str
-    max_saccades: int
+    max_saccades: int | None
+    absent: bool = False
+    cued: tuple[str, ...] = ()
+
+
+class Previewed(Outcome, tag="previewed"):
+    """The glimpse was on the display for this long."""
+
+    duration_s: float
 
 
 class Searched(Outcome, tag="searched"):
-    """The scene has gone, `blank_lag_s` after the deciding landing."""
+    """The scene has gone, `blank_lag_s` after the deciding landing or key.
+
+    `saccades_to_target` is given if the search went on after it was found. `too_small_s` has the onset of
+    each saccade that was too small to count. `look_onsets_s` has each look's, if the scene came and went.
+    """
 
     found: bool
     n_saccades: int
     blank_lag_s: float | None = None
+    saccades_to_target: int | None = None
+    too_small_s: tuple[float, ...] = ()
+    look_onsets_s: tuple[float, ...] = ()
+
+
+class Decided(Outcome, tag="decided"):
+    """The answer, by a key or a report; `time_s` counts from the scene's onset."""
+
+    answer: str
+    time_s: float
+
+
+class Rated(Outcome, tag="rated"):
+    """`confidence` counts from 1."""
+
+    confidence: int
 
 
 class Located(Outcome, tag="located"):
@@ -34,4 +65,4 @@ class Sized(Outcome, tag="sized"):
     time_s: float
 
 
-RECORDS = (SearchStarted, Searched, Located, Sized)
+RECORDS = (SearchStarted, Previewed, Searched, Decided, Rated, Located, Sized)

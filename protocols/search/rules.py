@@ -1,108 +1,222 @@
-"""A trial of interrupted search."""
+"""A trial of search."""
 
 import math
-from dataclasses import dataclass
 
-from msgspec import structs
-
-from gazeforage.protocols.events import Saccade, Tick
+from gazeforage.protocols.events import Event, Key, Saccade, Shown, Tick
 from gazeforage.protocols.outcomes import Fixated
-from gazeforage.protocols.search.records import Located, Searched, SearchStarted, Sized
-from gazeforage.protocols.search.settings import SearchSettings
+from gazeforage.protocols.search.drawing import SearchTrial
+from gazeforage.protocols.search.records import Decided, Located, Previewed, Rated, Searched, Sized
+from gazeforage.protocols.search.screens import SearchScreens
+from gazeforage.protocols.search.settings import ABSENT, PRESENT
+from gazeforage.protocols.search.tally import Tally
 from gazeforage.protocols.stage import Script, Stage, tidy_s
-from gazeforage.protocols.steps import answer_to, await_gaze_once, hold, present, size_circle
-from gazeforage.protocols.trial import TrialRules, TrialSpec
-from gazeforage.stimuli.catalogue import Scene
-from gazeforage.stimuli.gallery import key_of
-from gazeforage.stimuli.geometry import Box
-from gazeforage.stimuli.prompts import Circle, Click
-from gazeforage.stimuli.screen import Area, Outline, Picture
+from gazeforage.protocols.steps import await_answer, await_gaze_once, hold, present, size_circle
+from gazeforage.protocols.trial import TrialRules
+from gazeforage.stimuli.geometry import Box, Point
+from gazeforage.stimuli.prompts import Circle
 
-
-@dataclass(kw_only=True)
-class SearchTrial(TrialSpec):
-    record: SearchStarted
-    scene: Scene
-
-
-def with_scene(trial: TrialSpec) -> SearchTrial:
-    scene, budget = trial.dealt
-    record = SearchStarted(**structs.asdict(trial.record), scene=scene.name, max_saccades=budget)
-    return SearchTrial(**trial.changed(record=record, size_px=scene.size_px), scene=scene)
-
-
-def cue_box(settings: SearchSettings, scene: Scene) -> Box:
-    """Return where the enlarged cue stands: in the middle of where the scene will be."""
-    width, height = (max(1, round(side * settings.cue_scale)) for side in scene.cue_px)
-    return Box((scene.size_px[0] - width) // 2, (scene.size_px[1] - height) // 2, width, height)
+_PREVIEW_DOT_S = 0.5
 
 
 class SearchRules(TrialRules):
+    trial: SearchTrial
+
     def __init__(self, stage: Stage, trial: SearchTrial) -> None:
         super().__init__(stage, trial)
         self.search = trial.settings.search
-        self.scene = trial.scene
-        self.time_limit_s = min(self.search.time_limit_s, trial.time_left_s)
-        self._max_saccades = trial.record.max_saccades
-        self._frame = Box(0, 0, *trial.scene.size_px)
-        self._outline = Outline(self._frame, self.settings.look.line_px, self.settings.look.ink)
+        self.time_limit_s = min(self.search.time_limit_s or math.inf, trial.time_left_s)
+        self._screens = SearchScreens(stage, trial)
+        self._tally = Tally(trial)
+        self._end_reason: str | None = None
         self._decided_s = math.inf
+        self._is_to_be_recorded = False
+        self._answer: str | None = None
+        self._preview_id: int | None = None
+        self._preview_onset_s: float | None = None
+        self._scene_ids: list[int] = []  # of each look
+        self._look_onsets_s: list[float] = []
+        self._gap_onset_s = -math.inf  # of the latest
+        self._saccade_from_px: Point | None = None
 
     def play(self) -> Script[str]:
-        stage = self.stage
+        yield from self._preview()
         yield from self._cue()
-        end_reason, n_saccades = yield from self._search()
-        yield from present(stage, stage.make_screen("location", self._outline, prompt=Click(), pointer="dot"))
-        lag_s = None if end_reason == "time" else tidy_s(self.offset_s - self._decided_s)
-        stage.record(Searched(end_reason == "found", n_saccades, lag_s))
-        click = yield from answer_to(stage, self.offset_s)
-        stage.record(Located(*click.at_px, click.response_time_s))
-        circle = Circle(**self.search.radius.model_dump())
-        sized = yield from size_circle(stage, stage.make_screen("radius", self._outline), click.at_px, circle)
-        stage.record(Sized(sized.value, tidy_s(sized.t_s - self.offset_s)))
-        return end_reason
+        yield from self._search()
+        self._is_to_be_recorded = True
+        yield from self._mask()
+        yield from self._insist_on_a_key()
+        yield from self._reports()
+        return self._end_reason or "time"
+
+    def _preview(self) -> Script[None]:
+        stage = self.stage
+        if self.search.preview_s:
+            yield from hold(stage, self._screens.preview_dot(), _PREVIEW_DOT_S)
+            self._preview_id = stage.screen_id + 1
+            yield from hold(stage, self._screens.preview(), self.search.preview_s)
+            yield from hold(stage, self._screens.mask(), self.search.mask_s or 0)
 
     def _cue(self) -> Script[None]:
         """Show the cue and the start dot; both again after a pause or a recalibration."""
         stage = self.stage
-        cue = Picture(key_of("cue", self.scene.name), cue_box(self.search, self.scene))
         while True:
-            yield from hold(stage, stage.make_screen("cue", cue), self.search.cue_s)
+            yield from hold(stage, self._screens.cue(), self.search.cue_s)
             yield from hold(stage, stage.make_screen("blank"), self.search.cue_gap_s)
-            if (yield from await_gaze_once(stage, self.scene.start_px)):
+            if (yield from await_gaze_once(stage, self.trial.dealt.scene.start_px)):
                 return
 
-    def _search(self) -> Script[tuple[str, int]]:
-        """Show the scene until it is due to go. Return the rule that ended it and the saccades counted."""
+    def _search(self) -> Script[None]:
+        """Show the scene, or its looks and gaps, until it is due to go."""
         stage = self.stage
-        picture = Picture(key_of("scene", self.scene.name), self._frame)
-        areas = (Area("target", self.scene.target),)
-        yield from present(stage, stage.make_screen("scene", picture, timed=True, areas=areas))
-        stage.deadline_s = tidy_s(self.onset_s + self.time_limit_s)
-        end_reason = "time"
-        n_saccades = 0
-        while type(event := (yield)) is not Tick:
-            if type(event) is not Saccade or end_reason != "time" or event.onset_s < self.onset_s:
-                continue
-            n_saccades += not event.blink
-            if self._lands_on_target(event):
-                end_reason = "found"
-            elif n_saccades == self._max_saccades:
-                end_reason = "budget"
+        self._scene_ids.append(stage.screen_id + 1)
+        yield from present(stage, self._screens.scene())
+        end_s = tidy_s(self.onset_s + self.time_limit_s) if self.time_limit_s < math.inf else math.inf
+        change_s = self._next_change_s()
+        while self._answer is None:
+            stage.deadline_s = None if min(end_s, change_s) == math.inf else min(end_s, change_s)
+            event = yield
+            if type(event) is not Tick:
+                if self._take_gaze(event):
+                    end_s = tidy_s(event.t_s + self.search.linger_s)
+                self._take_key(event)
+            elif change_s < end_s:
+                self._come_or_go()
+                change_s = self._next_change_s()
             else:
-                continue
-            self._decided_s = event.t_s
-            stage.deadline_s = tidy_s(event.t_s + self.search.linger_s)
-        return end_reason, n_saccades
+                break
+        self._end_reason = self._end_reason or "time"
 
-    def _lands_on_target(self, saccade: Saccade) -> bool:
-        if saccade.x_px is None or saccade.y_px is None:
+    def _next_change_s(self) -> float:
+        """Looks keep to a timetable from the first, so that late frames do not add up."""
+        looks = self.search.looks
+        if looks is None:
+            return math.inf
+        next_look_s = self.onset_s + len(self._scene_ids) * (looks.on_s + looks.off_s)
+        is_on = self.stage.screen_id == self._scene_ids[-1]
+        return tidy_s(next_look_s - looks.off_s if is_on else next_look_s)
+
+    def _come_or_go(self) -> None:
+        if self.stage.screen_id == self._scene_ids[-1]:
+            self.stage.show(self._screens.gap())
+        else:
+            self.stage.show(self._screens.scene())
+            self._scene_ids.append(self.stage.screen_id)
+
+    def _take_gaze(self, event: Event) -> bool:
+        """Return whether an event decides the search. A look that falls on resting eyes can do that too."""
+        if self._end_reason is not None:
             return False
-        return self.scene.target.contains(saccade.x_px, saccade.y_px, self.search.target_margin_px)
+        if type(event) is Saccade and event.onset_s >= self.onset_s:
+            self._tally.add(event, self._saccade_from_px)
+        elif type(event) is not Shown:
+            return False
+        if not self._is_in_a_gap(event.t_s):
+            self._tally.look()
+        self._end_reason = self._tally.reason_to_end()
+        if self._end_reason is not None:
+            self._decided_s = event.t_s
+        return self._end_reason is not None
 
-    def annotate(self, fixation: Fixated, start_s: float) -> None:
+    def _is_in_a_gap(self, t_s: float) -> bool:
+        """A landing may be reported late, when the scene has gone or come back."""
+        gap_s = self._gap_onset_s
+        return self._look_onsets_s[-1] < gap_s <= t_s
+
+    def _take_key(self, event: Event) -> None:
+        """The first answer key counts, on whichever screen since the scene's onset it was pressed."""
+        answers = self.search.answer_keys or {}
+        if (
+            type(event) is Key
+            and event.key in answers
+            and event.screen >= self._scene_ids[0]
+            and not self._answer
+        ):
+            self._decide(answers[event.key], event.t_s)
+            if self._end_reason is None:
+                self._end_reason = "answer"
+                self._decided_s = event.t_s
+
+    def _decide(self, answer: str, t_s: float) -> None:
+        self._answer = answer
+        self.stage.record(Decided(answer, tidy_s(t_s - self.onset_s)))
+
+    def _mask(self) -> Script[None]:
+        stage = self.stage
+        stage.deadline_s = None
+        if not self.search.mask_s:
+            return
+        stage.show(self._screens.mask(takes_keys=self._answer is None))
+        while type(event := (yield)) is not Tick:
+            self._take_key(event)
+            if type(event) is Shown and event.screen == stage.screen_id:
+                stage.deadline_s = tidy_s(event.t_s + self.search.mask_s)
+        stage.deadline_s = None
+
+    def _insist_on_a_key(self) -> Script[None]:
+        if self.search.answer_keys and self._answer is None:
+            self.stage.show(self._screens.answer_now())
+            while self._answer is None:
+                self._take_key((yield))
+
+    def _reports(self) -> Script[None]:
+        stage = self.stage
+        at_px = (0.0, 0.0)
+        for report in self.search.reports:
+            if report == "presence" and self._answer is None:
+                choice = yield from await_answer(stage, self._screens.presence())
+                self._decide((PRESENT, ABSENT)[choice.value], choice.t_s)
+            elif report == "location" and self._answer != ABSENT:
+                click = yield from await_answer(stage, self._screens.location())
+                at_px = click.at_px
+                stage.record(Located(*at_px, tidy_s(click.t_s - self.offset_s)))
+            elif report == "circle" and self._answer != ABSENT:
+                circle = Circle(**self.search.radius.model_dump())
+                sized = yield from size_circle(stage, self._screens.radius(), at_px, circle)
+                stage.record(Sized(sized.value, tidy_s(sized.t_s - self.offset_s)))
+            elif report == "confidence":
+                rating = yield from await_answer(stage, self._screens.confidence())
+                stage.record(Rated(rating.value + 1))
+        if self.offset_s == math.inf:
+            yield from present(stage, stage.make_screen("blank"))
+
+    def follow_saccade(self, saccade: Saccade) -> None:
+        self._saccade_from_px = self.gaze_px
+        super().follow_saccade(saccade)
+
+    def follow_shown(self, shown: Shown) -> None:
+        super().follow_shown(shown)
+        if shown.screen == self._preview_id:
+            self._preview_onset_s = shown.t_s
+        elif self._preview_onset_s is not None and self._preview_id is not None:
+            self._preview_id = None
+            self.stage.record(Previewed(tidy_s(shown.t_s - self._preview_onset_s)))
+        if shown.screen in self._scene_ids:
+            self._look_onsets_s.append(shown.t_s)
+        elif shown.screen in self.stage.timed_screens:
+            self._gap_onset_s = shown.t_s
+        elif self._is_to_be_recorded:
+            self._is_to_be_recorded = False
+            self.stage.record(self._searched())
+
+    def _searched(self) -> Searched:
+        tally = self._tally
+        searched = Searched(tally.saccades_to_target is not None, tally.n_saccades)
+        if self._decided_s < math.inf:
+            searched.blank_lag_s = tidy_s(self.offset_s - self._decided_s)
+        if not self.search.stop_on_target:
+            searched.saccades_to_target = tally.saccades_to_target
+        searched.too_small_s = tuple(tidy_s(saccade.onset_s - self.onset_s) for saccade in tally.too_small)
+        if self.search.looks is not None:
+            searched.look_onsets_s = tuple(tidy_s(t_s - self.onset_s) for t_s in self._look_onsets_s)
+        return searched
+
+    @property
+    def was_seen(self) -> bool:
+        return super().was_seen or self._preview_onset_s is not None
+
+    def annotate(self, fixation: Fixated, start_s: float, frame_s: float) -> None:
         # A tracker starts a fixation one sample after the landing, and no saccade is as short as 10 ms.
         fixation.lingering = start_s > self._decided_s + 0.01
 
-    def truth(self) -> Box:
-        return self.scene.target
+    def truth(self) -> Box | None:
+        return self.trial.dealt.target

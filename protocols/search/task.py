@@ -1,30 +1,60 @@
 """Interrupted search as a `Task`."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar
 
 from gazeforage.protocols.columns import Column, Row
-from gazeforage.protocols.design import BlockDesign
+from gazeforage.protocols.design import BlockDesign, Cell
+from gazeforage.protocols.outcomes import TrialEnded
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.search.checks import faults_of, refuse_unfit_scenes, scenes_for, use_of_gaze
+from gazeforage.protocols.search.cues import cue_boxes, cues_of, room_for
 from gazeforage.protocols.search.dealing import deal_searches
 from gazeforage.protocols.search.dealing_v1 import deal_searches_at_random
+from gazeforage.protocols.search.drawing import SearchTrial, with_scene
+from gazeforage.protocols.search.feedback import give_feedback
+from gazeforage.protocols.search.instructions import instructions_for
 from gazeforage.protocols.search.loading import load_searched_scenes
+from gazeforage.protocols.search.methods import methods_of
 from gazeforage.protocols.search.records import RECORDS
 from gazeforage.protocols.search.rows import TABLES, saccade_cells, search_row
-from gazeforage.protocols.search.rules import SearchRules, SearchTrial, cue_box, with_scene
+from gazeforage.protocols.search.rules import SearchRules
+from gazeforage.protocols.search.screens import SearchScreens
 from gazeforage.protocols.search.settings import SearchSettings
 from gazeforage.protocols.settings import SettingError
-from gazeforage.protocols.stage import Stage
+from gazeforage.protocols.stage import Script, Stage
 from gazeforage.protocols.task import BlockPlan, Dealer, Extent, Summary, Task
 from gazeforage.protocols.trial import TrialLog, TrialSpec
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.gallery import Stimuli
+from gazeforage.stimuli.screen import Element, Screen
 
-_DOT_SEARCH_AND_REPORT_S = 5.5
+# What people take, for the estimate of a session's length.
+_DOT_S = 0.5
+_SEARCH_S = {"budget": 2.0, "free": 5.0}
+_REPORT_S = 1.5
+
+
+def _trial_s(search: SearchSettings) -> float:
+    search_s = _SEARCH_S["budget" if search.budgets else "free"]
+    after_s = _REPORT_S * len(search.reports) + search.feedback * 2 * search.feedback_s
+    return (
+        (search.preview_s or 0)
+        + search.cue_s
+        + _DOT_S
+        + min(search_s, search.time_limit_s or search_s)
+        + after_s
+    )
+
+
+def _screens_of(trial: Any) -> SearchScreens:
+    stage = Stage(trial.settings)
+    stage.use(trial.settings, trial.size_px)
+    return SearchScreens(stage, trial)
 
 
 class Search(Task):
@@ -34,7 +64,7 @@ class Search(Task):
     Settings = SearchSettings
     records = RECORDS
     tables: ClassVar[Mapping[str, tuple[Column, ...]]] = TABLES
-    measures = ("found", "n_saccades", "duration_s", "radius_px")
+    measures = ("correct", "answer_time_s", "confidence", "found", "n_saccades", "duration_s", "radius_px")
 
     def load(self, folder: Path, protocol: Protocol) -> Stimuli:
         return load_searched_scenes(folder, protocol)
@@ -42,17 +72,30 @@ class Search(Task):
     def conditions(self, protocol: Protocol, catalogue: Catalogue) -> Collection[str]:
         return {scene.condition for scene in catalogue.scenes if scene.condition}
 
+    def check(self, cell: Cell) -> Iterator[SettingError]:
+        return faults_of(cell)
+
+    def methods(self, settings: TrialSettings, catalogue: Catalogue, distance_px: float) -> list[str]:
+        return methods_of(settings.search, catalogue.scenes, distance_px)
+
+    def use_of_gaze(self, settings: TrialSettings, catalogue: Catalogue) -> str | None:
+        return use_of_gaze(settings.search, catalogue.scenes)
+
     def extents(self, settings: TrialSettings, catalogue: Catalogue) -> Iterator[Extent]:
-        for scene in catalogue.scenes:
-            cue = cue_box(settings.search, scene)
+        search = settings.search
+        for scene in scenes_for(search, catalogue.scenes):
             yield Extent(scene.name, scene.size_px, "search.fit_within_px")
-            yield Extent(f"the cue of {scene.name}", (cue.width, cue.height), "search.cue_scale")
+            if pictures := [cue for cue in cues_of(search, scene) if cue.key is not None]:
+                boxes = cue_boxes(pictures, search.cue_scale, scene.size_px)
+                yield Extent(f"the cue of {scene.name}", room_for(boxes), "search.cue_scale")
 
     def deal(self, blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPlan]:
         for block in blocks:
             if block.entry.practice and block.entry.trials is None:
                 message = "a practice block of search needs a number of trials."
                 raise SettingError(message, place=("blocks", block.source))
+            for cell in block.cells if dealer.slot == 1 else ():
+                refuse_unfit_scenes(cell, dealer.catalogue.scenes)
         deal = deal_searches_at_random if dealer.protocol.version == 1 else deal_searches
         return deal(blocks, dealer)
 
@@ -64,25 +107,48 @@ class Search(Task):
         conditions = " or ".join(dict.fromkeys(settings.condition or "any" for settings in cells))
         return Summary(
             label=f"{conditions} scenes",
-            trial_s=fmean(settings.cue_s for settings in cells) + _DOT_SEARCH_AND_REPORT_S,
+            trial_s=fmean(map(_trial_s, cells)),
             sizes_px={
                 "scene": [scene.size_px for scene in catalogue.scenes],
-                "target": [scene.target[2:] for scene in catalogue.scenes],
+                "target": [scene.target[2:] for scene in catalogue.scenes if scene.target],
+                "window radius": [(settings.window.radius_px,) for settings in cells if settings.window],
                 "target margin": [(settings.target_margin_px,) for settings in cells],
             },
         )
 
     def totals(self, blocks: Sequence[BlockPlan]) -> list[str]:
-        budgets = sorted(Counter(budget for block in blocks for _, budget in block.dealt).items())
-        return [
-            "trials at each saccade budget: " + ", ".join(f"{count} at {budget}" for budget, count in budgets)
-        ]
+        dealt = [each for block in blocks for each in block.dealt]
+        lines = []
+        if budgets := sorted(Counter(each.budget for each in dealt if each.budget).items()):
+            lines.append(
+                "trials at each saccade budget: " + ", ".join(f"{n} at {budget}" for budget, n in budgets)
+            )
+        if n_absent := sum(each.target is None for each in dealt):
+            lines.append(f"trials with no target: {n_absent} of {len(dealt)}")
+        return lines
+
+    def screens(self, trial: TrialSpec) -> Iterator[Screen]:
+        """Every scene's words are read, since any participant may meet them."""
+        screens = _screens_of(trial)
+        yield from screens.of_the_trial()
+        yield from screens.of_the_feedback()
+        for scene in scenes_for(trial.settings.search, trial.catalogue.scenes):
+            cues = cues_of(trial.settings.search, scene)
+            if scene.cue_words and cues[0].key is None:
+                yield _screens_of(SearchTrial(**trial.changed(cues=cues, size_px=scene.size_px))).cue()
 
     def instructions(self, block: BlockPlan) -> str:
-        return block.design.settings.texts.search_instructions
+        return instructions_for(block)
 
     def rules(self, stage: Stage, trial: Any) -> SearchRules:
         return SearchRules(stage, trial)
+
+    def after_trial(self, stage: Stage, trial: Any, ended: TrialEnded) -> Script[None]:
+        if trial.settings.search.feedback and ended.status == "complete":
+            yield from give_feedback(stage, trial)
+
+    def assets(self, trial: TrialSpec) -> Iterable[Element]:
+        return dict.fromkeys(each for screen in _screens_of(trial).of_the_trial() for each in screen.elements)
 
     def rows(self, log: TrialLog) -> Mapping[str, list[Row]]:
         return {"trials": [search_row(log)], "saccades": saccade_cells(log)}

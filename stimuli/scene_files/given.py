@@ -14,12 +14,15 @@ class GivenScene(NamedTuple):
 
     where: str
     image: PictureFile
-    box: tuple[float, ...]
-    """Left, top, width and height."""
+    box: tuple[float, ...] | None
+    """Left, top, width and height; None if the target is absent."""
     cue: PictureFile | None
     start_px: Point | None
     condition: str | None
     extra: dict[str, str]
+    several_cues: tuple[PictureFile, ...] = ()
+    cue_words: tuple[str, ...] = ()
+    preview: PictureFile | None = None
 
 
 class PictureFinder(PathFinder):

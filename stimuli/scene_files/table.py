@@ -13,43 +13,73 @@ _BOX = ("target_left_px", "target_top_px", "target_width_px", "target_height_px"
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _START = ("start_x_px", "start_y_px")
 _OPTIONAL = ("target", *_START, "condition")
+VERSION_2_COLUMNS = ("max_saccades", "version_of", "cue_text", "preview", "correct_answer")
+MAX_CUES = 16
 REQUIRED = ("image", *_BOX)
 _ALTERNATIVES = (("image", *_CORNERS), ("filename", *_CORNERS))
 
 
-def read_scene_table(path: Path, faults: Faults) -> Iterator[GivenScene]:
-    rows = read_sheet(path, REQUIRED, _OPTIONAL, _ALTERNATIVES)
+def read_scene_table(path: Path, faults: Faults, *, version: int) -> Iterator[GivenScene]:
+    """`version` is the protocol's. In version 1, the columns of version 2 are only carried."""
+    optional = _OPTIONAL if version == 1 else (*_OPTIONAL, *VERSION_2_COLUMNS)
+    rows = read_sheet(path, REQUIRED, optional, _ALTERNATIVES)
     finder = PictureFinder()
     for row in rows:
         with faults.collect():
-            yield _scene(_without_merged_stimuli(row), finder)
+            yield _scene(_without_merged_stimuli(row), finder, version)
 
 
-def _scene(row: Row, finder: PictureFinder) -> GivenScene:
+def _scene(row: Row, finder: PictureFinder, version: int) -> GivenScene:
     image_column, *box_columns = row.required
+    is_absent = version > 1 and all(row.cells.get(column, "NA") == "NA" for column in box_columns)
+    number_columns = [] if is_absent else box_columns.copy()
+    if row.cells.keys() & _START:
+        number_columns += _START
+    may_have = ("target",) if version == 1 else ("target", "preview")
     faults = Faults()
     numbers = {}
     pictures = {}
-    for column in (*box_columns, *_START) if row.cells.keys() & _START else box_columns:
+    for column in number_columns:
         with faults.collect():
             numbers[column] = row.number(column)
-    for column in (image_column, "target") if "target" in row.cells else (image_column,):
+    for column in (image_column, *(column for column in may_have if column in row.cells)):
         with faults.collect():
-            pictures[column] = _picture_in(row, column, finder)
+            typed = _parts(row, column) if version > 1 and column == "target" else (row.text(column),)
+            pictures[column] = tuple(_picture_in(row, column, each, finder) for each in typed)
+    words = _parts(row, "cue_text") if version > 1 and "cue_text" in row.cells else ()
+    if is_absent and not words and "target" not in row.cells:
+        faults.add(
+            f"{row.where()}: an empty box means that the target is absent, so there is nothing to cut a cue "
+            'from. Fill in the box, or the column "target" or "cue_text".'
+        )
     faults.raise_any()
-    box = tuple(numbers[column] for column in box_columns)
-    if tuple(box_columns) == _CORNERS:
-        left, top, right, bottom = box
-        box = (left, top, right - left, bottom - top)
+    cues = pictures.get("target", ())
     return GivenScene(
         row.where(),
-        pictures[image_column],
-        box,
-        pictures.get("target"),
+        pictures[image_column][0],
+        None if is_absent else _box([numbers[column] for column in box_columns], box_columns),
+        cues[0] if len(cues) == 1 else None,
         (numbers[_START[0]], numbers[_START[1]]) if _START[0] in numbers else None,
         row.name("condition") if "condition" in row.cells else None,
         {name: row.text(name) for name in row.cells if name not in (*row.required, *_OPTIONAL)},
+        several_cues=cues if len(cues) > 1 else (),
+        cue_words=words,
+        preview=pictures["preview"][0] if "preview" in pictures else None,
     )
+
+
+def _box(numbers: list[float], columns: list[str]) -> tuple[float, ...]:
+    if tuple(columns) != _CORNERS:
+        return tuple(numbers)
+    left, top, right, bottom = numbers
+    return left, top, right - left, bottom - top
+
+
+def _parts(row: Row, column: str) -> tuple[str, ...]:
+    parts = tuple(filter(None, (part.strip() for part in row.text(column).split("|"))))
+    if not 0 < len(parts) <= MAX_CUES:
+        raise GazeforageError(f"{row.where(column)}: list from 1 to {MAX_CUES} cues, split by |.")
+    return parts
 
 
 def _without_merged_stimuli(row: Row) -> Row:
@@ -62,8 +92,7 @@ def _without_merged_stimuli(row: Row) -> Row:
     return replace(row, cells={column: cell for column, cell in row.cells.items() if column not in merged})
 
 
-def _picture_in(row: Row, column: str, finder: PictureFinder) -> PictureFile:
-    typed = row.text(column)
+def _picture_in(row: Row, column: str, typed: str, finder: PictureFinder) -> PictureFile:
     try:
         return finder.picture(row.path.parent, typed)
     except GazeforageError as error:

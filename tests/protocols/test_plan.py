@@ -29,8 +29,13 @@ def test_each_block_takes_each_place_and_follows_each_other_equally_often(size):
 @given(st.integers(1, 10_000))
 def test_everyone_sees_each_scene_once_with_the_published_budgets(slot):
     blocks = plan_of([{"task": "search"}] * 3, slot).blocks
-    assert len({scene.name for block in blocks for scene, _ in block.dealt}) == 134
-    assert Counter(budget for block in blocks for _, budget in block.dealt) == {2: 18, 4: 20, 8: 40, 12: 56}
+    assert len({scene.name for block in blocks for scene, *_ in block.dealt}) == 134
+    assert Counter(budget for block in blocks for _, budget, _ in block.dealt) == {
+        2: 18,
+        4: 20,
+        8: 40,
+        12: 56,
+    }
 
 
 @given(st.integers(1, 10_000))
@@ -62,7 +67,7 @@ def test_practice_stays_first_and_uses_the_same_scenes_for_all():
     blocks = [{"task": "search", "trials": 4, "practice": True}, {"task": "search"}, {"task": "search"}]
     firsts = [plan_of(blocks, slot).blocks[0] for slot in (1, 2, 3)]
     assert all(block.design.entry.practice for block in firsts)
-    assert len({tuple(scene.name for scene, _ in block.dealt) for block in firsts}) == 1
+    assert len({tuple(scene.name for scene, *_ in block.dealt) for block in firsts}) == 1
 
 
 @given(st.integers(0, 500), st.lists(st.integers(1, 99), min_size=1, max_size=6))

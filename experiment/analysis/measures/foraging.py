@@ -27,6 +27,7 @@ def score_curves(tables: Tables) -> pd.DataFrame:
     A trial that ended early keeps its last score, so each curve ends at the condition's Norm.Score.
     """
     trials = scored_trials(tables, "foraging")
+    trials = trials[trials["upper_bound"] > 0]
     clicks = rows_of(tables.clicks, trials, "upper_bound")
     gains = clicks.assign(gain=(clicks["points"] / clicks["upper_bound"]).astype(float))
     running = (

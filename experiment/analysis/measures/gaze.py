@@ -48,7 +48,8 @@ def reward_near_fixation(
 ) -> pd.DataFrame:
     """Return, for each foraging `condition`, the mean `reward` that lay near a fixation as it began.
 
-    That is the summed value of the items whose centres are within the angle. It needs the layouts.
+    That is the summed value of the items whose centres are within the angle. It needs the layouts,
+    and counts only arrays whose items fill the cells of a grid.
     """
     trials = with_layouts(tables)
     fixations = rows_of(tables.fixations, trials, "condition", "cell_px").drop(columns=["item", "value"])
@@ -69,11 +70,11 @@ def reward_near_fixation(
 
 
 def with_layouts(tables: Tables) -> pd.DataFrame:
-    """Return the scored foraging trials whose layouts were read."""
+    """Return the scored foraging trials whose layouts were read, if their items fill the cells of a grid."""
     trials = scored_trials(tables, "foraging")
     if len(trials) and tables.layouts.empty:
         raise GazeforageError("This measure needs the arrays. Use read_tables(runs, layouts=True).")
-    return trials.merge(tables.layouts[TRIAL].drop_duplicates())
+    return trials[trials["cell_px"].notna()].merge(tables.layouts[TRIAL].drop_duplicates())
 
 
 def cells_under(points: pd.DataFrame) -> dict[str, pd.Series]:

@@ -8,6 +8,7 @@ from gazeforage.experiment.analysis.measures.selection import (
     across_participants,
     path_fixations,
     scored_trials,
+    with_our_names,
 )
 from gazeforage.experiment.records.tables import Tables
 
@@ -22,7 +23,8 @@ def search_trials(tables: Tables) -> pd.DataFrame:
 
     The new columns are `click_error_px` (from the click to the target's centre), `click_to_gaze_px` (to the
     last fixation), `path_length` (fixations) and `trial_class`. A click has found the target if its error is
-    at most the box's longer side, which is the published 72 px. A click off the scene has no class.
+    at most the box's longer side, which is the published 72 px. A click off the scene has no class, nor has
+    a trial with no click, no target or no tracker.
     """
     trials = scored_trials(tables, "search")
     ends = (
@@ -36,7 +38,9 @@ def search_trials(tables: Tables) -> pd.DataFrame:
     error_px = np.hypot(x_px - trials["target_x_px"], y_px - trials["target_y_px"])
     missed = error_px > trials[["target_width_px", "target_height_px"]].max(axis="columns")
     on_scene = (x_px >= 0) & (x_px <= trials["width_px"]) & (y_px >= 0) & (y_px <= trials["height_px"])
-    code = (2 * (~trials["found"]).astype("Int64") + missed.astype("Int64")).where(on_scene.fillna(False))
+    code = (2 * (~trials["found"]).astype("Int64") + missed.astype("Int64")).where(
+        on_scene.fillna(False) & error_px.notna()
+    )
     return trials.assign(
         click_error_px=error_px,
         click_to_gaze_px=np.hypot(x_px - ends["x"], y_px - ends["y"]),
@@ -50,9 +54,14 @@ def without_slips(trials: pd.DataFrame) -> pd.DataFrame:
     return trials[trials["trial_class"].notna() & (trials["trial_class"] != SLIP)]
 
 
+def _with_a_target_to_find(tables: Tables) -> pd.DataFrame:
+    trials = with_our_names(scored_trials(tables, "search"))
+    return trials[trials["target_present"].fillna(True) & trials["found"].notna()]
+
+
 def found_by_budget(tables: Tables) -> pd.DataFrame:
     """Return the share of trials `found` within each budget `max_saccades`, averaged over participants."""
-    trials = scored_trials(tables, "search")
+    trials = _with_a_target_to_find(tables)
     found = trials["found"] & (trials["n_saccades"] <= trials["max_saccades"])
     return across_participants(trials.assign(found=found), ["max_saccades"], "found")
 
@@ -62,9 +71,10 @@ def found_curve(tables: Tables) -> pd.DataFrame:
 
     A trial with no budget allowed any number.
     """
-    trials = scored_trials(tables, "search")
+    trials = _with_a_target_to_find(tables)
     budgets = trials["max_saccades"].fillna(trials["n_saccades"].max()).to_numpy(dtype=int)
-    needed = trials["n_saccades"].where(trials["found"]).to_numpy(dtype=float, na_value=np.inf)
+    to_target = trials["saccades_to_target"].fillna(trials["n_saccades"])  # other data sets lack the first
+    needed = to_target.where(trials["found"]).to_numpy(dtype=float, na_value=np.inf)
     points = [
         (count, np.mean(needed[budgets >= count] <= count), np.sum(budgets >= count))
         for count in range(budgets.max(initial=-1) + 1)

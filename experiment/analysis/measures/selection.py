@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from gazeforage.experiment.records.naming import OUR_PREFIX, THEIR_PREFIX
 from gazeforage.experiment.records.tables import Tables
 
 TRIAL = ["participant", "trial"]
@@ -18,6 +19,12 @@ def scored_trials(tables: Tables, task: str | None = None) -> pd.DataFrame:
     if task is not None:
         scored &= trials["task"] == task
     return trials[scored.fillna(False)].reset_index(drop=True)
+
+
+def with_our_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table in which a column of ours that gave way to one of the study's has its own name back."""
+    ours = {name: name.removeprefix(OUR_PREFIX) for name in table.columns if name.startswith(OUR_PREFIX)}
+    return table.rename(columns=ours | {name: THEIR_PREFIX + name for name in ours.values()})
 
 
 def rows_of(table: pd.DataFrame, trials: pd.DataFrame, *columns: str) -> pd.DataFrame:

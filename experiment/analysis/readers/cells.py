@@ -1,8 +1,10 @@
 """CSV files of known columns, with faults that name the cell."""
 
+import gzip
 import io
 import re
 import warnings
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,7 +19,7 @@ MAX_DATA_MB = 1000
 
 def read_columns(path: Path, *, text: Sequence[str] = (), numbers: Sequence[str] = ()) -> pd.DataFrame:
     """Return a CSV file that must have these columns. Only an empty cell is missing."""
-    content = read_text(path, max_mb=MAX_DATA_MB)
+    content = _unzipped(path) if path.suffix == ".gz" else read_text(path, max_mb=MAX_DATA_MB)
     delimiter = max(",;\t", key=content.lstrip().partition("\n")[0].count)
     has_decimal_commas = (
         delimiter != "," and re.search(r"\d,\d", content) and not re.search(r"\d\.\d", content)
@@ -42,6 +44,18 @@ def read_columns(path: Path, *, text: Sequence[str] = (), numbers: Sequence[str]
         refuse_cells(path, table[name], table[name].notna() & ~np.isfinite(values), "a number")
         table[name] = values
     return table
+
+
+def _unzipped(path: Path) -> str:
+    limit = MAX_DATA_MB * 1_000_000
+    try:
+        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
+            content = file.read(limit + 1)
+    except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
+        raise GazeforageError(f"{path} cannot be read as zipped UTF-8 text: {error}") from None
+    if len(content) > limit:
+        raise GazeforageError(f"{path} holds more than the limit of {MAX_DATA_MB} MB.")
+    return content
 
 
 def refuse_cells(path: Path, column: pd.Series, wrong: pd.Series, expected: str) -> None:

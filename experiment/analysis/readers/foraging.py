@@ -37,8 +37,8 @@ def read_foraging_clicks(folder: str | Path) -> Tables:
         .agg(score=("points", "sum"), n_clicks=("click", "size"), duration_s=("time_s", "max"))
         .reset_index()
     )
-    used_up = trials["n_clicks"] == rules.max_clicks
-    bounds = {name: np.sort(np.repeat(*array))[-rules.max_clicks :].sum() for name, array in _ARRAYS.items()}
+    used_up = trials["n_clicks"] == rules.most_clicks
+    bounds = {name: np.sort(np.repeat(*array))[-rules.most_clicks :].sum() for name, array in _ARRAYS.items()}
     trials = trials.assign(
         task="foraging",
         practice=False,

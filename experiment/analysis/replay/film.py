@@ -1,6 +1,5 @@
 """One trial's screens as they were, with what the participant did drawn over them."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -9,10 +8,9 @@ from matplotlib import colormaps
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from gazeforage.experiment.records.rerun import rerun
 from gazeforage.experiment.records.sessions import Segment
+from gazeforage.experiment.records.showing import Showing
 from gazeforage.protocols.columns import Row
-from gazeforage.protocols.events import Shown
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Point
@@ -24,23 +22,6 @@ _MARGIN_PX = 16
 _CAPTION_PX = 32
 _GAZE, _TARGET, _REPORT = "#0072b2", "#009e73", "#d55e00"
 _CLICKS = {"target": _TARGET, "distractor": _REPORT, "blank": "#555555"}
-
-
-def _screens(segment: Segment, trial: int) -> tuple[list[float], list[Screen], float]:
-    """Return when each screen of a trial appeared, the screens, and when the trial ended."""
-    asked: dict[int, Screen] = {}
-    times_s: list[float] = []
-    screens: list[Screen] = []
-    end_s = 0.0
-    for event, rules in rerun(segment):
-        if screens and rules.trial is None:
-            break
-        if rules.trial_number == trial and rules.trial is not None:
-            asked[rules.screen_id], end_s = rules.screen, max(end_s, event.t_s)
-            if isinstance(event, Shown) and event.screen in asked:
-                times_s.append(event.t_s)
-                screens.append(asked[event.screen])
-    return times_s, screens, end_s
 
 
 class Film:
@@ -60,10 +41,10 @@ class Film:
                 f"Trial {trial['trial']} was {trial['status']} before its stimulus appeared."
             )
         self._trial, self._fixations, self._clicks, self._maps = trial, fixations, clicks, maps
-        times_s, self._screens, end_s = _screens(segment, trial["trial"])
-        self._times_s = [round(t_s - trial["onset_s"], 6) for t_s in times_s]
-        self.start_s, self.end_s = self._times_s[0], end_s - trial["onset_s"]
-        first = self._screens[0]
+        self._showing = showing = Showing(segment, trial["trial"])
+        self.start_s = round(showing.times_s[0] - trial["onset_s"], 6)
+        self.end_s = showing.end_s - trial["onset_s"]
+        first = showing.screens[0]
         stage = (first.size_px[0] + 2 * _MARGIN_PX, first.size_px[1] + first.band_px + 2 * _MARGIN_PX)
         self._stage_px = (stage[0] + stage[0] % 2, stage[1] + stage[1] % 2)  # video codecs need even sides
         self._origin_px = first.origin_px(self._stage_px)
@@ -72,16 +53,19 @@ class Film:
         self._backdrop = lru_cache(maxsize=1)(self._draw_backdrop)
 
     def frame(self, t_s: float) -> Image.Image:
-        """Return one moment, with the gaze and clicks on that layout so far."""
-        screen = self._screens[max(0, bisect_right(self._times_s, t_s) - 1)]
-        return self._compose(screen.at(t_s + self._trial["onset_s"]), t_s, f"{t_s:.2f} s", report=False)
+        """Return one moment, with the gaze and clicks on that layout so far. A window follows fixations."""
+        places_px = [(each["x_px"], each["y_px"]) for each in self._fixations if each["onset_s"] <= t_s]
+        screen = self._showing.frame(t_s + self._trial["onset_s"], places_px[-1] if places_px else None)
+        return self._compose(screen, t_s, f"{t_s:.2f} s", report=False)
 
     def summary(self) -> Image.Image:
         """Return the stimulus as it first appeared, with all that was done on it. A shuffle ends that."""
-        timed = [screen for screen in self._screens if screen.timed]
+        timed = self._showing.timed
         is_shuffled = any(screen.layout != timed[0].layout for screen in timed)
         note = "until the first shuffle" if is_shuffled else self._trial["end_reason"]
-        return self._compose(timed[0], self.end_s, note, report=True)
+        if any(screen.drifts for screen in timed):
+            note += ", items where they started"
+        return self._compose(timed[0].without_window(), self.end_s, note, report=True)
 
     def _compose(self, screen: Screen, t_s: float, note: str, *, report: bool) -> Image.Image:
         layout = screen.layout
@@ -137,7 +121,7 @@ class Film:
         """Draw the stimulus's interest areas, and any place and circle that were reported."""
         trial = self._trial
         left, top = self._origin_px
-        for area in next(screen for screen in self._screens if screen.timed).areas:
+        for area in self._showing.timed[0].areas:
             x0, y0, x1, y1 = area.box.corners
             for ink, width, grow in (("white", 5, 1), (_TARGET, 3, 0)):
                 draw.rectangle(

@@ -70,6 +70,11 @@ def beside(cohort: Cohort, cohorts: Sequence[Cohort]) -> float:
     return (place - len(cohorts) / 2) * min(0.22, 0.8 / (len(cohorts) + 1))
 
 
+def among(cohort: Cohort, cohorts: Sequence[Cohort]) -> float:
+    """Return a cohort's offset within a category that has no published value."""
+    return beside(cohort, cohorts) + after(cohorts) / len(cohorts)
+
+
 def after(cohorts: Sequence[Cohort]) -> float:
     return -beside(cohorts[0], cohorts)
 

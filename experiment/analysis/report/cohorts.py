@@ -19,6 +19,7 @@ from gazeforage.experiment.records.reading import tables_of
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.experiment.records.tables import Tables, frame, tables_from
+from gazeforage.protocols.design import Cell, every_block
 from gazeforage.stimuli.errors import GazeforageError
 
 SAMPLE_SIZE = 12
@@ -54,6 +55,21 @@ class Cohort:
     @cached_property
     def searches(self) -> pd.DataFrame:
         return search_trials(self.tables)
+
+    def cells(self, task: str) -> list[Cell]:
+        """Return the kinds of scored trial that a task has, in any of the set-ups."""
+        blocks = (block for setup in self.setups for block in every_block(setup.session.protocol))
+        return [
+            cell
+            for block in blocks
+            if block.entry.task == task and not block.entry.practice
+            for cell in block.cells
+        ]
+
+    @property
+    def tasks(self) -> list[str]:
+        """The names of those that have scored trials."""
+        return list(scored_trials(self.tables)["task"].unique())
 
     @property
     def legend(self) -> str:

@@ -5,16 +5,19 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gazeforage.experiment.analysis.report.cohorts import Cohort, Setup
-from gazeforage.experiment.analysis.report.parts import counted, listed, span
+from gazeforage.experiment.analysis.report.parts import span
 from gazeforage.experiment.records.sessions import RecordedSession
-from gazeforage.protocols.design import blocks_of, groups_of
-from gazeforage.protocols.ordering import cycle_length
-from gazeforage.protocols.schema import Protocol
-from gazeforage.stimuli.geometry import extent_deg
+from gazeforage.protocols.procedure import procedure_of
+from gazeforage.protocols.prose import counted, in_ms, listed
 
 _GAZE = {
     "eyelink": "Gaze was recorded with an EyeLink (SR Research), whose own parser detected saccades.",
     "mouse": "The mouse stood in for gaze, so no eye movement was recorded.",
+    "none": "No eye tracker was used.",
+}
+_LAGS = {
+    "blank_lag_s": "The measured time from the deciding landing or key to the scene's offset",
+    "window_lag_s": "The usual age, in each trial, of the gaze sample that placed the window",
 }
 
 
@@ -24,11 +27,15 @@ def methods_paragraph(cohort: Cohort, setup: Setup) -> str:
         for table in (cohort.tables.participants, cohort.tables.trials)
     )
     session, scored = setup.session, trials[(trials["status"] == "complete") & ~trials["practice"]]
-    sentences = [*_players(session, people), *_apparatus(session, people, trials)]
-    for task, describe in (("foraging", _foraging), ("search", _search)):
-        if len(own := scored[scored["task"] == task]):
-            sentences += describe(session, own)
-    return " ".join([*sentences, *_procedure(session.protocol, trials), *_kept(trials, scored)])
+    sentences = [
+        *_players(session, people),
+        *_apparatus(session, people, trials),
+        *procedure_of(session.protocol, session.header.catalogue, session.rig.distance_px),
+        *_start(session, trials),
+        *_measured_lags(session, scored),
+        *_kept(trials, scored),
+    ]
+    return " ".join(sentences)
 
 
 def _players(session: RecordedSession, people: pd.DataFrame) -> Iterator[str]:
@@ -77,43 +84,16 @@ def _apparatus(session: RecordedSession, people: pd.DataFrame, trials: pd.DataFr
         yield f"The validation error averaged {errors.mean():.2f}°{extremes}."
 
 
-def _foraging(session: RecordedSession, trials: pd.DataFrame) -> Iterator[str]:
-    rules = session.protocol.foraging
-    cell_deg = extent_deg(rules.cell_px, distance_px=session.rig.distance_px)
-    pictures = "of the study's own pictures" if rules.pictures else "pictures from Noto Color Emoji"
-    conditions = [name for name in rules.conditions if name in set(trials["condition"])]
-    yield (
-        "In hybrid foraging (Wang et al., 2025), each block began with memorising its targets and their "
-        f"values, and two recognition tests. Arrays held {span(trials['n_items'])} {pictures} on a "
-        f"{rules.rows} × {rules.columns} grid of {rules.cell_px} px ({cell_deg:.2f}°) cells"
-        + (f", reshuffled every {rules.shuffle_period_s:g} s." if rules.shuffle_period_s else ".")
-    )
-    yield (
-        "A click on a target earned its value, and one on a distractor cost "
-        f"{counted(-rules.distractor_points, 'point')}. A trial ended after "
-        f"{counted(rules.max_clicks, 'click')} or {rules.time_limit_s:g} s, or when no target was left. "
-        f"Participants completed {_each(trials, 'foraging trial')}, in {listed(conditions)}."
-    )
+def _start(session: RecordedSession, trials: pd.DataFrame) -> Iterator[str]:
+    dot = session.protocol.start_dot
+    if session.header.tracker != "none" and len(trials):
+        yield f"Gaze had to rest within {dot.tolerance_px} px of each start dot for {in_ms(dot.dwell_s)}."
 
 
-def _search(session: RecordedSession, trials: pd.DataFrame) -> Iterator[str]:
-    rules = session.protocol.search
-    shares = trials["max_saccades"].value_counts(normalize=True).sort_index()
-    scenes = counted(trials["scene"].nunique(), "scene" if rules.scenes else "generated scene")
-    yield (
-        f"In interrupted search, a target was shown for {rules.cue_s:g} s and then sought in one of {scenes} "
-        f"({span(trials['width_px'])} × {span(trials['height_px'])} px). The scene vanished "
-        f"{1000 * rules.linger_s:g} ms after gaze landed within {rules.target_margin_px} px of the target's "
-        f"box or after {listed(shares.index, 'or')} saccades ({listed(f'{100 * s:.0f}' for s in shares)} % "
-        f"of trials), and after {rules.time_limit_s:g} s at most. Participants then clicked where they "
-        "believed the target to be, and sized a circle to show their uncertainty. They completed "
-        f"{_each(trials, 'search trial')}."
-    )
-    if session.header.tracker != "agent" and len(lags_ms := 1000 * trials["blank_lag_s"].dropna()):
-        yield (
-            "The measured time from the deciding landing to the blank had a median of "
-            f"{lags_ms.median():.0f} ms (longest {lags_ms.max():.0f} ms)."
-        )
+def _measured_lags(session: RecordedSession, trials: pd.DataFrame) -> Iterator[str]:
+    for column, what in _LAGS.items() if session.header.tracker != "agent" else ():
+        if len(lags_ms := 1000 * trials[column].dropna()):
+            yield f"{what} had a median of {lags_ms.median():.0f} ms (longest {lags_ms.max():.0f} ms)."
 
 
 def _each(trials: pd.DataFrame, noun: str) -> str:
@@ -121,21 +101,12 @@ def _each(trials: pd.DataFrame, noun: str) -> str:
     return f"{span(counts)} {noun}{'s' * bool(counts.max() > 1)}{' each' * (len(counts) > 1)}"
 
 
-def _procedure(protocol: Protocol, trials: pd.DataFrame) -> Iterator[str]:
-    dot = protocol.start_dot
-    yield (
-        f"Each trial began once gaze had rested within {dot.tolerance_px} px of a dot for "
-        f"{1000 * dot.dwell_s:g} ms."
-    )
-    if (cycle := cycle_length(protocol, blocks_of(protocol, groups_of(protocol)[0]))) > 1:
-        yield f"The order of blocks followed a Williams design with {cycle} orders."
-    if protocol.same_stimuli:
-        yield "All participants had the same stimuli."
+def _kept(trials: pd.DataFrame, scored: pd.DataFrame) -> Iterator[str]:
+    if len(scored):
+        counts = (_each(own, f"{task} trial") for task, own in scored.groupby("task"))
+        yield f"Participants completed {listed(counts)}."
     if practice := int(trials["practice"].sum()):
         yield f"Practice ({counted(practice, 'trial')} in all) was not analysed."
-
-
-def _kept(trials: pd.DataFrame, scored: pd.DataFrame) -> Iterator[str]:
     cut = int(((trials["status"] != "complete") & ~trials["practice"]).sum())
     flagged = int(scored["flags"].notna().sum())
     yield (

@@ -8,28 +8,21 @@ from typing import NamedTuple
 import jinja2
 
 from gazeforage.experiment.analysis.plotting import chart_style
+from gazeforage.experiment.analysis.report.answers import answer_parts
 from gazeforage.experiment.analysis.report.cohorts import Cohort, read_cohorts
 from gazeforage.experiment.analysis.report.design import design_parts
-from gazeforage.experiment.analysis.report.foraging import ForagingResults
+from gazeforage.experiment.analysis.report.foraging.results import ForagingResults
 from gazeforage.experiment.analysis.report.methods import methods_paragraph
-from gazeforage.experiment.analysis.report.models import model_parts
-from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, counted, number
+from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, number
 from gazeforage.experiment.analysis.report.quality import doubted_trials, quality_parts
-from gazeforage.experiment.analysis.report.scanpaths import Examples, Scanpaths
-from gazeforage.experiment.analysis.report.search import search_parts
+from gazeforage.experiment.analysis.report.results import Results
+from gazeforage.experiment.analysis.report.scanpaths import Scanpaths
+from gazeforage.experiment.analysis.report.search.results import SearchResults
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving
 
-_INTERVALS = "Bars and bands are 95 % intervals across participants, drawn from three participants up."
-_FORAGING = (
-    "Published values are those of Wang et al. (2025), whose participants foraged for object photographs "
-    f"with 20 clicks in 30 s; other pictures and rules make them a guide, not a target. {_INTERVALS}"
-)
-_SEARCH = (
-    "Published values are those of 57 observers who searched the grey Interiors scenes (1024 × 768 px, "
-    "28.8° wide). Their released scanpaths appear to be shifted, so squares were recomputed from 38 of "
-    f"them with our repair of that shift. Other scenes make either a guide, not a target. {_INTERVALS}"
-)
+_RESULTS: dict[str, type[Results]] = {"foraging": ForagingResults, "search": SearchResults}
+"""The tasks that have figures of their own."""
 
 
 class Section(NamedTuple):
@@ -53,6 +46,7 @@ def write_report(
     if model is not None and cohorts[0].searches.empty:
         raise GazeforageError(f"{runs} has no complete search for {model} to follow. Leave out --model.")
     main = cohorts[0]
+    results = _results(cohorts, model)
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -65,8 +59,8 @@ def write_report(
         page = pages.get_template("page.html").render(
             study=main.setups[0].session.study_folder.name,
             cohorts=cohorts,
-            facts=_facts(main),
-            sections=_sections(cohorts, model),
+            facts=_facts(main, results),
+            sections=_sections(cohorts, results),
             methods=[(each, methods_paragraph(each, setup)) for each in cohorts for setup in each.setups],
             version=version("gazeforage"),
         )
@@ -75,28 +69,42 @@ def write_report(
     return out
 
 
-def _sections(cohorts: Sequence[Cohort], model: str | None) -> list[Section]:
+def _results(cohorts: Sequence[Cohort], model: str | None) -> list[Results]:
+    tasks = dict.fromkeys(task for cohort in cohorts for task in cohort.tasks)
+    in_order = [
+        *(task for task in _RESULTS if task in tasks),
+        *(task for task in tasks if task not in _RESULTS),
+    ]
+    return [
+        _RESULTS.get(task, Results)(task, [cohort for cohort in cohorts if task in cohort.tasks], model)
+        for task in in_order
+    ]
+
+
+def _sections(cohorts: Sequence[Cohort], results: Sequence[Results]) -> list[Section]:
     main = cohorts[0]
-    sections = [Section("Design", "", design_parts(main)), Section("Data quality", "", quality_parts(main))]
-    if foragers := [cohort for cohort in cohorts if len(cohort.foraging)]:
-        sections.append(Section("Foraging", _FORAGING, ForagingResults(foragers).parts()))
-    if searchers := [cohort for cohort in cohorts if len(cohort.searches)]:
-        sections.append(
-            Section("Search", _SEARCH, [*search_parts(searchers), *model_parts(searchers, model)])
-        )
-    if examples := [part for each in cohorts for part in Examples(each, 4 if each is main else 2).parts()]:
-        sections.append(Section("Scanpaths", "", examples))
-    return sections
+    designs = [table for each in results if each.cohorts[0] is main for table in each.design(main)]
+    sections = [
+        Section("Design", "", design_parts(main, designs)),
+        Section("Data quality", "", quality_parts(main)),
+    ]
+    sections += [Section(each.task.capitalize(), each.lead(), each.parts()) for each in results]
+    if answers := [table for cohort in cohorts for table in answer_parts(cohort)]:
+        sections.append(Section("Questions", "", answers))
+    examples = [
+        part
+        for each in results
+        for cohort in each.cohorts
+        for part in each.examples(each.task, cohort, 4 if cohort is main else 2).parts()
+    ]
+    return [*sections, Section("Scanpaths", "", examples)] if examples else sections
 
 
-def _facts(cohort: Cohort) -> list[tuple[str, str]]:
-    people, foraging, searches = cohort.tables.participants, cohort.foraging, cohort.searches
+def _facts(cohort: Cohort, results: Sequence[Results]) -> list[tuple[str, str]]:
+    people = cohort.tables.participants
     complete = int((people["status"] == "complete").sum())
-    facts = [(number(len(people)), f"participant{'s' * (len(people) > 1)}, {complete:,} complete")]
-    if len(foraging):
-        score = number(100 * foraging["norm_score"].mean())
-        facts.append((f"{score} %", f"of the best score, in {counted(len(foraging), 'foraging trial')}"))
-    if len(searches):
-        found = number(100 * searches["found"].mean())
-        facts.append((f"{found} %", f"of targets found, in {counted(len(searches), 'search trial')}"))
-    return [*facts, (number(len(doubted_trials(cohort.tables.trials))), "flagged or cut short")]
+    return [
+        (number(len(people)), f"participant{'s' * (len(people) > 1)}, {complete:,} complete"),
+        *(each.fact(cohort) for each in results if each.cohorts[0] is cohort),
+        (number(len(doubted_trials(cohort.tables.trials))), "flagged or cut short"),
+    ]

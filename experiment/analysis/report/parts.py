@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -46,16 +46,6 @@ def number(value: Any, digits: int = 0) -> str:
     ('−1,234.6', '0.00', '–')
     """
     return "–" if pd.isna(value) else f"{float(value):z,.{digits}f}".replace("-", "−")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(things: Iterable[object], last: str = "and") -> str:
-    """Return `a, b and c`."""
-    *others, final = map(str, things)
-    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def span(values: pd.Series) -> str:

@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 
 from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Notice, Table, TableCell, counted, number
+from gazeforage.experiment.analysis.report.parts import Notice, Table, TableCell, number
 from gazeforage.experiment.records.flags import Flag
+from gazeforage.protocols.prose import counted
 
 _VALIDATION_FLAGS = (Flag.NOT_VALIDATED, Flag.POOR_VALIDATION)
 

@@ -7,25 +7,19 @@ from typing import Any, NamedTuple
 import pandas as pd
 from PIL import Image
 
-from gazeforage.experiment.analysis.measures.search import CLASSES, search_trials
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of, scored_trials
-from gazeforage.experiment.analysis.report.charts import TARGET_COLOURS
 from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Notice, counted, data_uri
+from gazeforage.experiment.analysis.report.parts import Notice, data_uri
 from gazeforage.experiment.records.pictures import study_as_run
+from gazeforage.experiment.records.showing import Showing
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.gallery import key_of
 from gazeforage.stimuli.geometry import Box, Point, Size
 from gazeforage.stimuli.render import Renderer
-from gazeforage.stimuli.screen import Element, Grid, Picture, Screen
+from gazeforage.stimuli.screen import Screen
 
 _LONGEST_SIDE_PX = 1024
-_IN_WORDS = {
-    CLASSES[0]: "Found and clicked",
-    CLASSES[1]: "Found, but the click missed",
-    CLASSES[2]: "Not found, but clicked",
-    CLASSES[3]: "Neither found nor clicked",
-}
+_AREA_COLOUR = "#19d46b"
+
 Trial = dict[Any, Any]
 
 
@@ -54,27 +48,37 @@ class Scanpaths(NamedTuple):
 class Examples:
     """Trials of a cohort's first participants, picked by rule and not for their looks."""
 
-    def __init__(self, cohort: Cohort, count: int) -> None:
-        self._cohort, self._count, self._tables = cohort, count, cohort.sample
+    kind_column = "block"
+    """Trials that differ in this are taken in turn."""
+    caption = "The first timed screen. Green frames are its interest areas, and numbers are fixations."
+
+    def __init__(self, task: str, cohort: Cohort, count: int) -> None:
+        self.tables = cohort.sample
+        self._task = task
+        self._cohort = cohort
+        self._count = count
         self._renderers: dict[str, Renderer | None] = {}
         self._faults: list[str] = []
 
+    def trials(self) -> pd.DataFrame:
+        return scored_trials(self.tables, self._task)
+
+    def example(self, trial: Trial, timed: list[Screen]) -> Scanpath:
+        """Return one trial, given its timed screens."""
+        return self.scanpath(trial, timed[0], self.own(self.tables.fixations, trial))
+
     def parts(self) -> Iterator[Scanpaths | Notice]:
         label = self._cohort.label
-        if arrays := self._spread(scored_trials(self._tables, "foraging"), "condition"):
-            caption = (
-                "Of each trial, the layout with the most clicks, as it first appeared. Targets are framed "
-                "in the colours of T1 to T4; numbers are fixations, and crosses are clicks."
-            )
-            yield Scanpaths(f"{label}: foraging", caption, [self._foraging(trial) for trial in arrays])
-        if searches := self._spread(search_trials(self._tables), "trial_class"):
-            caption = (
-                "Trials of each class in turn. The green frame is the target, numbers are fixations from "
-                "the start (0), and the cross and circle are the report."
-            )
-            yield Scanpaths(f"{label}: search", caption, [self._search(trial) for trial in searches])
+        trials = self.trials()
+        picked = self._spread(trials[trials["onset_s"].notna()], self.kind_column)
+        if examples := [
+            self.example(trial, timed) for trial in picked if (timed := self._timed_screens(trial))
+        ]:
+            yield Scanpaths(f"{label}: {self._task}", self.caption, examples)
         if self._faults:
-            yield Notice(f"{label}: some paths are drawn without their stimuli. {self._faults[0]}")
+            yield Notice(
+                f"{label}: some paths are left out, or drawn without their stimuli. {self._faults[0]}"
+            )
 
     def _spread(self, trials: pd.DataFrame, by: str) -> list[Trial]:
         """Return the first trials of each kind in turn, taking participants in turn too."""
@@ -87,85 +91,41 @@ class Examples:
                 picked.append(left["participant"].map(shown).fillna(0).idxmin())
         return trials.loc[picked].to_dict("records")
 
-    def _own(self, table: pd.DataFrame, trial: Trial) -> pd.DataFrame:
+    def own(self, table: pd.DataFrame, trial: Trial) -> pd.DataFrame:
         return rows_of(table, pd.DataFrame([{key: trial[key] for key in TRIAL}]))
 
-    def _foraging(self, trial: Trial) -> Scanpath:
-        tables = self._tables
-        clicks = self._own(tables.clicks, trial)
-        layout = int(clicks["layout"].mode().iloc[0]) if len(clicks) else 0
-        clicks, fixations, items = (
-            own[own["layout"] == layout]
-            for own in (clicks, self._own(tables.fixations, trial), self._own(tables.layouts, trial))
-        )
-        side = trial["cell_px"]
-        rows, columns = trial["height_px"] // side, trial["width_px"] // side
-        names = dict(zip(items["row"] * columns + items["column"], items["item"], strict=True))
-        cells = tuple(
-            key_of("item", names[cell]) if cell in names else None for cell in range(rows * columns)
-        )
-        grid = Grid(rows, columns, side, cells)
-        colours = dict(zip(self._own(tables.targets, trial)["item"], TARGET_COLOURS, strict=False))
-        targets = [(grid.box(cell), colours[name]) for cell, name in names.items() if name in colours]
-        caption = (
-            f"{trial['condition']}, layout from {items['onset_s'].min():.1f} s. "
-            f"Trial score {trial['score']} of {trial['upper_bound']}."
-        )
-        return self._scanpath(
-            trial, caption, grid, targets, fixations, clicks[["x_px", "y_px"]].to_numpy().tolist()
-        )
+    def _timed_screens(self, trial: Trial) -> list[Screen]:
+        segments = self._cohort.sessions[trial["participant"]].segments
+        try:
+            return Showing(
+                next(each for each in segments if each.number == trial["segment"]), trial["trial"]
+            ).timed
+        except (GazeforageError, ArithmeticError, LookupError, ValueError) as error:  # a damaged journal
+            self._faults.append(str(error))
+            return []
 
-    def _search(self, trial: Trial) -> Scanpath:
-        width, height = trial["target_width_px"], trial["target_height_px"]
-        box = Box(
-            round(trial["target_x_px"] - width / 2), round(trial["target_y_px"] - height / 2), width, height
-        )
-        scene = Picture(key_of("scene", trial["scene"]), Box(0, 0, trial["width_px"], trial["height_px"]))
-        code = trial["trial_class"]
-        kind: str = "Click off the scene" if pd.isna(code) else f"{_IN_WORDS[code]} ({code})"
-        caption = (
-            f"{trial['scene']}. {kind}: {trial['n_saccades']} of "
-            f"{counted(trial['max_saccades'], 'saccade')}, click {trial['click_error_px']:.0f} px from the "
-            f"target, radius {trial['radius_px']:.0f} px."
-        )
-        fixations = self._own(self._tables.fixations, trial)
-        click = (trial["response_x_px"], trial["response_y_px"])
-        path = self._scanpath(
-            trial, caption, scene, [(box, "#19d46b")], fixations[~fixations["lingering"]], [click]
-        )
-        return path._replace(radius_px=trial["radius_px"])
-
-    def _scanpath(
-        self,
-        trial: Trial,
-        caption: str,
-        stimulus: Element,
-        targets: list[tuple[Box, str]],
-        fixations: pd.DataFrame,
-        clicks: list[Point],
-    ) -> Scanpath:
-        size_px, image = (trial["width_px"], trial["height_px"]), None
+    def scanpath(self, trial: Trial, screen: Screen, fixations: pd.DataFrame) -> Scanpath:
+        """Return a screen with its interest areas and some fixations."""
+        image = None
         if renderer := self._renderer(trial["participant"]):
-            background = self._cohort.sessions[trial["participant"]].protocol.look.background
-            pixels = renderer.render(Screen("scene", size_px, background, (stimulus,)))
+            pixels = renderer.render(screen.without_window())
             pixels.thumbnail((_LONGEST_SIDE_PX, _LONGEST_SIDE_PX), Image.Resampling.LANCZOS)
             pixels.save(jpeg := io.BytesIO(), "JPEG", quality=72)
             image = data_uri("jpeg", jpeg)
-        places = list(fixations[["fixation", "x_px", "y_px"]].itertuples(index=False, name=None))
         return Scanpath(
-            f"{trial['participant']}, trial {trial['trial']}",
-            caption,
-            size_px,
-            image,
-            targets,
-            places,
-            clicks,
+            title=f"{trial['participant']}, trial {trial['trial']}",
+            caption="",
+            size_px=screen.size_px,
+            image=image,
+            targets=[(area.box, _AREA_COLOUR) for area in screen.areas],
+            fixations=list(fixations[["fixation", "x_px", "y_px"]].itertuples(index=False, name=None)),
+            clicks=[],
         )
 
     def _renderer(self, participant: str) -> Renderer | None:
         """Participants with the same stimuli share one, because loading a study reads all its pictures."""
         session = self._cohort.sessions[participant]
-        key = repr((session.header.catalogue, session.study_folder))
+        key = repr((session.design, session.header.catalogue, session.study_folder))
         if key not in self._renderers:
             try:
                 self._renderers[key] = Renderer(study_as_run(session).gallery)

@@ -1,7 +1,7 @@
 """Drawing screens with OpenGL, from the same patches as the PIL renderer, so that the pixels agree.
 
 Textures are made once and kept until `forget`. An array is one draw call on one atlas, so a shuffle only
-changes coordinates. Discs and rings are computed by a shader, so a growing circle uploads nothing.
+changes coordinates. Discs, rings and a gaze window are computed by shaders, so moving them uploads nothing.
 """
 
 import ctypes
@@ -15,9 +15,10 @@ from PIL import Image
 from psychopy.visual import shaders
 from pyglet import gl
 
-from gazeforage.stimuli.geometry import Colour, Size
+from gazeforage.stimuli.arrays import Array, Grid
+from gazeforage.stimuli.geometry import Box, Colour, Size
 from gazeforage.stimuli.render import Renderer
-from gazeforage.stimuli.screen import Disc, Element, Grid, Ring
+from gazeforage.stimuli.screen import Disc, Element, GazeWindow, Ring
 
 _VERTEX_SHADER = """
 void main() { gl_FrontColor = gl_Color; gl_TexCoord[0] = gl_MultiTexCoord0; gl_Position = ftransform(); }
@@ -30,6 +31,21 @@ void main() {
     gl_FragColor = vec4(gl_Color.rgb, cover);
 }
 """
+# The same for a disc cut from a texture. Its second coordinate is the place in that.
+_CUT_OUT_VERTEX_SHADER = """
+void main() {
+    gl_TexCoord[0] = gl_MultiTexCoord0;
+    gl_TexCoord[1] = gl_MultiTexCoord1;
+    gl_Position = ftransform();
+}
+"""
+_CUT_OUT_SHADER = """
+uniform sampler2D picture;
+void main() {
+    float cover = clamp(gl_TexCoord[0].q - length(gl_TexCoord[0].st) + 0.5, 0.0, 1.0);
+    gl_FragColor = vec4(texture2D(picture, gl_TexCoord[1].st).rgb, cover);
+}
+"""
 _CORNERS = ((0, 0), (1, 0), (1, 1), (0, 1))
 
 
@@ -38,7 +54,18 @@ def _squares(rows: int, columns: int) -> np.ndarray:
     return np.asarray(np.argwhere(np.ones((rows, columns)))[:, None, ::-1] + np.array(_CORNERS))
 
 
-def _vertices(sources: ArrayLike = 0, places_px: ArrayLike = 0) -> np.ndarray:
+_UNIT = _squares(1, 1)
+
+
+def _top_lefts(array: Array) -> np.ndarray:
+    """Return cells × (x, y)."""
+    if isinstance(array, Grid):
+        rows, columns = np.divmod(np.arange(len(array.cells)), array.columns)
+        return np.asarray(np.stack([columns, rows], axis=1) * array.cell_px)
+    return np.array(array.corners_px)
+
+
+def _vertices(sources: ArrayLike, places_px: ArrayLike) -> np.ndarray:
     """Return vertices as GL takes them: a place in the texture, then x, y and z."""
     sources, places_px = np.broadcast_arrays(sources, places_px)
     return np.concatenate([sources, places_px, 0 * places_px[..., :1]], axis=-1, dtype=np.float32)
@@ -61,8 +88,7 @@ class _Atlas(NamedTuple):
     tile_of: dict[str | None, int]
     """-1 for an empty cell."""
     tiles: np.ndarray
-    cells: np.ndarray
-    """The vertices of a tile in a cell are `tiles[tile] + cells[cell]`."""
+    """The vertices of each tile, with its top left at the origin."""
 
 
 class Painter:
@@ -73,17 +99,18 @@ class Painter:
         """Whether textures made from now on are interpolated, as a shrunken picture needs."""
         self._renderer = renderer
         self._annulus = shaders.compileProgram(_VERTEX_SHADER, _ANNULUS_SHADER)
+        self._cut_out = shaders.compileProgram(_CUT_OUT_VERTEX_SHADER, _CUT_OUT_SHADER)
         self._textures: dict[int, tuple[Image.Image, int]] = {}  # by id; holding the image keeps that unique
         self._quads: dict[Element, list[_Quads]] = {}
         self._atlas: _Atlas | None = None
-        self._grid: tuple[Grid, _Quads] | None = None
+        self._array: tuple[Array, _Quads] | None = None
 
     def forget(self) -> None:
         for _, texture in self._textures.values():
             gl.glDeleteTextures(1, ctypes.byref(gl.GLuint(texture)))
         self._textures.clear()
         self._quads.clear()
-        self._atlas = self._grid = None
+        self._atlas = self._array = None
 
     def clear(self, colour: Colour) -> None:
         gl.glClearColor(*(channel / 255 for channel in colour), 1)
@@ -101,8 +128,10 @@ class Painter:
         for element in elements:
             if isinstance(element, Disc | Ring):
                 self._draw_annulus(element)
-            elif isinstance(element, Grid):
-                self._grid_quads(element).draw()
+            elif isinstance(element, Array):
+                self._array_quads(element).draw()
+            elif isinstance(element, GazeWindow):
+                self._draw_window(element)
             else:
                 for quads in self._quads.get(element) or self._add(element):
                     quads.draw()
@@ -129,34 +158,62 @@ class Painter:
         gl.glColor4f(1, 1, 1, 1)
 
     def _add(self, element: Element) -> list[_Quads]:
-        unit = _squares(1, 1)
         self._quads[element] = [
-            _Quads(self._texture(image), _vertices(unit, unit * image.size + (left, top)).tobytes())
+            _Quads(self._texture(image), _vertices(_UNIT, _UNIT * image.size + (left, top)).tobytes())
             for image, left, top in self._renderer.patches(element)
         ]
         return self._quads[element]
 
-    def _grid_quads(self, grid: Grid) -> _Quads:
-        if self._grid is not None and self._grid[0] is grid:
-            return self._grid[1]
-        if self._atlas is None or not self._atlas.tile_of.keys() >= set(grid.cells):
-            self._atlas = self._make_atlas(grid)
-        texture, tile_of, tiles, cells = self._atlas
-        shown = np.array([tile_of[key] for key in grid.cells])
-        self._grid = grid, _Quads(texture, (tiles[shown] + cells)[shown >= 0].tobytes())
-        return self._grid[1]
+    def _draw_window(self, window: GazeWindow) -> None:
+        box = window.picture.box
+        layers = self._renderer.window_layers(window.picture, window.blur_px)
+        outside, inside = map(self._texture, layers.around(window))
+        whole = _vertices(_UNIT, _UNIT * (box.width, box.height) + (box.left, box.top)).tobytes()
+        _Quads(self._texture(layers.grey) if window.gaze_px is None else outside, whole).draw()
+        # With no gaze, a disc of no size is drawn all the same: that is how the shader is made ready.
+        x_px, y_px = window.gaze_px or box.centre
+        self._draw_cut_out(inside, box, x_px, y_px, -0.5 if window.gaze_px is None else window.radius_px)
 
-    def _make_atlas(self, grid: Grid) -> _Atlas:
-        keys, side = [key for key in dict.fromkeys(grid.cells) if key is not None], grid.cell_px
+    def _draw_cut_out(self, texture: int, box: Box, x_px: float, y_px: float, radius_px: float) -> None:
+        """Draw a disc of a texture that lies on `box`."""
+        left, top, right, bottom = box.corners
+        gl.glBindTexture(gl.GL_TEXTURE_2D, texture)
+        gl.glUseProgram(self._cut_out)
+        gl.glBegin(gl.GL_QUADS)
+        for is_right, is_down in _CORNERS:
+            corner_x_px = min(right, max(left, x_px + (2 * is_right - 1) * (radius_px + 1)))
+            corner_y_px = min(bottom, max(top, y_px + (2 * is_down - 1) * (radius_px + 1)))
+            gl.glTexCoord4f(corner_x_px - x_px, corner_y_px - y_px, 0, radius_px)
+            gl.glMultiTexCoord2f(
+                gl.GL_TEXTURE1, (corner_x_px - left) / box.width, (corner_y_px - top) / box.height
+            )
+            gl.glVertex2f(corner_x_px, corner_y_px)
+        gl.glEnd()
+        gl.glUseProgram(0)
+
+    def _array_quads(self, array: Array) -> _Quads:
+        if self._array is not None and self._array[0] is array:
+            return self._array[1]
+        if self._atlas is None or not self._atlas.tile_of.keys() >= set(array.cells):
+            self._atlas = self._make_atlas(array)
+        texture, tile_of, tiles = self._atlas
+        shown = np.array([tile_of[key] for key in array.cells])
+        vertices = tiles[shown]
+        vertices[..., 2:4] += _top_lefts(array)[:, None]
+        self._array = array, _Quads(texture, vertices[shown >= 0].tobytes())
+        return self._array[1]
+
+    def _make_atlas(self, array: Array) -> _Atlas:
+        keys = [key for key in dict.fromkeys(array.cells) if key is not None]
+        side = array.box(0).width
         across = math.isqrt(len(keys)) + 1
-        sheet = Image.new("RGB", (across * side, across * side), "white")
+        sheet = Image.new("RGBA", (across * side, across * side), (255, 255, 255, 0))
         for tile, key in enumerate(keys):
             sheet.paste(self._renderer.tile(key, (side, side)), (tile % across * side, tile // across * side))
         return _Atlas(
             self._texture(sheet),
             {None: -1, **{key: tile for tile, key in enumerate(keys)}},
-            _vertices(sources=_squares(across, across) / across),
-            _vertices(places_px=_squares(grid.rows, grid.columns) * side),
+            _vertices(_squares(across, across) / across, _UNIT * side),
         )
 
     def _texture(self, image: Image.Image) -> int:

@@ -122,6 +122,7 @@ def _point_elsewhere(study: Study, roster: Roster, participant: str) -> None:
 def _other_places(study: Study, roster: Roster) -> list[tuple[Path, str]]:
     """Return the study's other folders of sessions, each with the option that leads there."""
     pilots = study.folder / "pilots"
-    places = [(study.folder / "data", "--tracker eyelink"), (pilots / "rehearsal", "--tracker mouse")]
+    of_people = "none" if study.rig.tracker == "none" else "eyelink"
+    places = [(study.folder / "data", f"--tracker {of_people}"), (pilots / "rehearsal", "--tracker mouse")]
     places += [(path, f"--agent {path.name.removeprefix('watched-')}") for path in pilots.glob("watched-*")]
     return [(folder, option) for folder, option in places if folder != roster.folder]

@@ -19,6 +19,7 @@ from gazeforage.experiment.lab.locks import holding_session
 from gazeforage.experiment.lab.operator.alerts import lax_limit_notice
 from gazeforage.experiment.lab.operator.controls import OperatorControls
 from gazeforage.experiment.lab.operator.terminal import Status, Terminal
+from gazeforage.experiment.lab.ports import Port, open_port
 from gazeforage.experiment.lab.recorder import Recorder
 from gazeforage.experiment.lab.session.admission import Admitted, admit, choose_id, folder_of, refuse_if_taken
 from gazeforage.experiment.lab.session.ending import SessionEnd
@@ -31,7 +32,9 @@ from gazeforage.experiment.lab.trackers.eyelink.link import Link, connect
 from gazeforage.experiment.lab.trackers.eyelink.tracker import EyelinkGaze
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.lab.trackers.mouse import MouseGaze
+from gazeforage.experiment.lab.trackers.none import NoGaze
 from gazeforage.experiment.lab.trackers.watched import WatchedAgent
+from gazeforage.experiment.lab.triggers import TriggerSender
 from gazeforage.experiment.records.accuracy import ACCURACY_FLAGS
 from gazeforage.experiment.records.entries import DisplayOpened
 from gazeforage.experiment.records.headers import agent_fields, make_header
@@ -39,12 +42,15 @@ from gazeforage.experiment.records.journal import segment_numbers
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import open_session
 from gazeforage.experiment.study.fit import check_fit, extents
+from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.session import Session
 from gazeforage.stimuli.errors import Faults, GazeforageError
 
 logger = logging.getLogger(__name__)
+_OF_PEOPLE = ("eyelink", "none")
+"""The trackers of real participants."""
 
 
 def run_session(
@@ -63,8 +69,9 @@ def run_session(
 ) -> SessionEnd:
     """Run a session in the full-screen window, and return where it stands.
 
-    A person at the EyeLink is saved in `data/` and takes the lowest free slot of a group. A rehearsal
-    (`tracker="mouse"`) or a watched `agent` is saved in `pilots/` and plays the plan of `slot`, by default 1.
+    A person, whose `tracker` is `"eyelink"` or `"none"`, is saved in `data/` and takes the lowest free slot
+    of a group. A rehearsal (`"mouse"`) or a watched `agent` is saved in `pilots/` and plays the plan of
+    `slot`, by default 1.
     `fields` holds participant fields, and the levels of factors that are asked for.
     It returns when a visit ends. `trials` stops the session, resumably, after so many more. `ask` is called
     with each question that the arguments leave open, and returns the answer.
@@ -77,7 +84,7 @@ def run_session(
     if trials is not None and trials < 1:
         raise GazeforageError(f"--trials must be 1 or more; found {trials}.")
     pilot = "rehearsal" if agent is None else "watched-" + re.sub(r"[^\w+-]", "_", agent)
-    parent = study.folder / "data" if source == "eyelink" else study.folder / "pilots" / pilot
+    parent = study.folder / "data" if source in _OF_PEOPLE else study.folder / "pilots" / pilot
     if participant is None:
         participant = choose_id(Roster(parent), ask, resume=resume)
     folder = folder_of(Roster(parent), participant)
@@ -87,13 +94,18 @@ def run_session(
         study = admitted.study
         if not (disk := check_disk(study, folder, admitted.progress.next_trial)).ok:
             raise GazeforageError(disk.text)
+        if source == "none":
+            refuse_if_gaze_is_needed(study)
+        port = _trigger_port(study, is_needed=source in _OF_PEOPLE)
+        if port is not None:
+            stack.enter_context(closing(port))
         link = stack.enter_context(connect(study)) if source == "eyelink" else None
         if link is not None:
             link.try_settings(study.rig)
             if notice := lax_limit_notice(study):
                 logger.warning("%s", notice)
         command = _resume_command(study, admitted.participant, source, agent, options)
-        launch = _Launch(study, folder, admitted, link, command)
+        launch = _Launch(study, folder, admitted, source, link, port, command)
         if agent is not None:  # whole, before the window: importing timm after it can crash the GL driver
             launch.seat(agent, device, options)
         return launch.run(slot, trials or math.inf)
@@ -102,18 +114,29 @@ def run_session(
 def _source(
     study: Study, tracker: str | None, agent: str | None, slot: int | None, options: Mapping[str, Any] | None
 ) -> str:
-    if tracker not in (None, "eyelink", "mouse"):
-        raise GazeforageError(f"The tracker must be eyelink or mouse; found {tracker}.")
+    if tracker not in (None, "mouse", *_OF_PEOPLE):
+        raise GazeforageError(f"The tracker must be eyelink, mouse or none; found {tracker}.")
     if tracker is not None and agent is not None:
         raise GazeforageError("An agent brings its own gaze. Give --agent or --tracker, not both.")
     if options and agent is None:
         raise GazeforageError("--option sets up an agent. For a participant's details, use --field.")
     source = "agent" if agent is not None else tracker or study.rig.tracker
-    if slot is not None and (source == "eyelink" or not 1 <= slot <= 1_000_000):
+    if slot is not None and (source in _OF_PEOPLE or not 1 <= slot <= 1_000_000):
         raise GazeforageError(
             "--slot takes 1 to 1000000, for a rehearsal or an agent. People get the next one."
         )
     return source
+
+
+def _trigger_port(study: Study, *, is_needed: bool) -> Port | None:
+    """A rehearsal sends triggers if it can, since that is how they are tested."""
+    try:
+        return None if study.rig.triggers is None else open_port(study.rig.triggers)
+    except GazeforageError as error:
+        if is_needed:
+            raise
+        logger.warning("%s This rehearsal sends no triggers.", error)
+        return None
 
 
 def _resume_command(
@@ -137,15 +160,27 @@ def _scale_to_fit(study: Study, real_px: tuple[int, int]) -> float:
 
 class _Launch:
     def __init__(
-        self, study: Study, folder: Path, admitted: Admitted, link: Link | None, resume_command: str
+        self,
+        study: Study,
+        folder: Path,
+        admitted: Admitted,
+        source: str,
+        link: Link | None,
+        port: Port | None,
+        resume_command: str,
     ) -> None:
         self._resume_command = resume_command
         self._study, self._folder, self._admitted, self._link = study, folder, admitted, link
         self._agent: Agent | None = None
-        self._who: dict[str, Any] = {"kind": "human", "tracker": "eyelink" if link else "mouse"}
+        self._who: dict[str, Any] = {"kind": "human", "tracker": source}
+        self._source = source
+        self._port = port
 
     def seat(self, name: str, device: str, options: Mapping[str, Any] | None) -> None:
-        self._agent = load_agent(name, self._study.protocol, self._study.gallery, device, options)
+        study = self._study
+        self._agent = load_agent(
+            name, study.protocol, study.gallery, device, options, scenes=study.catalogue.scenes
+        )
         self._who = agent_fields(name, self._agent)
         earlier = self._admitted.earlier
         for key in ("options", "weights"):
@@ -186,7 +221,7 @@ class _Launch:
     def _fit(self, display: Display, clock: Clock) -> float | None:
         """Hold a person's display to the rig, or shrink a pilot to what there is. Return the refresh rate."""
         refresh, refresh_hz = check_refresh(self._study, display, clock)
-        if self._link is not None:
+        if self._source in _OF_PEOPLE:
             findings = (check_size(display, self._study.rig), refresh)
             if faults := [finding.text for finding in findings if finding.ok is False]:
                 raise GazeforageError(*faults)
@@ -205,7 +240,7 @@ class _Launch:
             else:
                 roster = Roster(self._folder.parent)
                 refuse_if_taken(roster, participant)
-                if self._link is not None:
+                if self._source in _OF_PEOPLE:
                     group, slot = roster.next_place(groups)
             plan = Plan(study.protocol, study.catalogue, slot or 1, group)
             header = make_header(
@@ -235,16 +270,25 @@ class _Launch:
         frames = Frames(
             display, clock, refresh_hz or study.rig.refresh_hz, recorder.log, synced=bool(refresh_hz)
         )
+        triggers = TriggerSender(context, gaze, self._port)
         with terminal.live():
             FrameLoop(
-                context, session, gaze, frames, OperatorControls(context, gaze, terminal), max_trials
+                context,
+                session,
+                gaze,
+                frames,
+                OperatorControls(context, gaze, terminal),
+                triggers,
+                max_trials,
             ).run()
-        if gaze.fault:
-            raise GazeforageError(gaze.fault)
+        if faults := [fault for fault in (gaze.fault, triggers.fault) if fault]:
+            raise GazeforageError(*faults)
 
     def _gaze(self, context: LabContext, session: Session) -> GazeSource:
         if self._agent is not None:
             return WatchedAgent(self._agent, session, context.clock, self._study.protocol.seed)
+        if self._source == "none":
+            return NoGaze(context.clock)
         if self._link is None:
             return MouseGaze(context)
         dominant = str(self._admitted.fields.get("dominant_eye")).lower()

@@ -11,11 +11,13 @@ from gazeforage.experiment.lab.display.base import Button, OnDisplay
 from gazeforage.experiment.lab.display.frames import Frames
 from gazeforage.experiment.lab.display.presses import is_doubled
 from gazeforage.experiment.lab.operator.controls import OperatorControls
+from gazeforage.experiment.lab.session.moving import MovingFrames
 from gazeforage.experiment.lab.session.overlays import Overlays
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.lab.triggers import TriggerSender
 from gazeforage.experiment.records.entries import Quality
 from gazeforage.experiment.records.flags import Flag
-from gazeforage.protocols.events import Abort, Begin, Event, Key, Press, Release, Repeat, Shown, Tick
+from gazeforage.protocols.events import Abort, Begin, Dwelt, Event, Key, Press, Release, Repeat, Shown, Tick
 from gazeforage.protocols.outcomes import Outcome, StepPassed, TrialEnded, TrialStarted
 from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.session import Session
@@ -54,12 +56,15 @@ class FrameLoop:
         gaze: GazeSource,
         frames: Frames,
         controls: OperatorControls,
+        triggers: TriggerSender,
         max_trials: float,
     ) -> None:
         self._study, self._clock, self._display, self._recorder = context
         self._session, self._gaze, self._frames, self._controls = session, gaze, frames, controls
         self._operator = controls.operator
         self._overlays = Overlays(context, gaze, controls)
+        self._triggers = triggers
+        self._moving = MovingFrames(gaze)
         self._trials_left = max_trials
         self._on_display: OnDisplay | None = None  # None while the display shows something else
         self._shown_id = 0
@@ -101,9 +106,14 @@ class FrameLoop:
         if self._ended is not None or self._step_passed:
             self._recorder.flush()  # a trial or an answer that looks finished must not be lost
         screen, screen_id, before = session.screen, session.screen_id, self._on_display
-        self._display.draw(screen.at(flip_s), self._overlays.over(screen, before))
+        frame = self._moving.frame(screen, flip_s, clock.now_s())
+        self._display.draw(frame, self._overlays.over(screen, before))
         shown_s = frames.flip()
+        if screen_id != self._shown_id:
+            self._triggers.shown(screen)
         self._take_hands(until_s=shown_s)  # what came during the flip was done to the picture before it
+        self._moving.flipped(shown_s, screen)
+        self._gaze.flipped(frame, screen_id, shown_s)
         if before is not None and before.screen.timed:
             self._dropped += frames.missed
         if before is None or before.screen_id != screen_id:
@@ -117,6 +127,7 @@ class FrameLoop:
 
     def _take_hands(self, until_s: float = float("inf")) -> None:
         """Give the operator's keys to the operator, and the participant's mouse and keys to the rules."""
+        self._triggers.end_pulse_if_due()
         for action in self._controls.poll():
             on, t_s = self._on_display, min(action.t_s, until_s)
             if on is None or not self._gaze.is_person:
@@ -143,6 +154,10 @@ class FrameLoop:
         self._last_press = (press, trial) if can_answer else None
 
     def _feed(self, event: Event) -> None:
+        self._moving.stamp(event)
+        if isinstance(event, Dwelt | Key | Press) and not self._session.is_passed_over(event):
+            on = self._on_display
+            self._triggers.answered(event, None if on is None else on.screen.prompt)
         outcomes = self._session.feed(event)
         self._recorder.log(event, *outcomes)
         for outcome in outcomes:
@@ -186,7 +201,7 @@ class FrameLoop:
 
     def _should_end(self) -> bool:
         session = self._session
-        if self._recorder.fault:
+        if self._recorder.fault or self._triggers.fault:
             return True
         return not session.winding_up and (self._operator.stop is not None or self._trials_left <= 0)
 
@@ -253,6 +268,7 @@ class FrameLoop:
         if gaze.fault is None:
             self._running = running
             self._times_covered = self._controls.times_covered - self._controls.covered
+            self._triggers.begin_trial()
             self._feed(Begin(self._clock.now_s()))
             self._recorder.sync()  # whatever happens from here on, a resume will not show this trial again
 
@@ -267,9 +283,17 @@ class FrameLoop:
             flags.append(Flag.DROPPED_FRAMES)
         if self._controls.times_covered > self._times_covered:
             flags.append(Flag.WINDOW_COVERED)
-        if self._gaze.is_tracker and not self._frames.synced:
+        if self._triggers.fault:
+            flags.append(Flag.TRIGGERS_LOST)
+        if not self._gaze.is_rehearsal and not self._frames.synced:
             flags.append(Flag.NO_VSYNC)
-        quality = Quality(ended.trial, tuple(dict.fromkeys(flags)), self._dropped, self._gaze.track_loss)
+        quality = Quality(
+            ended.trial,
+            tuple(dict.fromkeys(flags)),
+            self._dropped,
+            self._gaze.track_loss,
+            *self._moving.end_trial(),
+        )
         self._frames.record()
         self._recorder.log(quality)
         self._recorder.sync()

@@ -44,10 +44,10 @@ class Overlays:
         extras: list[Element] = []
         if self._patches:
             shuffle = before is not None and before.screen.timed and before.screen.layout != screen.layout
-            extras.append(self._patches[screen.timed and not shuffle])
+            extras.append(self._patches[screen.shows_stimulus and not shuffle])
         if self._controls.timed_out and screen.spot:
             extras.append(no_gaze_notice(self._protocol, self._display_px, screen.ink))
-        if not self._gaze.is_tracker:  # the person at the window is the operator
+        if self._gaze.is_rehearsal:
             if self._gaze.marker_px and before is not None:
                 extras.append(Ring(*self._gaze.marker_px, _MARKER_RADIUS_PX, _MARKER_LINE_PX, _MARKER))
             if prompt := self._controls.status.prompt or self._controls.status.alert:

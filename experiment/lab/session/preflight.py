@@ -11,6 +11,7 @@ from gazeforage.experiment.lab.display.base import Display, NoDisplay, open_disp
 from gazeforage.experiment.lab.display.frames import measure_refresh_hz
 from gazeforage.experiment.lab.locks import is_held
 from gazeforage.experiment.lab.operator.alerts import lax_limit_notice
+from gazeforage.experiment.lab.ports import open_port
 from gazeforage.experiment.lab.trackers.eyelink.link import connect
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.experiment.study.rig import Rig
@@ -97,6 +98,8 @@ def _check_window(study: Study) -> list[Finding]:
 def _check_tracker(study: Study) -> Finding:
     if study.rig.tracker == "mouse":
         return Finding("tracker", None, f"{RIG_FILE} has tracker: mouse, which is for rehearsals.")
+    if study.rig.tracker == "none":
+        return Finding("tracker", True, f"{RIG_FILE} has tracker: none, so no gaze is recorded.")
     if study.rig.eyelink.address is None:
         return Finding("tracker", None, f"{RIG_FILE} gives no eyelink.address yet.")
     try:
@@ -108,8 +111,18 @@ def _check_tracker(study: Study) -> Finding:
         return Finding("tracker", False, str(error))
 
 
+def _check_triggers(study: Study) -> list[Finding]:
+    if study.rig.triggers is None:
+        return []
+    try:
+        open_port(study.rig.triggers).close()
+    except GazeforageError as error:
+        return [Finding("triggers", False, str(error))]
+    return [Finding("triggers", True, "The port opens. No code was sent.")]
+
+
 def check_rig(study: str | Path | Study) -> list[Finding]:
-    """Test the display's size and refresh rate, the tracker and the disk.
+    """Test the display's size and refresh rate, the tracker, any trigger port, and the disk.
 
     Opens the full-screen window for a second, and contacts the tracker only if the rig gives its address.
     """
@@ -117,5 +130,5 @@ def check_rig(study: str | Path | Study) -> list[Finding]:
     if is_held(study.folder, "tracker"):  # a window now would cover the participant's
         devices = [Finding(each, None, "A session is running.") for each in ("display", "refresh", "tracker")]
     else:
-        devices = [*_check_window(study), _check_tracker(study)]
+        devices = [*_check_window(study), _check_tracker(study), *_check_triggers(study)]
     return [*devices, check_disk(study, study.folder / "data")]

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.recorder import Recorder
+from gazeforage.experiment.lab.trackers.dwell import DwellWatch
 from gazeforage.experiment.records.accuracy import Accuracy
 from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.samples import Recording, Sample
@@ -12,6 +14,7 @@ from gazeforage.protocols.events import Event, Held
 from gazeforage.protocols.outcomes import Outcome
 from gazeforage.protocols.trial import TrialSpec
 from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.screen import Screen
 
 _SAMPLES_IN_A_CHUNK = 1000
 _SAMPLES_AT_THE_EDGES = 4
@@ -20,13 +23,24 @@ Waiting = Callable[[], list[str] | None]
 """Called again and again while a tracker has the display. Returns the keys for it, or None to give up."""
 
 
+class Gaze(NamedTuple):
+    """Where the eye was seen, in stimulus pixels, and when."""
+
+    t_s: float
+    at_px: Point
+
+
 class GazeSource:
     """A source never raises in a trial. It ends the trial with an `Abort`, or the launch with `fault`."""
 
     is_person = True
     """Whether the mouse and the space bar count."""
     is_tracker = False
-    """Whether it needs calibrating. If not, the window also shows its gaze and the operator's prompts."""
+    """Whether it needs calibrating."""
+    is_rehearsal = False
+    """Whether the person at the window is the operator. It then shows gaze, and the operator's prompts."""
+    stream: "SampleStream | None" = None
+    """That of the running recording, if the source has samples."""
     marker_px: Point | None = None
     """Where to draw gaze, in display pixels."""
     fault: str | None = None
@@ -53,6 +67,18 @@ class GazeSource:
     def shown(self, on_display: OnDisplay) -> None:
         """Called right after the flip that showed a new screen."""
 
+    def flipped(self, frame: Screen, screen_id: int, shown_s: float) -> None:
+        """Called after every flip."""
+        if self.stream is not None:
+            self.stream.dwell.flipped(frame, screen_id, shown_s)
+
+    def newest(self) -> Gaze | None:
+        """Return the latest sample, or None if it had no eye."""
+        return None if self.stream is None else self.stream.newest
+
+    def mark(self, message: str) -> None:
+        """Put a message in the tracker's own file."""
+
     def poll(self) -> Sequence[Event]:
         """Return what has happened since the last call, oldest first, without blocking."""
         return ()
@@ -74,6 +100,8 @@ class SampleStream:
         """The index into `EYES` that drives the task."""
         self.overflowed = False
         """Whether samples were dropped on our side. The tracker may have seen the eye in those."""
+        self.newest: Gaze | None = None
+        self.dwell = DwellWatch()
         self._recorder = recorder
         self._batch: list[Sample] = []
         self._dot: OnDisplay | None = None
@@ -126,16 +154,24 @@ class SampleStream:
             self.stimulus_ended(on_display.t_s)
 
     def add(self, samples: Sequence[Sample], now_s: float) -> list[Event]:
-        """Return `Held` if these samples complete the dwell on the start dot."""
+        """Return `Held` or `Dwelt` if these samples complete a dwell on the start dot or an item."""
         self._batch += samples
         if len(self._batch) >= _SAMPLES_IN_A_CHUNK:
             self.save()
         onset_s, offset_s = self._stimulus_s
         events: list[Event] = []
-        for tracker_ms, eye, x_px, y_px, _ in samples:
+        own = [sample for sample in samples if sample[1] == self.eye]
+        if own:
+            tracker_ms, _, x_px, y_px, _ = own[-1]
+            self.newest = (
+                None if math.isnan(x_px) else Gaze(self.seconds(tracker_ms), self.place((x_px, y_px)))
+            )
+        is_watching = self.dwell.is_watching
+        for tracker_ms, _, x_px, y_px, _ in own:
             t_s = (tracker_ms - self.recording.zero_ms) / 1000
-            if eye != self.eye:
-                continue
+            if is_watching and (dwelt := self.dwell.add(round(t_s, 6), self.place((x_px, y_px)))):
+                dwelt.lag_s = round(now_s - t_s, 6)
+                events.append(dwelt)
             if onset_s <= t_s < offset_s:
                 self._seen += 1
                 self._lost += math.isnan(x_px)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.display.base import OnDisplay
-from gazeforage.experiment.lab.trackers.gaze import GazeSource, SampleStream
+from gazeforage.experiment.lab.trackers.gaze import Gaze, GazeSource, SampleStream
 from gazeforage.experiment.records.samples import EYES, Recording, Sample
 from gazeforage.protocols.events import Event, Saccade
 from gazeforage.protocols.trial import TrialSpec
@@ -19,9 +19,10 @@ _TREMOR_PX = 4
 class MouseGaze(GazeSource):
     """A saccade is a move of more than `SACCADE_PX` between two rests of `REST_S`."""
 
+    is_rehearsal = True
+
     def __init__(self, context: LabContext) -> None:
         self._context = context
-        self._stream: SampleStream | None = None
         self._marks = False
         self._next_sample_ms = 0.0
         self._rest_px: Point = (0.0, 0.0)
@@ -32,7 +33,7 @@ class MouseGaze(GazeSource):
     def start_recording(self, trial: TrialSpec, origin_px: tuple[int, int]) -> None:
         study, clock, display, recorder = self._context
         recording = Recording(trial.record.trial, study.rig.refresh_hz, 0.0, origin_px)
-        self._stream = SampleStream(recorder, recording, EYES.index("mouse"))
+        self.stream = SampleStream(recorder, recording, EYES.index("mouse"))
         self._next_sample_ms = 1000 * clock.now_s()
         self._rest_px = self._still_px = self._sampled_px = display.pointer_px
         self._left_s = None
@@ -40,11 +41,11 @@ class MouseGaze(GazeSource):
     def shown(self, on_display: OnDisplay) -> None:
         screen = on_display.screen
         self._marks = screen.spot is not None or (screen.timed and screen.pointer == "hidden")
-        if self._stream is not None:
-            self._stream.shown(on_display)
+        if self.stream is not None:
+            self.stream.shown(on_display)
 
     def poll(self) -> Sequence[Event]:
-        stream, at_px, now_s = self._stream, self._context.display.pointer_px, self._context.clock.now_s()
+        stream, at_px, now_s = self.stream, self._context.display.pointer_px, self._context.clock.now_s()
         self.marker_px = at_px if self._marks else None
         if stream is None:
             return ()
@@ -54,6 +55,11 @@ class MouseGaze(GazeSource):
             self._next_sample_ms += 1000 / stream.recording.rate_hz
         self._sampled_px = at_px  # it stands for the time from now on, not for the time since the last call
         return [*self._follow(stream, at_px, now_s), *stream.add(samples, now_s)]
+
+    def newest(self) -> Gaze | None:
+        if self.stream is None:
+            return None
+        return Gaze(self._context.clock.now_s(), self.stream.place(self._context.display.pointer_px))
 
     def _follow(self, stream: SampleStream, at_px: Point, now_s: float) -> list[Event]:
         if math.dist(at_px, self._still_px) > _TREMOR_PX:
@@ -68,6 +74,6 @@ class MouseGaze(GazeSource):
         return []
 
     def stop_recording(self) -> None:
-        if self._stream is not None:
-            self._stream.save()
-        self._stream = None
+        if self.stream is not None:
+            self.stream.save()
+        self.stream = None

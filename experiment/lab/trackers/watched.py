@@ -6,7 +6,7 @@ from gazeforage.agents.base import Agent
 from gazeforage.agents.playing.player import Player
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.display.base import OnDisplay
-from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.lab.trackers.gaze import Gaze, GazeSource
 from gazeforage.protocols.design import number_of
 from gazeforage.protocols.events import Event
 from gazeforage.protocols.session import Session
@@ -16,6 +16,7 @@ class WatchedAgent(GazeSource):
     """The session clock stops while the model computes, so a slow computer costs it no points."""
 
     is_person = False
+    is_rehearsal = True
 
     def __init__(self, agent: Agent, session: Session, clock: Clock, seed: int) -> None:
         self._session, self._clock = session, clock
@@ -28,6 +29,10 @@ class WatchedAgent(GazeSource):
     def shown(self, on_display: OnDisplay) -> None:
         self._seen = on_display
         self._player.see(on_display.screen, on_display.screen_id, on_display.t_s)
+
+    def newest(self) -> Gaze | None:
+        gaze_px = self._player.gaze_px
+        return None if gaze_px is None else Gaze(self._clock.now_s(), gaze_px)
 
     def poll(self) -> Sequence[Event]:
         """Return one action at most, and none until the agent has seen what its last one did."""

@@ -53,7 +53,6 @@ class EyelinkGaze(GazeSource):
         self._renderer = Renderer(context.study.gallery)  # for the writing thread alone
         self._viewer: ViewerTrial | None = None
         self._queue: LinkQueue | None = None
-        self._stream: SampleStream | None = None
         self._announced = self._errors_in_a_row = 0
         self._trials_since_check: int | None = None
         self._flags: list[Flag] = []
@@ -136,7 +135,8 @@ class EyelinkGaze(GazeSource):
                 self._link.message(f"TRIALID {number}")
                 self._link.command(f"record_status_message 'Trial {number}, block {trial.record.block}'")
         every, since = self._settings.drift_check_every, self._trials_since_check
-        if self.fault or every is None or (since is not None and since < every):
+        is_due = every is not None and (since is None or since >= every)
+        if self.fault or not is_due or trial.due_s is not None:
             return self.fault is None
         x_px, y_px = (side // 2 for side in study.rig.size_px)
         code = self._on_the_display(lambda: self._host.doDriftCorrect(x_px, y_px, 1, 1), waiting)
@@ -160,7 +160,7 @@ class EyelinkGaze(GazeSource):
     def start_recording(self, trial: TrialSpec, origin_px: tuple[int, int]) -> None:
         host, (_, clock, _, recorder) = self._host, self._context
         self._viewer = ViewerTrial(self._context, self._renderer, trial, origin_px)
-        self._stream = self.track_loss = None
+        self.stream = self.track_loss = None
         self.lost_s = 0.0
         with self._calls():
             host.setOfflineMode()
@@ -180,8 +180,8 @@ class EyelinkGaze(GazeSource):
             t_s = round((before_s + after_s) / 2, 6)
             recorder.log(RecordingStarted(trial.record.trial, t_s, tracker_ms, EYES[eye], rate_hz, origin_px))
             recording = Recording(trial.record.trial, rate_hz, tracker_ms - 1000 * t_s, origin_px)
-            self._stream = SampleStream(recorder, recording, eye)
-            self._queue = LinkQueue(host, self._stream, after_s)
+            self.stream = SampleStream(recorder, recording, eye)
+            self._queue = LinkQueue(host, self.stream, after_s)
 
     def _sample_rate_hz(self) -> float:
         """pylink learns the rate from the first data that it reads, which are from before the trial."""
@@ -196,14 +196,19 @@ class EyelinkGaze(GazeSource):
         return float(self._host.getSampleRate())
 
     def shown(self, on_display: OnDisplay) -> None:
-        if self._queue is not None and self._stream is not None and self._viewer is not None:
-            self._stream.shown(on_display)
+        if self._queue is not None and self.stream is not None and self._viewer is not None:
+            self.stream.shown(on_display)
             with self._calls():
                 for message in self._viewer.messages_for(on_display):
                     self._link.message(message, self._context.clock.now_s() - on_display.t_s)
 
+    def mark(self, message: str) -> None:
+        if self.fault is None:
+            with self._calls():
+                self._link.message(message)
+
     def poll(self) -> Sequence[Event]:
-        queue, stream, clock = self._queue, self._stream, self._context.clock
+        queue, stream, clock = self._queue, self.stream, self._context.clock
         if queue is None or stream is None:
             return ()
         events: list[Event] = []
@@ -244,7 +249,7 @@ class EyelinkGaze(GazeSource):
 
     def stop_recording(self) -> None:
         queue, self._queue = self._queue, None
-        if queue is None or self._stream is None:
+        if queue is None or self.stream is None:
             return
         with self._calls():
             self._await_last_samples(queue)
@@ -252,8 +257,8 @@ class EyelinkGaze(GazeSource):
             queue.drain(self._context.clock.now_s())
         if not self._link.connected:
             self._flags.append(Flag.LINK_LOST)
-        self._stream.save()
-        self.track_loss = self._stream.track_loss
+        self.stream.save()
+        self.track_loss = self.stream.track_loss
 
     def _await_last_samples(self, queue: LinkQueue) -> None:
         """A host that fell silent just before the trial's end has not been noticed yet."""

@@ -69,6 +69,8 @@ class ViewerTrial:
         return messages
 
     def _picture_messages(self, screen: Screen) -> list[str]:
+        if not screen.shows_stimulus:
+            return ["!V CLEAR {} {} {}".format(*screen.background)]
         if not self._context.study.rig.eyelink.viewer_images:
             return []
         known = (name for name, earlier in self._pictures.items() if earlier == screen)
@@ -107,7 +109,7 @@ class ViewerTrial:
         return ["clear_screen 0", *(f"draw_box {self._corners(box)} {colour}" for box, colour in boxes)]
 
     def closing_messages(self, outcomes: Sequence[Outcome]) -> list[str]:
-        variables = self._variables(self._log_of(outcomes))
+        variables = self._variables(self._trial.log_of(outcomes))
         lines = [
             f"!V TRIAL_VAR {plain(name)} {plain(str(v))}" for name, v in variables.items() if v is not None
         ]
@@ -127,18 +129,10 @@ class ViewerTrial:
             }
         return variables | record.levels
 
-    def _log_of(self, outcomes: Sequence[Outcome]) -> TrialLog:
-        trial = self._trial
-        log = TrialLog(started=trial.record, settings=trial.settings, catalogue=trial.catalogue)
-        for outcome in outcomes:
-            if outcome is not trial.record:
-                log.add(outcome)
-        return log
-
     def save(self, outcomes: Sequence[Outcome]) -> None:
         self._file_areas(until_s=self._context.clock.now_s())
         recorder = self._context.recorder
-        recorder.do(partial(self._write, recorder.folder, self._log_of(outcomes)))
+        recorder.do(partial(self._write, recorder.folder, self._trial.log_of(outcomes)))
 
     def _write(self, folder: Path, log: TrialLog) -> None:
         (folder / FOLDER).mkdir(exist_ok=True)
@@ -146,7 +140,7 @@ class ViewerTrial:
             lines = [*self._area_lines, *map(self._line, self._task.moving_areas(log))]
             (folder / f"{self._stem}.ias").write_text("".join(lines), encoding="ascii")
         for name, screen in self._pictures.items():
-            self._renderer.render(screen).save(folder / name, quality=70)
+            self._renderer.render(screen.without_window()).save(folder / name, quality=70)
 
     def _line(self, moving: MovingArea) -> str:
         times = f"{-round(1000 * moving.from_s)} {-round(1000 * moving.to_s)}"  # later is negative

@@ -13,36 +13,63 @@ from gazeforage.experiment.analysis.measures.selection import rows_of
 from gazeforage.experiment.analysis.report import charts
 from gazeforage.experiment.analysis.report.cohorts import SAMPLE_SIZE, Cohort
 from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, number
+from gazeforage.protocols.digest import changed_values
 from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.foraging.settings import ForagingSettings
 
 _T = TypeVar("_T")
 _MOST_PANELS = 12
+_MOST_TARGETS = 8
+_INCIDENTAL = {"status_band_px", "foils", "retry_s", "blank_s", "summary_s"}
 
 
-class ForagingResults:
+def _is_as_published(settings: ForagingSettings) -> bool:
+    name = settings.condition or ""
+    return (
+        settings.conditions[name] == PUBLISHED_CONDITIONS[name]
+        and changed_values(settings).keys() <= _INCIDENTAL
+    )
+
+
+class ForagingFigures:
     """Each cohort has foraging trials."""
 
     def __init__(self, cohorts: Sequence[Cohort]) -> None:
         self.cohorts = cohorts
         ran = {name for cohort in cohorts for name in cohort.foraging["condition"].unique()}
-        settings = [setup.session.protocol.foraging for cohort in cohorts for setup in cohort.setups]
+        settings = [cell.settings.foraging for cohort in cohorts for cell in cohort.cells("foraging")]
         self.conditions = [name for name in {n: None for s in settings for n in s.conditions} if name in ran]
         self.panels = self.conditions[:_MOST_PANELS]
         self.as_published = {
             name
-            for name, condition in PUBLISHED_CONDITIONS.items()
-            if name in ran and all(each.conditions[name] == condition for each in settings)
+            for name in ran & PUBLISHED_CONDITIONS.keys()
+            if all(_is_as_published(each) for each in settings if each.condition == name)
         }
+        self._all_as_published = self.as_published == ran
+        self._has_gaze = any(cohort.foraging["n_fixations"].sum() > 0 for cohort in cohorts)
 
     def parts(self) -> Iterator[Chart | Table | Notice]:
         if redefined := [n for n in self.conditions if n in PUBLISHED_CONDITIONS.keys() - self.as_published]:
             yield Notice(
-                f"No published values are shown for {', '.join(redefined)}: the protocol redefines it."
+                f"No published values are shown for {', '.join(redefined)}: "
+                "the protocol changes the published design."
             )
         if len(self.panels) < len(self.conditions):
             yield Notice(f"Charts with a panel for each condition show the first {_MOST_PANELS}.")
-        yield from (self._scores(), self._curves(), self._bias(), self._shares())
-        yield from (self._saccades(), self._times(), self._reward(), self._durations(), self._numbers())
+        n_targets = max(cohort.tables.targets["target"].max() for cohort in self.cohorts)
+        has_cells = all(cohort.foraging["cell_px"].notna().any() for cohort in self.cohorts)
+        applies = {
+            self._scores: True,
+            self._curves: True,
+            self._bias: 1 < n_targets <= _MOST_TARGETS,
+            self._shares: 1 < n_targets <= len(charts.TARGET_COLOURS),
+            self._saccades: self._has_gaze,
+            self._times: True,
+            self._reward: self._has_gaze and has_cells,
+            self._durations: self._has_gaze and n_targets <= len(charts.TARGET_COLOURS),
+        }
+        yield from (draw() for draw, does in applies.items() if does)
+        yield self._numbers()
 
     def _known(self, values: Mapping[str, _T]) -> dict[str, _T]:
         return {name: value for name, value in values.items() if name in self.as_published}
@@ -93,7 +120,7 @@ class ForagingResults:
         return charts.finish(axes, "Score after each click", caption, x="Click", y="Norm.Score")
 
     def _target_names(self, condition: str) -> list[str]:
-        """Return T1 to T4, each with its value if it had only one."""
+        """Return T1 and so on, each with its value if it had only one."""
         targets = pd.concat(
             rows_of(cohort.tables.targets, cohort.foraging[cohort.foraging["condition"] == condition])
             for cohort in self.cohorts
@@ -137,10 +164,9 @@ class ForagingResults:
                         charts.published(ax, np.arange(2.5, 20, 4), known, "", color=colour)
                 ax.set_title(charts.short(f"{cohort.label}: {name}", 40))
                 ax.locator_params(axis="x", integer=True, nbins=5, steps=[1, 2, 5, 10])
-        caption = (
-            "Solid: each target's share of the target clicks. Dotted: its share of the targets left. "
-            "Diamonds: the published people's share of the clicks, four clicks at a time."
-        )
+        caption = "Solid: each target's share of the target clicks. Dotted: its share of the targets left."
+        if self.as_published.intersection(names):
+            caption += " Diamonds: the published people's share of the clicks, four clicks at a time."
         return charts.finish(axes, "What was picked, click by click", caption, x="Click", y="Share")
 
     def _saccades(self) -> Chart:
@@ -152,33 +178,39 @@ class ForagingResults:
                 counts, edges = np.histogram(sizes, np.arange(max(20, np.ceil(sizes.max())) + 1))
                 ax.stairs(counts / len(sizes), edges, color=cohort.colour, linewidth=1.6, label=cohort.legend)
                 notes.append(f"{cohort.label} {sizes.mean():.2f}°")
-        shares = np.divide(published.SACCADES_PER_THOUSAND, 1000)
-        charts.published(ax, np.arange(len(shares)) + 0.5, shares, markersize=4)
-        caption = f"Means: {', '.join([*notes, f'published people {published.SACCADE_MEAN_DEG}°'])}."
+        if self._all_as_published:
+            shares = np.divide(published.SACCADES_PER_THOUSAND, 1000)
+            charts.published(ax, np.arange(len(shares)) + 0.5, shares, markersize=4)
+            notes.append(f"published people {published.SACCADE_MEAN_DEG}°")
+        caption = f"Means: {', '.join(notes)}."
         return charts.finish(axes, "Saccade size", caption, x="Size (degrees)", y="Share of saccades")
 
     def _times(self) -> Chart:
-        axes = charts.panels(2)
+        axes = charts.panels(2 if self._has_gaze else 1)
         for cohort in self.cohorts:
             times = trial_times(cohort.tables)
-            for ax, against in zip(axes, ("clicks", "fixations"), strict=True):
+            for ax, against in zip(axes, ("clicks", "fixations"), strict=False):
                 own = times[times["against"] == against]
                 sums = own.assign(total_s=own["time_s"] * own["n"]).groupby("count")[["total_s", "n"]].sum()
                 sums = sums[sums["n"] >= sums["n"].max() / 10]
                 ax.plot(sums.index, sums["total_s"] / sums["n"], color=cohort.colour, label=cohort.legend)
                 ax.set_xlabel(against.capitalize())
-        clicks = np.array(published.SCORE_CURVE_CLICKS)
-        charts.published(axes[0], clicks, clicks * published.SECONDS_PER_CLICK + published.CLICK_INTERCEPT_S)
-        caption = (
-            "Mean time at each count that a tenth of the trials reached. The published marks are a fitted "
-            "line."
+        caption = "Mean time at each count that a tenth of the trials reached."
+        if self._all_as_published:
+            clicks = np.array(published.SCORE_CURVE_CLICKS)
+            charts.published(
+                axes[0], clicks, clicks * published.SECONDS_PER_CLICK + published.CLICK_INTERCEPT_S
+            )
+            caption += " The published marks are a fitted line."
+        return charts.finish(
+            axes, "Time into the trial", caption, x="Clicks" * (not self._has_gaze), y="Seconds"
         )
-        return charts.finish(axes, "Time into the trial", caption, y="Seconds")
 
     def _reward(self) -> Chart:
         summaries = [
             measures.reward_near_fixation(
-                cohort.sample, distractor_points=cohort.setups[0].session.protocol.foraging.distractor_points
+                cohort.sample,
+                distractor_points=cohort.cells("foraging")[0].settings.foraging.distractor_points,
             )
             for cohort in self.cohorts
         ]
@@ -210,24 +242,33 @@ class ForagingResults:
     def _numbers(self) -> Table:
         columns = [_summary(cohort) for cohort in self.cohorts]
         known = {f"Norm.Score, {name} (%)": 100 * v for name, v in self._known(published.NORM_SCORE).items()}
-        known |= {
+        pooled = {
             "Seconds per click": published.SECONDS_PER_CLICK,
             **{f"Clicks on a {kind} (%)": 100 * share for kind, share in published.WASTED_CLICKS.items()},
             "ScanMatch between participants": published.SCANMATCH,
             "Edit distance between participants": published.EDIT_DISTANCE,
         }
+        if self._all_as_published:
+            known |= pooled
+        if known:
+            columns.append(known)
         labels = [f"Norm.Score, {name} (%)" for name in self.conditions]
-        labels = list(dict.fromkeys([*labels, *(label for column in columns for label in column)]))
+        labels = list(
+            dict.fromkeys([*labels, *(label for column in columns[: len(self.cohorts)] for label in column)])
+        )
         rows = [
-            [label, *(number(column.get(label), 1 if "%" in label else 2) for column in (*columns, known))]
+            [label, *(number(column.get(label), 1 if "%" in label else 2) for column in columns)]
             for label in labels
         ]
         caption = (
-            "Below the scores, conditions are pooled; the published people's are the first three. "
-            "Scanpaths are compared where participants had the same arrays; the published settings for that "
-            "are unknown, so only orderings carry over."
+            "Below the scores, conditions are pooled. Scanpaths are compared where arrays were the same."
         )
-        header = ["Measure", *(cohort.legend for cohort in self.cohorts), charts.PUBLISHED]
+        if self._all_as_published:
+            caption += (
+                " The published people's conditions are the first three. The settings with which their "
+                "scanpaths were compared are unknown, so only orderings carry over."
+            )
+        header = ["Measure", *(cohort.legend for cohort in self.cohorts), *[charts.PUBLISHED] * bool(known)]
         return Table("Foraging in numbers", caption, header, rows)
 
 
@@ -238,7 +279,7 @@ def _summary(cohort: Cohort) -> dict[str, float]:
     for against, slope_s in fits.loc[fits["condition"] == "all", ["against", "slope_s"]].to_numpy():
         values[f"Seconds per {against.removesuffix('s')}"] = slope_s
     outcomes = rows_of(cohort.tables.clicks, cohort.foraging)["outcome"]
-    values["Fixations per trial"] = cohort.foraging["n_fixations"].mean()
+    values["Fixations per trial"] = cohort.foraging["n_fixations"].astype(float).mean()
     values |= {f"Clicks on a {kind} (%)": 100 * (outcomes == kind).mean() for kind in ("distractor", "blank")}
     pairs = measures.foraging_similarity(cohort.sample)
     if len(pairs := pairs[pairs["participant"] != pairs["other_participant"]]):

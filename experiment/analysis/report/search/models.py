@@ -20,7 +20,9 @@ MOST_FITTED = 100
 _POSITIONS = 6
 
 
-def model_parts(cohorts: Sequence[Cohort], agent: str | None) -> Iterator[Chart | Table | Notice]:
+def model_parts(
+    cohorts: Sequence[Cohort], agent: str | None, *, is_theirs: bool
+) -> Iterator[Chart | Table | Notice]:
     """With an `agent`, the first cohort's searches are also followed by it."""
     columns, faults = [], {}
     for cohort in cohorts:
@@ -43,30 +45,33 @@ def model_parts(cohorts: Sequence[Cohort], agent: str | None) -> Iterator[Chart 
                 faults.setdefault(cohort.label, str(error))
         columns.append(fits)
     if any(columns):
-        yield _effects(cohorts, columns)
+        yield _effects(cohorts, columns, is_theirs)
     for label, fault in faults.items():
         yield Notice(f"{label}: not all of the mixed models could be fitted. {fault}")
 
 
-def _effects(cohorts: Sequence[Cohort], columns: Sequence[dict[str, pd.Series]]) -> Table:
+def _effects(cohorts: Sequence[Cohort], columns: Sequence[dict[str, pd.Series]], is_theirs: bool) -> Table:
     rows = []
     for effect in published.EFFECTS:
         if any(effect.model in fits for fits in columns):
             refits = [fits[effect.model][effect.term] if effect.model in fits else None for fits in columns]
             cells = [
                 number(t, 2)
-                if t is None or effect.reproduced_by(t)
+                if t is None or not is_theirs or effect.reproduced_by(t)
                 else TableCell(f"≠ {number(t, 2)}", "warn")
                 for t in refits
             ]
             unprinted = "significant" if effect.sign else "not significant"
             rows.append([effect.label, *cells, unprinted if pd.isna(effect.t) else number(effect.t, 2)])
     caption = (
-        f"t values, with crossed intercepts for participant and scene, for up to {MOST_FITTED} participants. "
-        "≠ marks a verdict at |t| > 1.96 that is not the paper's; t grows with the sample, and the paper "
-        "had 57."
+        f"t values, with crossed intercepts for participant and scene, for up to {MOST_FITTED} participants."
     )
-    return Table("Mixed models", caption, ["Effect", *(c.label for c in cohorts), charts.PUBLISHED], rows)
+    header = ["Effect", *(cohort.label for cohort in cohorts)]
+    if is_theirs:
+        header.append(charts.PUBLISHED)
+        caption += " ≠ marks a verdict at |t| > 1.96 that is not the paper's; t grows with the sample, "
+        caption += "and the paper had 57."
+    return Table("Mixed models", caption, header, [row[: len(header)] for row in rows])
 
 
 def _predictions(cohort: Cohort, evaluation: Evaluation) -> Chart:

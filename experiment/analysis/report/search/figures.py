@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from gazeforage.experiment.analysis import measures, published
@@ -18,46 +19,46 @@ _DISTANCE_NAMES = dict(zip(DISTANCES, ("Click to target", "Click to last fixatio
 _BIN_EDGES_PX = 2.0 ** np.arange(0, 13.5, 0.75)
 
 
-def search_parts(cohorts: Sequence[Cohort]) -> Iterator[Chart | Table]:
-    """Each cohort has search trials."""
-    for draw in (_found, _curve, _classes, _radii, _distances, _radius_by_distance, _numbers):
-        yield draw(cohorts)
-    if len(names := sorted({name for each in cohorts for name in each.searches["condition"].dropna()})) > 1:
-        yield _by_condition(cohorts, names)
+def search_figures(cohorts: Sequence[Cohort], *, is_theirs: bool) -> Iterator[Chart | Table]:
+    """Yield those for which the trials have what it takes. `is_theirs` adds the published values."""
+    trials = pd.concat([cohort.searches for cohort in cohorts])
+    has_gaze = trials["found"].notna().any()
+    has_budgets = has_gaze and trials["max_saccades"].notna().any()
+    has_clicks = trials["trial_class"].notna().any()
+    has_circles = has_clicks and trials["radius_px"].notna().any()
+    applies = {
+        _found: has_budgets,
+        _curve: has_gaze,
+        _classes: has_clicks,
+        _radii: has_circles,
+        _distances: has_clicks and has_budgets,
+        _radius_by_distance: has_circles,
+        _numbers: has_circles,
+    }
+    yield from (draw(cohorts, is_theirs) for draw, does in applies.items() if does)
 
 
-def _by_condition(cohorts: Sequence[Cohort], names: list[str]) -> Chart:
-    axes = charts.panels(3, across=3 if len(names) < 4 else 1, wide=True, share_y=False)
-    titles = {"found": "Found", "click_error_px": "Click to target (px)", "radius_px": "Radius (px)"}
-    for ax, (value, title) in zip(axes, titles.items(), strict=True):
-        for cohort in cohorts:
-            own = across_participants(cohort.searches, ["condition"], value).set_index("condition")
-            places = np.arange(len(names)) + charts.beside(cohort, cohorts)
-            charts.means(ax, cohort, places, own.reindex(names), value)
-        charts.categories(ax, names)
-        ax.set_title(title)
-    return charts.finish(axes, "The scenes' conditions", "Means of all complete trials, over all budgets.")
-
-
-def _found(cohorts: Sequence[Cohort]) -> Chart:
+def _found(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     (ax,) = axes = charts.panels()
     for cohort in cohorts:
         found = measures.found_by_budget(cohort.tables)
         charts.means(ax, cohort, found["max_saccades"].to_numpy(dtype=float), found, "found", fmt="o-")
-    charts.published(ax, published.BUDGETS, published.REPAIRED_FOUND, charts.REPAIRED, linestyle=":")
+    if is_theirs:
+        charts.published(ax, published.BUDGETS, published.REPAIRED_FOUND, charts.REPAIRED, linestyle=":")
     ax.set_ylim(-0.02, 1.02)
     ax.locator_params(axis="x", integer=True)
     caption = "Share of trials in which gaze reached the target before the search was cut short."
     return charts.finish(axes, "Targets found at each budget", caption, x="Saccades allowed", y="Found")
 
 
-def _curve(cohorts: Sequence[Cohort]) -> Chart:
+def _curve(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     (ax,) = axes = charts.panels()
     for cohort in cohorts:
         curve = measures.found_curve(cohort.tables)
         ax.plot(curve["n_saccades"], curve["found"], ".-", color=cohort.colour, label=cohort.legend)
     known = published.REPAIRED_FOUND_CURVE
-    charts.published(ax, range(len(known)), known, charts.REPAIRED, linestyle=":", markersize=4)
+    if is_theirs:
+        charts.published(ax, range(len(known)), known, charts.REPAIRED, linestyle=":", markersize=4)
     ax.set_ylim(-0.02, 1.02)
     ax.locator_params(axis="x", integer=True)
     caption = "Each point pools the trials that allowed at least that many saccades."
@@ -69,7 +70,7 @@ def _class_axis(ax: Axes) -> None:
     ax.set_xticks(range(4), names)
 
 
-def _classes(cohorts: Sequence[Cohort]) -> Chart:
+def _classes(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     (ax,) = axes = charts.panels()
     for cohort in cohorts:
         shares = measures.trial_classes(cohort.tables)["share"].astype(float)
@@ -82,7 +83,8 @@ def _classes(cohorts: Sequence[Cohort]) -> Chart:
         (published.REPAIRED_CLASS_COUNTS, charts.REPAIRED),
     ):
         places = np.arange(4) + charts.after(cohorts)
-        charts.published(ax, places, np.divide(counts, sum(counts)), label)
+        if is_theirs:
+            charts.published(ax, places, np.divide(counts, sum(counts)), label)
     _class_axis(ax)
     caption = (
         "TFO: gaze found the target. TFR: the click was no further from its centre than its box is long."
@@ -90,7 +92,7 @@ def _classes(cohorts: Sequence[Cohort]) -> Chart:
     return charts.finish(axes, "The four kinds of trial", caption, y="Share of trials")
 
 
-def _radii(cohorts: Sequence[Cohort]) -> Chart:
+def _radii(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     (ax,) = axes = charts.panels()
     for cohort in cohorts:
         radii = cohort.searches.groupby("trial_class", observed=False)["radius_px"]
@@ -99,9 +101,10 @@ def _radii(cohorts: Sequence[Cohort]) -> Chart:
         ax.errorbar(
             places, median, [median - low, high - median], fmt="o", color=cohort.colour, label=cohort.legend
         )
-    charts.published(
-        ax, np.arange(4) + charts.after(cohorts), published.REPAIRED_MEDIAN_RADIUS_PX, charts.REPAIRED
-    )
+    if is_theirs:
+        charts.published(
+            ax, np.arange(4) + charts.after(cohorts), published.REPAIRED_MEDIAN_RADIUS_PX, charts.REPAIRED
+        )
     _class_axis(ax)
     ax.set_xlim(-0.5, 3.5)
     charts.logarithmic(ax, "y")
@@ -110,16 +113,19 @@ def _radii(cohorts: Sequence[Cohort]) -> Chart:
     )
 
 
-def _distances(cohorts: Sequence[Cohort]) -> Chart:
+def _distances(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     axes = charts.panels(4, wide=True)
     kinds = [(distance, found) for distance in DISTANCES for found in (True, False)]
     for ax, (distance, found) in zip(axes, kinds, strict=True):
         for cohort in cohorts:
             trials = without_slips(cohort.searches)
-            own = across_participants(trials[trials["found"] == found], ["max_saccades"], distance)
+            own = across_participants(
+                trials[(trials["found"] == found).fillna(False)], ["max_saccades"], distance
+            )
             charts.means(ax, cohort, own["max_saccades"].to_numpy(dtype=float), own, distance, fmt="o-")
         known = published.REPAIRED_DISTANCE_PX[distance][found]
-        charts.published(ax, published.BUDGETS, known, charts.REPAIRED, linestyle=":")
+        if is_theirs:
+            charts.published(ax, published.BUDGETS, known, charts.REPAIRED, linestyle=":")
         ax.set_title(f"{_DISTANCE_NAMES[distance]}, {'found' if found else 'not found'}")
         ax.locator_params(axis="x", integer=True, nbins=6)
     axes[0].set_ylim(bottom=0)
@@ -130,7 +136,7 @@ def _distances(cohorts: Sequence[Cohort]) -> Chart:
     return charts.finish(axes, "Where the click fell", caption, x="Saccades allowed", y="Distance (px)")
 
 
-def _radius_by_distance(cohorts: Sequence[Cohort]) -> Chart:
+def _radius_by_distance(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     axes = charts.panels(2, wide=True)
     for ax, distance in zip(axes, DISTANCES, strict=True):
         for cohort in cohorts:
@@ -153,7 +159,7 @@ def _radius_by_distance(cohorts: Sequence[Cohort]) -> Chart:
     return charts.finish(axes, "Uncertainty against distance", caption, y="Radius (px)")
 
 
-def _numbers(cohorts: Sequence[Cohort]) -> Table:
+def _numbers(cohorts: Sequence[Cohort], is_theirs: bool) -> Table:
     rows = []
     rhos = [measures.radius_correlations(cohort.tables).set_index("trial_class") for cohort in cohorts]
     for index, distance in enumerate(DISTANCES):
@@ -170,6 +176,5 @@ def _numbers(cohorts: Sequence[Cohort]) -> Table:
     for name, label in (("n_pairs", "pairs compared"), ("n_too_short", "paths too short")):
         rows.append([f"MultiMatch, {label}", *(number(each[name].sum()) for each in scores), number(None)])
     caption = f"MultiMatch compares successful searches of one scene, among up to {SAMPLE_SIZE} participants."
-    return Table(
-        "Search in numbers", caption, ["Measure", *(c.legend for c in cohorts), charts.PUBLISHED], rows
-    )
+    header = ["Measure", *(cohort.legend for cohort in cohorts), *[charts.PUBLISHED] * is_theirs]
+    return Table("Search in numbers", caption, header, [row[: len(header)] for row in rows])

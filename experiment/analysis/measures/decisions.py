@@ -1,0 +1,76 @@
+"""Answers in search: sensitivity, speed and confidence."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from scipy import stats
+
+from gazeforage.experiment.analysis.measures.search import search_trials
+from gazeforage.experiment.analysis.measures.selection import (
+    across_participants,
+    scored_trials,
+    with_our_names,
+)
+from gazeforage.experiment.records.tables import Tables
+from gazeforage.protocols.search.settings import ABSENT, PRESENT
+
+
+def _answered(tables: Tables) -> pd.DataFrame:
+    trials = with_our_names(scored_trials(tables, "search"))
+    return trials[trials["answer"].notna()]
+
+
+def detection(tables: Tables, by: Sequence[str] = ()) -> pd.DataFrame:
+    """Return each participant's `hit_rate`, `false_alarm_rate`, `d_prime` and `criterion`.
+
+    `by` names columns of `trials`, such as factors, to split by. The counts are `n_present` and `n_absent`.
+    For the last two measures, 0.5 is added to each count of answers (Hautus, 1995), so that they are finite
+    for a perfect observer. They are missing for one who never met an absent, or a present, target.
+    """
+    trials = _answered(tables)
+    trials = trials[trials["answer"].isin([PRESENT, ABSENT])]
+    is_present = trials["target_present"].astype(bool)
+    says_present = (trials["answer"] == PRESENT).astype(bool)
+    keys = ["participant", *by]
+    outcomes = trials[keys].assign(
+        n_present=is_present,
+        n_absent=~is_present,
+        hits=says_present & is_present,
+        alarms=says_present & ~is_present,
+    )
+    counts = outcomes.groupby(keys, observed=True).sum()
+    n_present = counts["n_present"].where(counts["n_present"] > 0)
+    n_absent = counts["n_absent"].where(counts["n_absent"] > 0)
+    z_hits = stats.norm.ppf((counts["hits"] + 0.5) / (n_present + 1))
+    z_alarms = stats.norm.ppf((counts["alarms"] + 0.5) / (n_absent + 1))
+    rates = counts[["n_present", "n_absent"]].assign(
+        hit_rate=counts["hits"] / n_present,
+        false_alarm_rate=counts["alarms"] / n_absent,
+        d_prime=z_hits - z_alarms,
+        criterion=-(z_hits + z_alarms) / 2,
+    )
+    return rates.reset_index()
+
+
+def times_by_set_size(tables: Tables) -> pd.DataFrame:
+    """Return the mean `answer_time_s` of correct answers, for each `target_present` and `memory_set`."""
+    trials = _answered(tables)
+    correct = trials[trials["correct"].fillna(False)]
+    return across_participants(correct, ["target_present", "memory_set"], "answer_time_s")
+
+
+def accuracy_by_confidence(tables: Tables) -> pd.DataFrame:
+    """Return the share `correct` at each level of `confidence`, averaged over participants.
+
+    Where no answer was asked for, a location is correct if its error is at most the target's longer side.
+    """
+    trials = with_our_names(search_trials(tables))
+    on_target = trials["click_error_px"] <= trials[["target_width_px", "target_height_px"]].max(
+        axis="columns"
+    )
+    by_location = on_target.astype("boolean").where(
+        trials["click_error_px"].notna() & trials["answer"].isna()
+    )
+    return across_participants(
+        trials.assign(correct=trials["correct"].fillna(by_location)), ["confidence"], "correct"
+    )

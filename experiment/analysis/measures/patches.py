@@ -1,0 +1,60 @@
+"""When a forager leaves a patch, against what the marginal value theorem advises."""
+
+import pandas as pd
+
+from gazeforage.experiment.analysis.measures.patterns import target_clicks
+from gazeforage.experiment.analysis.measures.selection import TRIAL, scored_trials, with_our_names
+from gazeforage.experiment.records.tables import Tables
+
+_BLOCK = ["participant", "block"]
+
+
+def patch_visits(tables: Tables) -> pd.DataFrame:
+    """Return the scored trials of designs with `leave`, each with these columns.
+
+    - `patch_time_s`: time in the patch. It is missing if a time limit cut the visit short.
+    - `patch_rate`: points for each second in it.
+    - `block_rate`, `session_rate`: the participant's points for each second, travel included, over the
+      trial's block and over all such blocks.
+    """
+    trials = with_our_names(scored_trials(tables, "foraging"))
+    trials = trials[trials["travel_s"].notna()].reset_index(drop=True)
+    is_followed = trials.duplicated(_BLOCK, keep="last")  # no travel follows a block's last patch
+    totals = trials[_BLOCK].assign(
+        points=trials["score"].astype(float), time_s=trials["duration_s"] + trials["travel_s"] * is_followed
+    )
+
+    def rate_over(keys: list[str]) -> pd.Series:
+        sums = totals.groupby(keys)[["points", "time_s"]].transform("sum")
+        return sums["points"] / sums["time_s"]
+
+    return trials.assign(
+        patch_time_s=trials["duration_s"].where(trials["end_reason"] != "time"),
+        patch_rate=totals["points"] / trials["duration_s"],
+        block_rate=rate_over(_BLOCK),
+        session_rate=rate_over(["participant"]),
+    )
+
+
+def rates_before_leaving(tables: Tables) -> pd.DataFrame:
+    """Return each participant's `rate` of return at each selection of a target, counted back from leaving.
+
+    There is a row for each `travel_s` and `from_last`, which is 0 for the last selection. The rate is the
+    mean points over the mean time since the selection before. `average_rate` is the mean `block_rate`: an
+    ideal forager leaves when its rate has fallen to that. Only patches that were left by choice count.
+    """
+    visits = patch_visits(tables)
+    left = visits[visits["end_reason"] == "left"]
+    clicks = target_clicks(tables, left).merge(left[[*TRIAL, "travel_s", "block_rate"]], on=TRIAL)
+    clicks = clicks.assign(
+        from_last=clicks.groupby(TRIAL).cumcount(ascending=False),
+        gap_s=clicks["gap_s"].fillna(clicks["time_s"]),
+    )
+    means = clicks.groupby(["participant", "travel_s", "from_last"]).agg(
+        points=("points", "mean"),
+        gap_s=("gap_s", "mean"),
+        average_rate=("block_rate", "mean"),
+        n=("click", "size"),
+    )
+    rates = means.assign(rate=means["points"].astype(float) / means["gap_s"])
+    return rates[["rate", "average_rate", "n"]].reset_index()

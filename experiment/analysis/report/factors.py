@@ -1,0 +1,130 @@
+"""A task's main measures, drawn by the study's own factors."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gazeforage.experiment.analysis.measures.selection import across_participants
+from gazeforage.experiment.analysis.report import charts
+from gazeforage.experiment.analysis.report.cohorts import Cohort
+from gazeforage.experiment.analysis.report.parts import Chart, Table, number
+from gazeforage.experiment.records.naming import THEIR_PREFIX
+
+_MOST_LEVELS = 24
+_MOST_CELLS = 120
+
+
+class Factor(NamedTuple):
+    """`column` holds its levels in `trials`."""
+
+    name: str
+    column: str
+    levels: list[str]
+
+
+def factors_of(cohorts: Sequence[Cohort], trials: pd.DataFrame) -> list[Factor]:
+    """Return what varies among some trials: the study's factors, and then the condition and the visit.
+
+    One that only repeats an earlier one, as a condition that a factor sets does, is left out.
+    """
+    protocols = [setup.session.protocol for cohort in cohorts for setup in cohort.setups]
+    candidates = {
+        name: Factor(
+            name, THEIR_PREFIX + name if THEIR_PREFIX + name in trials else name, list(factor.levels)
+        )
+        for protocol in reversed(protocols)
+        for name, factor in protocol.factors.items()
+    }
+    conditions = [entry.condition for protocol in protocols for entry in protocol.blocks if entry.condition]
+    others = [Factor("condition", "condition", conditions), Factor("visit", "visit", [])]
+    factors: list[Factor] = []
+    for factor in [*candidates.values(), *others]:
+        met = trials[factor.column].dropna().astype(str).unique().tolist() if factor.column in trials else []
+        is_repeat = any(_tells_nothing_new(trials, factor.column, each.column) for each in factors if met)
+        if 1 < len(met) <= _MOST_LEVELS and not (is_repeat and factor in others):
+            in_order = dict.fromkeys([*factor.levels, *sorted(met)])
+            factors.append(factor._replace(levels=[level for level in in_order if level in met]))
+    return factors
+
+
+def _tells_nothing_new(trials: pd.DataFrame, column: str, other: str) -> bool:
+    return bool((trials.groupby(other, dropna=False)[column].nunique() <= 1).all())
+
+
+class ByFactors:
+    """`trials_of` gives a cohort's scored trials, and `labels` names the columns to draw."""
+
+    def __init__(
+        self,
+        cohorts: Sequence[Cohort],
+        trials_of: Callable[[Cohort], pd.DataFrame],
+        labels: Mapping[str, str],
+    ) -> None:
+        self._cohorts = cohorts
+        tables = [trials_of(cohort) for cohort in cohorts]
+        self.factors = factors_of(cohorts, tables[0])
+        columns = [factor.column for factor in self.factors]
+        self._labels = {
+            name: label
+            for name, label in labels.items()
+            if name in tables[0] and tables[0][name].notna().any()
+        }
+        self._trials = [
+            table.reindex(columns=["participant", *columns, *self._labels]).astype(
+                dict.fromkeys(columns, "string")
+            )
+            for table in tables
+        ]
+
+    def parts(self) -> Iterator[Chart | Table]:
+        if self._labels:
+            yield from map(self._chart, self.factors)
+            yield self._table()
+
+    def _chart(self, factor: Factor) -> Chart:
+        across = max(1, min(4, 16 // max(4, len(factor.levels))))
+        axes = charts.panels(len(self._labels), across=across, wide=len(self._labels) > 1, share_y=False)
+        for ax, (measure, label) in zip(axes, self._labels.items(), strict=True):
+            for cohort, trials in zip(self._cohorts, self._trials, strict=True):
+                summary = across_participants(trials, [factor.column], measure).set_index(factor.column)
+                places = np.arange(len(factor.levels)) + charts.among(cohort, self._cohorts)
+                charts.means(ax, cohort, places, summary.reindex(factor.levels), measure)
+            charts.categories(ax, factor.levels)
+            ax.set_title(label)
+        caption = (
+            "Means of participants' means" + ", over all else that varies" * (len(self.factors) > 1) + "."
+        )
+        return charts.finish(axes, f"By {factor.name}", caption)
+
+    def _table(self) -> Table:
+        rows = []
+        for cohort, trials in zip(self._cohorts, self._trials, strict=True):
+            own = self._rows(trials.assign(_all=""))
+            rows += [[cohort.label, *row] for row in own[:_MOST_CELLS]]
+        header = ["Who", *(factor.name for factor in self.factors), "Participants", *self._labels.values()]
+        caption = f"Means of participants' means, ± half a 95 % interval, for up to {_MOST_CELLS} cells."
+        return Table("Each cell" if self.factors else "All trials", caption, header, rows)
+
+    def _rows(self, trials: pd.DataFrame) -> list[list[str]]:
+        in_order = {
+            each.column: pd.Categorical(
+                trials[each.column].fillna("–"),
+                list(dict.fromkeys([*each.levels, *trials[each.column].dropna(), "–"])),
+            )
+            for each in self.factors
+        }
+        rows = []
+        for (_, *levels), own in trials.assign(**in_order).groupby(["_all", *in_order], observed=True):
+            means = [_with_interval(across_participants(own, ["_all"], name), name) for name in self._labels]
+            rows.append([*map(str, levels), number(own["participant"].nunique()), *means])
+        return rows
+
+
+def _with_interval(summary: pd.DataFrame, measure: str) -> str:
+    if summary.empty:
+        return number(None)
+    mean, half_width, count = summary.iloc[0][[measure, "ci95", "n_participants"]]
+    digits = 2 if abs(mean) < 100 else 0
+    return number(mean, digits) + (f" ± {number(half_width, digits)}" if count > 2 else "")

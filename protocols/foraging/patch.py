@@ -1,0 +1,90 @@
+"""The array of a running trial: what is left in it, and where."""
+
+from msgspec.structs import replace
+
+from gazeforage.protocols.foraging.arrays import ForagingTrial
+from gazeforage.protocols.foraging.records import LayoutShown
+from gazeforage.stimuli.arrays import Array, Grid, Scatter
+
+
+class Patch:
+    """A "thing" is one position in the trial's `items`: one copy of a picture, wherever it goes."""
+
+    def __init__(self, trial: ForagingTrial) -> None:
+        self._trial = trial
+        self._settings = trial.settings.foraging
+        names = (*trial.record.targets, *trial.record.distractors)
+        self.keys = [trial.dealt.key(name) for name in names]
+        """In the gallery, of `targets + distractors`."""
+        self.layout = -1
+        self.collected_s: dict[int, float] = {}
+        """When each thing that is gone was taken."""
+        self._keys_of_things = [self.keys[item] for item in trial.record.items]
+        self._cells_of_things: list[list[int]] = []  # for each layout so far
+        self._scatters: list[Scatter] = []  # likewise, with every thing
+        self._since_s: dict[int, float] = {}
+
+    def shuffle(self) -> None:
+        trial = self._trial
+        settings = self._settings
+        self.layout += 1
+        drawn = self.layout % len(trial.layouts)
+        self._cells_of_things.append(trial.layouts[drawn].tolist())
+        if trial.corners_px is not None:
+            velocities = () if trial.velocities_px_s is None else trial.velocities_px_s[drawn].tolist()
+            scatter = Scatter(
+                settings.size_px,
+                settings.side_px,
+                cells=(),
+                corners_px=tuple(map(tuple, trial.corners_px[drawn].tolist())),
+                layout=self.layout,
+                margin_px=settings.select_margin_px,
+                velocities_px_s=tuple(map(tuple, velocities)),
+            )
+            self._scatters.append(scatter)
+
+    def set_off(self, layout: int, t_s: float) -> bool:
+        """Note when a layout appeared, and return whether its items now begin to drift."""
+        if self._settings.speed_px_s:
+            self._since_s[layout] = t_s
+        return layout in self._since_s
+
+    def array(self, layout: int, until_s: float = float("inf")) -> Array:
+        """Return a layout without the things that were taken before a time."""
+        keys: list[str | None] = list(self._keys_of_things)
+        for thing, taken_s in self.collected_s.items():
+            if taken_s < until_s:
+                keys[thing] = None
+        if self._scatters:
+            return replace(self._scatters[layout], cells=tuple(keys), since_s=self._since_s.get(layout))
+        settings = self._settings
+        cells: list[str | None] = [None] * (settings.rows * settings.columns)
+        for cell, key in zip(self._cells_of_things[layout], keys, strict=True):
+            cells[cell] = key
+        return Grid(settings.rows, settings.columns, settings.cell_px, tuple(cells), layout)
+
+    def thing_in(self, array: Array, x_px: float, y_px: float) -> int | None:
+        """Return what an array shows at a point."""
+        cell = array.cell_at(x_px, y_px)
+        if cell is None or array.cells[cell] is None:
+            return None
+        return cell if self._scatters else self._cells_of_things[array.layout].index(cell)
+
+    def thing_at(self, layout: int, x_px: float, y_px: float, t_s: float, frame_s: float) -> int | None:
+        """Return what lay at a point at a time, when the frame for `frame_s` was on the display."""
+        if self._scatters:
+            return self.thing_in(self.array(layout, t_s).at(frame_s), x_px, y_px)
+        settings = self._settings
+        cell = Grid(settings.rows, settings.columns, settings.cell_px, ()).cell_at(x_px, y_px)
+        cells = self._cells_of_things[layout]
+        thing = cells.index(cell) if cell in cells else None
+        return thing if thing is not None and self.collected_s.get(thing, t_s) >= t_s else None
+
+    def record(self, layout: int, onset_s: float) -> LayoutShown:
+        cells = list(self._cells_of_things[layout])
+        for thing in self.collected_s:
+            cells[thing] = -1
+        if not self._scatters:
+            return LayoutShown(layout, onset_s, tuple(cells))
+        scatter = self._scatters[layout]
+        return LayoutShown(layout, onset_s, tuple(cells), scatter.corners_px, scatter.velocities_px_s)

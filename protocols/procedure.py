@@ -1,0 +1,102 @@
+"""A design in the words of a paper's Methods: its factors, its blocks, and each kind of trial."""
+
+from collections.abc import Iterator, Sequence
+
+from gazeforage.protocols.design import BlockDesign, Cell, blocks_of, described, every_block, groups_of
+from gazeforage.protocols.ordering import cycle_length
+from gazeforage.protocols.overlays import Overlay, leaves
+from gazeforage.protocols.prose import counted, listed
+from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.schema import Factor, Protocol
+from gazeforage.stimuli.catalogue import Catalogue
+
+_VARIED = {"participants": "between participants", "blocks": "between blocks", "trials": "within blocks"}
+
+
+def procedure_of(protocol: Protocol, catalogue: Catalogue, distance_px: float) -> Iterator[str]:
+    yield from (_factor(name, factor) for name, factor in protocol.factors.items())
+    designs = blocks_of(protocol, groups_of(protocol)[0])
+    yield from _blocks(protocol, designs)
+    if (cycle := cycle_length(protocol, designs)) > 1:
+        yield f"The order of blocks followed a Williams design with {cycle} orders."
+    if protocol.same_stimuli:
+        yield "All participants had the same stimuli."
+    for task in protocol.task_order:
+        cells = [cell for block in every_block(protocol) if block.entry.task == task for cell in block.cells]
+        yield from _trials(task, cells, catalogue, distance_px)
+
+
+def _settings(overlay: Overlay) -> str:
+    pairs = (
+        f"{'.'.join(map(str, place))} = {'none' if value is None else value}"
+        for place, value in leaves(overlay)
+    )
+    return ", ".join(pairs)
+
+
+def _factor(name: str, factor: Factor) -> str:
+    levels = listed(f"{level} ({_settings(each) or 'no change'})" for level, each in factor.levels.items())
+    given = ", as given by the experimenter" if factor.ask else ""
+    return f"The factor {name} varied {_VARIED[factor.varies]}{given}, with the levels {levels}."
+
+
+def _blocks(protocol: Protocol, designs: Sequence[BlockDesign]) -> Iterator[str]:
+    n_visits = protocol.blocks[-1].visit
+    for visit in range(1, n_visits + 1):
+        sources = dict.fromkeys(design.source for design in designs if design.entry.visit == visit)
+        parts = [_part([design for design in designs if design.source == source]) for source in sources]
+        yield f"{f'Visit {visit}' if n_visits > 1 else 'A session'} had these parts: {'; '.join(parts)}."
+
+
+def _part(designs: Sequence[BlockDesign]) -> str:
+    """Return the blocks that one entry of the protocol makes."""
+    entry = designs[0].entry
+    words = f"({designs[0].source + 1}) "
+    if not task_named(entry.task).has_trials:
+        return words + entry.task
+    words += f"{counted(len(designs), 'practice block' if entry.practice else 'block')} of {entry.task}"
+    if entry.condition:
+        words += f" in {entry.condition}"
+    if entry.trials:
+        words += f", of {'at most ' * bool(entry.until)}{counted(entry.trials, 'trial')}"
+    if entry.until:
+        words += f", ending at {entry.until}"
+    if entry.cross:
+        words += f", crossing {listed(entry.cross)}"
+    return f"{words}, with {_settings(entry.set)}" if entry.set else words
+
+
+def _trials(task: str, cells: Sequence[Cell], catalogue: Catalogue, distance_px: float) -> Iterator[str]:
+    """Yield each sentence once. One that is not true of all the task's trials says of which it is."""
+    true_of: dict[str, list[int]] = {}
+    places: dict[str, int] = {}
+    for index, cell in enumerate(cells):
+        for place, sentence in enumerate(task_named(task).methods(cell.settings, catalogue, distance_px)):
+            true_of.setdefault(sentence, []).append(index)
+            places.setdefault(sentence, place)
+    for sentence in sorted(true_of, key=places.__getitem__):
+        own = true_of[sentence]
+        conditions = {getattr(cells[index].settings.of(task), "condition", None) for index in own}
+        names_its_condition = len(conditions) == 1 and f"condition {conditions.pop()}," in sentence
+        if len(own) == len(cells) or names_its_condition:
+            yield sentence
+        else:
+            yield f"{_which(cells, own)}, {sentence[0].lower()}{sentence[1:]}"
+
+
+def _which(cells: Sequence[Cell], own: list[int]) -> str:
+    """Return the shortest way to name some of the cells."""
+    for factor in cells[own[0]].levels:
+        levels = list(dict.fromkeys(cells[index].levels.get(factor) for index in own))
+        if None not in levels and own == [
+            n for n, cell in enumerate(cells) if cell.levels.get(factor) in levels
+        ]:
+            return f"With {factor} = {listed(levels, 'or')}"
+    sources = sorted({cells[index].source for index in own})
+    if own == [index for index, cell in enumerate(cells) if cell.source in sources]:
+        return f"In part{'s' * (len(sources) > 1)} {listed(source + 1 for source in sources)}"
+    each = (
+        f"part {cells[index].source + 1} ({described(cells[index].levels)})".removesuffix(" ()")
+        for index in own
+    )
+    return f"In {listed(each)}"

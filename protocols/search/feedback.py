@@ -1,0 +1,35 @@
+"""After a search: whether the answer was right, and where the target was."""
+
+from gazeforage.protocols.search.drawing import SearchTrial
+from gazeforage.protocols.search.records import Located, Sized
+from gazeforage.protocols.search.rows import search_row
+from gazeforage.protocols.search.screens import SearchScreens
+from gazeforage.protocols.stage import Script, Stage
+from gazeforage.protocols.steps import hold
+from gazeforage.protocols.trial import TrialLog
+from gazeforage.stimuli.screen import Disc, Element, Ring
+
+_WHITE = (255, 255, 255)
+
+
+def give_feedback(stage: Stage, trial: SearchTrial) -> Script[None]:
+    log = trial.log_of(stage.trial_records)
+    stage.use(trial.settings, trial.size_px)
+    screens = SearchScreens(stage, trial)
+    for screen in (screens.verdict(search_row(log).get("correct")), screens.solution(*_reported(log))):
+        if screen is not None:
+            yield from hold(stage, screen, trial.settings.search.feedback_s)
+
+
+def _reported(log: TrialLog) -> list[Element]:
+    """Return the participant's own click and circle, each edged in white to stand out from any scene."""
+    look = log.settings.look
+    located = log.first(Located)
+    if located is None:
+        return []
+    at_px = (located.x_px, located.y_px)
+    marks: list[Element] = [Disc(*at_px, 4 * look.line_px, _WHITE), Disc(*at_px, 3 * look.line_px, look.ink)]
+    if sized := log.first(Sized):
+        marks.append(Ring(*at_px, sized.radius_px, 3 * look.line_px, _WHITE))
+        marks.append(Ring(*at_px, sized.radius_px, look.line_px, look.ink))
+    return marks
