@@ -104,6 +104,11 @@ class Recipe(Settings):
         published = self.network.kind == "published"
         if unknown := [name for name in self.conditions if name not in self.foraging.conditions]:
             raise ValueError(f"there is no condition {unknown[0]}")
+        rules = self.foraging
+        if rules.max_clicks is None or rules.time_limit_s is None or not rules.fills_cells:
+            raise ValueError(
+                "training needs max_clicks, time_limit_s, and items that fill the cells of a grid"
+            )
         cells = self.foraging.rows * self.foraging.columns
         if any(max(self.foraging.conditions[name].items) > cells for name in self.conditions):
             raise ValueError(f"a condition has more items than the array's {cells} cells")

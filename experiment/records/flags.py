@@ -25,7 +25,7 @@ class Flag(StrEnum):
     POOR_DRIFT_CHECK = "poor_drift_check", "The drift check's error was over `eyelink.max_error_deg`."
     ERROR_OVER_HALF_ITEM = (
         "error_over_half_item",
-        "The validation or drift error was over half a foraging cell, so fixations may name the wrong item.",
+        "The validation or drift error was over half a foraging item, so fixations may name the wrong item.",
     )
     TRACK_LOSS = (
         "track_loss",

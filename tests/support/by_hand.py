@@ -2,7 +2,10 @@
 
 from gazeforage.protocols import Protocol
 from gazeforage.protocols.events import Abort, Begin, Held, Key, Press, Saccade, Shown, Tick
+from gazeforage.protocols.outcomes import TrialStarted
 from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.progress import Position
+from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.session import Session
 from gazeforage.stimuli.catalogue import Catalogue, Item, Scene
 from gazeforage.stimuli.geometry import Box
@@ -14,8 +17,8 @@ CATALOGUE = Catalogue(
 )
 
 
-def plan_of(blocks, slot=1, **settings):
-    return Plan(Protocol(version=1, blocks=blocks, **settings), CATALOGUE, slot)
+def plan_of(blocks, slot=1, group=None, catalogue=CATALOGUE, **settings):
+    return Plan(Protocol(**{"version": 1, "blocks": blocks, **settings}), catalogue, slot, group)
 
 
 class ByHand:
@@ -32,6 +35,17 @@ class ByHand:
 
     def elements(self, kind):
         return [element for element in self.rules.screen.elements if type(element) is kind]
+
+    def rows(self, table="trials"):
+        """Return the rows that the task gives for the latest trial."""
+        first = max(n for n, outcome in enumerate(self.outcomes) if isinstance(outcome, TrialStarted))
+        started = self.outcomes[first]
+        trial = self.rules.plan.trial_at(
+            Position(started.trial, started.block, started.place, started.attempt)
+        )
+        log = trial.log_of(self.outcomes[first + 1 :])
+        log.tables = [table]
+        return task_named(started.task).rows(log)[table]
 
     def records(self, kind):
         return [outcome for outcome in self.outcomes if type(outcome) is kind]
@@ -56,7 +70,10 @@ class ByHand:
         self.feed(Press(self.now_s, screen or self.rules.screen_id, x_px, y_px, button))
 
     def space(self):
-        self.feed(Key(self.now_s, self.rules.screen_id))
+        self.key("space")
+
+    def key(self, key, screen=None):
+        self.feed(Key(self.now_s, screen or self.rules.screen_id, key))
 
     def saccade(self, x_px, y_px, blink=False, after_s=0.1):
         self.wait(after_s)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from fake_link import ADDRESS, Host
-from volunteer import BLINK, SPACE, Click, Itinerary, Volunteer
+from volunteer import BLINK, SPACE, Click, Itinerary, Type, Volunteer
 
 from gazeforage.experiment import load_study, run_session
 from gazeforage.experiment.lab import clock
@@ -41,9 +41,11 @@ class Hands:
 
     def shown(self, screen, size_px):
         if screen != self._screen:
+            moves = screen.follows_gaze or getattr(screen.array, "velocities_px_s", ())
+            delay_s = 0.001 if moves and self._screen.phase == screen.phase else 0.2
+            self._next_s = max(self._next_s, self.clock.now_s() + delay_s)
             self._screen, self.origin = screen, screen.origin_px(size_px)
             self.volunteer.see(screen)
-            self._next_s = max(self._next_s, self.clock.now_s() + 0.2)
 
     def poll(self):
         now_s = self.clock.now_s()
@@ -52,6 +54,8 @@ class Hands:
             self._next_s = now_s + (0.05 if act == BLINK else 0.25)
             if act == SPACE:
                 self.type(" ")
+            elif isinstance(act, Type):
+                self.type(act.key)
             elif act != BLINK:
                 self.pointer_px = (self.origin[0] + act.x, self.origin[1] + act.y)
             if isinstance(act, Click):

@@ -1,5 +1,6 @@
 """A scripted participant. It sees only screens, and keeps its own account of what it did."""
 
+import math
 import random
 from typing import NamedTuple
 
@@ -24,6 +25,10 @@ class Look(NamedTuple):
     y: int
 
 
+class Type(NamedTuple):
+    key: str
+
+
 SPACE, BLINK = "space", "wait a moment"
 
 
@@ -32,7 +37,7 @@ def elements(screen, kind):
 
 
 class Itinerary:
-    """Where the eyes go in each trial, in stimulus pixels. Only even searches end on the target."""
+    """Where the eyes go in each trial, in stimulus pixels. Odd searches with a budget spend it."""
 
     def __init__(self, study, slot=1):
         plan = Plan(study.protocol, study.catalogue, slot)
@@ -45,13 +50,14 @@ class Itinerary:
         if not isinstance(trial, SearchTrial):
             width, height = trial.size_px
             return [(width // 2, height // 2), (width // 8 + 3, height // 4 + 5), (width - 70, height // 8)]
-        scene, rng = trial.scene, random.Random(number)
+        scene, rng, budget = trial.dealt.scene, random.Random(number), trial.record.max_saccades
+        finds = number % 2 == 0 or budget is None
         places = [tuple(map(round, scene.start_px))]
-        while len(places) <= (trial.record.max_saccades if number % 2 else 1):
+        while len(places) <= (1 if finds else budget):
             x, y = (rng.randrange(side) for side in scene.size_px)
             if not scene.target.contains(x, y, 60) and abs(x - places[-1][0]) > 60:
                 places.append((x, y))
-        return places + [tuple(map(round, scene.target.centre))] * (number % 2 == 0)
+        return places + [tuple(map(round, scene.target.centre))] * finds
 
     def of_scene(self, key):
         return next(
@@ -85,6 +91,7 @@ class Volunteer:
         self.arrays = []  # for each foraging trial: its clicks, and the first sight of each layout
         self.reports = []  # for each search: the scene, the click, and the presses on the circle
         self.pace = pace
+        self.clock_lead_s = math.inf  # of this process's clock over the session's
         self._itinerary, self._rng, self._seen = itinerary, random.Random(seed), 0
 
     def see(self, screen):

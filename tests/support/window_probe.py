@@ -13,9 +13,11 @@ from virtual_lab import VirtualLab
 
 from gazeforage.experiment.lab import clock
 from gazeforage.experiment.lab.display.base import open_display
+from gazeforage.stimuli.arrays import Scatter
+from gazeforage.stimuli.cutouts import object_sources, shape_source
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.render import Renderer
-from gazeforage.stimuli.screen import Ring
+from gazeforage.stimuli.screen import GazeWindow, Ring
 
 
 def capture(window, screen, name):
@@ -48,6 +50,18 @@ if __name__ == "__main__":
     ring = Ring(1000.5, 20.25, 901, 5, (10, 60, 200))
     screens["wide-ring"] = structs.replace(screens["radius"], elements=(ring,))
 
+    picture = screens["scene"].elements[0]
+    for name, gaze_window in {
+        "window": GazeWindow(picture, 140, "outside", None, (400.25, 300.5)),
+        "scotoma-at-the-edge": GazeWindow(picture, 70, "inside", 12, (20.0, 750.0)),
+        "eye-lost": GazeWindow(picture, 70, "inside", 12, None),
+    }.items():
+        screens[name] = structs.replace(screens["scene"], elements=(gaze_window,))
+    keys = ("shape/red triangle", "object/owl", None, lab.study.gallery.keys("item")[0])
+    scatter = Scatter((752, 752), 61, keys, ((10, 10), (40, 31), (0, 0), (691, 300)))
+    screens["scatter"] = structs.replace(screens["array"], elements=(scatter,))
+    sources = {keys[0]: shape_source("triangle", (255, 0, 0)), **object_sources()}
+    lab.study.gallery._sources |= sources
     window, renderer = open_display(lab.study, clock.Clock()), Renderer(lab.study.gallery)
     for name, screen in screens.items():
         capture(window, screen, name)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 from PIL import ImageGrab
-from volunteer import BLINK, SPACE, Click
+from volunteer import BLINK, SPACE, Click, Type
 
 from gazeforage.experiment.records.entries import Header
 from gazeforage.experiment.records.lines import reader_for
@@ -101,6 +101,9 @@ class Sitting:
             else:
                 self.entries.append(entry := self._reader.decode(line))
                 if isinstance(entry, Shown):
+                    self.volunteer.clock_lead_s = min(
+                        self.volunteer.clock_lead_s, time.monotonic() - entry.t_s
+                    )
                     self.volunteer.see(self._screens[entry.screen])
                 if isinstance(entry, Event):
                     self._rules.feed(entry)
@@ -121,6 +124,8 @@ class Sitting:
             time.sleep(0.02)
         elif act == SPACE:
             self.x.xdotool("key", "space")
+        elif isinstance(act, Type):
+            self.x.xdotool("key", act.key)
         else:
             screen, saccades = self.volunteer.screen, self.count(Saccade)
             left, top = screen.origin_px([round(side / self._scale) for side in self.x.size_px])

@@ -41,15 +41,13 @@ def rates_before_leaving(tables: Tables) -> pd.DataFrame:
 
     There is a row for each `travel_s` and `from_last`, which is 0 for the last selection. The rate is the
     mean points over the mean time since the selection before. `average_rate` is the mean `block_rate`: an
-    ideal forager leaves when its rate has fallen to that. Only patches that were left by choice count.
+    ideal forager leaves when its rate has fallen to that. Only patches that were left by choice count,
+    and not their first selection.
     """
     visits = patch_visits(tables)
     left = visits[visits["end_reason"] == "left"]
     clicks = target_clicks(tables, left).merge(left[[*TRIAL, "travel_s", "block_rate"]], on=TRIAL)
-    clicks = clicks.assign(
-        from_last=clicks.groupby(TRIAL).cumcount(ascending=False),
-        gap_s=clicks["gap_s"].fillna(clicks["time_s"]),
-    )
+    clicks = clicks.assign(from_last=clicks.groupby(TRIAL).cumcount(ascending=False)).dropna(subset="gap_s")
     means = clicks.groupby(["participant", "travel_s", "from_last"]).agg(
         points=("points", "mean"),
         gap_s=("gap_s", "mean"),

@@ -46,4 +46,6 @@ def selection_patterns(tables: Tables) -> pd.DataFrame:
             "nearest_rate": means["nearest"],
         }
     )
-    return with_our_names(trials).join(patterns, on=TRIAL, lsuffix="_of_the_study")
+    return with_our_names(trials).merge(
+        patterns.reset_index(), "left", TRIAL, suffixes=("_of_the_study", None)
+    )

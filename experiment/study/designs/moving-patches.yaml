@@ -1,4 +1,5 @@
 # Hybrid foraging among moving pictures. Leave a patch at will; the next is near or far.
+# It needs no gaze: rig.yaml may say `tracker: none`.
 version: 2
 factors:
   travel:

@@ -182,7 +182,7 @@ def probed(x, make_study, tmp_path_factory):
 
 def test_the_window_shows_the_renderers_pixels(probed):
     names = [path.name.partition(".")[0] for path in probed.glob("*.window.png")]
-    assert len(names) == 16  # every phase, two extra cases, and two after a calibration
+    assert len(names) == 20  # every phase, six extra cases, and two after a calibration
     for name in names:
         ours, theirs = (
             np.asarray(Image.open(probed / f"{name}.{by}.png"), int) for by in ("window", "renderer")

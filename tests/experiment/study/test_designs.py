@@ -1,0 +1,200 @@
+"""The gallery, the scene table's later columns, and what `check` and the agents say of a design."""
+
+import pandas as pd
+import pytest
+from commands import refusal, succeeds
+from PIL import Image, ImageChops
+
+from gazeforage.experiment import check_study, init_study, list_designs, load_study, read_tables, simulate
+from gazeforage.experiment.study.screens import screens_of_study
+from gazeforage.stimuli import GazeforageError, clutter
+from gazeforage.stimuli.clutter import absent_key
+from gazeforage.stimuli.render import Renderer
+
+
+def study_of(folder, protocol, rig=""):
+    (folder / "protocol.yaml").write_text(protocol, encoding="utf-8")
+    (folder / "rig.yaml").write_text(f"version: 1\n{rig}", encoding="utf-8")
+    return folder
+
+
+def test_the_gallery_is_the_agreed_protocols_with_comments(shared, tmp_path):
+    agreed = {
+        path.stem: path.read_text(encoding="utf-8") for path in (shared.parent / "designs").glob("*.yaml")
+    }
+    assert agreed.keys() == list_designs().keys()
+    assert all(name in succeeds("init", "--list").out for name in agreed)
+    for name, text in agreed.items():
+        ours = init_study(tmp_path / name, design=name)
+        assert (ours / "protocol.yaml").read_text(encoding="utf-8").count("# ") > text.count("# ") + 2
+        assert load_study(ours).protocol == load_study(study_of(tmp_path, text)).protocol
+
+
+def test_init_names_a_wrong_design_and_takes_it_alone(tmp_path):
+    assert "hybrid-search" in refusal("init", tmp_path, "--design", "hybrid_serch")
+    assert "alone" in refusal("init", tmp_path, "--design", "hybrid-search", "--task", "search")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("version", "search", "message"),
+    [
+        (2, "radius: null", r"line 4.*reports: \[location\]"),
+        (2, "reports: [circle]", "list `location` before"),
+        (2, "answer_keys: {ctrl: present}", "ctrl is not a key"),
+        (2, "{budgets: null, time_limit_s: null}", "could go on for ever"),
+        (2, "{answer_keys: {f: left}, reports: [presence]}", "Remove `presence`"),
+        (2, "window: {radius_deg: 2, with: fog}", "grey"),
+        (1, "budgets: null", "version: 2"),
+        (1, "mask_s: 0.1", "version: 2"),
+    ],
+)
+def test_a_search_that_cannot_work_is_refused_with_the_remedy(version, search, message, tmp_path):
+    with pytest.raises(GazeforageError, match=message):
+        load_study(
+            study_of(tmp_path, f"version: {version}\nblocks: [{{task: search}}]\nsearch:\n  {search}\n")
+        )
+
+
+def test_all_faults_of_a_design_come_at_once_by_line(tmp_path):
+    protocol = """version: 2
+factors:
+  a: {varies: blocks, levels: {x: {foraging: {max_clicks: 5}}, y: {}}}
+  b: {varies: trials, levels: {x: {foraging: {max_clicks: 9}}, y: {}}}
+  idle: {varies: blocks, levels: {x: {}}}
+blocks:
+  - {task: foraging, condition: UnValEqPre, trials: 5, cross: [a, b]}
+  - {task: search, visit: 3, trials: 4, until: {mean: fuond, at_least: 1, of_last: 2}}
+"""
+    message = refusal("check", study_of(tmp_path, protocol), "--no-devices")
+    for line, words in (
+        (5, "never vary"),
+        (7, "both set"),
+        (7, "Use 4 or 6"),
+        (8, "visit 2"),
+        (8, "found"),
+    ):
+        assert any(f"line {line}" in each and words in each for each in message.splitlines()), words
+
+
+def test_a_design_past_the_limit_of_cells_is_refused(tmp_path):
+    levels = ", ".join(f"l{n}: {{}}" for n in range(50))
+    factors = "".join(f"  f{n}: {{varies: trials, levels: {{{levels}}}}}\n" for n in range(6))
+    protocol = f"version: 2\nfactors:\n{factors}blocks: [{{task: search, cross: [f0, f1, f2, f3, f4, f5]}}]"
+    with pytest.raises(GazeforageError, match="at most 1,000 cells"):
+        load_study(study_of(tmp_path, protocol))
+
+
+def test_check_prints_the_cells_and_when_the_design_is_whole(tmp_path):
+    words = check_study(init_study(tmp_path, design="age-and-memory"))
+    assert "foraging, age = old, memory = eight: 8 trials" in words
+    assert "whole with every 2 participants: 1 in each of 2 groups" in words
+
+
+@pytest.mark.parametrize(
+    ("design", "agent", "words"),
+    [
+        ("moving-patches", "feat-only", "items that move"),
+        ("age-and-memory", "feat-only", "memory = eight"),
+        ("hybrid-search", "greedy", "absent targets"),
+        ("preview-and-window", "greedy", "a `window`"),
+    ],
+)
+def test_an_agent_refuses_what_it_does_not_know_before_the_pilot(design, agent, words, tmp_path):
+    assert words in refusal("simulate", init_study(tmp_path, design=design), "--agent", agent, "-n", 1)
+    assert not (tmp_path / "pilots").exists()
+
+
+def test_an_absent_built_in_scene_differs_only_at_its_target_and_holds_no_lure(tmp_path):
+    study = load_study(init_study(tmp_path, design="hybrid-search"))
+    scene = study.catalogue.scenes[0]
+    with_it, without = (study.gallery.image(key) for key in (f"scene/{scene.name}", absent_key(scene.name)))
+    left, top, right, bottom = ImageChops.difference(with_it, without).getbbox()
+    assert scene.target.contains(left, top, 12)
+    assert scene.target.contains(right, bottom, 12)
+    assert right - left > 40
+    strewn = {cutout.item.name for cutout in clutter._cutouts(1)[1:167]}
+    assert len(set(scene.objects)) == 4
+    assert strewn.isdisjoint(scene.objects)
+
+
+TABLE = """image,xmin,ymin,xmax,ymax,target,cue_text,preview,correct_answer
+a.png,10,10,40,40,,kettle,b.png,left
+b.png,,,,,cue1.png | cue2.png,,,Right
+a.png,NA,NA,NA,NA,cue1.png,,,left
+"""
+OWN = """version: 2
+blocks: [{task: search, order: table}]
+search: {scenes: scenes.csv, preview_s: 0.1, answer_keys: {z: left, m: right}, budgets: null, reports: []}
+"""
+
+
+@pytest.fixture
+def own_scenes(tmp_path):
+    for name, size_px, colour in (
+        ("a", (800, 600), "red"),
+        ("b", (800, 600), "blue"),
+        ("cue1", (30, 40), "green"),
+        ("cue2", (50, 20), "black"),
+    ):
+        Image.new("RGB", size_px, colour).save(tmp_path / f"{name}.png")
+    (tmp_path / "scenes.csv").write_text(TABLE, encoding="utf-8")
+    return study_of(tmp_path, OWN)
+
+
+def test_a_scene_table_has_absent_targets_words_several_cues_and_previews(own_scenes):
+    assert "trials with no target: 2 of 3" in check_study(own_scenes)
+    pilot = simulate(own_scenes, "chance", 4)
+    trials = read_tables(pilot).trials
+    first = trials[trials.participant == "sim0001"]
+    assert list(first.target_present) == [True, False, False]
+    assert list(first.memory_set) == [1, 2, 1]
+    assert first.cued_objects.iloc[0] == "kettle"
+    assert sorted(first.cued_objects.iloc[1].split("|")) == ["cue1.png", "cue2.png"]
+    assert pd.isna(first.cued_objects.iloc[2])
+    assert list(trials.correct) == list(trials.answer == trials.correct_answer.str.lower())
+    study = load_study(own_scenes)
+    preview = next(each.screen for each in screens_of_study(study) if each.screen.phase == "preview")
+    assert Renderer(study.gallery).render(preview).getpixel((5, 5)) == (0, 0, 255)
+    succeeds(
+        "replay",
+        pilot,
+        "--participant",
+        "sim0001",
+        "--trial",
+        2,
+        "--at",
+        -1.5,
+        "--out",
+        own_scenes / "cues.png",
+    )
+    assert {(0, 128, 0), (0, 0, 0)} <= {
+        colour for _, colour in Image.open(own_scenes / "cues.png").getcolors(1 << 24)
+    }
+    assert "absent targets" in refusal("simulate", own_scenes, "--agent", "greedy", "-n", 1)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("scenes.csv", "NA,cue1.png", "NA,", "row 4: an empty box means"),
+        ("scenes.csv", "a.png,10,10", "a.png,,10", "row 2.*empty"),
+        ("scenes.csv", "kettle,b.png", "kettle,cue1.png", "the preview is 30 × 40"),
+        ("scenes.csv", "Right", "up", "correct_answer of b.png is up"),
+        ("scenes.csv", "kettle", "水壶", "font"),
+        ("protocol.yaml", "preview_s: 0.1", "cue: word", '"cue_text" is empty for b.png'),
+        ("protocol.yaml", "preview_s: 0.1", "absent_share: 0.5", "leave the box of a row empty"),
+    ],
+)
+def test_a_scene_table_that_cannot_work_is_refused(own_scenes, file, old, new, message):
+    path = own_scenes / file
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+    with pytest.raises(GazeforageError, match=message):
+        check_study(own_scenes)
+
+
+def test_with_no_tracker_a_design_that_needs_gaze_is_refused_by_name(tmp_path):
+    study = init_study(tmp_path, design="gaze-foraging")
+    (study / "rig.yaml").write_text("version: 1\ntracker: none", encoding="utf-8")
+    for command in (("check", study, "--no-devices"), ("run", study, "--participant", "p01")):
+        assert "block 1 (effector = gaze) needs gaze for `select: gaze`" in refusal(*command)
