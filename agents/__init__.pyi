@@ -2,6 +2,8 @@ from .base import Agent as Agent
 from .base import AgentOptions as AgentOptions
 from .base import Answer as Answer
 from .base import ArrayView as ArrayView
+from .base import Judgement as Judgement
+from .base import Leave as Leave
 from .base import Move as Move
 from .base import PromptView as PromptView
 from .base import Report as Report

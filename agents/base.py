@@ -87,7 +87,7 @@ class SceneView(View):
     """The keys of all the cued pictures. `cue` is the first, or empty if words are cued."""
     cue_words: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
-    """What `Move.answer` and `Report.answer` can be."""
+    """What a `Judgement` can say."""
     visible: bool = True
     """False between two looks."""
     truth: Callable[[], Any] = field(default=_no_oracle)
@@ -134,10 +134,20 @@ class Move(NamedTuple):
     saccade_s: float = 0.04
     decision_map: NDArray[np.floating[Any]] | None = None
     """Non-negative preference for the next fixation, rows × columns, spread over the array or scene."""
-    leave: bool = False
-    """In foraging with `leave`: press the space bar when the dwell is over."""
+
+
+class Leave(NamedTuple):
+    """In foraging with `leave`, in place of a `Move`: press the space bar `after_s` from now."""
+
+    after_s: float = 0.2
+
+
+class Judgement(NamedTuple):
+    """One of a search's `answers`, given `after_s` from now, and a confidence from 0 to 1. None means any."""
+
     answer: str | None = None
-    """In search with `answer_keys`: press the key of this answer when the dwell is over."""
+    confidence: float | None = None
+    after_s: float = 0.8
 
 
 class Report(NamedTuple):
@@ -147,10 +157,6 @@ class Report(NamedTuple):
     y_px: float
     radius_px: float
     location_time_s: float = 1.7
-    answer: str | None = None
-    """One of the view's `answers`, if one is asked for. By default, any."""
-    confidence: float | None = None
-    """From 0 to 1, if a rating is asked for. By default, any."""
 
 
 class AgentOptions(BaseModel):
@@ -204,17 +210,21 @@ class Agent:
         """Return what makes one participant differ from the next."""
         return None
 
-    def forage(self, views: Sequence[ArrayView]) -> Sequence[Move]:
+    def forage(self, views: Sequence[ArrayView]) -> Sequence[Move | Leave]:
         """Return the next step of each participant."""
         raise GazeforageError(f"{type(self).__name__} does not play foraging.")
 
-    def search(self, views: Sequence[SceneView]) -> Sequence[Move]:
-        """Return the next step of each participant."""
+    def search(self, views: Sequence[SceneView]) -> Sequence[Move | Judgement]:
+        """Return the next step of each participant. With `answer_keys`, a `Judgement` presses one."""
         raise GazeforageError(f"{type(self).__name__} does not play search.")
 
     def report(self, views: Sequence[SceneView]) -> Sequence[Report]:
         """Return where each thinks the target was. `search` may not have seen the last fixation."""
         raise GazeforageError(f"{type(self).__name__} does not play search.")
+
+    def judge(self, views: Sequence[SceneView]) -> Sequence[Judgement]:
+        """Return what each says when asked, after a search, for an answer or a confidence. By default any."""
+        return [Judgement() for _ in views]
 
     def answer_prompts(self, views: Sequence[PromptView]) -> Sequence[Answer]:
         """Return what each does on a screen that the methods above do not cover. By default, anything."""

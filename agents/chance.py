@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
+from gazeforage.agents.base import Agent, ArrayView, Judgement, Leave, Move, Report, SceneView
 from gazeforage.agents.pace import foraging_step
 from gazeforage.protocols.search.settings import ABSENT, PRESENT
 from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.stimuli.geometry import Box
 
 _FLAT = np.ones((1, 1))
 _STOPS = 0.1
@@ -22,20 +23,17 @@ class _PlaysEverything(Agent):
         """It plays every design of every task."""
 
 
+def _leaves(view: ArrayView) -> bool:
+    return view.settings.foraging.leave is not None and view.rng.random() < _STOPS
+
+
 def _taking(view: ArrayView, cell: int) -> Move:
-    move = foraging_step(view.settings, view.grid.box(cell).centre, click=True)
-    if view.settings.foraging.leave is None:
-        return move
-    return move._replace(leave=bool(view.rng.random() < _STOPS))
+    return foraging_step(view.settings, view.grid.box(cell).centre, click=True)
 
 
 def _looking_anywhere(view: SceneView) -> Move:
     x_px, y_px = (view.rng.random(2) * view.size_px).tolist()
-    return Move(x_px, y_px, decision_map=_FLAT)
-
-
-def _any_answer(view: SceneView) -> str:
-    return view.answers[view.rng.integers(len(view.answers))]
+    return Move(x_px, y_px)
 
 
 def _guess(view: SceneView) -> Report:
@@ -46,23 +44,25 @@ def _guess(view: SceneView) -> Report:
 class Chance(_PlaysEverything):
     """Clicks on a cell drawn uniformly, or off a grid on any item; searches and answers uniformly."""
 
-    def forage(self, views: Sequence[ArrayView]) -> list[Move]:
-        return [_taking(view, self._any_cell(view))._replace(decision_map=_FLAT) for view in views]
+    def forage(self, views: Sequence[ArrayView]) -> list[Move | Leave]:
+        return [Leave() if _leaves(view) else self._any_cell(view) for view in views]
 
     @staticmethod
-    def _any_cell(view: ArrayView) -> int:
+    def _any_cell(view: ArrayView) -> Move:
         if view.settings.foraging.fills_cells:
-            return int(view.rng.integers(len(view.grid.cells)))
-        return int(view.rng.choice([cell for cell, key in enumerate(view.grid.cells) if key is not None]))
+            cell = view.rng.integers(len(view.grid.cells))
+        else:
+            cell = view.rng.choice([cell for cell, key in enumerate(view.grid.cells) if key is not None])
+        return _taking(view, int(cell))._replace(decision_map=_FLAT)
 
-    def search(self, views: Sequence[SceneView]) -> list[Move]:
-        moves = []
-        for view in views:
-            move = _looking_anywhere(view)
-            if view.settings.search.answer_keys and view.rng.random() < _STOPS:
-                move = move._replace(answer=_any_answer(view))
-            moves.append(move)
-        return moves
+    def search(self, views: Sequence[SceneView]) -> list[Move | Judgement]:
+        return [self._any_step(view) for view in views]
+
+    @staticmethod
+    def _any_step(view: SceneView) -> Move | Judgement:
+        if view.settings.search.answer_keys and view.rng.random() < _STOPS:
+            return Judgement()
+        return _looking_anywhere(view)._replace(decision_map=_FLAT)
 
     def report(self, views: Sequence[SceneView]) -> list[Report]:
         return [_guess(view) for view in views]
@@ -76,38 +76,37 @@ class RandomTarget(_PlaysEverything):
 
     oracle_informed = True
 
-    def forage(self, views: Sequence[ArrayView]) -> list[Move]:
-        moves = []
-        for view in views:
-            targets = np.flatnonzero(np.array(view.truth()) >= 0)
-            moves.append(
-                _taking(view, int(view.rng.choice(targets if len(targets) else len(view.grid.cells))))
-            )
-        return moves
-
-    def search(self, views: Sequence[SceneView]) -> list[Move]:
-        moves = []
-        for view in views:
-            box = view.truth()
-            move = _looking_anywhere(view)._replace(decision_map=None) if box is None else Move(*box.centre)
-            if view.settings.search.min_saccade_px and box is not None and view.fixations[-1] == box.centre:
-                move = _looking_anywhere(view)._replace(decision_map=None)  # or no budget would be spent
-            moves.append(
-                move._replace(answer=self._answer(view)) if view.settings.search.answer_keys else move
-            )
-        return moves
-
-    def report(self, views: Sequence[SceneView]) -> list[Report]:
-        reports = []
-        for view in views:
-            box = view.truth()
-            place = _guess(view) if box is None else Report(*box.centre, max(box.width, box.height) / 2)
-            reports.append(place._replace(answer=self._answer(view), confidence=1.0))
-        return reports
+    def forage(self, views: Sequence[ArrayView]) -> list[Move | Leave]:
+        return [Leave() if _leaves(view) else self._any_target(view) for view in views]
 
     @staticmethod
-    def _answer(view: SceneView) -> str | None:
-        right = ABSENT if view.truth() is None else PRESENT
-        if right in view.answers:
-            return right
-        return _any_answer(view) if view.answers else None
+    def _any_target(view: ArrayView) -> Move:
+        targets = np.flatnonzero(np.array(view.truth()) >= 0)
+        return _taking(view, int(view.rng.choice(targets if len(targets) else len(view.grid.cells))))
+
+    def search(self, views: Sequence[SceneView]) -> list[Move | Judgement]:
+        return [self._straight_there(view) for view in views]
+
+    def _straight_there(self, view: SceneView) -> Move | Judgement:
+        search = view.settings.search
+        box = view.truth()
+        if search.answer_keys and len(view.fixations) > 1:
+            return self.judge([view])[0]
+        is_there = box is not None and view.fixations[-1] == box.centre
+        if box is None or (is_there and search.min_saccade_px):  # to stay would spend no budget
+            return _looking_anywhere(view)
+        return Move(*box.centre)
+
+    def report(self, views: Sequence[SceneView]) -> list[Report]:
+        boxes: list[Box | None] = [view.truth() for view in views]
+        return [
+            _guess(view) if box is None else Report(*box.centre, max(box.width, box.height) / 2)
+            for view, box in zip(views, boxes, strict=True)
+        ]
+
+    def judge(self, views: Sequence[SceneView]) -> list[Judgement]:
+        answers = [ABSENT if view.truth() is None else PRESENT for view in views]
+        return [
+            Judgement(answer if answer in view.answers else None, confidence=1.0)
+            for view, answer in zip(views, answers, strict=True)
+        ]

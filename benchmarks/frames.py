@@ -27,6 +27,11 @@ def _measure(what: str) -> dict[str, list[float]]:
         return found
 
 
+def _slowest(what: str, work_ms: list[float]) -> Row:
+    measure = f"With {what}: 99th percentile of {len(work_ms):,} frames (ms)"
+    return Row(measure, None, np.percentile(work_ms, 99), at_most(2))
+
+
 def rows(data_dir: Path) -> list[Row]:
     frames, memory = _measure("frames"), _measure("memory")
     timed_ms = [ms for kind in ("plain", "click", "shuffle", "onset") for ms in frames[kind]]
@@ -49,6 +54,8 @@ def rows(data_dir: Path) -> list[Row]:
             at_most(0),
             digits=0,
         ),
+        _slowest("105 drifting items", _measure("drifting")["timed"]),
+        _slowest("a blurred window on 1024 × 768 px", _measure("window")["timed"]),
         Row("Trials in the memory run", 184, len(resident_mb), within(0), digits=0),
         Row(
             "Peak growth of memory after the first block (MB)",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from all_rounder import AllRounder
 from fake_link import ADDRESS
 from virtual_lab import Hands, VirtualLab
 from volunteer import Volunteer, elements
@@ -25,6 +26,17 @@ CROWDED = {
     "blocks": [{"task": "foraging", "condition": "Crowded", "trials": 4}],
     "foraging": {"conditions": {"Crowded": {"values": [2, 4, 8, 16], "items": 120}}},
 }
+DRIFTING = {
+    "version": 2,
+    "blocks": [{"task": "foraging", "condition": "UnValEqPre", "trials": 4}],
+    "foraging": {"placement": "scattered", "item_px": 56, "speed_deg_s": 1.25, "shuffle_period_s": None},
+}
+BLURRED = {
+    "version": 2,
+    "blocks": [{"task": "search"}],
+    "search": {"generated_scenes": 16, "budgets": {12: 1}, "window": {"radius_deg": 3, "with": "blur"}},
+}
+PROTOCOLS = {"frames": CROWDED, "drifting": DRIFTING, "window": BLURRED}
 found = defaultdict(list)
 
 
@@ -40,7 +52,7 @@ class MeasuredWindow(Window):
     def draw(self, screen, extras=()):
         self.drawn, self.frames = screen, self.frames + 1
         # The memory run is 150,000 frames long, so it leaves out most of those that repeat the last.
-        self.real = what == "frames" or screen is not self.shown or self.frames % 100 == 0
+        self.real = what != "memory" or screen is not self.shown or self.frames % 100 == 0
         if self.real:
             super().draw(screen, extras)
 
@@ -52,6 +64,8 @@ class MeasuredWindow(Window):
         lab.time.now_s = (math.floor(lab.time.now_s * REFRESH_HZ + 1e-6) + 1) / REFRESH_HZ
         if what == "frames" and drawn.phase == "array":
             found[kind_of(drawn, shown)].append(work_ms)
+        elif what != "memory" and drawn.timed:
+            found["timed"].append(work_ms)
         if shown is not None and shown.phase in ("array", "radius") and drawn.phase != shown.phase:
             found["resident_mb"].append(psutil.Process().memory_info().rss / 1e6)
         self.hands.shown(drawn, self.size_px)
@@ -94,14 +108,14 @@ def time_image_stims(win):
 if __name__ == "__main__":
     what, folder = sys.argv[1], Path(sys.argv[2]) / "study"
     init_study(folder, "both")
-    if what == "frames":
-        (folder / "protocol.yaml").write_text(json.dumps(CROWDED), encoding="utf-8")
+    if what in PROTOCOLS:
+        (folder / "protocol.yaml").write_text(json.dumps(PROTOCOLS[what]), encoding="utf-8")
     rig = {"version": 1, "photodiode": {}, "eyelink": {"address": ADDRESS}}
     (folder / "rig.yaml").write_text(json.dumps(rig), encoding="utf-8")
     lab = VirtualLab(folder, setattr, rate_hz=1000)
     lab.host.gaze = lambda trial: lab.itinerary.gaze(trial, rate_hz=1000)
     launch.open_display = MeasuredWindow
-    lab.run(volunteer=Volunteer(pace=18))
+    lab.run(volunteer=(AllRounder if what in ("drifting", "window") else Volunteer)(pace=18))
     found["first_block"] = [len(Plan(lab.study.protocol, lab.study.catalogue, 1).blocks[0].trials)]
     layouts = read_tables(folder, layouts=True).layouts.query("layout > 0", engine="python")
     shuffles = layouts.drop_duplicates(["trial", "layout"])

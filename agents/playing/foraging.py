@@ -1,10 +1,11 @@
 """How an agent plays foraging. It never fails a recognition test: it remembers what it was shown."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gazeforage.agents.base import Agent, ArrayView, Move
+from gazeforage.agents.base import Agent, ArrayView, Leave, Move
 from gazeforage.agents.playing.body import PICK_S, Action
 from gazeforage.agents.playing.part import Part, elements_of
 from gazeforage.protocols.design import BlockDesign, Cell
@@ -122,8 +123,14 @@ class ForagingPart(Part):
             self.view.grid = self._array.at(self.body.step_s)
         return super().view_now()
 
-    def _move(self, move: Move) -> None:
+    def _move(self, move: Move | Leave) -> None:
         foraging = self.view.settings.foraging
+        if isinstance(move, Leave):
+            if foraging.leave is None:
+                raise GazeforageError("The agent tried to leave a patch, but the trial has no `leave`.")
+            self.body.press_key(self.body.step_s + move.after_s)
+            self.body.step_s = math.inf
+            return
         landing_s = self.body.move(move, self.onset_s, always_saccades=False)
         at_px = (move.x_px, move.y_px) if move.click_px is None else move.click_px
         self._aimed_at = self.view.grid.cell_at(*at_px) if foraging.speed_px_s else None
@@ -132,8 +139,6 @@ class ForagingPart(Part):
                 self.body.dwell(landing_s + foraging.select_dwell_s, (move.x_px, move.y_px))
         elif move.click_after_s is not None:
             self.body.click(landing_s + move.click_after_s, at_px)
-        if move.leave:
-            self.body.press_key(self.body.step_s)
 
     def finish(self, action: Action) -> Action:
         """The hand and the eyes follow a drifting item to where it has got."""

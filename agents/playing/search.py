@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from gazeforage.agents.base import Move, Report, SceneView
-from gazeforage.agents.playing.body import PICK_S, REACT_S
+from gazeforage.agents.base import Judgement, Move, Report, SceneView
+from gazeforage.agents.playing.body import REACT_S
 from gazeforage.agents.playing.part import Part, elements_of
 from gazeforage.protocols.search.checks import scenes_for
 from gazeforage.protocols.search.cues import cues_of
@@ -17,12 +17,13 @@ from gazeforage.stimuli.prompts import Circle, Rating
 from gazeforage.stimuli.screen import GazeWindow, Picture, Screen, Text
 
 _SEARCHING = ("scene", "gap")
-_REPORTING = ("answer", "presence", "location", "confidence")
+_JUDGING = ("answer", "presence", "confidence")
 
 
 class SearchPart(Part):
     _cue: Screen
-    _report: Report | None = None
+    _radius_px = 0.0
+    _judgement: Judgement | None = None
 
     @staticmethod
     def beyond_the_published(settings: TrialSettings, scenes: Sequence[Scene]) -> list[str]:
@@ -54,10 +55,14 @@ class SearchPart(Part):
             self._cue = screen
         elif screen.phase == "scene":
             self._start_searching(screen, t_s)
-        elif screen.phase in _REPORTING and self._report is None:
-            self.ask(self.agent.report, lambda report: self._give(report, screen, t_s), t_s)
-        elif self._report is not None and (screen.phase in _REPORTING or isinstance(screen.prompt, Circle)):
-            self._give(self._report, screen, t_s)
+        elif screen.phase == "location":
+            self.ask(self.agent.report, self._report, t_s)
+        elif isinstance(screen.prompt, Circle):
+            self.body.size_circle(t_s + REACT_S, screen.prompt, self._radius_px)
+        elif screen.phase in _JUDGING and self._judgement is None:
+            self.ask(self.agent.judge, lambda judgement: self._say(judgement, screen, t_s), t_s)
+        elif screen.phase in _JUDGING and self._judgement is not None:
+            self._say(self._judgement, screen, t_s)
         elif screen.phase != "mask":
             super().respond(screen, t_s)
 
@@ -70,7 +75,7 @@ class SearchPart(Part):
             scene = remembered_key(scene)
             cues = tuple(map(remembered_key, cues))
         answers = tuple(dict.fromkeys((search.answer_keys or {}).values()))
-        self._report = None
+        self._judgement = None
         self.view = SceneView(
             scene=scene,
             cue=cues[0] if cues else "",
@@ -84,36 +89,38 @@ class SearchPart(Part):
             self.view.truth = self.session.truth
         self.ask(self.agent.search, self._move, t_s)
 
-    def _move(self, move: Move) -> None:
-        self.body.move(move, self.onset_s, always_saccades=True)
-        if move.answer is not None and self.view.settings.search.answer_keys:
-            self._press_for(move.answer, self.body.step_s)
+    def _move(self, move: Move | Judgement) -> None:
+        if not isinstance(move, Judgement):
+            self.body.move(move, self.onset_s, always_saccades=True)
+        elif self.view.settings.search.answer_keys:
+            self._say(move, self.session.screen, self.body.step_s)
+        else:
+            raise GazeforageError("The agent answered during a search, but the trial has no `answer_keys`.")
 
-    def _give(self, report: Report, screen: Screen, t_s: float) -> None:
-        """Answer one of the screens that follow the search."""
+    def _report(self, report: Report) -> None:
+        self.body.click(self.body.step_s + report.location_time_s, (report.x_px, report.y_px))
+        self.body.step_s = math.inf
+        self._radius_px = float(report.radius_px)
+
+    def _say(self, judgement: Judgement, screen: Screen, now_s: float) -> None:
+        """Give a screen the part of a judgement that it asks for."""
         body = self.body
         prompt = screen.prompt
-        self._report = report
+        t_s = now_s + judgement.after_s
+        self._judgement = judgement
         body.step_s = math.inf
-        if isinstance(prompt, Circle):
-            body.size_circle(t_s + REACT_S, prompt, float(report.radius_px))
-        elif screen.phase == "location":
-            body.click(t_s + report.location_time_s, (report.x_px, report.y_px))
-        elif not isinstance(prompt, Rating):
-            self._press_for(self._answer_in(report), t_s + PICK_S)
+        if not isinstance(prompt, Rating):
+            keys = {answer: key for key, answer in self.view.settings.search.answer_keys.items()}
+            body.press_key(t_s, keys[self._answer_in(judgement)])
         elif screen.phase == "presence":
-            body.click(t_s + PICK_S, prompt.boxes[self._answer_in(report) == ABSENT].centre)
+            body.click(t_s, prompt.boxes[self._answer_in(judgement) == ABSENT].centre)
         else:
-            confidence = self.view.rng.random() if report.confidence is None else report.confidence
+            confidence = self.view.rng.random() if judgement.confidence is None else judgement.confidence
             point = min(len(prompt.boxes) - 1, max(0, int(confidence * len(prompt.boxes))))
-            body.click(t_s + PICK_S, prompt.boxes[point].centre)
+            body.click(t_s, prompt.boxes[point].centre)
 
-    def _answer_in(self, report: Report) -> str:
+    def _answer_in(self, judgement: Judgement) -> str:
         answers: tuple[str, ...] = self.view.answers
-        return report.answer or answers[self.view.rng.integers(len(answers))]
-
-    def _press_for(self, answer: str, t_s: float) -> None:
-        if answer not in self.view.answers:
-            raise GazeforageError(f"The agent answered {answer}, which is not one of {self.view.answers}.")
-        answer_keys = self.view.settings.search.answer_keys
-        self.body.press_key(t_s, next(key for key in answer_keys if answer_keys[key] == answer))
+        if judgement.answer not in (None, *answers):
+            raise GazeforageError(f"The agent answered {judgement.answer}, which is not one of {answers}.")
+        return judgement.answer or answers[self.view.rng.integers(len(answers))]

@@ -191,8 +191,8 @@ def _scene_view(agent: Agent, scene: Scene, common: dict[str, Any]) -> SceneView
     return view
 
 
-def _map_of(agent: Agent, move: Move) -> NDArray[np.floating]:
-    if move.decision_map is None:
+def _map_of(agent: Agent, move: object) -> NDArray[np.floating]:
+    if not isinstance(move, Move) or move.decision_map is None:
         raise GazeforageError(
             f"{type(agent).__name__} gives no decision map at this task. Name another agent."
         )
@@ -209,6 +209,7 @@ def _search_maps(
             views[n].fixations.append((x_px, y_px))
         for n, move in zip(going, agent.search([views[n] for n in going]), strict=True):
             maps[n].append(_map_of(agent, move))
+            assert isinstance(move, Move)
             views[n].time_s += move.wait_s + move.saccade_s + move.dwell_s
     return maps
 

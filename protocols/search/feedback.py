@@ -16,7 +16,8 @@ def give_feedback(stage: Stage, trial: SearchTrial) -> Script[None]:
     log = trial.log_of(stage.trial_records)
     stage.use(trial.settings, trial.size_px)
     screens = SearchScreens(stage, trial)
-    for screen in (screens.verdict(search_row(log).get("correct")), screens.solution(*_reported(log))):
+    verdict = screens.verdict(search_row(log).get("correct"), is_absent=trial.dealt.target is None)
+    for screen in (verdict, screens.solution(*_reported(log))):
         if screen is not None:
             yield from hold(stage, screen, trial.settings.search.feedback_s)
 

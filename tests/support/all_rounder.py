@@ -34,6 +34,15 @@ class AllRounder(Volunteer):
             self.screens.append(screen)
         self.screen, self._seen = screen, self._seen + 1
 
+    def _recognise_value(self, screen):
+        """It is quicker than any person, so it keeps off the last click's place and its dead time."""
+        for click in super()._recognise_value(screen):
+            yield click._replace(x=click.x + 10 * (self._seen % 2))
+
+    def _recognise_targets(self, screen):
+        for act in super()._recognise_targets(screen):
+            yield act._replace(y=act.y + 10) if isinstance(act, Click) else act
+
     def _start_dot(self, screen):
         if self._looks_with_mouse:
             yield Look(round(screen.spot.x_px), round(screen.spot.y_px))

@@ -39,7 +39,7 @@ def search_trials(tables: Tables) -> pd.DataFrame:
     missed = error_px > trials[["target_width_px", "target_height_px"]].max(axis="columns")
     on_scene = (x_px >= 0) & (x_px <= trials["width_px"]) & (y_px >= 0) & (y_px <= trials["height_px"])
     code = (2 * (~trials["found"]).astype("Int64") + missed.astype("Int64")).where(
-        on_scene.fillna(False) & error_px.notna()
+        on_scene.fillna(False) & trials["target_x_px"].notna()
     )
     return trials.assign(
         click_error_px=error_px,

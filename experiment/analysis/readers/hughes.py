@@ -72,9 +72,8 @@ def _clicks(items: pd.DataFrame) -> pd.DataFrame:
     for rows in items[is_target].groupby(_TRIAL).groups.values():
         left = np.asarray(rows)
         for place in range(1, int(was_taken[left].sum())):
-            nearest[left[place]] = went_to_nearest(
-                *places_px[left[place - 1 : place + 1]], places_px[left[place:]]
-            )
+            from_px, to_px = places_px[left[place - 1 : place + 1]]
+            nearest[left[place]] = went_to_nearest(from_px, to_px, places_px[left[place:]])
     clicks = items[[*_TRIAL, "time_s", "x_px", "y_px", "item", "target"]].assign(
         click=items["order"],
         layout=0,

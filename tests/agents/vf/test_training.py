@@ -87,7 +87,7 @@ def test_stage_two_trains_only_norms_positions_tokens_and_the_critic(tmp_path, m
     assert weights.read(out)[1].steps == [48, 48]
     tables = read_tables(simulate(make_study(), "vf-paper", options={"weights": str(out)}))
     assert set(tables.trials["status"]) == {"complete"}
-    with pytest.raises(GazeforageError, match="only arrays of 16 × 16"):
+    with pytest.raises(GazeforageError, match="its arrays are 16 × 16, not 12 × 16"):
         simulate(make_study(foraging={"rows": 12}), "vf-paper", options={"weights": str(out)})
 
 

@@ -88,7 +88,7 @@ def test_a_visit_ends_the_launch_and_is_a_session_in_bids(make_lab, tmp_path):
 
 @pytest.mark.parametrize(
     "until",
-    [{"time_s": 2}, {"points": 12}, {"mean": "n_clicks", "at_least": 2, "of_last": 3}],
+    [{"time_s": 1.7}, {"points": 12}, {"mean": "n_clicks", "at_least": 2, "of_last": 3}],
     ids=json.dumps,
 )
 def test_a_block_that_ends_early_is_resumed_with_what_it_had(make_lab, until):
@@ -100,5 +100,5 @@ def test_a_block_that_ends_early_is_resumed_with_what_it_had(make_lab, until):
     trials = read_tables(lab.folder).trials
     assert list(trials.block) == [1, 1, 1, 2]
     if "time_s" in until:
-        assert trials.duration_s[:3].sum() == pytest.approx(2, abs=1 / 60)
+        assert trials.duration_s[:3].sum() == pytest.approx(1.7, abs=1 / 60)
         assert (trials.status[2], trials.end_reason[2]) == ("complete", "time")

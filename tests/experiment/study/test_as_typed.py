@@ -97,7 +97,7 @@ def test_a_tab_may_stand_anywhere_but_in_the_indentation(tmp_path, line_end):
         ("{shuffle_period_s: off}", "found off. For none, write null"),
         ("{shuffle_period_s: false}", "For none, write null"),
         ("{shuffle_period_s: 0}", "For none, write null"),
-        ("{max_clicks: off}", r"found off\.$"),
+        ("{rows: off}", r"found off\.$"),
     ],
 )
 def test_a_refusal_says_what_the_setting_allows(tmp_path, text, message):

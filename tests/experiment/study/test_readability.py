@@ -13,11 +13,20 @@ from gazeforage.stimuli import GazeforageError
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 RATINGS = {f"of{n}": {"text": "How hard?", "rating": n, "labels": ["easy", "hard"]} for n in (5, 11)}
+PATCHES = {"leave": {"travel_s": 2}, "on_distractor": "restart"}
+DECISIONS = {
+    "answer_keys": {"f": "present", "j": "absent"},
+    "reports": ["presence", "confidence"],
+    "absent_share": 0.5,
+    "feedback": True,
+}
 EVERY_SCREEN = {
     "blocks": [
         {"task": "foraging", "condition": "UnValEqPre", "trials": 1, "practice": True},
         {"task": "foraging", "condition": "UnValEqPre", "trials": 2},
-        {"task": "search"},
+        {"task": "foraging", "condition": "UnValEqPre", "set": {"foraging": PATCHES}},
+        {"task": "search", "trials": 2},
+        {"task": "search", "trials": 2, "set": {"search": DECISIONS}},
         {"task": "questions", "visit": 2, "questions": RATINGS},
     ],
     "version": 2,

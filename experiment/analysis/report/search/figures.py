@@ -1,6 +1,6 @@
 """The behavioural figures of the interrupted-search study, drawn from a lab's logs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ def search_figures(cohorts: Sequence[Cohort], *, is_theirs: bool) -> Iterator[Ch
     has_budgets = has_gaze and trials["max_saccades"].notna().any()
     has_clicks = trials["trial_class"].notna().any()
     has_circles = has_clicks and trials["radius_px"].notna().any()
-    applies = {
+    applies: dict[Callable[[Sequence[Cohort], bool], Chart | Table], object] = {
         _found: has_budgets,
         _curve: has_gaze,
         _classes: has_clicks,

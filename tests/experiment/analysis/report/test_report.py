@@ -78,7 +78,9 @@ def study(make_study):
     )
     first, second, *_ = sorted(experiment.simulate(study, "chance", 6).glob("*/"))
     extras = [Quality(2, ("track_loss", "dropped_frames"), 7, 0.42), Note(NOTE)]
-    as_person(first, study, "ana", before=[Calibrated(0, "", 0.37)], after=extras)
+    as_person(
+        first, study, "ana", before=[Calibrated(0, "validation_result: 0.37 0.50 1.90", 0.37)], after=extras
+    )
     as_person(second, study, "ben", lines=60)
     (study / "data" / "eva").mkdir()
     (study / "data" / "eva" / "journal-001.jsonl").write_text("rubbish\n")
@@ -111,24 +113,42 @@ def test_a_note_and_a_name_with_markup_stay_text(page):
 
 
 def test_quality_is_shown_for_each_participant_with_reasons(page):
-    assert page.row("ana")[3:10] == ["complete", "12", "0", "1", "0.37 / 0.37", "42.0 / 42.0", "7"]
+    assert page.row("ana")[3:13] == [
+        "complete",
+        "12",
+        "0",
+        "1",
+        "1",
+        "1",
+        "0.37 / 0.37",
+        "–",
+        "42.0 / 42.0",
+        "7",
+    ]
     assert page.row("ben")[3] == "unfinished"
     assert page.row("eva")[3] == "damaged"
-    assert ["ana", "2", "foraging", "complete", "track loss; dropped frames"] in page.rows
-    assert ["ben", "1", "foraging", "interrupted", "crash"] in page.rows
+    assert ["ana", "2", "foraging", "complete", "1", "0.37", "–", "track loss; dropped frames"] in page.rows
+    assert ["ben", "1", "foraging", "interrupted", "–", "–", "–", "crash; not validated"] in page.rows
 
 
-def test_people_a_pilot_and_the_published_values_stand_side_by_side(page, study):
+def test_the_papers_values_are_drawn_only_where_the_design_is_theirs(page, make_study, tmp_path):
+    pilot = experiment.simulate(make_study(), "chance", 1)
+    theirs = Page(experiment.write_report(pilot, tmp_path / "r.html"))
     for chart in ("Score in each condition", "Saccade size", "Targets found at each budget"):
-        assert all(
-            label in page.charts[chart] for label in ("People (n = 3)", "Pilot chance (n = 6)", "Published")
-        )
+        assert "Published" in theirs.charts[chart]
+        assert "Published" not in page.charts[chart]
+    assert theirs.row("Norm.Score, UnValEqPre (%)")[-1] == "87.4"
+
+
+def test_people_and_a_pilot_stand_side_by_side(page, study):
+    for chart in ("Score in each condition", "Saccade size", "Targets found at each budget"):
+        assert all(label in page.charts[chart] for label in ("People (n = 3)", "Pilot chance (n = 6)"))
     scores = []
     for runs in (study, study / "pilots" / "chance"):
         trials = experiment.read_tables(runs).trials
         own = trials[(trials["condition"] == "UnValEqPre") & (trials["status"] == "complete")]
         scores.append(f"{100 * own['norm_score'].mean():.1f}".replace("-", "−"))
-    assert page.row("Norm.Score, UnValEqPre (%)")[1:] == [*scores, "87.4"]
+    assert page.row("Norm.Score, UnValEqPre (%)")[1:] == scores
     assert 0 < float(page.row("ScanMatch between participants")[2]) < 0.5
 
 
@@ -152,7 +172,7 @@ def test_balance_counts_only_complete_sessions(page):
 
 def test_a_scanpath_is_drawn_where_it_was_logged(page, study):
     tables = experiment.read_tables(study)
-    title = [svg["aria-label"] for svg in page.all("svg")][4]
+    title = [svg["aria-label"] for svg in page.all("svg")][6]  # after the examples of foraging
     participant, number = title.split(", trial ")
     own = [
         t[(t["participant"] == participant) & (t["trial"] == int(number))]
@@ -182,7 +202,8 @@ def test_a_redefined_condition_gets_no_published_value_and_lost_pictures_are_nam
     pilot = experiment.simulate(study, "chance", 1)
     shutil.rmtree(pictures)
     page = Page(experiment.write_report(pilot, tmp_path / "r.html"))
-    assert page.row("Norm.Score, UnValEqPre (%)")[-1] == "–"
+    assert "No published values are shown for UnValEqPre" in page.text
+    assert "87.4" not in page.text
     assert "drawn without their stimuli" in page.text
     assert page.all("polyline")
     assert not page.all("image")
@@ -198,7 +219,7 @@ def test_a_session_with_no_complete_trial_still_has_a_report(study, make_study, 
 
 
 def test_a_model_adds_its_predictions_and_the_features_of_its_maps(make_study):
-    study = make_study(blocks=[{"task": "search"}], search={"generated_scenes": 5, "budgets": {2: 1, 5: 1}})
+    study = make_study(blocks=[{"task": "search"}], search={"generated_scenes": 5})
     pilot = experiment.simulate(study, "nnelm", 6)
     page = Page(experiment.write_report(pilot, study / "r.html", model="nnelm"))
     assert "click" in page.charts["Pilot nnelm: how well the model predicts each step"]
@@ -215,5 +236,5 @@ def test_only_a_web_page_is_written(study):
 def test_the_scene_tables_conditions_get_a_chart(two_kinds_of_scene, tmp_path):
     pilot = experiment.simulate(two_kinds_of_scene, "chance", 3, out=tmp_path / "pilot")
     page = Page(experiment.write_report(pilot, tmp_path / "r.html"))
-    assert "cluttered" in page.charts["The scenes' conditions"]
-    assert "8 scenes (800 × 500 px)" in page.text
+    assert "cluttered" in page.charts["By condition"]
+    assert "scenes of 800 × 500 px" in page.text
