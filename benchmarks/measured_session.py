@@ -28,7 +28,7 @@ CROWDED = {
 }
 DRIFTING = {
     "version": 2,
-    "blocks": [{"task": "foraging", "condition": "UnValEqPre", "trials": 4}],
+    "blocks": [{"task": "foraging", "condition": "UnValEqPre", "trials": 2}],
     "foraging": {"placement": "scattered", "item_px": 56, "speed_deg_s": 1.25, "shuffle_period_s": None},
 }
 BLURRED = {

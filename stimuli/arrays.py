@@ -1,6 +1,7 @@
 """The two kinds of foraging array. Both have their top left at the origin, and can be asked the same."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct, structs
@@ -39,7 +40,7 @@ class Grid(Struct, frozen=True):
         return self
 
 
-class Scatter(Struct, frozen=True):
+class Scatter(Struct, frozen=True, dict=True):
     """Square items, each with a place of its own. Later ones are drawn over earlier ones.
 
     Attributes
@@ -81,8 +82,20 @@ class Scatter(Struct, frozen=True):
         if self.since_s is None:
             return self
         room_px = (self.size_px[0] - self.item_px, self.size_px[1] - self.item_px)
-        corners_px = drifted(self.corners_px, self.velocities_px_s, max(0.0, t_s - self.since_s), room_px)
-        return structs.replace(self, corners_px=tuple(map(tuple, corners_px.tolist())), since_s=None)
+        corners_px = drifted(self.corner_matrix, self._velocity_matrix, max(0.0, t_s - self.since_s), room_px)
+        lefts, tops = corners_px.T.tolist()
+        frame = structs.replace(self, corners_px=tuple(zip(lefts, tops, strict=True)), since_s=None)
+        vars(frame)["corner_matrix"] = corners_px
+        return frame
+
+    @cached_property
+    def corner_matrix(self) -> NDArray[np.intp]:
+        """`corners_px` as items × (x, y). It is kept, since a frame has no time to convert it."""
+        return np.array(self.corners_px)
+
+    @cached_property
+    def _velocity_matrix(self) -> NDArray[np.float64]:
+        return np.array(self.velocities_px_s)
 
 
 def drifted(

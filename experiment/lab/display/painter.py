@@ -7,6 +7,7 @@ changes coordinates. Discs, rings and a gaze window are computed by shaders, so 
 import ctypes
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from psychopy.visual import shaders
 from pyglet import gl
 
 from gazeforage.stimuli.arrays import Array, Grid
+from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Box, Colour, Size
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Disc, Element, GazeWindow, Ring
@@ -57,12 +59,16 @@ def _squares(rows: int, columns: int) -> np.ndarray:
 _UNIT = _squares(1, 1)
 
 
+@lru_cache(maxsize=4)
+def _cell_corners(rows: int, columns: int, cell_px: int) -> np.ndarray:
+    return np.asarray(_squares(rows, columns)[:, 0] * cell_px)
+
+
 def _top_lefts(array: Array) -> np.ndarray:
     """Return cells × (x, y)."""
     if isinstance(array, Grid):
-        rows, columns = np.divmod(np.arange(len(array.cells)), array.columns)
-        return np.asarray(np.stack([columns, rows], axis=1) * array.cell_px)
-    return np.array(array.corners_px)
+        return _cell_corners(array.rows, array.columns, array.cell_px)
+    return array.corner_matrix
 
 
 def _vertices(sources: ArrayLike, places_px: ArrayLike) -> np.ndarray:
@@ -91,6 +97,15 @@ class _Atlas(NamedTuple):
     """The vertices of each tile, with its top left at the origin."""
 
 
+class _Items(NamedTuple):
+    """The vertices of the `filled` cells of an array, before they are moved to their places."""
+
+    cells: tuple[str | None, ...]
+    texture: int
+    filled: np.ndarray
+    vertices: np.ndarray
+
+
 class Painter:
     """Needs the window's GL context to be current."""
 
@@ -103,6 +118,7 @@ class Painter:
         self._textures: dict[int, tuple[Image.Image, int]] = {}  # by id; holding the image keeps that unique
         self._quads: dict[Element, list[_Quads]] = {}
         self._atlas: _Atlas | None = None
+        self._items: _Items | None = None
         self._array: tuple[Array, _Quads] | None = None
 
     def forget(self) -> None:
@@ -110,7 +126,7 @@ class Painter:
             gl.glDeleteTextures(1, ctypes.byref(gl.GLuint(texture)))
         self._textures.clear()
         self._quads.clear()
-        self._atlas = self._array = None
+        self._atlas = self._items = self._array = None
 
     def clear(self, colour: Colour) -> None:
         gl.glClearColor(*(channel / 255 for channel in colour), 1)
@@ -119,6 +135,7 @@ class Painter:
     def draw(self, elements: Iterable[Element], display_px: Size, origin_px: tuple[int, int]) -> None:
         """Draw elements with their origin at a place on the display, and leave GL as PsychoPy expects it."""
         left, top = origin_px
+        gl.glGetError()  # one that PsychoPy or a tracker's graphics left is not ours
         gl.glMatrixMode(gl.GL_PROJECTION)
         gl.glPushMatrix()
         gl.glLoadIdentity()
@@ -141,6 +158,8 @@ class Painter:
         gl.glDisable(gl.GL_TEXTURE_2D)
         gl.glPopMatrix()
         gl.glMatrixMode(gl.GL_MODELVIEW)
+        if code := gl.glGetError():
+            raise GazeforageError(f"The graphics driver could not draw a screen (OpenGL error {code:#x}).")
 
     def _draw_annulus(self, shape: Disc | Ring) -> None:
         inner_px, outer_px = -1.0, shape.radius_px
@@ -194,14 +213,21 @@ class Painter:
     def _array_quads(self, array: Array) -> _Quads:
         if self._array is not None and self._array[0] is array:
             return self._array[1]
+        if self._items is None or self._items.cells is not array.cells:  # drifting items keep theirs
+            self._items = self._items_of(array)
+        items = self._items
+        vertices = items.vertices.copy()
+        vertices[..., 2:4] += _top_lefts(array)[items.filled, None]
+        self._array = array, _Quads(items.texture, vertices.tobytes())
+        return self._array[1]
+
+    def _items_of(self, array: Array) -> _Items:
         if self._atlas is None or not self._atlas.tile_of.keys() >= set(array.cells):
             self._atlas = self._make_atlas(array)
         texture, tile_of, tiles = self._atlas
         shown = np.array([tile_of[key] for key in array.cells])
-        vertices = tiles[shown]
-        vertices[..., 2:4] += _top_lefts(array)[:, None]
-        self._array = array, _Quads(texture, vertices[shown >= 0].tobytes())
-        return self._array[1]
+        filled = np.flatnonzero(shown >= 0)
+        return _Items(array.cells, texture, filled, tiles[shown[filled]])
 
     def _make_atlas(self, array: Array) -> _Atlas:
         keys = [key for key in dict.fromkeys(array.cells) if key is not None]

@@ -5,7 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
-from psychopy import logging, visual  # first, because it sets pyglet's options
+import pyglet
+
+# PsychoPy means to do this too, but comes too late. To check every GL call would take a fifth of our time
+# in a frame, so the painter checks once.
+pyglet.options["debug_gl"] = False
+
+from psychopy import logging, visual  # first, because it sets pyglet's other options
 from pyglet import canvas, gl
 from pyglet.window import key, mouse
 
