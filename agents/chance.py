@@ -8,6 +8,7 @@ from gazeforage.agents.base import Agent, ArrayView, Judgement, Leave, Move, Rep
 from gazeforage.agents.pace import foraging_step
 from gazeforage.protocols.search.settings import ABSENT, PRESENT
 from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.stimuli.arrays import Grid
 from gazeforage.stimuli.geometry import Box
 
 _FLAT = np.ones((1, 1))
@@ -32,8 +33,8 @@ def _taking(view: ArrayView, cell: int) -> Move:
 
 
 def _looking_anywhere(view: SceneView) -> Move:
-    x_px, y_px = (view.rng.random(2) * view.size_px).tolist()
-    return Move(x_px, y_px)
+    width, height = view.size_px
+    return Move(view.rng.random() * width, view.rng.random() * height, decision_map=_FLAT)
 
 
 def _guess(view: SceneView) -> Report:
@@ -49,7 +50,7 @@ class Chance(_PlaysEverything):
 
     @staticmethod
     def _any_cell(view: ArrayView) -> Move:
-        if view.settings.foraging.fills_cells:
+        if isinstance(view.grid, Grid):
             cell = view.rng.integers(len(view.grid.cells))
         else:
             cell = view.rng.choice([cell for cell, key in enumerate(view.grid.cells) if key is not None])
@@ -62,7 +63,7 @@ class Chance(_PlaysEverything):
     def _any_step(view: SceneView) -> Move | Judgement:
         if view.settings.search.answer_keys and view.rng.random() < _STOPS:
             return Judgement()
-        return _looking_anywhere(view)._replace(decision_map=_FLAT)
+        return _looking_anywhere(view)
 
     def report(self, views: Sequence[SceneView]) -> list[Report]:
         return [_guess(view) for view in views]

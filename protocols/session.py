@@ -23,6 +23,15 @@ SAME_PLACE_PX = 4
 """A worn button's second press is at most this far from its first."""
 
 
+_FOLLOWERS: dict[type, str] = {
+    Saccade: "follow_saccade",
+    Shown: "follow_shown",
+    Fixation: "follow_fixation",
+    Held: "follow_held",
+}
+"""The method by which a running trial is told of an input, whatever its rules are waiting for."""
+
+
 class Session(Stage):
     """Whoever drives a session repeats this until it has `finished`:
 
@@ -60,10 +69,12 @@ class Session(Stage):
 
     def feed(self, event: Event) -> list[Outcome]:
         """Take one input, and return what it decided."""
-        if self.trial is not None:
-            self._follow(self.trial, event)
+        if self.trial is not None and type(event) in _FOLLOWERS:
+            getattr(self.trial, _FOLLOWERS[type(event)])(event)
         try:
-            if type(event) is Abort:
+            if type(event) in _FOLLOWERS:
+                self._script.send(event)
+            elif type(event) is Abort:
                 if self.trial is not None or (self._can_skip and event.status == "skipped"):
                     self._script.throw(Aborted(event))
             elif not self.is_passed_over(event):
@@ -102,17 +113,6 @@ class Session(Stage):
         if self.progress.is_at_end(self.plan.block_sizes):
             return None
         return self.plan.blocks[(self.progress.block or 1) - 1].design.entry.visit
-
-    @staticmethod
-    def _follow(trial: TrialRules, event: Event) -> None:
-        if type(event) is Saccade:
-            trial.follow_saccade(event)
-        elif type(event) is Shown:
-            trial.follow_shown(event)
-        elif type(event) is Fixation:
-            trial.follow_fixation(event)
-        elif type(event) is Held:
-            trial.follow_held(event)
 
     def is_passed_over(self, event: Event) -> bool:
         """Return whether an input would have no effect: an early tick, or a press within the dead time."""

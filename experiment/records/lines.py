@@ -32,8 +32,8 @@ class Unknown(msgspec.Struct):
 
 def encode(entries: Iterable[Entry | Header]) -> bytes:
     """Return whole lines, ready to append."""
-    unclosed = [_ENCODER.encode(entry)[:-1] for entry in entries]
-    return b"".join([_CHECKSUM % (text, zlib.crc32(text)) for text in unclosed])
+    unclosed = _ENCODER.encode_lines(entries).split(b"}\n")[:-1]  # JSON has no other line breaks
+    return b"".join(map(_CHECKSUM.__mod__, zip(unclosed, map(zlib.crc32, unclosed), strict=True)))
 
 
 def passes_checksum(line: bytes) -> bool | None:

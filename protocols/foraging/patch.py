@@ -22,6 +22,8 @@ class Patch:
         self._keys_of_things = [self.keys[item] for item in trial.record.items]
         self._cells_of_things: list[list[int]] = []  # for each layout so far
         self._scatters: list[Scatter] = []  # likewise, with every thing
+        self._full_grids: list[list[str | None]] = []  # likewise, if the items fill their cells
+        self._empty_grid = Grid(self._settings.rows, self._settings.columns, self._settings.cell_px, ())
         self._since_s: dict[int, float] = {}
 
     def shuffle(self) -> None:
@@ -30,7 +32,12 @@ class Patch:
         self.layout += 1
         drawn = self.layout % len(trial.layouts)
         self._cells_of_things.append(trial.layouts[drawn].tolist())
-        if trial.corners_px is not None:
+        if trial.corners_px is None:
+            cells: list[str | None] = [None] * (settings.rows * settings.columns)
+            for cell, key in zip(self._cells_of_things[-1], self._keys_of_things, strict=True):
+                cells[cell] = key
+            self._full_grids.append(cells)
+        else:
             velocities = () if trial.velocities_px_s is None else trial.velocities_px_s[drawn].tolist()
             scatter = Scatter(
                 settings.size_px,
@@ -51,17 +58,16 @@ class Patch:
 
     def array(self, layout: int, until_s: float = float("inf")) -> Array:
         """Return a layout without the things that were taken before a time."""
-        keys: list[str | None] = list(self._keys_of_things)
-        for thing, taken_s in self.collected_s.items():
-            if taken_s < until_s:
-                keys[thing] = None
+        gone = [thing for thing, taken_s in self.collected_s.items() if taken_s < until_s]
         if self._scatters:
+            keys: list[str | None] = list(self._keys_of_things)
+            for thing in gone:
+                keys[thing] = None
             return replace(self._scatters[layout], cells=tuple(keys), since_s=self._since_s.get(layout))
-        settings = self._settings
-        cells: list[str | None] = [None] * (settings.rows * settings.columns)
-        for cell, key in zip(self._cells_of_things[layout], keys, strict=True):
-            cells[cell] = key
-        return Grid(settings.rows, settings.columns, settings.cell_px, tuple(cells), layout)
+        cells = self._full_grids[layout].copy()
+        for thing in gone:
+            cells[self._cells_of_things[layout][thing]] = None
+        return replace(self._empty_grid, cells=tuple(cells), layout=layout)
 
     def thing_in(self, array: Array, x_px: float, y_px: float) -> int | None:
         """Return what an array shows at a point."""
@@ -74,8 +80,7 @@ class Patch:
         """Return what lay at a point at a time, when the frame for `frame_s` was on the display."""
         if self._scatters:
             return self.thing_in(self.array(layout, t_s).at(frame_s), x_px, y_px)
-        settings = self._settings
-        cell = Grid(settings.rows, settings.columns, settings.cell_px, ()).cell_at(x_px, y_px)
+        cell = self._empty_grid.cell_at(x_px, y_px)
         cells = self._cells_of_things[layout]
         thing = cells.index(cell) if cell in cells else None
         return thing if thing is not None and self.collected_s.get(thing, t_s) >= t_s else None

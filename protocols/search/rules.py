@@ -72,19 +72,25 @@ class SearchRules(TrialRules):
         yield from present(stage, self._screens.scene())
         end_s = tidy_s(self.onset_s + self.time_limit_s) if self.time_limit_s < math.inf else math.inf
         change_s = self._next_change_s()
+        self._wake_at(min(end_s, change_s))
         while self._answer is None:
-            stage.deadline_s = None if min(end_s, change_s) == math.inf else min(end_s, change_s)
             event = yield
-            if type(event) is not Tick:
+            if type(event) is Key:
+                self._take_key(event)
+            elif type(event) is not Tick:
                 if self._take_gaze(event):
                     end_s = tidy_s(event.t_s + self.search.linger_s)
-                self._take_key(event)
+                    self._wake_at(min(end_s, change_s))
             elif change_s < end_s:
                 self._come_or_go()
                 change_s = self._next_change_s()
+                self._wake_at(min(end_s, change_s))
             else:
                 break
         self._end_reason = self._end_reason or "time"
+
+    def _wake_at(self, t_s: float) -> None:
+        self.stage.deadline_s = t_s if t_s < math.inf else None
 
     def _next_change_s(self) -> float:
         """Looks keep to a timetable from the first, so that late frames do not add up."""
@@ -110,17 +116,13 @@ class SearchRules(TrialRules):
             self._tally.add(event, self._saccade_from_px)
         elif type(event) is not Shown:
             return False
-        if not self._is_in_a_gap(event.t_s):
+        # A landing may be reported late, when the scene has already gone.
+        if not self._look_onsets_s[-1] < self._gap_onset_s <= event.t_s:
             self._tally.look()
         self._end_reason = self._tally.reason_to_end()
         if self._end_reason is not None:
             self._decided_s = event.t_s
         return self._end_reason is not None
-
-    def _is_in_a_gap(self, t_s: float) -> bool:
-        """A landing may be reported late, when the scene has gone or come back."""
-        gap_s = self._gap_onset_s
-        return self._look_onsets_s[-1] < gap_s <= t_s
 
     def _take_key(self, event: Event) -> None:
         """The first answer key counts, on whichever screen since the scene's onset it was pressed."""

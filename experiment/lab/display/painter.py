@@ -6,6 +6,7 @@ changes coordinates. Discs, rings and a gaze window are computed by shaders, so 
 
 import ctypes
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -177,10 +178,14 @@ class Painter:
         gl.glColor4f(1, 1, 1, 1)
 
     def _add(self, element: Element) -> list[_Quads]:
-        self._quads[element] = [
-            _Quads(self._texture(image), _vertices(_UNIT, _UNIT * image.size + (left, top)).tobytes())
-            for image, left, top in self._renderer.patches(element)
-        ]
+        """Patches of one image, such as an outline's opposite sides, are drawn in one call."""
+        by_texture: dict[int, bytes] = defaultdict(bytes)
+        for image, left, top in self._renderer.patches(element):
+            if image.width and image.height:
+                by_texture[self._texture(image)] += _vertices(
+                    _UNIT, _UNIT * image.size + (left, top)
+                ).tobytes()
+        self._quads[element] = [_Quads(texture, vertices) for texture, vertices in by_texture.items()]
         return self._quads[element]
 
     def _draw_window(self, window: GazeWindow) -> None:
