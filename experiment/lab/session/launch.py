@@ -92,6 +92,11 @@ def run_session(
         stack.enter_context(holding_session(study.folder, folder))
         admitted = admit(study, Roster(parent), participant, fields or {}, ask, resume=resume)
         study = admitted.study
+        if admitted.earlier is not None and (began_with := admitted.earlier.header.tracker) != source:
+            raise GazeforageError(
+                f"{admitted.participant} began with the tracker {began_with}, which cannot change. "
+                f"Resume it with --tracker {began_with}."
+            )
         if not (disk := check_disk(study, folder, admitted.progress.next_trial)).ok:
             raise GazeforageError(disk.text)
         if source == "none":

@@ -102,3 +102,11 @@ def test_a_block_that_ends_early_is_resumed_with_what_it_had(make_lab, until):
     if "time_s" in until:
         assert trials.duration_s[:3].sum() == pytest.approx(1.7, abs=1 / 60)
         assert (trials.status[2], trials.end_reason[2]) == ("complete", "time")
+
+
+def test_a_session_cannot_change_its_tracker(make_lab):
+    lab = make_lab(blocks=[BLOCK, BLOCK], **QUICK)
+    lab.run(trials=1, volunteer=AllRounder())
+    with pytest.raises(GazeforageError, match="Resume it with --tracker eyelink"):
+        lab.run(resume=True, tracker="none")
+    assert len(list((lab.folder / "data" / "p01").glob("journal-*"))) == 1
