@@ -46,8 +46,8 @@ _PARAGRAPHS = (
             "La escena puede desaparecer antes de que lo encuentre.",
         ),
         "keys": Wording(
-            "Answer with a key, as quickly and accurately as you can. {keys}.",
-            "Responda con una tecla, con la mayor rapidez y precisión que pueda. {keys}.",
+            "Answer with a key, as quickly and accurately as you can.\n{keys}.",
+            "Responda con una tecla, con la mayor rapidez y precisión que pueda.\n{keys}.",
         ),
         "presence": Wording("Say whether it was there.", "Indique si estaba."),
         "location": Wording("Click where you think the object was.", "Haga clic donde crea que estaba."),

@@ -32,11 +32,15 @@ def detection(tables: Tables, by: Sequence[str] = ()) -> pd.DataFrame:
     is_present = trials["target_present"].astype(bool)
     says_present = (trials["answer"] == PRESENT).astype(bool)
     keys = ["participant", *by]
-    outcomes = trials[keys].assign(
-        n_present=is_present,
-        n_absent=~is_present,
-        hits=says_present & is_present,
-        alarms=says_present & ~is_present,
+    outcomes = (
+        scored_trials(tables, "search")
+        .loc[trials.index, keys]
+        .assign(
+            n_present=is_present,
+            n_absent=~is_present,
+            hits=says_present & is_present,
+            alarms=says_present & ~is_present,
+        )
     )
     counts = outcomes.groupby(keys, observed=True).sum()
     n_present = counts["n_present"].where(counts["n_present"] > 0)

@@ -15,6 +15,7 @@ from gazeforage.experiment.analysis.measures.search import search_trials
 from gazeforage.experiment.analysis.measures.selection import scored_trials
 from gazeforage.experiment.analysis.plotting import COLOURS
 from gazeforage.experiment.records.columns import TABLES
+from gazeforage.experiment.records.naming import THEIR_PREFIX
 from gazeforage.experiment.records.reading import tables_of
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
@@ -121,6 +122,12 @@ def _read(runs: Runs, colour: str) -> Cohort:
             [session.design, h.kind, h.tracker, h.protocol, h.rig, h.options, h.weights, h.packages]
         )
         setups.setdefault(key, Setup(session, [])).participants.append(participant)
+    factors = [name for setup in setups.values() for name in setup.session.protocol.factors]
+    tables = replace(
+        tables,
+        trials=_with_safe_names(tables.trials, factors),
+        participants=_with_safe_names(tables.participants, factors),
+    )
     logs = [SessionLog(session) for session in itertools.islice(runs, SAMPLE_SIZE)]
     is_people = runs.folders[0].parent.resolve().name == "data"
     return Cohort(
@@ -132,6 +139,16 @@ def _read(runs: Runs, colour: str) -> Cohort:
         sessions={log.participant: log.session for log in logs},
         unused=runs.unused,
     )
+
+
+def factor_column(factor: str) -> str:
+    """Return the column of a cohort's tables that has a factor's levels. No measure has such a name."""
+    return THEIR_PREFIX + factor
+
+
+def _with_safe_names(table: pd.DataFrame, factors: Iterable[str]) -> pd.DataFrame:
+    lacking = [name for name in factors if name in table and factor_column(name) not in table]
+    return table.assign(**{factor_column(name): table[name] for name in lacking})
 
 
 def _with_layouts(logs: Iterable[SessionLog]) -> Tables:

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from gazeforage.experiment.analysis.report.cohorts import Cohort
+from gazeforage.experiment.analysis.report.cohorts import Cohort, factor_column
 from gazeforage.experiment.analysis.report.parts import Notice, Table, TableCell, number
 from gazeforage.experiment.records.changes import who_differs
-from gazeforage.experiment.records.naming import THEIR_PREFIX
 from gazeforage.protocols.design import Levels, described, factors_that_vary, groups_of
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.prose import counted
@@ -30,10 +29,6 @@ def design_parts(cohort: Cohort, of_the_tasks: Iterable[Table]) -> Iterator[Tabl
         yield _order(cohort)
 
 
-def _column(table: pd.DataFrame, factor: str) -> pd.Series:
-    return table.get(THEIR_PREFIX + factor, table[factor])
-
-
 def _block_names(cohort: Cohort) -> pd.Series:
     """Return, for each trial, what its block is: its task, any one condition, and its levels."""
     trials = cohort.tables.trials
@@ -44,7 +39,7 @@ def _block_names(cohort: Cohort) -> pd.Series:
         has_one & trials["condition"].isin(named), trials["task"].str.capitalize()
     )
     for factor in factors_that_vary(protocol, "blocks"):
-        names = names + (f", {factor} = " + _column(trials, factor)).fillna("")
+        names = names + (f", {factor} = " + trials[factor_column(factor)]).fillna("")
     if protocol.blocks[-1].visit > 1:
         names = names + ", visit " + trials["visit"].astype("string")
     return names.where(~trials["practice"], names + " (practice)")
@@ -70,7 +65,7 @@ def _verdict(cohort: Cohort, group: Levels) -> str:
     people = cohort.tables.participants
     counts = (people["status"] == "complete") & ~people["slot_freed"] & (people["design"] == session.design)
     for factor, level in group.items():
-        counts &= _column(people, factor) == level
+        counts &= people[factor_column(factor)] == level
     slots = people.loc[counts.fillna(False), "slot"]
     who = f"For {described(group)}: " if group else ""
     if plan.whole_cycle == 1:

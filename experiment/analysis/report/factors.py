@@ -8,9 +8,8 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.measures.selection import across_participants
 from gazeforage.experiment.analysis.report import charts
-from gazeforage.experiment.analysis.report.cohorts import Cohort
+from gazeforage.experiment.analysis.report.cohorts import Cohort, factor_column
 from gazeforage.experiment.analysis.report.parts import Chart, Table, number
-from gazeforage.experiment.records.naming import THEIR_PREFIX
 
 _MOST_LEVELS = 24
 _MOST_CELLS = 120
@@ -31,9 +30,7 @@ def factors_of(cohorts: Sequence[Cohort], trials: pd.DataFrame) -> list[Factor]:
     """
     protocols = [setup.session.protocol for cohort in cohorts for setup in cohort.setups]
     candidates = {
-        name: Factor(
-            name, THEIR_PREFIX + name if THEIR_PREFIX + name in trials else name, list(factor.levels)
-        )
+        name: Factor(name, factor_column(name), list(factor.levels))
         for protocol in reversed(protocols)
         for name, factor in protocol.factors.items()
     }

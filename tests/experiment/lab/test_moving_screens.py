@@ -7,9 +7,9 @@ import pytest
 from all_rounder import AllRounder
 from PIL import Image
 from recordings import scanpath
-from virtual_lab import VirtualDisplay
+from virtual_lab import VirtualDisplay, VirtualLab
 
-from gazeforage.experiment import read_tables, replay
+from gazeforage.experiment import init_study, read_tables, replay
 from gazeforage.experiment.lab.trackers.dwell import DwellWatch
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
@@ -129,3 +129,16 @@ def test_patches_follow_each_other_with_no_drift_check(make_lab):
     gaps_s = (trials.onset_s.diff() - trials.duration_s.shift())[1:]
     assert list(gaps_s) == pytest.approx([2, 2], abs=1 / 60)
     assert lab.host.calls.count("doDriftCorrect") == 1
+
+
+@pytest.mark.parametrize(
+    ("design", "reason"),
+    [("gaze-foraging", "goal"), ("moving-patches", "left"), ("preview-and-window", "found")],
+)
+def test_an_agent_can_be_watched(design, reason, tmp_path, monkeypatch):
+    lab = VirtualLab(init_study(tmp_path, design=design), monkeypatch.setattr)
+    pilot = lab.run(agent="random-target", slot=2, trials=2, volunteer=AllRounder(pace=10_000)).folder.parent
+    tables = read_tables(pilot)
+    assert list(tables.trials.end_reason) == [reason] * 2
+    assert "blank" not in list(tables.clicks.outcome)
+    assert verify(Runs(pilot).session("p01")) > 10

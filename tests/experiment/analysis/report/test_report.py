@@ -238,3 +238,27 @@ def test_the_scene_tables_conditions_get_a_chart(two_kinds_of_scene, tmp_path):
     page = Page(experiment.write_report(pilot, tmp_path / "r.html"))
     assert "cluttered" in page.charts["By condition"]
     assert "scenes of 800 × 500 px" in page.text
+
+
+def test_a_factor_may_have_the_name_of_a_column_or_a_measure(make_study, tmp_path):
+    levels = {"first": {}, "second": {}}
+    factors = {
+        "answer": {"varies": "trials", "levels": levels},
+        "n_runs": {"varies": "blocks", "levels": levels},
+    }
+    blocks = [
+        {"task": "search", "cross": "answer"},
+        {"task": "foraging", "condition": "UnValEqPre", "trials": 1, "cross": "n_runs"},
+    ]
+    search = {"answer_keys": {"y": "present", "n": "absent"}, "absent_share": 0.5}
+    pilot = experiment.simulate(
+        make_study(version=2, factors=factors, blocks=blocks, search=search), "random-target"
+    )
+    page = Page(experiment.write_report(pilot, tmp_path / "r.html"))
+    for chart in ("By answer", "Detection by answer", "By n_runs"):
+        assert "second" in page.charts[chart]
+    rates = experiment.measures.detection(experiment.read_tables(pilot), ["answer"])
+    assert rates[["answer", "hit_rate", "false_alarm_rate"]].values.tolist() == [
+        ["first", 1, 0],
+        ["second", 1, 0],
+    ]
