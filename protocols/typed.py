@@ -88,7 +88,7 @@ def as_typed(annotation: Any, given: Any) -> Any:
         return _mapping_as_typed(options, given)
     if isinstance(given, list):
         return [as_typed(_item_type(options, place), item) for place, item in enumerate(given)]
-    for keyword in options:
+    for keyword in options if given is not None else ():  # an empty value is not the word `none`
         if isinstance(keyword, str | int) and _spelling(keyword) == _spelling(given):  # `Mouse`, or "500"
             return keyword
     wants_text = all(option in (str, NoneType) or isinstance(option, str) for option in options)

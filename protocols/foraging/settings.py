@@ -99,6 +99,11 @@ class ForagingSettings(Settings):
             return {"time_limit_s": 24.0, "shuffle_period_s": None, **given}
         return given
 
+    @field_validator("learn", mode="before")
+    @classmethod
+    def _null_is_none(cls, given: Any) -> Any:
+        return "none" if given is None else given
+
     @field_validator("conditions", mode="before")
     @classmethod
     def _add_published(cls, given: Any) -> Any:

@@ -14,6 +14,7 @@ from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.clutter import generate_scenes
 from gazeforage.stimuli.cutouts import object_sources
 from gazeforage.stimuli.errors import Faults
+from gazeforage.stimuli.files import folded
 from gazeforage.stimuli.gallery import Stimuli
 from gazeforage.stimuli.masks import mask_sources
 from gazeforage.stimuli.saliency import load_saliency
@@ -90,4 +91,5 @@ def _with_columns_honoured(path: Path, scene: Scene, faults: Faults) -> Scene:
                 f'{path}, the row of {scene.name}, column "max_saccades": a whole number from 1 to '
                 f"{MAX_BUDGET} is needed, or an empty cell; found {typed[:60]}."
             )
-    return structs.replace(scene, extra=extra, max_saccades=budget, version_of=extra.get("version_of"))
+    family = folded(extra["version_of"]) if "version_of" in extra else None  # `Hall` and `hall` are one
+    return structs.replace(scene, extra=extra, max_saccades=budget, version_of=family)

@@ -198,3 +198,16 @@ def test_with_no_tracker_a_design_that_needs_gaze_is_refused_by_name(tmp_path):
     (study / "rig.yaml").write_text("version: 1\ntracker: none", encoding="utf-8")
     for command in (("check", study, "--no-devices"), ("run", study, "--participant", "p01")):
         assert "block 1 (effector = gaze) needs gaze for `select: gaze`" in refusal(*command)
+
+
+def test_a_tracker_left_empty_is_not_taken_for_none(tmp_path):
+    protocol = "version: 2\nblocks: [{task: search}]"
+    assert load_study(study_of(tmp_path, protocol, "tracker: None")).rig.tracker == "none"
+    with pytest.raises(GazeforageError, match="the word none"):
+        load_study(study_of(tmp_path, protocol, "tracker:"))
+
+
+def test_versions_of_a_scene_are_one_family_in_any_letter_case(own_scenes):
+    rows = ["image,xmin,ymin,xmax,ymax,version_of", "a.png,1,1,40,40,Hall", "b.png,1,1,40,40,hall"]
+    (own_scenes / "scenes.csv").write_text("\n".join(rows), encoding="utf-8")
+    assert list(read_tables(simulate(own_scenes, "chance", 2)).trials.groupby("participant").size()) == [1, 1]
