@@ -143,7 +143,7 @@ def test_a_poor_validation_is_shown_and_flagged_until_it_is_redone(make_lab, ter
     for reading in (
         "p01, slot 1, eyelink",
         "Trial 1 of 6 block 1, UnValEqPre",
-        "Time left 29 s in this trial, about 2 min in the session",
+        "Time left 29 s in this trial, about 1 min in the session",  # 2 × 9.3 s, and 4 × 5.8 s
         f"Score 0 in all, {score} now",
         "Validation 1.9° mean, 3.2° at worst",
         "Track loss 0%",
