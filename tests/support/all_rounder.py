@@ -6,7 +6,7 @@ from volunteer import BLINK, SPACE, Click, Look, Type, Volunteer, elements
 
 from gazeforage.stimuli.gallery import name_of
 from gazeforage.stimuli.prompts import Dwell
-from gazeforage.stimuli.screen import Picture, Text
+from gazeforage.stimuli.screen import Number, Picture, Text
 
 
 class AllRounder(Volunteer):
@@ -15,7 +15,7 @@ class AllRounder(Volunteer):
     It leaves a patch after `stay` selections.
     """
 
-    def __init__(self, *, looks_with_mouse=False, slip=None, stay=3, pace=0):
+    def __init__(self, *, looks_with_mouse=False, slip=None, stay=5, pace=0):
         super().__init__(pace=pace)
         self.trials = []  # for each stimulus that it met: what it did, under the names of our columns
         self.answers = []
@@ -63,10 +63,10 @@ class AllRounder(Volunteer):
         cell = self._rng.choice(cells)
         x, y = map(round, array.box(cell).centre)
         trial["taken"].append((name_of(array.cells[cell]), x, y))
-        before = (array.layout, self.screen.array.cells)
+        before = elements(self.screen, Number)
         yield Look(x, y) if isinstance(screen.prompt, Dwell) else Click(x, y)
         for _ in range(250):
-            if self.screen.phase != "array" or self.screen.array.cells != before[1]:
+            if self.screen.phase != "array" or elements(self.screen, Number) != before:
                 return
             yield BLINK
         self._seen += 1  # it missed, and tries another
@@ -83,6 +83,10 @@ class AllRounder(Volunteer):
                 return
         trial["key"] = screen.prompt.keys[len(self.trials) % 2]
         yield Type(trial["key"])
+
+    def _gap(self, screen):
+        if self.trials[-1]["looks"] > 1:
+            yield from self._scene(screen)
 
     def _presence(self, screen):
         self.trials[-1]["answer"] = ("absent", "present")[len(self.trials) % 2]

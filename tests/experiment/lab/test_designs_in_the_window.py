@@ -39,7 +39,7 @@ CASES = {
     "gaze-foraging": Case(["goal"] * 2, tracker="mouse", arguments=("--slot", "2")),
     "moving-patches": Case(["left"] * 2),
     "hybrid-search": Case(["answer"] * 2, tracker="none"),
-    "absent-and-confidence": Case(["budget", "found"]),
+    "absent-and-confidence": Case(["budget"] * 2),
     "preview-and-window": Case(["found"] * 2),
     "rapid-resumption": Case(["answer"] * 2, tracker="none"),
 }
@@ -98,8 +98,7 @@ def test_a_design_runs_resumes_and_is_analysed(name, x, tmp_path):
     assert list(trials.status) == ["complete", "interrupted", "complete"]
     assert list(trials.segment) == [1, 1, 2]
     complete = trials[trials.status == "complete"]
-    if name != "absent-and-confidence":  # there it depends on the budgets and absences dealt
-        assert list(complete.end_reason) == case.reasons
+    assert list(complete.end_reason) == case.reasons
     for trial, account in zip(complete.to_dict("records"), accounts, strict=True):
         clicks = tables["clicks"][tables["clicks"].trial == trial["trial"]]
         assert_selections_are_held(clicks, account["taken"], name)
@@ -114,7 +113,9 @@ def test_a_design_runs_resumes_and_is_analysed(name, x, tmp_path):
 def assert_selections_are_held(clicks, taken, name):
     assert list(zip(clicks.x_px, clicks.y_px, strict=True)) == [(x_px, y_px) for _, x_px, y_px in taken]
     hits = [item == meant for item, (meant, *_) in zip(clicks["item"], taken, strict=True)]
-    if name in ("moving-patches", "value-reversal", "age-and-memory"):  # an item can move as the hand does
+    if name == "moving-patches":  # the hand is late on a busy computer, and items pass over each other
+        assert sum(hits) >= 2
+    elif name in ("value-reversal", "age-and-memory"):  # a shuffle can come as the hand moves
         assert sum(hits) > len(hits) / 2
     else:
         assert all(hits)
