@@ -49,7 +49,8 @@ class AllRounder(Volunteer):
 
     def _array(self, screen):
         trial = self.trials[-1]
-        for _ in range(self.pace):
+        is_first_look = isinstance(screen.prompt, Dwell) and not trial["taken"]
+        for _ in range(self.pace + 20 * is_first_look):  # an item under gaze at the onset is not taken
             yield BLINK
         if self.screen.phase != "array":
             return
