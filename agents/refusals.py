@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from gazeforage.agents.base import Agent
 from gazeforage.agents.playing.player import part_for
-from gazeforage.protocols.design import described, every_block
+from gazeforage.protocols.design import every_block
 from gazeforage.protocols.prose import listed
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.catalogue import Scene
@@ -32,8 +32,7 @@ def refuse_what_cannot_be_played(
             if not agent.plays_any_settings and (unusual := part.beyond_the_published(cell.settings, scenes)):
                 reason = f"it does not know {listed(unusual, 'or')}"
             if reason is not None:
-                where = f"block {block.source + 1}" + (f" ({described(cell.levels)})" if cell.levels else "")
-                refusals.setdefault((names[task], reason), where)
+                refusals.setdefault((names[task], reason), cell.in_words)
     if refusals:
         lines = [
             f"The agent {name} cannot play {where}, because {why}." for (name, why), where in refusals.items()

@@ -40,6 +40,11 @@ class Cell:
     source: int
     """Its entry's index in `protocol.blocks`."""
 
+    @property
+    def in_words(self) -> str:
+        """Such as `block 2 (memory = four)`, for a message."""
+        return f"block {self.source + 1}" + (f" ({described(self.levels)})" if self.levels else "")
+
     def place_of(self, *key: str | int) -> Place:
         """Return where in the protocol this cell got a setting, such as `("foraging", "rows")`."""
         for place, overlay in reversed(self.layers):

@@ -149,11 +149,6 @@ def size_circle(stage: Stage, screen: Screen, at_px: Point, circle: Circle | Non
 def await_answer(stage: Stage, screen: Screen) -> Script[Response]:
     """Show `screen` until its own prompt is answered."""
     shown_s = yield from present(stage, screen)
-    return (yield from answer_to(stage, shown_s))
-
-
-def answer_to(stage: Stage, shown_s: float) -> Script[Response]:
-    """Wait, without a limit, for an answer to the screen that appeared at `shown_s`."""
     while True:
         if response := _response(stage, (yield), shown_s):
             return response

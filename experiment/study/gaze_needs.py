@@ -1,7 +1,7 @@
 """Whether a study can be run with no tracker."""
 
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import described, every_block
+from gazeforage.protocols.design import every_block
 from gazeforage.protocols.registry import task_named
 from gazeforage.stimuli.errors import Faults, GazeforageError
 
@@ -14,11 +14,10 @@ def refuse_if_gaze_is_needed(study: Study) -> None:
         task = task_named(block.entry.task)
         until = block.entry.until
         for cell in block.cells:
-            place = f"block {block.source + 1}" + (f" ({described(cell.levels)})" if cell.levels else "")
             if use := task.use_of_gaze(cell.settings, study.catalogue):
-                first_place.setdefault(use, place)
+                first_place.setdefault(use, cell.in_words)
             if until is not None and until.mean in _COLUMNS_OF_GAZE:
-                first_place.setdefault(f"`until.mean: {until.mean}`", place)
+                first_place.setdefault(f"`until.mean: {until.mean}`", cell.in_words)
     if first_place:
         lines = [
             f"The tracker is none, but {place} needs gaze for {use}." for use, place in first_place.items()

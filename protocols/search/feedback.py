@@ -7,9 +7,8 @@ from gazeforage.protocols.search.screens import SearchScreens
 from gazeforage.protocols.stage import Script, Stage
 from gazeforage.protocols.steps import hold
 from gazeforage.protocols.trial import TrialLog
+from gazeforage.stimuli.images import WHITE
 from gazeforage.stimuli.screen import Disc, Element, Ring
-
-_WHITE = (255, 255, 255)
 
 
 def give_feedback(stage: Stage, trial: SearchTrial) -> Script[None]:
@@ -29,8 +28,8 @@ def _reported(log: TrialLog) -> list[Element]:
     if located is None:
         return []
     at_px = (located.x_px, located.y_px)
-    marks: list[Element] = [Disc(*at_px, 4 * look.line_px, _WHITE), Disc(*at_px, 3 * look.line_px, look.ink)]
+    marks: list[Element] = [Disc(*at_px, 4 * look.line_px, WHITE), Disc(*at_px, 3 * look.line_px, look.ink)]
     if sized := log.first(Sized):
-        marks.append(Ring(*at_px, sized.radius_px, 3 * look.line_px, _WHITE))
+        marks.append(Ring(*at_px, sized.radius_px, 3 * look.line_px, WHITE))
         marks.append(Ring(*at_px, sized.radius_px, look.line_px, look.ink))
     return marks

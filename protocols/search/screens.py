@@ -10,10 +10,9 @@ from gazeforage.protocols.stage import Stage
 from gazeforage.stimuli.clutter import absent_key
 from gazeforage.stimuli.gallery import file_key, key_of
 from gazeforage.stimuli.geometry import Box
+from gazeforage.stimuli.images import WHITE
 from gazeforage.stimuli.prompts import Click, Keys
 from gazeforage.stimuli.screen import Area, Disc, Element, GazeWindow, Outline, Picture, Screen
-
-_WHITE = (255, 255, 255)
 
 
 class SearchScreens:
@@ -104,7 +103,7 @@ class SearchScreens:
             return None
         line_px = self._look.line_px
         outlines = (
-            Outline(target, 4 * line_px, _WHITE),
+            Outline(target, 4 * line_px, WHITE),
             Outline(target.grown(line_px), 2 * line_px, self._look.warning),
         )
         return self._stage.make_screen("solution", self._picture, *outlines, *marks)
