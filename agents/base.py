@@ -4,10 +4,10 @@ A model says where to look and click. `Player` turns that into timed input event
 other screen, so a model meets the same rules as a person.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,9 @@ from gazeforage.stimuli.geometry import Point, Size
 from gazeforage.stimuli.prompts import Circle, Click, Rating
 from gazeforage.stimuli.screen import Screen
 
+Evidence = Literal["fitted", "predicted", "assumed"]
+"""`fitted` to people's response; `predicted` with no such fit, in the direction that people show; or
+`assumed`, with no people to compare."""
 _METHODS = {"foraging": ("forage",), "search": ("search", "report")}
 
 
@@ -46,6 +49,8 @@ class View:
     """Time since the array or scene appeared."""
     settings: TrialSettings = field(default_factory=_published_settings)
     """Those of this trial. They can differ from the protocol's by group, block and trial."""
+    n_earlier_trials: int = 0
+    """How many trials of this task the participant has played before this one."""
     traits: Any = None
     """What `Agent.draw_traits` returned for this participant."""
     memory: Any = None
@@ -119,7 +124,7 @@ class Move(NamedTuple):
     """One step: wait, make a saccade to a point, perhaps click, and dwell there until the next step.
 
     In foraging, a move to the present fixation makes no saccade but takes the same time, and a shuffle
-    cancels a click that has not yet been made.
+    cancels a click that has not yet been made, unless the agent has `notices_shuffle_after_s`.
     """
 
     x_px: float
@@ -176,6 +181,13 @@ class Agent:
     """Whether it can forage only for targets that it has been shown."""
     plays_any_settings: bool = False
     """If false, it is kept from what the published tasks lack, such as moving items and absent targets."""
+    also_plays: tuple[str, ...] = ()
+    """Those of them that it plays all the same, in the words of the refusal, such as "`leave`"."""
+    responds_to: Mapping[str, Evidence] | None = None
+    """The settings that change what it does, such as `foraging.leave`, each with the evidence that people
+    change likewise. It is taken to ignore all others. None if it does not say."""
+    notices_shuffle_after_s: float | None = None
+    """If given, a shuffle ends the step in hand after this long. A click that is due sooner still lands."""
     Options: ClassVar[type[AgentOptions]] = AgentOptions
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
@@ -187,6 +199,12 @@ class Agent:
         """The device really used, for the journal."""
         self.weights: dict[str, str] = {}
         """The name and digest of each set of weights or fitted parameters, for the journal."""
+        self.origins: list[str] = []
+        """Sentences on how those were made, for the journal and the report."""
+        self.blind_spots: list[str] = []
+        """Filled in for you: what the design varies that `responds_to` does not vouch for."""
+        self.cues_of_scenes: dict[str, tuple[str, ...]] = {}
+        """For `prepare`: the key of each scene that may be shown, and of the pictures that may be its cue."""
 
     def playing(self, task: str) -> "Agent":
         """Return the agent that answers in blocks of a task: this one, unless it stands for two."""

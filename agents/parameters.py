@@ -1,6 +1,7 @@
 """The file of fitted parameters: JSON, with one section for each thing that was fitted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -12,7 +13,7 @@ from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving
 
-PARAMETERS_VERSION = 1
+PARAMETERS_VERSION = 2
 MAX_BYTES = 10_000_000
 _Section = TypeVar("_Section", bound=Struct)
 
@@ -44,7 +45,28 @@ def write_parameters(path: Path, sections: Mapping[str, Struct], *, fitted_to: s
 
 def read_parameters(path: str | Path, section: str, shape: type[_Section]) -> tuple[_Section, str]:
     """Return one section, checked against `shape`, and its digest for the journal."""
-    try:
+    sections = _read(path).sections
+    if section not in sections:
+        raise GazeforageError(
+            f"{path} has no parameters for {section}, only for {', '.join(sections) or 'nothing'}. "
+            "Run gazeforage fit on data with trials of that task, or leave out the option."
+        )
+    with _understanding(path):
+        parameters = msgspec.json.decode(sections[section], type=shape)
+    return parameters, digest_of(msgspec.json.encode(parameters))
+
+
+def sections_of(path: str | Path) -> list[str]:
+    return list(_read(path).sections)
+
+
+def origin_of(agent: str, path: str | Path) -> str:
+    """Return a sentence on whose data an agent's parameters come from."""
+    return f"The parameters of {agent} were fitted to {_read(path).fitted_to}."
+
+
+def _read(path: str | Path) -> _File:
+    with _understanding(path):
         with Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
@@ -55,15 +77,14 @@ def read_parameters(path: str | Path, section: str, shape: type[_Section]) -> tu
                 f"{path} holds parameters of version {version}, and this gazeforage reads up to version "
                 f"{PARAMETERS_VERSION}. Upgrade gazeforage."
             )
-        sections = msgspec.json.decode(content, type=_File).sections
-        if section not in sections:
-            raise GazeforageError(
-                f"{path} has no parameters for {section}, only for {', '.join(sections) or 'nothing'}. "
-                f"Run gazeforage fit on data with {section} trials, or leave out the option."
-            )
-        parameters = msgspec.json.decode(sections[section], type=shape)
+        return msgspec.json.decode(content, type=_File)
+
+
+@contextmanager
+def _understanding(path: str | Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise GazeforageError(f"{path} cannot be read: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
         raise GazeforageError(f"{path} is not a file written by gazeforage fit: {error}") from error
-    return parameters, digest_of(msgspec.json.encode(parameters))

@@ -8,6 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from gazeforage.agents.base import Agent
+from gazeforage.agents.blind_spots import blind_spots
+from gazeforage.agents.playing.search import cues_of_scenes
 from gazeforage.agents.refusals import refuse_what_cannot_be_played
 from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.schema import Protocol
@@ -17,11 +19,16 @@ from gazeforage.stimuli.gallery import Gallery
 
 GROUP = "gazeforage.agents"
 DEVICES = ("auto", "cpu", "cuda")
-_AUTO: dict[str, str] = {"foraging": "vf", "search": "nnelm"}
+TEAMS = {"auto": "vf+nnelm", "human-like": "guided+nnelm-fitted"}
+"""Names that stand for a forager and a searcher. In any other task, `chance` plays."""
+_PUBLISHED_TASKS = ("foraging", "search")
 _BUILT_IN = {
     "vf": "vf.agent:VF",
     "vf-paper": "vf.agent:PaperVF",
     "vf-fitted": "vf.fitted:FittedVF",
+    "dqn": "vf.agent:DQN",
+    "ivsn-nn": "vf.agent:IVSNNN",
+    "guided": "guided.agent:Guided",
     "nnelm": "nnelm.agent:NnELM",
     "nnelm-final": "nnelm.agent:FinalNnELM",
     "nnelm-image-only": "nnelm.agent:ImageOnlyNnELM",
@@ -57,7 +64,7 @@ def _entry_points() -> dict[str, EntryPoint]:
 
 def agent_names() -> list[str]:
     """Return every name that `--agent` takes."""
-    return ["auto", *_entry_points()]
+    return [*TEAMS, *_entry_points()]
 
 
 def agent_class(name: str) -> type[Agent]:
@@ -100,7 +107,7 @@ def load_agent(
     """
     if device not in DEVICES:
         raise GazeforageError(f"The device must be one of {', '.join(DEVICES)}; found {device}.")
-    names = _names_by_task(name, protocol)
+    names = names_by_task(name, protocol)
     classes = {each: agent_class(each) for each in names.values()}
     known = [key for kind in classes.values() for key in kind.Options.model_fields]
     for key in options or {}:
@@ -117,14 +124,24 @@ def load_agent(
         loaded[each] = kind(own, gallery, device, _options_for(kind, options or {}))
     agents = {task: loaded[each] for task, each in names.items()}
     refuse_what_cannot_be_played(protocol, scenes, agents, names)
-    return Team(agents) if len(loaded) > 1 else loaded.popitem()[1]
+    if "search" in agents:
+        agents["search"].cues_of_scenes = cues_of_scenes(protocol, scenes)
+    agent = Team(agents) if len(loaded) > 1 else loaded.popitem()[1]
+    agent.blind_spots = blind_spots(protocol, agents, names)
+    return agent
 
 
-def _names_by_task(name: str, protocol: Protocol) -> dict[str, str]:
+def names_by_task(name: str, protocol: Protocol) -> dict[str, str]:
     """The first agent that has trials to play also answers the questions."""
-    chosen = dict(_AUTO) if name == "auto" else dict(zip(_AUTO, name.split("+", 1) * 2, strict=False))
-    other = "chance" if name == "auto" else name.split("+")[0]
-    tasks = dict.fromkeys([*(task for task in _AUTO if task in protocol.tasks), *protocol.task_order])
+    given = dict(zip(_PUBLISHED_TASKS, name.split("+", 1) * 2, strict=False))
+    chosen = {
+        task: TEAMS[each].split("+")[_PUBLISHED_TASKS.index(task)] if each in TEAMS else each
+        for task, each in given.items()
+    }
+    other = "chance" if given["foraging"] in TEAMS else given["foraging"]
+    tasks = dict.fromkeys(
+        [*(task for task in _PUBLISHED_TASKS if task in protocol.tasks), *protocol.task_order]
+    )
     names = {task: chosen.get(task, other) for task in tasks if task_named(task).has_trials}
     first = next(iter(names.values()), other)
     return {task: names.get(task, first) for task in tasks}
@@ -149,6 +166,7 @@ class Team(Agent):
         self.oracle_informed = any(member.oracle_informed for member in self.members)
         self.device = "+".join(dict.fromkeys(member.device for member in self.members))
         self.weights = {name: digest for member in self.members for name, digest in member.weights.items()}
+        self.origins = [origin for member in self.members for origin in member.origins]
 
     def playing(self, task: str) -> Agent:
         return self._by_task[task]

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView
+from gazeforage.agents.base import Agent, ArrayView, Judgement, Move, Report, SceneView
+from gazeforage.agents.blind_spots import evidence
 from gazeforage.agents.nnelm.forager import Forager
 from gazeforage.agents.nnelm.ideal import chance_correct
 from gazeforage.agents.nnelm.lattice import Lattice, Map
@@ -25,10 +26,12 @@ from gazeforage.agents.nnelm.observer import (
 )
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
 from gazeforage.agents.nnelm.scene_features import SceneFeatures, SceneMaps, SightOptions, Similarity
+from gazeforage.agents.threads import one_thread
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
-from gazeforage.stimuli.gallery import Gallery, key_of, name_of
+from gazeforage.stimuli.cores import on_all_cores
+from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Box, Point
 
 FIXATION_S = 0.21
@@ -50,6 +53,8 @@ class Belief:
     posterior: Map
     looks: int = 0
     """How many fixations the posterior has taken in."""
+    own: Any = None
+    """A subclass's."""
 
 
 class NnELM(Agent):
@@ -57,6 +62,9 @@ class NnELM(Agent):
 
     oracle_informed = True
     Options = SightOptions
+    responds_to = evidence("search", predicted="condition") | evidence(
+        "foraging", assumed="condition.values condition.counts condition.n_targets condition.items"
+    )
     preset: ClassVar[Preset] = BASE
     similarity: Similarity = "dot"
     click, radius = ClickModel(), RadiusModel()
@@ -77,12 +85,21 @@ class NnELM(Agent):
         return super().refusal(task, settings)
 
     def prepare(self) -> None:
-        if "search" in self.protocol.tasks:
-            for scene in self.gallery.keys("scene"):
-                self.features.scene(scene, key_of("cue", name_of(scene)))
-        if "foraging" in self.protocol.tasks:
-            for item in self.gallery.keys("item"):
-                self.features.item(item)
+        with one_thread():
+            on_all_cores("Looking at the scenes", self._look_at_scene, list(self.cues_of_scenes))
+            if "foraging" in self.protocol.tasks:
+                on_all_cores("Looking at the pictures", self.features.item, self.gallery.keys("item"))
+
+    def _look_at_scene(self, scene: str) -> None:
+        for cue in self.cues_of_scenes[scene]:
+            self.features.scene(scene, self.picture_of(cue, scene))
+
+    def picture_of(self, cue: str, scene: str) -> str:
+        """Return the key of the picture that a cue brings to mind."""
+        return cue
+
+    def maps_of(self, view: SceneView) -> SceneMaps:
+        return self.features.scene(view.scene, view.cue)
 
     def draw_traits(self, rng: np.random.Generator) -> Any:
         return rng.standard_normal()
@@ -95,7 +112,7 @@ class NnELM(Agent):
         return [self._forager.move(view) for view in views]
 
     @torch.inference_mode()
-    def search(self, views: Sequence[SceneView]) -> list[Move]:
+    def search(self, views: Sequence[SceneView]) -> Sequence[Move | Judgement]:
         moves = {}
         for observer, group, posterior in self._look(views):
             maps = self.decision_maps(observer, posterior).cpu().numpy()
@@ -104,7 +121,7 @@ class NnELM(Agent):
                 moves[id(view)] = self.move(view, decision_map, cell)
         return [moves[id(view)] for view in views]
 
-    def move(self, view: SceneView, decision_map: Map, best: int) -> Move:
+    def move(self, view: SceneView, decision_map: Map, best: int) -> Move | Judgement:
         """Return the step that follows from a decision map and its highest cell."""
         belief: Belief = view.memory
         x_px, y_px = belief.lattice.centre(best)
@@ -117,17 +134,18 @@ class NnELM(Agent):
 
     @torch.inference_mode()
     def report(self, views: Sequence[SceneView]) -> list[Report]:
+        self.catch_up(views)
+        return [self.answer(view) for view in views]
+
+    def catch_up(self, views: Sequence[SceneView]) -> None:
+        """Take in the fixations that `search` has not seen."""
         for _ in self._look(views):
             pass
-        return [self.answer(view) for view in views]
 
     def answer(self, view: SceneView) -> Report:
         """Return the report of a view whose posterior is up to date."""
-        return self.locate(view, view.traits)
-
-    def locate(self, view: SceneView, radius_trait: float) -> Report:
         click_px, guess = self._click(view)
-        radius_px = self.radius.draw(view.rng, radius_trait, guess, view.memory.posterior)
+        radius_px = self.radius.draw(view.rng, view.traits, guess, view.memory.posterior)
         return Report(*click_px, max(radius_px, view.settings.search.radius.start_px))
 
     def _click(self, view: SceneView) -> tuple[Point, bool]:
@@ -136,7 +154,7 @@ class NnELM(Agent):
         return self.click.draw(view.rng, belief.lattice, belief.posterior, target_px, approach)
 
     def _begin(self, view: SceneView) -> Belief:
-        maps = self.features.scene(view.scene, view.cue)
+        maps = self.maps_of(view)
         target = view.truth() if self.oracle_informed else None
         return Belief(maps.lattice, maps, *self._template(maps, target), maps.log_prior, maps.log_prior)
 

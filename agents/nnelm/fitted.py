@@ -1,59 +1,51 @@
-"""nnELM with what people have: short saccades, scatter, durations, and traits of their own."""
+"""nnELM with what people have: short saccades, scatter, durations, doubts, and traits of their own."""
 
 import math
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import Meta, Struct
-from numpy.typing import NDArray
+import torch
+from scipy.special import expit
 
-from gazeforage.agents.base import Move, Report, SceneView
-from gazeforage.agents.nnelm.agent import Belief, NnELM
-from gazeforage.agents.nnelm.lattice import Map
-from gazeforage.agents.nnelm.readout import EYE_TERMS, TERMS, chances, terms
-from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, Real, Spread, draw_cell
-from gazeforage.agents.nnelm.scene_features import SightOptions
-from gazeforage.agents.parameters import FittedOptions, read_parameters
+from gazeforage.agents.base import Judgement, Move, Report, SceneView
+from gazeforage.agents.blind_spots import evidence
+from gazeforage.agents.nnelm import readout, viewing
+from gazeforage.agents.nnelm.agent import NnELM
+from gazeforage.agents.nnelm.fitted_model import (
+    FITTED_FILE,
+    KnownScenes,
+    MemoryLoad,
+    SearchParameters,
+    fixation_terms,
+    report_terms,
+    search_digest,
+    weighted,
+)
+from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
+from gazeforage.agents.nnelm.presence import Presence
+from gazeforage.agents.nnelm.readout import EYE_TERMS, GUESS_TERMS, TERMS, Flat, Steady
+from gazeforage.agents.nnelm.report import draw_cell
+from gazeforage.agents.nnelm.scene_features import SceneMaps, SightOptions
+from gazeforage.agents.parameters import FittedOptions, origin_of, read_parameters, sections_of
+from gazeforage.agents.playing.foraging import ForagingPart
+from gazeforage.agents.playing.search import WORD
+from gazeforage.protocols.prose import listed
 from gazeforage.protocols.schema import Protocol
-from gazeforage.stimuli.gallery import Gallery
+from gazeforage.protocols.search.settings import ABSENT, PRESENT
+from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.stimuli.cutouts import object_key
+from gazeforage.stimuli.gallery import Gallery, key_of, name_of
+from gazeforage.stimuli.geometry import Point
 
-FITTED_FILE = Path(__file__).with_name("fitted.json")
 _SACCADE_S, _SACCADE_S_PER_PX = 0.021, 0.0022 / 35.6
 """The main sequence, at the published study's pixels per degree."""
-_LogSeconds = Annotated[float, Meta(ge=-20, le=20)]
-
-
-class Durations(Struct, frozen=True, forbid_unknown_fields=True):
-    """Log seconds: evenly spaced quantiles within a participant, and the spread between participants."""
-
-    quantiles: Annotated[list[_LogSeconds], Meta(min_length=2)]
-    participant_sd: Annotated[float, Meta(ge=0, le=10)]
-
-    def draw(self, rng: np.random.Generator, trait: float) -> float:
-        index, part = divmod(rng.random() * (len(self.quantiles) - 1), 1)
-        low, high = self.quantiles[int(index) : int(index) + 2]
-        return math.exp(low + part * (high - low) + trait * self.participant_sd)
-
-
-class SearchParameters(Struct, frozen=True, forbid_unknown_fields=True):
-    """The `search` section of a parameter file."""
-
-    weights: dict[str, Real]
-    """Of the read-out, by term."""
-    eye_weights: dict[str, Real]
-    """Of a read-out fitted without the scene."""
-    participant_sd: dict[str, Spread]
-    """How much some of the weights differ between participants."""
-    fixation: Durations
-    location_time: Durations
-    click: ClickModel
-    radius: RadiusModel
-
-    def __post_init__(self) -> None:
-        unknown = {*self.weights, *self.participant_sd} - {*TERMS} | {*self.eye_weights} - {*EYE_TERMS}
-        if unknown:
-            raise ValueError(f"the read-out has no term {min(unknown)}")
+_KEY_S = 0.55
+_WRONG_KEYS = 0.02
+_SURE = 2.0
+"""The log odds with which it trusts a target that it has recognised."""
+_CONFIDENCE_NOISE = 0.15
 
 
 class FittedSearchOptions(SightOptions, FittedOptions):
@@ -62,51 +54,214 @@ class FittedSearchOptions(SightOptions, FittedOptions):
 
 
 class Traits(NamedTuple):
-    """A participant's read-out, and standard normal scores for the rest."""
+    """Standard normal scores."""
 
-    weights: NDArray[np.float64]
+    weights: Flat
     fixation: float
     location_time: float
     radius: float
+    quitting: float
+
+
+class Model:
+    """A set of parameters, with its weights as vectors."""
+
+    def __init__(self, fitted: SearchParameters, *, eye_movements_only: bool) -> None:
+        self.fitted = fitted
+        self.eye_weights = _vector(fitted.eye_weights, EYE_TERMS)
+        self.weights = _vector(fitted.eye_weights if eye_movements_only else fitted.weights, TERMS)
+        self.weight_sd = _vector(fitted.participant_sd, TERMS) * (self.weights != 0)
+        self.guess_weights = _vector(fitted.click.guess_weights, GUESS_TERMS)
+
+
+class Search(NamedTuple):
+    model: Model
+    scene: Steady
+    weights: Flat
+    """This participant's."""
+    presence: Presence
+    n_objects: int
 
 
 class FittedNnELM(NnELM):
     """Draws each fixation from a read-out of nnELM's maps. Only its search is fitted; it forages as nnELM."""
 
     Options = FittedSearchOptions
+    plays_any_settings = True
+    responds_to = evidence(
+        "search",
+        fitted="memory_set",
+        predicted="condition",
+        assumed="absent_share answer_keys cue window preview_s looks confidence_points",
+    ) | evidence("foraging", assumed="condition.values condition.counts condition.n_targets condition.items")
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
-        fitted, digest = read_parameters(options.parameters or FITTED_FILE, "search", SearchParameters)
+        path = options.parameters or FITTED_FILE
+        fitted, digest = read_parameters(path, "search", SearchParameters)
         super().__init__(protocol, gallery, device, options)
         self.weights["nnelm-fitted"] = digest
-        self._fitted, self.click, self.radius = fitted, fitted.click, fitted.radius
-        names, weights = (
-            (EYE_TERMS, fitted.eye_weights) if options.eye_movements_only else (TERMS, fitted.weights)
-        )
-        self._weights = np.array([weights.get(name, 0.0) for name in names])
-        self._weight_sd = np.array([fitted.participant_sd.get(name, 0.0) for name in names])
+        self.origins.append(origin_of("nnelm-fitted", path))
+        self._model = Model(fitted, eye_movements_only=options.eye_movements_only)
+        self._known = KnownScenes(fitted, {})
+        if "scenes" in sections_of(path):
+            self._known, self.weights["nnelm-fitted-scenes"] = read_parameters(path, "scenes", KnownScenes)
+        self._known_model = Model(self._known.model, eye_movements_only=options.eye_movements_only)
+        self.memory = read_parameters(FITTED_FILE, "memory", MemoryLoad)[0]
+        self._all_cues = lru_cache(maxsize=2048)(self._combine_cues)
+        self._scene = lru_cache(maxsize=2048)(self._model_and_maps)
+
+    def refusal(self, task: str, settings: TrialSettings) -> str | None:
+        if task == "foraging" and (unusual := ForagingPart.beyond_the_published(settings, ())):
+            return f"it does not know {listed(unusual, 'or')}"
+        return super().refusal(task, settings)
 
     def draw_traits(self, rng: np.random.Generator) -> Traits:
-        scores = rng.standard_normal(3).tolist()
-        return Traits(rng.normal(self._weights, self._weight_sd), *scores)
+        scores = rng.standard_normal(4).tolist()
+        return Traits(rng.standard_normal(len(TERMS), np.float32), *scores)
 
-    def move(self, view: SceneView, decision_map: Map, best: int) -> Move:
-        belief: Belief = view.memory
-        traits: Traits = view.traits
-        lattice, rng = belief.lattice, view.rng
-        maps = terms(belief.maps, view.fixations, decision_map)
-        centre_px = lattice.centre(draw_cell(chances(traits.weights, maps), rng.random()))
-        x_px, y_px = (centre_px + (rng.random(2) - 0.5) * lattice.cell_px).tolist()
-        return Move(
-            x_px,
-            y_px,
-            wait_s=self._fitted.fixation.draw(rng, traits.fixation) if belief.looks == 1 else 0.0,
-            saccade_s=_SACCADE_S + _SACCADE_S_PER_PX * math.dist(view.fixations[-1], (x_px, y_px)),
-            dwell_s=self._fitted.fixation.draw(rng, traits.fixation),
-            # A stranger is best predicted by the average participant.
-            decision_map=chances(self._weights, maps).reshape(lattice.shape) if view.wants_map else None,
+    def picture_of(self, cue: str, scene: str) -> str:
+        """A word stands for the built-in picture of that name, or else for the target's own look."""
+        if not cue.startswith(WORD):
+            return cue
+        pictures = (object_key(name_of(cue).replace(" ", "-")), key_of("cue", name_of(scene)))
+        return next((key for key in pictures if key in self.gallery), "")
+
+    def maps_of(self, view: SceneView) -> SceneMaps:
+        cues = view.cues or tuple(WORD + word for word in view.cue_words) or (view.cue,)
+        return self._all_cues(view.scene, frozenset(self.picture_of(cue, view.scene) for cue in cues))
+
+    def _combine_cues(self, scene: str, cues: frozenset[str]) -> SceneMaps:
+        """A place attracts as much as it resembles any of the objects in memory."""
+        first, *others = (self.features.scene(scene, cue) for cue in sorted(cues))
+        best = {
+            kind: _best_of([each.similarity[kind] for each in (first, *others)]) for kind in first.similarity
+        }
+        return SceneMaps(first.lattice, first.log_prior, best) if others else first
+
+    def _model_and_maps(self, maps: SceneMaps, scene: str, cues: tuple[str, ...]) -> tuple[Model, Steady]:
+        steady = readout.steady_maps(maps)
+        crowd = (
+            self._known.crowds.get(search_digest(self.gallery, scene, cues[0])) if len(cues) == 1 else None
+        )
+        return (
+            (self._model, steady) if crowd is None else (self._known_model, readout.with_crowd(steady, crowd))
+        )
+
+    def _search_of(self, view: SceneView) -> Search:
+        if view.memory.own is None:
+            cues = view.cues or (view.cue,) * bool(view.cue)
+            model, scene = self._scene(view.memory.maps, view.scene, cues)
+            n_objects = len(cues or view.cue_words)
+            target = view.truth()
+            presence = Presence(
+                view.settings.search, scene, model.fitted.click, n_objects, target and target.centre, view.rng
+            )
+            weights = model.weights + model.weight_sd * view.traits.weights
+            view.memory.own = Search(model, scene, weights, presence, n_objects)
+        search: Search = view.memory.own
+        return search
+
+    def move(self, view: SceneView, decision_map: Map, best: int) -> Move | Judgement:
+        search, settings = self._search_of(view), view.settings.search
+        if settings.answer_keys and search.presence.has_recognised(view.fixations):
+            if _is_on_target(view, view.fixations[-1]):
+                return self._judgement(view, self._fixation_s(view, view.fixations[-1]))
+            return self._saccade(view, view.truth().centre)
+        if settings.answer_keys and search.presence.gives_up(view.fixations, view.traits.quitting):
+            return self._judgement(view, self._fixation_s(view, view.fixations[-1]))
+        maps = readout.terms(search.scene, view.fixations, decision_map)
+        lattice = search.scene.lattice
+        move = self._saccade(view, _anywhere_in(lattice, self._chances(view, search.weights, maps), view.rng))
+        if view.wants_map:  # a stranger is best predicted by the average participant
+            return move._replace(
+                decision_map=self._chances(view, search.model.weights, maps).reshape(lattice.shape)
+            )
+        return move
+
+    def _chances(self, view: SceneView, weights: Flat, maps: Flat) -> Flat:
+        """As guidance weakens, the eyes fall back on their own habits."""
+        search, settings = self._search_of(view), view.settings.search
+        guided = readout.chances(readout.logits(weights, maps))
+        if search.n_objects == 1 and not view.cue_words and settings.window is None:
+            return guided
+        distance_px = CELL_PX * maps[TERMS.index("distance")]
+        share = viewing.guidance(settings, distance_px, by_a_word=bool(view.cue_words))
+        share = share * search.n_objects**-self.memory.power
+        unguided = readout.chances(readout.logits(search.model.eye_weights, maps))
+        return readout.chances(share * np.log(guided) + (1 - share) * np.log(unguided))
+
+    def _fixation_s(self, view: SceneView, next_px: Point) -> float:
+        terms = fixation_terms(view.fixations, next_px, finds=_is_on_target(view, next_px))
+        usual_s = self._search_of(view).model.fitted.fixation.draw(view.rng, view.traits.fixation, terms)
+        return viewing.fixation_s(view.settings.search, view.time_s, usual_s)
+
+    def _saccade(self, view: SceneView, to_px: Point) -> Move:
+        """A fixation's duration depends on the saccade that ends it, so it is waited out here."""
+        saccade_s = _SACCADE_S + _SACCADE_S_PER_PX * math.dist(view.fixations[-1], to_px)
+        return Move(*to_px, dwell_s=0.0, wait_s=self._fixation_s(view, to_px), saccade_s=saccade_s)
+
+    @torch.inference_mode()
+    def judge(self, views: Sequence[SceneView]) -> list[Judgement]:
+        self.catch_up(views)
+        return [self._judgement(view, 0.0) for view in views]
+
+    def _judgement(self, view: SceneView, looking_s: float) -> Judgement:
+        """It cannot know any answer but "present" and "absent", and guesses the others."""
+        presence, rng = self._search_of(view).presence, view.rng
+        has_recognised = presence.has_recognised(view.fixations)
+        log_odds = _SURE if has_recognised else presence.log_odds(view.fixations)
+        says_present = has_recognised != (rng.random() < _WRONG_KEYS)
+        answer = PRESENT if says_present else ABSENT
+        confidence = abs(2 * float(expit(log_odds)) - 1) + _CONFIDENCE_NOISE * rng.standard_normal()
+        key_s = _KEY_S * math.exp(0.2 * (view.traits.location_time + rng.standard_normal()))
+        return Judgement(
+            answer if answer in view.answers else None, min(1.0, max(0.0, confidence)), looking_s + key_s
         )
 
     def answer(self, view: SceneView) -> Report:
-        time_s = self._fitted.location_time.draw(view.rng, view.traits.location_time)
-        return self.locate(view, view.traits.radius)._replace(location_time_s=time_s)
+        search, rng = self._search_of(view), view.rng
+        fitted, lattice, posterior = search.model.fitted, search.scene.lattice, view.memory.posterior
+        found = any(_is_on_target(view, at_px) for at_px in view.fixations[1:])
+        is_a_guess = not search.presence.has_recognised(view.fixations)
+        if not is_a_guess:
+            click_px = fitted.click.aim(rng, lattice, view.truth().centre, was_found=found)
+        elif fitted.click.guess_weights:
+            maps = readout.guess_terms(search.scene, view.fixations, posterior)
+            click_px = _anywhere_in(
+                lattice, readout.chances(readout.logits(search.model.guess_weights, maps)), rng
+            )
+        else:
+            click_px = fitted.click.guess(rng, lattice, posterior)
+        terms = report_terms(
+            found=found,
+            n_saccades=len(view.fixations) - 1,
+            n_earlier_trials=view.n_earlier_trials,
+            ease=search.scene.ease,
+        )
+        shift = weighted(fitted.radius.slopes, terms)
+        radius_px = fitted.radius.draw(rng, view.traits.radius, is_a_guess, posterior, shift)
+        time_s = fitted.location_time.draw(rng, view.traits.location_time, terms)
+        return Report(*click_px, max(radius_px, view.settings.search.radius.start_px), time_s)
+
+
+def _best_of(similarities: Sequence[Map]) -> Map:
+    """Each map runs from -0.5 to 0.5. In standard scores, a true match stands out more than a chance one."""
+    best: Map = np.max([(each - each.mean()) / (each.std() or 1) for each in similarities], 0)
+    return np.asarray((best - best.min()) / (np.ptp(best) or 1) - 0.5)
+
+
+def _vector(weights: dict[str, float], names: Sequence[str]) -> Flat:
+    return np.array([weights.get(name, 0.0) for name in names], np.float32)
+
+
+def _is_on_target(view: SceneView, at_px: Point) -> bool:
+    target = view.truth()
+    return target is not None and bool(target.contains(*at_px, view.settings.search.target_margin_px))
+
+
+def _anywhere_in(lattice: Lattice, chances: Flat, rng: np.random.Generator) -> Point:
+    """Return a point in a cell that is drawn by its chance."""
+    which, across, down = rng.random(3).tolist()
+    x_px, y_px = lattice.centre(draw_cell(chances, which))
+    width_px, height_px = lattice.cell_px
+    return x_px + (across - 0.5) * width_px, y_px + (down - 0.5) * height_px

@@ -31,24 +31,44 @@ class ClickModel(Struct, frozen=True, forbid_unknown_fields=True):
     blur_px: Spread = 48.0
     middle_sd: tuple[Spread, Spread] = (228 / 1024, 63 / 768)
     """As shares of the scene's width and height."""
+    guess_weights: dict[str, Real] = {}
+    """If given, guesses are drawn from a read-out with these weights, in place of that mixture."""
+    ease_slope: Real = 0.0
+    """Of the log odds of having seen it, on the scene's ease for other people."""
+    rough_share_unfound: Share | None = None
+    """In place of `rough_share`, if gaze never reached the target."""
 
     def draw(
         self, rng: np.random.Generator, lattice: Lattice, posterior: Map, target_px: Point, approach: float
     ) -> tuple[Point, bool]:
         """Return a click on the scene, and whether it is a guess."""
+        if rng.random() > (1 + math.tanh((self.seen_intercept + self.seen_slope * approach) / 2)) / 2:
+            return self.guess(rng, lattice, posterior), True
+        return self.aim(rng, lattice, target_px, was_found=True), False
+
+    def aim(self, rng: np.random.Generator, lattice: Lattice, target_px: Point, *, was_found: bool) -> Point:
+        is_usual = was_found or self.rough_share_unfound is None
+        sd_px = self.seen_sd_px[
+            rng.random() < (self.rough_share if is_usual else self.rough_share_unfound or 0)
+        ]
+        return _scattered(rng, lattice, target_px, (sd_px, sd_px))
+
+    def guess(self, rng: np.random.Generator, lattice: Lattice, posterior: Map) -> Point:
         width, height = lattice.size_px
-        unseen, kind, first, second = rng.random(4).tolist()
-        guess = unseen > (1 + math.tanh((self.seen_intercept + self.seen_slope * approach) / 2)) / 2
-        if not guess:
-            (x_px, y_px), sd_px = target_px, (self.seen_sd_px[kind < self.rough_share],) * 2
-        elif kind < self.guess_shares[0]:
+        kind, first, second = rng.random(3).tolist()
+        if kind < self.guess_shares[0]:
             (x_px, y_px), sd_px = lattice.centre(draw_cell(posterior, first)), (self.blur_px,) * 2
         elif kind < sum(self.guess_shares):
             x_px, y_px, sd_px = width / 2, height / 2, (self.middle_sd[0] * width, self.middle_sd[1] * height)
         else:
             x_px, y_px, sd_px = first * width, second * height, (0.0, 0.0)
-        x_px, y_px = rng.normal(x_px, sd_px[0]), rng.normal(y_px, sd_px[1])
-        return (min(max(x_px, 0), width - 1), min(max(y_px, 0), height - 1)), guess
+        return _scattered(rng, lattice, (x_px, y_px), sd_px)
+
+
+def _scattered(rng: np.random.Generator, lattice: Lattice, at_px: Point, sd_px: tuple[float, float]) -> Point:
+    width, height = lattice.size_px
+    x_px, y_px = rng.normal(at_px[0], sd_px[0]), rng.normal(at_px[1], sd_px[1])
+    return min(max(x_px, 0), width - 1), min(max(y_px, 0), height - 1)
 
 
 class RadiusModel(Struct, frozen=True, forbid_unknown_fields=True):
@@ -60,10 +80,14 @@ class RadiusModel(Struct, frozen=True, forbid_unknown_fields=True):
     """For each bit of `relative_entropy_bits`."""
     participant_sd: Spread = 0.62
     trial_sd: Spread = 0.77
+    slopes: dict[str, Real] = {}
+    """On the `report_terms` of the search."""
 
-    def draw(self, rng: np.random.Generator, trait: float, guess: bool, posterior: Map) -> float:
+    def draw(
+        self, rng: np.random.Generator, trait: float, guess: bool, posterior: Map, shift: float = 0.0
+    ) -> float:
         """Return a radius in pixels. `trait` is the participant's standard normal score."""
-        mean = self.intercept + self.participant_sd * trait + self.guess_slope * guess
+        mean = self.intercept + self.participant_sd * trait + self.guess_slope * guess + shift
         mean += self.entropy_slope * relative_entropy_bits(posterior)
         return math.exp(min(rng.normal(mean, self.trial_sd), 20))
 

@@ -1,8 +1,10 @@
 """What nnELM takes from pixels: a prior and similarity maps for a scene, and a vector for a picture."""
 
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import torch
@@ -14,14 +16,15 @@ from torch.nn import functional
 from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map, lattice_of
 from gazeforage.agents.nnelm.prior import DISTILLED_FILE, DistilledPrior, log_prior, position_terms
 from gazeforage.agents.parameters import read_parameters
-from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
-from gazeforage.agents.vision.cache import Arrays, cached
+from gazeforage.agents.vision.backbone import Backbone
+from gazeforage.agents.vision.backbone_file import BackboneOptions
+from gazeforage.stimuli.cache import Arrays, cached
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery, key_of, name_of
 
 Similarity = Literal["dot", "cosine", "correlation"]
-_METHOD = 2
+_METHOD = 3
 _ITEM_PX = 64
 _MAX_KERNEL_CELLS = 15
 
@@ -51,7 +54,8 @@ class SceneFeatures:
         self._backbone = Backbone(options, device)
         self.weights = {self._backbone.name: self._backbone.digest}
         self.scene = lru_cache(maxsize=2048)(self._scene)
-        """The maps of a scene, given its key and its cue's."""
+        """The maps of a scene, given its key and its cue's. With an empty cue, nothing matches."""
+        self._latest = threading.local()
         self.item = lru_cache(maxsize=4096)(self._item)
         """A pool picture's features, as a unit vector."""
         if any(self._distils(scene) for scene in gallery.keys("scene")):
@@ -73,31 +77,38 @@ class SceneFeatures:
         return Backbone(BackboneOptions(), self._backbone.device)
 
     def _key(self, *pictures: str) -> list[object]:
-        backbone = self._backbone
-        return [
-            _METHOD,
-            backbone.name,
-            backbone.digest,
-            backbone.device,
-            *map(self._gallery.digest, pictures),
-        ]
+        return [_METHOD, *self._backbone.cache_key, *map(self._gallery.digest, pictures)]
+
+    def _cached(self, kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arrays:
+        return cached(kind, key, build, self._backbone.device.type)
+
+    def _seen(self, scene: str) -> tuple[Lattice, dict[int, Tensor]]:
+        """Each thread keeps its last scene's features, since that scene's other cues come next."""
+        if getattr(self._latest, "scene", None) != scene:
+            image = self._gallery.image(scene)
+            lattice = lattice_of(image.size)
+            self._latest.seen = lattice, scene_features(self._backbone, image, lattice)
+            self._latest.scene = scene
+        seen: tuple[Lattice, dict[int, Tensor]] = self._latest.seen
+        return seen
 
     def _scene(self, scene: str, cue: str) -> SceneMaps:
         distils, saliency_key = self._distils(scene), key_of("saliency", name_of(scene))
 
         def build() -> Arrays:
-            image = self._gallery.image(scene)
-            lattice = lattice_of(image.size)
-            features = scene_features(self._backbone, image, lattice)
-            maps = _similarities(self._backbone, features, self._gallery.image(cue), lattice)
+            lattice, features = self._seen(scene)
+            if cue:
+                maps = _similarities(self._backbone, features, _on_grey(self._gallery.image(cue)), lattice)
+            else:
+                maps = {kind: np.zeros(lattice.shape) for kind in get_args(Similarity)}
             if distils:
                 if self._prior_backbone is not self._backbone:
-                    features = scene_features(self._prior_backbone, image, lattice)
+                    features = scene_features(self._prior_backbone, self._gallery.image(scene), lattice)
                 maps["saliency"] = self._distilled.saliency(cell_features(features))
-            return {**maps, "size_px": np.array(image.size)}
+            return {**maps, "size_px": np.array(lattice.size_px)}
 
-        key = [*self._key(scene, cue), distils and self.weights["distilled-prior"]]
-        maps = dict(cached("nnelm-scenes", key, build))
+        key = [*self._key(*filter(None, (scene, cue))), distils and self.weights["distilled-prior"]]
+        maps = dict(self._cached("nnelm-scenes", key, build))
         lattice = lattice_of(tuple(maps.pop("size_px").tolist()))
         if distils:
             saliency = maps.pop("saliency")
@@ -128,16 +139,20 @@ class SceneFeatures:
     def _item(self, key: str) -> NDArray[np.float64]:
         def build() -> Arrays:
             picture = self._gallery.image(key).resize((_ITEM_PX, _ITEM_PX), Image.Resampling.LANCZOS)
-            vector = self._backbone.features([picture], [32])[32].mean((0, 2, 3))
+            vector = self._backbone.loaded().features([picture], [32])[32].mean((0, 2, 3))
             return {"vector": functional.normalize(vector.double(), dim=0).cpu().numpy()}
 
-        return cached("nnelm-items", self._key(key), build)["vector"]
+        return self._cached("nnelm-items", self._key(key), build)["vector"]
 
 
 def scene_features(backbone: Backbone, image: Image.Image, lattice: Lattice) -> dict[int, Tensor]:
     """Return features at strides 16 and 32, from one pass over the scene at 32 px a cell."""
     size = (lattice.columns * CELL_PX, lattice.rows * CELL_PX)
-    return backbone.features([image.resize(size, Image.Resampling.LANCZOS)], [16, 32])
+    return backbone.quick_features([image.resize(size, Image.Resampling.LANCZOS)], [16, 32])
+
+
+def _on_grey(cue: Image.Image) -> Image.Image:
+    return Image.alpha_composite(Image.new("RGBA", cue.size, "grey"), cue) if cue.mode == "RGBA" else cue
 
 
 def cell_features(features: dict[int, Tensor]) -> NDArray[np.float64]:
@@ -152,7 +167,7 @@ def _similarities(
         min(max(round(side * CELL_PX / cell_px), CELL_PX), cells * CELL_PX)
         for side, cell_px, cells in zip(cue_image.size, lattice.cell_px, lattice.shape[::-1], strict=True)
     )
-    cue = backbone.features([cue_image.resize((width, height), Image.Resampling.LANCZOS)], [16, 32])
+    cue = backbone.quick_features([cue_image.resize((width, height), Image.Resampling.LANCZOS)], [16, 32])
     # The middle of the cue, with odd sides, slides over the scene.
     kernel = cue[16]
     for axis in (2, 3):

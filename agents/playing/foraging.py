@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gazeforage.agents.base import Agent, ArrayView, Leave, Move
-from gazeforage.agents.playing.body import PICK_S, Action
+from gazeforage.agents.playing.body import PICK_S, Action, to_ms
 from gazeforage.agents.playing.part import Part, elements_of
 from gazeforage.protocols.design import BlockDesign, Cell
 from gazeforage.protocols.events import Dwelt, Press, Saccade
@@ -17,6 +17,8 @@ from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import remembered_key
 from gazeforage.stimuli.screen import Number, Picture, Screen
+
+NAMED_TARGETS = "named `targets`"
 
 
 class ForagingPart(Part):
@@ -33,7 +35,7 @@ class ForagingPart(Part):
         unusual = {
             "items that move (`speed_px_s`)": foraging.speed_px_s,
             "items that do not fill the cells of a grid": not (foraging.fills_cells or foraging.speed_px_s),
-            "named `targets`": foraging.played.targets,
+            NAMED_TARGETS: foraging.played.targets,
             "`select: gaze`": foraging.select == "gaze",
             "`leave`": foraging.leave,
             "`max_clicks: null`": foraging.max_clicks is None,
@@ -56,9 +58,9 @@ class ForagingPart(Part):
                 return "with `learn: none` it is never shown the targets"
         return None
 
-    def goes_on(self, before: Screen, screen: Screen) -> bool:
+    def goes_on(self, before: Screen, screen: Screen, t_s: float) -> bool:
         if before.phase == screen.phase == "array":
-            self._read_array(screen)
+            self._read_array(screen, t_s)
             return True
         return False
 
@@ -99,7 +101,7 @@ class ForagingPart(Part):
         )
         if self.agent.oracle_informed:
             self.view.truth = self._truth
-        self._read_array(screen)
+        self._read_array(screen, t_s)
         self.ask(self.agent.forage, self._move, t_s)
 
     def _truth(self) -> list[int]:
@@ -107,16 +109,23 @@ class ForagingPart(Part):
         index_of = {key: known.index(key) if key in known else len(known) for key in self.session.truth()}
         return [index_of.get(key, -1) for key in self.view.grid.cells]
 
-    def _read_array(self, screen: Screen) -> None:
+    def _read_array(self, screen: Screen, t_s: float) -> None:
         view = self.view
         self._array = _array_of(screen)
-        if self._array.layout != view.grid.layout:  # a shuffle cancels a click that has not been made
-            self.body.actions = deque(
-                each for each in self.body.actions if not isinstance(each, Press | Dwelt)
-            )
+        if self._array.layout != view.grid.layout:
+            self._notice_shuffle(t_s)
         view.grid = self._array
         numbers = [number.value for number in elements_of(screen, Number)]
         view.score, view.clicks_left, *_ = (*numbers, view.settings.foraging.most_clicks)
+
+    def _notice_shuffle(self, t_s: float) -> None:
+        body = self.body
+        self._aimed_at = None
+        if self.agent.notices_shuffle_after_s is None:  # the step goes on, without its click
+            body.actions = deque(each for each in body.actions if not isinstance(each, Press | Dwelt))
+        elif body.step_s < math.inf:
+            body.step_s = min(body.step_s, to_ms(t_s + self.agent.notices_shuffle_after_s))
+            body.actions = deque(each for each in body.actions if each.t_s <= body.step_s)
 
     def view_now(self) -> Any:
         if self.question == self.agent.forage:

@@ -39,6 +39,7 @@ class Part:
         self.onset_s = 0.0
         self._screen: Screen | None = None
         self._n_answers = 0
+        self._n_trials = 0
 
     @staticmethod
     def refusal(agent: Agent, cell: Cell, protocol: Protocol, blocks: Sequence[BlockDesign]) -> str | None:
@@ -57,14 +58,14 @@ class Part:
     def see(self, screen: Screen, t_s: float) -> None:
         before = self._screen
         self._screen = screen
-        if before is not None and self.goes_on(before, screen):
+        if before is not None and self.goes_on(before, screen, t_s):
             return
         self.body.stop()
         if not screen.timed:
             self.body.gaze_px = None
         self.respond(screen, t_s)
 
-    def goes_on(self, before: Screen, screen: Screen) -> bool:
+    def goes_on(self, before: Screen, screen: Screen, t_s: float) -> bool:
         """Return whether a screen only shows the effect of what is under way."""
         return isinstance(screen.prompt, Circle) and isinstance(before.prompt, Circle)
 
@@ -109,6 +110,7 @@ class Part:
     def start_looking(self, t_s: float) -> dict[str, Any]:
         """Note that a trial's stimulus has appeared, and return what every view of one holds."""
         self.onset_s = t_s
+        self._n_trials += 1
         self.body.fixations = [
             self.body.gaze_px or (self.session.size_px[0] / 2, self.session.size_px[1] / 2)
         ]
@@ -116,6 +118,7 @@ class Part:
             "rng": self.body.rng(Stream.AGENT, self.session.trial_number),
             "fixations": self.body.fixations,
             "settings": self.session.settings,
+            "n_earlier_trials": self._n_trials - 1,
             "traits": self.traits,
         }
 

@@ -6,16 +6,20 @@ from collections.abc import Sequence
 from gazeforage.agents.base import Judgement, Move, Report, SceneView
 from gazeforage.agents.playing.body import REACT_S
 from gazeforage.agents.playing.part import Part, elements_of
+from gazeforage.protocols.design import cells_of_task
+from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.search.checks import scenes_for
 from gazeforage.protocols.search.cues import cues_of
-from gazeforage.protocols.search.settings import ABSENT, PRESENT
+from gazeforage.protocols.search.settings import ABSENT, PRESENT, SearchSettings
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Scene
+from gazeforage.stimuli.clutter import absent_key
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.gallery import remembered_key
+from gazeforage.stimuli.gallery import key_of, remembered_key
 from gazeforage.stimuli.prompts import Circle, Rating
 from gazeforage.stimuli.screen import GazeWindow, Picture, Screen, Text
 
+WORD = "word/"
 _SEARCHING = ("scene", "gap")
 _JUDGING = ("answer", "presence", "confidence")
 
@@ -44,11 +48,11 @@ class SearchPart(Part):
         }
         return [name for name, is_used in unusual.items() if is_used]
 
-    def goes_on(self, before: Screen, screen: Screen) -> bool:
+    def goes_on(self, before: Screen, screen: Screen, t_s: float) -> bool:
         if before.phase in _SEARCHING and screen.phase in _SEARCHING:
             self.view.visible = screen.phase == "scene"
             return True
-        return super().goes_on(before, screen)
+        return super().goes_on(before, screen, t_s)
 
     def respond(self, screen: Screen, t_s: float) -> None:
         if screen.phase == "cue":
@@ -71,7 +75,7 @@ class SearchPart(Part):
         (shown,) = screen.elements
         scene = elements_of(screen, Picture)[0].key if type(shown) is not GazeWindow else shown.picture.key
         cues = tuple(picture.key for picture in elements_of(self._cue, Picture))
-        if search.absent_share or search.memory_set:  # their keys would tell what is in the scene
+        if _hides_keys(search):
             scene = remembered_key(scene)
             cues = tuple(map(remembered_key, cues))
         answers = tuple(dict.fromkeys((search.answer_keys or {}).values()))
@@ -124,3 +128,20 @@ class SearchPart(Part):
         if judgement.answer not in (None, *answers):
             raise GazeforageError(f"The agent answered {judgement.answer}, which is not one of {answers}.")
         return judgement.answer or answers[self.view.rng.integers(len(answers))]
+
+
+def _hides_keys(search: SearchSettings) -> bool:
+    """Return whether the keys of a scene and its cues would tell what is in it."""
+    return bool(search.absent_share or search.memory_set)
+
+
+def cues_of_scenes(protocol: Protocol, scenes: Sequence[Scene]) -> dict[str, tuple[str, ...]]:
+    """Return `Agent.cues_of_scenes`. A word has the key `word/` and its text."""
+    found: dict[str, dict[str, None]] = {}
+    for search in {id(c.settings): c.settings.search for c in cells_of_task(protocol, "search")}.values():
+        known_as = remembered_key if _hides_keys(search) else str
+        for scene in scenes_for(search, scenes):
+            cues = [f"{WORD}{c.name}" if c.key is None else known_as(c.key) for c in cues_of(search, scene)]
+            for key in (key_of("scene", scene.name), *[absent_key(scene.name)] * bool(search.absent_share)):
+                found.setdefault(known_as(key), {}).update(dict.fromkeys(cues))
+    return {scene: tuple(cues) for scene, cues in found.items()}

@@ -9,15 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gazeforage.agents.registry import load_agent
-from gazeforage.agents.vf.calibration import ROUNDS, Array, Moments, calibrate, timing_moments
+from gazeforage.agents.vf.calibration import ROUNDS, Moments, calibrate, timing_moments
+from gazeforage.agents.vf.deck import Array
 from gazeforage.agents.vf.fitted import FittedVF, ForagingParameters
 from gazeforage.agents.vf.human_limits import HumanLimits
-from gazeforage.agents.vf.limits import MAX_TARGETS
+from gazeforage.agents.vf.limits import slots_for
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
-from gazeforage.experiment.progress import progress_bar
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.design import cells_of_task
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.progress import progress_bar
 
 MIN_CLICKS = 100
 MIN_PEOPLE_FOR_SPREAD = 3
@@ -58,7 +60,11 @@ def _agent(study: Study, device: str, options: Mapping[str, Any]) -> FittedVF:
         raise GazeforageError(
             f"{study.folder} has no foraging block, and fitting needs its rules and pictures."
         )
-    if len(study.catalogue.items) < (needed := MAX_TARGETS + study.protocol.foraging.distractor_types):
+    most_targets = max(
+        cell.settings.foraging.played.n_targets for cell in cells_of_task(study.protocol, "foraging")
+    )
+    needed = slots_for(most_targets) + study.protocol.foraging.distractor_types
+    if len(study.catalogue.items) < needed:
         raise GazeforageError(f"Fitting needs {needed} pictures; the study has {len(study.catalogue.items)}.")
     own = {key: value for key, value in options.items() if key in FittedVF.Options.model_fields}
     agent = load_agent(

@@ -1,28 +1,30 @@
 """Fit the location click and the uncertainty circle by maximum likelihood."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, logsumexp, ndtr, softmax
+from scipy.special import expit, log_softmax, logsumexp, ndtr
 
+from gazeforage.agents.nnelm.readout import GUESS_TERMS, chances, guess_terms, logits
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach, relative_entropy_bits
-from gazeforage.experiment.analysis.following import Followed
+from gazeforage.experiment.fitting.choices import fit_weights, sampled
+from gazeforage.experiment.fitting.searches import Search, cell_of
 from gazeforage.protocols.search.settings import Radius
 
 Array = NDArray[np.float64]
-_TRAITS = np.linspace(-4, 4, 81)
+_RADIUS_TERMS = ("found", "log_saccades", "ease")
+_TRAITS = np.linspace(-3.5, 3.5, 57)
 """The standard scores over which a participant's own radius is integrated out."""
 
 
-def fit_reports(
-    searches: Sequence[Followed], reports: pd.DataFrame, circle: Radius
-) -> tuple[ClickModel, RadiusModel]:
-    """Fit both models. `reports` has the trial's row for each search that nnELM has followed."""
-    click, chance_guess = _fit_clicks(searches, reports[["response_x_px", "response_y_px"]].to_numpy(float))
-    return click, _fit_radii(searches, reports["radius_px"].to_numpy(float), chance_guess, circle)
+def fit_reports(searches: Sequence[Search], circle: Radius) -> tuple[ClickModel, RadiusModel]:
+    """Fit both models to searches that have a click and a radius."""
+    click, chance_guess = _fit_clicks(searches, *_fit_guesses(searches))
+    return click, _fit_radii(searches, chance_guess, circle)
 
 
 def _normal(offset: Array, sd: float | Array) -> Array:
@@ -45,71 +47,90 @@ def _most_likely(log_likelihood: Callable[[Array], float], start: Sequence[float
     return np.asarray(found.x)
 
 
-def _fit_clicks(searches: Sequence[Followed], clicks_px: Array) -> tuple[ClickModel, Array]:
+def _fit_guesses(searches: Sequence[Search]) -> tuple[dict[str, float], Array]:
+    """Return a read-out fitted to the wrong clicks, and the density that it gives each click, per px²."""
+    rng = np.random.default_rng(0)
+    cells = [cell_of(search.scene.lattice, search.click_px or (0, 0)) for search in searches]
+    wrong = []
+    for search, cell in zip(searches, cells, strict=True):
+        if not search.is_right:
+            terms = guess_terms(search.scene, search.path, search.posterior)
+            wrong.append(sampled(search.person, terms, cell, chances(search.scene.log_prior), rng))
+    weights = np.zeros(len(GUESS_TERMS))
+    if wrong:
+        weights = fit_weights(wrong, weights)[0]
+    densities = [
+        chances(logits(weights.astype(np.float32), guess_terms(s.scene, s.path, s.posterior)))[cell]
+        / np.prod(s.scene.lattice.cell_px)
+        for s, cell in zip(searches, cells, strict=True)
+    ]
+    return dict(zip(GUESS_TERMS, weights.round(4).tolist(), strict=True)), np.array(densities)
+
+
+def _fit_clicks(
+    searches: Sequence[Search], guess_weights: dict[str, float], guess_density: Array
+) -> tuple[ClickModel, Array]:
     """Return the model, and each click's chance of being a guess."""
     default = ClickModel()
-    views = [search.view for search in searches]
-    sizes_px = np.array([view.size_px for view in views], dtype=float)
-    errors_px = clicks_px - [view.truth().centre for view in views]
-    approach = np.array([log_approach(view.fixations, view.truth().centre) for view in views])
-    from_posterior = np.empty(len(views))
-    for n, view in enumerate(views):
-        centres = zip(view.memory.lattice.centres(), clicks_px[n], strict=True)
-        across, down = (_normal(each - at, default.blur_px) for each, at in centres)
-        from_posterior[n] = down @ view.memory.posterior @ across
+    errors_px = np.array([np.subtract(search.click_px or 0, search.target.centre) for search in searches])
+    approach = np.array([log_approach(search.path, search.target.centre) for search in searches])
+    ease = np.array([search.scene.ease for search in searches])
+    found = np.array([search.found for search in searches])
 
     def model(free: Array) -> ClickModel:
-        careful_px, rough_px, middle_x, middle_y = np.exp(free[2:6]).tolist()
-        posterior_share, middle_share, _ = softmax([*free[7:], 0]).tolist()
+        careful_px, rough_px = np.exp(free[3:5]).tolist()
         return ClickModel(
             seen_intercept=float(free[0]),
             seen_slope=float(free[1]),
+            ease_slope=float(free[2]),
             seen_sd_px=(careful_px, min(rough_px, 1000)),
-            rough_share=float(expit(free[6])),
-            guess_shares=(posterior_share, middle_share),
-            middle_sd=(middle_x, middle_y),
+            rough_share=float(expit(free[5])),
+            rough_share_unfound=float(expit(free[5] + free[6])),
+            guess_weights=guess_weights,
         )
 
     def densities(click: ClickModel) -> tuple[Array, Array]:
-        seen = expit(click.seen_intercept + click.seen_slope * approach)
+        seen = expit(click.seen_intercept + click.seen_slope * approach + click.ease_slope * ease)
         careful, rough = (_normal(errors_px, sd_px).prod(1) for sd_px in click.seen_sd_px)
-        middle = _normal(clicks_px - sizes_px / 2, sizes_px * click.middle_sd).prod(1)
-        guess = click.guess_shares[0] * from_posterior + click.guess_shares[1] * middle
-        guess += (1 - sum(click.guess_shares)) / sizes_px.prod(1)
-        return seen * (careful + click.rough_share * (rough - careful)), (1 - seen) * guess
+        rough_share = np.where(found, click.rough_share, click.rough_share_unfound or 0)
+        return seen * (careful + rough_share * (rough - careful)), (1 - seen) * guess_density
 
-    start = [default.seen_intercept, default.seen_slope, *np.log([10, 30, *default.middle_sd]), -1, 3, 2.5]
+    start = [default.seen_intercept, default.seen_slope, 0, *np.log([10, 30]), -1, 0]
     click = model(_most_likely(lambda free: np.log(np.add(*densities(model(free)))).sum(), start))
     seen, guess = densities(click)
     return click, guess / (seen + guess)
 
 
-def _fit_radii(
-    searches: Sequence[Followed], radii_px: Array, chance_guess: Array, circle: Radius
-) -> RadiusModel:
+def _fit_radii(searches: Sequence[Search], chance_guess: Array, circle: Radius) -> RadiusModel:
     """A radius that was not made larger is censored: the model's own was at most that."""
     default = RadiusModel()
-    entropy_bits = np.array([relative_entropy_bits(search.view.memory.posterior) for search in searches])
+    radii_px = np.array([search.row.radius_px for search in searches], dtype=float)
+    terms = pd.DataFrame([search.report_terms for search in searches], dtype=float)[list(_RADIUS_TERMS)]
+    entropy_bits = np.array([relative_entropy_bits(search.posterior) for search in searches])
     floor_px = circle.start_px + circle.step_px / 2
     logs, censored = np.log(radii_px.clip(min=floor_px)), radii_px < floor_px
-    people, person = np.unique([search.participant for search in searches], return_inverse=True)
+    people, person = np.unique([search.person for search in searches], return_inverse=True)
+    whose = (person == np.arange(len(people))[:, None]).astype(float)
 
     def model(free: Array) -> RadiusModel:
-        return RadiusModel(*free[:3].tolist(), *np.exp(free[3:]).tolist())
+        intercept, guess_slope, entropy_slope, *rest = free.tolist()
+        slopes = dict(zip(_RADIUS_TERMS, rest[2:], strict=True))
+        return RadiusModel(
+            intercept, guess_slope, entropy_slope, math.exp(rest[0]), math.exp(rest[1]), slopes
+        )
 
     def log_likelihood(free: Array) -> float:
         radius = model(free)
-        offsets = (logs - radius.intercept - radius.entropy_slope * entropy_bits)[:, None]
-        offsets = offsets - radius.participant_sd * _TRAITS
+        expected = radius.intercept + radius.entropy_slope * entropy_bits + terms.to_numpy() @ free[5:]
+        offsets = (logs - expected)[:, None] - radius.participant_sd * _TRAITS
         density = np.full(offsets.shape, 1e-300)
         for shift, chance in ((0, 1 - chance_guess), (radius.guess_slope, chance_guess)):
             density[censored] += chance[censored, None] * ndtr((offsets[censored] - shift) / radius.trial_sd)
             density[~censored] += chance[~censored, None] * _normal(
                 offsets[~censored] - shift, radius.trial_sd
             )
-        by_person = np.zeros((len(people), len(_TRAITS)))
-        np.add.at(by_person, person, np.log(density))
-        return float(np.sum(logsumexp(by_person + log_softmax(-(_TRAITS**2) / 2), axis=1)))
+        return float(np.sum(logsumexp(whose @ np.log(density) + log_softmax(-(_TRAITS**2) / 2), axis=1)))
 
     slopes = [default.intercept, default.guess_slope, default.entropy_slope]
-    return model(_most_likely(log_likelihood, [*slopes, *np.log([default.participant_sd, default.trial_sd])]))
+    spreads = np.log([default.participant_sd, default.trial_sd])
+    return model(_most_likely(log_likelihood, [*slopes, *spreads, *[0] * len(_RADIUS_TERMS)]))

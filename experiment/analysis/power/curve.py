@@ -11,7 +11,7 @@ from scipy import stats
 
 from gazeforage.experiment.analysis.plotting import COLOURS, chart_style
 from gazeforage.experiment.analysis.power.population import Population
-from gazeforage.experiment.progress import progress_bar
+from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
 from gazeforage.stimuli.saving import saving
 
 WANTED = 0.8
@@ -19,7 +19,7 @@ _MOST_FAILED = 0.1
 
 
 def rejection_rates(
-    population: Population,
+    population: Population | TrialPopulation,
     sizes: Sequence[int],
     *,
     effect: float,
@@ -28,19 +28,17 @@ def rejection_rates(
     cohorts: int,
     seed: int,
 ) -> pd.DataFrame:
-    """Return a `PowerCurve.table`. A cohort depends on nothing but the seed, its size and its number."""
+    """Return a `PowerCurve.table`. One size's cohorts do not depend on the other sizes."""
     rows = []
-    with progress_bar("Fitting", cohorts * sum(sizes)) as advance:
-        for n in sizes:
-            p_values = np.empty(cohorts)
-            for number in range(cohorts):
-                rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(n, number)))
-                p_values[number] = population.p_value(population.draw(n, effect, spread, rng))
-                advance(n)
-            rejected = int((p_values < alpha).sum())
-            low, high = stats.binomtest(rejected, cohorts).proportion_ci(method="wilson")
-            rows.append((n, rejected / cohorts, low, high, int(np.isnan(p_values).sum())))
-    return pd.DataFrame(rows, columns=["participants", "power", "low", "high", "failed"])
+    for n in sizes:
+        p_values = population.p_values(n, cohorts, effect, spread, seed)
+        rejected = int((p_values < alpha).sum())
+        low, high = stats.binomtest(rejected, cohorts).proportion_ci(method="wilson")
+        rows.append((n, rejected / cohorts, low, high, int(np.isnan(p_values).sum())))
+    table = pd.DataFrame(rows, columns=["participants", "power", "low", "high", "failed"])
+    if population.n_groups > 1:
+        table["per_group"] = table["participants"] // population.n_groups
+    return table
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,7 @@ class PowerCurve:
     """`table` has `participants`, `power`, its 95 % interval `low` to `high`, and the fits that `failed`.
 
     The interval comes from the count of cohorts, and takes the pilot as true. A failed fit rejects nothing.
+    With groups, `participants` counts them all, and `per_group` those in the smallest.
     """
 
     table: pd.DataFrame
@@ -60,10 +59,19 @@ class PowerCurve:
     pilot_spread: float
     alpha: float
     cohorts: int
+    is_odds_ratio: bool = False
+    """Whether `effect` and `pilot_effect` are odds ratios, and not differences."""
+    warnings: tuple[str, ...] = ()
+    """What the design varies that the pilot's agent ignores, or responds to only by assumption."""
+
+    def _in_words(self, effect: float, spread: float) -> str:
+        return (
+            f"odds ratio {effect:.3g}" if self.is_odds_ratio else f"effect {effect:.3g}, spread {spread:.3g}"
+        )
 
     def __str__(self) -> str:
         enough = self.table.loc[self.table["power"][::-1].cummin()[::-1] >= WANTED, "participants"]
-        if not self.effect:
+        if self.effect == (1 if self.is_odds_ratio else 0):
             verdict = f"With no effect, power is the rate of false alarms, and should be near {self.alpha:g}."
         elif len(enough):
             verdict = (
@@ -79,8 +87,8 @@ class PowerCurve:
         return "\n".join(
             [
                 f"Contrast: {self.contrast}",
-                f"Pilot: {self.source}; effect {self.pilot_effect:.3g}, spread {self.pilot_spread:.3g}",
-                f"Assumed: effect {self.effect:.3g}, spread {self.spread:.3g}",
+                f"Pilot: {self.source}; {self._in_words(self.pilot_effect, self.pilot_spread)}",
+                f"Assumed: {self._in_words(self.effect, self.spread)}",
                 f"Test: {self.formula}, two-sided at {self.alpha:g}, on {self.cohorts} cohorts of each size",
                 "",
                 self.table.to_string(index=False, float_format="{:.3f}".format),
@@ -103,7 +111,7 @@ class PowerCurve:
             ax.locator_params(axis="x", integer=True)
             figure.suptitle(self.contrast, wrap=True)
             ax.set_title(
-                f"Effect {self.effect:.3g}, spread {self.spread:.3g}, alpha {self.alpha:g}; {self.source}",
+                f"With {self._in_words(self.effect, self.spread)}, alpha {self.alpha:g}; {self.source}",
                 fontsize="small",
                 wrap=True,
             )

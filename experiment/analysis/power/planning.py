@@ -1,5 +1,6 @@
 """From a study to its power curve."""
 
+import logging
 import math
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -7,20 +8,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
+from gazeforage.agents.guided.agent import GuidedOptions
+from gazeforage.agents.guided.habits import SECTION
+from gazeforage.agents.parameters import sections_of
 from gazeforage.experiment.analysis.power.contrasts import Contrast, contrast_of
 from gazeforage.experiment.analysis.power.curve import PowerCurve, rejection_rates
-from gazeforage.experiment.analysis.power.population import MIN_POOL, Population
+from gazeforage.experiment.analysis.power.population import MIN_POOL, OddsPopulation, Population
+from gazeforage.experiment.analysis.power.quantities import MEASURES
+from gazeforage.experiment.analysis.power.trial_model import TrialPopulation, compares_kinds_of_scene
 from gazeforage.experiment.records.reading import read_tables
+from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.simulation.pilot import simulate
 from gazeforage.experiment.study.loading import Study, load_study
-from gazeforage.protocols.design import factors_that_vary
+from gazeforage.protocols.design import groups_of
 from gazeforage.stimuli.errors import GazeforageError
 
 SIZES = (6, 10, 15, 20, 30, 40)
-_FITTED = {"foraging": "vf-fitted", "search": "nnelm-fitted"}
-_OUTCOMES = ("found", "trial_class", "end_reason")
+_OUTCOMES = ("found", "trial_class", "end_reason", "answer", "correct", "confidence", "attempt")
 """Factors whose levels depend on who plays."""
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -45,47 +50,95 @@ def power(
     device: str = "auto",
     options: Mapping[str, Any] | None = None,
     jobs: int | None = None,
+    interaction: tuple[str, str | int, str | int] | None = None,
+    odds_ratio: float | None = None,
 ) -> PowerCurve:
-    """Return how often a mixed model detects a within-participant contrast, at each sample size.
+    """Return how often a contrast is detected, at each sample size.
 
-    `agent` (by default the fitted one) plays the study `pool` times, unless `pilot` names sessions to use.
-    Cohorts are drawn from those participants. `contrast` is two levels of the trials' column `by`: by default
-    `condition` in foraging and `max_saccades` in search. `effect` is the second minus the first, and
-    `spread` its SD between people, in the measure's units; both default to the pilot's. `out` gets a chart.
-    With `trial_level` the model is fitted to trials, crossed with scenes, and not to participants' means.
+    Parameters
+    ----------
+    study
+        A study's folder.
+    measure
+        Such as `norm_score`, `switch_rate`, `found` or `answer_time_s`.
+    contrast, by
+        Two levels of the trials' column `by`, which may vary within or between participants. By default it
+        is `condition` in foraging and `max_saccades` in search.
+    interaction
+        A second column and two of its levels. The effect is then the difference between two differences.
+    effect, spread
+        The second level minus the first, and its SD between people, in the measure's units. By default, the
+        pilot's.
+    odds_ratio
+        In place of those, for `found` or `correct`.
+    sizes
+        Numbers of participants, over all groups.
+    alpha, cohorts, seed
+        The level of the two-sided test, the cohorts that are drawn at each size, and the seed of the draws.
+    trial_level
+        Fit a mixed model to trials, crossed with scenes, and do not test participants' means.
+    agent, pool, device, options, jobs
+        Who plays the pilot, by default `human-like`, and how many times; the rest as for `simulate`.
+    pilot
+        Sessions to draw cohorts from, in place of playing any.
+    out
+        A `.png`, `.svg` or `.pdf` file for the chart.
+
+    Raises
+    ------
+    GazeforageError
+        If a name or level is unknown, the effect is impossible, or the measure hardly varies in the pilot.
     """
-    compared = contrast_of(measure, contrast, by)
-    sizes = SIZES if sizes is None else sizes
-    _check(sizes, effect, spread, alpha, cohorts, pool, seed)
+    compared = contrast_of(measure, contrast, by, interaction)
+    _check(SIZES if sizes is None else sizes, effect, spread, alpha, cohorts, pool, seed)
+    _check_kind_of_effect(compared, effect, spread, odds_ratio, trial_level=trial_level)
     if out is not None and Path(out).suffix.lower() not in _PICTURES:
         raise GazeforageError(f"The chart's name must end in one of {', '.join(_PICTURES)}; found {out}.")
     study = load_study(study)
-    if compared.by in factors_that_vary(study.protocol, "participants"):
-        raise GazeforageError(
-            f"{compared.by} varies between participants, and `power` covers contrasts within them only."
-        )
     if pilot is None:
-        agent = agent or _FITTED[compared.task]
-        if compared.by not in _OUTCOMES:
-            _played(study, compared, "chance", 1)  # so that a misspelt level costs no simulation
-        needed = _blocks_for(compared, study)
-        trials = _played(needed, compared, agent, pool, seed=seed, device=device, options=options, jobs=jobs)
+        agent = agent or _most_like_people(compared.task, options or {})
+        with tempfile.TemporaryDirectory(prefix="gazeforage-power-") as folder:
+            _try_the_names(study, compared, Path(folder, "trial run"))
+            n = max(pool, MIN_POOL * len(groups_of(study.protocol)))
+            played = simulate(
+                _blocks_for(compared, study),
+                agent,
+                n,
+                seed=seed,
+                out=Path(folder, "pilot"),
+                device=device,
+                options=options,
+                jobs=jobs,
+            )
+            trials, warnings = compared.trials(read_tables(played)), _blind_spots(played)
     elif agent or options:
         raise GazeforageError("Give an agent to simulate or a pilot to draw from, not both.")
     else:
         tables = read_tables(pilot)
         trials, agent = compared.trials(tables), " and ".join(tables.participants["kind"].dropna().unique())
-    population = Population(trials, trial_level=trial_level)
-    effect = population.effect if effect is None else effect
+        warnings = _blind_spots(Path(pilot))
+        for warning in warnings:
+            logging.getLogger(__name__).warning(warning)
+    population: Population | TrialPopulation
+    if trial_level or compares_kinds_of_scene(trials):
+        population = TrialPopulation(trials)
+    else:
+        population = Population(trials) if odds_ratio is None else OddsPopulation(trials)
+    if odds_ratio is not None and not isinstance(population, OddsPopulation):
+        raise GazeforageError(
+            "Kinds of scene are compared by a model of trials, which takes --effect and no odds."
+        )
+    if effect is not None:
+        _refuse_an_impossible_effect(compared, effect, population.cell_means[-1] - population.effect)
+    effect = next(each for each in (effect, odds_ratio, population.effect) if each is not None)
+    sizes = sorted({size * population.n_groups for size in SIZES} if sizes is None else set(sizes))
+    if sizes[0] < 3 * population.n_groups:
+        raise GazeforageError(
+            f"A size counts all {population.n_groups} groups, and each needs 3; found {sizes[0]}."
+        )
     curve = PowerCurve(
         table=rejection_rates(
-            population,
-            sorted(set(sizes)),
-            effect=effect,
-            spread=spread,
-            alpha=alpha,
-            cohorts=cohorts,
-            seed=seed,
+            population, sizes, effect=effect, spread=spread, alpha=alpha, cohorts=cohorts, seed=seed
         ),
         contrast=str(compared),
         source=f"{population.size} participants ({agent})",
@@ -96,6 +149,8 @@ def power(
         pilot_spread=population.spread,
         alpha=alpha,
         cohorts=cohorts,
+        is_odds_ratio=odds_ratio is not None,
+        warnings=warnings,
     )
     if out is not None:
         curve.draw(Path(out))
@@ -125,17 +180,76 @@ def _check(
             raise GazeforageError(f"{name} must be from {low:g} to {high:g}; found {given}.")
 
 
+def _check_kind_of_effect(
+    compared: Contrast,
+    effect: float | None,
+    spread: float | None,
+    odds_ratio: float | None,
+    *,
+    trial_level: bool,
+) -> None:
+    measure = MEASURES[compared.measure]
+    if odds_ratio is not None:
+        if not measure.is_yes_or_no:
+            raise GazeforageError(
+                f"An odds ratio is for found or correct. For {compared.measure}, give --effect."
+            )
+        if effect is not None or spread is not None or trial_level:
+            raise GazeforageError("An odds ratio goes with none of --effect, --spread and --trial-level.")
+        if not 1e-3 <= odds_ratio <= 1e3:
+            raise GazeforageError(
+                f"An odds ratio must be from 0.001 to 1000, and 1 is no effect; found {odds_ratio}."
+            )
+    if effect is not None and abs(effect) > len(compared.factors) * (measure.high - measure.low):
+        raise GazeforageError(
+            f"An effect of {effect:g} is impossible: {compared.measure} runs from {measure.low:g} to "
+            f"{measure.high:g}. For 5 points in a hundred, write 0.05."
+        )
+
+
+def _refuse_an_impossible_effect(compared: Contrast, effect: float, with_no_effect: float) -> None:
+    """`with_no_effect` is the mean that the last cell would then have."""
+    measure = MEASURES[compared.measure]
+    if effect and not measure.low <= with_no_effect + effect <= measure.high:
+        limit = (
+            f"over {measure.high:g}" if with_no_effect + effect > measure.high else f"under {measure.low:g}"
+        )
+        raise GazeforageError(
+            f"An effect of {effect:g} is impossible: it would take {compared.measure} from the pilot's "
+            f"{with_no_effect:.3g} to {with_no_effect + effect:.3g}, and that cannot be {limit}."
+        )
+
+
+def _most_like_people(task: str, options: Mapping[str, Any]) -> str:
+    """Return `human-like`, unless the options or their fit are for `vf-fitted` alone."""
+    if task == "foraging":
+        has_its_options = options.keys() <= GuidedOptions.model_fields.keys()
+        if not has_its_options or (
+            "parameters" in options and SECTION not in sections_of(options["parameters"])
+        ):
+            return "vf-fitted"
+    return "human-like"
+
+
+def _try_the_names(study: Study, compared: Contrast, folder: Path) -> None:
+    """Let `chance` play once in each group, so that a misspelt level costs no simulation."""
+    if not any(factor.by in _OUTCOMES for factor in compared.factors):
+        pilot = Pilot(study, folder, "chance", 0, "cpu", {})
+        list(play_in_lockstep(pilot, pilot.load_agent(), range(1, len(groups_of(study.protocol)) + 1)))
+        compared.trials(read_tables(folder))
+
+
+def _blind_spots(runs: Path) -> tuple[str, ...]:
+    return next((session.header.blind_spots for session in Runs(runs)), ())
+
+
 def _blocks_for(compared: Contrast, study: Study) -> Study:
     """Return the study without the blocks that the contrast does not read, unless it is about their order."""
-    if compared.by in ("block", "trial"):
+    levels_of = dict(compared.factors)
+    if levels_of.keys() & {"block", "trial", "visit"}:
         return study
     blocks = [block for block in study.protocol.blocks if block.task == compared.task]
     stand_alone = all(block.condition and not (block.cross or block.set) for block in blocks)
-    if compared.task == "foraging" and compared.by == "condition" and stand_alone:
-        blocks = [block for block in blocks if block.condition in compared.levels]
+    if compared.task == "foraging" and "condition" in levels_of and stand_alone:
+        blocks = [block for block in blocks if block.condition in levels_of["condition"]]
     return replace(study, protocol=study.protocol.model_copy(update={"blocks": tuple(blocks)}))
-
-
-def _played(study: Study, compared: Contrast, agent: str, n: int, **settings: Any) -> pd.DataFrame:
-    with tempfile.TemporaryDirectory(prefix="gazeforage-power-") as folder:
-        return compared.trials(read_tables(simulate(study, agent, n, out=folder, **settings)))

@@ -1,152 +1,192 @@
-"""A pilot as a population to draw cohorts from, and the mixed model that each cohort is tested with."""
+"""A pilot as a population to draw cohorts from. Each participant is reduced to a mean for each cell."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
-import mixedlm
 import numpy as np
 import pandas as pd
-from mixedlm.inference.ddf import satterthwaite_df
-from mixedlm.models.checks import ModelCheckError
+from numpy.typing import NDArray
 from scipy import stats
+from scipy.special import expit, logit
 
 from gazeforage.stimuli.errors import GazeforageError
 
+Array = NDArray[np.float64]
 MIN_POOL = 10
-_CELL = ["participant", "x"]
-_NO_FIT = (ValueError, RuntimeError, ModelCheckError, np.linalg.LinAlgError)
-_REMEDY = "Choose another measure or agent, or use a larger pilot."
-_CONTROL = mixedlm.LmerControl(check_conv=False, check_singular=False, check_nlev_gtreq_5="ignore")
+REMEDY = "Choose another measure or agent, or use a larger pilot."
+CELL = ["participant", "x"]
+_WEIGHTS = {2: np.array([-1.0, 1.0]), 4: np.array([1.0, -1.0, -1.0, 1.0])}
+_NUMBERS_AT_ONCE = 10**6
+
+
+class Group(NamedTuple):
+    """The participants who meet the same `cells`. The others are participants × cells."""
+
+    cells: list[int]
+    weights: Array
+    means: Array
+    variances: Array
+    counts: NDArray[np.intp]
+
+    @property
+    def scores(self) -> Array:
+        """Each participant's own part of the contrast."""
+        return self.means @ self.weights
+
+    @property
+    def trial_variance(self) -> float:
+        """The variance of `scores` that the noise of trials alone would give."""
+        return float((self.variances / self.counts).sum(1).mean())
+
+
+def usable(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[list[int]]]:
+    """Return the trials of those who have enough, and the cells of each group. Raises if too few have."""
+    if trials.empty:
+        raise GazeforageError("No trial of the pilot has this measure. Choose one that the design records.")
+    n_cells = 4 if trials["x"].max() > 1 else 2
+    counts = trials.groupby(CELL).size().unstack().reindex(columns=range(n_cells))
+    is_between = [
+        bit
+        for bit in (1, 2)[: n_cells // 2]
+        if ((trials["x"].astype(int) & bit).groupby(trials["participant"]).nunique() == 1).all()
+    ]
+    groups: dict[int, list[int]] = {}
+    for cell in range(n_cells):
+        groups.setdefault(cell & sum(is_between), []).append(cell)
+    people = [counts.index[(counts[cells] >= 2).all(axis="columns")] for cells in groups.values()]
+    if (fewest := min(map(len, people))) < MIN_POOL:
+        raise GazeforageError(
+            f"Cohorts are drawn from at least {MIN_POOL} participants{' in each group' * bool(is_between)} "
+            f"who have two or more trials at each level; found {fewest}. Use a larger pilot, or more trials."
+        )
+    trials = trials[trials["participant"].isin([who for own in people for who in own])].reset_index(drop=True)
+    if never_varies(trials):
+        raise GazeforageError("This measure never varies between trials. Choose another, or another agent.")
+    if not np.isfinite(trials["y"]).all():
+        raise GazeforageError("This measure is infinite in some trials of the pilot. Choose another.")
+    return trials, list(groups.values())
+
+
+def never_varies(trials: pd.DataFrame) -> bool:
+    """Return whether each participant's trials at each level all give one value."""
+    return bool((trials.groupby(CELL)["y"].nunique() == 1).all())
 
 
 class Population:
     """Whole participants of a pilot, whose mean effect and its spread between people can be set.
 
-    `trials` has `participant`, `scene` (missing in foraging), the level `x` (0 or 1) and the measure `y`.
-    The model is fitted to each participant's two means, which keeps its level when the two differ in their
-    variance and number of trials. It is fitted to the trials if asked, or if the levels are kinds of scene.
+    `trials` is as `Contrast.trials` returns it. The test is a t test on participants' means, which keeps its
+    level when cells differ in their variance and number of trials.
     """
 
-    def __init__(self, trials: pd.DataFrame, *, trial_level: bool = False) -> None:
-        trials = _usable(trials)
-        trials = trials.assign(**{name: pd.factorize(trials[name])[0] for name in ("participant", "scene")})
-        self._rows = list(trials.groupby("participant").indices.values())
-        self.size = len(self._rows)
-
-        levels = trials.groupby("scene")["x"].agg(["min", "max"])
-        nested = bool((levels["min"] == levels["max"]).all())
-        self._scenes_at = [np.flatnonzero(levels["min"] == x) for x in (0, 1)] if nested else []
-        if any(len(scenes) < 3 for scenes in self._scenes_at):
-            raise GazeforageError("To compare kinds of scene, each kind needs at least 3 scenes.")
-        self._trial_level = trial_level or nested
-        self._crossed = self._trial_level and len(levels) > 1
-
-        self.effect = self._effect_in(trials)
+    def __init__(self, trials: pd.DataFrame) -> None:
+        trials, cells_of_groups = usable(trials)
+        weights = _WEIGHTS[sum(map(len, cells_of_groups))]
+        summary: Any = trials.groupby(CELL)["y"].agg(["mean", "var", "size"]).unstack()
+        self.groups = []
+        for cells in cells_of_groups:
+            own = summary[summary["size"][cells].notna().all(axis="columns")]
+            means, variances, counts = (own[name][cells].to_numpy(float) for name in ("mean", "var", "size"))
+            self.groups.append(Group(cells, weights[cells], means, variances, counts.astype(int)))
+        if all(np.ptp(group.scores) <= 1e-9 * abs(group.means).max() for group in self.groups):
+            raise GazeforageError(
+                f"The levels differ by exactly the same amount in everyone, so no test applies. {REMEDY}"
+            )
+        self.n_groups = len(self.groups)
+        self.size = sum(len(group.means) for group in self.groups)
+        by_cell = {c: mean for g in self.groups for c, mean in zip(g.cells, g.means.mean(0), strict=True)}
+        self.cell_means = np.array([by_cell[cell] for cell in sorted(by_cell)])
+        self.effect = float(self.cell_means @ weights)
         """The pilot's own."""
-        self._null = trials.assign(y=trials["y"] - self.effect * trials["x"])
-        self._scene_effects = self._null.groupby("scene")["y"].mean().to_numpy(copy=True) * self._crossed
-        for scenes in self._scenes_at:
-            self._scene_effects[scenes] -= self._scene_effects[scenes].mean()
-
-        cells = (self._null["y"] - self._scene_effects[trials["scene"]]).groupby([trials[n] for n in _CELL])
-        own = np.diff(cells.mean().unstack().to_numpy()).ravel()
-        from_trials = float((cells.var() / cells.size()).sum()) / self.size
-        self.spread = math.sqrt(max(0.0, own.var() - from_trials))
-        """SD of the effect between the pilot's participants, beyond the noise of their trials."""
-        # Taking this from each participant's effect leaves just the variance that trials alone would give.
-        self._excess = (own - own.mean()) * (1 - math.sqrt(from_trials / (own.var() or math.inf)))
+        excess = np.mean([group.scores.var() - group.trial_variance for group in self.groups])
+        self.spread = math.sqrt(max(0.0, excess))
+        """SD of participants' parts of the contrast, beyond the noise of their trials."""
 
     @property
     def formula(self) -> str:
-        if not self._trial_level:
-            return "mean ~ level + (1 | participant)"
-        return "y ~ level + (1 | participant) + (1 | participant:level)" + " + (1 | scene)" * self._crossed
+        return "paired t on participants' means" if self.n_groups == 1 else "Welch's t on participants' means"
 
-    def draw(self, n: int, effect: float, spread: float | None, rng: np.random.Generator) -> pd.DataFrame:
-        """Return the trials of `n` participants, drawn with replacement.
+    def p_values(self, n: int, cohorts: int, effect: float, spread: float | None, seed: int) -> Array:
+        """Return the two-sided p of each cohort of `n`, or NaN where no test applies."""
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(n,)))
+        at_once = max(1, _NUMBERS_AT_ONCE // n)
+        sizes = [len(range(first, n, self.n_groups)) for first in range(self.n_groups)]
+        parts = []
+        for first in range(0, cohorts, at_once):
+            count = min(at_once, cohorts - first)
+            drawn = [
+                self._draw(g, (count, size), effect, spread, rng)
+                for g, size in zip(self.groups, sizes, strict=True)
+            ]
+            parts.append(_welch(drawn))
+        return np.concatenate(parts)
 
-        A `spread` replaces the pilot's own. If the levels are kinds of scene, scenes are drawn afresh too,
-        since the model then treats them as a sample.
-        """
-        drawn = rng.integers(self.size, size=n)
-        person = np.repeat(np.arange(n), [len(self._rows[each]) for each in drawn])
-        trials = self._null.take(np.concatenate([self._rows[each] for each in drawn]))
-        slopes = np.full(n, effect, dtype=float)
+    def _draw(
+        self,
+        group: Group,
+        shape: tuple[int, int],
+        effect: float,
+        spread: float | None,
+        rng: np.random.Generator,
+    ) -> Array:
+        """Return cohorts × participants of scores. A `spread` replaces the pilot's own."""
+        own = group.scores - group.scores.mean()
         if spread is not None or not self.spread:
-            slopes += rng.normal(0, spread or 0, n) - self._excess[drawn]
-        redrawn = self._scene_effects.copy()
-        for scenes in self._scenes_at:
-            redrawn[scenes] = rng.choice(self._scene_effects[scenes], len(scenes))
-        x, y = trials["x"].to_numpy(), trials["y"].to_numpy()
-        y = y + slopes[person] * (x - 0.5) + (redrawn - self._scene_effects)[trials["scene"]]
-        return pd.DataFrame({"participant": person, "scene": trials["scene"].to_numpy(), "x": x, "y": y})
+            own = own * math.sqrt(group.trial_variance / (own.var() or math.inf))
+        return np.asarray(rng.choice(own, shape) + rng.normal(effect / self.n_groups, spread or 0, shape))
 
-    def p_value(self, cohort: pd.DataFrame) -> float:
-        """Return the two-sided p of the effect, or NaN with no fit.
 
-        On means there are n − 1 degrees of freedom. Satterthwaite's, used on trials, would double whenever
-        participants seem not to differ, and so reject too often.
-        """
-        if _never_varies(cohort) or _all_differ_alike(cohort):
-            return math.nan
-        try:
-            fit = self._fit(cohort)
-            t = fit.beta[1] / math.sqrt(fit.vcov()[1, 1])
-            df = satterthwaite_df(fit).df[1] if self._trial_level else cohort["participant"].nunique() - 1
-            return float(2 * stats.t.sf(abs(t), df))
-        except _NO_FIT:
-            return math.nan
+class OddsPopulation(Population):
+    """For a measure that is 0 or 1. `effect` is an odds ratio, of the cells' mean rates.
 
-    def _effect_in(self, pilot: pd.DataFrame) -> float:
-        try:
-            return float(self._fit(pilot).beta[1])
-        except _NO_FIT as error:
+    To give the last cell its rate, some of its trials are turned from no to yes, or the other way.
+    """
+
+    def __init__(self, trials: pd.DataFrame) -> None:
+        super().__init__(trials)
+        if not ((self.cell_means > 0) & (self.cell_means < 1)).all():
             raise GazeforageError(
-                f"The model cannot be fitted to this pilot ({error}). "
-                f"The measure may hardly vary in it. {_REMEDY}"
-            ) from error
-
-    def _fit(self, trials: pd.DataFrame) -> Any:
-        if self._trial_level:
-            rows = trials.assign(level=trials["x"], cell=2 * trials["participant"] + trials["x"])
-        else:
-            rows = (
-                trials.groupby(_CELL)["y"]
-                .mean()
-                .rename_axis(["participant", "level"])
-                .reset_index(name="mean")
+                f"At one level, the pilot's answer is always the same, so it has no odds. {REMEDY}"
             )
-        return mixedlm.lmer(self.formula.replace("participant:level", "cell"), rows, control=_CONTROL)
+        self.effect = math.exp(logit(self.cell_means) @ _WEIGHTS[len(self.cell_means)])
+
+    @property
+    def formula(self) -> str:
+        return "t on the log odds of the mean rates, with errors from participants' own rates"
+
+    def _draw(
+        self,
+        group: Group,
+        shape: tuple[int, int],
+        effect: float,
+        spread: float | None,
+        rng: np.random.Generator,
+    ) -> Array:
+        drawn = rng.integers(len(group.means), size=shape)
+        counts = group.counts[drawn]
+        yes = np.rint(group.means[drawn] * counts).astype(int)
+        if group.cells[-1] == len(self.cell_means) - 1:
+            rate = self.cell_means[-1]
+            wanted = expit(logit(rate) + math.log(effect / self.effect))
+            if wanted > rate:
+                yes[..., -1] += rng.binomial((counts - yes)[..., -1], (wanted - rate) / (1 - rate))
+            else:
+                yes[..., -1] = rng.binomial(yes[..., -1], wanted / rate)
+        rates = yes / counts
+        n_trials = counts.sum(1, keepdims=True)
+        means = rates.mean(1, keepdims=True)
+        finite = (means * n_trials + 0.5) / (n_trials + 1)
+        # The delta method: each participant's score is the log odds, plus their own pull on it.
+        return np.asarray((logit(finite) + (rates - means) / (finite * (1 - finite))) @ group.weights)
 
 
-def _usable(trials: pd.DataFrame) -> pd.DataFrame:
-    counts = trials.groupby(_CELL).size().unstack().reindex(columns=[0, 1])
-    usable = counts.index[(counts >= 2).all(axis="columns")]
-    if len(usable) < MIN_POOL:
-        raise GazeforageError(
-            f"Cohorts are drawn from at least {MIN_POOL} participants who have two or more trials at each "
-            f"level; found {len(usable)}. Use a larger pilot, or more trials."
-        )
-    trials = trials[trials["participant"].isin(usable)].reset_index(drop=True)
-    if _never_varies(trials):
-        raise GazeforageError("This measure never varies between trials. Choose another, or another agent.")
-    if not np.isfinite(trials["y"]).all():
-        raise GazeforageError("This measure is infinite in some trials of the pilot. Choose another.")
-    if _all_differ_alike(trials):
-        raise GazeforageError(
-            f"The two levels differ by exactly the same amount in every participant, "
-            f"so no test applies. {_REMEDY}"
-        )
-    return trials
-
-
-def _never_varies(trials: pd.DataFrame) -> bool:
-    """Return whether each participant's trials at each level all give one value."""
-    return bool((trials.groupby(_CELL)["y"].nunique() == 1).all())
-
-
-def _all_differ_alike(trials: pd.DataFrame) -> bool:
-    """Return whether everyone has the same effect. A fit would then test it against rounding errors."""
-    means = trials.groupby(_CELL)["y"].mean().to_numpy().reshape(-1, 2)
-    effects = means[:, 1] - means[:, 0]
-    return bool(np.ptp(effects) <= 1e-9 * np.abs(means).max())
+def _welch(groups: list[Array]) -> Array:
+    """Test whether the groups' mean scores sum to 0. With one group, that is the paired t test."""
+    estimate = sum(scores.mean(1) for scores in groups)
+    variances = [scores.var(1, ddof=1) / scores.shape[1] for scores in groups]
+    variance = np.sum(variances, 0)
+    variance[variance <= 1e-18 * np.square(estimate)] = np.nan
+    df = variance**2 / sum(
+        each**2 / (scores.shape[1] - 1) for each, scores in zip(variances, groups, strict=True)
+    )
+    return np.asarray(2 * stats.t.sf(abs(estimate) / np.sqrt(variance), df))

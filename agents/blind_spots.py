@@ -1,0 +1,116 @@
+"""What a design varies that its agent ignores, or responds to only by assumption."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from gazeforage.agents.base import Agent, Evidence
+from gazeforage.protocols.design import Cell, cells_of_task
+from gazeforage.protocols.overlays import as_overlay
+from gazeforage.protocols.prose import listed
+from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.trial_settings import TrialSettings
+
+_BY_THE_RULES = {
+    "foraging.max_clicks",
+    "foraging.time_limit_s",
+    "foraging.goal_points",
+    "foraging.max_attempts",
+    "search.budgets",
+    "search.time_limit_s",
+    "search.stop_on_target",
+    "search.min_saccade_px",
+    "search.target_margin_px",
+    "search.reports",
+    "search.order",
+}
+"""These limit any player alike, so their effect shows with no response from the agent."""
+
+
+def evidence(task: str, *, fitted: str = "", predicted: str = "", assumed: str = "") -> dict[str, Evidence]:
+    """Return an agent's `responds_to`, given the names of a task's settings with spaces between."""
+    groups: dict[Evidence, str] = {"fitted": fitted, "predicted": predicted, "assumed": assumed}
+    return {f"{task}.{name}": kind for kind, names in groups.items() for name in names.split()}
+
+
+def blind_spots(protocol: Protocol, agents: Mapping[str, Agent], names: Mapping[str, str]) -> list[str]:
+    """Return a warning for each thing that varies, and on which a pilot cannot be trusted.
+
+    `agents` and their `names` are by task.
+    """
+    warnings = []
+    for task in protocol.task_order:
+        cells = [cell for cell in cells_of_task(protocol, task) if not protocol.blocks[cell.source].practice]
+        if task_named(task).has_trials:
+            for varies, keys in _variations(protocol, task, cells):
+                warnings += _warnings(names[task], varies, keys, agents[task].responds_to)
+    return list(dict.fromkeys(warnings))
+
+
+def _variations(protocol: Protocol, task: str, cells: Sequence[Cell]) -> Iterator[tuple[str, list[str]]]:
+    """Yield each factor, and then the blocks, with the settings in which it makes trials differ."""
+    settings = [_flat(cell.settings, task) for cell in cells]
+    explained = set()
+    for factor in dict.fromkeys(name for cell in cells for name in cell.levels):
+        alike: dict[tuple[object, ...], list[dict[str, Any]]] = {}
+        for cell, flat in zip(cells, settings, strict=True):
+            others = tuple(level for each, level in cell.levels.items() if each != factor)
+            alike.setdefault((cell.source, *others), []).append(flat)
+        keys = list(dict.fromkeys(key for group in alike.values() for key in _differing(group)))
+        explained.update(keys)
+        if keys or not _changes_another_task(protocol, factor, task):
+            yield f"The factor {factor}", keys
+        if keys and protocol.factors[factor].ask:
+            yield f"The factor {factor}", []
+    if keys := [key for key in _differing(settings) if key not in explained]:
+        yield "From block to block, the design", keys
+
+
+def _changes_another_task(protocol: Protocol, factor: str, task: str) -> bool:
+    levels = protocol.factors[factor].levels.values()
+    return any(other in level for level in levels for other in protocol.tasks if other != task)
+
+
+def _differing(settings: Sequence[Mapping[str, Any]]) -> list[str]:
+    return [key for key in (settings[0] if settings else ()) if len({repr(s.get(key)) for s in settings}) > 1]
+
+
+def _flat(settings: TrialSettings, task: str) -> dict[str, Any]:
+    """Return a trial's settings by their dotted names. A foraging condition is split into its aspects."""
+    whole = as_overlay(settings)
+    flat = {f"{part}.{key}": value for part in (task, "look") for key, value in whole.get(part, {}).items()}
+    flat["texts"] = whole.get("texts")
+    if task == "foraging":
+        del flat["foraging.conditions"], flat["foraging.condition"]
+        condition = settings.foraging.played
+        looks = [(kind.picture, kind.shape, kind.rgb) for kind in condition.kinds]
+        flat |= {
+            "foraging.condition.values": sorted({value for each in condition.values for value in each}),
+            "foraging.condition.counts": (condition.counts, condition.shares, condition.target_fraction),
+            "foraging.condition.n_targets": condition.n_targets,
+            "foraging.condition.items": condition.items,
+            "foraging.condition.pictures": looks,
+        }
+    return flat
+
+
+def _warnings(name: str, varies: str, keys: list[str], declared: Mapping[str, Evidence] | None) -> list[str]:
+    if not keys:
+        return [f"{varies} stands for something that no setting holds. {name} knows nothing of that."]
+    keys = [key for key in keys if key not in _BY_THE_RULES]
+    if declared is None:
+        cases = {f"{name} does not say whether it responds to that.": keys}
+    else:
+        cases = {
+            f"{name} ignores that, so a pilot says nothing of people's response.": [
+                key for key in keys if key not in declared
+            ],
+            f"How {name} responds to that is assumed, and was not checked against people.": [
+                key for key in keys if declared.get(key) == "assumed"
+            ],
+        }
+    return [
+        f"{varies} varies {listed([f'`{key}`' for key in some])}. {verdict}"
+        for verdict, some in cases.items()
+        if some
+    ]

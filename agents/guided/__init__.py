@@ -1,0 +1,1 @@
+"""The forager `guided`, whose attention holds a mixture of target templates."""

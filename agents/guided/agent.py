@@ -1,0 +1,241 @@
+"""`guided` as a participant. It knows where the items are, and is never told which are targets."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazeforage.agents.base import Agent, ArrayView, Leave, Move
+from gazeforage.agents.blind_spots import evidence
+from gazeforage.agents.guided import mind
+from gazeforage.agents.guided.habits import SHIPPED_FILE, Traits, read_habits, traits_of
+from gazeforage.agents.guided.leaving import Ledger
+from gazeforage.agents.guided.seeing import Eyes
+from gazeforage.agents.parameters import FittedOptions, origin_of
+from gazeforage.agents.vision.backbone_file import BackboneOptions
+from gazeforage.protocols.schema import Protocol
+from gazeforage.stimuli.arrays import Array, Grid
+from gazeforage.stimuli.gallery import Gallery
+
+_SACCADE_S = 0.04
+_SHORTEST_S = 0.002
+_DESPAIR_S = 20
+"""After so long with nothing to take, it leaves. If nothing else ends the trial, it takes any target."""
+
+
+class GuidedOptions(BackboneOptions, FittedOptions):
+    pass
+
+
+@dataclass(slots=True)
+class Person:
+    """What a participant brings from one trial to the next."""
+
+    traits: Traits
+    ledger: Ledger
+    told: tuple[object, ...] = ()
+    """The targets and values that were last shown."""
+    values: list[float] = field(default_factory=list)
+    """What it believes them to be worth now."""
+    value_power: Any = None
+    memorability: Any = None
+
+    def worth(self) -> Any:
+        return mind.shares_by_value(np.array([self.values]), self.value_power, self.memorability)
+
+
+@dataclass(slots=True)
+class Foray:
+    """One trial so far."""
+
+    display: mind.Display
+    column_of: dict[str | None, int]
+    likeness: NDArray[np.float32]
+    worth: Any
+    last: int
+    hand: complex
+    leaving_share: float
+    layout: int = -1
+    cells: Sequence[int] = ()
+    """Those that held an item as the layout appeared."""
+    pictures: Any = None
+    places: Any = None
+    untried: Any = None
+    fruitful_s: float = 0.0
+    """When it last took a target of some worth."""
+    score: int = 0
+    time_s: float = 0.0
+    aimed_at: int | None = None
+    """The item that the last step was to take."""
+    taken_for: int = 0
+
+
+class Guided(Agent):
+    Options = GuidedOptions
+    plays_any_settings = True
+    responds_to = evidence(
+        "foraging",
+        fitted="condition.values condition.counts condition.pictures shuffle_period_s leave",
+        predicted="condition.n_targets condition.items distractor_types",
+        assumed="on_distractor select select_dwell_s select_margin_px learn placement jitter_px area_px "
+        "item_px cell_px rows columns",
+    )
+
+    def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
+        super().__init__(protocol, gallery, device, options)
+        path = options.parameters or SHIPPED_FILE
+        self.habits, self.weights["guided"] = read_habits(path)
+        self.origins.append(origin_of("guided", path))
+        self.notices_shuffle_after_s = self.habits.late_click_s
+        if device == "cuda":  # only its first look at the pictures runs there, which `auto` does on the CPU
+            from gazeforage.agents.vision.devices import resolve_device
+
+            self.device = resolve_device(device).type
+        self.eyes = Eyes(protocol, gallery, self.device, options)
+        self.weights[self.eyes.backbone.name] = self.eyes.backbone.digest
+
+    def prepare(self) -> None:
+        _ = self.eyes.features
+
+    def draw_traits(self, rng: np.random.Generator) -> Person:
+        scores = rng.standard_normal((1, len(Traits._fields)))
+        return Person(traits_of(self.habits, scores), Ledger(self.habits.recent_s))
+
+    def forage(self, views: Sequence[ArrayView]) -> list[Move | Leave]:
+        return [self._next(view) for view in views]
+
+    def _next(self, view: ArrayView) -> Move | Leave:
+        foray: Foray = view.memory or self._begin(view)
+        view.memory = foray
+        self._take_stock(view, foray)
+        if view.grid.layout != foray.layout:
+            return self._recover(view, foray)
+        if self._is_time_to_leave(view, foray):
+            return Leave()
+        if not foray.untried.any():
+            foray.untried[0] = [view.grid.cells[cell] is not None for cell in foray.cells]
+        return self._step(view, foray)
+
+    def _is_time_to_leave(self, view: ArrayView, foray: Foray) -> bool:
+        leave = view.settings.foraging.leave
+        if leave is None or view.time_s < self.habits.recent_s:
+            return False
+        is_barren = not foray.untried.any() or view.time_s - foray.fruitful_s > _DESPAIR_S
+        return is_barren or view.traits.ledger.share_of_average(leave.travel_s) < foray.leaving_share
+
+    def _begin(self, view: ArrayView) -> Foray:
+        person: Person = view.traits
+        by_block, by_patch = view.rng.standard_normal(2).tolist()
+        if person.told != (view.targets, view.values):
+            person.told = (view.targets, view.values)
+            person.values = [float(value) for value in view.values]
+            person.value_power = person.traits.value_power * math.exp(
+                self.habits.value_block_spread * by_block
+            )
+            person.memorability = mind.memorability_of(
+                self.habits, np.array([view.values]), view.rng.standard_normal((1, len(view.values)))
+            )
+        if view.settings.foraging.leave:
+            person.ledger.enter_patch(hoped_rate=max(person.values))
+        pictures = tuple(sorted(key for key in set(view.grid.cells) if key))
+        return Foray(
+            mind.Display.of(view.settings.foraging),
+            {key: column for column, key in enumerate(pictures, start=len(view.targets))},
+            self.eyes.likeness(view.targets, pictures)[None],
+            person.worth(),
+            last=int(np.argmax(person.values)),
+            hand=complex(*view.fixations[-1]),
+            leaving_share=person.traits.leaving_share.item() * math.exp(self.habits.leaving_noise * by_patch),
+        )
+
+    def _take_stock(self, view: ArrayView, foray: Foray) -> None:
+        """Take in what came of the last step."""
+        person: Person = view.traits
+        points = view.score - foray.score
+        if view.settings.foraging.leave:
+            person.ledger.earn(points, view.time_s - foray.time_s)
+        foray.score, foray.time_s = view.score, view.time_s
+        item, foray.aimed_at = foray.aimed_at, None
+        if item is None or view.grid.layout != foray.layout:
+            return
+        if view.grid.cells[foray.cells[item]] is not None:  # the click missed, and may have taken a neighbour
+            foray.untried[0] &= [view.grid.cells[cell] is not None for cell in foray.cells]
+            return
+        foray.untried[0, item] = False
+        foray.last = foray.taken_for
+        if points > 0:
+            foray.fruitful_s = view.time_s
+        is_a_surprise = abs(points - person.values[foray.last]) > 0.01
+        if is_a_surprise and view.settings.foraging.learn == "none":
+            person.values[foray.last] += self.habits.value_learning * (points - person.values[foray.last])
+            foray.worth = person.worth()
+
+    def _recover(self, view: ArrayView, foray: Foray) -> Move:
+        """Take in a new layout, and rest the eyes where they are."""
+        keys = view.grid.cells
+        foray.layout = view.grid.layout
+        foray.cells = [cell for cell, key in enumerate(keys) if key]
+        foray.pictures = np.array([[foray.column_of[keys[cell]] for cell in foray.cells]])
+        foray.places = _centres(view.grid, foray.cells)
+        foray.untried = np.ones_like(foray.pictures, dtype=bool)
+        noise = view.rng.standard_normal(1)
+        pause_s = mind.pause_s(self.habits, view.traits.traits.pace, noise, is_onset=not view.time_s)
+        return _resting(view, pause_s.item())
+
+    def _step(self, view: ArrayView, foray: Foray) -> Move:
+        settings = view.settings.foraging
+        if settings.speed_px_s:
+            foray.places = _centres(view.grid, foray.cells)
+        worth = foray.worth
+        if (
+            settings.time_limit_s is None
+            and not settings.leave
+            and view.time_s - foray.fruitful_s > _DESPAIR_S
+        ):
+            worth = np.full_like(worth, 1 / len(view.targets))
+        sight = mind.Sight(
+            foray.places,
+            foray.pictures,
+            foray.untried,
+            np.array([len(foray.cells)]),
+            foray.likeness,
+            worth,
+            np.array([foray.last]),
+            np.array([complex(*view.fixations[-1])]),
+            np.array([foray.hand]),
+        )
+        step = mind.step(self.habits, foray.display, view.traits.traits, sight, view.rng)
+        only: list[Any] = [each.item() for each in step[:4]]
+        item, target, duration_s, click = only
+        if worth is foray.worth:
+            foray.worth = step.worth
+        place = foray.places[0, item].item()
+        dwell_s = max(_SHORTEST_S, duration_s - _SACCADE_S)
+        if target < 0:
+            foray.untried[0, item] = False
+            if foray.display.by_gaze:  # to look at it would be to take it, so only attention goes there
+                return _resting(view, duration_s)
+            return Move(place.real, place.imag, dwell_s, saccade_s=_SACCADE_S)
+        foray.aimed_at, foray.taken_for = item, target
+        if foray.display.by_gaze:
+            foray.hand = place
+            dwell_s = max(dwell_s, settings.select_dwell_s + _SHORTEST_S)
+            return Move(place.real, place.imag, dwell_s, saccade_s=_SACCADE_S)
+        foray.hand = click
+        return Move(place.real, place.imag, dwell_s, dwell_s, (click.real, click.imag), saccade_s=_SACCADE_S)
+
+
+def _resting(view: ArrayView, duration_s: float) -> Move:
+    return Move(*view.fixations[-1], _SHORTEST_S, wait_s=max(0.0, duration_s - _SHORTEST_S), saccade_s=0.0)
+
+
+def _centres(array: Array, cells: Sequence[int]) -> NDArray[np.complexfloating]:
+    """Return 1 × cells."""
+    if isinstance(array, Grid):
+        rows, columns = np.divmod(cells, array.columns)
+        return np.asarray((columns + 0.5 + 1j * (rows + 0.5)) * array.cell_px)[None]
+    x_px, y_px = array.corner_matrix[cells].T + array.item_px / 2
+    return np.asarray(x_px + 1j * y_px)[None]
