@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gazeforage.agents.base import Agent, ArrayView, Judgement, Leave, Move, Report, SceneView
+from gazeforage.agents.blind_spots import evidence
 from gazeforage.agents.pace import foraging_step
 from gazeforage.protocols.search.settings import ABSENT, PRESENT
 from gazeforage.protocols.trial_settings import TrialSettings
@@ -19,6 +20,7 @@ _STOPS = 0.1
 class _PlaysEverything(Agent):
     needs_targets = False
     plays_any_settings = True
+    responds_to = evidence("foraging")
 
     def refusal(self, task: str, settings: TrialSettings) -> None:
         """It plays every design of every task."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from gazeforage.agents.base import Agent
+from gazeforage.agents.playing.foraging import NAMED_TARGETS
 from gazeforage.agents.playing.player import part_for
 from gazeforage.protocols.design import every_block
 from gazeforage.protocols.prose import listed
@@ -29,7 +30,8 @@ def refuse_what_cannot_be_played(
         for cell in block.cells:
             part = part_for(task)
             reason = agent.refusal(task, cell.settings) or part.refusal(agent, cell, protocol, blocks)
-            if not agent.plays_any_settings and (unusual := part.beyond_the_published(cell.settings, scenes)):
+            unusual = [] if agent.plays_any_settings else part.beyond_the_published(cell.settings, scenes)
+            if unusual := [each for each in unusual if each not in agent.also_plays]:
                 reason = f"it does not know {listed(unusual, 'or')}"
             if reason is not None:
                 refusals.setdefault((names[task], reason), cell.in_words)
@@ -37,14 +39,15 @@ def refuse_what_cannot_be_played(
         lines = [
             f"The agent {name} cannot play {where}, because {why}." for (name, why), where in refusals.items()
         ]
-        raise CannotPlay(*lines[:_SHOWN], "The agents chance and random-target play every design.")
+        raise CannotPlay(*lines[:_SHOWN], "The agents human-like, chance and random-target play more.")
 
 
 def refuse_what_cannot_be_followed(protocol: Protocol, scenes: Sequence[Scene]) -> None:
     """Whichever the agent, it is led along recorded fixations only in trials like the published ones."""
     for block in every_block(protocol):
         for cell in block.cells:
-            if unusual := part_for(block.entry.task).beyond_the_published(cell.settings, scenes):
+            unusual = part_for(block.entry.task).beyond_the_published(cell.settings, scenes)
+            if unusual := [each for each in unusual if each != NAMED_TARGETS]:
                 raise CannotPlay(
                     f"No agent can be led along block {block.source + 1}, which has {listed(unusual)}."
                 )

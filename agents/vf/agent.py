@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from gazeforage.agents.vf.networks import PAPER_SIDE
-from gazeforage.agents.vf.observation import Decision, Observation
+from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation
 from gazeforage.agents.vf.similarity_agent import SimilarityAgent, SimilarityOptions
 from gazeforage.agents.vf.weights import SHIPPED, load_network
 from gazeforage.agents.vision.devices import resolve_device
@@ -28,21 +30,18 @@ class VF(SimilarityAgent):
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         path = Path(options.weights) if options.weights else SHIPPED / f"{self.name}.safetensors"
-        if not options.weights and not path.is_file():
-            raise GazeforageError(
-                f"No weights ship for {self.name}. Train them, best on a GPU, with: gazeforage train vf "
-                f"--recipe {self.name} --out {path.name}. Then add --option weights={path.name}."
-            )
-        self.network, recipe = load_network(path, resolve_device(device))
+        self.network, provenance = load_network(path, resolve_device(device))
+        recipe = provenance.recipe
         if recipe.agent != self.name:
             raise GazeforageError(f"{path} holds weights for the agent {recipe.agent}, not for {self.name}.")
         if "backbone" not in options.model_fields_set:
             trained = recipe.model_dump(include={"backbone", "backbone_weights"} - options.model_fields_set)
             options = options.model_copy(update=trained)
-        self.optics, self.ior_decay = recipe.stages[-1].optics, recipe.stages[-1].ior_decay
+        self.sees_as(recipe)
         self.recipe = recipe
         super().__init__(protocol, gallery, device, options)
         self.weights[self.name] = digest_of(path.read_bytes())
+        self.origins.append(provenance.in_words())
 
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
         shape = (settings.foraging.rows, settings.foraging.columns)
@@ -59,3 +58,20 @@ class PaperVF(VF):
     """The published network of 12 blocks."""
 
     name = "vf-paper"
+
+
+class DQN(VF):
+    """A Q-network on the pictures' features, with no similarity maps and no foveation."""
+
+    name = "dqn"
+
+
+class IVSNNN(VF):
+    """IVSN with a gain for each target. It goes to the best match after that, and always clicks."""
+
+    name = "ivsn-nn"
+
+    def decide(self, observation: Observation) -> Decision:
+        fixation, click = super().decide(observation)
+        best = torch.where(fixation == fixation.amax(1, keepdim=True), 0, -CERTAIN)
+        return Decision(best.log_softmax(1), click)

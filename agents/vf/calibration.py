@@ -10,11 +10,11 @@ import torch
 from numpy.typing import NDArray
 
 from gazeforage.agents.threads import one_thread
+from gazeforage.agents.vf.deck import Array, Deck, deal
 from gazeforage.agents.vf.fitted import FittedVF
 from gazeforage.agents.vf.human_limits import HumanLimits
-from gazeforage.agents.vf.limits import MAX_TARGETS
+from gazeforage.agents.vf.limits import slots_for
 from gazeforage.agents.vf.practice import Practice
-from gazeforage.agents.vf.tensor_rules import Deck, deal
 
 Floats = NDArray[np.float64]
 ROUNDS = 16
@@ -30,12 +30,6 @@ _LIMITS = {
     "recovery_s": (0.02, 2.0),
     "slip_rate": (0.001, 0.5),
 }
-
-
-class Array(NamedTuple):
-    values: Sequence[int]
-    counts: Sequence[int]
-    n_items: int
 
 
 class Moments(NamedTuple):
@@ -85,9 +79,10 @@ def calibrate(
 
     Each parameter follows the one moment that it governs most, in steps that shrink in the second half.
     """
-    kinds, n_items = [array[:2] for array in arrays], [array.n_items for array in arrays]
-    pictures = range(len(agent.table.similarity))
-    deck = deal(agent.protocol.foraging, kinds, pictures, np.random.default_rng(0), n_items=n_items)
+    rules, rng = agent.protocol.foraging, np.random.default_rng(0)
+    n_kinds = slots_for(max(len(array.values) for array in arrays)) + rules.distractor_types
+    sets = [rng.choice(len(agent.retina.keys), n_kinds, replace=False).tolist() for _ in arrays]
+    deck = deal(rules, arrays, agent.retina, sets, rng)
     generator = torch.Generator(agent.device).manual_seed(0)
     habits, tuned = start, set[str]()
     for number in range(ROUNDS):
@@ -130,7 +125,7 @@ def _corrections(people: Moments, model: Moments) -> dict[str, float]:
 def _simulate(agent: FittedVF, habits: HumanLimits, deck: Deck, generator: torch.Generator) -> Moments:
     """Play one trial each for many different foragers."""
     rules = agent.protocol.foraging
-    practice = Practice(rules, agent.table, deck, generator, batch=_TRIALS_A_ROUND, habits=habits)
+    practice = Practice(rules, agent.crowding, deck, generator, batch=_TRIALS_A_ROUND, habits=habits)
     values, traits = practice.trials.values, practice.foragers.traits.cpu().numpy()
     unequal = ((values > 0) & (values < values.amax(1, keepdim=True))).any(1).cpu().numpy()
     playing, steps = torch.ones_like(practice.trials.score, dtype=torch.bool), []
@@ -139,7 +134,7 @@ def _simulate(agent: FittedVF, habits: HumanLimits, deck: Deck, generator: torch
         gaze = practice.foragers.gaze
         result, act, trials, _ = practice.step(*agent.decide(practice.look()).sample(practice.uniform(2)))
         length, gap_s = (act.landing - gaze).norm(dim=1), trials.time_s - last_click_s
-        columns = (result.clicked, result.kind >= MAX_TARGETS, length, act.dwell_s, gap_s, trials.time_s)
+        columns = (result.clicked, result.kind >= values.shape[1], length, act.dwell_s, gap_s, trials.time_s)
         steps.append(torch.stack([column.double() for column in columns], 1)[playing])
         last_click_s = torch.where(result.clicked, trials.time_s, last_click_s)
         scores = torch.where(playing, trials.score / trials.upper_bound, scores)

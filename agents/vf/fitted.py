@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from gazeforage.agents.base import ArrayView, Move
-from gazeforage.agents.parameters import FittedOptions, read_parameters
+from gazeforage.agents.blind_spots import evidence
+from gazeforage.agents.parameters import FittedOptions, origin_of, read_parameters
 from gazeforage.agents.vf.agent import VF, VFOptions
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, HumanLimits
 from gazeforage.agents.vf.observation import Observation
@@ -49,11 +50,15 @@ def read_habits(path: str | Path) -> tuple[HumanLimits, str]:
 class FittedVF(VF):
     Options = FittedVFOptions
     name = "vf-fitted"
+    responds_to = evidence("foraging", fitted="condition.values condition.counts") | evidence(
+        "foraging", assumed="condition.pictures rows columns shuffle_period_s"
+    )
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         self.habits, digest = read_habits(options.parameters or SHIPPED_PARAMETERS)
         super().__init__(protocol, gallery, device, options)
         self.weights["vf-fitted-parameters"] = digest
+        self.origins.append(origin_of("vf-fitted", options.parameters or SHIPPED_PARAMETERS))
 
     def draw_traits(self, rng: np.random.Generator) -> Any:
         return rng.standard_normal(N_TRAITS)

@@ -86,6 +86,7 @@ class HumanLimits(Settings):
             values=(observation.values / top).sqrt() * wanted,
             prior=self.saccade_prior(observation.eccentricity),
             dazed=layout_s < self.recovery_s * self._pace(traits),
+            hurry=torch.zeros_like(observation.hurry),
         )
 
     def saccade_prior(self, eccentricity: Tensor) -> Tensor:

@@ -1,18 +1,22 @@
-"""The decision networks: a compact one that a CPU can train, and the published one."""
+"""The decision networks: a compact one that a CPU can train, the published one, and two baselines."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeforage.agents.vf.limits import MAX_TARGETS
+from gazeforage.agents.vf.limits import PUBLISHED_SLOTS
 from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation, standardised
 from gazeforage.agents.vf.recipe import Shape
+from gazeforage.agents.vision.foveation import CODE_SIZE
 
 PAPER_SIDE = 16
 """The published network has a position embedding for each cell of a square array."""
+_EVENED_IN_A_HURRY = 0.85
+_Q_TEMPERATURE = 0.01
 
 
 class TransformerBlock(nn.Module):
@@ -33,14 +37,31 @@ class TransformerBlock(nn.Module):
         return torch.add(tokens, self.mlp(self.norms[1](tokens)))
 
 
+class ConvolutionBlock(nn.Module):
+    """In a transformer block's place: each cell hears its neighbours, and other tokens hear the mean."""
+
+    def __init__(self, width: int, normalised: tuple[int, ...]) -> None:
+        super().__init__()
+        self.norms = nn.ModuleList([nn.LayerNorm(list(normalised))])
+        self.mlp = nn.Sequential(
+            nn.Conv2d(width, 2 * width, 3, padding=1), nn.GELU(), nn.Conv2d(2 * width, width, 1)
+        )
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        n_others = tokens.shape[1] - PAPER_SIDE**2
+        cells = self.norms[0](tokens)[:, n_others:].transpose(1, 2).unflatten(2, (PAPER_SIDE, PAPER_SIDE))
+        heard = self.mlp(cells).flatten(2).transpose(1, 2)
+        return tokens + torch.cat([heard.mean(1, keepdim=True).expand(-1, n_others, -1), heard], 1)
+
+
 class Network(nn.Module, ABC):
     @abstractmethod
     def heads(self, observation: Observation) -> tuple[Tensor, Tensor, Tensor]:
         """Return fixation and click logits, each batch × cells, and batch × width for the critic."""
 
-    @abstractmethod
     def value(self, summary: Tensor, budget: Tensor) -> Tensor:
         """Return the critic's estimate. `budget` is batch × 3, from `Practice.budget`."""
+        return torch.zeros_like(budget[:, 0])
 
     def forward(self, observation: Observation) -> tuple[Decision, Tensor]:
         fixation, click, summary = self.heads(observation)
@@ -53,7 +74,8 @@ class Compact(Network):
     """One encoder serves every (map, value) pair, and its outputs are summed.
 
     So the order and number of targets make no difference, and with no position embedding, neither does
-    the size of the array. Values count relative to the highest.
+    the size of the array. Values count relative to the highest. In a hurry they count for little, or it
+    would wait for a top target that is no longer there.
     """
 
     def __init__(self, shape: Shape) -> None:
@@ -71,6 +93,7 @@ class Compact(Network):
     def heads(self, observation: Observation) -> tuple[Tensor, Tensor, Tensor]:
         # The factors bring each input's spread to about 1.
         worth = (observation.values / observation.values.amax(1, keepdim=True))[..., None]
+        worth = worth ** (1 - _EVENED_IN_A_HURRY * observation.hurry[:, None, None])
         seen = 4 * observation.maps * observation.inhibition[:, None]
         far = observation.eccentricity.clamp(max=PAPER_SIDE) / 4 - 1
         pairs = torch.stack([seen, seen * worth, worth.expand_as(seen), far[:, None].expand_as(seen)], -1)
@@ -95,14 +118,22 @@ class Published(Network):
         width, cells = shape.width, PAPER_SIDE**2
         tokens = cells + 1 + click_token
         self.maps = nn.Sequential(
-            *_rectified(MAX_TARGETS, width // 8, width // 4, width // 2, width), nn.LayerNorm([cells, width])
+            *_rectified(PUBLISHED_SLOTS, width // 8, width // 4, width // 2, width),
+            nn.LayerNorm([cells, width]),
         )
-        self.values = nn.Sequential(*_rectified(MAX_TARGETS, width // 4, width), nn.LayerNorm(width))
+        self.values = None
+        if shape.value_encoder:
+            self.values = nn.Sequential(*_rectified(PUBLISHED_SLOTS, width // 4, width), nn.LayerNorm(width))
         self.embed = nn.Linear(width, width)
         self.tokens = nn.Parameter(torch.empty(tokens - cells, width))
         self.positions = nn.Parameter(torch.empty(tokens, width))
         self.blocks = nn.Sequential(
-            *(TransformerBlock(width, shape.heads, (tokens, width)) for _ in range(shape.blocks))
+            *(
+                ConvolutionBlock(width, (tokens, width))
+                if shape.mixer == "cnn"
+                else TransformerBlock(width, shape.heads, (tokens, width))
+                for _ in range(shape.blocks)
+            )
         )
         self.critic = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
         linear = [layer.weight for layer in self.modules() if isinstance(layer, nn.Linear)]
@@ -112,7 +143,11 @@ class Published(Network):
     def heads(self, observation: Observation) -> tuple[Tensor, Tensor, Tensor]:
         maps, values = observation.filled()
         cells = self.maps(standardised(maps, observation.inhibition).transpose(1, 2))
-        cells = self.embed(cells + self.values((values - 8) / 4.6)[:, None])
+        if self.values is None:
+            encoded = values.repeat(1, cells.shape[2] // PUBLISHED_SLOTS)
+        else:
+            encoded = self.values((values - 8) / 4.6)
+        cells = self.embed(cells + encoded[:, None])
         tokens = self.blocks(torch.cat([self.tokens.expand(len(cells), -1, -1), cells], 1) + self.positions)
         fixation = tokens[:, len(self.tokens) :].mean(-1)
         if len(self.tokens) == 1:
@@ -134,9 +169,53 @@ class Published(Network):
                 parameter.copy_(before[name]).requires_grad_(name.startswith("critic."))
 
 
+class Modulated(Network):
+    """IVSN-NN: IVSN, with each target's map multiplied by a gain that is learnt from the values."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.gain = nn.Sequential(*_rectified(2, shape.width), nn.Linear(shape.width, 1), nn.Softplus())
+
+    def heads(self, observation: Observation) -> tuple[Tensor, Tensor, Tensor]:
+        values = observation.values
+        shares = (values / values.amax(1, keepdim=True), values / values.sum(1, keepdim=True))
+        maps = standardised(observation.maps, observation.inhibition) * self.gain(torch.stack(shares, -1))
+        fixation = maps.masked_fill(values[..., None] == 0, -torch.inf).amax(1)
+        return fixation, torch.full_like(fixation, CERTAIN), fixation
+
+
+class QNetwork(Network):
+    """DQN. It is given features and no maps, and rates looking at and clicking on each cell."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        width = shape.width
+        self.array = nn.Linear(CODE_SIZE, CODE_SIZE)
+        self.target = nn.Linear(CODE_SIZE, CODE_SIZE)
+        self.pair = nn.Linear(CODE_SIZE + 1, width)
+        self.dense = nn.Sequential(*_rectified(width, width), nn.Linear(width, 2))
+
+    def q_values(self, observation: Observation) -> Tensor:
+        """Return batch × cells × 2: without a click, and with one."""
+        slots = observation.values.shape[1]
+        worth = (observation.values / observation.values.amax(1, keepdim=True))[..., None, None]
+        targets, cells = observation.codes[:, :slots], observation.codes[:, slots:]
+        both = (targets + self.target(targets) / 10)[:, :, None] * (cells + self.array(cells) / 10)[:, None]
+        pairs = torch.cat([both, worth.expand(-1, -1, cells.shape[1], 1)], -1)
+        q_values: Tensor = self.dense((self.pair(pairs).relu() * (worth > 0)).sum(1))
+        return q_values
+
+    def heads(self, observation: Observation) -> tuple[Tensor, Tensor, Tensor]:
+        looking, clicking = (self.q_values(observation) / _Q_TEMPERATURE).unbind(-1)
+        return looking.logaddexp(clicking), clicking - looking, looking
+
+
 def _rectified(*widths: int) -> list[nn.Module]:
     return [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU())]
 
 
 def build_network(shape: Shape, *, click_token: bool = True) -> Network:
-    return Compact(shape) if shape.kind == "compact" else Published(shape, click_token=click_token)
+    if shape.kind == "published":
+        return Published(shape, click_token=click_token)
+    kinds: dict[str, Callable[[Shape], Network]] = {"compact": Compact, "modulated": Modulated, "q": QNetwork}
+    return kinds[shape.kind](shape)

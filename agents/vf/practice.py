@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from gazeforage.agents.pace import SACCADE_S, STEP_S
+from gazeforage.agents.vf.deck import Deck
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, Act, HumanLimits
-from gazeforage.agents.vf.limits import MAX_TARGETS
-from gazeforage.agents.vf.observation import IOR_DECAY, Observation, inhibition, leave
-from gazeforage.agents.vf.tensor_rules import Deck, Result, TensorRules, Trials
-from gazeforage.agents.vision.similarity_table import SimilarityTable, eccentricities
+from gazeforage.agents.vf.observation import IOR_DECAY, Observation, hurry, inhibition, leave
+from gazeforage.agents.vf.tensor_rules import Result, TensorRules, Trials
+from gazeforage.agents.vision.crowding import Crowding, eccentricities
 from gazeforage.protocols.foraging.settings import ForagingSettings
 
 
@@ -46,20 +46,20 @@ class Practice:
     def __init__(
         self,
         rules: ForagingSettings,
-        table: SimilarityTable,
+        crowding: Crowding,
         deck: Deck,
         generator: torch.Generator,
         *,
         batch: int,
         habits: HumanLimits | None = None,
         ior_decay: float = IOR_DECAY,
+        gives_codes: bool = False,
     ) -> None:
         self.rules, self.generator, self.habits = rules, generator, habits
-        self.tensor_rules = TensorRules(rules, generator)
-        self._table, self._batch, self._ior_decay = table, batch, ior_decay
+        self.tensor_rules = TensorRules(rules, generator, deck.values.shape[1])
+        self._crowding, self._batch, self._ior_decay = crowding, batch, ior_decay
+        self._gives_codes = gives_codes
         self._deck = Deck(*(part.to(generator.device) for part in deck))
-        pictures = self._deck.pictures
-        self._similarity = table.similarity[pictures[:, :MAX_TARGETS, None], pictures[:, None]]
         self._size = torch.tensor([rules.columns, rules.rows], device=generator.device)
         self.trials, self.foragers = self._fresh()
 
@@ -89,14 +89,19 @@ class Practice:
 
     def look(self) -> Observation:
         rules, trials, foragers = self.rules, self.trials, self.foragers
-        cell, similarity = self._cell(foragers.gaze), self._similarity[foragers.array]
+        cell, similarity = self._cell(foragers.gaze), self._deck.similarity[foragers.array]
         eccentricity = eccentricities(cell, rules.rows, rules.columns)
         own = similarity.take_along_dim(trials.cells[:, None], 2)
         noise = self._normal(*own.shape[1:])
-        maps = self._table.maps(own, similarity[..., -1], eccentricity, noise, rules.columns)
+        maps = self._crowding.maps(own, eccentricity, noise, rules.columns)
         observation = Observation.plain(maps, trials.values, inhibition(foragers.trace, cell), eccentricity)
+        if self._gives_codes:
+            codes = self._deck.codes[foragers.array]
+            of_cells = codes.take_along_dim(trials.cells[..., None], 1)
+            observation = observation._replace(codes=torch.cat([codes[:, : own.shape[1]], of_cells], 1))
         if self.habits is None:
-            return observation
+            time_left_s = rules.longest_s - trials.time_s
+            return observation._replace(hurry=hurry(rules.timing, time_left_s, trials.clicks_left))
         layout_s, spare_s = (
             self.tensor_rules.layout_s(trials),
             (rules.longest_s - trials.time_s) / trials.clicks_left,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -13,19 +13,32 @@ from pydantic import Field
 from torch import Tensor
 
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView, View
+from gazeforage.agents.blind_spots import evidence
 from gazeforage.agents.pace import foraging_step
-from gazeforage.agents.vf.limits import MAX_TARGETS, targets_refusal
-from gazeforage.agents.vf.observation import CERTAIN, IOR_DECAY, Decision, Observation, inhibition, leave
-from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
+from gazeforage.agents.playing.foraging import NAMED_TARGETS
+from gazeforage.agents.threads import one_thread
+from gazeforage.agents.vf.limits import MAX_TARGETS, PUBLISHED_SLOTS, slots_for, targets_refusal
+from gazeforage.agents.vf.observation import (
+    CERTAIN,
+    IOR_DECAY,
+    Decision,
+    Observation,
+    hurry,
+    inhibition,
+    leave,
+)
+from gazeforage.agents.vf.recipe import Recipe
+from gazeforage.agents.vision.backbone_file import BackboneOptions
+from gazeforage.agents.vision.crowding import Crowding, eccentricities, load_crowding
 from gazeforage.agents.vision.cues import SIDE, CueMaps, lattice_cell
 from gazeforage.agents.vision.devices import resolve_device
-from gazeforage.agents.vision.foveation import Optics, Retina
-from gazeforage.agents.vision.similarity_table import SimilarityTable, eccentricities, load_table
+from gazeforage.agents.vision.foveation import Floats, Optics, Retina
+from gazeforage.agents.vision.pictures import foraging_keys
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
-from gazeforage.stimuli.gallery import Gallery, key_of, name_of, remembered_key
+from gazeforage.stimuli.cores import on_all_cores
+from gazeforage.stimuli.gallery import Gallery, remembered_key
 from gazeforage.stimuli.geometry import Point
-from gazeforage.stimuli.pool import builtin_pool
 from gazeforage.stimuli.screen import Grid
 
 MAX_IMAGE_CELLS = 1024
@@ -47,6 +60,11 @@ class SimilarityOptions(BackboneOptions):
 class Memory:
     """One foraging trial so far."""
 
+    templates: Floats
+    column_of: dict[str | None, int]
+    """Where each picture of the array, and the empty cell, stands in `similarity` and `codes`."""
+    similarity: Floats
+    """Slots × pictures."""
     targets: list[int]
     values: list[int]
     trace: Tensor
@@ -54,7 +72,7 @@ class Memory:
     layout: int = -1
     grid: Grid | None = None
     pictures: Any = None
-    """The cells of `grid`, numbered as in the table."""
+    """The cells of `grid`, numbered by `column_of`."""
     earned: tuple[float, int, float] | None = None
     """For a forager with habits: the recent rate of reward, the score and the time at the last step."""
 
@@ -63,33 +81,49 @@ class SimilarityAgent(Agent, ABC):
     Options = SimilarityOptions
     optics = Optics()
     ior_decay = IOR_DECAY
+    least_slots = PUBLISHED_SLOTS
+    most_targets = MAX_TARGETS
+    takes_codes = False
+    also_plays = (NAMED_TARGETS,)
+    responds_to = evidence(
+        "foraging",
+        assumed="condition.values condition.counts condition.n_targets condition.items condition.pictures "
+        "rows columns distractor_types shuffle_period_s timing",
+    ) | evidence("search", assumed="condition")
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         super().__init__(protocol, gallery, device, options)
         self._device = resolve_device(device)
         self.device = self._device.type
-        self._batch = _BATCH[self.device]
+        self.batch = _BATCH[self.device]
         if options.beta is not None:
             self.optics = self.optics._replace(beta=options.beta)
-        backbone = Backbone(options, self._device)
-        self.weights[backbone.name] = backbone.digest
-        self._retina = Retina(backbone, gallery, protocol.look.background)
-        self._remembered = {remembered_key(key): self._retina.index[key] for key in self._retina.keys}
-        self._cues = CueMaps(backbone, gallery)
+        keys = foraging_keys(protocol, gallery)
+        self.retina = Retina(options, self._device, gallery, keys, protocol.look.background)
+        self.weights[self.retina.backbone.name] = self.retina.backbone.digest
+        self._remembered = {remembered_key(key): self.retina.index[key] for key in keys}
+        self._cues = CueMaps(self.retina.backbone, gallery)
+        self._templates = lru_cache(maxsize=1024)(self._make_templates)
+
+    def sees_as(self, recipe: Recipe) -> None:
+        """Take on the vision with which a recipe trains."""
+        self.optics = recipe.stages[-1].optics
+        self.ior_decay = 1.0 if recipe.network.kind == "modulated" else recipe.stages[-1].ior_decay
+        self.takes_codes = recipe.network.kind == "q"
+        if recipe.network.kind == "published":
+            self.most_targets = PUBLISHED_SLOTS
 
     @abstractmethod
     def decide(self, observation: Observation) -> Decision:
         """Return where each participant would look, and whether they would click there."""
 
     @cached_property
-    def table(self) -> SimilarityTable:
-        """A study with no foraging has no pool, so there the crowding is that of the built-in pictures."""
-        retina = self._retina
-        if not retina.keys:
-            retina = Retina(retina.backbone, Gallery(builtin_pool().sources), self.protocol.look.background)
-        return load_table(retina, self.optics)
+    def crowding(self) -> Crowding:
+        return load_crowding(self.options, self._device, self.optics)
 
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
+        if task == "search" and self.takes_codes:
+            return "it does not play search"
         if task != "foraging":
             return super().refusal(task, settings)
         cells = settings.foraging.rows * settings.foraging.columns
@@ -99,21 +133,23 @@ class SimilarityAgent(Agent, ABC):
             )
         if settings.look.background != self.protocol.look.background:
             return "it sees all arrays on the protocol's `look.background`"
-        return targets_refusal(settings.foraging)
+        return targets_refusal(settings.foraging, self.most_targets)
 
     def prepare(self) -> None:
         if self.options.vision == "table":
-            _ = self.table
-        elif "foraging" in self.protocol.tasks:
-            _ = self._retina.templates
-        if "search" in self.protocol.tasks:
-            for scene in self.gallery.keys("scene"):
-                self._cues.sharp(scene, key_of("cue", name_of(scene)))
+            _ = self.crowding
+        if self.retina.keys:
+            _ = self.retina.features
+        searches = [(scene, cue) for scene, cues in self.cues_of_scenes.items() for cue in cues]
+        with one_thread():
+            on_all_cores("Looking at the scenes", lambda search: self._cues.sharp(*search), searches)
 
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
-        by_shape: dict[tuple[int, int, int], list[ArrayView]] = {}
+        by_shape: dict[tuple[object, ...], list[ArrayView]] = {}
         for view in views:
-            by_shape.setdefault((view.grid.rows, view.grid.columns, view.grid.cell_px), []).append(view)
+            grid, timing = view.grid, view.settings.foraging.timing
+            shape = (grid.rows, grid.columns, grid.cell_px, slots_for(len(view.targets)), timing)
+            by_shape.setdefault(shape, []).append(view)
         moves: dict[int, Move] = {}
         for alike in by_shape.values():
             moves |= zip(map(id, alike), self._in_batches(alike, self._forage), strict=True)
@@ -125,18 +161,18 @@ class SimilarityAgent(Agent, ABC):
     def _in_batches(
         self, views: Sequence[AnyView], play: Callable[[Sequence[AnyView]], list[Move]]
     ) -> Iterator[Move]:
-        for start in range(0, len(views), self._batch):
+        for start in range(0, len(views), self.batch):
             with torch.inference_mode():
-                moves = play(views[start : start + self._batch])
+                moves = play(views[start : start + self.batch])
             yield from moves
 
     def padded(self, rows: Sequence[Any], dtype: type[np.generic] = np.float32) -> Tensor:
         """Return one row for each view as a whole batch, filled up with copies of the first."""
-        whole = np.array([*rows, *[rows[0]] * (self._batch - len(rows))], dtype)
+        whole = np.array([*rows, *[rows[0]] * (self.batch - len(rows))], dtype)
         return torch.from_numpy(whole).to(self._device)
 
     def _stacked(self, rows: Sequence[Tensor]) -> Tensor:
-        return torch.stack([*rows, *[rows[0]] * (self._batch - len(rows))])
+        return torch.stack([*rows, *[rows[0]] * (self.batch - len(rows))])
 
     def _noise(self, views: Sequence[View], *shape: int) -> Tensor:
         return self.padded([view.rng.standard_normal(shape, np.float32) for view in views])
@@ -178,28 +214,50 @@ class SimilarityAgent(Agent, ABC):
         eccentricity = eccentricities(cell, rows, columns)
         if self.options.vision == "image":
             seen = zip(views, memories, strict=True)
-            maps = self._stacked([self._retina.maps(v.grid, m.targets, m.cell, self.optics) for v, m in seen])
+            maps = self._stacked(
+                [self.retina.maps(v.grid, m.templates, m.cell, self.optics) for v, m in seen]
+            )
         else:
-            targets = self.padded([memory.targets for memory in memories], np.int64)
-            pictures = self.padded([memory.pictures for memory in memories], np.int64)
-            similarity, noise = self.table.similarity, self._noise(views, MAX_TARGETS, rows * columns)
-            own = similarity[targets[..., None], pictures[:, None]]
-            maps = self.table.maps(own, similarity[targets, -1], eccentricity, noise, columns)
+            own = self.padded([memory.similarity[:, memory.pictures] for memory in memories])
+            maps = self.crowding.maps(own, eccentricity, self._noise(views, *own.shape[1:]), columns)
         values = self.padded([memory.values for memory in memories])
-        return Observation.plain(maps, values, inhibition(trace, cell), eccentricity)
+        left_over = self.padded([(v.settings.foraging.longest_s - v.time_s, v.clicks_left) for v in views])
+        observation = Observation.plain(maps, values, inhibition(trace, cell), eccentricity)._replace(
+            hurry=hurry(views[0].settings.foraging.timing, *left_over.unbind(1))
+        )
+        if self.takes_codes:
+            index = self.retina.index
+            shown: list[Any] = [
+                [*m.targets, *map(index.get, v.grid.cells)] for v, m in zip(views, memories, strict=True)
+            ]
+            observation = observation._replace(codes=self.padded([self.retina.codes[each] for each in shown]))
+        return observation
 
     def _memory(self, view: ArrayView) -> Memory:
-        index, grid = self._retina.index, view.grid
+        grid = view.grid
         if view.memory is None:
-            unused = [0] * (MAX_TARGETS - len(view.targets))
-            trace = torch.zeros(len(grid.cells), device=self._device)
+            n_unused = max(self.least_slots, slots_for(len(view.targets))) - len(view.targets)
+            targets = [self._remembered[key] for key in (*view.targets, *view.targets[:1] * n_unused)]
             view.memory = Memory(
-                [self._remembered[key] for key in view.targets] + unused, [*view.values, *unused], trace
+                *self._templates(tuple(targets), frozenset(grid.cells)),
+                targets,
+                [*view.values, *[0] * n_unused],
+                torch.zeros(len(grid.cells), device=self._device),
             )
         memory: Memory = view.memory
         if memory.grid is not grid:
-            memory.grid, memory.pictures = grid, np.fromiter(map(index.__getitem__, grid.cells), np.int64)
+            memory.grid = grid
+            memory.pictures = np.fromiter(map(memory.column_of.__getitem__, grid.cells), np.int64)
         return memory
+
+    def _make_templates(
+        self, targets: tuple[int, ...], cells: frozenset[str | None]
+    ) -> tuple[Floats, dict[str | None, int], Floats]:
+        keys = sorted(cells | {None}, key=self.retina.index.__getitem__)
+        shown = [self.retina.index[key] for key in keys]
+        templates = self.retina.templates(targets, shown)
+        column_of = {key: column for column, key in enumerate(keys)}
+        return templates, column_of, self.retina.similarity(templates, shown)
 
     def search_prior(self, eccentricity: Tensor) -> Tensor:
         return torch.zeros_like(eccentricity)
@@ -212,9 +270,9 @@ class SimilarityAgent(Agent, ABC):
         eccentricity = eccentricities(cell, SIDE, SIDE)
         noise = self._noise(views, SIDE**2)
         seen = self._stacked([self._scene_map(v, v.fixations[-1], noise[row]) for row, v in enumerate(views)])
-        values = self.padded([[_CUE_VALUE] + [0] * (MAX_TARGETS - 1)])
+        values = self.padded([[_CUE_VALUE] + [0] * (PUBLISHED_SLOTS - 1)])
         observation = Observation.plain(
-            seen[:, None].expand(-1, MAX_TARGETS, -1), values, 1 - gone, eccentricity
+            seen[:, None].expand(-1, PUBLISHED_SLOTS, -1), values, 1 - gone, eccentricity
         )
         observation = observation._replace(prior=self.search_prior(eccentricity) - CERTAIN * gone)
         cells, _, maps = self._choose(views, observation, SIDE)
@@ -228,8 +286,7 @@ class SimilarityAgent(Agent, ABC):
             return self._cues.foveated(view.scene, view.cue, at_px, self.optics)
         own = self._cues.sharp(view.scene, view.cue).similarity[None, None]
         cell = torch.tensor([lattice_cell(view.size_px, at_px)], device=self._device)
-        blank = torch.zeros(1, 1, device=self._device)
-        return self.table.maps(own, blank, eccentricities(cell, SIDE, SIDE), noise[None, None], SIDE)[0, 0]
+        return self.crowding.maps(own, eccentricities(cell, SIDE, SIDE), noise[None, None], SIDE)[0, 0]
 
     @torch.inference_mode()
     def report(self, views: Sequence[SceneView]) -> list[Report]:

@@ -1,50 +1,12 @@
 """The foraging rules as tensors, for training and fitting. A test holds them to the real ones."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from gazeforage.agents.vf.limits import MAX_TARGETS
+from gazeforage.agents.vf.limits import PUBLISHED_SLOTS
 from gazeforage.protocols.foraging.settings import ForagingSettings
-
-
-class Deck(NamedTuple):
-    """Arrays to play. A cell holds a kind: 4 target slots, then the distractor types, then a blank."""
-
-    pictures: Tensor
-    """Arrays × kinds, numbered as in the similarity table."""
-    values: Tensor
-    """Arrays × 4; 0 marks an unused slot."""
-    cells: Tensor
-    """Arrays × cells, in any order."""
-
-
-def deal(
-    rules: ForagingSettings,
-    arrays: Sequence[tuple[Sequence[int], Sequence[int]]],
-    pictures: Sequence[int],
-    rng: np.random.Generator,
-    *,
-    n_items: Sequence[int],
-    fixed_pictures: bool = False,
-) -> Deck:
-    """Return a deck with the given values and counts of targets, filled up with distractors."""
-    blank = MAX_TARGETS + rules.distractor_types
-    values = np.zeros((len(arrays), MAX_TARGETS), np.float32)
-    cells = np.full((len(arrays), rules.rows * rules.columns), blank)
-    for index, ((worth, counts), total) in enumerate(zip(arrays, n_items, strict=True)):
-        values[index, : len(worth)] = worth
-        cells[index, :total] = rng.integers(MAX_TARGETS, blank, total)
-        cells[index, : sum(counts)] = np.repeat(range(len(counts)), counts)
-    sets = [
-        [*rng.choice(pictures, blank, replace=False), -1] for _ in (arrays[:1] if fixed_pictures else arrays)
-    ]
-    return Deck(
-        torch.tensor(np.array(sets)).expand(len(arrays), -1), torch.tensor(values), torch.tensor(cells)
-    )
 
 
 class Trials(NamedTuple):
@@ -72,9 +34,12 @@ class Result(NamedTuple):
 class TensorRules:
     """Nothing here waits for the device, so a GPU's queue stays full."""
 
-    def __init__(self, rules: ForagingSettings, generator: torch.Generator) -> None:
+    def __init__(
+        self, rules: ForagingSettings, generator: torch.Generator, slots: int = PUBLISHED_SLOTS
+    ) -> None:
         self.rules = rules
-        self.blank = MAX_TARGETS + rules.distractor_types
+        self.slots = slots
+        self.blank = slots + rules.distractor_types
         self._generator = generator
         self._period_s = rules.shuffle_period_s or rules.longest_s
 
@@ -108,7 +73,7 @@ class TensorRules:
         points = self._points(trials.values).gather(1, kind[:, None])[:, 0]
         cells = trials.cells.masked_fill(under, self.blank)
         time_s, clicks_left = trials.time_s + step_s, trials.clicks_left - clicked.float()
-        cleared = (kind < MAX_TARGETS) & (cells.amin(1) >= MAX_TARGETS)
+        cleared = (kind < self.slots) & (cells.amin(1) >= self.slots)
         ended = (time_s >= self.rules.longest_s) | (clicks_left == 0) | cleared
         shuffled = (time_s >= due_s) & ~ended
         cells = torch.where(shuffled[:, None], self.shuffle(cells), cells)

@@ -5,32 +5,39 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import torch
+from PIL import ImageColor
 from torch import Tensor
 
 from gazeforage.agents.vf import weights
-from gazeforage.agents.vf.limits import MAX_TARGETS
+from gazeforage.agents.vf.deck import Deck, arrays_of, deal
+from gazeforage.agents.vf.learner import Learner
 from gazeforage.agents.vf.networks import Network, Published, build_network
-from gazeforage.agents.vf.ppo import Learner
+from gazeforage.agents.vf.ppo import PPO
 from gazeforage.agents.vf.practice import Foragers, Practice
+from gazeforage.agents.vf.q_learning import QLearner
 from gazeforage.agents.vf.recipe import Recipe, TrainingStage
-from gazeforage.agents.vf.tensor_rules import Deck, Trials, deal
-from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
+from gazeforage.agents.vf.teaching import Pupil
+from gazeforage.agents.vf.tensor_rules import Trials
+from gazeforage.agents.vision.backbone_file import BackboneOptions
+from gazeforage.agents.vision.crowding import load_crowding
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.agents.vision.foveation import Retina
-from gazeforage.agents.vision.similarity_table import load_table
-from gazeforage.protocols.foraging.arrays import draw_items
-from gazeforage.protocols.randomness import one_of, shuffled
 from gazeforage.protocols.trial_settings import Look
+from gazeforage.stimuli.cutouts import Shape, shape_source
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
+from gazeforage.stimuli.pool import Pool
 
 CHECKPOINT_EVERY_S = 30.0
 _DECK_SIZE = 4096
+_LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "teacher": Pupil, "dqn": QLearner}
+_COLOURS = ("red", "lime", "blue", "yellow", "orange", "purple", "cyan", "white", "black")
 _RECENT_ITERATIONS = 10
+_BLOCKS_FOR_A_CPU = 4
 
 
 class TrainingProgress(NamedTuple):
@@ -44,23 +51,18 @@ class TrainingProgress(NamedTuple):
 
 def train(
     recipe: Recipe,
-    gallery: Gallery,
-    keys: Sequence[str],
+    pool: Pool,
     out: Path,
     device_name: str,
     report: Callable[[TrainingProgress], None],
 ) -> None:
-    """Write weights trained on the pictures `keys`. A checkpoint beside `out` is resumed, then removed."""
-    if out.exists():
-        raise GazeforageError(f"{out} exists already, and is never overwritten. Choose another --out.")
-    if len(keys) < (needed := MAX_TARGETS + recipe.foraging.distractor_types):
-        raise GazeforageError(f"Training needs at least {needed} pictures; found {len(keys)}.")
+    """Write weights trained on the pictures not held out. A checkpoint is resumed, and then removed."""
     device = resolve_device(device_name)
-    if recipe.network.kind == "published" and device.type == "cpu":
+    if recipe.network.blocks > _BLOCKS_FOR_A_CPU and recipe.method == "ppo" and device.type == "cpu":
         logging.getLogger(__name__).warning(
             "At full size, this network needs a GPU, and this run is on the CPU."
         )
-    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    checkpoint = checkpoint_of(out)
     saved, record = None, weights.Provenance(kind="checkpoint", recipe=recipe, device=device.type, steps=[0])
     if checkpoint.exists():
         saved, record = weights.read(checkpoint)
@@ -69,8 +71,7 @@ def train(
                 f"{checkpoint} belongs to another recipe or device. Resume with those, or delete it."
             )
     options = BackboneOptions(backbone=recipe.backbone, backbone_weights=recipe.backbone_weights)
-    retina = Retina(Backbone(options, device), gallery, Look().background)
-    deck = _deck(recipe, [retina.index[key] for key in keys])
+    deck = _deck(recipe, options, device, pool)
 
     network = _network(recipe, len(record.steps) - 1, None).to(device)
     for index in range(len(record.steps) - 1, len(recipe.stages)):
@@ -81,22 +82,26 @@ def train(
             record.scores.clear()
         practice = Practice(
             recipe.foraging,
-            load_table(retina, stage.optics),
+            load_crowding(options, device, stage.optics),
             deck,
             torch.Generator(device).manual_seed(recipe.seed + index),
             batch=stage.trials,
             habits=recipe.habits,
             ior_decay=stage.ior_decay,
+            gives_codes=recipe.method == "dqn",
         )
-        learner = Learner(recipe, stage, network, practice)
+        learner = _LEARNERS[recipe.method](recipe, stage, network, practice)
         if saved:
             _restore(learner, saved)
             saved = None
         _run_stage(stage, learner, record, checkpoint, report)
 
-    halved = {name: tensor.half() for name, tensor in network.state_dict().items()}
-    weights.write(out, halved, record.model_copy(update={"kind": "weights", "scores": []}))
+    weights.write_network(out, network, record)
     checkpoint.unlink(missing_ok=True)
+
+
+def checkpoint_of(out: Path) -> Path:
+    return out.with_name(f"{out.name}.checkpoint")
 
 
 def _run_stage(
@@ -135,18 +140,27 @@ def on_plateau(stage: TrainingStage, scores: Sequence[tuple[int, float]]) -> boo
     return _mean(scores[-window:]) <= _mean(scores[-2 * window : -window])
 
 
-def _deck(recipe: Recipe, pictures: Sequence[int]) -> Deck:
-    """Draw arrays as a session would, but give the values to the targets in any order."""
+def _deck(recipe: Recipe, options: BackboneOptions, device: torch.device, pool: Pool) -> Deck:
+    shapes = {
+        f"shape/{colour} {shape}": shape_source(shape, ImageColor.getrgb(colour)[:3])
+        for colour in (_COLOURS if recipe.shape_share else ())
+        for shape in get_args(Shape)
+    }
+    gallery = Gallery(pool.sources | shapes)
+    retina = Retina(options, device, gallery, [*gallery.keys("item"), *shapes], Look().background)
+    pictures = [index for index, item in enumerate(pool.items) if not item.held_out]
+    of_shapes = [retina.index[key] for key in shapes]
+    n_kinds = recipe.slots + recipe.foraging.distractor_types
+    if n_kinds > (most := len(of_shapes or pictures)):
+        raise GazeforageError(f"Training has {most} pictures to draw on, and needs {n_kinds}.")
     rng = np.random.default_rng(recipe.seed)
-    arrays, n_items = [], []
-    for _ in range(_DECK_SIZE):
-        condition = recipe.foraging.conditions[one_of(rng, recipe.conditions)]
-        values = one_of(rng, condition.values)
-        items = draw_items(condition, len(values), 1, rng)
-        slots = shuffled(rng, range(len(values)))
-        arrays.append(([values[slot] for slot in slots], [items.count(slot) for slot in slots]))
-        n_items.append(len(items))
-    return deal(recipe.foraging, arrays, pictures, rng, n_items=n_items, fixed_pictures=recipe.fixed_pictures)
+    arrays = arrays_of(recipe, _DECK_SIZE, rng)
+    n_sets = min(_DECK_SIZE, sum(stage.steps for stage in recipe.stages))
+    sets = [
+        rng.choice(of_shapes if rng.random() < recipe.shape_share else pictures, n_kinds, False).tolist()
+        for _ in range(1 if recipe.fixed_pictures else n_sets)
+    ]
+    return deal(recipe.foraging, arrays, retina, sets, rng)
 
 
 def _network(recipe: Recipe, index: int, earlier: Network | None) -> Network:

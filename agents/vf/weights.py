@@ -18,7 +18,7 @@ from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving
 
 SHIPPED = Path(__file__).parent / "trained"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "gazeforage-vf"
 _DAMAGED_TAIL_BYTES = {"weights": 4, "checkpoint": 64}
 """For files with no checksum. Sound weights end in trained numbers, and a sound checkpoint in a random
@@ -39,12 +39,32 @@ class Provenance(_Versioned):
     """A checkpoint's record of its present stage: trials ended, and their summed Norm.Score, by iteration."""
     checksum: str | None = None
     """SHA-256 of the tensors, which `write` fills in. Release 0.1.0 wrote none."""
+    cloned_from: str | None = None
+    """Whose sessions were imitated."""
+
+    def in_words(self) -> str:
+        """Say how the weights were made."""
+        methods = {
+            "ppo": "trained by PPO",
+            "dqn": "trained by Q-learning",
+            "teacher": "cloned from the agent vf",
+            "clone": f"cloned from {self.cloned_from}",
+        }
+        steps = " + ".join(f"{count:,}" for count in self.steps)
+        where = "a GPU" if self.device == "cuda" else "a CPU"
+        method = methods[self.recipe.method]
+        return f"The network of {self.recipe.agent} was {method}, in {steps} steps on {where}."
+
+
+def write_network(path: Path, network: Network, provenance: Provenance) -> None:
+    halved = {name: tensor.half() for name, tensor in network.state_dict().items()}
+    write(path, halved, provenance.model_copy(update={"kind": "weights", "scores": []}))
 
 
 def write(path: Path, tensors: Mapping[str, Tensor], provenance: Provenance) -> None:
     """Replace a file in one step, so that a kill leaves the old one or the new."""
     stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    provenance = provenance.model_copy(update={"checksum": _checksum(stored)})
+    provenance = provenance.model_copy(update={"checksum": _checksum(stored), "version": FORMAT_VERSION})
     with saving(path) as draft:
         draft.write_bytes(save(stored, {_KEY: provenance.model_dump_json()}))
 
@@ -86,7 +106,7 @@ def _checksum(tensors: Mapping[str, Tensor]) -> str:
     return hasher.hexdigest()
 
 
-def load_network(path: Path, device: torch.device) -> tuple[Network, Recipe]:
+def load_network(path: Path, device: torch.device) -> tuple[Network, Provenance]:
     tensors, provenance = read(path)
     if provenance.kind != "weights":
         raise GazeforageError(f"{path} is a checkpoint. Run the same gazeforage train vf again to finish it.")
@@ -97,4 +117,4 @@ def load_network(path: Path, device: torch.device) -> tuple[Network, Recipe]:
         network.load_state_dict(tensors)
     except RuntimeError as error:
         raise GazeforageError(f"{path} does not hold the network that its recipe describes.") from error
-    return network.eval().requires_grad_(False).to(device), recipe
+    return network.eval().requires_grad_(False).to(device), provenance

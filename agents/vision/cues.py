@@ -15,8 +15,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from gazeforage.agents.vision.backbone import Backbone
-from gazeforage.agents.vision.cache import Arrays, cached
-from gazeforage.agents.vision.foveation import CELL_PX, STRIDE_PX, Optics, foveate
+from gazeforage.agents.vision.foveation import Optics, foveate
+from gazeforage.agents.vision.pictures import CELL_PX, STRIDE_PX
+from gazeforage.stimuli.cache import Arrays, cached
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Point, Size
 
@@ -76,12 +77,12 @@ class CueMaps:
             return {"best": best.cpu().numpy(), "places_px": places_px.cpu().numpy()}
 
         backbone, digests = self._backbone, map(self._gallery.digest, (scene, cue))
-        return cached("vf-cues", (_METHOD, backbone.name, backbone.digest, backbone.device, *digests), build)
+        return cached("vf-cues", (_METHOD, *backbone.cache_key, *digests), build, backbone.device.type)
 
     def _match(self, scene: str, cue: str, fixation_px: Point, optics: Optics) -> tuple[Tensor, Tensor]:
         """Return each cell's highest cosine between centred features, and cells × 2 of where it is."""
         backbone, image = self._backbone, self._gallery.image(scene)
-        features = foveate(backbone, backbone.features([image], [4])[4], fixation_px, optics)
+        features = foveate(backbone, backbone.loaded().features([image], [4])[4], fixation_px, optics)
         mean = features.mean((2, 3), keepdim=True)
         features, template = features - mean, self._template(cue) - mean
         padding = (template.shape[2] // 2, template.shape[3] // 2)

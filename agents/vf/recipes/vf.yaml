@@ -2,7 +2,10 @@
 version: 1
 network: {kind: compact, blocks: 2, width: 16, heads: 1}
 conditions: [UnValEqPre, UnValUnPre, EqValUnPre, UValues, UItemNum, USetSize]
+varied_share: 0.6
+shape_share: 0.15
 relative_reward: true
+blank_reward: -0.05
 stages:
   - steps: 100_000
     trials: 32

@@ -1,0 +1,3 @@
+# An ablation: a CNN for the transformer.
+based_on: vf-small
+network: {mixer: cnn}

@@ -1,0 +1,3 @@
+# An ablation: the (map, value) pairs are not permuted.
+based_on: vf-small
+augment: false
