@@ -80,8 +80,9 @@ class Row:
         return [self.measure, published, reproduced, self.criterion.text, verdict]
 
 
-def markdown(rows: Iterable[Row]) -> str:
-    lines = [["Measure", "Published", "Ours", "Criterion", "Verdict"], ["---"] * 5]
+def markdown(rows: Iterable[Row], reference: str = "Reference") -> str:
+    """`reference` heads the column of `published`: a paper's values, people's, or another method's."""
+    lines = [["Measure", reference, "Ours", "Criterion", "Verdict"], ["---"] * 5]
     lines += [row.cells() for row in rows]
     return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 

@@ -10,7 +10,8 @@ from foraging_runs import FIRST_THREE, foraging_study, play, scores, top_bias
 from scipy import stats
 from table import Row, above, at_least, at_most, between, main
 
-from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
+from gazeforage.agents.vision.backbone import Backbone
+from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.foveation import Optics, Retina
 from gazeforage.agents.vision.similarity_table import eccentricities, load_table, sample_array
 from gazeforage.experiment import Study, init_study, load_study

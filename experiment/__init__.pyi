@@ -4,6 +4,7 @@ from .analysis.evaluate import Evaluation as Evaluation
 from .analysis.evaluate import evaluate as evaluate
 from .analysis.power.curve import PowerCurve as PowerCurve
 from .analysis.power.planning import power as power
+from .analysis.preview import write_preview as write_preview
 from .analysis.readers.foraging import read_foraging_clicks as read_foraging_clicks
 from .analysis.readers.hughes import read_hughes_foraging as read_hughes_foraging
 from .analysis.readers.visions import read_visions as read_visions
@@ -12,6 +13,7 @@ from .analysis.report.page import write_report as write_report
 from .checking.check import check_study as check_study
 from .demo import run_demo as run_demo
 from .exports.exporting import export as export
+from .exports.packing import pack as pack
 from .fitting.fit import fit as fit
 from .fitting.train import train_vf as train_vf
 from .lab.session.amending import fetch_edf as fetch_edf
@@ -19,6 +21,8 @@ from .lab.session.amending import fill_from_edf as fill_from_edf
 from .lab.session.amending import free_slot as free_slot
 from .lab.session.amending import relabel as relabel
 from .lab.session.launch import run_session as run_session
+from .lab.session.withdrawing import withdraw as withdraw
+from .records.freezing import freeze as freeze
 from .records.reading import read_tables as read_tables
 from .records.tables import Tables as Tables
 from .simulation.pilot import simulate as simulate

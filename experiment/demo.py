@@ -39,8 +39,8 @@ def run_demo(out: str | Path = "gazeforage-demo") -> Path:
     for path, text in ((protocol, _PROTOCOL), (study / RIG_FILE, "version: 1\n")):
         with saving(path) as draft:
             draft.write_text(text, encoding="utf-8")
-    logger.info("Simulating %d participants: VF forages and nnELM searches.", PARTICIPANTS)
-    simulate(study, "auto", PARTICIPANTS, out=pilot, device="cpu")
+    logger.info("Simulating %d participants: guided forages, and nnelm-fitted searches.", PARTICIPANTS)
+    simulate(study, "human-like", PARTICIPANTS, out=pilot, device="cpu")
     logger.info("Writing the tables to %s, and the report.", out / "tables")
     export(pilot, out / "tables")
     write_report(pilot, out / "report.html")

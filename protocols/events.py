@@ -111,6 +111,14 @@ class Release(Input, tag="release"):
     button: Literal["left", "right"] = "left"
 
 
+class Wheel(Input, tag="wheel"):
+    """The mouse wheel was turned by some notches, away from the participant if they are positive."""
+
+    t_s: float
+    screen: int
+    notches: int
+
+
 class Key(Input, tag="key"):
     """The participant pressed a key while `screen` was on the display."""
 
@@ -134,4 +142,4 @@ class Abort(Input, tag="abort"):
 
 
 _OfGaze = Held | Waited | Dwelt | Saccade | Fixation | Blink
-Event = Begin | Shown | Tick | _OfGaze | Press | Release | Key | Repeat | Abort
+Event = Begin | Shown | Tick | _OfGaze | Press | Release | Wheel | Key | Repeat | Abort

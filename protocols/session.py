@@ -17,6 +17,7 @@ from gazeforage.protocols.task import BlockPlan
 from gazeforage.protocols.texts import fill
 from gazeforage.protocols.trial import TrialLog, TrialRules, TrialSpec
 from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.wording import hint_text
 from gazeforage.stimuli.screen import Screen
 
 SAME_PLACE_PX = 4
@@ -206,6 +207,8 @@ class Session(Stage):
         if until is not None and until.time_s is not None:
             trial.time_left_s = until.time_s - self.progress.block_time_s
         trial.due_s = self._next_due_s
+        counting = "" if until else hint_text(trial.settings, "hint_progress")
+        self.progress_hint = fill(counting, trial=position.place + 1, trials=len(block.trials))
         self.use(trial.settings)
         yield from self._skippable(task.before_trial(self, trial, self._previous))
         yield from self._await_devices(trial)

@@ -10,6 +10,7 @@ from typing import Literal, TypeVar
 from gazeforage.protocols.events import Abort, Event
 from gazeforage.protocols.outcomes import Outcome
 from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.wording import hint_text
 from gazeforage.stimuli.geometry import Colour, Size
 from gazeforage.stimuli.prompts import GoOn, Prompt
 from gazeforage.stimuli.screen import Area, Element, Screen, Spot, Text
@@ -30,7 +31,11 @@ def tidy_s(seconds: float) -> float:
     return round(seconds * 1e6) / 1e6
 
 
-def page(settings: TrialSettings, text: str, *, waits: bool = False) -> Screen:
+def _hint_px(settings: TrialSettings) -> int:
+    return max(1, round(0.8 * settings.look.text_px))
+
+
+def page(settings: TrialSettings, text: str, *, waits: bool = False, hint: str = "") -> Screen:
     """Return a screen of text. One that `waits` for the space bar says so."""
     look = settings.look
     width, height = look.page_px
@@ -38,8 +43,22 @@ def page(settings: TrialSettings, text: str, *, waits: bool = False) -> Screen:
         text = f"{text}\n\n{settings.texts.go_on}"
     words = Text(text, width // 2, height // 2, look.text_px, look.ink, width)
     name = "instructions" if waits else "message"
+    prompt = GoOn() if waits else None
     return Screen(
-        name, look.page_px, look.background, (words,), prompt=GoOn() if waits else None, ink=look.ink
+        name,
+        look.page_px,
+        look.background,
+        (words,),
+        prompt=prompt,
+        ink=look.ink,
+        hint=hint,
+        hint_px=_hint_px(settings),
+    )
+
+
+def calibration_page(settings: TrialSettings) -> Screen:
+    return page(
+        settings, f"{settings.texts.calibration}\n\n{hint_text(settings, 'hint_calibration')}".strip()
     )
 
 
@@ -63,6 +82,8 @@ class Stage:
         Points so far, practice left out.
     trial_records, block_is_over
         For what follows a trial: its records, and whether it was the last of its block.
+    progress_hint
+        Such as "Trial 3 of 10", for the `hint` of a screen that is not timed. It may be empty.
     """
 
     def __init__(self, settings: TrialSettings) -> None:
@@ -75,6 +96,7 @@ class Stage:
         self.outcomes: list[Outcome] = []
         self.trial_records: list[Outcome] = []
         self.block_is_over = False
+        self.progress_hint = ""
 
     def use(self, settings: TrialSettings, size_px: Size | None = None, band_px: int = 0) -> None:
         """Take up other settings. Screens have the size of a page unless one is given."""
@@ -92,6 +114,7 @@ class Stage:
         spot: Spot | None = None,
         areas: tuple[Area, ...] = (),
         layout: int = 0,
+        hint: str = "",
     ) -> Screen:
         """Return a screen of the trial's size, on its background. `Screen` explains the arguments."""
         look = self.settings.look
@@ -108,6 +131,8 @@ class Stage:
             areas=areas,
             layout=layout,
             ink=look.ink,
+            hint=hint,
+            hint_px=_hint_px(self.settings),
         )
 
     def centred(self, text: str) -> Text:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gazeforage.protocols.events import Held, Key, Press, Release, Repeat, Shown, Tick, Waited
+from gazeforage.protocols.events import Held, Key, Press, Release, Repeat, Shown, Tick, Waited, Wheel
 from gazeforage.protocols.scales import choice_screen, rating_screen
 from gazeforage.protocols.stage import Script, Stage, tidy_s
 from gazeforage.stimuli.geometry import Box, Point
-from gazeforage.stimuli.prompts import SPACE, Circle, Click, GoOn, Keys, Rating, is_key
+from gazeforage.stimuli.prompts import Circle, Click, GoOn, Keys, Rating, is_key
 from gazeforage.stimuli.screen import Disc, Growth, Ring, Screen, Spot
 
 
@@ -113,6 +113,7 @@ def choose(stage: Stage, question: str, choices: Sequence[str]) -> Script[Respon
 def size_circle(stage: Stage, screen: Screen, at_px: Point, circle: Circle | None = None) -> Script[Response]:
     """Show a circle around `at_px` over `screen` until it is confirmed. `value` is its radius in pixels.
 
+    `key` is the one of the circle's `keys` that ended it.
     `circle` holds its limits and steps; by default, those of interrupted search.
     """
     circle = circle or Circle()
@@ -142,8 +143,22 @@ def size_circle(stage: Stage, screen: Screen, at_px: Point, circle: Circle | Non
         elif type(event) is Release and event.button == held:
             held = None
             ring = show(ring.at(event.t_s).radius_px)
-        elif type(event) is Key and event.screen >= first_screen and event.key == SPACE:
-            return Response(event.t_s, tidy_s(event.t_s - shown_s), value=ring.at(event.t_s).radius_px)
+        elif type(event) is Wheel and event.screen >= first_screen and circle.by_wheel:
+            held = None
+            ring = show(_turned(circle, ring.at(event.t_s).radius_px, event.notches))
+        elif type(event) is Key and event.screen >= first_screen and event.key in circle.keys:
+            radius_px = ring.at(event.t_s).radius_px
+            return Response(event.t_s, tidy_s(event.t_s - shown_s), event.key, value=radius_px)
+
+
+def _turned(circle: Circle, radius_px: int, notches: int) -> int:
+    """Return one of the radii that the buttons can reach too."""
+    for _ in range(abs(notches)):
+        change_px = circle.step_px * max(1, round(radius_px / 10 / circle.step_px))
+        radius_px = min(
+            circle.max_px, max(circle.min_px, radius_px + (change_px if notches > 0 else -change_px))
+        )
+    return radius_px
 
 
 def await_answer(stage: Stage, screen: Screen) -> Script[Response]:

@@ -57,6 +57,14 @@ _ENGLISH = {
     "right": "Right.",
     "wrong": "Wrong.",
     "was_absent": "It was not in the scene.",
+    "hint_location": "Click where you think it was.",
+    "hint_circle": "Wheel or buttons: size the circle. Space: confirm. Backspace: click again.",
+    "hint_progress": "Trial {trial} of {trials}",
+    "hint_calibration": (
+        "Targets will appear one by one. Look at the centre of each until it goes: they teach the tracker"
+        " where you are looking.\n\nLater, a ring may appear before a trial. Look at its centre and press"
+        " the space bar: that checks that the tracker still follows your eyes."
+    ),
 }
 _SPANISH = {
     "foraging_instructions": (
@@ -105,6 +113,14 @@ _SPANISH = {
     "right": "Correcto.",
     "wrong": "Incorrecto.",
     "was_absent": "No estaba en la escena.",
+    "hint_location": "Haga clic donde crea que estaba.",
+    "hint_circle": "Rueda o botones: tamaño del círculo. Espacio: confirmar. Retroceso: otro clic.",
+    "hint_progress": "Ensayo {trial} de {trials}",
+    "hint_calibration": (
+        "Aparecerán unas marcas, una a una. Mire el centro de cada una hasta que desaparezca: así el "
+        "equipo aprende adónde mira.\n\nDespués puede aparecer un anillo antes de un ensayo. Mire su "
+        "centro y pulse la barra espaciadora: así se comprueba que el equipo sigue sus ojos."
+    ),
 }
 LANGUAGES = {"en": _ENGLISH, "es": _SPANISH}
 
@@ -145,6 +161,10 @@ class Texts(Settings):
     right: str
     wrong: str
     was_absent: str
+    hint_location: str
+    hint_circle: str
+    hint_progress: str
+    hint_calibration: str
 
     @field_validator("*")
     @classmethod

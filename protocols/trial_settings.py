@@ -56,6 +56,9 @@ class Look(Settings):
     """Width of outlines and of the uncertainty circle."""
     font: str | None = None
     """A TrueType file, for scripts that DejaVu Sans lacks."""
+    hints: bool = since_version_2(True)
+    """In version 2, show the `hint_` texts: what calibration is for, what to do on the report screens, and
+    the trial's number. The wheel then sizes the circle too, and Backspace takes back the click."""
 
 
 class StartDot(Settings):

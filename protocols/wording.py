@@ -47,3 +47,16 @@ def instructions_from(
             sentences.append(sentence)
         written.append(" ".join(sentences))
     return "\n\n".join(filter(None, written))
+
+
+def gives_hints(settings: TrialSettings) -> bool:
+    return settings.version > 1 and settings.look.hints
+
+
+def hint_text(settings: TrialSettings, name: str) -> str:
+    """Return one of the `hint_` texts, or nothing if it is not to be shown.
+
+    A study that has its own `go_on` may be in another language, so it shows only hints of its own.
+    """
+    is_foreign = has_own_text(settings, "go_on") and not has_own_text(settings, name)
+    return "" if is_foreign or not gives_hints(settings) else str(getattr(settings.texts, name))

@@ -15,7 +15,8 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageFont
 
-from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
+from gazeforage.agents.vision.backbone import Backbone
+from gazeforage.agents.vision.backbone_file import BackboneOptions
 
 FOLDER = Path(__file__).resolve().parents[1] / "stimuli" / "builtin"
 TILE_PX, MARGIN_PX, COLUMNS = 64, 2, 32

@@ -57,6 +57,8 @@ class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     preview: Illustration | None = None
     objects: tuple[str, ...] = ()
     """Of a built-in scene, if they are needed: the name of its target, and of pictures that are not in it."""
+    is_spare: bool = False
+    """Whether it is one of the built-in scenes that are added for practice."""
 
 
 Stimulus = Item | Scene | Illustration

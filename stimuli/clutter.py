@@ -15,6 +15,7 @@ SIZE_PX = (1024, 768)
 TARGET_PX = 72
 _DRAWING_VERSION = "1"  # part of each digest: raise it if the pixels change
 _GRID = (15, 11)
+_BEFORE_THE_SPARE = 100_000
 _N_CELLS = _GRID[0] * _GRID[1]
 
 
@@ -72,19 +73,31 @@ def _objects(number: int, count: int) -> tuple[str, ...]:
     return (target, *others[_N_CELLS + 1 :])[:count]
 
 
-def generate_scenes(count: int, *, min_start_distance_px: float, n_objects: int = 0) -> SceneSet:
-    """`n_objects` is how many `objects` each scene is to name."""
+def generate_scenes(
+    count: int, *, min_start_distance_px: float, n_objects: int = 0, spare: bool = False
+) -> SceneSet:
+    """`n_objects` is how many `objects` each scene is to name. `spare` ones are never a study's own."""
     pictures = digest_of(*(cutout.item.digest for cutout in builtin_cutouts()))
     scenes = []
     sources: dict[str, Source] = {}
-    for number in range(1, count + 1):
-        name, target = f"clutter-{number:03d}", _target_box(number)
+    for place in range(1, count + 1):
+        number = place + _BEFORE_THE_SPARE * spare
+        name, target = f"{'practice' if spare else 'clutter'}-{place:03d}", _target_box(number)
         image = Source(digest_of(name, _DRAWING_VERSION, pictures), partial(_draw, number))
         cue = Source(digest_of(image.digest, "cue"), partial(crop, image, target))
         start_px = start_for(name, SIZE_PX, target, min_start_distance_px)
         objects = _objects(number, n_objects)
         scenes.append(
-            Scene(name, image.digest, SIZE_PX, target, (TARGET_PX, TARGET_PX), start_px, objects=objects)
+            Scene(
+                name,
+                image.digest,
+                SIZE_PX,
+                target,
+                (TARGET_PX, TARGET_PX),
+                start_px,
+                objects=objects,
+                is_spare=spare,
+            )
         )
         sources[absent_key(name)] = Source(
             digest_of(image.digest, "absent"), partial(_draw, number, is_absent=True)

@@ -4,7 +4,11 @@ import logging
 import os
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import chardet
 
@@ -12,6 +16,26 @@ from gazeforage.stimuli.errors import Faults, GazeforageError, closest, refuse_u
 
 # Given these too, the library misreads more short Western European files.
 _RARE_ENCODINGS = ["mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish"]
+
+
+class Trace(NamedTuple):
+    found: dict[tuple[str, Path], Path]
+    """What each typed path led to, from the folder that it started in."""
+    read: set[Path]
+
+
+_TRACE: ContextVar[Trace | None] = ContextVar("trace", default=None)
+
+
+@contextmanager
+def tracing() -> Iterator[Trace]:
+    """Note every user's file that is looked for or read in the body."""
+    trace = Trace({}, set())
+    token = _TRACE.set(trace)
+    try:
+        yield trace
+    finally:
+        _TRACE.reset(token)
 
 
 def composed(name: str) -> str:
@@ -49,6 +73,8 @@ class PathFinder:
         for part in PurePosixPath(expanded).parts:
             exists = os.path.exists(path / part)  # noqa: PTH110 - false, not an error, for an impossible name
             path /= part if exists else self._name_like(part, path)
+        if (trace := _TRACE.get()) is not None:
+            trace.found[typed, base] = path
         return path
 
     def _name_like(self, typed: str, folder: Path) -> str:
@@ -85,6 +111,8 @@ def read_bytes(path: Path, *, max_mb: float) -> bytes:
         raise GazeforageError(f"{path} is not a file.")
     if (size_mb := path.stat().st_size / 1e6) > max_mb:
         raise GazeforageError(f"{path} has {size_mb:.1f} MB; the limit for such a file is {max_mb:g} MB.")
+    if (trace := _TRACE.get()) is not None:
+        trace.read.add(path)
     try:
         return path.read_bytes()
     except OSError as error:

@@ -40,7 +40,7 @@ def faults_of(screen: Screen, display_px: Size, renderer: Renderer, *, distance_
 
     `distance_px` is the distance from eye to display. Without it, size is judged in pixels alone.
     """
-    faults: list[Fault] = []
+    faults = [*_missing_characters(screen.hint_on(display_px), renderer)] if screen.hint else []
     for place, element in enumerate(screen.elements):
         if not isinstance(element, Text | Number):
             continue

@@ -5,6 +5,7 @@ from msgspec import Struct
 from gazeforage.stimuli.geometry import Box
 
 SPACE = "space"
+BACKSPACE = "backspace"
 NAMED_KEYS = (SPACE, "left", "right", "up", "down", "return")
 """Besides these, a participant's key is one of the letters a to z or a digit."""
 
@@ -47,6 +48,7 @@ class Circle(Prompt, frozen=True, kw_only=True):
     """A radius: the left button grows it, the right shrinks it, and the space bar confirms.
 
     A press changes it by `step_px`. Held for `repeat_after_s`, it does so again every `repeat_every_s`.
+    With `by_wheel`, each notch of the wheel changes it by a tenth, and by `step_px` at least.
     """
 
     keys: tuple[str, ...] = (SPACE,)
@@ -56,6 +58,7 @@ class Circle(Prompt, frozen=True, kw_only=True):
     max_px: int = 1281
     repeat_after_s: float = 0.3
     repeat_every_s: float = 0.02
+    by_wheel: bool = False
 
 
 def is_key(name: str) -> bool:

@@ -74,6 +74,9 @@ class Renderer:
         for element in screen.elements:
             for image, left, top in self.patches(element):
                 canvas.paste(image, (x_px + left, y_px + top), image if image.mode == "RGBA" else None)
+        if display_px and screen.hint:
+            image, left, top = self._text(screen.hint_on(display_px))
+            canvas.paste(image, (left, top), image)
         return canvas
 
     def patches(self, element: Element) -> Iterator[Patch]:

@@ -146,6 +146,8 @@ class Screen(Struct, frozen=True):
         Raise it when a timed screen changes as a whole, as in a shuffle. The EDF and photodiode mark that.
     ink
         The colour of what the window adds, such as the pointer's dot.
+    hint, hint_px
+        A line for the bottom edge of the display, clear of the task, and its height.
     """
 
     phase: str
@@ -160,6 +162,13 @@ class Screen(Struct, frozen=True):
     areas: tuple[Area, ...] = ()
     layout: int = 0
     ink: Colour = (0, 0, 0)
+    hint: str = ""
+    hint_px: int = 22
+
+    def hint_on(self, display_px: Size) -> Text:
+        """Return the hint in display pixels."""
+        width, height = display_px
+        return Text(self.hint, width // 2, height - self.hint_px * 3 // 2, self.hint_px, self.ink, width)
 
     def origin_px(self, display_px: Size) -> tuple[int, int]:
         """Return where the stimulus origin lies on a display, from the display's top left."""

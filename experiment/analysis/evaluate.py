@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gazeforage.agents.nnelm.lattice import lattice_of
+from gazeforage.agents.base import Agent
+from gazeforage.agents.nnelm.lattice import Lattice, lattice_of
 from gazeforage.experiment.analysis.following import (
     KEYS,
     complete_trials,
@@ -21,6 +22,8 @@ from gazeforage.experiment.analysis.following import (
 )
 from gazeforage.experiment.analysis.readers.visions import read_visions
 from gazeforage.experiment.records.pictures import read_own_people
+from gazeforage.experiment.records.reading import read_tables
+from gazeforage.experiment.records.sessions import session_folders
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.stimuli.errors import GazeforageError
@@ -72,17 +75,50 @@ def evaluate(
     seed: int = 0,
     device: str = "auto",
     options: Mapping[str, Any] | None = None,
+    task: str | None = None,
 ) -> Evaluation:
-    """Lead an agent along people's searches, and score its map at each fixation that came next.
+    """Lead an agent along people's fixations, and score its map at each one that came next.
 
-    `scanpaths` is a ViSioNS folder or tidy tables; by default, the study's own people. `baseline` is a
-    CSV of densities over the scene, such as a centre bias, and adds the information gain `ig`.
+    Parameters
+    ----------
+    study, agent
+        A study's folder, and the agent to score.
+    scanpaths
+        A ViSioNS folder, a pilot's folder, or tidy tables. By default, the study's own people.
+    baseline
+        A CSV of densities over the scene or array, such as a centre bias. It adds the information gain `ig`.
+    seed, device, options
+        As for `simulate`.
+    task
+        `search` or `foraging`. By default search, if the study has any.
+
+    Raises
+    ------
+    GazeforageError
+        If there is no trial to score, or the agent gives no decision maps.
     """
     study = load_study(study)
-    model = load_player(agent, study, "search", device, options)
+    if task not in (None, "search", "foraging"):
+        raise GazeforageError(f"The task must be foraging or search; found {task}.")
+    task = task or (
+        "foraging"
+        if "foraging" in study.protocol.tasks and "search" not in study.protocol.tasks
+        else "search"
+    )
+    model = load_player(agent, study, task, device, options)
     density = None if baseline is None else _read_baseline(Path(baseline))
-    if not isinstance(scanpaths, Tables):
-        scanpaths = read_own_people(study) if scanpaths is None else read_visions(scanpaths)
+    if scanpaths is None:
+        scanpaths = read_own_people(study, layouts=task == "foraging")
+    elif not isinstance(scanpaths, Tables):
+        is_a_pilot = Path(scanpaths).is_dir() and session_folders(Path(scanpaths))
+        scanpaths = (
+            read_tables(scanpaths, layouts=task == "foraging") if is_a_pilot else read_visions(scanpaths)
+        )
+    model.prepare()
+    if task == "foraging":
+        return Evaluation(
+            agent, model.oracle_informed, _foraging_scores(study, scanpaths, model, density, seed), 0
+        )
     tables = grid_paths(on_study_scenes(study, complete_trials(scanpaths, "search")))
     n_searches = len(tables.trials)
     tables = replace(tables, fixations=tables.fixations[tables.fixations.duplicated(KEYS, keep=False)])
@@ -110,6 +146,36 @@ def evaluate(
             "Searches not scored, as they never left one cell: %d.", n_too_short
         )
     return Evaluation(agent, model.oracle_informed, table, n_too_short)
+
+
+def _foraging_scores(
+    study: Study, tables: Tables, model: Agent, density: Array | None, seed: int
+) -> pd.DataFrame:
+    """A trial's `scene` is its condition."""
+    tables = complete_trials(tables, "foraging")
+    tables = replace(tables, fixations=tables.fixations[tables.fixations.duplicated(KEYS, keep=False)])
+    if tables.fixations.empty:
+        raise GazeforageError("There is no complete foraging trial with a saccade to score.")
+    conditions = tables.trials.set_index(KEYS)["condition"]
+    parts = []
+    for followed in follow(study, tables, model, seed=seed):
+        grid = followed.view.grid
+        lattice = Lattice(grid.rows, grid.columns, grid.size_px)
+        cells = [
+            row * grid.columns + column
+            for row, column in (lattice.locate(*at) for at in followed.fixations_px[1:])
+        ]
+        maps = lattice.resample(followed.maps[: len(cells)]).reshape(len(cells), -1)
+        scores = score_maps(maps, cells, None if density is None else lattice.resample(density).ravel())
+        steps = np.arange(1, len(cells) + 1)
+        keys = {
+            "participant": followed.participant,
+            "trial": followed.trial,
+            "scene": conditions[followed[:2]],
+        }
+        places = {"fixation": steps, "is_response": False, "before_click": len(followed.maps) - steps}
+        parts.append(pd.DataFrame(keys | places | scores))
+    return pd.concat(parts, ignore_index=True)
 
 
 def score_maps(maps: Array, cells: list[int], baseline: Array | None = None) -> dict[str, Array]:

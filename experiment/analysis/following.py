@@ -16,6 +16,7 @@ from gazeforage.agents.base import Agent, ArrayView, Move, SceneView
 from gazeforage.agents.nnelm.lattice import CELL_PX, lattice_of
 from gazeforage.agents.refusals import refuse_what_cannot_be_followed
 from gazeforage.agents.registry import load_agent
+from gazeforage.experiment.analysis.forage_paths import ForagePath, ForagePaths
 from gazeforage.experiment.analysis.planned import PlannedSettings
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study
@@ -23,9 +24,8 @@ from gazeforage.protocols.randomness import Stream, stream_rng
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError, closest
-from gazeforage.stimuli.gallery import key_of, remembered_key
+from gazeforage.stimuli.gallery import key_of
 from gazeforage.stimuli.geometry import Box
-from gazeforage.stimuli.screen import Grid
 
 KEYS = ["participant", "trial"]
 _BATCH = 64
@@ -51,7 +51,7 @@ def load_player(name: str, study: Study, task: str, device: str, options: Mappin
         )
     protocol = study.protocol.model_copy(update={"blocks": blocks})
     refuse_what_cannot_be_followed(protocol, study.catalogue.scenes)
-    return load_agent(name, protocol, study.gallery, device, options)
+    return load_agent(name, protocol, study.gallery, device, options, scenes=study.catalogue.scenes)
 
 
 def follow(study: Study, tables: Tables, agent: Agent, *, seed: int = 0) -> Iterator[Followed]:
@@ -65,22 +65,34 @@ def follow(study: Study, tables: Tables, agent: Agent, *, seed: int = 0) -> Iter
     places, rows_of = fixations[["x_px", "y_px"]].to_numpy(float), fixations.groupby(KEYS).indices
     scenes = {scene.name: scene for scene in study.catalogue.scenes}
     settings_of = PlannedSettings(study, tables)
+    forage_paths = ForagePaths(tables)
     trials: Iterator[Any] = (t for t in tables.trials.itertuples() if (t.participant, t.trial) in rows_of)
     while batch := list(islice(trials, _BATCH)):
         paths = [places[rows_of[trial.participant, trial.trial]] for trial in batch]
-        commons = [_common(agent.playing(trial.task), trial, settings_of(trial), seed) for trial in batch]
+        commons = [
+            common_fields(agent.playing(trial.task), trial, settings_of(trial), seed) for trial in batch
+        ]
         searches = {
             n: _scene_view(agent, scenes[trial.scene], commons[n])
             for n, trial in enumerate(batch)
             if trial.task == "search"
         }
-        maps = _search_maps(agent.playing("search"), searches, paths)
+        forages = {
+            n: forage_paths.of(trial, commons[n]["settings"].foraging)
+            for n, trial in enumerate(batch)
+            if n not in searches
+        }
+        maps: dict[int, list[NDArray[np.floating]]] = {}
+        views: dict[int, Any] = dict(searches)
+        if searches:
+            maps |= _search_maps(agent.playing("search"), searches, paths)
+        if forages:
+            forager = agent.playing("foraging")
+            arrays = {n: _array_view(forager, path, commons[n]) for n, path in forages.items()}
+            maps |= _forage_maps(forager, arrays, forages)
+            views |= arrays
         for n, trial in enumerate(batch):
-            view: Any = searches.get(n)
-            if view is None:
-                own = fixations.iloc[rows_of[trial.participant, trial.trial]]
-                view, maps[n] = _forage_maps(tables, agent.playing("foraging"), trial, own, commons[n])
-            yield Followed(trial.participant, trial.trial, paths[n], np.array(maps[n], dtype=float), view)
+            yield Followed(trial.participant, trial.trial, paths[n], np.array(maps[n], dtype=float), views[n])
 
 
 def complete_trials(tables: Tables, task: str) -> Tables:
@@ -172,12 +184,14 @@ def grid_paths(tables: Tables) -> Tables:
     return replace(tables, trials=trials, fixations=fixations)
 
 
-def _common(agent: Agent, trial: Any, settings: TrialSettings, seed: int) -> dict[str, Any]:
+def common_fields(agent: Agent, trial: Any, settings: TrialSettings, seed: int) -> dict[str, Any]:
+    """Return what every view of a recorded trial begins with."""
     who = zlib.crc32(trial.participant.encode())
     return {
         "rng": stream_rng(seed, Stream.AGENT, who, trial.trial),
         "traits": agent.draw_traits(stream_rng(seed, Stream.TRAITS, who)),
         "fixations": [],
+        "n_earlier_trials": trial.trial - 1,
         "settings": settings,
         "wants_map": True,
     }
@@ -214,42 +228,22 @@ def _search_maps(
     return maps
 
 
-def _forage_maps(
-    tables: Tables, agent: Agent, trial: Any, fixations: pd.DataFrame, common: dict[str, Any]
-) -> tuple[ArrayView, list[NDArray[np.floating]]]:
-    """Show the agent the array as it stood at the end of each fixation."""
-    layouts, clicks, targets = (
-        table[(table["participant"] == trial.participant) & (table["trial"] == trial.trial)]
-        for table in (tables.layouts, tables.clicks, tables.targets.sort_values(["value", "item"]))
-    )
-    if layouts.empty:
-        raise GazeforageError("An agent can follow a foraging trial only with the table of its layouts.")
-    settings = common["settings"].foraging
-    empty = Grid(settings.rows, settings.columns, settings.cell_px, ())
-    keys = tuple(key_of("item", name) for name in targets["item"])
-    view = ArrayView(
-        grid=empty,
-        targets=tuple(map(remembered_key, keys)),
-        values=tuple(targets["value"].tolist()),
-        clicks_left=0,
-        **common,
-    )
+def _array_view(agent: Agent, path: ForagePath, common: dict[str, Any]) -> ArrayView:
+    view = path.view(**common)
+    keys = path.target_keys
     if agent.oracle_informed:
         view.truth = lambda: [keys.index(key) if key in keys else -1 for key in view.grid.cells]
-    maps = []
-    fixation: Any
-    for fixation in fixations.itertuples():
-        view.time_s = fixation.onset_s + fixation.duration_s
-        layout = int(layouts.loc[layouts["onset_s"] <= view.time_s, "layout"].max())
-        made, shown = clicks[clicks["time_s"] <= view.time_s], layouts[layouts["layout"] == layout]
-        taken = {empty.cell_at(*at) for at in made.loc[made["layout"] == layout, ["x_px", "y_px"]].to_numpy()}
-        item_at = dict(zip(shown["row"] * empty.columns + shown["column"], shown["item"], strict=True))
-        cells = tuple(
-            key_of("item", item_at[cell]) if cell in item_at and cell not in taken else None
-            for cell in range(empty.rows * empty.columns)
-        )
-        view.grid = Grid(empty.rows, empty.columns, empty.cell_px, cells, layout)
-        view.score, view.clicks_left = int(made["points"].sum()), settings.most_clicks - len(made)
-        view.fixations.append((fixation.x_px, fixation.y_px))
-        maps.append(_map_of(agent, agent.forage([view])[0]))
-    return view, maps
+    return view
+
+
+def _forage_maps(
+    agent: Agent, views: dict[int, ArrayView], paths: dict[int, ForagePath]
+) -> dict[int, list[NDArray[np.floating]]]:
+    """Show the agent the array as it stood at the end of each fixation."""
+    maps: dict[int, list[NDArray[np.floating]]] = {n: [] for n in views}
+    while going := [n for n in views if len(maps[n]) < len(paths[n].looks)]:
+        for n in going:
+            paths[n].show(views[n], len(maps[n]))
+        for n, move in zip(going, agent.forage([views[n] for n in going]), strict=True):
+            maps[n].append(_map_of(agent, move))
+    return maps

@@ -3,13 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import Cell, cells_of_task, every_block, factors_that_vary
+from gazeforage.protocols.design import Cell, cells_of_task, factors_that_vary
 from gazeforage.protocols.overlays import leaves
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
+
+
+class SettingsVary(GazeforageError):
+    """Something needs all trials of a task to share their settings, and they do not."""
 
 
 class PlannedSettings:
@@ -19,11 +25,20 @@ class PlannedSettings:
         self._study = study
         self._tables = tables
         self._plans: dict[str, Plan] = {}
-        self._varying = {task for task in study.protocol.tasks if varies_settings(study, task)}
+        self._cells = {
+            (task, practice): _cells(study, task, practice)
+            for task in {*study.protocol.tasks, *tables.trials["task"].dropna()}
+            for practice in (False, True)
+        }
+        self._varying = {kind for kind, cells in self._cells.items() if _differ(cells, kind[0])}
 
     def __call__(self, trial: Any) -> TrialSettings:
-        if trial.task not in self._varying:
-            cells = cells_of_task(self._study.protocol, trial.task)
+        kind = (trial.task, not pd.isna(trial.practice) and bool(trial.practice))
+        if kind not in self._varying:
+            cells = self._cells[kind]
+            cells = [
+                cell for cell in cells if _condition_of(cell, trial.task) == str(trial.condition)
+            ] or cells
             return cells[0].settings if cells else self._study.protocol
         try:
             block = self._plan_of(trial.participant).blocks[trial.block - 1]
@@ -52,25 +67,32 @@ class PlannedSettings:
         return self._plans[participant]
 
 
-def varies_settings(study: Study, task: str) -> bool:
-    """Return whether a task's trials differ in any setting besides their condition."""
-    blocks = (block for block in every_block(study.protocol) if block.entry.task == task)
+def _condition_of(cell: Cell, task: str) -> str | None:
+    return getattr(cell.settings.of(task), "condition", None)
+
+
+def _cells(study: Study, task: str, practice: bool) -> list[Cell]:
+    blocks = study.protocol.blocks
+    return [cell for cell in cells_of_task(study.protocol, task) if blocks[cell.source].practice == practice]
+
+
+def _differ(cells: list[Cell], task: str) -> bool:
+    """Return whether some cells differ in any setting besides their condition."""
     kinds = {
         repr([(place, value) for place, value in leaves(cell.overlay) if place != (task, "condition")])
-        for block in blocks
-        for cell in block.cells
+        for cell in cells
     }
     return len(kinds) > 1
 
 
 def with_its_one_setting(study: Study, task: str) -> Study:
-    """Return the study with the settings that all trials of a task share as the protocol's own."""
-    if varies_settings(study, task):
-        raise GazeforageError(
+    """Return the study with the settings that a task's trials share, practice aside, as its own."""
+    cells = _cells(study, task, practice=False)
+    if _differ(cells, task):
+        raise SettingsVary(
             f"The settings of {task} differ within {study.folder}, and a fit needs one set of rules. Name a "
             "study whose trials differ only in their condition."
         )
-    cells = cells_of_task(study.protocol, task)
     if not cells:
         return study
     return replace(study, protocol=study.protocol.model_copy(update={task: cells[0].settings.of(task)}))

@@ -7,11 +7,13 @@ from gazeforage.experiment.checking.describing import DesignInWords
 from gazeforage.experiment.lab.session.preflight import check_rig
 from gazeforage.experiment.lab.session.roster import Roster
 from gazeforage.experiment.records.changes import changes_since_anyone
+from gazeforage.experiment.records.freezing import read_frozen, refuse_unless_as_frozen
 from gazeforage.experiment.records.sessions import session_folders
 from gazeforage.experiment.records.strays import unused_in
 from gazeforage.experiment.study.fit import check_fit
 from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
 from gazeforage.experiment.study.loading import Study, load_study
+from gazeforage.stimuli.errors import GazeforageError
 
 
 def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
@@ -21,17 +23,8 @@ def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
     adds how this computer's display, tracker and disk compare with the rig; it may open a window briefly.
     """
     study = load_study(study)
-    check_fit(study)
-    if study.rig.tracker == "none":
-        refuse_if_gaze_is_needed(study)
-    words = DesignInWords(study)
-    sections = {
-        "Design": words.blocks(),
-        "Cells": words.cells(),
-        "Balance": words.balance(),
-        "Warnings": words.warnings(),
-        "Sizes": words.sizes(),
-        "Duration": words.duration(),
+    sections = design_sections(study) | {
+        "Frozen": _frozen(study),
         "Contact sheets": [str(path) for path in draw_contact_sheets(study)],
         "People so far": _people_so_far(study),
     }
@@ -39,6 +32,31 @@ def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
         verdicts = {True: "ok", False: "PROBLEM", None: "not tested"}
         sections["This computer"] = [f"{f.subject:<9}{verdicts[f.ok]:<12}{f.text}" for f in check_rig(study)]
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
+
+
+def design_sections(study: Study) -> dict[str, list[str]]:
+    """Return the lines that describe a design, by title. Raises if a participant could not be run."""
+    check_fit(study)
+    if study.rig.tracker == "none":
+        refuse_if_gaze_is_needed(study)
+    words = DesignInWords(study)
+    return {
+        "Design": words.blocks(),
+        "Cells": words.cells(),
+        "Balance": words.balance(),
+        "Warnings": words.warnings(),
+        "Sizes": words.sizes(),
+        "Duration": words.duration(),
+    }
+
+
+def _frozen(study: Study) -> list[str]:
+    try:
+        refuse_unless_as_frozen(study)
+    except GazeforageError as error:
+        return [*error.args, "Until then, `run` starts no new session."]
+    frozen = read_frozen(study.folder)
+    return [] if frozen is None else [f"as {frozen.design}, since {frozen.frozen_utc[:10]}"]
 
 
 def _people_so_far(study: Study) -> list[str]:

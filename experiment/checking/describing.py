@@ -57,7 +57,9 @@ class DesignInWords:
         catalogue = self._study.catalogue
         lines = [f"{len(catalogue.items)} pictures"] if catalogue.items else []
         if catalogue.scenes:
-            lines.append(f"{len(catalogue.scenes)} scenes")
+            n_spare = sum(scene.is_spare for scene in catalogue.scenes)
+            spare = f", and {n_spare} built-in ones for practice" * bool(n_spare)
+            lines.append(f"{len(catalogue.scenes) - n_spare} scenes{spare}")
         if conditions := Counter(scene.condition for scene in catalogue.scenes if scene.condition):
             lines.append("scenes in each condition: " + ", ".join(f"{k} {n}" for k, n in conditions.items()))
         scored = [block for block in self._first.blocks if not block.design.entry.practice]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gazeforage import experiment
-from gazeforage.experiment.cli.options import Device, Option, RunsFolder, StudyFolder, parse_options
+from gazeforage.experiment.cli.options import Device, Exclude, Option, RunsFolder, StudyFolder, parse_options
 from gazeforage.stimuli.errors import GazeforageError
 
 app = typer.Typer()
@@ -26,9 +26,17 @@ def report(
         str | None,
         typer.Option(metavar="AGENT", help="Add how an agent, such as nnelm, accounts for the searches."),
     ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A cohort's name, in their order. Repeatable.")
+    ] = None,
+    exclude: Exclude = None,
 ) -> None:
     """Write one offline web page: design, data quality, figures, scanpaths and methods."""
-    print(experiment.write_report(runs, out, beside=beside or None, model=model))
+    print(
+        experiment.write_report(
+            runs, out, beside=beside or None, model=model, labels=label or (), exclude=exclude or ()
+        )
+    )
 
 
 @app.command()
@@ -37,8 +45,9 @@ def power(
     measure: Annotated[
         str,
         typer.Option(
-            help="Foraging: norm_score, score, duration_s, n_fixations. "
-            "Search: found, n_saccades, click_error_px, log_radius."
+            help="Foraging: norm_score, score, duration_s, n_fixations, n_clicks, last_click_s, "
+            "time_per_click_s, switch_rate, switch_cost_s, top_share. Search: found, correct, n_saccades, "
+            "answer_time_s, confidence, click_error_px, log_radius."
         ),
     ],
     contrast: Annotated[
@@ -48,6 +57,13 @@ def power(
         str | None,
         typer.Option(help="Their column of trials.csv. Default: condition; in search, max_saccades."),
     ] = None,
+    interaction: Annotated[
+        tuple[str, str, str] | None,
+        typer.Option(
+            metavar="COLUMN C D", help="A second factor. The effect is then that at D minus that at C."
+        ),
+    ] = None,
+    odds_ratio: Annotated[float | None, typer.Option(help="The effect on found or correct, as odds.")] = None,
     effect: Annotated[
         float | None, typer.Option(help="The smallest effect of interest. Default: the pilot's.")
     ] = None,
@@ -55,14 +71,14 @@ def power(
         float | None, typer.Option(help="The effect's SD between people. Default: the pilot's.")
     ] = None,
     sizes: Annotated[
-        str | None, typer.Option(metavar="N,N,...", help="Sample sizes. Default: 6 to 40.")
+        str | None, typer.Option(metavar="N,N,...", help="Sizes, over all groups. Default: 6 to 40 in each.")
     ] = None,
     alpha: Annotated[float, typer.Option(help="Level of the two-sided test.")] = 0.05,
     cohorts: Annotated[int, typer.Option(help="Cohorts drawn and tested at each size.")] = 500,
     trial_level: Annotated[
         bool, typer.Option("--trial-level", help="Fit to trials, not to participants' means.")
     ] = False,
-    agent: Annotated[str | None, typer.Option(help="Who plays. Default: vf-fitted or nnelm-fitted.")] = None,
+    agent: Annotated[str | None, typer.Option(help="Who plays. Default: human-like.")] = None,
     pool: Annotated[int, typer.Option(help="Participants simulated, to draw cohorts from.")] = 100,
     pilot: Annotated[
         Path | None, typer.Option(metavar="RUNS", help="Draw from these sessions instead.")
@@ -75,7 +91,7 @@ def power(
     option: Option = None,
     jobs: Annotated[int | None, typer.Option(help="Processes that simulate; 0 for one on each core.")] = None,
 ) -> None:
-    """Draw power against sample size, from simulated cohorts and a mixed model."""
+    """Draw power against sample size, from simulated cohorts."""
     try:
         chosen = None if sizes is None else [int(size) for size in sizes.split(",")]
     except ValueError:
@@ -102,5 +118,7 @@ def power(
         device=device,
         options=parse_options(option),
         jobs=jobs,
+        interaction=interaction,
+        odds_ratio=odds_ratio,
     )
     print(f"{curve}\nChart: {out}")

@@ -7,6 +7,7 @@ import typer
 
 from gazeforage import experiment
 from gazeforage.experiment.cli.options import Device, Option, StudyFolder, parse_options
+from gazeforage.stimuli.errors import GazeforageError
 
 app = typer.Typer()
 _Participant = Annotated[str, typer.Option("--participant", metavar="ID", help="Whose session.")]
@@ -62,6 +63,39 @@ def run(
             ask=_ask,
         )
     )
+
+
+@app.command()
+def console(
+    study: StudyFolder,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any that is free.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="For a tablet: this computer's address on its network.")
+    ] = "127.0.0.1",
+) -> None:
+    """Run a study from a web page. Its address is the first line printed."""
+    from gazeforage.experiment.console.serving import serve
+
+    serve(study, host=host, port=port, opens_browser=browser)
+
+
+@app.command()
+def withdraw(
+    study: StudyFolder,
+    participant: _Participant,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a person's data for good. The id stays used, and the slot is freed."""
+    from gazeforage.experiment.lab.session.withdrawing import Withdrawal
+
+    folders = ", ".join(map(str, Withdrawal(study, participant).folders))
+    question = f"This erases {folders} for good. To go on, type the id ({participant}) or yes: "
+    if not yes and (_ask(question) or "").strip() not in (participant, "yes"):
+        raise GazeforageError("Nothing was erased. To withdraw without being asked, add --yes.")
+    left = experiment.withdraw(study, participant)
+    print(f"The data of {participant} are erased, and the slot is free. These copies are out of reach:")
+    print("\n".join(f"  {line}" for line in left))
 
 
 @app.command()

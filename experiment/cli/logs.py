@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gazeforage import experiment
-from gazeforage.experiment.cli.options import RunsFolder
+from gazeforage.experiment.cli.options import Exclude, RunsFolder, StudyFolder
 
 app = typer.Typer()
 
@@ -22,10 +22,27 @@ def export(
     samples: Annotated[bool, typer.Option("--samples", help="Add the gaze samples.")] = False,
     recognition: Annotated[bool, typer.Option("--recognition", help="Add the recognition tests.")] = False,
     saccades: Annotated[bool, typer.Option("--saccades", help="Add every saccade.")] = False,
+    exclude: Exclude = None,
+    for_sharing: Annotated[
+        bool, typer.Option("--for-sharing", help="Leave out notes, dates and times, and EDF files.")
+    ] = False,
 ) -> None:
     """Write the logs as tidy tables, BIDS or ViSioNS."""
     wanted = {"layouts": layouts, "samples": samples, "recognition": recognition, "saccades": saccades}
-    print(experiment.export(runs, out, format, include=[name for name, asked in wanted.items() if asked]))
+    include = [name for name, asked in wanted.items() if asked]
+    print(
+        experiment.export(runs, out, format, include=include, exclude=exclude or (), for_sharing=for_sharing)
+    )
+
+
+@app.command()
+def pack(
+    study: StudyFolder,
+    out: Annotated[Path, typer.Option(metavar="FILE.zip", help="The file to write.")],
+    with_data: Annotated[bool, typer.Option("--with-data", help="Add the people's sessions.")] = False,
+) -> None:
+    """Zip the design and its stimuli, to run elsewhere."""
+    print(experiment.pack(study, out, with_data=with_data))
 
 
 @app.command()

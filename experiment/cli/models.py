@@ -24,13 +24,23 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE.csv", help="A density such as a centre bias, for `ig`.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    task: Annotated[
+        str | None, typer.Option(metavar="foraging|search", help="Default: search, if the study has any.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Draws the agent's noise.")] = 0,
     device: Device = "auto",
     option: Option = None,
 ) -> None:
-    """Score how well an agent predicts people's next fixation in search."""
+    """Score how well an agent predicts people's next fixation."""
     summary = experiment.evaluate(
-        study, agent, scanpaths, baseline=baseline, seed=seed, device=device, options=parse_options(option)
+        study,
+        agent,
+        scanpaths,
+        baseline=baseline,
+        seed=seed,
+        device=device,
+        options=parse_options(option),
+        task=task,
     ).summary()
     print(json.dumps(summary, indent=2) if as_json else _as_text(summary))
 
@@ -66,10 +76,11 @@ def fit(
     fitted_to: Annotated[
         str | None, typer.Option(metavar="TEXT", help="A credit to keep in the file.")
     ] = None,
+    scene_maps: Annotated[bool, typer.Option(help="Store what people did in each scene.")] = True,
     device: Device = "auto",
     option: Option = None,
 ) -> None:
-    """Fit nnelm-fitted and vf-fitted to people. Use the result with --option parameters=FILE."""
+    """Fit guided, nnelm-fitted and vf-fitted to people. Use the result with --option parameters=FILE."""
     print(
         experiment.fit(
             study,
@@ -78,7 +89,18 @@ def fit(
             clicks=clicks,
             task=task,
             fitted_to=fitted_to,
+            scene_maps=scene_maps,
             device=device,
             options=parse_options(option),
         )
     )
+
+
+@app.command()
+def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete all that is cached.")] = False) -> None:
+    """Say where features and thumbnails are cached, and how much room they take."""
+    from gazeforage.stimuli.cache import cache_folder, cache_size_mb, clear_cache, limit_mb
+
+    if clear:
+        print(f"Freed {clear_cache():,.1f} MB.")
+    print(f"{cache_folder()}: {cache_size_mb():,.1f} MB, of at most {limit_mb():,} MB.")

@@ -12,9 +12,12 @@ RunsFolder = Annotated[
     Path, typer.Argument(metavar="RUNS", help="A study (meaning its people) or a pilot folder.")
 ]
 AgentName = Annotated[
-    str, typer.Option("--agent", help="An agent such as vf, nnelm or chance; auto; or FORAGER+SEARCHER.")
+    str, typer.Option("--agent", help="human-like, auto, an agent such as vf or chance, or FORAGER+SEARCHER.")
 ]
 Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where a model runs.")]
+Exclude = Annotated[
+    list[str] | None, typer.Option("--exclude", metavar="ID", help="Leave a participant out. Repeatable.")
+]
 Option = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="KEY=VALUE", help="A setting of the agent. Repeatable."),

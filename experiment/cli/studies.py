@@ -64,6 +64,20 @@ def check(
 
 
 @app.command()
+def preview(
+    study: StudyFolder, out: Annotated[Path, typer.Option(metavar="FILE.html", help="The page to write.")]
+) -> None:
+    """Show every kind of screen that a participant will meet, in order."""
+    print(experiment.write_preview(study, out))
+
+
+@app.command()
+def freeze(study: StudyFolder) -> None:
+    """Print the design's digest. From then on, run refuses any other design."""
+    print(experiment.freeze(study))
+
+
+@app.command()
 def simulate(
     study: StudyFolder,
     n: Annotated[int, typer.Option("-n", help="Participants.")],

@@ -16,8 +16,13 @@ app.add_typer(models, name="train")
 @models.command()
 def vf(
     out: Annotated[Path, typer.Option(help="The weights to write.")] = Path("vf.safetensors"),
-    recipe: Annotated[str, typer.Option(help="vf, vf-paper, vf-fitted, or a YAML file.")] = "vf",
+    recipe: Annotated[
+        str, typer.Option(help="vf, vf-paper, dqn, another built-in one, or a YAML file.")
+    ] = "vf",
+    clone: Annotated[
+        Path | None, typer.Option(metavar="RUNS", help="Imitate the participants of this study or pilot.")
+    ] = None,
     device: Device = "auto",
 ) -> None:
-    """Train a Visual Forager by PPO. Run it again to resume from its checkpoint."""
-    print(experiment.train_vf(out, recipe=recipe, device=device))
+    """Train a Visual Forager or one of its relatives. Run it again to resume from its checkpoint."""
+    print(experiment.train_vf(out, recipe=recipe, device=device, clone=clone))

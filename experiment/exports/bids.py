@@ -43,7 +43,7 @@ participants.tsv says who or what played (kind) and where gaze came from (tracke
 one run. Its beh file has a row for each trial, and its events file has stimuli, fixations and clicks. Only
 sessions recorded with an EyeLink have physio files: no samples are made up for a model or a mouse. The
 tracker records during trials only, and the rows between them are n/a, so that a physio file is regular in
-time. Before using a trial, look at its status, flags and validation_error_deg. EDF files are in sourcedata.
+time. Before using a trial, look at its status, flags and validation_error_deg.
 """
 
 
@@ -58,6 +58,8 @@ def write_bids(runs: Runs, out: Path) -> None:
             subject = _subject(rows["participants"][0]["participant"], labels)
             layout = _Layout(out, subject, _visit_of_each_block(session) if has_visits else None)
             _write_subject(session, rows, columns["trials"], layout)
+            if not runs.for_sharing:
+                _copy_edfs(session, layout)
             _write_answers(rows["answers"], columns["answers"], layout)
             person = {_beside_the_label(name): cell for name, cell in rows["participants"][0].items()}
             people.append(person | {"participant_id": subject})
@@ -81,7 +83,8 @@ def write_bids(runs: Runs, out: Path) -> None:
             "GeneratedBy": made_by,
         },
     )
-    (out / "README").write_text(_README, encoding="utf-8")
+    edfs = "Notes, dates and EDF files are left out." if runs.for_sharing else "EDF files are in sourcedata."
+    (out / "README").write_text(f"{_README}{edfs} {runs.exclusion}".strip() + "\n", encoding="utf-8")
 
 
 def _beside_the_label(name: str) -> str:
@@ -183,6 +186,9 @@ def _write_subject(session: RecordedSession, rows: Rows, columns: Sequence[Colum
         about = {"TaskName": trials[0]["task"], "StimulusPresentation": _display(session.rig)}
         _json(_run_file(stem, "events.json"), about | _described(_EVENTS[2:]))
     _write_physio(checked_samples(session, rows), stem_of)
+
+
+def _copy_edfs(session: RecordedSession, layout: _Layout) -> None:
     for edf in sorted(path for path in session.folder.iterdir() if path.suffix.lower() == ".edf"):
         sources = layout.out / "sourcedata" / layout.subject
         sources.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """Exporting: each format is written to a draft folder, and published only once it is whole."""
 
+import logging
 from collections.abc import Collection
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from gazeforage.experiment.exports.publishing import publish
 from gazeforage.experiment.exports.tidy import TABLE_FORMATS, write_tables
 from gazeforage.experiment.exports.visions import write_visions
 from gazeforage.experiment.records.columns import ON_REQUEST
+from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.saving import draft_folder, writing_to
@@ -15,19 +17,43 @@ from gazeforage.stimuli.saving import draft_folder, writing_to
 FORMATS = (*TABLE_FORMATS, "bids", "visions")
 
 
-def export(runs: str | Path, out: str | Path, format: str = "csv", *, include: Collection[str] = ()) -> Path:
+def export(
+    runs: str | Path,
+    out: str | Path,
+    format: str = "csv",
+    *,
+    include: Collection[str] = (),
+    exclude: Collection[str] = (),
+    for_sharing: bool = False,
+) -> Path:
     """Write the logs of a study's people, or of a pilot, and return the folder.
 
-    `format` is `csv`, `parquet`, `excel`, `bids` or `visions`. For the first three, `include` adds any of
-    `layouts`, `samples`, `recognition` and `saccades`. An earlier export in the same format is replaced,
-    wholly or not at all. A file that was edited since is kept, or named in an error.
+    Parameters
+    ----------
+    runs
+        A study's folder, or a pilot's.
+    out
+        The folder to write. An earlier export in the same format is replaced, wholly or not at all.
+    format
+        `csv`, `parquet`, `excel`, `bids` or `visions`.
+    include
+        For the first three, any of the tables `layouts`, `samples`, `recognition` and `saccades`.
+    exclude
+        The ids of participants to leave out. The export lists them in `excluded.txt`, or in its README.
+    for_sharing
+        Leave out the operator's notes, the sessions' dates and times, and the EDF files, which hold them.
+
+    Raises
+    ------
+    GazeforageError
+        If there are no sessions, an id is unknown, or a file in `out` has been edited since it was exported.
     """
     for given, known in ((format, FORMATS), *((name, ON_REQUEST) for name in include)):
         if given not in known:
             raise GazeforageError(f"{given} is not one of {', '.join(known)}.{closest(given, known)}")
     if include and format not in TABLE_FORMATS:
         raise GazeforageError(f"Further tables go with csv, parquet or excel, not with {format}.")
-    found = Runs(runs)
+    found = Runs(runs, exclude, for_sharing=for_sharing)
     out = Path(out)
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in found.folders):
         raise GazeforageError(f"{out} is inside a participant's folder. Choose another.")
@@ -38,5 +64,13 @@ def export(runs: str | Path, out: str | Path, format: str = "csv", *, include: C
             write_visions(found, drafts)
         else:
             write_tables(found, drafts, format, include)
+        if found.excluded and format != "bids":
+            (drafts / "excluded.txt").write_text(f"{found.exclusion}\n", encoding="utf-8")
         publish(drafts, out, format, {DESCRIPTION_FILE: keep_description})
+    note_copy(found.path, out)
+    if format == "bids" and not for_sharing and any(session.header.started_utc for session in found):
+        logging.getLogger(__name__).warning(
+            "This export holds the operator's notes, and each session's date and time, which can identify a "
+            "person. Before you share it, export again with --for-sharing."
+        )
     return out

@@ -8,12 +8,12 @@ from typing import Any
 from gazeforage.experiment.exports.excel import excel_writer
 from gazeforage.experiment.exports.gaze import checked_samples, name_missing_samples
 from gazeforage.experiment.exports.writers import csv_writer, parquet_writer
-from gazeforage.experiment.progress import progress_bar
 from gazeforage.experiment.records.columns import ON_REQUEST
 from gazeforage.experiment.records.reading import Rows, columns_of, rows_of
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.protocols.columns import Column
 from gazeforage.protocols.tables import SAMPLES
+from gazeforage.stimuli.progress import progress_bar
 
 _WRITERS = {"csv": csv_writer, "parquet": parquet_writer, "xlsx": excel_writer}
 TABLE_FORMATS = {"csv": ("csv", "csv"), "parquet": ("parquet", "csv"), "excel": ("xlsx", "xlsx")}

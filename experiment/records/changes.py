@@ -8,6 +8,7 @@ from msgspec import structs
 from gazeforage.experiment.records.sessions import RecordedSession
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study
 from gazeforage.protocols.digest import design_digest
+from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.settings import path_settings
 from gazeforage.stimuli.catalogue import Scene, Stimulus
 from gazeforage.stimuli.errors import some_of
@@ -19,17 +20,20 @@ IDS_SHOWN = 12
 
 def changes_since(session: RecordedSession, study: Study) -> list[str]:
     """Return what would make the rest of a session differ from its beginning."""
-    old_protocol = session.protocol.model_dump(mode="json")
-    protocol = study.protocol.model_dump(mode="json")
-    paths = {".".join(map(str, place)) for place in path_settings(study.protocol)}
     changes = [
-        *(f"{PROTOCOL_FILE}: {change}" for change in _differences(old_protocol, protocol, paths)),
+        *protocol_changes(session.protocol, study.protocol),
         *rig_changes_since(session, study),
         *stimulus_changes_since(session, study),
     ]
     if not changes and session.design != design_digest(study.protocol, study.catalogue):
         return [f"{PROTOCOL_FILE}: the order of its factors, levels or questions has changed"]
     return changes
+
+
+def protocol_changes(before: Protocol, now: Protocol) -> list[str]:
+    paths = {".".join(map(str, place)) for place in path_settings(now)}
+    changes = _differences(before.model_dump(mode="json"), now.model_dump(mode="json"), paths)
+    return [f"{PROTOCOL_FILE}: {change}" for change in changes]
 
 
 def stimulus_changes_since(session: RecordedSession, study: Study) -> list[str]:

@@ -40,6 +40,10 @@ class Header(Struct, tag="header", kw_only=True):
     device: str | None = None
     weights: dict[str, str] = {}
     options: dict[str, Any] = {}
+    origins: tuple[str, ...] = ()
+    """How the agent's weights and parameters were made."""
+    blind_spots: tuple[str, ...] = ()
+    """What the design varies that the agent ignores, or responds to only by assumption."""
     started_utc: str | None = None
     display_scale: float = 1.0
     study: str

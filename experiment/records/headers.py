@@ -53,5 +53,7 @@ def agent_fields(name: str, agent: Agent) -> dict[str, Any]:
         "oracle_informed": agent.oracle_informed,
         "device": agent.device,
         "weights": agent.weights,
+        "origins": tuple(agent.origins),
+        "blind_spots": tuple(agent.blind_spots),
         "options": {k: v for each in players for k, v in each.options.model_dump(mode="json").items()},
     }

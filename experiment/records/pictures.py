@@ -46,12 +46,12 @@ def study_as_run(
     return replace(study, catalogue=catalogue, gallery=study.gallery.renamed(keys))
 
 
-def read_own_people(study: Study) -> Tables:
+def read_own_people(study: Study, *, layouts: bool = False) -> Tables:
     """Return the tables of a study's people, under its present scene names.
 
     Raises if the study no longer has a picture or scene that one of them had.
     """
-    tables = read_tables(study.folder)
+    tables = read_tables(study.folder, layouts=layouts)
     scenes = tables.trials["scene"].copy()
     for session in Runs(study.folder):
         own = tables.trials["participant"] == session.participant

@@ -42,11 +42,15 @@ def rows_of(
     for session in runs:
         log = SessionLog(session)
         designs.setdefault(session.design, []).append(session.participant)
-        yield session, log.rows(layouts=layouts, saccades=saccades, names=names)
+        rows = log.rows(layouts=layouts, saccades=saccades, names=names)
+        if runs.for_sharing:
+            rows["participants"][0].update(notes=None, started_utc=None)
+        yield session, rows
         if log.status == "unfinished":
             unfinished.append(session.participant)
     for folder, fault in runs.unreadable.items():
-        yield None, {"participants": [{"participant": folder.name, "status": "damaged", "notes": fault}]}
+        notes = None if runs.for_sharing else fault
+        yield None, {"participants": [{"participant": folder.name, "status": "damaged", "notes": notes}]}
     if unfinished:
         logger.warning("Unfinished, and used as far as they go: %s.", some_of(unfinished, IDS_SHOWN))
     if difference := who_differs(designs):

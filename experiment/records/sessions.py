@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -228,9 +228,13 @@ def session_folders(parent: Path) -> list[Path]:
 
 
 class Runs:
-    """A study's people, or a pilot. Iterating opens one session at a time, and names those that fail."""
+    """A study's people, or a pilot. Iterating opens one session at a time, and names those that fail.
 
-    def __init__(self, path: str | Path) -> None:
+    The participants in `exclude` are left out. With `for_sharing`, rows have no notes and no time of day.
+    """
+
+    def __init__(self, path: str | Path, exclude: Collection[str] = (), *, for_sharing: bool = False) -> None:
+        self.for_sharing = for_sharing
         self.path = Path(path)
         if not self.path.is_dir():
             raise GazeforageError(f"{self.path} is not a folder. Give a study, or a pilot's folder.")
@@ -250,6 +254,31 @@ class Runs:
             )
             empty = f"{self.path} holds no {'people' if is_study else 'sessions'} yet.{pilots}"
             raise GazeforageError(empty, *self.unused[:10])
+        self.excluded = list(dict.fromkeys([exclude] if isinstance(exclude, str) else exclude))
+        if self.excluded:
+            self._leave_out()
+
+    def _leave_out(self) -> None:
+        """An id is a folder's name, or that of the journal in a folder that was renamed or copied by hand."""
+        ids = {folder: {folder.name} for folder in self.folders}
+        for folder, names in ids.items():
+            with suppress(GazeforageError):
+                names.add(open_session(folder).participant)
+        known = set().union(*ids.values())
+        for name in self.excluded:
+            if name not in known:
+                raise GazeforageError(
+                    f"{self.path} has no participant {name} to exclude.{closest(name, known)}"
+                )
+        self.folders = [folder for folder, names in ids.items() if names.isdisjoint(self.excluded)]
+        if not self.folders:
+            raise GazeforageError(f"Every participant of {self.path} is excluded.")
+        logger.warning("%s", self.exclusion)
+
+    @property
+    def exclusion(self) -> str:
+        """A sentence on who is left out, if anyone is."""
+        return f"Excluded on request: {', '.join(self.excluded)}." if self.excluded else ""
 
     def __iter__(self) -> Iterator[RecordedSession]:
         if self.path not in self._warned:

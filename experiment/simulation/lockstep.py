@@ -68,7 +68,7 @@ class Pilot:
         )
 
 
-def _play(session: Session, player: Player, journal: bytearray) -> Iterator[Player]:
+def play_session(session: Session, player: Player, journal: bytearray) -> Iterator[Player]:
     """Drive one session with no display, where a screen appears at once. Yields when the model is needed."""
     now_s, shown = 0.0, None
     entries: list[Entry] = []
@@ -105,7 +105,7 @@ def _participant(pilot: Pilot, agent: Agent, number: int) -> Iterator[Player]:
     plan = pilot.plan(number)
     session = Session(plan, all_visits=True)
     journal = bytearray()
-    yield from _play(session, Player(agent, session, seed=pilot.seed, number=number), journal)
+    yield from play_session(session, Player(agent, session, seed=pilot.seed, number=number), journal)
     with saving(segment_path(pilot.session_folder(number), 1)) as draft:
         draft.write_bytes(encode([pilot.header(agent, plan)]) + journal)
 

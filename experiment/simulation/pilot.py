@@ -1,5 +1,6 @@
 """A pilot: a folder of simulated participants who all played one protocol as one agent."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +10,6 @@ from typing import Any
 
 import filelock
 
-from gazeforage.experiment.progress import progress_bar
 from gazeforage.experiment.records.changes import stimulus_changes_since
 from gazeforage.experiment.records.entries import Header
 from gazeforage.experiment.records.sessions import open_session, session_folders
@@ -18,6 +18,7 @@ from gazeforage.experiment.simulation.workers import play_on_cluster, play_on_co
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
 from gazeforage.protocols.design import groups_of
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.progress import progress_bar
 
 MAX_PARTICIPANTS = 1_000_000
 MAX_JOBS = 1_000
@@ -56,6 +57,8 @@ def simulate(
     pilot = Pilot(study, folder.resolve(), agent, seed, device, dict(options or {}))
     # The node that submits jobs rarely has a GPU, but it can fetch weights and fill caches for those that do.
     model = (replace(pilot, device="cpu") if cluster and device == "cuda" else pilot).load_agent()
+    for warning in model.blind_spots:
+        logging.getLogger(__name__).warning(warning)
     with _claimed(pilot.folder):
         _refuse_another_pilot(folder, pilot, pilot.header(model, pilot.plan(1)))
         if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):

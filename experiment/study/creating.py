@@ -19,6 +19,7 @@ TASKS = ("foraging", "search", "both")
 _TRAINED = ("UnValEqPre", "UnValUnPre", "EqValUnPre")
 PUBLISHED_BLOCKS = (*_TRAINED, "UTargets", "UValues", *_TRAINED, "UItemNum", "USetSize")
 SEARCH_BLOCKS = 3
+_BLOCKS_BETWEEN_BREAKS = 3
 _DESIGNS = Path(__file__).with_name("designs")
 _FOOTER = "\n# `gazeforage check` tests this file, and docs/protocol.md lists every setting.\n"
 
@@ -68,6 +69,7 @@ def init_study(
         **{name: path and _reference(find_path(Path(), str(path)), folder) for name, path in paths.items()},
         "conditions": () if task == "search" else names,
         "search_blocks": 0 if task == "foraging" else SEARCH_BLOCKS,
+        "breaks": _breaks(0 if task == "search" else len(names), has_search=task != "foraging"),
         "rig": Rig(version=1),
     }
     templates = Environment(
@@ -86,6 +88,14 @@ def init_study(
         with saving(folder / name) as draft:
             draft.write_text(text, encoding="utf-8")
     return folder
+
+
+def _breaks(n_foraging: int, *, has_search: bool) -> list[int]:
+    """Return the blocks after which to rest: about every ten minutes. Each task begins with practice."""
+    last_foraging = n_foraging + bool(n_foraging)
+    of_foraging = list(range(_BLOCKS_BETWEEN_BREAKS + 1, last_foraging - 1, _BLOCKS_BETWEEN_BREAKS))
+    of_search = [last_foraging, *range(last_foraging + 2, last_foraging + SEARCH_BLOCKS + 1)]
+    return [block for block in of_foraging + of_search * has_search if block]
 
 
 def _refuse_unless_it_stands_alone(design: str, other_arguments: list[object]) -> None:

@@ -7,7 +7,7 @@ from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.design import groups_of
 from gazeforage.protocols.plan import Plan, task_of
 from gazeforage.protocols.session import last_page
-from gazeforage.protocols.stage import Stage, no_gaze_notice, page
+from gazeforage.protocols.stage import Stage, calibration_page, no_gaze_notice, page
 from gazeforage.protocols.task import BlockPlan
 from gazeforage.protocols.texts import fill
 from gazeforage.protocols.trial_settings import TrialSettings
@@ -62,7 +62,7 @@ def _of_the_session(study: Study) -> Iterator[Screen]:
     if protocol.breaks.after_blocks or protocol.breaks.every_trials:
         yield page(protocol, texts.rest, waits=True)
     yield page(protocol, texts.paused)
-    yield page(protocol, texts.calibration)
+    yield calibration_page(protocol)
     notice = no_gaze_notice(protocol, study.rig.size_px, protocol.look.ink)
     yield Screen("start_dot", study.rig.size_px, protocol.look.background, (notice,))
     if protocol.goodbye_s > 0:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gazeforage.agents.base import Agent
 from gazeforage.agents.refusals import CannotPlay
-from gazeforage.agents.registry import agent_class, as_if_installed
+from gazeforage.agents.registry import TEAMS, agent_class, as_if_installed
 from gazeforage.experiment.records.journal import segment_path
 from gazeforage.experiment.records.reading import read_tables
 from gazeforage.experiment.records.rerun import verify
@@ -51,7 +51,7 @@ def check_agent(
     if not isinstance(agent, str):
         with as_if_installed(agent.__name__, agent):
             return check_agent(agent.__name__, study, options=options)
-    if agent != "auto" and "+" not in agent and not issubclass(agent_class(agent), Agent):
+    if agent not in TEAMS and "+" not in agent and not issubclass(agent_class(agent), Agent):
         raise GazeforageError(f"{agent} must be a subclass of Agent.")
     played: list[str] = []
     refusals: list[str] = []

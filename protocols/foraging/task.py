@@ -112,7 +112,9 @@ class Foraging(Task):
             yield from hold(stage, page(settings, settings.texts.restart), settings.foraging.retry_s)
         elif ended.status == "complete" and ended.score is not None:
             summary = fill(settings.texts.summary, score=ended.score, total=stage.total_score)
-            yield from hold(stage, page(settings, summary), settings.foraging.summary_s)
+            yield from hold(
+                stage, page(settings, summary, hint=stage.progress_hint), settings.foraging.summary_s
+            )
 
     def assets(self, trial: TrialSpec) -> Iterable[Element]:
         """The first array holds every picture. The digits are those of any score."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gazeforage.protocols.design import Cell
+from gazeforage.protocols.design import BlockDesign, Cell
 from gazeforage.protocols.search.cues import cues_of
 from gazeforage.protocols.search.settings import ABSENT, PRESENT, SearchSettings
 from gazeforage.protocols.settings import SettingError
@@ -29,10 +29,16 @@ def faults_of(cell: Cell) -> Iterator[SettingError]:
         yield fault(
             "time_limit_s", "a search could go on for ever. Give a limit, `answer_keys` or `budgets`."
         )
+    if search.spare_scenes and search.condition is not None:
+        yield fault("spare_scenes", "spare scenes have no `condition`. Give this block none.")
     for key, remedy in _IN_A_TABLE.items():
         if getattr(search, key) and search.scenes is not None:
             yield fault(key, f"this is for the built-in scenes. In a scene table, {remedy}.")
-    if search.cue == "word" and search.scenes is None and cell.settings.language != "en":
+    if (
+        search.cue == "word"
+        and (search.scenes is None or search.spare_scenes)
+        and cell.settings.language != "en"
+    ):
         yield fault(
             "cue", 'the built-in pictures have English names only. Use a scene table with "cue_text".'
         )
@@ -42,7 +48,12 @@ def faults_of(cell: Cell) -> Iterator[SettingError]:
 
 def scenes_for(search: SearchSettings, scenes: Sequence[Scene]) -> list[Scene]:
     """Return the scenes that a kind of trial may be dealt."""
-    return [scene for scene in scenes if search.condition in (None, scene.condition)]
+    own = (scene for scene in scenes if scene.is_spare == search.spare_scenes)
+    return [scene for scene in own if search.condition in (None, scene.condition)]
+
+
+def uses_spare_scenes(block: BlockDesign) -> bool:
+    return block.entry.task == "search" and any(cell.settings.search.spare_scenes for cell in block.cells)
 
 
 def refuse_unfit_scenes(cell: Cell, scenes: Sequence[Scene]) -> None:

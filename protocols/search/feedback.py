@@ -24,9 +24,9 @@ def give_feedback(stage: Stage, trial: SearchTrial) -> Script[None]:
 def _reported(log: TrialLog) -> list[Element]:
     """Return the participant's own click and circle, each edged in white to stand out from any scene."""
     look = log.settings.look
-    located = log.first(Located)
-    if located is None:
+    if not log.all(Located):
         return []
+    located = log.all(Located)[-1]
     at_px = (located.x_px, located.y_px)
     marks: list[Element] = [Disc(*at_px, 4 * look.line_px, WHITE), Disc(*at_px, 3 * look.line_px, look.ink)]
     if sized := log.first(Sized):

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from gazeforage.protocols.design import cells_of_task
+from gazeforage.protocols.design import blocks_of, cells_of_task, groups_of
 from gazeforage.protocols.locating import path_named
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.search.checks import uses_spare_scenes
 from gazeforage.protocols.search.settings import MAX_BUDGET
-from gazeforage.protocols.settings import SettingError
+from gazeforage.protocols.settings import MAX_TRIALS, SettingError
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.clutter import generate_scenes
 from gazeforage.stimuli.cutouts import object_sources
@@ -29,22 +30,32 @@ def load_searched_scenes(folder: Path, protocol: Protocol) -> Stimuli:
         scenes, sources = _built_in(protocol, maps)
     else:
         scenes, sources = _own(path_named(folder, search.scenes, "search", "scenes"), protocol, maps)
-    return Stimuli(scenes=scenes, sources=sources | mask_sources())
+    spare = _spare(protocol)
+    return Stimuli(scenes=scenes + spare.scenes, sources=sources | spare.sources | mask_sources())
+
+
+def _spare(protocol: Protocol) -> SceneSet:
+    count = max(
+        sum(block.entry.trials or 0 for block in blocks_of(protocol, group) if uses_spare_scenes(block))
+        for group in groups_of(protocol)
+    )
+    return _generated(protocol, min(count, MAX_TRIALS), spare=True) if count else SceneSet((), {})
 
 
 def _built_in(protocol: Protocol, maps: Path | None) -> SceneSet:
+    scenes, sources = _generated(protocol, protocol.search.generated_scenes, spare=False)
+    return SceneSet(scenes, sources if maps is None else sources | load_saliency(maps, scenes))
+
+
+def _generated(protocol: Protocol, count: int, *, spare: bool) -> SceneSet:
     """The scenes name their objects only if some trial cues those."""
     cells = [cell.settings.search for cell in cells_of_task(protocol, "search")]
     n_objects = max(each.memory_set or int(each.cue == "word") for each in cells)
-    search = protocol.search
+    distance_px = protocol.search.min_start_distance_px
     scenes, sources = generate_scenes(
-        search.generated_scenes, min_start_distance_px=search.min_start_distance_px, n_objects=n_objects
+        count, min_start_distance_px=distance_px, n_objects=n_objects, spare=spare
     )
-    if n_objects:
-        sources |= object_sources()
-    if maps is not None:
-        sources |= load_saliency(maps, scenes)
-    return SceneSet(scenes, sources)
+    return SceneSet(scenes, sources | object_sources() if n_objects else sources)
 
 
 def _own(path: Path, protocol: Protocol, maps: Path | None) -> SceneSet:

@@ -40,7 +40,11 @@ def methods_of(search: SearchSettings, scenes: Sequence[Scene], distance_px: flo
 def _scenes(search: SearchSettings, scenes: Sequence[Scene]) -> str:
     sizes = {scene.size_px for scene in scenes}
     size = " of {} × {} px".format(*sizes.pop()) if len(sizes) == 1 else ""
-    origin = "the study's own" if search.scenes else "made of pictures from Noto Color Emoji"
+    origin = (
+        "the study's own"
+        if search.scenes and not search.spare_scenes
+        else "made of pictures from Noto Color Emoji"
+    )
     condition = f" in the condition {search.condition}" if search.condition else ""
     absent_share = search.absent_share or sum(scene.target is None for scene in scenes) / max(1, len(scenes))
     absent = f"; {100 * absent_share:.3g} % held no target" if absent_share else ""

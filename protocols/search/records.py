@@ -51,7 +51,7 @@ class Rated(Outcome, tag="rated"):
 
 
 class Located(Outcome, tag="located"):
-    """The location click; `time_s` counts from the scene's offset."""
+    """A location click, which replaces any before it; `time_s` counts from the scene's offset."""
 
     x_px: float
     y_px: float

@@ -43,6 +43,9 @@ TABLES = {
         first_release(
             "blank_lag_s", "number", "Search: from the deciding landing to the blank screen, linger included."
         ),
+        Column(
+            "location_clicks", "integer", "Search: 1, or more if a click was taken back. The last counts."
+        ),
         Column("target_present", "boolean", "Search: whether the scene held a target."),
         Column("answer", "text", "Search: `present`, `absent`, or another answer of `answer_keys`."),
         Column("correct", "boolean", "Search: whether the answer fits the scene, or its `correct_answer`."),
@@ -93,7 +96,9 @@ def search_row(log: TrialLog) -> Row:
         row["confidence"] = rated.confidence
     if searched := log.first(Searched):
         row |= _search_cells(searched, row.get("answer_time_s", math.inf), has_gaze=log.has_gaze)
-    if located := log.first(Located):
+    if clicks := log.all(Located):
+        located = clicks[-1]
+        row["location_clicks"] = len(clicks)
         row.update(response_x_px=located.x_px, response_y_px=located.y_px, location_time_s=located.time_s)
         if not Box(0, 0, *scene.size_px).contains(located.x_px, located.y_px, margin_px=1):
             row["flags"] = ["response_outside"]

@@ -2,6 +2,8 @@
 
 import math
 
+from msgspec import structs
+
 from gazeforage.protocols.events import Event, Key, Saccade, Shown, Tick
 from gazeforage.protocols.outcomes import Fixated
 from gazeforage.protocols.search.drawing import SearchTrial
@@ -12,8 +14,9 @@ from gazeforage.protocols.search.tally import Tally
 from gazeforage.protocols.stage import Script, Stage, tidy_s
 from gazeforage.protocols.steps import await_answer, await_gaze_once, hold, present, size_circle
 from gazeforage.protocols.trial import TrialRules
+from gazeforage.protocols.wording import gives_hints
 from gazeforage.stimuli.geometry import Box, Point
-from gazeforage.stimuli.prompts import Circle
+from gazeforage.stimuli.prompts import BACKSPACE, SPACE, Circle
 
 _PREVIEW_DOT_S = 0.5
 
@@ -168,18 +171,29 @@ class SearchRules(TrialRules):
                 choice = yield from await_answer(stage, self._screens.presence())
                 self._decide((PRESENT, ABSENT)[choice.value], choice.t_s)
             elif report == "location" and self._answer != ABSENT:
-                click = yield from await_answer(stage, self._screens.location())
-                at_px = click.at_px
-                stage.record(Located(*at_px, tidy_s(click.t_s - self.offset_s)))
+                at_px = yield from self._locate()
             elif report == "circle" and self._answer != ABSENT:
-                circle = Circle(**self.search.radius.model_dump())
-                sized = yield from size_circle(stage, self._screens.radius(), at_px, circle)
-                stage.record(Sized(sized.value, tidy_s(sized.t_s - self.offset_s)))
+                yield from self._size(at_px)
             elif report == "confidence":
                 rating = yield from await_answer(stage, self._screens.confidence())
                 stage.record(Rated(rating.value + 1))
         if self.offset_s == math.inf:
             yield from present(stage, stage.make_screen("blank"))
+
+    def _locate(self) -> Script[Point]:
+        click = yield from await_answer(self.stage, self._screens.location())
+        self.stage.record(Located(*click.at_px, tidy_s(click.t_s - self.offset_s)))
+        return click.at_px
+
+    def _size(self, at_px: Point) -> Script[None]:
+        circle = Circle(**self.search.radius.model_dump())
+        if gives_hints(self.settings):
+            circle = structs.replace(circle, keys=(SPACE, BACKSPACE), by_wheel=True)
+        while (
+            sized := (yield from size_circle(self.stage, self._screens.radius(), at_px, circle))
+        ).key != SPACE:
+            at_px = yield from self._locate()
+        self.stage.record(Sized(sized.value, tidy_s(sized.t_s - self.offset_s)))
 
     def follow_saccade(self, saccade: Saccade) -> None:
         self._saccade_from_px = self.gaze_px

@@ -7,6 +7,7 @@ from gazeforage.protocols.search.cues import cue_boxes
 from gazeforage.protocols.search.drawing import SearchTrial
 from gazeforage.protocols.search.instructions import keys_in_words
 from gazeforage.protocols.stage import Stage
+from gazeforage.protocols.wording import hint_text
 from gazeforage.stimuli.clutter import absent_key
 from gazeforage.stimuli.gallery import file_key, key_of
 from gazeforage.stimuli.geometry import Box
@@ -46,11 +47,13 @@ class SearchScreens:
 
     def cue(self) -> Screen:
         cues = self._trial.cues
+        hint = self._stage.progress_hint
         if cues[0].key is None:
-            return self._stage.make_screen("cue", self._stage.centred("\n".join(cue.name for cue in cues)))
+            words = self._stage.centred("\n".join(cue.name for cue in cues))
+            return self._stage.make_screen("cue", words, hint=hint)
         boxes = cue_boxes(cues, self._search.cue_scale, self._trial.size_px)
         pictures = (Picture(cue.key or "", box) for cue, box in zip(cues, boxes, strict=True))
-        return self._stage.make_screen("cue", *pictures)
+        return self._stage.make_screen("cue", *pictures, hint=hint)
 
     def scene(self) -> Screen:
         shown: Element = self._picture
@@ -76,10 +79,13 @@ class SearchScreens:
         return choice_screen(self._stage, texts.presence, (texts.present, texts.absent), name="presence")
 
     def location(self) -> Screen:
-        return self._stage.make_screen("location", self._outline, prompt=Click(), pointer="dot")
+        hint = hint_text(self._trial.settings, "hint_location")
+        return self._stage.make_screen("location", self._outline, prompt=Click(), pointer="dot", hint=hint)
 
     def radius(self) -> Screen:
-        return self._stage.make_screen("radius", self._outline)
+        return self._stage.make_screen(
+            "radius", self._outline, hint=hint_text(self._trial.settings, "hint_circle")
+        )
 
     def confidence(self) -> Screen:
         texts = self._trial.settings.texts

@@ -87,12 +87,14 @@ class SearchSettings(Settings):
 
     FIXED = ("scenes", "saliency", "generated_scenes", "fit_within_px", "min_start_distance_px")
     PATHS = ("scenes", "saliency")
-    BLOCK_KEYS = ("order",)
+    BLOCK_KEYS = ("order", "spare_scenes")
 
     condition: str | None = since_version_2(None)
     """Use only the scenes with this condition. A block's `condition` sets it, and so can a factor's level."""
     order: Literal["shuffled", "table"] = since_version_2("shuffled")
     """`table` takes the first scenes that are left, in the order of their rows. It can stand in a block."""
+    spare_scenes: bool = since_version_2(False)
+    """For a practice block: search built-in scenes that are made for it, and use up none of the study's."""
     scenes: str | None = None
     """A CSV or xlsx scene table, a ViSioNS folder, or LabelMe or COCO boxes. By default, scenes made of
     the built-in pictures."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar
@@ -10,7 +11,13 @@ from gazeforage.protocols.columns import Column, Row
 from gazeforage.protocols.design import BlockDesign, Cell
 from gazeforage.protocols.outcomes import TrialEnded
 from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.search.checks import faults_of, refuse_unfit_scenes, scenes_for, use_of_gaze
+from gazeforage.protocols.search.checks import (
+    faults_of,
+    refuse_unfit_scenes,
+    scenes_for,
+    use_of_gaze,
+    uses_spare_scenes,
+)
 from gazeforage.protocols.search.cues import cue_boxes, cues_of, room_for
 from gazeforage.protocols.search.dealing import deal_searches
 from gazeforage.protocols.search.dealing_v1 import deal_searches_at_random
@@ -94,10 +101,20 @@ class Search(Task):
             if block.entry.practice and block.entry.trials is None:
                 message = "a practice block of search needs a number of trials."
                 raise SettingError(message, place=("blocks", block.source))
+            has_only_spare = all(cell.settings.search.spare_scenes for cell in block.cells)
+            if uses_spare_scenes(block) and not (block.entry.practice and has_only_spare):
+                message = "`spare_scenes` is for all the trials of a block with `practice: true`."
+                raise SettingError(message, place=("blocks", block.source))
             for cell in block.cells if dealer.slot == 1 else ():
                 refuse_unfit_scenes(cell, dealer.catalogue.scenes)
-        deal = deal_searches_at_random if dealer.protocol.version == 1 else deal_searches
-        return deal(blocks, dealer)
+        if dealer.protocol.version == 1:
+            return deal_searches_at_random(blocks, dealer)
+        plans = []
+        for spare in dict.fromkeys(map(uses_spare_scenes, blocks)):
+            scenes = tuple(scene for scene in dealer.catalogue.scenes if scene.is_spare == spare)
+            own = [block for block in blocks if uses_spare_scenes(block) == spare]
+            plans += deal_searches(own, replace(dealer, catalogue=Catalogue(scenes=scenes)))
+        return sorted(plans, key=lambda plan: plan.design.index)
 
     def draw(self, trial: TrialSpec) -> SearchTrial:
         return with_scene(trial)

@@ -1,7 +1,10 @@
 """Scores and choices in hybrid foraging, as Wang et al. (2025) define them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from gazeforage.experiment.analysis.measures.selection import (
     TRIAL,
@@ -10,6 +13,9 @@ from gazeforage.experiment.analysis.measures.selection import (
     scored_trials,
 )
 from gazeforage.experiment.records.tables import Tables
+
+_JACKKNIFE_PARTS = 12
+_STEADY_SHARE = 0.8
 
 
 def norm_scores(tables: Tables) -> pd.DataFrame:
@@ -71,6 +77,38 @@ def click_bias_ratios(tables: Tables) -> pd.DataFrame:
     )
     clicked, present = shares["clicked_share"], shares["remaining_share"]
     return shares.assign(click_bias_ratio=(clicked - present) / (clicked + present)).reset_index()
+
+
+def click_bias_intervals(tables: Tables) -> pd.DataFrame:
+    """Return `click_bias_ratios` with the half-width `ci95`, which is missing under three participants.
+
+    It is a jackknife's: the participants are dealt into parts, and each part is left out in turn.
+    """
+    ratios = click_bias_ratios(tables).set_index(["condition", "target"])
+    trials = scored_trials(tables, "foraging")
+    part = pd.factorize(trials["participant"])[0] % _JACKKNIFE_PARTS
+    n_parts = pd.Series(part).groupby(trials["condition"]).nunique()
+    if part.max(initial=0) < 2:
+        return ratios.assign(ci95=np.nan).reset_index()
+    without = {}
+    for left_out in np.unique(part):
+        own = click_bias_ratios(replace(tables, trials=trials[part != left_out]))
+        own = own[own["condition"].isin(trials.loc[part == left_out, "condition"])]
+        without[left_out] = own.set_index(["condition", "target"])["click_bias_ratio"]
+    count = n_parts[ratios.index.get_level_values("condition")].to_numpy()
+    error = pd.DataFrame(without).reindex(ratios.index).std(axis="columns", ddof=0) * np.sqrt(count - 1)
+    return ratios.assign(ci95=(stats.t.ppf(0.975, count - 1) * error).where(count > 2)).reset_index()
+
+
+def steady_times(tables: Tables, against: str) -> pd.Series:
+    """Return the mean time at each count of `clicks` or `fixations`, over one fixed set of trials."""
+    count, time_s = ("click", "time_s") if against == "clicks" else ("fixation", "onset_s")
+    rows = rows_of(getattr(tables, against), scored_trials(tables, "foraging"))
+    if rows.empty:
+        return pd.Series(dtype=float)
+    last = rows.groupby(TRIAL)[count].max().quantile(1 - _STEADY_SHARE, interpolation="lower")
+    has_got_there = rows.groupby(TRIAL)[count].transform("max") >= last
+    return pd.Series(rows[has_got_there & (rows[count] <= last)].groupby(count)[time_s].mean())
 
 
 def trial_times(tables: Tables) -> pd.DataFrame:

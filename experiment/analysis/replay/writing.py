@@ -15,8 +15,8 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from gazeforage.experiment.analysis.following import follow, load_player
 from gazeforage.experiment.analysis.replay.film import Film
-from gazeforage.experiment.progress import progress_bar
 from gazeforage.experiment.records.columns import TABLES
+from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.reading import Rows
 from gazeforage.experiment.records.rows import SessionLog
@@ -25,6 +25,7 @@ from gazeforage.experiment.records.tables import frame, tables_from
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files import find_path
+from gazeforage.stimuli.progress import progress_bar
 from gazeforage.stimuli.saving import saving
 
 FRAMES_PER_S = 25
@@ -90,6 +91,7 @@ def replay(
             raise GazeforageError(
                 f"{out} cannot be written: {complaint}. Check that its disk has free space, and try again."
             )
+    note_copy(found.path, out)
     return out
 
 

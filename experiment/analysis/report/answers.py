@@ -16,6 +16,6 @@ def answer_parts(cohort: Cohort) -> Iterator[Table]:
     if rows:
         caption = (
             "Each answer, with how many gave it."
-            + " A simulated participant answers at random." * cohort.simulated
+            + " A simulated participant answers at random." * bool(cohort.agents)
         )
         yield Table(cohort.label, caption, ["Question", "Block", "Participants", "Answers"], rows)

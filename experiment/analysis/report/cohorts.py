@@ -3,7 +3,7 @@
 import itertools
 import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,16 +11,20 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from gazeforage.agents.registry import TEAMS, names_by_task
 from gazeforage.experiment.analysis.measures.search import search_trials
 from gazeforage.experiment.analysis.measures.selection import scored_trials
 from gazeforage.experiment.analysis.plotting import COLOURS
 from gazeforage.experiment.records.columns import TABLES
+from gazeforage.experiment.records.entries import Header
 from gazeforage.experiment.records.naming import THEIR_PREFIX
 from gazeforage.experiment.records.reading import tables_of
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.experiment.records.tables import Tables, frame, tables_from
 from gazeforage.protocols.design import Cell, every_block
+from gazeforage.protocols.prose import listed
+from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 
 SAMPLE_SIZE = 12
@@ -48,6 +52,8 @@ class Cohort:
     """Of the sample."""
     unused: list[str]
     """A sentence about each folder that lies among the sessions but is not read."""
+    exclusion: str
+    """A sentence on who was left out on request, if anyone was."""
 
     @cached_property
     def foraging(self) -> pd.DataFrame:
@@ -77,8 +83,14 @@ class Cohort:
         return f"{self.label} (n = {len(self.tables.participants):,})"
 
     @property
-    def simulated(self) -> bool:
-        return any(setup.session.header.kind != "human" for setup in self.setups)
+    def agents(self) -> list[str]:
+        """The names of the models that played; none for people."""
+        headers = (setup.session.header for setup in self.setups if setup.session.header.kind != "human")
+        return list(dict.fromkeys(agents_in_words(header) for header in headers))
+
+    @property
+    def blind_spots(self) -> list[str]:
+        return list(dict.fromkeys(each for setup in self.setups for each in setup.session.header.blind_spots))
 
     @property
     def oracle_informed(self) -> bool:
@@ -90,13 +102,38 @@ class Cohort:
         return replace(self.tables, trials=trials[trials["participant"].isin(ids)])
 
 
-def read_cohorts(runs: str | Path, beside: Sequence[str | Path] | None) -> list[Cohort]:
+def read_cohorts(
+    runs: str | Path,
+    beside: Sequence[str | Path] | None,
+    labels: Sequence[str] = (),
+    exclude: Collection[str] = (),
+) -> list[Cohort]:
     """Return the cohort of `runs`, then those to set beside it: by default, a study's largest pilots."""
-    main = Runs(runs)
+    main = Runs(runs, exclude)
     others = _simulated_pilots(main) if beside is None else [Runs(path) for path in beside]
     if len(others) >= len(COLOURS):
         raise GazeforageError(f"A report can set {len(COLOURS) - 1} cohorts beside one; found {len(others)}.")
-    return [_read(each, colour) for each, colour in zip([main, *others], COLOURS, strict=False)]
+    every = [main, *others]
+    return [_read(*each) for each in zip(every, _labels(every, labels), COLOURS, strict=False)]
+
+
+def _labels(every: Sequence[Runs], given: Sequence[str]) -> list[str]:
+    """Return a label for each cohort, no two alike. Those that are `given` go to the first."""
+    given = [" ".join(label.split()) for label in given]
+    if len(given) > len(every) or len(set(given)) < len(given) or not all(given):
+        raise GazeforageError(
+            f"Give at most {len(every)} labels, one for each cohort: all different, none empty."
+        )
+    usual, by_study = [], []
+    for runs in every:
+        parent = runs.folders[0].parent.resolve()
+        usual.append("People" if parent.name == "data" else f"Pilot {parent.name}")
+        by_study.append(f"{usual[-1]} of {parent.parents[parent.parent.name == 'pilots'].name}")
+    labels = list(given)
+    for label, longer in list(zip(usual, by_study, strict=True))[len(given) :]:
+        label = longer if [*given, *usual[len(given) :]].count(label) > 1 else label
+        labels.append(f"{label} ({len(labels) + 1})" if label in labels else label)
+    return labels
 
 
 def _simulated_pilots(runs: Runs) -> list[Runs]:
@@ -113,7 +150,7 @@ def _simulated_pilots(runs: Runs) -> list[Runs]:
     return pilots[:_PILOTS_BY_DEFAULT]
 
 
-def _read(runs: Runs, colour: str) -> Cohort:
+def _read(runs: Runs, label: str, colour: str) -> Cohort:
     tables = tables_of(runs, ours_win=True)
     setups: dict[str, Setup] = {}
     for participant, session in zip(tables.participants["participant"], runs, strict=False):
@@ -129,16 +166,24 @@ def _read(runs: Runs, colour: str) -> Cohort:
         participants=_with_safe_names(tables.participants, factors),
     )
     logs = [SessionLog(session) for session in itertools.islice(runs, SAMPLE_SIZE)]
-    is_people = runs.folders[0].parent.resolve().name == "data"
     return Cohort(
-        label="People" if is_people else f"Pilot {runs.path.resolve().name}",
+        label=label,
         colour=colour,
         tables=tables,
         setups=sorted(setups.values(), key=lambda setup: -len(setup.participants)),
         sample=_with_layouts(logs),
         sessions={log.participant: log.session for log in logs},
         unused=runs.unused,
+        exclusion=runs.exclusion,
     )
+
+
+def agents_in_words(header: Header) -> str:
+    """Return `vf`, or for a name that stands for two agents, `auto (vf and nnelm)`."""
+    if header.kind not in TEAMS:
+        return header.kind
+    names = names_by_task(header.kind, Protocol.model_validate(header.protocol))
+    return f"{header.kind} ({listed(dict.fromkeys(names.values()))})"
 
 
 def factor_column(factor: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gazeforage.experiment.analysis.report.cohorts import Cohort, Setup
+from gazeforage.experiment.analysis.report.cohorts import Cohort, Setup, agents_in_words
 from gazeforage.experiment.analysis.report.parts import span
 from gazeforage.experiment.records.sessions import RecordedSession
 from gazeforage.protocols.procedure import procedure_of
@@ -34,6 +34,7 @@ def methods_paragraph(cohort: Cohort, setup: Setup) -> str:
         *_start(session, trials),
         *_measured_lags(session, scored),
         *_kept(trials, scored),
+        *filter(None, [cohort.exclusion]),
     ]
     return " ".join(sentences)
 
@@ -50,9 +51,10 @@ def _players(session: RecordedSession, people: pd.DataFrame) -> Iterator[str]:
         details += [f"{name} = {value}" for name, value in header.options.items() if value is not None]
         verb = "was" if count == 1 else "were"
         yield (
-            f"{counted(count, 'participant')} {verb} simulated by the agent {header.kind} "
+            f"{counted(count, 'participant')} {verb} simulated by the agent {agents_in_words(header)} "
             f"({'; '.join(details)})."
         )
+        yield from header.origins
         if header.oracle_informed:
             yield "The agent is oracle-informed: its model is told where the target is."
     for status, text in (("unfinished", "unfinished"), ("damaged", "partly unreadable")):

@@ -1,6 +1,6 @@
 """Putting the report together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from gazeforage.experiment.analysis.report.quality import doubted_trials, qualit
 from gazeforage.experiment.analysis.report.results import Results
 from gazeforage.experiment.analysis.report.scanpaths import Scanpaths
 from gazeforage.experiment.analysis.report.search.results import SearchResults
+from gazeforage.experiment.records.copies import note_copy
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving
 
@@ -32,17 +33,38 @@ class Section(NamedTuple):
 
 
 def write_report(
-    runs: str | Path, out: str | Path, *, beside: Sequence[str | Path] | None = None, model: str | None = None
+    runs: str | Path,
+    out: str | Path,
+    *,
+    beside: Sequence[str | Path] | None = None,
+    model: str | None = None,
+    labels: Sequence[str] = (),
+    exclude: Collection[str] = (),
 ) -> Path:
     """Write one HTML file, which needs no network, about a study's people or a pilot. Return its path.
 
-    `beside` names other pilots or studies to draw in the same figures; by default, a study's own simulated
-    pilots. `model` names an agent to lead along the searches, for the figures about its decision maps.
+    Parameters
+    ----------
+    runs, out
+        A study's folder or a pilot's, and an `.html` file.
+    beside
+        Other pilots or studies to draw in the same figures. By default, a study's own simulated pilots.
+    model
+        An agent to lead along the searches, for the figures about its decision maps.
+    labels
+        What to call the cohorts: first that of `runs`, then those beside it.
+    exclude
+        The ids of participants of `runs` to leave out. The report says so.
+
+    Raises
+    ------
+    GazeforageError
+        If there are no sessions, or an id is unknown.
     """
     out = Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise GazeforageError(f"A report is a web page, so its name must end in .html; found {out}.")
-    cohorts = read_cohorts(runs, beside)
+    cohorts = read_cohorts(runs, beside, labels, exclude)
     if model is not None and cohorts[0].searches.empty:
         raise GazeforageError(f"{runs} has no complete search for {model} to follow. Leave out --model.")
     main = cohorts[0]
@@ -66,6 +88,8 @@ def write_report(
         )
     with saving(out) as draft:
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    for folder in (runs, *(beside or ())):
+        note_copy(Path(folder), out)
     return out
 
 
@@ -85,7 +109,7 @@ def _sections(cohorts: Sequence[Cohort], results: Sequence[Results]) -> list[Sec
     main = cohorts[0]
     designs = [table for each in results if each.cohorts[0] is main for table in each.design(main)]
     sections = [
-        Section("Design", "", design_parts(main, designs)),
+        Section("Design", "", [*_cautions(cohorts), *design_parts(main, designs)]),
         Section("Data quality", "", quality_parts(main)),
     ]
     sections += [Section(each.task.capitalize(), each.lead(), each.parts()) for each in results]
@@ -98,6 +122,11 @@ def _sections(cohorts: Sequence[Cohort], results: Sequence[Results]) -> list[Sec
         for part in each.examples(each.task, cohort, 4 if cohort is main else 2).parts()
     ]
     return [*sections, Section("Scanpaths", "", examples)] if examples else sections
+
+
+def _cautions(cohorts: Sequence[Cohort]) -> list[Notice]:
+    sentences = [f"{cohort.label}: {each}" for cohort in cohorts for each in cohort.blind_spots]
+    return [Notice(each.replace("`", "")) for each in (cohorts[0].exclusion, *sentences) if each]
 
 
 def _facts(cohort: Cohort, results: Sequence[Results]) -> list[tuple[str, str]]:

@@ -24,6 +24,13 @@ class Button(NamedTuple):
     at_px: Point
 
 
+class Turned(NamedTuple):
+    """The mouse wheel was turned."""
+
+    t_s: float
+    notches: int
+
+
 class Typed(NamedTuple):
     """A key, as the character that a terminal would send for it, or else by name: `up`, `alt+up`, `f1`."""
 
@@ -37,7 +44,9 @@ class Typed(NamedTuple):
     @property
     def key_name(self) -> str:
         """Its name in a screen's prompt."""
-        return self.letter or {" ": "space", "\r": "return"}.get(self.character, self.character.lower())
+        return self.letter or {" ": "space", "\r": "return", "\b": "backspace"}.get(
+            self.character, self.character.lower()
+        )
 
 
 class Covered(NamedTuple):
@@ -45,6 +54,9 @@ class Covered(NamedTuple):
 
     t_s: float
     covered: bool
+
+
+Input = Button | Turned | Typed | Covered
 
 
 class OnDisplay(NamedTuple):
@@ -76,7 +88,7 @@ class Display(Protocol):
     def flip(self) -> None:
         """Show what was drawn, and return once it is on the display."""
 
-    def poll(self) -> list[Button | Typed | Covered]:
+    def poll(self) -> list[Input]:
         """Return all input since the last call, in order."""
 
     def lent_to(self, link: Any, keys: Callable[[], list[str]]) -> AbstractContextManager[None]:

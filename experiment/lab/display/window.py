@@ -16,7 +16,7 @@ from pyglet import canvas, gl
 from pyglet.window import key, mouse
 
 from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.lab.display.base import Button, Covered, Typed
+from gazeforage.experiment.lab.display.base import Button, Covered, Input, Turned, Typed
 from gazeforage.experiment.lab.display.painter import Painter
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
@@ -63,7 +63,7 @@ class Window:
         self.size_px, self.scale = self.real_px, 1.0
         self.pointer_px: Point = (self.size_px[0] / 2, self.size_px[1] / 2)
         self._painter = Painter(Renderer(study.gallery))
-        self._inputs: list[Button | Typed | Covered] = []
+        self._inputs: list[Input] = []
         self._letter: str | None = None  # of the key whose text comes next
         self._text_is_due = False  # a press gives one text, and any more are repeats
         self._pointer: str | None = None
@@ -98,6 +98,8 @@ class Window:
         if screen.pointer == "dot":
             x_px, y_px = self.pointer_px
             extras = (Disc(x_px + 0.5, y_px + 0.5, POINTER_DOT_RADIUS_PX, screen.ink), *extras)
+        if screen.hint:
+            extras = (screen.hint_on(self.size_px), *extras)
         self._painter.clear(screen.background)
         self._painter.draw(screen.elements, self.size_px, screen.origin_px(self.size_px))
         if extras:
@@ -112,7 +114,7 @@ class Window:
     def flip(self) -> None:
         self.win.flip(clearBuffer=False)
 
-    def poll(self) -> list[Button | Typed | Covered]:
+    def poll(self) -> list[Input]:
         self._handle.dispatch_events()
         inputs, self._inputs = self._inputs, []
         return inputs
@@ -161,6 +163,10 @@ class Window:
 
     def on_mouse_release(self, x: int, y: int, button: int, modifiers: int) -> None:
         self._button(x, y, button, down=False)
+
+    def on_mouse_scroll(self, x: int, y: int, across: float, up: float) -> None:
+        if up:
+            self._inputs.append(Turned(self._clock.now_s(), 1 if up > 0 else -1))
 
     def on_mouse_motion(self, x: int, y: int, *_: int) -> None:
         self.pointer_px, self._pointer_left = self._place(x, y + _MOTION_SHIFT_PX), False

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Literal
 
+from gazeforage.experiment.lab.operator.status import MAX_NOTE_CHARACTERS, Command
+
 COMMANDS = {"p": "pause", "r": "recalibrate", "s": "skip", "n": "note", "q": "stop"}
 """In the terminal, the letter; in the participant's window, the letter with Ctrl."""
 ESCAPE, INTERRUPT = "\x1b", "\x03"
 _CONFIRM_WITHIN_S = 5.0
-_MAX_NOTE_CHARACTERS = 1000
 _CONTROL_ANSWERS = {"\x19": "y", "\x01": "a"}
 """Ctrl+Y and Ctrl+A, for when the plain letter is one of the participant's keys."""
 _QUESTIONS = {
@@ -77,19 +78,32 @@ class Operator:
     def _answer(self, key: str) -> None:
         self._confirm_until_s = -1.0
         if self._asked == "skip" and key == "y":
-            self.skip = True
-            self._acted("skip")
+            self.obey(Command("skip"))
         elif self._asked == "stop" and key in ("y", "a", INTERRUPT):
-            self.stop_session("after_trial" if key == "a" else "now")
+            self.obey(Command("stop_after_trial" if key == "a" else "stop_now"))
 
     def trial_ended(self) -> None:
         """A late answer must not skip the next trial."""
         if self._asked == "skip":
             self._confirm_until_s = -1.0
 
-    def stop_session(self, when: Literal["now", "after_trial"]) -> None:
-        self.stop = when
-        self._acted(f"stop_{when}")
+    def obey(self, command: Command) -> None:
+        """Take a wish from the keys or from the console."""
+        match command.action:
+            case "note":
+                self._noted(" ".join(command.text.split())[:MAX_NOTE_CHARACTERS])
+                return
+            case "pause" | "go_on":
+                self.pause = command.action == "pause"
+            case "recalibrate":
+                self.recalibrate = True
+            case "skip":
+                self.skip = True
+            case "stop_now":
+                self.stop = "now"
+            case "stop_after_trial":
+                self.stop = self.stop or "after_trial"
+        self._acted(command.action)
 
     def save_note(self) -> None:
         if self.note and self.note.strip():
@@ -104,11 +118,9 @@ class Operator:
         elif command == "note":
             self.note = ""
         elif command == "pause":
-            self.pause = not self.pause
-            self._acted("pause" if self.pause else "go_on")
+            self.obey(Command("go_on" if self.pause else "pause"))
         else:
-            self.recalibrate = True
-            self._acted(command)
+            self.obey(Command("recalibrate"))
 
     def _type(self, note: str, character: str) -> None:
         if character in "\r\n":
@@ -117,5 +129,5 @@ class Operator:
             self.note = None
         elif character in "\b\x7f":
             self.note = note[:-1]
-        elif character.isprintable() and len(note) < _MAX_NOTE_CHARACTERS:
+        elif character.isprintable() and len(note) < MAX_NOTE_CHARACTERS:
             self.note = note + character

@@ -1,14 +1,16 @@
 """The operator's side of a running session: keys in, and status and warnings out."""
 
 import math
+from collections import deque
 from statistics import median
 from typing import Literal
 
 from gazeforage.experiment.lab.context import LabContext
-from gazeforage.experiment.lab.display.base import Button, Covered, OnDisplay, Typed
+from gazeforage.experiment.lab.display.base import Button, Covered, OnDisplay, Turned, Typed
 from gazeforage.experiment.lab.display.keys import on_same_key
 from gazeforage.experiment.lab.operator.alerts import accuracy_alert, describe_validation
 from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator
+from gazeforage.experiment.lab.operator.status import Command, TrialLine
 from gazeforage.experiment.lab.operator.terminal import Terminal
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.records.entries import Note, Operated, Quality, WindowCovered
@@ -24,6 +26,7 @@ _ADVICE: dict[Aside | None, str] = {
     "calibration": "At the tracker: Enter shows the camera, C calibrates, V validates, O starts the task.",
 }
 _LONGER_THAN_BLINKS_S = 1.0
+_GAZE_IS_FRESH_S = 0.25
 
 
 class OperatorControls:
@@ -31,6 +34,8 @@ class OperatorControls:
         self._context, self._gaze, self._terminal = context, gaze, terminal
         self.status = terminal.status
         self.operator = Operator(self._acted, self._noted)
+        self.commands: deque[Command] = deque()
+        """From the console, by way of another thread."""
         self.timed_out = False
         """Whether gaze is overdue at a start dot or a drift check."""
         self.covered = False
@@ -53,25 +58,34 @@ class OperatorControls:
     def _noted(self, text: str) -> None:
         self._context.recorder.log(Note(text, self._trial))
 
-    def poll(self) -> list[Button | Typed]:
+    def poll(self) -> list[Button | Turned | Typed]:
         """Take the operator's keys, and return the participant's buttons and keys.
 
         The space bar counts in the terminal too, so it does not matter which window has the keyboard.
         """
         terminal = self._terminal
         if terminal.ended and self.operator.stop != "now":
-            self.operator.stop_session("now")
-        actions: list[Button | Typed] = []
+            self.operator.obey(Command("stop_now"))
+        while self.commands:
+            self._take_command(self.commands.popleft())
+        actions: list[Button | Turned | Typed] = []
         for action in self._context.display.poll():
             if isinstance(action, Covered):
                 self._note_covering(action)
-            elif isinstance(action, Button) or self._sort(action, in_window=True):
+            elif isinstance(action, Button | Turned) or self._sort(action, in_window=True):
                 actions.append(action)
         while terminal.keys:
             typed = Typed(self._context.clock.now_s(), terminal.keys.popleft())
             if self._sort(typed, in_window=False):
                 actions.append(typed)
         return actions
+
+    def _take_command(self, command: Command) -> None:
+        if command.action == "key":
+            if self._aside in ("calibration", "drift_check") and len(command.text) == 1:
+                self.tracker_keys.append(command.text)
+        elif command.action != "skip" or command.trial == self.status.trial:
+            self.operator.obey(command)
 
     def _note_covering(self, change: Covered) -> None:
         if change.covered != self.covered:
@@ -111,6 +125,11 @@ class OperatorControls:
         self._wanted_keys = () if prompt is None else prompt.keys
         status.trial = session.trial_number
         status.phase = self._aside or session.screen.phase
+        gaze = self._gaze.newest()
+        status.screen = None if on_display is None else on_display.screen
+        status.gaze_px = gaze.at_px if gaze is not None and now_s - gaze.t_s < _GAZE_IS_FRESH_S else None
+        status.frame_s = now_s
+        status.is_pausing = self.operator.pause
         status.total_score = session.total_score
         status.score = trial.score if trial else None
         status.track_loss, status.dropped_frames = self._gaze.track_loss, dropped_frames
@@ -194,4 +213,5 @@ class OperatorControls:
         points = "" if ended.score is None else f", {ended.score} points"
         flags = f" [{', '.join(quality.flags)}]" if quality.flags else ""
         status.last_trial = f"{ended.status} ({ended.end_reason}){points}{flags}"
+        status.trials += (TrialLine(ended.trial, ended.status, ended.end_reason, ended.score, quality.flags),)
         self._terminal.tell(f"Trial {ended.trial} of {status.n_trials}: {status.last_trial}")

@@ -9,7 +9,6 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
 from rich.console import Console, Group
@@ -19,61 +18,40 @@ from rich.table import Table
 from rich.text import Text
 
 from gazeforage.experiment.lab.operator.commands import COMMANDS, ESCAPE, INTERRUPT
+from gazeforage.experiment.lab.operator.status import Status
 
 _REPEAT_S = 0.7
 """X11 waits 0.66 s before a held key first repeats, and the other systems less."""
 
 
-@dataclass
-class Status:
-    """What the operator sees. The frame loop writes it, and the view reads it."""
-
-    title: str
-    n_trials: int
-    trial: int = 1
-    block: str = ""
-    phase: str = "starting"
-    trial_left_s: float | None = None
-    session_left_s: float | None = None
-    score: int | None = None
-    total_score: int = 0
-    validation: str = "none"
-    drift_deg: float | None = None
-    track_loss: float | None = None
-    dropped_frames: int = 0
-    dropped_before: int = 0
-    last_trial: str = "-"
-    alert: str | None = None
-    prompt: str | None = None
-
-    def view(self) -> Panel:
-        trial_left_s, session_left_s, loss = self.trial_left_s, self.session_left_s, self.track_loss
-        left = [
-            *([] if trial_left_s is None else [f"{max(0, trial_left_s):.0f} s in this trial"]),
-            *([] if session_left_s is None else [f"about {session_left_s / 60:.0f} min in the session"]),
-        ]
-        table = Table.grid(padding=(0, 2))
-        table.add_column(style="dim", no_wrap=True)
-        for label, reading in {
-            "Trial": f"{min(self.trial, self.n_trials)} of {self.n_trials}  {self.block}",
-            "Screen": self.phase.replace("_", " ")
-            + " (the space bar accepts it)" * (self.phase == "drift_check"),
-            "Time left": ", ".join(left) or "-",
-            "Score": f"{self.total_score} in all" + ("" if self.score is None else f", {self.score} now"),
-            "Validation": self.validation,
-            "Drift check": "-" if self.drift_deg is None else f"{self.drift_deg:g}°",
-            "Track loss": "-" if loss is None else f"{loss:.0%}",
-            "Dropped frames": f"{self.dropped_frames} in this trial, {self.dropped_before} before it",
-            "Last trial": self.last_trial,
-        }.items():
-            table.add_row(label, Text(reading))
-        keys = "   ".join(f"{key.upper()} {command}" for key, command in COMMANDS.items())
-        lines = [
-            Text(self.alert or "", "bold yellow"),
-            Text(self.prompt or "", "bold cyan"),
-            Text(f"{keys}\nHold Ctrl as well if the participant's window has the keyboard.", "dim"),
-        ]
-        return Panel(Group(table, *lines), title=Text(self.title), title_align="left")
+def view_of(status: Status) -> Panel:
+    trial_left_s, session_left_s, loss = status.trial_left_s, status.session_left_s, status.track_loss
+    left = [
+        *([] if trial_left_s is None else [f"{max(0, trial_left_s):.0f} s in this trial"]),
+        *([] if session_left_s is None else [f"about {session_left_s / 60:.0f} min in the session"]),
+    ]
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="dim", no_wrap=True)
+    for label, reading in {
+        "Trial": f"{min(status.trial, status.n_trials)} of {status.n_trials}  {status.block}",
+        "Screen": status.phase.replace("_", " ")
+        + " (the space bar accepts it)" * (status.phase == "drift_check"),
+        "Time left": ", ".join(left) or "-",
+        "Score": f"{status.total_score} in all" + ("" if status.score is None else f", {status.score} now"),
+        "Validation": status.validation,
+        "Drift check": "-" if status.drift_deg is None else f"{status.drift_deg:g}°",
+        "Track loss": "-" if loss is None else f"{loss:.0%}",
+        "Dropped frames": f"{status.dropped_frames} in this trial, {status.dropped_before} before it",
+        "Last trial": status.last_trial,
+    }.items():
+        table.add_row(label, Text(reading))
+    keys = "   ".join(f"{key.upper()} {command}" for key, command in COMMANDS.items())
+    lines = [
+        Text(status.alert or "", "bold yellow"),
+        Text(status.prompt or "", "bold cyan"),
+        Text(f"{keys}\nHold Ctrl as well if the participant's window has the keyboard.", "dim"),
+    ]
+    return Panel(Group(table, *lines), title=Text(status.title), title_align="left")
 
 
 class Terminal:
@@ -95,7 +73,9 @@ class Terminal:
                     if number := getattr(signal, name, None):
                         stack.callback(signal.signal, number, signal.signal(number, self._signalled))
             if self._console.is_terminal:
-                view = Live(console=self._console, get_renderable=self.status.view, transient=True)
+                view = Live(
+                    console=self._console, get_renderable=lambda: view_of(self.status), transient=True
+                )
                 stack.enter_context(_unless_gone(view))
             if sys.stdin is not None and sys.stdin.isatty():
                 stack.enter_context(_unless_gone(_key_by_key()))

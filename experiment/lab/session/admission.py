@@ -61,6 +61,8 @@ def folder_of(roster: Roster, participant: str) -> Path:
 
 def refuse_if_taken(roster: Roster, participant: str) -> None:
     holder = roster.holder(participant)
+    if holder in roster.withdrawn:
+        raise GazeforageError(f"{holder} has withdrawn, and the id stays used. Take {roster.next_id()}.")
     if holder is not None:
         alike = "" if holder == participant else f" Other programs would take {participant} for the same id."
         raise GazeforageError(
@@ -97,7 +99,7 @@ def admit(
 
 
 def _resumed(study: Study, roster: Roster, participant: str, given: Mapping[str, object]) -> Admitted:
-    if roster.find(participant) is None:
+    if roster.find(participant) is None and participant not in roster.withdrawn:
         _point_elsewhere(study, roster, participant)
     earlier = roster.get(participant)
     progress = progress_for_resume(earlier)

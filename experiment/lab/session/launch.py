@@ -17,8 +17,10 @@ from gazeforage.experiment.lab.display.base import Display, open_display
 from gazeforage.experiment.lab.display.frames import Frames
 from gazeforage.experiment.lab.locks import holding_session
 from gazeforage.experiment.lab.operator.alerts import lax_limit_notice
+from gazeforage.experiment.lab.operator.channel import Seat, publishing
 from gazeforage.experiment.lab.operator.controls import OperatorControls
-from gazeforage.experiment.lab.operator.terminal import Status, Terminal
+from gazeforage.experiment.lab.operator.status import Status
+from gazeforage.experiment.lab.operator.terminal import Terminal
 from gazeforage.experiment.lab.ports import Port, open_port
 from gazeforage.experiment.lab.recorder import Recorder
 from gazeforage.experiment.lab.session.admission import Admitted, admit, choose_id, folder_of, refuse_if_taken
@@ -37,6 +39,7 @@ from gazeforage.experiment.lab.trackers.watched import WatchedAgent
 from gazeforage.experiment.lab.triggers import TriggerSender
 from gazeforage.experiment.records.accuracy import ACCURACY_FLAGS
 from gazeforage.experiment.records.entries import DisplayOpened
+from gazeforage.experiment.records.freezing import refuse_unless_as_frozen
 from gazeforage.experiment.records.headers import agent_fields, make_header
 from gazeforage.experiment.records.journal import segment_numbers
 from gazeforage.experiment.records.rows import SessionLog
@@ -47,6 +50,7 @@ from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.session import Session
 from gazeforage.stimuli.errors import Faults, GazeforageError
+from gazeforage.stimuli.geometry import extent_px
 
 logger = logging.getLogger(__name__)
 _OF_PEOPLE = ("eyelink", "none")
@@ -92,6 +96,8 @@ def run_session(
         stack.enter_context(holding_session(study.folder, folder))
         admitted = admit(study, Roster(parent), participant, fields or {}, ask, resume=resume)
         study = admitted.study
+        if admitted.earlier is None:
+            refuse_unless_as_frozen(study)
         if admitted.earlier is not None and (began_with := admitted.earlier.header.tracker) != source:
             raise GazeforageError(
                 f"{admitted.participant} began with the tracker {began_with}, which cannot change. "
@@ -276,16 +282,11 @@ class _Launch:
             display, clock, refresh_hz or study.rig.refresh_hz, recorder.log, synced=bool(refresh_hz)
         )
         triggers = TriggerSender(context, gaze, self._port)
-        with terminal.live():
-            FrameLoop(
-                context,
-                session,
-                gaze,
-                frames,
-                OperatorControls(context, gaze, terminal),
-                triggers,
-                max_trials,
-            ).run()
+        controls = OperatorControls(context, gaze, terminal)
+        px_per_deg = extent_px(1, distance_px=study.rig.distance_px)
+        seat = Seat(self._folder.parent.name, self._folder.name, display.size_px, px_per_deg)
+        with terminal.live(), publishing(study.folder, seat, status, controls.commands, clock):
+            FrameLoop(context, session, gaze, frames, controls, triggers, max_trials).run()
         if faults := [fault for fault in (gaze.fault, triggers.fault) if fault]:
             raise GazeforageError(*faults)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from gazeforage.experiment.lab.context import LabContext
-from gazeforage.experiment.lab.display.base import Button, OnDisplay
+from gazeforage.experiment.lab.display.base import Button, OnDisplay, Turned
 from gazeforage.experiment.lab.display.frames import Frames
 from gazeforage.experiment.lab.display.presses import is_doubled
 from gazeforage.experiment.lab.operator.controls import OperatorControls
@@ -17,18 +17,33 @@ from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.lab.triggers import TriggerSender
 from gazeforage.experiment.records.entries import Quality
 from gazeforage.experiment.records.flags import Flag
-from gazeforage.protocols.events import Abort, Begin, Dwelt, Event, Key, Press, Release, Repeat, Shown, Tick
+from gazeforage.protocols.events import (
+    Abort,
+    Begin,
+    Dwelt,
+    Event,
+    Key,
+    Press,
+    Release,
+    Repeat,
+    Shown,
+    Tick,
+    Wheel,
+)
 from gazeforage.protocols.outcomes import Outcome, StepPassed, TrialEnded, TrialStarted
 from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.session import Session
-from gazeforage.protocols.stage import page
+from gazeforage.protocols.stage import calibration_page, page
 from gazeforage.protocols.trial import TrialSpec
-from gazeforage.stimuli.screen import Screen
+from gazeforage.protocols.wording import hint_text
+from gazeforage.stimuli.screen import GazeWindow, Picture, Screen
 
 _DRAW_AHEAD_S = 0.009
 """Until this long before a flip, the loop only collects input."""
 _POLL_S = 0.003
 _READ_NOTICE_S = 2.0
+_READ_EXPLANATION_S = 15.0
+"""The space bar ends it sooner."""
 
 
 @contextmanager
@@ -76,6 +91,7 @@ class FrameLoop:
         self._flags: list[Flag] = []
         self._last_press: tuple[Button, int] | None = None  # and the trial that it belongs to
         self._closed_trial = 0
+        self._has_explained = False
         self._times_covered = 0  # before this trial
 
     def run(self) -> None:
@@ -132,7 +148,10 @@ class FrameLoop:
             on, t_s = self._on_display, min(action.t_s, until_s)
             if on is None or not self._gaze.is_person:
                 continue
-            if not isinstance(action, Button):
+            if isinstance(action, Turned):
+                if getattr(on.screen.prompt, "by_wheel", False):
+                    self._feed(Wheel(t_s, on.screen_id, action.notches))
+            elif not isinstance(action, Button):
                 self._feed(Key(t_s, on.screen_id, action.key_name))
             elif action.down:
                 self._watch_for_doubling(action, on)
@@ -216,26 +235,31 @@ class FrameLoop:
                 self._calibrate()
             else:
                 self._controls.stepped_out("paused")
-                self._notice(self._session.settings.texts.paused)
+                self._notice(page(self._session.settings, self._session.settings.texts.paused))
         self._controls.stepped_out(None)
         operator.pause = operator.recalibrate = False
         if self._running is not None and not self._gaze.fault and operator.stop != "now":
             self._gaze.start_recording(*self._running)
             self._feed(Repeat(self._clock.now_s()))
 
-    def _notice(self, text: str) -> None:
-        notice = page(self._session.settings, text)
+    def _notice(self, notice: Screen) -> list[str]:
+        """Show a page for one frame, and return the keys that were typed meanwhile."""
         self._display.draw(notice, self._overlays.over(notice, None))
         self._frames.flip()
-        self._waiting(give_up=False)
+        return self._waiting(give_up=False) or []
 
     def _calibrate(self) -> None:
         if not self._gaze.is_tracker:
             return
         self._controls.stepped_out("calibration")
-        until_s = self._clock.now_s() + _READ_NOTICE_S
-        while self._clock.now_s() < until_s:
-            self._notice(self._session.settings.texts.calibration)
+        settings = self._session.settings
+        explains = not self._has_explained and bool(hint_text(settings, "hint_calibration"))
+        self._has_explained = True
+        notice = calibration_page(settings) if explains else page(settings, settings.texts.calibration)
+        until_s = self._clock.now_s() + (_READ_EXPLANATION_S if explains else _READ_NOTICE_S)
+        while self._clock.now_s() < until_s and not self._operator.stop:
+            if " " in self._notice(notice) and explains:
+                break
         self._gaze.calibrate(lambda: self._waiting(bool(self._operator.stop)))
         self._operator.recalibrate = False  # asking for what is already under way
         self._take_hands()
@@ -258,7 +282,8 @@ class FrameLoop:
             self._controls.stepped_out(None)
             if not ready:
                 return
-        assets = task_named(trial.record.task).assets(trial)
+        assets = list(task_named(trial.record.task).assets(trial))
+        self._controls.status.coming = [each for each in assets if isinstance(each, Picture | GazeWindow)]
         self._display.prepare([*assets, *self._overlays.elements()])
         gc.collect()
         empty = Screen("blank", trial.size_px, trial.settings.look.background, band_px=trial.band_px)

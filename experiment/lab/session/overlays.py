@@ -7,11 +7,15 @@ from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.study.rig import Photodiode
 from gazeforage.protocols.stage import no_gaze_notice
 from gazeforage.stimuli.geometry import Box, Colour, Size
-from gazeforage.stimuli.screen import Element, Outline, Ring, Screen, Text
+from gazeforage.stimuli.screen import Disc, Element, Outline, Ring, Screen, Text
 
 _MARKER: Colour = (255, 40, 160)
 _MARKER_RADIUS_PX, _MARKER_LINE_PX = 20, 4
-_PROMPT_PX = 18
+_BANNER: Colour = (255, 236, 150)
+_BANNER_INK: Colour = (20, 20, 20)
+_BANNER_TEXT_PX = 22
+"""In real pixels, however much the display is shrunk."""
+_CLICK: Colour = (0, 230, 118)
 
 
 def _patch(photodiode: Photodiode, display_px: Size, colour: Colour) -> Outline:
@@ -28,8 +32,7 @@ class Overlays:
         self._controls = controls
         self._protocol = context.study.protocol
         self._display_px = context.display.size_px
-        width, height = self._display_px
-        self._prompt_at = (width // 2, height - _PROMPT_PX * 2, _PROMPT_PX, _MARKER, width)
+        self._text_px = round(_BANNER_TEXT_PX / context.display.scale)
         photodiode = context.study.rig.photodiode
         self._patches = (
             [_patch(photodiode, self._display_px, (c, c, c)) for c in (0, 255)] if photodiode else []
@@ -50,6 +53,17 @@ class Overlays:
         if self._gaze.is_rehearsal:
             if self._gaze.marker_px and before is not None:
                 extras.append(Ring(*self._gaze.marker_px, _MARKER_RADIUS_PX, _MARKER_LINE_PX, _MARKER))
-            if prompt := self._controls.status.prompt or self._controls.status.alert:
-                extras.append(Text(prompt, *self._prompt_at))
+            if screen.timed:
+                extras += (Disc(*at_px, 3 + n / 2, _MARKER) for n, at_px in enumerate(self._gaze.trail_px))
+                extras += (Ring(*at_px, 14, 5, _CLICK) for at_px in self._gaze.clicks_px)
+            status = self._controls.status
+            if words := status.prompt or status.alert or (not screen.timed and self._gaze.explanation):
+                extras += self._banner(words)
         return extras
+
+    def _banner(self, words: str) -> list[Element]:
+        """Return dark words on a pale band along the top of the display."""
+        width = self._display_px[0]
+        middle_px = self._text_px * 3 // 2
+        band = Outline(Box(0, middle_px, width, 0), middle_px, _BANNER)
+        return [band, Text(words, width // 2, middle_px, self._text_px, _BANNER_INK, width)]

@@ -16,6 +16,13 @@ from gazeforage.stimuli.errors import GazeforageError, closest
 
 logger = logging.getLogger(__name__)
 
+WITHDRAWN_FOLDER = ".withdrawn"
+"""Under `data`. It has a file, with no data in it, for each id whose data have been erased."""
+
+
+def withdrawn_ids(folder: Path) -> list[str]:
+    return sorted(path.stem for path in (folder / WITHDRAWN_FOLDER).glob("*.json"))
+
 
 def holding_roster(study_folder: Path) -> AbstractContextManager[None]:
     """Keep other processes from taking an id or a slot."""
@@ -30,23 +37,29 @@ def _as_other_tools_read(participant: str) -> str | float:
 
 
 class Roster:
-    """The sessions in one folder: a study's `data`, or a pilot's."""
+    """The sessions in one folder: a study's `data`, or a pilot's.
 
-    def __init__(self, folder: Path) -> None:
+    With `opening`, only those folders are read, which is quicker. The others are known by name alone.
+    """
+
+    def __init__(self, folder: Path, opening: Sequence[Path] | None = None) -> None:
         self.folder = folder
         self.sessions: list[RecordedSession] = []
         self._unreadable: dict[str, GazeforageError] = {}
-        for each in session_folders(folder):
+        every = session_folders(folder)
+        self._unopened = [] if opening is None else [each.name for each in every]
+        for each in every if opening is None else opening:
             try:
                 self.sessions.append(open_session(each))
             except GazeforageError as error:
                 if any(b"\n" in path.read_bytes() for path in each.glob("journal-*.jsonl")):
                     self._unreadable[each.name] = error  # otherwise its launch died before it had begun
-        self._misplaced: list[RecordedSession] = []
+        self.misplaced: list[RecordedSession] = []
         """They are not read until they are moved, but their ids and slots are taken."""
         for each in misplaced_sessions(folder):
             with suppress(GazeforageError):
-                self._misplaced.append(open_session(each))
+                self.misplaced.append(open_session(each))
+        self.withdrawn = withdrawn_ids(folder)
         self._with_other_data = {edf.parent.name for edf in folder.glob("*/*.edf")}
         self._with_other_data -= {session.folder.name for session in self.sessions}
 
@@ -60,13 +73,15 @@ class Roster:
     def get(self, participant: str) -> RecordedSession:
         if session := self.find(participant):
             return session
+        if participant in self.withdrawn:
+            raise GazeforageError(f"{participant} has withdrawn, and their data are erased.")
         hint = closest(participant, (session.participant for session in self.sessions))
         raise GazeforageError(f"{self.folder} has no participant {participant}.{hint}")
 
     def holder(self, participant: str, besides: RecordedSession | None = None) -> str | None:
         """Return the name that makes an id unavailable: one that another tool would take for the same."""
-        others = [session for session in (*self.sessions, *self._misplaced) if session is not besides]
-        names = [*self._unreadable, *self._with_other_data]
+        others = [session for session in (*self.sessions, *self.misplaced) if session is not besides]
+        names = [*self._unreadable, *self._with_other_data, *self.withdrawn, *self._unopened]
         names += [name for session in others for name in (session.folder.name, session.participant)]
         wanted = _as_other_tools_read(participant)
         return next((name for name in names if _as_other_tools_read(name) == wanted), None)
@@ -74,7 +89,8 @@ class Roster:
     def next_id(self) -> str:
         """Return the id after the latest one that has a number in it: s09 after s08."""
         latest_first = sorted(self.sessions, key=lambda session: session.header.started_utc or "")[::-1]
-        matches = (re.fullmatch(r"(.*?)([0-9]+)", session.participant) for session in latest_first)
+        names = [*(session.participant for session in latest_first), *reversed(self.withdrawn)]
+        matches = (re.fullmatch(r"(.*?)([0-9]+)", name) for name in names)
         prefix, digits = next((match.groups() for match in matches if match), ("p", "00"))
         ids = (f"{prefix}{number:0{len(digits)}}" for number in count(int(digits) + 1))
         return next(each for each in ids if self.holder(each) is None)
@@ -83,7 +99,7 @@ class Roster:
         """Return the first of some groups that has the lowest slot that nobody holds, and that slot."""
         for name in self._unreadable:
             logger.warning("The journal of %s cannot be read, so its slot may be given out again.", name)
-        headers = [session.header for session in (*self.sessions, *self._misplaced) if not session.slot_freed]
+        headers = [session.header for session in (*self.sessions, *self.misplaced) if not session.slot_freed]
         places = []
         for group in groups:
             held = {header.slot for header in headers if header.levels == group}

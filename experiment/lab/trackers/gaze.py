@@ -43,6 +43,11 @@ class GazeSource:
     """That of the running recording, if the source has samples."""
     marker_px: Point | None = None
     """Where to draw gaze, in display pixels."""
+    trail_px: Sequence[Point] = ()
+    clicks_px: Sequence[Point] = ()
+    """Likewise the latest fixations and clicks, oldest first."""
+    explanation = ""
+    """What a rehearsal says of itself, between stimuli."""
     fault: str | None = None
     """Why no further trial can start."""
     accuracy: Accuracy | None = None

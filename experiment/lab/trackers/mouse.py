@@ -20,6 +20,7 @@ class MouseGaze(GazeSource):
     """A saccade is a move of more than `SACCADE_PX` between two rests of `REST_S`."""
 
     is_rehearsal = True
+    explanation = "Rehearsal: the mouse is the eye. Rest it on a place to look there."
 
     def __init__(self, context: LabContext) -> None:
         self._context = context

@@ -8,8 +8,10 @@ from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.gaze import Gaze, GazeSource
 from gazeforage.protocols.design import number_of
-from gazeforage.protocols.events import Event
+from gazeforage.protocols.events import Dwelt, Event, Press, Saccade
 from gazeforage.protocols.session import Session
+
+_TRAIL = 10
 
 
 class WatchedAgent(GazeSource):
@@ -17,6 +19,7 @@ class WatchedAgent(GazeSource):
 
     is_person = False
     is_rehearsal = True
+    explanation = "An agent is playing. Pink marks its gaze, and green its clicks."
 
     def __init__(self, agent: Agent, session: Session, clock: Clock, seed: int) -> None:
         self._session, self._clock = session, clock
@@ -27,6 +30,9 @@ class WatchedAgent(GazeSource):
         self._seen: OnDisplay | None = None
 
     def shown(self, on_display: OnDisplay) -> None:
+        before, screen = self._seen, on_display.screen
+        if before is None or (before.screen.timed, before.screen.layout) != (screen.timed, screen.layout):
+            self.trail_px = self.clicks_px = ()
         self._seen = on_display
         self._player.see(on_display.screen, on_display.screen_id, on_display.t_s)
 
@@ -46,5 +52,10 @@ class WatchedAgent(GazeSource):
         for action in actions:
             action.lag_s = round(now_s - action.t_s, 6)
         gaze_px, (left, top) = player.gaze_px, seen.origin_px
+        for action in actions:
+            if isinstance(action, Saccade) and self.marker_px:
+                self.trail_px = (*self.trail_px, self.marker_px)[-_TRAIL:]
+            elif isinstance(action, Press | Dwelt):
+                self.clicks_px = (*self.clicks_px, (left + action.x_px, top + action.y_px))[-_TRAIL:]
         self.marker_px = gaze_px and (left + gaze_px[0], top + gaze_px[1])
         return actions

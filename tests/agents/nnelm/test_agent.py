@@ -169,7 +169,7 @@ def test_found_rates_on_interiors_are_the_authors(interiors, tmp_path, monkeypat
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 @pytest.mark.parametrize("name", ["nnelm", "nnelm-final", "nnelm-image-only", "greedy", "nnibs"])
 def test_cpu_and_cuda_give_the_same_maps_on_the_same_fixations(study, name, monkeypatch):
-    monkeypatch.setattr("gazeforage.agents.vision.cache._as_on_cpu", list)  # each device builds its own
+    monkeypatch.setattr("gazeforage.stimuli.cache._as_on_cpu", list)  # each device builds its own
     path = [(20, 20), (300, 200), (100, 100)]
     on_cpu, on_cuda = (
         agent_of(study, name, device).search([view_of(scene, path) for scene in study.catalogue.scenes])

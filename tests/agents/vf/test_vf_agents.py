@@ -166,7 +166,7 @@ def test_what_is_missing_or_wrong_is_said(study, name, options, message):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 @pytest.mark.parametrize("vision", ["table", "image"])
 def test_cpu_and_cuda_give_the_same_decision_map(study, vision, monkeypatch):
-    monkeypatch.setattr("gazeforage.agents.vision.cache._as_on_cpu", list)  # each device builds its own
+    monkeypatch.setattr("gazeforage.stimuli.cache._as_on_cpu", list)  # each device builds its own
     agents = [
         load_agent("vf", study.protocol, study.gallery, on, {"vision": vision}) for on in ("cpu", "cuda")
     ]

@@ -9,7 +9,8 @@ import torch
 from PIL import Image
 from safetensors.torch import save_file
 
-from gazeforage.agents.vision.backbone import STRIDES, Backbone, BackboneOptions
+from gazeforage.agents.vision.backbone import STRIDES, Backbone
+from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.stimuli.errors import GazeforageError
 

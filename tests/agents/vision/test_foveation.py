@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 
-from gazeforage.agents.vision.backbone import Backbone, BackboneOptions
+from gazeforage.agents.vision.backbone import Backbone
+from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.foveation import Optics, Retina, blur
 from gazeforage.agents.vision.similarity_table import (
     FARTHEST_CELLS,

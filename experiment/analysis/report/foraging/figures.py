@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gazeforage.experiment.analysis import measures, published
-from gazeforage.experiment.analysis.measures.foraging import trial_times
+from gazeforage.experiment.analysis.measures.foraging import click_bias_intervals, steady_times
 from gazeforage.experiment.analysis.measures.selection import rows_of
 from gazeforage.experiment.analysis.report import charts
 from gazeforage.experiment.analysis.report.cohorts import SAMPLE_SIZE, Cohort
@@ -116,7 +116,10 @@ class ForagingFigures:
                 charts.published(ax, published.SCORE_CURVE_CLICKS, published.SCORE_CURVE[name])
             ax.set_title(charts.short(name, 28))
             ax.locator_params(axis="x", integer=True, nbins=5, steps=[1, 2, 5, 10])
-        caption = "A curve that bends shows that valuable targets were taken first."
+        caption = (
+            "A trial that ended early keeps its last score. So a curve can flatten because valuable targets "
+            "were taken first, or because trials ran out of time or targets."
+        )
         return charts.finish(axes, "Score after each click", caption, x="Click", y="Norm.Score")
 
     def _target_names(self, condition: str) -> list[str]:
@@ -132,14 +135,15 @@ class ForagingFigures:
 
     def _bias(self) -> Chart:
         axes = charts.panels(len(self.panels), wide=True)
-        ratios = [measures.click_bias_ratios(cohort.tables) for cohort in self.cohorts]
+        ratios = [click_bias_intervals(cohort.tables) for cohort in self.cohorts]
         width = 0.8 / len(self.cohorts)
         for ax, name in zip(axes, self.panels, strict=True):
             for index, (cohort, table) in enumerate(zip(self.cohorts, ratios, strict=True)):
-                own = table.loc[table["condition"] == name, ["target", "click_bias_ratio"]]
-                target, ratio = own.to_numpy(dtype=float).T
+                own = table.loc[table["condition"] == name, ["target", "click_bias_ratio", "ci95"]]
+                target, ratio, error = own.to_numpy(dtype=float).T
                 left = target - 1.4 + (index + 0.5) * width
                 ax.bar(left, ratio, width, color=cohort.colour, label=cohort.legend if len(own) else "")
+                ax.errorbar(left, ratio, error, fmt="none", color="#15191e", linewidth=1)
             if name in self._known(published.CLICK_BIAS):
                 charts.published(ax, range(4), published.CLICK_BIAS[name])
             ax.axhline(0, color="#77808c", linewidth=0.8)
@@ -188,14 +192,14 @@ class ForagingFigures:
     def _times(self) -> Chart:
         axes = charts.panels(2 if self._has_gaze else 1)
         for cohort in self.cohorts:
-            times = trial_times(cohort.tables)
             for ax, against in zip(axes, ("clicks", "fixations"), strict=False):
-                own = times[times["against"] == against]
-                sums = own.assign(total_s=own["time_s"] * own["n"]).groupby("count")[["total_s", "n"]].sum()
-                sums = sums[sums["n"] >= sums["n"].max() / 10]
-                ax.plot(sums.index, sums["total_s"] / sums["n"], color=cohort.colour, label=cohort.legend)
+                times_s = steady_times(cohort.tables, against)
+                ax.plot(times_s.index, times_s, color=cohort.colour, label=cohort.legend)
                 ax.set_xlabel(against.capitalize())
-        caption = "Mean time at each count that a tenth of the trials reached."
+        caption = (
+            "Mean time at each count, as far as four fifths of the trials got. The same trials make every "
+            "point, so the curve does not bend as slow ones drop out."
+        )
         if self._all_as_published:
             clicks = np.array(published.SCORE_CURVE_CLICKS)
             charts.published(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from gazeforage.agents.vision.cache import cached
+from gazeforage.stimuli.cache import cached
 from gazeforage.stimuli.errors import GazeforageError
 
 

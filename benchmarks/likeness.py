@@ -1,0 +1,24 @@
+"""Every effect that the human-like agents are held to, people beside agent, marked as fitted or predicted."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import likeness_foraging
+import likeness_search
+import power_null
+from table import data_dir, markdown
+
+SECTIONS = {
+    "`guided` in hybrid foraging: mean / SD between participants": likeness_foraging.hybrid_rows,
+    "`guided` with features and conjunctions": likeness_foraging.conjunction_rows,
+    "`guided` under load, and with travel": likeness_foraging.load_rows,
+    "`nnelm-fitted` beside people whom its fit did not see: mean / SD": likeness_search.held_out_rows,
+    "`nnelm-fitted` in other designs": likeness_search.new_design_rows,
+    "`power` with no effect": power_null.null_rows,
+}
+
+if __name__ == "__main__":
+    folder = data_dir()
+    for title, rows in SECTIONS.items():
+        with TemporaryDirectory() as scratch:
+            print(f"### {title}\n\n{markdown(rows(folder, Path(scratch)), 'People')}\n", flush=True)

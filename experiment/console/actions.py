@@ -1,0 +1,135 @@
+"""What each form of the console asks for, as a title and the arguments of a command.
+
+A user's text always follows `--name=`, so it can never be taken for another option.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+
+from gazeforage.agents.registry import agent_names
+from gazeforage.experiment.console.desk import PEOPLE, Desk
+from gazeforage.experiment.console.jobs import OUT
+from gazeforage.experiment.records.columns import ON_REQUEST
+from gazeforage.experiment.records.sessions import open_session
+from gazeforage.stimuli.errors import GazeforageError
+
+Form = Mapping[str, str]
+Request = tuple[str, list[str]]
+
+
+def _options(form: Form, *names: str) -> list[str]:
+    return [f"--{name}={form[name].strip()}" for name in names if form.get(name, "").strip()]
+
+
+def _flags(form: Form, *names: str) -> list[str]:
+    return [f"--{name}" for name in names if form.get(name)]
+
+
+def _excluded(form: Form) -> list[str]:
+    return [f"--exclude={name}" for name in re.findall(r"[^\s,;]+", form.get("exclude", ""))]
+
+
+def _runs(desk: Desk, form: Form) -> str:
+    runs = form.get("runs", PEOPLE)
+    return str(desk.folder if runs == PEOPLE else desk.runs_folder(runs))
+
+
+def _agent(form: Form) -> str:
+    if form.get("agent") not in agent_names():
+        raise GazeforageError("Choose one of the agents in the list.")
+    return form["agent"]
+
+
+def start(desk: Desk, form: Form) -> Request:
+    answers = {name.removeprefix("field:"): text for name, text in form.items() if name.startswith("field:")}
+    fields = [f"--field={name}={text}" for name, text in answers.items() if text.strip()]
+    who = _options(form, "participant")
+    return f"Session of {form.get('participant', '')}", ["run", str(desk.folder), *who, *fields]
+
+
+def resume(desk: Desk, form: Form) -> Request:
+    folder = desk.session_folder(form.get("runs", PEOPLE), form.get("participant", ""))
+    header = open_session(folder).header
+    player = f"--agent={header.kind}" if header.tracker == "agent" else f"--tracker={header.tracker}"
+    return f"Session of {folder.name}", [
+        "run",
+        str(desk.folder),
+        "--resume",
+        f"--participant={folder.name}",
+        player,
+    ]
+
+
+def rehearse(desk: Desk, form: Form) -> Request:
+    """With no agent, the mouse is the eye."""
+    agent = _agent(form) if form.get("agent") else None
+    parent = desk.folder / "pilots" / ("rehearsal" if agent is None else f"watched-{agent}")
+    name = next(name for number in range(1, 10**6) if not (parent / (name := f"r{number:02d}")).exists())
+    player = "--tracker=mouse" if agent is None else f"--agent={agent}"
+    return "Rehearsal", ["run", str(desk.folder), f"--participant={name}", player]
+
+
+def simulate(desk: Desk, form: Form) -> Request:
+    return f"Pilot with {_agent(form)}", [
+        "simulate",
+        str(desk.folder),
+        f"--agent={_agent(form)}",
+        "-n",
+        form.get("n", ""),
+    ]
+
+
+def export(desk: Desk, form: Form) -> Request:
+    options = [*_options(form, "format"), *_flags(form, *ON_REQUEST, "for-sharing"), *_excluded(form)]
+    return "Export", ["export", _runs(desk, form), "--out", f"{OUT}/export", *options]
+
+
+def report(desk: Desk, form: Form) -> Request:
+    return "Report", ["report", _runs(desk, form), "--out", f"{OUT}/report.html", *_excluded(form)]
+
+
+def pack(desk: Desk, form: Form) -> Request:
+    return "Packed study", ["pack", str(desk.folder), "--out", f"{OUT}/study.zip", *_flags(form, "with-data")]
+
+
+def preview(desk: Desk, form: Form) -> Request:
+    return "Preview", ["preview", str(desk.folder), "--out", f"{OUT}/preview.html"]
+
+
+def check(desk: Desk, form: Form) -> Request:
+    desk.design(afresh=True)
+    return "Check of the study and this computer", ["check", str(desk.folder)]
+
+
+def freeze(desk: Desk, form: Form) -> Request:
+    return "Freezing the design", ["freeze", str(desk.folder)]
+
+
+def _repair(command: str, title: str, *options: str) -> Callable[[Desk, Form], Request]:
+    def request(desk: Desk, form: Form) -> Request:
+        name = desk.session_folder(PEOPLE, form.get("participant", "")).name
+        return f"{title} {name}", [
+            command,
+            str(desk.folder),
+            f"--participant={name}",
+            *_options(form, *options),
+        ]
+
+    return request
+
+
+def withdraw(desk: Desk, form: Form) -> Request:
+    if form.get("confirmation", "").strip() != form.get("participant"):
+        raise GazeforageError("Nothing was erased, because the id that was typed is not this participant's.")
+    title, arguments = _repair("withdraw", "Withdrawal of")(desk, form)
+    return title, [*arguments, "--yes"]
+
+
+ACTIONS: dict[str, Callable[[Desk, Form], Request]] = {
+    **{each.__name__: each for each in (start, resume, rehearse, simulate, export, report, pack, preview)},
+    **{each.__name__: each for each in (check, freeze, withdraw)},
+    "relabel": _repair("relabel", "New id for", "to", "note"),
+    "free-slot": _repair("free-slot", "Freeing the slot of", "note"),
+    "fetch-edf": _repair("fetch-edf", "Fetching the EDF of"),
+    "fill-from-edf": _repair("fill-from-edf", "Filling in the fixations of"),
+}

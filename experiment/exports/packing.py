@@ -1,0 +1,188 @@
+"""A study and all its stimuli in one zip file, to run on another computer."""
+
+import json
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from ruamel.yaml import YAML
+
+from gazeforage.experiment.records.copies import note_copy
+from gazeforage.experiment.records.freezing import FROZEN_FILE
+from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study
+from gazeforage.protocols.digest import design_digest
+from gazeforage.protocols.settings import path_settings
+from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files import Trace, composed, read_text, tracing
+from gazeforage.stimuli.saving import saving
+
+_GATHERED = "stimuli"
+_MAX_TABLE_MB = 200
+
+
+def pack(study: str | Path | Study, out: str | Path, *, with_data: bool = False) -> Path:
+    """Write a zip file that holds a study's design and stimuli, and return it.
+
+    If any stimulus lies outside the study's folder, all go under `stimuli`, and the paths to them are
+    rewritten. The packed study is loaded before it is zipped, to see that it has the same design.
+
+    Parameters
+    ----------
+    study
+        A study's folder.
+    out
+        A `.zip` file.
+    with_data
+        Add the people's sessions, with their notes and times. Pilots are never packed.
+
+    Raises
+    ------
+    GazeforageError
+        If the study has a fault, or would not be the same once unpacked.
+    """
+    out = Path(out)
+    if out.suffix.lower() != ".zip":
+        raise GazeforageError(f"A packed study's name must end in .zip; found {out}.")
+    folder = _absolute(study.folder if isinstance(study, Study) else Path(study))
+    original, trace = _traced(folder)
+    folder = original.folder
+    with tempfile.TemporaryDirectory(prefix="gazeforage-pack-") as scratch:
+        copy = Path(scratch, "study")
+        _copy_design(original, trace, copy)
+        _refuse_unless_same(original, copy)
+        files = [(path, path.relative_to(copy)) for path in copy.rglob("*")]
+        if with_data:
+            files += [(path, path.relative_to(folder)) for path in (folder / "data").rglob("*")]
+        with (
+            saving(out) as draft,
+            zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+        ):
+            for path, name in sorted(files):
+                archive.write(path, name)
+    if with_data:
+        note_copy(folder, out)
+    return out
+
+
+def _absolute(path: Path) -> Path:
+    """Links stay as they are named, unless a `..` follows one."""
+    tidied = Path(os.path.normpath(path.absolute()))
+    return tidied if tidied.resolve() == path.resolve() else path.resolve()
+
+
+def _traced(folder: Path) -> tuple[Study, Trace]:
+    with tracing() as trace:
+        return load_study(folder), trace
+
+
+def _files_of(trace: Trace) -> set[Path]:
+    return {_absolute(path) for path in (*trace.read, *trace.found.values()) if path.is_file()}
+
+
+def _copy_design(study: Study, trace: Trace, copy: Path) -> None:
+    folder = study.folder
+    own = [folder / name for name in (PROTOCOL_FILE, RIG_FILE, FROZEN_FILE) if (folder / name).exists()]
+    stimuli = _files_of(trace) - set(own)
+    places = {*(path.parent for path in stimuli), *(_absolute(p) for p in trace.found.values() if p.is_dir())}
+    root, new_root = folder, copy
+    if not all(place.is_relative_to(folder) for place in places):
+        try:
+            root, new_root = Path(os.path.commonpath(places)), copy / _GATHERED
+        except ValueError:
+            raise GazeforageError(
+                "The stimuli lie on several drives. Move them to one, and pack again."
+            ) from None
+
+    def moved(path: Path) -> Path:
+        return new_root / _absolute(path).relative_to(root)
+
+    for source, target in [*((path, copy / path.name) for path in own), *((p, moved(p)) for p in stimuli)]:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
+    of_protocol, of_tables = {}, {}
+    for (typed, base), path in trace.found.items():
+        if _absolute(base) == folder:
+            of_protocol[typed] = Path(os.path.relpath(moved(path), copy)).as_posix()
+        if _absolute(base).is_relative_to(root):
+            of_tables[typed] = Path(os.path.relpath(moved(path), moved(base))).as_posix()
+    keys = {"picture", *(str(place[-1]) for place in path_settings(study.protocol))}
+    _rewrite_protocol(copy / PROTOCOL_FILE, keys, _changed(of_protocol))
+    for path in stimuli if _changed(of_tables) else ():
+        _rewrite_table(moved(path), _changed(of_tables))
+
+
+def _changed(paths: Mapping[str, str]) -> dict[str, str]:
+    def plain(typed: str) -> str:
+        return composed(os.path.normpath(typed.replace("\\", "/"))).casefold()
+
+    return {typed: new for typed, new in paths.items() if plain(typed) != plain(new)}
+
+
+def _rewrite_protocol(path: Path, keys: set[str], new_paths: Mapping[str, str]) -> None:
+    """Only the values of settings that name files are touched, so comments and layout stay."""
+    if not new_paths:
+        return
+    text = read_text(path, max_mb=_MAX_TABLE_MB).replace("\t", " ").replace("\xa0", " ")
+    nodes = {
+        node.start_mark.index: node
+        for node in _path_nodes(YAML().compose(text), keys)
+        if node.value in new_paths
+    }
+    for start, node in sorted(nodes.items(), reverse=True):
+        anchor = f"&{node.anchor} " if node.anchor else ""
+        quoted = json.dumps(new_paths[node.value], ensure_ascii=False)
+        text = text[:start] + anchor + quoted + text[node.end_mark.index :]
+    path.write_bytes(text.encode())
+
+
+def _path_nodes(node: Any, keys: set[str], key: str = "") -> Iterator[Any]:
+    if node.id == "scalar" and key in keys:
+        yield node
+    elif node.id == "sequence":
+        yield from (found for each in node.value for found in _path_nodes(each, keys, key))
+    elif node.id == "mapping":
+        yield from (found for name, each in node.value for found in _path_nodes(each, keys, str(name.value)))
+
+
+def _rewrite_table(path: Path, new_paths: Mapping[str, str]) -> None:
+    """Put relative paths for the full ones in a scene table or an annotation file."""
+
+    def rewritten(cell: Any) -> Any:
+        if not isinstance(cell, str):
+            return cell
+        return "|".join(new_paths.get(composed(part).strip(), part) for part in cell.split("|"))
+
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xlsm"):
+        book = openpyxl.load_workbook(path, data_only=True)
+        for cell in (cell for sheet in book for row in sheet.iter_rows() for cell in row if cell.value):
+            cell.value = rewritten(cell.value)
+        book.save(path)
+    elif suffix in (".csv", ".tsv", ".txt", ".json"):
+        text = read_text(path, max_mb=_MAX_TABLE_MB)
+        for typed in sorted(new_paths, key=len, reverse=True):
+            for spelt in (
+                (json.dumps(typed, ensure_ascii=a)[1:-1] for a in (True, False))
+                if suffix == ".json"
+                else [typed]
+            ):
+                text = text.replace(spelt, new_paths[typed])
+        path.write_bytes(text.encode())
+
+
+def _refuse_unless_same(original: Study, copy: Path) -> None:
+    remedy = "Move the stimuli into the study's folder, name them by relative paths, and pack again."
+    try:
+        packed, trace = _traced(copy)
+    except GazeforageError as error:
+        raise GazeforageError("The packed study would not load.", *error.args[:3], remedy) from None
+    for path in _files_of(trace):
+        if not path.is_relative_to(copy):
+            raise GazeforageError(f"The packed study would still need {path}. {remedy}")
+    if len({design_digest(study.protocol, study.catalogue) for study in (original, packed)}) > 1:
+        raise GazeforageError(f"The packed study would have another design. {remedy}")
