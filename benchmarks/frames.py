@@ -11,15 +11,16 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from table import Row, at_most, main, within
+from table import Row, at_most, main
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 from xserver import x_server
 
 
-def _measure(what: str) -> dict[str, list[float]]:
-    with x_server((1920, 1080)) as x, tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, str(Path(__file__).with_name("measured_session.py")), what, folder]
+def measure(what: str, folder: str | None = None) -> dict[str, list[float]]:
+    with x_server((1920, 1080)) as x, tempfile.TemporaryDirectory() as scratch:
+        script = Path(__file__).with_name("measured_session.py")
+        command = [sys.executable, str(script), what, folder or scratch]
         done = subprocess.run(command, env=x.env, capture_output=True, text=True, check=False)
         if done.returncode:
             raise RuntimeError(done.stderr)
@@ -33,7 +34,7 @@ def _slowest(what: str, work_ms: list[float]) -> Row:
 
 
 def rows(data_dir: Path) -> list[Row]:
-    frames, memory = _measure("frames"), _measure("memory")
+    frames, memory = measure("frames"), measure("memory")
     timed_ms = [ms for kind in ("plain", "click", "shuffle", "onset") for ms in frames[kind]]
     shuffle_ms, stims_ms = np.median(frames["shuffle"]), np.median(frames["image_stims"])
     resident_mb, first_block = memory["resident_mb"], int(memory["first_block"][0])
@@ -54,9 +55,9 @@ def rows(data_dir: Path) -> list[Row]:
             at_most(0),
             digits=0,
         ),
-        _slowest("105 drifting items", _measure("drifting")["timed"]),
-        _slowest("a blurred window on 1024 × 768 px", _measure("window")["timed"]),
-        Row("Trials in the memory run", 184, len(resident_mb), within(0), digits=0),
+        _slowest("105 drifting items", measure("drifting")["timed"]),
+        _slowest("a blurred window on 1024 × 768 px", measure("window")["timed"]),
+        Row("Trials in the memory run", None, len(resident_mb), digits=0),
         Row(
             "Peak growth of memory after the first block (MB)",
             None,

@@ -12,6 +12,15 @@ def interiors_study(data_dir: Path, scratch: Path, *, saliency: bool = True) -> 
     """Return the published design, with the DeepGaze II maps or with none."""
     scenes, folder = data_dir / "interiors", scratch / ("interiors" if saliency else "interiors-no-saliency")
     experiment.init_study(folder, "search", scenes=scenes, saliency=scenes / "deepgaze" if saliency else None)
+    return without_practice(folder)
+
+
+def without_practice(folder: Path) -> experiment.Study:
+    """Return a study from `init` with its scored blocks alone."""
+    path = folder / "protocol.yaml"
+    lines = path.read_text(encoding="utf-8").splitlines(keepends=True)
+    kept = "".join(line for line in lines if "practice: true" not in line)
+    path.write_text(kept.partition("\nbreaks:")[0], encoding="utf-8")
     return experiment.load_study(folder)
 
 

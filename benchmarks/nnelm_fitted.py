@@ -66,7 +66,9 @@ def rows(data_dir: Path) -> Iterator[Row]:
             seen = only(people, (person_half != person) & (scene_half != scene))
             unseen = only(people, (person_half == person) & (scene_half == scene))
             options = {
-                "parameters": str(experiment.fit(study, Path(scratch) / f"{fold}.json", scanpaths=seen))
+                "parameters": str(
+                    experiment.fit(study, Path(scratch) / f"{fold}.json", scanpaths=seen, scene_maps=False)
+                )
             }
             out = Path(scratch) / f"fold-{fold}"
             experiment.simulate(study, "nnelm-fitted", SIMULATED, seed=fold, out=out, options=options)

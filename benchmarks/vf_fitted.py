@@ -1,7 +1,8 @@
-"""`vf-fitted` beside people whom the fit did not see.
+"""`vf-fitted` beside people, with its habits cross-validated.
 
 The 13 people of Wang et al. (2025) are dealt into folds. Each fold is predicted by a cohort fitted to the
-others, and the folds are pooled. Saccades carry no participant, so their file is cut into consecutive parts.
+others. Pooling the folds nearly restores the mean that was fitted, so only the rows of single folds are
+predictions. Saccades carry no participant, so their file is cut into consecutive parts.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,5 +1,6 @@
 """Cluttered search scenes made of the built-in pictures. Scene N is the same in every study."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -9,11 +10,12 @@ from gazeforage.stimuli.catalogue import Scene, digest_of
 from gazeforage.stimuli.gallery import Source, key_of
 from gazeforage.stimuli.geometry import Box
 from gazeforage.stimuli.pool import Cutout, builtin_cutouts
-from gazeforage.stimuli.scenes import SceneSet, crop, start_for
+from gazeforage.stimuli.scenes import SceneSet, start_for
 
 SIZE_PX = (1024, 768)
 TARGET_PX = 72
 _DRAWING_VERSION = "1"  # part of each digest: raise it if the pixels change
+_LONGEST_REACH_PX = 60  # from a tilted picture's centre to its corner
 _GRID = (15, 11)
 _BEFORE_THE_SPARE = 100_000
 _N_CELLS = _GRID[0] * _GRID[1]
@@ -34,10 +36,10 @@ def _cutouts(number: int) -> list[Cutout]:
     return [cutouts[index] for index in np.argsort(_uniform(number, 3, len(cutouts)))]
 
 
-def _draw(number: int, *, is_absent: bool = False) -> Image.Image:
+def _draw(number: int, *, is_absent: bool = False, within_px: float = math.inf) -> Image.Image:
     """Strew different pictures over a mottled ground, and lay the target on top so that it is whole.
 
-    If it is absent, another picture lies there.
+    If it is absent, another picture lies there. Only pictures `within_px` of its box are drawn.
     """
     box = _target_box(number)
     ground = 120 + 70 * _uniform(number, 1, 6, 8, 1) + 45 * _uniform(number, 2, 6, 8, 3)
@@ -46,10 +48,14 @@ def _draw(number: int, *, is_absent: bool = False) -> Image.Image:
     for cell, (across, down, size, tilt) in enumerate(_uniform(number, 4, _N_CELLS, 4)):
         row, column = divmod(cell, _GRID[0])
         x_px, y_px = (column + across) * SIZE_PX[0] / _GRID[0], (row + down) * SIZE_PX[1] / _GRID[1]
-        if not box.contains(x_px, y_px, margin_px=8):
+        if box.contains(x_px, y_px, margin_px=within_px) and not box.contains(x_px, y_px, margin_px=8):
             _lay(canvas, others[cell], x_px, y_px, size, tilt)
     _lay(canvas, others[_N_CELLS] if is_absent else target, *box.centre, 0.5, _uniform(number, 5, 1)[0])
     return canvas
+
+
+def _cue(number: int) -> Image.Image:
+    return _draw(number, within_px=_LONGEST_REACH_PX).crop(_target_box(number).corners)
 
 
 def _lay(
@@ -84,7 +90,7 @@ def generate_scenes(
         number = place + _BEFORE_THE_SPARE * spare
         name, target = f"{'practice' if spare else 'clutter'}-{place:03d}", _target_box(number)
         image = Source(digest_of(name, _DRAWING_VERSION, pictures), partial(_draw, number))
-        cue = Source(digest_of(image.digest, "cue"), partial(crop, image, target))
+        cue = Source(digest_of(image.digest, "cue"), partial(_cue, number))
         start_px = start_for(name, SIZE_PX, target, min_start_distance_px)
         objects = _objects(number, n_objects)
         scenes.append(

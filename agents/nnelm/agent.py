@@ -71,8 +71,9 @@ class NnELM(Agent):
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         super().__init__(protocol, gallery, device, options)
-        resolved = resolve_device(device)
-        self.features = SceneFeatures(gallery, options, resolved)
+        self.features = SceneFeatures(gallery, options, resolve_device(device))
+        # A step is a little arithmetic and much Python, so all the CPU's cores serve better than one GPU.
+        resolved = resolve_device("cpu" if device == "auto" else device)
         self.device, self.weights = resolved.type, dict(self.features.weights)
         self.similarity = options.similarity or self.similarity
         self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset, resolved))

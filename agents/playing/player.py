@@ -49,6 +49,11 @@ class Player:
     def waiting(self) -> bool:
         return self._body.is_waiting
 
+    @property
+    def share_left(self) -> float:
+        """Of its session's trials."""
+        return 1 - self._session.trials_done / max(1, self._session.n_trials)
+
     def pop(self) -> Action:
         """Return the action due at `next_s`, made on the screen last seen."""
         return self._part.finish(self._body.pop())

@@ -1,13 +1,19 @@
 """Every stimulus of a study at a glance, as it will be shown."""
 
+import io
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from gazeforage.experiment.study.loading import Study
+from gazeforage.stimuli.cache import Arrays, cached
 from gazeforage.stimuli.catalogue import Item, Scene
+from gazeforage.stimuli.cores import on_all_cores
+from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery, file_key, key_of
 from gazeforage.stimuli.geometry import Size
 from gazeforage.stimuli.render import default_font
@@ -17,6 +23,7 @@ _WIDTH_PX = 1640
 _HEIGHT_PX = 3600
 _CAPTION_PX = 18
 _CUE_PX = 72
+_TILE_VERSION = 1
 _SCENE_PX = (320, 240)
 Stimulus = TypeVar("Stimulus", Item, Scene)
 
@@ -31,11 +38,34 @@ def draw_contact_sheets(study: Study) -> list[Path]:
     def picture(item: Item) -> Image.Image:
         return gallery.image(key_of("item", item.name)).resize((64, 64), Image.Resampling.LANCZOS)
 
+    scenes = study.catalogue.scenes
+    tiles = on_all_cores("Drawing the contact sheets", partial(_cached_tile, gallery), scenes)
+    tile_of = dict(zip((scene.name for scene in scenes), tiles, strict=True))
     scene_px = (_SCENE_PX[0] + _CUE_PX + 18, _SCENE_PX[1])
     return [
-        *_sheets(folder / "scenes", study.catalogue.scenes, lambda scene: _marked(scene, gallery), scene_px),
+        *_sheets(folder / "scenes", scenes, lambda scene: Image.open(tile_of[scene.name]), scene_px),
         *_sheets(folder / "pictures", study.catalogue.items, picture, (102, 64)),
     ]
+
+
+def _cached_tile(gallery: Gallery, scene: Scene) -> io.BytesIO:
+    """Return a JPEG file, since a study may have thousands of scenes."""
+
+    def build() -> Arrays:
+        _marked(scene, gallery).save(file := io.BytesIO(), "JPEG", quality=95)
+        return {"jpeg": np.frombuffer(file.getvalue(), np.uint8)}
+
+    digests = map(gallery.digest, (key_of("scene", scene.name), *_cue_keys(scene)))
+    key = (_TILE_VERSION, *digests, scene.target, scene.start_px)
+    try:
+        arrays = cached("thumbnails", key, build)
+    except GazeforageError:  # a lab's computer may have no cache that can be written
+        arrays = build()
+    return io.BytesIO(arrays["jpeg"].tobytes())
+
+
+def _cue_keys(scene: Scene) -> list[str]:
+    return [key_of("cue", scene.name)] if scene.cue_px else [file_key(file) for file in scene.cue_files]
 
 
 def _marked(scene: Scene, gallery: Gallery) -> Image.Image:
@@ -52,7 +82,7 @@ def _marked(scene: Scene, gallery: Gallery) -> Image.Image:
     draw.ellipse((x_px - 6, y_px - 6, x_px + 6, y_px + 6), "blue", "white", 2)
     tile = Image.new("RGB", (_SCENE_PX[0] + 2 + _CUE_PX, _SCENE_PX[1]), "white")
     tile.paste(small)
-    cue_keys = [key_of("cue", scene.name)] if scene.cue_px else [file_key(file) for file in scene.cue_files]
+    cue_keys = _cue_keys(scene)
     for place, key in enumerate(cue_keys):
         side_px = min(_CUE_PX, _SCENE_PX[1] // len(cue_keys))
         tile.paste(

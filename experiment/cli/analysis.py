@@ -89,7 +89,7 @@ def power(
     ] = None,
     device: Device = "auto",
     option: Option = None,
-    jobs: Annotated[int | None, typer.Option(help="Processes that simulate; 0 for one on each core.")] = None,
+    jobs: Annotated[int, typer.Option(help="Processes that simulate. 0: as many as pay.")] = 0,
 ) -> None:
     """Draw power against sample size, from simulated cohorts."""
     try:

@@ -86,9 +86,7 @@ def simulate(
     out: Annotated[Path | None, typer.Option(help="Default: STUDY/pilots/AGENT.")] = None,
     device: Device = "auto",
     option: Option = None,
-    jobs: Annotated[
-        int | None, typer.Option(help="Processes (0: one for each core), or cluster jobs.")
-    ] = None,
+    jobs: Annotated[int, typer.Option(help="Processes, or cluster jobs. 0: as many as pay.")] = 0,
     cluster: Annotated[
         str | None, typer.Option(metavar="slurm|local", help="Submit through submitit.")
     ] = None,

@@ -6,7 +6,7 @@ No one CSV escapes all of that.
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,13 @@ def excel_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
         yield write
     finally:
         book.save(path)  # this also removes the library's temporary files
+
+
+@contextmanager
+def bulk_excel_writer(path: Path, columns: Sequence[Column]) -> Iterator[Callable[[Any], None]]:
+    """Take Arrow tables."""
+    with excel_writer(path, columns) as write:
+        yield lambda table: write(table.to_pylist())
 
 
 def _cell(sheet: Any, column: Column, value: Any) -> Any:

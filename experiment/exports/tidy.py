@@ -5,17 +5,25 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from gazeforage.experiment.exports.excel import excel_writer
+import pyarrow as pa
+
+from gazeforage.experiment.exports.excel import bulk_excel_writer, excel_writer
 from gazeforage.experiment.exports.gaze import checked_samples, name_missing_samples
-from gazeforage.experiment.exports.writers import csv_writer, parquet_writer
+from gazeforage.experiment.exports.writers import (
+    bulk_csv_writer,
+    bulk_parquet_writer,
+    csv_writer,
+    parquet_writer,
+)
 from gazeforage.experiment.records.columns import ON_REQUEST
-from gazeforage.experiment.records.reading import Rows, columns_of, rows_of
+from gazeforage.experiment.records.reading import Rows, arrow_table, columns_of, rows_of
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.protocols.columns import Column
 from gazeforage.protocols.tables import SAMPLES
 from gazeforage.stimuli.progress import progress_bar
 
 _WRITERS = {"csv": csv_writer, "parquet": parquet_writer, "xlsx": excel_writer}
+_SAMPLE_WRITERS = {"csv": bulk_csv_writer, "parquet": bulk_parquet_writer, "xlsx": bulk_excel_writer}
 TABLE_FORMATS = {"csv": ("csv", "csv"), "parquet": ("parquet", "csv"), "excel": ("xlsx", "xlsx")}
 """For each format, the suffix of its tables and that of its dictionary."""
 _DICTIONARY = tuple(Column(name, "text", "") for name in ("table", "column", "type", "meaning"))
@@ -25,9 +33,11 @@ def write_tables(runs: Runs, out: Path, format: str, include: Collection[str]) -
     every = columns_of(runs) | {"samples": SAMPLES}
     tables = {name: columns for name, columns in every.items() if name in include or name not in ON_REQUEST}
     suffix, dictionary_suffix = TABLE_FORMATS[format]
-    writer = _WRITERS[suffix]
     with ExitStack() as files, progress_bar("Exporting", len(runs.folders)) as advance:
-        write = {name: files.enter_context(writer(out / f"{name}.{suffix}", tables[name])) for name in tables}
+        write: dict[str, Any] = {}
+        for name, columns in tables.items():
+            writer = (_SAMPLE_WRITERS if name == "samples" else _WRITERS)[suffix]
+            write[name] = files.enter_context(writer(out / f"{name}.{suffix}", columns))
         for session, rows in rows_of(runs, layouts="layouts" in include, saccades="saccades" in include):
             if session is not None and "samples" in include:  # first, since it may add to the notes
                 for samples in _samples(session, rows):
@@ -45,10 +55,15 @@ def write_tables(runs: Runs, out: Path, format: str, include: Collection[str]) -
 
 
 def _samples(session: RecordedSession, rows: Rows) -> Iterator[Any]:
-    participant = rows["participants"][0]["participant"]
+    """Yield an Arrow table for each recording."""
+    schema = arrow_table(SAMPLES, []).schema
     for table in checked_samples(session, rows):
-        table = table.astype(dict.fromkeys(table.select_dtypes("float32"), "float64"))
-        table = table.round(dict.fromkeys(table.select_dtypes("float64"), 3) | {"t_s": 6})
-        yield (
-            table.astype(object).where(table.notna(), None).assign(participant=participant).to_dict("records")
-        )
+        columns = [pa.repeat(rows["participants"][0]["participant"], len(table))]
+        for column in SAMPLES[1:]:
+            values = table[column.name]
+            if column.kind == "number":
+                decimals = 6 if column.name == "t_s" else 3
+                columns.append(pa.array(values.to_numpy(float).round(decimals), from_pandas=True))
+            else:
+                columns.append(pa.array(values))
+        yield pa.table(columns, schema=schema)

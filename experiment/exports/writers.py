@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from gazeforage.experiment.records.reading import arrow_table
@@ -47,6 +48,21 @@ def csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(as_text(column.name) for column in columns)
         yield lambda rows: writer.writerows(cells_of(columns, rows))
+
+
+@contextmanager
+def bulk_csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Callable[[Any], None]]:
+    """Take Arrow tables of numbers and plain words, such as gaze samples."""
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+    with path.open("wb") as file:
+        file.write(",".join(column.name for column in columns).encode() + b"\n")
+        yield lambda table: pyarrow.csv.write_csv(table, file, options)
+
+
+@contextmanager
+def bulk_parquet_writer(path: Path, columns: Sequence[Column]) -> Iterator[Callable[[Any], None]]:
+    with pq.ParquetWriter(path, arrow_table(columns, []).schema) as writer:
+        yield writer.write_table
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from gazeforage.stimuli.saving import saving
 
 CPU_BATCH = 64
 CUDA_BATCH = 256
+_STEPS_BETWEEN_REPORTS = 50
 
 
 @dataclass(frozen=True)
@@ -114,17 +115,20 @@ def batch_size(agent: Agent) -> int:
     return CUDA_BATCH if "cuda" in agent.device else CPU_BATCH
 
 
-def play_in_lockstep(pilot: Pilot, agent: Agent, numbers: Iterable[int]) -> Iterator[int]:
-    """Play the participants, a batch at a time. Yields how many have finished since it last did.
+def play_in_lockstep(pilot: Pilot, agent: Agent, numbers: Iterable[int]) -> Iterator[float]:
+    """Play the participants, a batch at a time. Yields the progress since it last did, in participants.
 
     Nobody joins a batch that has begun, so a participant costs the same in a cohort of any size.
     """
     queue = (_participant(pilot, agent, number) for number in numbers)
-    playing: list[Iterator[Player]] = []
     with one_thread():
-        while playing := playing or list(islice(queue, batch_size(agent))):
-            waiting = {each: player for each in playing if (player := next(each, None)) is not None}
-            if len(waiting) < len(playing):
-                yield len(playing) - len(waiting)
-            playing = list(waiting)
-            Player.decide(waiting.values())
+        while playing := list(islice(queue, batch_size(agent))):
+            left = float(len(playing))
+            for step in count(1):
+                waiting = {each: player for each in playing if (player := next(each, None)) is not None}
+                if not waiting or step % _STEPS_BETWEEN_REPORTS == 0:
+                    before, left = left, sum(player.share_left for player in waiting.values())
+                    yield before - left
+                if not (playing := list(waiting)):
+                    break
+                Player.decide(waiting.values())

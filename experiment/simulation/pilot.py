@@ -1,7 +1,6 @@
 """A pilot: a folder of simulated participants who all played one protocol as one agent."""
 
 import logging
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +13,7 @@ from gazeforage.experiment.records.changes import stimulus_changes_since
 from gazeforage.experiment.records.entries import Header
 from gazeforage.experiment.records.sessions import open_session, session_folders
 from gazeforage.experiment.simulation.lockstep import Pilot, batch_size, play_in_lockstep
-from gazeforage.experiment.simulation.workers import play_on_cluster, play_on_cores
+from gazeforage.experiment.simulation.workers import play_on_cluster, play_on_cores, play_on_cores_that_pay
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
 from gazeforage.protocols.design import groups_of
 from gazeforage.stimuli.errors import GazeforageError
@@ -40,9 +39,28 @@ def simulate(
 ) -> Path:
     """Play `n` participants through all visits with no window, and return the pilot's folder.
 
-    Participants who are there already are kept, so a second call finishes or enlarges a pilot. `seed`
-    draws the agent's noise, and is the protocol's by default. `jobs` is the number of processes, 0 for
-    one on each core, or on a `cluster` the number of jobs; `sbatch` holds Slurm options by long name.
+    Participants who are there already are kept, so a second call finishes or enlarges a pilot.
+
+    Parameters
+    ----------
+    study, agent, n
+        A study's folder, a name from `agent_names` or `FORAGER+SEARCHER`, and how many take part.
+    seed
+        Draws the agent's noise. By default it is the protocol's.
+    out
+        The pilot's folder. By default, `pilots/AGENT` in the study.
+    device, options
+        `auto`, `cpu` or `cuda`, and the agent's own settings by name.
+    jobs
+        The number of processes, or on a cluster of jobs. 0 takes all cores once a pilot proves long enough
+        to gain by them. With any but None or 1, a script must call this under `if __name__ == "__main__":`.
+    cluster, sbatch
+        `slurm` or `local`, and Slurm options by their long names.
+
+    Raises
+    ------
+    GazeforageError
+        If the agent cannot play the design, or `out` holds a pilot of something else.
     """
     for name, given, low, high in (
         ("n", n, 1, MAX_PARTICIPANTS),
@@ -64,13 +82,16 @@ def simulate(
         if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):
             return folder
         model.prepare()
+        steps: Iterator[float]
         if cluster is not None:
             jobs = jobs or min(MAX_JOBS, -(-len(numbers) // _PER_CLUSTER_JOB))
             steps = play_on_cluster(pilot, numbers, cluster=cluster, jobs=jobs, sbatch=sbatch or {})
-        elif jobs in (None, 1):
+        elif jobs == 0 and "cuda" not in model.device:
+            steps = play_on_cores_that_pay(pilot, model, numbers)
+        elif jobs is None or jobs <= 1:
             steps = play_in_lockstep(pilot, model, numbers)
         else:
-            steps = play_on_cores(pilot, numbers, jobs=jobs or os.cpu_count() or 1, batch=batch_size(model))
+            steps = play_on_cores(pilot, numbers, jobs=jobs, batch=batch_size(model))
         with progress_bar("Simulating", len(numbers)) as advance:
             for finished in steps:
                 advance(finished)

@@ -1,10 +1,12 @@
 """Spreading a cohort over this machine's cores, or over a cluster."""
 
 import logging
+import math
 import multiprocessing
 import os
 import pickle
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,11 +16,15 @@ from functools import lru_cache
 from typing import Any
 
 from gazeforage.agents.base import Agent
-from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
+from gazeforage.experiment.simulation.lockstep import Pilot, batch_size, play_in_lockstep
 from gazeforage.experiment.simulation.sbatch import sbatch_options
+from gazeforage.stimuli.cores import allowed_cores
 from gazeforage.stimuli.errors import GazeforageError, closest, missing_extra
 
 _LONGEST_PAUSE_S = 20
+_FIRST_FEW = 8
+_START_UP_S = 1.5
+_START_UP_WITH_TORCH_S = 5.0
 CLUSTERS = ("slurm", "local")
 
 
@@ -31,7 +37,7 @@ def _loaded(packed_cohort: bytes) -> tuple[Pilot, Agent]:
 
 def _play(packed_cohort: bytes, numbers: Sequence[int]) -> int:
     """Play some participants in a worker, which reads the study and loads the agent only the first time."""
-    return sum(play_in_lockstep(*_loaded(packed_cohort), numbers))
+    return round(sum(play_in_lockstep(*_loaded(packed_cohort), numbers)))
 
 
 def _end_with_parent() -> None:
@@ -48,9 +54,24 @@ def _shares(numbers: Sequence[int], count: int) -> list[Sequence[int]]:
     return [numbers[first::count] for first in range(min(count, len(numbers)))]
 
 
+def play_on_cores_that_pay(pilot: Pilot, agent: Agent, numbers: Sequence[int]) -> Iterator[float]:
+    """Time the first few participants here, and start only as many workers as would earn their start."""
+    first, rest = numbers[:_FIRST_FEW], numbers[_FIRST_FEW:]
+    start_s = time.perf_counter()
+    yield from play_in_lockstep(pilot, agent, first)
+    rest_s = (time.perf_counter() - start_s) * len(rest) / len(first)
+    start_up_s = _START_UP_WITH_TORCH_S if "torch" in sys.modules else _START_UP_S
+    jobs = min(allowed_cores(), int(rest_s / (2 * start_up_s)))
+    if jobs > 1:
+        yield from play_on_cores(pilot, rest, jobs=jobs, batch=batch_size(agent))
+    else:
+        yield from play_in_lockstep(pilot, agent, rest)
+
+
 def play_on_cores(pilot: Pilot, numbers: Sequence[int], *, jobs: int, batch: int) -> Iterator[int]:
     """Yield how many participants have just finished, until all have."""
-    packed, shares = pickle.dumps(pilot), _shares(numbers, jobs * -(-len(numbers) // (jobs * batch)))
+    rounds = max(math.ceil(len(numbers) / (jobs * batch)), min(4, len(numbers) // (jobs * _FIRST_FEW)))
+    packed, shares = pickle.dumps(pilot), _shares(numbers, jobs * rounds)
     spawn = multiprocessing.get_context("spawn")  # CUDA does not survive a fork, and Windows has none
     pool = ProcessPoolExecutor(min(jobs, len(shares)), spawn, _end_with_parent)
     try:

@@ -16,7 +16,7 @@ from gazeforage.protocols.session import Session
 from gazeforage.stimuli import GazeforageError
 
 EXAMPLE = "colour-matcher"
-OPTIONS = {"vf-paper": {"weights": str(ROOT / "tests/fixtures/vf-v1/paper.safetensors")}}  # it ships none
+OPTIONS = {"vf-paper": {"weights": str(ROOT / "tests/fixtures/vf-v1/paper.safetensors")}}  # small, and quick
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gazeforage.agents.nnelm.fitted import SearchParameters
+from gazeforage.agents.nnelm.fitted_model import SearchParameters
 from gazeforage.agents.nnelm.prior import DistilledPrior
 from gazeforage.agents.parameters import read_parameters, write_parameters
 from gazeforage.stimuli import GazeforageError
@@ -22,7 +22,7 @@ def test_a_file_of_version_1_still_opens_and_is_written_back_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        pytest.param(lambda file: file.update(version=2, sections=[]), "Upgrade gazeforage", id="newer"),
+        pytest.param(lambda file: file.update(version=3, sections=[]), "Upgrade gazeforage", id="newer"),
         pytest.param(
             lambda file: file.pop("format"), "not a file written by gazeforage fit", id="other-json"
         ),

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import torch
+from commands import succeeds
 
 from gazeforage.stimuli.cache import cached
 from gazeforage.stimuli.errors import GazeforageError
@@ -49,6 +49,15 @@ def test_an_unwritable_cache_says_how_to_move_it(builds, tmp_path):
 @pytest.mark.parametrize(("builder", "reader", "taken"), [("cpu", "cuda", True), ("cuda", "cpu", False)])
 def test_a_gpu_takes_what_a_cpu_built_and_never_the_reverse(builder, reader, taken, tmp_path, monkeypatch):
     monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path))
-    cached("maps", ["scene", torch.device(builder)], lambda: {"is_first": np.array([True])})
-    read = cached("maps", ["scene", torch.device(reader)], lambda: {"is_first": np.array([False])})
+    cached("maps", ["scene"], lambda: {"is_first": np.array([True])}, builder)
+    read = cached("maps", ["scene"], lambda: {"is_first": np.array([False])}, reader)
     assert read["is_first"].item() is taken
+
+
+def test_the_cache_keeps_to_its_limit_and_can_be_cleared(builds, tmp_path, monkeypatch):
+    monkeypatch.setenv("GAZEFORAGE_CACHE_MB", "1")
+    for key in range(9):
+        cached("big", [key], lambda: {"a": np.zeros(300_000, np.uint8)})
+    assert len(list(tmp_path.glob("big/*.features"))) == 3
+    assert "Freed 0.9 MB" in succeeds("cache", "--clear").out
+    assert not list(tmp_path.glob("big/*.features"))

@@ -15,11 +15,16 @@ from volunteer import Itinerary
 from gazeforage.experiment import load_study
 from gazeforage.experiment.cli.main import main
 
-if __name__ == "__main__":
+
+def install_fake_link(study, **settings):
     sys.modules["psychtoolbox"] = None  # as on a computer where it does not load
+    return Host(Path(study, "host"), Itinerary(load_study(study)).gaze, **settings).install(setattr)
+
+
+if __name__ == "__main__":
     settings, *arguments = sys.argv[1:]
     study = Path(arguments[1])
-    host = Host(study / "host", Itinerary(load_study(study)).gaze, **json.loads(settings)).install(setattr)
+    host = install_fake_link(study, **json.loads(settings))
     host.breaks = {int(trial): fault for trial, fault in host.breaks.items()}
     try:
         main(arguments)

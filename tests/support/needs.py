@@ -4,6 +4,6 @@ import pytest
 
 
 def need(present, reason):
-    """Skip a test for want of something on a user's machine. CI must have it."""
+    """Skip a test for want of something on a user's machine. `.ci/run` must have it."""
     if not present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        (pytest.fail if os.environ.get("GAZEFORAGE_TESTS_NEED_ALL") else pytest.skip)(reason)

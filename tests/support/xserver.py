@@ -21,7 +21,7 @@ from gazeforage.protocols.session import Session
 
 SUPPORT = Path(__file__).parent
 AVAILABLE = bool(shutil.which("Xvfb") and shutil.which("xdotool"))
-_PATIENCE_S = float(os.environ.get("GAZEFORAGE_TEST_PATIENCE_S", 180))
+PATIENCE_S = float(os.environ.get("GAZEFORAGE_TEST_PATIENCE_S", 180))
 
 
 class XServer:
@@ -61,15 +61,18 @@ class Sitting:
         self.x, self.volunteer, self.entries = x, volunteer, []
         self._journal, self._read, self._rules, self._screens = journal, 0, None, {}
         self._acts, self._scale = volunteer.acts(), 1
-        self.process = subprocess.Popen(
+        self.process = self._start(arguments, host)
+        self._deadline_s = time.monotonic() + PATIENCE_S
+
+    def _start(self, arguments, host):
+        return subprocess.Popen(
             [sys.executable, SUPPORT / "lab_process.py", host, "run", *map(str, arguments)],
-            env=x.env,
+            env=self.x.env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
         )
-        self._deadline_s = time.monotonic() + _PATIENCE_S
 
     def __enter__(self):
         return self

@@ -1,5 +1,7 @@
 """What a session needs of the participant's display, mouse and keyboard."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any, Literal, NamedTuple, Protocol
@@ -99,11 +101,11 @@ class Display(Protocol):
 
 def open_display(study: Study, clock: Clock) -> Display:
     """Open the full-screen window."""
+    remedy = "A session needs a display with OpenGL; `gazeforage simulate` needs none."
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):  # PsychoPy takes seconds to find that out
+        raise NoDisplay(f"No window can be opened here (DISPLAY is not set). {remedy}")
     try:
         from gazeforage.experiment.lab.display.window import Window
     except Exception as error:  # importing PsychoPy opens a GL context, and each system fails in its own way
-        raise NoDisplay(
-            f"No window can be opened here ({type(error).__name__}: {error}). A session needs a display "
-            "with OpenGL; `gazeforage simulate` needs none."
-        ) from None
+        raise NoDisplay(f"No window can be opened here ({type(error).__name__}: {error}). {remedy}") from None
     return Window(study, clock)

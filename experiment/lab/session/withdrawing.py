@@ -89,7 +89,7 @@ def _edf_names(session: RecordedSession) -> list[str]:
     names = []
     for segment in session.segments:
         with suppress(GazeforageError):
-            names += [entry.name for entry in segment.entries() if isinstance(entry, EdfOpened)]
+            names += [f"{entry.name}.EDF" for entry in segment.entries() if isinstance(entry, EdfOpened)]
     return names
 
 

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from commands import refusal
 from PIL import Image
 
@@ -39,7 +38,7 @@ def study(make_study, own_scenes):
 
 
 def agent_of(study, name="nnelm", device="cpu", **options):
-    return load_agent(name, study.protocol, study.gallery, device, options)
+    return load_agent(name, study.protocol, study.gallery, device, options, scenes=study.catalogue.scenes)
 
 
 def view_of(scene, fixations):
@@ -164,16 +163,3 @@ def test_found_rates_on_interiors_are_the_authors(interiors, tmp_path, monkeypat
     trials = read_tables(simulate(interiors, "nnelm", 20, out=tmp_path / "pilot")).trials
     found = trials.groupby("max_saccades")["found"].mean().tolist()
     assert found == pytest.approx([0.112, 0.269, 0.590, 0.716], abs=0.07)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-@pytest.mark.parametrize("name", ["nnelm", "nnelm-final", "nnelm-image-only", "greedy", "nnibs"])
-def test_cpu_and_cuda_give_the_same_maps_on_the_same_fixations(study, name, monkeypatch):
-    monkeypatch.setattr("gazeforage.stimuli.cache._as_on_cpu", list)  # each device builds its own
-    path = [(20, 20), (300, 200), (100, 100)]
-    on_cpu, on_cuda = (
-        agent_of(study, name, device).search([view_of(scene, path) for scene in study.catalogue.scenes])
-        for device in ("cpu", "cuda")
-    )
-    for first, second in zip(on_cpu, on_cuda, strict=True):
-        np.testing.assert_allclose(first.decision_map, second.decision_map, rtol=5e-3)

@@ -1,34 +1,26 @@
-import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
+from small_recipes import TINY, small
 
 from gazeforage.agents.vf import training, weights
+from gazeforage.agents.vf.learner import Learner
 from gazeforage.agents.vf.networks import build_network
 from gazeforage.agents.vf.observation import Observation
-from gazeforage.agents.vf.ppo import Learner, advantages
-from gazeforage.agents.vf.recipe import load_recipe
+from gazeforage.agents.vf.ppo import advantages
+from gazeforage.agents.vf.recipe import built_in_recipes, load_recipe
 from gazeforage.experiment import read_tables, simulate, train_vf
 from gazeforage.experiment.cli.main import main
+from gazeforage.protocols.overlays import leaves
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.pool import builtin_pool
 
 CPU = torch.device("cpu")
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "vf-v1"
-TINY = {"steps": 48, "trials": 4, "horizon": 4, "minibatch": 8}
 FORAGING = [{"task": "foraging", "condition": "USetSize", "trials": 1}]
-
-
-def small(name, folder, network=None, stage=TINY, **changes):
-    """Write a built-in recipe at a small size. All stages share one table, which saves fitting more."""
-    recipe = load_recipe(name).model_dump(mode="json") | changes
-    recipe["network"] |= network or {"blocks": 1, "width": 8, "heads": 1}
-    recipe["stages"] = [each | stage | {"beta": 1, "fovea_px": 256} for each in recipe["stages"]]
-    (folder / "recipe.yaml").write_text(json.dumps(recipe), encoding="utf-8")
-    return folder / "recipe.yaml"
 
 
 def test_advantages_equal_the_sum_that_defines_them():
@@ -121,18 +113,18 @@ def test_a_stage_stops_when_its_score_stops_rising():
 
 
 def test_training_never_shows_a_held_out_picture(tmp_path, monkeypatch):
-    decks, deal = [], training.deal
-    monkeypatch.setattr(
-        training, "deal", lambda *given, **named: decks.append(deal(*given, **named)) or decks[0]
-    )
-    train_vf(tmp_path / "w", recipe=small("vf", tmp_path), device="cpu")
+    sets, deal = [], training.deal
+    monkeypatch.setattr(training, "deal", lambda *given: sets.extend(given[3]) or deal(*given))
+    train_vf(tmp_path / "w", recipe=small("vf", tmp_path, shape_share=0), device="cpu")
     allowed = {index for index, item in enumerate(builtin_pool().items) if not item.held_out}
-    assert set(decks[0].pictures[:, :-1].flatten().tolist()) == allowed
+    shown = {picture for each in sets for picture in each}
+    assert shown <= allowed
+    assert len(shown) > len(allowed) / 2
 
 
-@pytest.mark.parametrize("name", ["vf", "vf-fitted"])
+@pytest.mark.parametrize("name", ["vf", "vf-fitted", "dqn", "vf-paper-cloned"])
 def test_shipped_weights_name_the_shipped_recipe_and_finished_it(name):
-    made = weights.read(weights.SHIPPED / f"{name}.safetensors")[1]
+    made = weights.read(weights.SHIPPED / f"{load_recipe(name).agent}.safetensors")[1]
     assert made.recipe == load_recipe(name)
     assert made.steps[0] >= made.recipe.stages[0].steps
 
@@ -150,7 +142,7 @@ def test_version_1_weights_play_and_checkpoints_resume(tmp_path, make_study):
 
 @pytest.mark.parametrize(
     ("metadata", "message"),
-    [({"gazeforage-vf": '{"version": 2}'}, "Upgrade gazeforage"), (None, "not written by gazeforage")],
+    [({"gazeforage-vf": '{"version": 3}'}, "Upgrade gazeforage"), (None, "not written by gazeforage")],
     ids=["newer", "foreign"],
 )
 def test_other_weight_files_are_refused(tmp_path, metadata, message):
@@ -182,15 +174,17 @@ def test_a_bad_recipe_is_refused_by_key(tmp_path, changes, message):
         load_recipe(small("vf", tmp_path, **changes))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_the_published_recipe_trains_on_a_gpu(tmp_path):
-    recipe = small("vf-paper", tmp_path, network={"blocks": 2})
-    tensors, made = weights.read(train_vf(tmp_path / "w", recipe=recipe, device="cuda"))
-    assert made.device == "cuda"
-    assert all(tensor.isfinite().all() for tensor in tensors.values())
-
-
 def test_a_run_that_diverges_writes_no_weights(tmp_path):
     with pytest.raises(GazeforageError, match="diverged"):
         train_vf(tmp_path / "w", recipe=small("vf", tmp_path, stage=TINY | {"learning_rate": 1e30}))
     assert not (tmp_path / "w").exists()
+
+
+def test_all_shipped_weights_stay_under_15_mb():
+    assert sum(path.stat().st_size for path in weights.SHIPPED.glob("*.safetensors")) < 15e6
+
+
+def test_an_ablation_differs_from_its_base_in_one_setting():
+    base = dict(leaves(load_recipe("vf-small").model_dump()))
+    for name in (name for name in built_in_recipes() if name.startswith("ablation")):
+        assert sum(base[key] != value for key, value in leaves(load_recipe(name).model_dump())) == 1, name

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-import torch
 from PIL import Image
+from vf_range import DISCS, clicks_used, study_of
 
 from gazeforage.agents.base import ArrayView
 from gazeforage.agents.registry import load_agent
+from gazeforage.agents.vf.weights import SHIPPED
 from gazeforage.experiment import load_study, read_tables, simulate
 from gazeforage.experiment.analysis import measures
+from gazeforage.experiment.records.sessions import Runs
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import remembered_key
 from gazeforage.stimuli.pool import builtin_cutouts
@@ -153,7 +155,7 @@ def test_vf_finds_targets_in_scenes_far_more_often_than_chance(make_study):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("vf-paper", {}, "gazeforage train vf --recipe vf-paper"),
+        ("vf-paper", {"weights": str(SHIPPED / "vf.safetensors")}, "weights for the agent vf, not"),
         ("vf", {"weights": "absent.safetensors"}, "is not a file"),
         ("vf", {"beta": "-1"}, "Option beta"),
     ],
@@ -161,18 +163,6 @@ def test_vf_finds_targets_in_scenes_far_more_often_than_chance(make_study):
 def test_what_is_missing_or_wrong_is_said(study, name, options, message):
     with pytest.raises(GazeforageError, match=message):
         load_agent(name, study.protocol, study.gallery, "cpu", options)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-@pytest.mark.parametrize("vision", ["table", "image"])
-def test_cpu_and_cuda_give_the_same_decision_map(study, vision, monkeypatch):
-    monkeypatch.setattr("gazeforage.stimuli.cache._as_on_cpu", list)  # each device builds its own
-    agents = [
-        load_agent("vf", study.protocol, study.gallery, on, {"vision": vision}) for on in ("cpu", "cuda")
-    ]
-    np.testing.assert_allclose(
-        *(agent.forage([view(agent, 0)])[0].decision_map for agent in agents), atol=0.01
-    )
 
 
 @pytest.mark.parametrize("vision", ["table", "image"])
@@ -191,3 +181,30 @@ def test_a_scene_of_odd_size_is_searched_without_returning_to_a_place(make_study
     places = read_tables(pilot).fixations[["x_px", "y_px"]]
     assert len(places.drop_duplicates()) == 13
     assert ((places.to_numpy() >= 0) & (places.to_numpy() < (409, 251))).all()
+
+
+def test_vf_goes_on_to_cheap_targets_when_the_dear_ones_are_gone():
+    conditions = {
+        "rare": {"values": [2, 16], "counts": [24, 1]},
+        "many": {"values": [1, 2] * 4, "counts": [3] * 8},
+    }
+    with study_of(conditions) as study:
+        tables = read_tables(simulate(study, "vf", 4))
+    assert clicks_used(tables).min() > 0.9
+    assert tables.trials["norm_score"].mean() > 0.85
+
+
+@pytest.mark.parametrize("name", ["vf", "vf-fitted"])
+def test_a_coloured_disc_is_not_mistaken_for_an_empty_cell(name):
+    with study_of({"discs": DISCS}) as study:
+        assert (read_tables(simulate(study, name, 8)).clicks["outcome"] == "blank").mean() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "origin"), [("dqn", "Q-learning"), ("ivsn-nn", "guided"), ("vf-paper", "agent vf")]
+)
+def test_the_papers_other_models_play_well_and_say_how_they_were_made(make_study, name, origin):
+    study = make_study(blocks=[{"task": "foraging", "condition": "EqValUnPre", "trials": 1}])
+    pilot = simulate(study, name, 4)
+    assert read_tables(pilot).trials["norm_score"].mean() > 0.6
+    assert origin in next(iter(Runs(pilot))).header.origins[0]

@@ -7,7 +7,7 @@ from gazeforage.agents.vf import weights
 from gazeforage.stimuli import GazeforageError
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "vf-v1"
-OF_FIRST_RELEASE = [*sorted(FIXTURES.glob("*.safetensors*")), *sorted(weights.SHIPPED.glob("*.safetensors"))]
+OF_FIRST_RELEASE = [*sorted(FIXTURES.glob("*.safetensors*")), weights.SHIPPED / "vf-fitted.safetensors"]
 
 
 @pytest.mark.parametrize("sound", OF_FIRST_RELEASE, ids=lambda path: path.name)

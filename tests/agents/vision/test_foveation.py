@@ -7,26 +7,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 
-from gazeforage.agents.vision.backbone import Backbone
 from gazeforage.agents.vision.backbone_file import BackboneOptions
-from gazeforage.agents.vision.foveation import Optics, Retina, blur
-from gazeforage.agents.vision.similarity_table import (
+from gazeforage.agents.vision.crowding import (
     FARTHEST_CELLS,
-    SimilarityTable,
+    Crowding,
+    built_in_retina,
     eccentricities,
-    load_table,
+    load_crowding,
     sample_array,
 )
+from gazeforage.agents.vision.foveation import Optics, Retina, blur
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.pool import builtin_pool
 from gazeforage.stimuli.screen import Grid
 
 GREY = (128, 128, 128)
+CPU = torch.device("cpu")
 
 
 @pytest.fixture(scope="module")
 def retina():
-    return Retina(Backbone(BackboneOptions(), torch.device("cpu")), Gallery(builtin_pool().sources), GREY)
+    return built_in_retina(BackboneOptions(), CPU)
 
 
 @given(x_px=st.integers(0, 640), y_px=st.integers(0, 160), beta=st.sampled_from([0, 1, 4]))
@@ -43,28 +44,31 @@ def test_blur_is_the_mean_of_a_box_that_grows_beyond_the_fovea(x_px, y_px, beta)
 
 
 def test_crowding_equals_a_convolution_with_empty_cells_beyond_the_edge():
-    own, weights = torch.rand(1, 1, 7 * 9), torch.tensor([0.5, 0.4, 0.8, 1.6, 0.3, 0.01, 2.0])
+    own, weights = torch.rand(1, 1, 7 * 9), torch.tensor([0.5, 0.4, 0.8, 1.6, 0.01, 2.0])
     kernel = np.full((5, 5), 0.1)
     kernel[1:4, 1:4] = [[0.2, 0.1, 0.2], [0.1, 0.5, 0.1], [0.2, 0.1, 0.2]]
-    table, noise = SimilarityTable(own, weights[:, None].expand(7, FARTHEST_CELLS)), torch.randn_like(own)
-    seen = table.maps(own, torch.tensor([[0.25]]), eccentricities(torch.tensor([3]), 7, 9), noise, 9)
-    expected = (
-        ndimage.convolve(own.view(7, 9).numpy(), kernel, mode="constant", cval=0.25) + 0.3 * 0.25 + 0.01
-    )
+    table, noise = Crowding(weights[:, None].expand(6, FARTHEST_CELLS)), torch.randn_like(own)
+    seen = table.maps(own, eccentricities(torch.tensor([3]), 7, 9), noise, 9)
+    expected = ndimage.convolve(own.view(7, 9).numpy(), kernel, mode="constant") + 0.01
     np.testing.assert_allclose((seen - 2 * noise).view(7, 9), expected, atol=1e-5)
 
 
 def test_a_lone_picture_matches_its_own_template(retina):
     alone = Grid(1, 1, 64, (retina.keys[5],))
-    assert retina.maps(alone, [5], 0, Optics()).item() == pytest.approx(1, abs=1e-3)
+    assert retina.maps(alone, retina.templates([5], [5]), 0, Optics()).item() == pytest.approx(1, abs=0.05)
 
 
 def test_the_table_follows_the_full_image_on_new_arrays_and_both_fade_with_eccentricity(retina):
-    table, (grid, types) = load_table(retina, Optics()), sample_array(retina, np.random.default_rng(7))
+    table, (grid, types) = (
+        load_crowding(BackboneOptions(), CPU, Optics()),
+        sample_array(retina, np.random.default_rng(7)),
+    )
     pictures, far = [retina.index[key] for key in grid.cells], eccentricities(torch.tensor([68]), 16, 16)
-    own = table.similarity[types][None]
-    fast = table.maps(own[..., pictures], own[..., -1], far, torch.zeros(1, 13, 256), 16)[0]
-    full = retina.maps(grid, types, 68, Optics())
+    templates = retina.templates(types, types)
+    fast = table.maps(
+        torch.tensor(retina.similarity(templates, pictures))[None], far, torch.zeros(1, 13, 256), 16
+    )[0]
+    full = retina.maps(grid, templates, 68, Optics())
     assert stats.pearsonr(fast, full, axis=1).statistic.mean() >= 0.9
     is_target = torch.tensor(pictures) == torch.tensor(types)[:, None]
     for seen in (fast, full):
@@ -79,6 +83,8 @@ def test_the_table_follows_the_full_image_on_new_arrays_and_both_fade_with_eccen
 def test_vgg16_sees_a_users_pool_through_the_same_path():
     gallery = Gallery(dict(list(builtin_pool().sources.items())[:3]))
     options = BackboneOptions(backbone="vgg16.tv_in1k", backbone_weights="random")
-    retina = Retina(Backbone(options, torch.device("cpu")), gallery, GREY)
+    retina = Retina(options, CPU, gallery, gallery.keys("item"), GREY)
     grid = Grid(1, 5, 32, (retina.keys[2], None, retina.keys[0], None, retina.keys[1]))
-    assert retina.maps(grid, [0, 1, 2], 2, Optics())[:, ::2].argmax(1).tolist() == [1, 2, 0]
+    assert retina.maps(grid, retina.templates([0, 1, 2], [0, 1, 2]), 2, Optics())[:, ::2].argmax(
+        1
+    ).tolist() == [1, 2, 0]

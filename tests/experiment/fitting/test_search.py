@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from commands import refusal, succeeds
 
-from gazeforage.agents.nnelm.fitted import FITTED_FILE, SearchParameters
+from gazeforage.agents.nnelm.fitted_model import FITTED_FILE, SearchParameters
 from gazeforage.agents.parameters import read_parameters
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate
 from gazeforage.stimuli import GazeforageError
@@ -91,3 +91,21 @@ def test_too_little_data_is_refused(study, people, tmp_path):
         fit(study, tmp_path / "own.json", scanpaths=replace(people, trials=people.trials.head(12)))
     assert "own.csv" in refusal("fit", study.folder, "--out", tmp_path / "own.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_small_pilot_shows_which_of_a_labs_scenes_are_hard(study, people, tmp_path):
+    """These people never get to the target of four scenes, for a reason that no picture shows."""
+    hard = sorted(people.trials["scene"].unique())[:4]
+    is_hard = people.trials["scene"].isin(hard)
+    trials = people.trials[~(is_hard & people.trials["found"]) & (people.trials["participant"] < "sim0031")]
+    rates = []
+    for scene_maps in (False, True):
+        out = fit(
+            study,
+            tmp_path / f"{scene_maps}.json",
+            scanpaths=replace(people, trials=trials),
+            scene_maps=scene_maps,
+        )
+        pilot = simulate(study, "nnelm-fitted", 40, out=out.with_suffix(""), options={"parameters": str(out)})
+        rates.append(read_tables(pilot).trials.query("scene in @hard", engine="python")["found"].mean())
+    assert rates[1] < rates[0] - 0.05

@@ -164,3 +164,43 @@ def test_a_contrast_of_the_scene_tables_conditions_treats_scenes_as_a_sample(two
     curve = experiment.power(two_kinds_of_scene, "log_radius", ("tidy", "cluttered"), effect=5, **asked)
     assert curve.formula.endswith("(1 | scene)")
     assert curve.table["power"].item() == 1
+
+
+def in_groups(trials, *, within):
+    """Odd participants are the second group. With `within`, each keeps both levels, for an interaction."""
+    group = trials["participant"] % 2
+    if within:
+        return trials.assign(x=trials["x"] + 2 * group)
+    return trials[trials["x"] == group]
+
+
+def test_power_between_groups_is_that_of_the_two_sample_t_test():
+    population = Population(in_groups(made_up(1000), within=False))
+    shift = 1.5 / np.sqrt((2**2 + 1 / 4) * 2 / 20)
+    expected = stats.nct.sf(stats.t.ppf(0.975, 38), 38, shift)
+    assert population.n_groups == 2
+    assert_rejects(population, 40, expected, cohorts=400, effect=1.5)
+    assert_rejects(population, 40, 0.05, cohorts=1000)
+
+
+def test_power_of_a_mixed_interaction_is_that_of_a_t_test_on_differences():
+    population = Population(in_groups(made_up(1000, effect=3), within=True))
+    shift = 0.5 / np.sqrt((2 / 4) * 2 / 15)
+    assert_rejects(population, 30, stats.nct.sf(stats.t.ppf(0.975, 28), 28, shift), cohorts=400, effect=0.5)
+    assert_rejects(population, 30, 0.05, cohorts=1000)
+
+
+def test_larger_odds_are_detected_more_often_and_even_odds_at_the_nominal_rate(study):
+    pilot = experiment.simulate(study, "random-target+nnelm-fitted", 40, out=study / "odds")
+    asked = {"pilot": pilot, "sizes": [40], "cohorts": 1000}
+    rates = [
+        experiment.power(study, "found", (2, 8), odds_ratio=r, **asked).table["power"].item()
+        for r in (1, 2, 6)
+    ]
+    assert 0.02 < rates[0] < 0.08 < rates[1] < rates[2]
+
+
+def test_an_impossible_effect_is_refused(study):
+    assert "write 0.05" in refusal("power", study, *FORAGING, "--effect", 5)
+    asked = ["--agent", "random-target", "--pool", 10, "--effect", 0.6]
+    assert "cannot be over 1" in refusal("power", study, *FORAGING, *asked)

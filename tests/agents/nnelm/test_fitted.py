@@ -1,0 +1,33 @@
+"""`nnelm-fitted` in designs beyond the published one."""
+
+import json
+
+from gazeforage.agents.nnelm.fitted_model import FITTED_FILE
+from gazeforage.experiment import read_tables, simulate
+
+
+def played(make_study, levels, n=16, **search):
+    factors = {"how": {"varies": "trials", "levels": {k: {"search": v} for k, v in levels.items()}}}
+    blocks = [{"task": "search", "cross": ["how"]}]
+    study = make_study(version=2, blocks=blocks, factors=factors, search={"generated_scenes": 12, **search})
+    return read_tables(simulate(study, "nnelm-fitted", n)).trials
+
+
+def test_absent_answers_and_more_objects_take_longer(make_study):
+    keys = {"answer_keys": {"f": "present", "j": "absent"}, "stop_on_target": False, "reports": []}
+    levels = {"one": {"memory_set": 1}, "four": {"memory_set": 4}}
+    trials = played(make_study, levels, absent_share=0.5, budgets=None, time_limit_s=20, **keys)
+    assert 0.65 < trials["correct"].mean() < 0.99
+    by_answer, by_memory = (trials.groupby(name)["answer_time_s"].mean() for name in ("answer", "how"))
+    assert by_answer["absent"] > by_answer["present"]
+    assert by_memory["four"] > by_memory["one"]
+
+
+def test_a_small_window_hides_the_target(make_study):
+    levels = {"open": {}, "window": {"window": {"radius_deg": 2}}}
+    found = played(make_study, levels, budgets={8: 1}).groupby("how")["found"].mean()
+    assert found["window"] < found["open"]
+
+
+def test_the_shipped_parameters_hold_nothing_about_particular_scenes():
+    assert set(json.loads(FITTED_FILE.read_bytes())["sections"]) == {"search", "memory"}

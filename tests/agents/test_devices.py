@@ -1,0 +1,179 @@
+"""Every use of a model on `cuda`: on a real GPU if there is one, and on a pretend one if not."""
+
+from contextlib import nullcontext
+
+import gpu
+import numpy as np
+import pytest
+import torch
+from pretend_cuda import DeviceFault, pretend_cuda
+from small_recipes import TINY, small
+
+from gazeforage.agents import agent_names
+from gazeforage.agents.nnelm.observer import Observer
+from gazeforage.agents.refusals import CannotPlay
+from gazeforage.agents.registry import TEAMS, load_agent
+from gazeforage.agents.vf import calibration, similarity_agent, training, weights
+from gazeforage.agents.vision import backbone, crowding
+from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate, train_vf
+from gazeforage.experiment.fitting import guided
+from gazeforage.stimuli import cache
+from gazeforage.stimuli.pool import builtin_cutouts
+
+HAS_GPU = torch.cuda.is_available()
+AGENTS = [name for name in agent_names() if name not in TEAMS]
+
+
+@pytest.fixture
+def cuda():
+    with nullcontext() if HAS_GPU else pretend_cuda():
+        yield
+
+
+@pytest.fixture(scope="module")
+def cache_of_the_gpu(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def own_features(cache_of_the_gpu, monkeypatch):
+    """The GPU would otherwise take the features that a CPU has cached."""
+    shared_path = cache._path
+    monkeypatch.setattr(cache, "_path", lambda *key: cache_of_the_gpu / "features" / shared_path(*key).name)
+
+
+@pytest.fixture(scope="module")
+def studies(make_study, tmp_path_factory):
+    pictures = tmp_path_factory.mktemp("pictures")
+    for item, image in builtin_cutouts()[::35]:
+        image.save(pictures / f"{item.name}.png")
+    foraging = {"task": "foraging", "condition": "UnValEqPre", "trials": 1}
+    return {
+        "foraging": load_study(
+            make_study(blocks=[foraging], foraging={"max_clicks": 2, "pictures": str(pictures)})
+        ),
+        "search": load_study(
+            make_study(blocks=[{"task": "search"}], search={"generated_scenes": 1, "budgets": {3: 1}})
+        ),
+    }
+
+
+@pytest.mark.usefixtures("cuda", "own_features")
+@pytest.mark.parametrize("name", AGENTS)
+def test_every_agent_plays(studies, name, tmp_path):
+    played = []
+    for task, study in studies.items():
+        try:
+            pilot = simulate(study, name, 2, out=tmp_path / task, device="cuda")
+        except CannotPlay:
+            continue
+        played += list(read_tables(pilot).trials["status"])
+    assert set(played) == {"complete"}
+
+
+@pytest.mark.usefixtures("cuda", "own_features")
+@pytest.mark.parametrize(
+    ("task", "name", "options"),
+    [
+        ("foraging", "vf", {}),
+        ("foraging", "vf", {"vision": "image"}),
+        ("foraging", "vf-fitted", {}),
+        ("search", "vf", {"vision": "image"}),
+        *(
+            ("search", name, {})
+            for name in ("vf", "nnelm", "nnelm-final", "nnelm-image-only", "nnelm-fitted")
+        ),
+    ],
+)
+def test_both_devices_score_the_same_fixations_alike(studies, task, name, options, tmp_path):
+    people = read_tables(simulate(studies[task], "random-target+chance", 1, out=tmp_path), layouts=True)
+    options = options | {"precision": "fp32"}
+    on_cuda, on_cpu = (
+        evaluate(studies[task], name, people, device=device, options=options).scores["ll"].to_numpy(float)
+        for device in ("cuda", "cpu")
+    )
+    assert len(on_cpu) > 0
+    np.testing.assert_allclose(on_cuda, on_cpu, atol=0.05, rtol=0.02)
+
+
+@pytest.mark.usefixtures("cuda")
+@pytest.mark.parametrize("name", ["vf", "vf-fitted", "vf-paper", "vf-paper-cloned", "dqn", "ablation-cnn"])
+def test_training_runs_and_resumes(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_DECK_SIZE", 16)
+    monkeypatch.setattr(training, "CHECKPOINT_EVERY_S", 0)
+    recipe = small(name, tmp_path, stage=TINY | {"steps": 32, "updates": 1})
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "TrainingProgress", lambda *_: pytest.fail("stopped"))
+        with pytest.raises(pytest.fail.Exception):
+            train_vf(tmp_path / "w", recipe=recipe, device="cuda")
+    tensors, made = weights.read(train_vf(tmp_path / "w", recipe=recipe, device="cuda"))
+    assert made.device == "cuda"
+    assert all(tensor.isfinite().all() for tensor in tensors.values())
+
+
+def test_fitting_and_cloning_run(make_study, tmp_path, monkeypatch, request):
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}, {"task": "search"}]
+    study = make_study(blocks=blocks, search={"budgets": {12: 1}})
+    people = read_tables(pilot := simulate(study, "guided+chance", 12))
+    for module, name, value in (
+        (calibration, "ROUNDS", 1),
+        (calibration, "_TRIALS_A_ROUND", 4),
+        (guided, "ROUNDS", 0),
+    ):
+        monkeypatch.setattr(module, name, value)
+    request.getfixturevalue("cuda")
+    assert fit(study, tmp_path / "fit.json", scanpaths=people, clicks=people, device="cuda").exists()
+    clone = train_vf(tmp_path / "w", recipe=small("vf", tmp_path), device="cuda", clone=pilot)
+    assert weights.read(clone)[1].device == "cuda"
+
+
+@pytest.mark.usefixtures("cuda")
+def test_auto_takes_the_gpu_only_where_a_network_makes_each_step(studies):
+    chosen = {
+        name: load_agent(name, studies[task].protocol, studies[task].gallery, "auto").device
+        for task, name in (("foraging", "vf"), ("foraging", "guided"), ("search", "nnelm-fitted"))
+    }
+    assert chosen == {"vf": "cuda", "guided": "cpu", "nnelm-fitted": "cpu"}
+
+
+def _forgetting_the_device(function):
+    return lambda *given, **named: function(*given, **named).cpu()
+
+
+PLANTED = {
+    "a batch is left on the CPU": ("foraging", "vf", similarity_agent.SimilarityAgent, "padded"),
+    "distances are made on the CPU": ("foraging", "vf-fitted", similarity_agent, "eccentricities"),
+    "pixels are not sent over": ("search", "nnelm", backbone.Backbone, "pixels"),
+    "a map is not sent over": ("search", "nnelm", Observer, "tensor"),
+    "inhibition stays behind": ("foraging", "feat-only", similarity_agent, "inhibition"),
+}
+
+
+@pytest.mark.usefixtures("cuda")
+@pytest.mark.parametrize("mistake", PLANTED)
+def test_a_planted_mistake_is_caught(studies, mistake, tmp_path, monkeypatch):
+    task, agent, owner, name = PLANTED[mistake]
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(owner, name, _forgetting_the_device(getattr(owner, name)))
+    with pytest.raises(RuntimeError if HAS_GPU else DeviceFault):
+        simulate(studies[task], agent, out=tmp_path / "pilot", device="cuda")
+
+
+@pytest.mark.usefixtures("cuda")
+def test_numpy_and_a_generator_of_the_wrong_device_are_caught():
+    with pytest.raises((TypeError, DeviceFault)):
+        crowding.eccentricities(torch.tensor([0], device="cuda"), 2, 2).numpy()
+    with pytest.raises(RuntimeError):
+        torch.rand(2, device="cuda", generator=torch.Generator("cpu"))
+
+
+@pytest.mark.usefixtures("cuda")
+def test_the_gpu_script_does_all_its_parts_and_goes_on_where_it_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_DECK_SIZE", 16)
+    monkeypatch.setattr(gpu.Parts, "tests", lambda _: "these")
+    with monkeypatch.context() as patch:
+        patch.setattr(gpu, "RUN_S", -1)
+        assert "again" in gpu.run(tmp_path, is_rehearsal=True)
+    assert gpu.run(tmp_path, is_rehearsal=True) == "All parts are done."
+    assert "| met |" in (tmp_path / "agreement-foraging.md").read_text(encoding="utf-8")
+    assert weights.read(tmp_path / "vf-paper.safetensors")[1].steps == [32, 32]
