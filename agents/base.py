@@ -61,7 +61,21 @@ class View:
 
 @dataclass(slots=True, kw_only=True)
 class ArrayView(View):
-    """A foraging trial. Gallery keys serve to look up pixels; a target's never equals a cell's."""
+    """A foraging trial. Gallery keys serve to look up pixels; a target's never equals a cell's.
+
+    Attributes
+    ----------
+    grid
+        The array as it stands. `cells` has a key or None for each place, and `box(cell)` is its `Box`.
+    targets, values
+        The keys of the memorised pictures, and their points.
+    clicks_left, score
+        In this trial.
+    truth
+        Returns each cell's index into `targets`, or -1. It raises unless the agent is `oracle_informed`.
+    rng, fixations, time_s, settings, n_earlier_trials, traits, memory, wants_map
+        As in `PromptView`.
+    """
 
     grid: Any
     """A `Grid`. With `plays_any_settings` it may be a `Scatter` as it stands now, with the same methods."""
@@ -83,6 +97,17 @@ class SceneView(View):
     """A search trial. `scene` and `cue` are gallery keys.
 
     Only an agent with `plays_any_settings` meets several `cues`, `cue_words`, `answers` or an absent target.
+
+    Attributes
+    ----------
+    size_px
+        The scene's width and height.
+    visible
+        False between two looks.
+    truth
+        Returns the target's `Box`, or None. It raises unless the agent is `oracle_informed`.
+    rng, fixations, time_s, settings, n_earlier_trials, traits, memory, wants_map
+        As in `PromptView`.
     """
 
     scene: str
@@ -101,7 +126,23 @@ class SceneView(View):
 
 @dataclass(slots=True, kw_only=True)
 class PromptView(View):
-    """A screen that wants an answer, in a questionnaire or in a task from another package."""
+    """A screen that wants an answer, in a questionnaire or in a task from another package.
+
+    Attributes
+    ----------
+    task, screen
+        The task's name, and the `Screen`, whose `prompt` says what it wants.
+    rng
+        The only source of noise allowed.
+    fixations, time_s
+        Where the eyes have been, in stimulus pixels, and the seconds since the stimulus appeared.
+    settings, n_earlier_trials
+        This trial's settings, and how many of this task came before it.
+    traits, memory
+        What `draw_traits` gave this participant, and whatever the agent keeps for this trial.
+    wants_map
+        Whether `Move.decision_map` will be read.
+    """
 
     task: str
     screen: Screen
@@ -125,20 +166,27 @@ class Move(NamedTuple):
 
     In foraging, a move to the present fixation makes no saccade but takes the same time, and a shuffle
     cancels a click that has not yet been made, unless the agent has `notices_shuffle_after_s`.
+
+    Attributes
+    ----------
+    x_px, y_px
+        Where the eyes land, in stimulus pixels.
+    wait_s, saccade_s, dwell_s
+        Seconds before the saccade, of the saccade, and after it.
+    click_after_s, click_px
+        Seconds from the landing to a click, and its place if that is not the fixation.
+    decision_map
+        Preference for the next fixation, rows × columns, spread over the array or scene.
     """
 
     x_px: float
     y_px: float
     dwell_s: float = 0.21
-    """From the landing to the next step."""
     click_after_s: float | None = None
-    """From the landing to a click, in foraging. At most `dwell_s`."""
     click_px: Point | None = None
-    """Where the click falls, if not on the fixation."""
     wait_s: float = 0.0
     saccade_s: float = 0.04
     decision_map: NDArray[np.floating[Any]] | None = None
-    """Non-negative preference for the next fixation, rows × columns, spread over the array or scene."""
 
 
 class Leave(NamedTuple):
@@ -148,7 +196,10 @@ class Leave(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    """One of a search's `answers`, given `after_s` from now, and a confidence from 0 to 1. None means any."""
+    """An `answer` from a search's `answers`, given `after_s` from now, and a `confidence` from 0 to 1.
+
+    None means any.
+    """
 
     answer: str | None = None
     confidence: float | None = None
@@ -156,7 +207,15 @@ class Judgement(NamedTuple):
 
 
 class Report(NamedTuple):
-    """The answer after a search. The radius is rounded to one that the buttons can reach."""
+    """The answer after a search. The radius is rounded to one that the buttons can reach.
+
+    Attributes
+    ----------
+    x_px, y_px, radius_px
+        The click and the circle, in the scene's pixels.
+    location_time_s
+        Seconds from the end of the scene to the click.
+    """
 
     x_px: float
     y_px: float
@@ -174,6 +233,13 @@ class Agent:
     """A model participant. One instance serves a whole cohort, so all state lives in the views.
 
     A result must not depend on which other views share the call.
+
+    Parameters
+    ----------
+    protocol, gallery
+        The design, and the pictures, which `gallery.image(key)` gives as PIL images.
+    device, options
+        `auto`, `cpu` or `cuda`, and an instance of the class's `Options`.
     """
 
     oracle_informed: bool = False

@@ -30,3 +30,5 @@ from .study.creating import init_study as init_study
 from .study.creating import list_designs as list_designs
 from .study.loading import Study as Study
 from .study.loading import load_study as load_study
+
+__version__: str

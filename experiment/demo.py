@@ -27,7 +27,18 @@ search:
 
 
 def run_demo(out: str | Path = "gazeforage-demo") -> Path:
-    """Write a study, `tables/` and `report.html` into a folder, and return the report's path."""
+    """Write a study, `tables/` and `report.html` into a folder, and return the report's path.
+
+    Parameters
+    ----------
+    out
+        The folder. An earlier demo in it is replaced.
+
+    Raises
+    ------
+    GazeforageError
+        If it holds a study that is not the demo's.
+    """
     out = Path(out)
     study, pilot = out / "study", out / "study" / "pilots" / "demo"
     protocol = study / PROTOCOL_FILE

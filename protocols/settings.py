@@ -33,7 +33,15 @@ Count = Annotated[Whole, Field(ge=1, le=MAX_TRIALS)]
 
 
 class SettingError(GazeforageError):
-    """A fault of the setting at `place`. Whoever read the protocol's file adds the line."""
+    """A fault of the setting at `place`. Whoever read the protocol's file adds the line.
+
+    Parameters
+    ----------
+    messages
+        Each is a sentence that says what is wrong, and what to do.
+    place
+        The keys that lead to the setting, such as `("foraging", "rows")`.
+    """
 
     def __init__(self, *messages: str, place: Place = ()) -> None:
         super().__init__(*messages)

@@ -30,7 +30,15 @@ class Response(NamedTuple):
 
 
 def present(stage: Stage, screen: Screen) -> Script[float]:
-    """Ask for a screen, and return the time at which it appeared."""
+    """Ask for a screen, and return the time at which it appeared.
+
+    Parameters
+    ----------
+    stage
+        The rules' own. Call this with `yield from`.
+    screen
+        What to show.
+    """
     stage.show(screen)
     stage.deadline_s = None
     while True:
@@ -40,7 +48,13 @@ def present(stage: Stage, screen: Screen) -> Script[float]:
 
 
 def hold(stage: Stage, screen: Screen, duration_s: float) -> Script[None]:
-    """Keep `screen` up for `duration_s`, counted from when it appeared. No time means no screen."""
+    """Keep `screen` up for `duration_s`, counted from when it appeared. No time means no screen.
+
+    Parameters
+    ----------
+    stage
+        The rules' own. Call this with `yield from`.
+    """
     if duration_s > 0:
         shown_s = yield from present(stage, screen)
         stage.deadline_s = tidy_s(shown_s + duration_s)
@@ -50,7 +64,13 @@ def hold(stage: Stage, screen: Screen, duration_s: float) -> Script[None]:
 
 
 def await_gaze(stage: Stage, at_px: Point) -> Script[None]:
-    """Show a dot at `at_px` until gaze rests on it, as the protocol's `start_dot` says."""
+    """Show a dot at `at_px` until gaze rests on it, as the protocol's `start_dot` says.
+
+    Parameters
+    ----------
+    stage
+        The rules' own. Call this with `yield from`.
+    """
     while not (yield from await_gaze_once(stage, at_px)):
         pass
 
@@ -71,7 +91,13 @@ def await_gaze_once(stage: Stage, at_px: Point) -> Script[bool]:
 
 
 def go_on(stage: Stage, screen: Screen) -> Script[Response]:
-    """Show `screen` until the space bar is pressed."""
+    """Show `screen` until the space bar is pressed.
+
+    Parameters
+    ----------
+    stage
+        The rules' own. Call this with `yield from`.
+    """
     return (yield from await_answer(stage, replace(screen, prompt=GoOn())))
 
 
@@ -81,6 +107,11 @@ def await_key(
     """Show `screen` until one of `keys` is pressed, and return it as `key`; or None after `timeout_s`.
 
     A key is a lower-case letter, a digit, `space`, `return`, `left`, `right`, `up` or `down`.
+
+    Parameters
+    ----------
+    stage
+        The rules' own. Call this with `yield from`.
     """
     if not keys or not all(map(is_key, keys)):
         raise ValueError(f"{list(keys)} must be lower-case letters, digits, space, return or arrow keys")
@@ -93,6 +124,11 @@ def await_click(
     """Show `screen` until a left click, and return its place as `at_px`; or None after `timeout_s`.
 
     With `boxes`, only a click on one counts, and `value` is its index. A hidden pointer becomes an arrow.
+
+    Parameters
+    ----------
+    stage
+        The rules' own. Call this with `yield from`.
     """
     pointer = "arrow" if screen.pointer == "hidden" else screen.pointer
     clickable = replace(screen, prompt=Click(boxes=tuple(boxes)), pointer=pointer)
@@ -100,13 +136,25 @@ def await_click(
 
 
 def rate(stage: Stage, question: str, points: int, labels: tuple[str, str]) -> Script[Response]:
-    """Ask `question` on a scale of `points`, with `labels` at its ends. `value` is the point, from 1."""
+    """Ask `question` on a scale of `points`, with `labels` at its ends. `value` is the point, from 1.
+
+    Parameters
+    ----------
+    stage
+        The rules' own. Call this with `yield from`.
+    """
     response = yield from await_answer(stage, rating_screen(stage, question, points, labels))
     return response._replace(value=response.value + 1)
 
 
 def choose(stage: Stage, question: str, choices: Sequence[str]) -> Script[Response]:
-    """Ask `question` with `choices` to click on. `value` is the index of the one chosen."""
+    """Ask `question` with `choices` to click on. `value` is the index of the one chosen.
+
+    Parameters
+    ----------
+    stage
+        The rules' own. Call this with `yield from`.
+    """
     return (yield from await_answer(stage, choice_screen(stage, question, choices)))
 
 
@@ -115,6 +163,11 @@ def size_circle(stage: Stage, screen: Screen, at_px: Point, circle: Circle | Non
 
     `key` is the one of the circle's `keys` that ended it.
     `circle` holds its limits and steps; by default, those of interrupted search.
+
+    Parameters
+    ----------
+    stage
+        The rules' own. Call this with `yield from`.
     """
     circle = circle or Circle()
     look = stage.settings.look

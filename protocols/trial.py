@@ -106,6 +106,8 @@ class TrialLog:
         The names of the tables that are wanted. Rows for any other are passed over.
     has_gaze
         False if there was no tracker.
+    catalogue
+        The list of the study's stimuli.
     """
 
     started: Any

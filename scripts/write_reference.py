@@ -1,5 +1,7 @@
-"""Write docs/protocol.md and docs/columns.md from the schema. A test fails when they are stale."""
+"""Write the reference pages of the manual from the source. A test fails when they are stale."""
 
+import importlib
+import inspect
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +19,14 @@ from gazeforage.protocols.settings import model_in
 from gazeforage.protocols.tables import SAMPLES
 from gazeforage.protocols.texts import LANGUAGES, Texts
 
+PUBLIC = (
+    "experiment",
+    "experiment.analysis.measures",
+    "experiment.testing",
+    "agents",
+    "protocols",
+    "stimuli",
+)
 NOTICE = "<!-- Written by scripts/write_reference.py. Edit the source, and run that. -->\n"
 PROTOCOL_INTRO = """# Protocol and rig reference
 
@@ -66,6 +76,17 @@ def sections(model: type[BaseModel], title: str, prefix: str = "") -> Iterator[s
         yield from sections(inner, path, f"{path}.")
 
 
+def api() -> Iterator[str]:
+    """MkDocs puts each name's docstring in the place of its line."""
+    yield "# API reference\n\nThis page is filled in when the site is built. `help()` gives the same."
+    for package in PUBLIC:
+        module = importlib.import_module(f"gazeforage.{package}")
+        yield f"## {module.__name__.replace('.analysis', '')}"
+        for name in sorted(module.__all__, key=str.lower):
+            if not inspect.ismodule(member := getattr(module, name)):
+                yield f"::: {member.__module__}.{name}"
+
+
 def pages() -> dict[str, str]:
     conditions = [
         (f"`{name}`", code(condition.model_dump(exclude_defaults=True)))
@@ -84,6 +105,7 @@ def pages() -> dict[str, str]:
     ]
     return {
         "protocol.md": "\n".join([NOTICE, PROTOCOL_INTRO, *protocol]),
+        "api.md": NOTICE + "\n" + "\n\n".join(api()) + "\n",
         "columns.md": "\n".join([NOTICE, COLUMNS_INTRO, *columns]),
     }
 

@@ -9,7 +9,16 @@ Colour = tuple[int, int, int]
 
 
 class Box(NamedTuple):
-    """A rectangle in stimulus pixels. Its right and bottom edges lie outside it."""
+    """A rectangle of `width` and `height`, from `left` and `top`, in stimulus pixels.
+
+    Its right and bottom edges lie outside it.
+
+    Examples
+    --------
+    >>> box = Box(left=10, top=20, width=100, height=50)
+    >>> box.contains(10, 20), box.contains(110, 20)
+    (True, False)
+    """
 
     left: int
     top: int

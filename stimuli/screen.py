@@ -21,7 +21,10 @@ class Picture(Struct, frozen=True):
 
 
 class Text(Struct, frozen=True):
-    """Lines of text wrapped to `width_px`. The point is their middle, or the middle of their right edge."""
+    """`text` in letters of `size_px` and a `colour`, wrapped to `width_px`.
+
+    `x_px`, `y_px` is its middle, or with the `anchor` "right" the middle of its right edge.
+    """
 
     text: str
     x_px: int
@@ -44,7 +47,7 @@ class Number(Struct, frozen=True):
 
 
 class Outline(Struct, frozen=True):
-    """A line just outside `box`."""
+    """A line of some `width_px` and `colour`, just outside `box`."""
 
     box: Box
     width_px: int
@@ -52,7 +55,7 @@ class Outline(Struct, frozen=True):
 
 
 class Disc(Struct, frozen=True):
-    """A filled circle."""
+    """A filled circle of `radius_px` at `x_px`, `y_px`. A `colour` is red, green and blue, from 0 to 255."""
 
     x_px: float
     y_px: float
@@ -71,7 +74,10 @@ class Growth(Struct, frozen=True):
 
 
 class Ring(Struct, frozen=True):
-    """A circle whose line is centred on `radius_px`."""
+    """A circle around `x_px`, `y_px`, whose line of `width_px` and `colour` is centred on `radius_px`.
+
+    With `growth`, the radius changes with time.
+    """
 
     x_px: float
     y_px: float
@@ -117,7 +123,7 @@ class Spot(Struct, frozen=True):
 
 
 class Area(Struct, frozen=True):
-    """An interest area for Data Viewer. It is not drawn, and no agent is told of it."""
+    """An interest area for Data Viewer: a `label` for a `box`. It is not drawn, and agents never see it."""
 
     label: str
     box: Box

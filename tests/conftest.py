@@ -14,11 +14,18 @@ os.environ.pop("DISPLAY", None)  # tests that need a display start their own
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+class DataSets:
+    """`shared / "interiors"` is that folder. A test that asks for one that is missing is skipped."""
+
+    def __truediv__(self, name):
+        need((SHARED / name).is_dir(), f"the data set {name} is missing; see CONTRIBUTING.md")
+        return SHARED / name
+
+
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of real scenes, human data and EyeLink recordings."""
-    need(SHARED.is_dir(), "the real data is not in ../shared/data")
-    return SHARED
+    """Real scenes, human data and EyeLink recordings."""
+    return DataSets()
 
 
 @pytest.fixture(scope="session")

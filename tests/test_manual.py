@@ -1,17 +1,22 @@
 """The manual's commands run, its links lead somewhere, and its lists are complete."""
 
+import doctest
 import importlib
+import inspect
 import re
 import runpy
 import shlex
 import shutil
 import subprocess
+import sys
+import tomllib
 
 import pytest
 from commands import succeeds
 from manual import PAGES, ROOT, blocks
 from needs import need
 
+from gazeforage import experiment
 from gazeforage.agents import agent_names
 from gazeforage.experiment import export, measures, read_tables, simulate
 
@@ -41,6 +46,8 @@ def test_its_examples_run(page, lab_study, tmp_path, monkeypatch):
     for language, code in blocks(page):
         if language == "python":
             exec(code, names)
+        elif language == "yaml" and (named := re.match(r"# (\S+/protocol.yaml)\n", code)):
+            (tmp_path / named[1]).write_text(code, encoding="utf-8")
         elif language == "console":
             commands = re.findall(r"^\$ gazeforage (.*)", code.replace("\\\n", " "), re.M)
             assert commands
@@ -97,5 +104,54 @@ def test_the_public_names_are_exactly_those_listed(package):
 
 def test_every_agent_and_every_page_is_listed():
     assert all(f"`{name}`" in text_of("pilot.md") for name in agent_names())
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    index = text_of("index.md")
+    assert [
+        page.name for page in PAGES[2:] if f"({page.name})" not in index and page.name != "index.md"
+    ] == []
+
+
+def public_members():
+    for package in runpy.run_path(ROOT / "scripts" / "write_reference.py")["PUBLIC"]:
+        module = importlib.import_module(f"gazeforage.{package}")
+        yield from (getattr(module, name) for name in module.__all__)
+
+
+def test_every_public_function_explains_each_argument():
+    for function in filter(inspect.isfunction, public_members()):
+        words = set(re.findall(r"\w+", function.__doc__)) | {"tables"}
+        assert set(inspect.signature(function).parameters) <= words, function
+
+
+def test_the_examples_in_docstrings_run(tmp_path, monkeypatch):
+    runner = doctest.DocTestRunner()
+    for number, member in enumerate(each for each in public_members() if ">>>" in each.__doc__):
+        (tmp_path / str(number)).mkdir()
+        monkeypatch.chdir(tmp_path / str(number))
+        names = {member.__name__: member}
+        runner.run(doctest.DocTestParser().get_doctest(member.__doc__, names, member.__name__, None, None))
+    assert (runner.failures, runner.tries > 5) == (0, True)
+
+
+def test_the_version_is_the_same_everywhere():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    assert experiment.__version__ == version
+    assert f"version: {version}" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+
+
+def test_the_site_builds_strictly_and_needs_no_network(tmp_path):
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "-q", "-d", tmp_path], cwd=ROOT, check=True)
+    assert "Draws the agent" in (tmp_path / "api.html").read_text(encoding="utf-8")
+    for page in tmp_path.glob("*.html"):
+        assert not re.search(r"<(script|link|img)[^>]*=\"(https?:)?//", page.read_text(encoding="utf-8"))
+
+
+def test_fetching_takes_only_the_expected_recordings(shared, tmp_path):
+    script = runpy.run_path(ROOT / "scripts" / "fetch_data.py")
+    for path in script["FILES"]:
+        (served := tmp_path / "host" / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(shared / "eyelink" / served.name, served)
+    assert len(list(script["fetch"](tmp_path / "data", (tmp_path / "host").as_uri()).iterdir())) == 6
+    served.write_bytes(b"another file")
+    with pytest.raises(OSError, match="not the file"):
+        script["fetch"](tmp_path / "none", (tmp_path / "host").as_uri())
+    assert not (tmp_path / "none").exists()

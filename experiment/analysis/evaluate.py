@@ -38,6 +38,13 @@ class Evaluation:
     """`scores` has a row for each fixation that was predicted, and for each location click.
 
     `is_response` marks the clicks. `before_click` is 0 for a click and 1 for the last fixation.
+
+    Attributes
+    ----------
+    agent, oracle_informed
+        Whose predictions they are, and whether it was told where the target is.
+    n_too_short
+        How many trials had no second fixation to predict.
     """
 
     agent: str

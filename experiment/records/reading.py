@@ -71,6 +71,23 @@ def read_tables(runs: str | Path, *, layouts: bool = False, saccades: bool = Fal
     """Return the tidy tables of a study's people, or of a pilot, as DataFrames.
 
     `layouts` and `saccades` are large, so they are empty unless asked for.
+
+    Parameters
+    ----------
+    runs
+        A study's folder, or a pilot's.
+
+    Raises
+    ------
+    GazeforageError
+        If it holds no session. A damaged one is warned of, and marked in `participants`.
+
+    Examples
+    --------
+    >>> from gazeforage.experiment import init_study, simulate
+    >>> pilot = simulate(init_study("my-study", "foraging"), "chance", n=2)
+    >>> read_tables(pilot).participants["participant"].tolist()
+    ['sim0001', 'sim0002']
     """
     return tables_of(Runs(runs), layouts=layouts, saccades=saccades)
 

@@ -26,7 +26,15 @@ def typed_frame(columns: Iterable[Column], rows: pd.DataFrame | Iterable[Mapping
 
 @dataclass(frozen=True)
 class Tables:
-    """One DataFrame for each exported table. `layouts` and `saccades` are empty unless asked for."""
+    """One DataFrame for each exported table. `layouts` and `saccades` are empty unless asked for.
+
+    Attributes
+    ----------
+    participants, trials, fixations, clicks, targets, layouts, recognition, saccades, answers
+        The manual's page of columns describes each. Join them on `participant` and `trial`.
+    others
+        The tables of other packages' tasks, by name.
+    """
 
     participants: pd.DataFrame = field(default_factory=lambda: frame("participants"))
     trials: pd.DataFrame = field(default_factory=lambda: frame("trials"))

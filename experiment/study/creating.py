@@ -42,10 +42,31 @@ def init_study(
     saliency: PathLike | None = None,
     design: str | None = None,
 ) -> Path:
-    """Write a commented study with the published design, and return its folder.
+    """Write a commented study, and return its folder. Stimuli are referred to, and not copied.
 
-    `conditions` is a table of foraging conditions, each of which then gets one block. Stimuli are
-    referred to, not copied. `design` names another design from `list_designs`, on built-in stimuli.
+    Parameters
+    ----------
+    folder
+        Where to write `protocol.yaml` and `rig.yaml`.
+    task
+        `foraging`, `search` or `both`.
+    pictures, conditions
+        A folder of foraging pictures, and a table of conditions, each of which gets one block.
+    scenes, saliency
+        A scene table, a ViSioNS folder or annotation files, and a folder of saliency maps.
+    design
+        A name from `list_designs`, in place of all the above.
+
+    Raises
+    ------
+    GazeforageError
+        If the folder holds a study already, or a stimulus cannot be read.
+
+    Examples
+    --------
+    >>> folder = init_study("my-study", design="shuffled-or-static")
+    >>> sorted(path.name for path in folder.glob("*.yaml"))
+    ['protocol.yaml', 'rig.yaml']
     """
     folder = Path(folder)
     if task not in TASKS:

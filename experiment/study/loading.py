@@ -34,7 +34,17 @@ _SLOTS_TRIED = 12
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """A checked protocol with its rig and stimuli."""
+    """A checked protocol with its rig and stimuli.
+
+    Attributes
+    ----------
+    folder
+        Where its files are.
+    protocol, rig
+        The settings of `protocol.yaml` and `rig.yaml`, as attributes, with all sizes in pixels.
+    catalogue, gallery
+        The list of its stimuli, and their pixels. Neither is public.
+    """
 
     folder: Path
     protocol: Protocol

@@ -29,6 +29,11 @@ def entropies(decision_map: ArrayLike) -> dict[str, float]:
 
     Windows are a tenth of each side, and at least 2: 2 × 3 on a 24 × 32 map. The tolerance is 0.2 SD. An
     entropy that is undefined, as some are on a flat map, is missing.
+
+    Parameters
+    ----------
+    decision_map
+        Rows × columns of numbers that are not negative.
     """
     values = normalised(decision_map)
     if min(values.shape) < 4 or values.size > MAX_CELLS:

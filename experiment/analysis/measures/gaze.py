@@ -50,6 +50,13 @@ def reward_near_fixation(
 
     That is the summed value of the items whose centres are within the angle. It needs the layouts,
     and counts only arrays whose items fill the cells of a grid.
+
+    Parameters
+    ----------
+    within_deg
+        The angle, in degrees.
+    distractor_points
+        What a distractor counts for.
     """
     trials = with_layouts(tables)
     fixations = rows_of(tables.fixations, trials, "condition", "cell_px").drop(columns=["item", "value"])

@@ -41,6 +41,18 @@ def map_features(
 
     They are the five `entropies`, the number of `persistence_bars` `h0`, the entropy `pe` of their lengths,
     and `h0f` and `pef`: the same for bars at least as long as the mean bar of all the earlier maps.
+
+    Parameters
+    ----------
+    study, tables
+        The study in which the searches were made, and their `Tables`.
+    agent, seed, device, options
+        As for `simulate`.
+
+    Raises
+    ------
+    GazeforageError
+        If the agent gives no decision maps, or the scenes are not the study's.
     """
     study = load_study(study)
     model = load_player(agent, study, "search", device, options)

@@ -37,6 +37,13 @@ def mixed_model(data: pd.DataFrame, formula: str, *, profile: bool = False) -> M
     """Fit `formula + (1 | participant) + (1 | scene)` by REML, leaving out rows with a missing value.
 
     Intervals are Wald's, or with `profile` the slower ones from the profile likelihood.
+
+    Parameters
+    ----------
+    data
+        One row for each trial, with the columns `participant` and `scene`.
+    formula
+        The fixed part, as in R: `radius_px ~ found`.
     """
     whole = f"{formula} + " + " + ".join(f"(1 | {group})" for group in _GROUPS)
     try:
@@ -110,6 +117,11 @@ def published_models(
     Five need only the tables. `features`, from `map_features`, adds a model of the radius for each, and
     three of Dist2D on subsets. `predictions`, a model's scores for each fixation with the click as a last
     one (`is_response`), adds a model for each score.
+
+    Parameters
+    ----------
+    profile
+        As for `mixed_model`.
     """
     jobs = model_jobs(tables, features, predictions)
     return {name: mixed_model(rows, formula, profile=profile) for name, (rows, formula) in jobs.items()}

@@ -20,6 +20,16 @@ def persistence_bars(decision_map: ArrayLike) -> NDArray[np.float64]:
 
     A bar runs from a peak down to the level at which its region, of cells that touch at a side or a corner,
     joins one with a higher peak. The highest runs down to the map's minimum. None has length zero.
+
+    Parameters
+    ----------
+    decision_map
+        Rows × columns of numbers that are not negative.
+
+    Examples
+    --------
+    >>> persistence_bars([[5, 0, 3], [0, 0, 2]]).round(2).tolist()
+    [0.5, 0.3]
     """
     values = normalised(decision_map)
     order = np.argsort(values, axis=None, kind="stable")

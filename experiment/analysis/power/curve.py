@@ -47,6 +47,19 @@ class PowerCurve:
 
     The interval comes from the count of cohorts, and takes the pilot as true. A failed fit rejects nothing.
     With groups, `participants` counts them all, and `per_group` those in the smallest.
+
+    Attributes
+    ----------
+    contrast, source, formula
+        In words: what is compared, whose trials were drawn on, and the test.
+    effect, spread
+        What was assumed, in the measure's units; or as odds, if `is_odds_ratio`.
+    pilot_effect, pilot_spread
+        What the pilot itself showed.
+    alpha, cohorts
+        The level of the test, and how many cohorts were tested at each size.
+    warnings
+        What the design varies that the agent ignores, or responds to only by assumption.
     """
 
     table: pd.DataFrame

@@ -50,6 +50,20 @@ def replay(
 
     A still sums the trial up, or shows the moment `at_s` after its stimulus appeared. `decision_map` names
     an agent, which is led along the recorded fixations and whose map is laid over the stimulus.
+
+    Parameters
+    ----------
+    runs, participant
+        A study's folder or a pilot's, and an id in it.
+    out
+        The file to write, which is returned.
+    study
+        Where the stimuli are, if the study has moved since the session.
+
+    Raises
+    ------
+    GazeforageError
+        If there is no such trial, or the stimuli have changed since the session.
     """
     out = Path(out)
     still = out.suffix.lower() in _STILLS

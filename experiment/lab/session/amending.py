@@ -36,7 +36,20 @@ def _reason(note: str) -> str:
 
 
 def relabel(study: str | Path | Study, participant: str, new_id: str, *, note: str) -> Path:
-    """Give a person another id, and return the session's new folder. `notes` keeps the old id."""
+    """Give a person another id, and return the session's new folder. `notes` keeps the old id.
+
+    Parameters
+    ----------
+    study, participant
+        A study's folder, and the person's id.
+    new_id, note
+        The right id, and the reason for the change.
+
+    Raises
+    ------
+    GazeforageError
+        If there is no such person, their session is running, or the new id is in use.
+    """
     check_id(new_id)
     with _amending(study, participant) as session, holding_roster(_folder(study)):
         roster, target = Roster(session.folder.parent), session.folder.with_name(new_id)
@@ -61,6 +74,18 @@ def free_slot(study: str | Path | Study, participant: str, *, note: str) -> int:
     """Hand the slot of someone who dropped out or was excluded to the next participant, and return it.
 
     Their data stay, with `slot_freed` true in `participants`.
+
+    Parameters
+    ----------
+    study, participant
+        A study's folder, and the person's id.
+    note
+        The reason, which is added to their `notes`.
+
+    Raises
+    ------
+    GazeforageError
+        If there is no such person, or their session is running.
     """
     with _amending(study, participant) as session:
         if session.slot_freed:
@@ -70,7 +95,18 @@ def free_slot(study: str | Path | Study, participant: str, *, note: str) -> int:
 
 
 def fetch_edf(study: str | Path | Study, participant: str) -> list[Path]:
-    """Fetch a person's EDF files that are missing or damaged from the host PC, and return them."""
+    """Fetch a person's EDF files that are missing or damaged from the host PC, and return them.
+
+    Parameters
+    ----------
+    study, participant
+        A study's folder, and the person's id.
+
+    Raises
+    ------
+    GazeforageError
+        If there is no such person, the host cannot be reached, or a file does not arrive whole.
+    """
     study = load_study(study)
     with _amending(study, participant) as session:
         names = [*missing_edfs(session), *open_unread(session)]
@@ -84,6 +120,18 @@ def fill_from_edf(study: str | Path | Study, participant: str, trials: Sequence[
     """Replace the fixations of some trials with the EDF's, and return those trials.
 
     By default they are the ones in which the link lost data. Scores and saccade counts stay as they were.
+
+    Parameters
+    ----------
+    study, participant
+        A study's folder, and the person's id.
+    trials
+        Their numbers, as in the column `trial`.
+
+    Raises
+    ------
+    GazeforageError
+        If there is no such person or trial, or the EDF is missing.
     """
     with _amending(study, participant) as session:
         log = SessionLog(session)

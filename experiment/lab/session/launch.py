@@ -71,16 +71,32 @@ def run_session(
     options: Mapping[str, Any] | None = None,
     ask: Ask | None = None,
 ) -> SessionEnd:
-    """Run a session in the full-screen window, and return where it stands.
+    """Run a session in the full-screen window until a visit ends, and return where it stands.
 
-    A person, whose `tracker` is `"eyelink"` or `"none"`, is saved in `data/` and takes the lowest free slot
-    of a group. A rehearsal (`"mouse"`) or a watched `agent` is saved in `pilots/` and plays the plan of
-    `slot`, by default 1.
-    `fields` holds participant fields, and the levels of factors that are asked for.
-    It returns when a visit ends. `trials` stops the session, resumably, after so many more. `ask` is called
-    with each question that the arguments leave open, and returns the answer.
+    Parameters
+    ----------
+    study, participant
+        A study's folder, and an id; by default the next in the series.
+    tracker
+        `eyelink` or `none` for a person, who is saved in `data`; `mouse` for a rehearsal, which is saved
+        in `pilots`. By default, the rig's.
+    agent, device, options
+        A model to watch in place of a person, as for `simulate`.
+    resume
+        Go on with a session that was stopped, or begin its next visit.
+    trials
+        Stop, resumably, after so many more.
+    fields
+        Participant fields, and the levels of factors that are asked for.
+    slot
+        Whose plan a rehearsal or an agent plays; by default 1. A person takes the lowest free slot.
+    ask
+        Called with each question that the arguments leave open. It returns the answer.
 
-    Raises `GazeforageError` if it cannot start or is cut short by a fault, after saving all that it can.
+    Raises
+    ------
+    GazeforageError
+        If it cannot start, or is cut short by a fault. All that can be saved is saved first.
     """
     study = load_study(study)
     check_fit(study)

@@ -1,0 +1,61 @@
+site_name: gazeforage
+strict: true
+use_directory_urls: false  # so that the site opens from a disk, with no server
+theme: {name: readthedocs, highlightjs: false}
+validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
+markdown_extensions: [tables, fenced_code]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            docstring_section_style: list
+            force_inspection: true
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            members: false
+nav:
+  - Start:
+      - index.md
+      - install.md
+      - tutorial.md
+      - glossary.md
+      - limits.md
+      - upgrade.md
+  - Design:
+      - design-a-study.md
+      - designs.md
+      - languages.md
+      - protocol.md
+  - Pilot:
+      - pilot.md
+      - fit-agents.md
+      - plan-sample-size.md
+  - Collect data:
+      - console.md
+      - run-a-session.md
+      - run-sheet.md
+      - first-session.md
+      - share-and-withdraw.md
+  - Analyse:
+      - export.md
+      - columns.md
+      - analyse.md
+  - The models:
+      - guided.md
+      - vf.md
+      - nnelm.md
+      - figures.md
+      - citations.md
+  - Program:
+      - python.md
+      - api.md
+      - add-an-agent.md
+      - add-a-task.md
+      - architecture.md
