@@ -40,6 +40,7 @@ def followed(block: re.Match[str]) -> str:
 
 
 def draw_pages(study: Path) -> None:
+    (study / "rig.yaml").write_text("version: 1\nvsync: false\n", encoding="utf-8")  # Xvfb has no refresh
     with x_server((1920, 1080)) as x, browser_page() as page, console(study, x) as running:
 
         def keep(name: str) -> None:
@@ -53,9 +54,8 @@ def draw_pages(study: Path) -> None:
         keep("study")
         page.get_by_label("Who plays").select_option("human-like")
         page.get_by_role("button", name="Rehearse").click()
-        page.locator("#trials tr").first.wait_for()
         page.locator("#phase:text-is('array')").wait_for()
-        page.wait_for_timeout(4000)
+        page.wait_for_timeout(8000)
         keep("session")
         running_launch(study).send(Command("stop_now"))
         while running_launch(study):
