@@ -4,22 +4,6 @@ use_directory_urls: false  # so that the site opens from a disk, with no server
 theme: {name: readthedocs, highlightjs: false}
 validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
 markdown_extensions: [tables, fenced_code]
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          options:
-            docstring_style: numpy
-            docstring_options: {warnings: false}
-            docstring_section_style: list
-            force_inspection: true
-            heading_level: 3
-            show_root_heading: true
-            show_root_full_path: false
-            show_source: false
-            show_bases: false
-            members: false
 nav:
   - Start:
       - index.md

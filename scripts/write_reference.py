@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import json
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
@@ -76,15 +77,22 @@ def sections(model: type[BaseModel], title: str, prefix: str = "") -> Iterator[s
         yield from sections(inner, path, f"{path}.")
 
 
+def call_of(name: str, function: Any) -> str:
+    """Return its signature without the types, which the docstring gives in words."""
+    signature = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    return textwrap.fill(f"{name}{inspect.Signature(bare)}", 104, subsequent_indent="    ")
+
+
 def api() -> Iterator[str]:
-    """MkDocs puts each name's docstring in the place of its line."""
-    yield "# API reference\n\nThis page is filled in when the site is built. `help()` gives the same."
+    yield "# API reference\n\nEvery [public name](python.md#the-public-names), as `help()` gives it."
     for package in PUBLIC:
         module = importlib.import_module(f"gazeforage.{package}")
         yield f"## {module.__name__.replace('.analysis', '')}"
         for name in sorted(module.__all__, key=str.lower):
             if not inspect.ismodule(member := getattr(module, name)):
-                yield f"::: {member.__module__}.{name}"
+                head = call_of(name, member) if inspect.isfunction(member) else f"class {name}"
+                yield f"### {name}\n\n```text\n{head}\n\n{inspect.getdoc(member)}\n```"
 
 
 def pages() -> dict[str, str]:

@@ -9,6 +9,9 @@ from gazeforage.experiment.study.loading import RIG_FILE
 from gazeforage.experiment.study.rig import Triggers
 from gazeforage.stimuli.errors import GazeforageError
 
+_PATIENCE_S = 0.25
+"""pyserial also counts time for which this process was not run, so a shorter limit fails a sound port."""
+
 
 class Port(Protocol):
     def send(self, code: int) -> None:
@@ -19,7 +22,7 @@ class Port(Protocol):
 
 class _SerialPort:
     def __init__(self, name: str, baud_rate: int) -> None:
-        self._port = serial.Serial(name, baud_rate, write_timeout=0.002, exclusive=True)
+        self._port = serial.Serial(name, baud_rate, write_timeout=_PATIENCE_S, exclusive=True)
 
     def send(self, code: int) -> None:
         self._port.write(bytes([code]))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.design import groups_of
 from gazeforage.protocols.plan import Plan, task_of
@@ -12,6 +14,7 @@ from gazeforage.protocols.task import BlockPlan
 from gazeforage.protocols.texts import fill
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.protocols.walking import screens_of
+from gazeforage.protocols.wording import hint_text
 from gazeforage.stimuli.screen import Screen
 
 _LONGEST_TOTAL = -99_999
@@ -65,6 +68,8 @@ def _of_the_session(study: Study) -> Iterator[Screen]:
     yield calibration_page(protocol)
     notice = no_gaze_notice(protocol, study.rig.size_px, protocol.look.ink)
     yield Screen("start_dot", study.rig.size_px, protocol.look.background, (notice,))
+    if counting := fill(hint_text(protocol, "hint_progress"), trial=99, trials=99):
+        yield replace(page(protocol, ""), phase="start_dot", hint=counting)
     if protocol.goodbye_s > 0:
         yield last_page(protocol, protocol, _LONGEST_TOTAL, is_last_visit=True)
         if protocol.blocks[-1].visit > 1:

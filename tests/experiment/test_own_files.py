@@ -61,7 +61,8 @@ def init(lab, table):
 def test_messy_tables_give_the_same_study_as_a_clean_one(lab):
     clean, *messy = (load_study(init(lab, t)).catalogue for t in ("clean.csv", "escenas.csv", "escenas.xlsx"))
     assert messy == [clean, clean]
-    assert [(scene.name, scene.size_px) for scene in clean.scenes] == [(name, (640, 480)) for name in NAMES]
+    own = [scene for scene in clean.scenes if not scene.is_spare]
+    assert [(scene.name, scene.size_px) for scene in own] == [(name, (640, 480)) for name in NAMES]
 
 
 def test_from_excel_to_a_report_and_a_replay(lab):

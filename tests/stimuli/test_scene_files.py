@@ -206,7 +206,9 @@ def test_init_takes_a_coco_file(tmp_path, caplog, place):
     file = tmp_path / "annotations" / "instances_val2017.json"
     file.write_text(json.dumps(content), encoding="utf-8")
     scenes = load_study(init_study(tmp_path / "s", "search", scenes=file)).catalogue.scenes
-    assert [(scene.target, scene.extra) for scene in scenes] == [(BOX, {"label": "cup"})] * 3
+    assert [(scene.target, scene.extra) for scene in scenes if not scene.is_spare] == [
+        (BOX, {"label": "cup"})
+    ] * 3
     assert "nothing is marked there: b.png" in caplog.text
 
 

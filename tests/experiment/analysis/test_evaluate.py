@@ -118,7 +118,7 @@ def test_the_command_reads_our_own_visions_export(study, pilot, tables, tmp_path
 
 def test_a_study_without_search_is_refused(make_study):
     folder = make_study(blocks=[{"task": "foraging", "condition": "UnValEqPre"}])
-    assert "no search block" in refusal("evaluate", folder)
+    assert "no search block" in refusal("evaluate", folder, "--task", "search")
 
 
 class PriorAlone(Agent):
@@ -139,7 +139,9 @@ def test_deepgaze_scores_on_real_scanpaths_as_it_does_in_another_implementation(
     study = make_study(
         blocks=[{"task": "search"}], search={"scenes": str(folder), "saliency": str(folder / "deepgaze")}
     )
-    monkeypatch.setattr(following, "load_agent", lambda name, protocol, gallery, *_: PriorAlone(gallery))
+    monkeypatch.setattr(
+        following, "load_agent", lambda name, protocol, gallery, *_, **__: PriorAlone(gallery)
+    )
     summary = evaluate(
         study, "prior", folder / "human_scanpaths", baseline=folder / "center_bias_24x32.csv"
     ).summary()

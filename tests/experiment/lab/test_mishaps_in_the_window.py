@@ -15,7 +15,7 @@ from virtual_lab import EYELINK
 from volunteer import Volunteer
 from xserver import AVAILABLE, Sitting, shows_a_calibration_target, x_server
 
-from gazeforage.experiment import export, read_tables
+from gazeforage.experiment import export, load_study, read_tables
 from gazeforage.experiment.records import entries
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.samples import read_samples
@@ -151,3 +151,27 @@ def test_a_troubled_session_on_real_scenes_shows_it_all_and_loses_nothing(x, mak
         r"p01 2 search complete \S+ 2\.40 1\.80 (doubled press; )?poor validation; poor drift check", page
     )
     assert re.search(r"p01 3 search interrupted \S+ 0\.30 0\.40 link lost", page)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_wheel_and_backspace_work_from_version_2(x, make_study, version):
+    search = {"generated_scenes": 1, "cue_s": 0.1, "budgets": {2: 1}, "time_limit_s": 600}
+    settings = QUICK | {"blocks": [{"task": "search"}], "search": search}
+    study = make_study(version=version, rig=RIG, **settings)
+    with sit(x, study) as sitting:
+        volunteer = sitting.volunteer
+        sitting.play(until=lambda: volunteer.screen.phase == "location")
+        assert bool(volunteer.screen.hint) == (version == 2)
+        x.xdotool("mousemove", 300, 300, "click", 1)
+        sitting.wait(lambda: volunteer.screen.phase == "radius")
+        x.xdotool("key", "BackSpace")
+        if version == 2:
+            sitting.wait(lambda: volunteer.screen.phase == "location")
+            x.xdotool("mousemove", 700, 300, "click", 1)
+            sitting.wait(lambda: volunteer.screen.phase == "radius")
+        x.xdotool("click", "--repeat", 5, 4, "sleep", 0.3)
+        x.xdotool("key", "space")
+        sitting.wait(lambda: False)
+    trial = read_tables(study).trials.iloc[0]
+    assert (trial.location_clicks, trial.response_x_px > 500) == (version, version == 2)
+    assert (trial.radius_px > load_study(study).protocol.search.radius.start_px) == (version == 2)

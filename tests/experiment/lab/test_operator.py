@@ -13,7 +13,8 @@ from volunteer import BLINK, Volunteer, elements
 
 from gazeforage.experiment import read_tables
 from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator
-from gazeforage.experiment.lab.operator.terminal import Status, Terminal
+from gazeforage.experiment.lab.operator.status import Status
+from gazeforage.experiment.lab.operator.terminal import Terminal, view_of
 from gazeforage.experiment.lab.session import launch
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
@@ -34,7 +35,7 @@ def terminals(monkeypatch):
 def view(terminal):
     console = Console(width=120, color_system=None)
     with console.capture() as capture:
-        console.print(terminal.status.view())
+        console.print(view_of(terminal.status))
     return " ".join(capture.get().split())
 
 

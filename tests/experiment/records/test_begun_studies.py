@@ -101,3 +101,17 @@ def test_a_record_of_an_unknown_kind_is_kept_and_is_no_damage(runs, tmp_path):
     after = read_tables(study / runs)
     assert after.participants.equals(before.participants)
     assert after.clicks.equals(before.clicks)
+
+
+def test_a_version_2_study_from_before_hints_is_read_whole_and_goes_on(tmp_path, monkeypatch, caplog):
+    stored = FIXTURES / "study-v2"
+    for runs, tables in ((".", "tables"), ("pilots/chance", "pilot-tables")):
+        export(stored / runs, tmp_path / tables, include=["layouts", "recognition"])
+        assert_holds_every_cell(tmp_path / tables, stored / tables)
+    lab = VirtualLab(copy_of("study-v2", tmp_path), monkeypatch.setattr)
+    assert lab.run(resume=True).trials_done == 5
+    lab.run("p02", trials=1)
+    assert "changed" not in caplog.text
+    assert read_tables(lab.folder).participants.design.nunique() == 1
+    assert all(verify(session) for runs in (".", "pilots/chance") for session in Runs(lab.folder / runs))
+    assert len(read_tables(simulate(lab.folder, "chance", 2)).participants) == 2

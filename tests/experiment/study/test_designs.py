@@ -95,7 +95,7 @@ def test_check_prints_the_cells_and_when_the_design_is_whole(tmp_path):
     ("design", "agent", "words"),
     [
         ("moving-patches", "feat-only", "items that move"),
-        ("age-and-memory", "feat-only", "memory = eight"),
+        ("age-and-memory", "vf-paper", "memory = eight"),
         ("hybrid-search", "greedy", "absent targets"),
         ("preview-and-window", "greedy", "a `window`"),
     ],

@@ -4,7 +4,7 @@ import pytest
 from commands import refusal, succeeds
 from PIL import Image
 
-from gazeforage.experiment import load_study
+from gazeforage.experiment import load_study, read_tables, simulate
 from gazeforage.protocols import Protocol
 from gazeforage.protocols.foraging.condition_table import read_conditions
 from gazeforage.stimuli import GazeforageError
@@ -101,9 +101,12 @@ def test_degrees_become_pixels_through_the_rig(tmp_path):
 def test_init_writes_the_published_design_and_never_overwrites(tmp_path):
     succeeds("init", tmp_path, "--task", "both")
     protocol = load_study(tmp_path).protocol
-    assert protocol == Protocol(version=2, blocks=protocol.blocks)
-    assert [block.trials for block in protocol.blocks] == [5] * 10 + [None] * 3
-    assert len({block.condition for block in protocol.blocks[:10]}) == 7
+    assert protocol == Protocol(version=2, blocks=protocol.blocks, breaks=protocol.breaks)
+    assert [block.trials for block in protocol.blocks] == [2] + [5] * 10 + [4] + [None] * 3
+    assert len({block.condition for block in protocol.blocks[:11]}) == 7
+    trials = read_tables(simulate(tmp_path, "chance")).trials
+    practice, scored = (set(trials.scene[trials.practice == each].dropna()) for each in (True, False))
+    assert (len(practice - scored), len(scored), len(protocol.breaks.after_blocks) > 1) == (4, 134, True)
     assert "exists already" in refusal("init", tmp_path, "--task", "search")
     assert load_study(tmp_path).protocol == protocol
 
@@ -136,7 +139,7 @@ def test_a_condition_table_equals_the_same_conditions_in_the_protocol(tmp_path):
         version=1, blocks=protocol.blocks, foraging={"conditions": {"Raro": typed, "no": {"values": 4}}}
     )
     assert protocol.foraging.conditions == same.foraging.conditions
-    assert [block.condition for block in protocol.blocks] == ["Raro", "no"]
+    assert [block.condition for block in protocol.blocks if not block.practice] == ["Raro", "no"]
 
 
 @pytest.mark.parametrize(

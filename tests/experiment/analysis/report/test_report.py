@@ -10,6 +10,8 @@ from commands import refusal, succeeds
 from PIL import Image
 
 from gazeforage import experiment
+from gazeforage.experiment import simulate
+from gazeforage.experiment.analysis.report.cohorts import read_cohorts
 from gazeforage.experiment.records.entries import Calibrated, Note, Quality
 from gazeforage.experiment.records.lines import encode
 
@@ -262,3 +264,22 @@ def test_a_factor_may_have_the_name_of_a_column_or_a_measure(make_study, tmp_pat
         ["first", 1, 0],
         ["second", 1, 0],
     ]
+
+
+def test_cohorts_of_one_name_are_told_apart_and_can_be_named(make_study, tmp_path):
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
+    first, second = (simulate(make_study(blocks=blocks), "chance", 1) for _ in range(2))
+    assert len({cohort.label for cohort in read_cohorts(first, [second])}) == 2
+    succeeds(
+        "report",
+        first,
+        "--beside",
+        second,
+        "--label",
+        "<Young>",
+        "--label",
+        "Old",
+        "--out",
+        tmp_path / "r.html",
+    )
+    assert "&lt;Young&gt; (n = 1)" in (tmp_path / "r.html").read_text(encoding="utf-8")
