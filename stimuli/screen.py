@@ -174,7 +174,11 @@ class Screen(Struct, frozen=True):
     def hint_on(self, display_px: Size) -> Text:
         """Return the hint in display pixels."""
         width, height = display_px
-        return Text(self.hint, width // 2, height - self.hint_px * 3 // 2, self.hint_px, self.ink, width)
+        room_px = height - self.origin_px(display_px)[1] - self.size_px[1]
+        above_edge_px = self.hint_px * 3 // 2
+        if room_px > self.hint_px * 5 // 4:  # it fits under the stimulus, if only just
+            above_edge_px = min(above_edge_px, room_px // 2)
+        return Text(self.hint, width // 2, height - above_edge_px, self.hint_px, self.ink, width)
 
     def origin_px(self, display_px: Size) -> tuple[int, int]:
         """Return where the stimulus origin lies on a display, from the display's top left."""

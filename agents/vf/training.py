@@ -73,11 +73,11 @@ def train(
     options = BackboneOptions(backbone=recipe.backbone, backbone_weights=recipe.backbone_weights)
     deck = _deck(recipe, options, device, pool)
 
-    network = _network(recipe, len(record.steps) - 1, None).to(device)
+    network = _network(recipe, len(record.steps) - 1, None, device)
     for index in range(len(record.steps) - 1, len(recipe.stages)):
         stage = recipe.stages[index]
         if index == len(record.steps):
-            network = _network(recipe, index, network).to(device)
+            network = _network(recipe, index, network, device)
             record.steps.append(0)
             record.scores.clear()
         practice = Practice(
@@ -163,13 +163,14 @@ def _deck(recipe: Recipe, options: BackboneOptions, device: torch.device, pool: 
     return deal(recipe.foraging, arrays, retina, sets, rng)
 
 
-def _network(recipe: Recipe, index: int, earlier: Network | None) -> Network:
+def _network(recipe: Recipe, index: int, earlier: Network | None, device: torch.device) -> Network:
     """Return the network of a stage. With no `earlier` one, it is new, or about to be restored."""
     if earlier and not recipe.stages[index - 1].always_click:
         return earlier
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(recipe.seed + index)
         network = build_network(recipe.network, click_token=not recipe.stages[index].always_click)
+    network.to(device)
     if index and recipe.stages[0].always_click and isinstance(network, Published):
         network.inherit(earlier or network)
     return network

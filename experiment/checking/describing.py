@@ -138,7 +138,7 @@ class DesignInWords:
             minutes = sorted({max(1, round(self._visit_s(plan, visit) / 60)) for plan in self._plans})
             span = " to ".join(map(str, dict.fromkeys((minutes[0], minutes[-1]))))
             which = f"visit {visit}: " if len(visits) > 1 else ""
-            lines.append(f"{which}about {span} minutes, without setting up the tracker")
+            lines.append(f"{which}about {span} minute{'s' * (span != '1')}, without setting up the tracker")
         return lines
 
     def _visit_s(self, plan: Plan, visit: int) -> float:

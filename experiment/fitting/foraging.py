@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.registry import load_agent
 from gazeforage.agents.vf.calibration import ROUNDS, Moments, calibrate, timing_moments
 from gazeforage.agents.vf.deck import Array
@@ -65,7 +66,7 @@ def _agent(study: Study, device: str, options: Mapping[str, Any]) -> FittedVF:
     )
     needed = slots_for(most_targets) + study.protocol.foraging.distractor_types
     if len(study.catalogue.items) < needed:
-        raise GazeforageError(f"Fitting needs {needed} pictures; the study has {len(study.catalogue.items)}.")
+        raise CannotPlay(f"Fitting needs {needed} pictures; the study has {len(study.catalogue.items)}.")
     own = {key: value for key, value in options.items() if key in FittedVF.Options.model_fields}
     agent = load_agent(
         "vf-fitted", study.protocol.model_copy(update={"blocks": blocks}), study.gallery, device, own

@@ -18,7 +18,7 @@ def study_varying(make_study, overlay, varies="blocks"):
     ("overlay", "words"),
     [
         ({"foraging": {"distractor_points": -5}}, "`foraging.distractor_points`. guided ignores that"),
-        ({"foraging": {"on_distractor": "end_trial"}}, "is assumed"),
+        ({"foraging": {"on_distractor": "end"}}, "is assumed"),
         ({}, "something that no setting holds"),
     ],
 )

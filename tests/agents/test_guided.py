@@ -66,7 +66,8 @@ def test_human_like_plays_every_design_of_the_gallery(design, tmp_path):
         document = YAML().load(study / "protocol.yaml")
         document.setdefault("search", {})["generated_scenes"] = 12
         for block in document["blocks"]:
-            block.pop("trials", None) if block["task"] == "search" else None
+            if block["task"] == "search" and not block.get("practice"):
+                block.pop("trials", None)
         YAML().dump(document, study / "protocol.yaml")
     trials = played(study, 1, "human-like").trials
     assert set(trials["status"]) == {"complete"}
@@ -80,8 +81,6 @@ def test_the_fit_moves_toward_a_slower_and_more_primed_population(tmp_path, monk
     write_parameters(tmp_path / "true.json", {SECTION: GuidedParameters(true, [])}, fitted_to="a test")
     study = hughes_study(tmp_path / "s")
     people = played(study, 8, options={"parameters": str(tmp_path / "true.json")})
-    monkeypatch.setattr(guided, "ROUNDS", 2)
-    monkeypatch.setattr(guided, "TRIES", 32)
     monkeypatch.setattr(guided, "_MOST_TRIALS", 2)
     out = fit(study, tmp_path / "found.json", clicks=people)
     assert list(json.loads(out.read_bytes())["sections"]) == [SECTION]

@@ -56,5 +56,5 @@ def measured_trials(tables: Tables, task: str) -> pd.DataFrame:
             "top_share": is_top.astype(float).groupby([clicks[name] for name in TRIAL]).mean(),
         }
     )
-    trials = trials.join(of_clicks, on=TRIAL, lsuffix="_of_the_study")
+    trials = trials.drop(columns=of_clicks.columns, errors="ignore").join(of_clicks, on=TRIAL)
     return trials.assign(time_per_click_s=trials["last_click_s"] / trials["n_clicks"])

@@ -67,10 +67,14 @@ def test_vf_beats_max_val_where_values_differ(study, vf):
     assert (scores(vf) > scores(read_tables(simulate(study, "max-val", 8))))[:2].all()
 
 
-def test_stronger_foveation_lowers_the_score(study, vf, tmp_path):
-    blurred = read_tables(simulate(study, "vf", 8, out=tmp_path, options={"beta": 4}))
-    assert scores(blurred).mean() < scores(vf).mean()
-    assert scores(blurred)[1] < scores(vf)[1] - 0.03, "rare targets must be found from afar"
+def test_foveation_hides_a_far_target_in_a_crowd(study):
+    placed = dict.fromkeys(range(0, 256, 3), 5) | dict.fromkeys(range(1, 256, 7), 6) | {17: 0}
+    found = {}
+    for beta in (0, 4):
+        agent = load_agent("vf", study.protocol, study.gallery, "cpu", {"beta": beta})
+        moves = agent.forage([view(agent, seed, placed=placed, values=(4,)) for seed in range(16)])
+        found[beta] = np.mean([move.decision_map.argmax() == 17 for move in moves])
+    assert found[0] > 0.9 > 0.3 > found[4]
 
 
 def test_random_target_never_misses_and_has_no_bias(study):

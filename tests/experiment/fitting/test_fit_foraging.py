@@ -55,7 +55,7 @@ def test_clicks_pause_after_a_shuffle(cohort):
 
 
 def test_participants_keep_a_pace_of_their_own(cohort):
-    paces = cohort.fixations.groupby(["participant", "trial"])["duration_s"].median().unstack()
+    paces = cohort.fixations.groupby(["participant", "trial"])["duration_s"].mean().unstack()
     assert np.corrcoef(paces[1], paces[2])[0, 1] > 0.6
 
 

@@ -11,6 +11,7 @@ from gazeforage import experiment
 from gazeforage.experiment.analysis.power.contrasts import contrast_of
 from gazeforage.experiment.analysis.power.curve import rejection_rates
 from gazeforage.experiment.analysis.power.population import Population
+from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
 from gazeforage.stimuli.errors import GazeforageError
 
 FORAGING = ["--measure", "norm_score", "--contrast", "UnValEqPre", "UnValUnPre"]
@@ -65,11 +66,11 @@ def test_with_no_effect_real_searchers_with_unequal_trials_reject_at_the_nominal
 
 
 def test_with_no_effect_a_wide_spread_rejects_at_the_nominal_rate_on_trials():
-    assert_rejects(Population(made_up(), trial_level=True), 6, 0.05, cohorts=500, spread=3.0)
+    assert_rejects(TrialPopulation(made_up()), 6, 0.05, cohorts=500, spread=3.0)
 
 
 def test_with_no_effect_kinds_of_scene_reject_at_the_nominal_rate():
-    population = Population(made_up(60, 10, scene_sd=1.0))
+    population = TrialPopulation(made_up(60, 10, scene_sd=1.0))
     assert "(1 | scene)" in population.formula
     assert_rejects(population, 8, 0.05, cohorts=400)
 
@@ -148,12 +149,12 @@ def test_a_wrong_request_is_refused(study, arguments, message):
 )
 def test_a_pilot_that_cannot_stand_for_a_population_is_refused(trials, message):
     with pytest.raises(GazeforageError, match=message):
-        Population(trials)
+        (TrialPopulation if trials["scene"].notna().any() else Population)(trials)
 
 
 def test_a_cohort_in_which_nobody_finds_is_a_failed_fit_and_no_detection():
     only_one_finds = made_up(12).assign(y=lambda trials: (trials.index == 0).astype(float))
-    population = Population(only_one_finds)
+    population = TrialPopulation(only_one_finds)
     nobody = only_one_finds[only_one_finds["participant"] > 0].assign(y=lambda trials: 0.1 * trials["x"])
     assert np.isnan(population.p_value(nobody))
     assert np.isnan(population.p_value(nobody.assign(y=nobody["y"] * (1 + nobody["participant"] / 100))))
@@ -201,6 +202,6 @@ def test_larger_odds_are_detected_more_often_and_even_odds_at_the_nominal_rate(s
 
 
 def test_an_impossible_effect_is_refused(study):
-    assert "write 0.05" in refusal("power", study, *FORAGING, "--effect", 5)
+    assert "write 0.05" in refusal("power", study, "--measure", "found", "--contrast", 2, 8, "--effect", 5)
     asked = ["--agent", "random-target", "--pool", 10, "--effect", 0.6]
     assert "cannot be over 1" in refusal("power", study, *FORAGING, *asked)
