@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -54,9 +55,17 @@ def csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
 def bulk_csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Callable[[Any], None]]:
     """Take Arrow tables of numbers and plain words, such as gaze samples."""
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-    with path.open("wb") as file:
-        file.write(",".join(column.name for column in columns).encode() + b"\n")
-        yield lambda table: pyarrow.csv.write_csv(table, file, options)
+    with path.open("wb") as file, ThreadPoolExecutor(1) as thread:
+        pending: Future[Any] = thread.submit(file.write, ",".join(c.name for c in columns).encode() + b"\n")
+
+        def write(table: Any) -> None:
+            """One table is written while the caller reads the next."""
+            nonlocal pending
+            pending.result()
+            pending = thread.submit(pyarrow.csv.write_csv, table, file, options)
+
+        yield write
+        pending.result()
 
 
 @contextmanager

@@ -189,7 +189,7 @@ def _table(segment: int, recording: Recording, packed_rows: bytes) -> "pd.DataFr
             "trial": recording.trial,
             "tracker_ms": times_ms,
             "t_s": (times_ms - recording.zero_ms) / 1000,
-            "eye": np.array(EYES)[rows["eye"]],
+            "eye": pd.Series(EYES).array.take(rows["eye"]),
             "display_x_px": rows["x_px"],
             "display_y_px": rows["y_px"],
             "x_px": rows["x_px"] - recording.origin_px[0],
