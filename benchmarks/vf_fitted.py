@@ -29,7 +29,7 @@ from gazeforage.experiment.records.tables import frame
 
 FOLDS = 3
 AGENTS_A_FOLD = 24
-_NAMES = [field.name for field in fields(Tables)]
+_NAMES = [field.name for field in fields(Tables) if field.name != "others"]
 
 
 def only(tables: Tables, people: Sequence[str]) -> Tables:

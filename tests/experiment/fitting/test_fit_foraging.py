@@ -10,6 +10,7 @@ from gazeforage.agents.vf import calibration
 from gazeforage.agents.vf.fitted import SHIPPED_PARAMETERS, ForagingParameters, read_habits
 from gazeforage.experiment import fit, load_study, measures, read_tables, simulate
 from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks, read_saccade_sizes_deg
+from gazeforage.experiment.fitting import guided
 from gazeforage.experiment.fitting.foraging import fit_foraging
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -64,6 +65,7 @@ def test_the_fit_recovers_the_habits_of_a_simulated_cohort(study, tmp_path, monk
     pilot = simulate(
         study, "vf-fitted", 48, out=tmp_path / "p", options=with_habits(tmp_path / "a.json", **true)
     )
+    monkeypatch.setattr(guided, "ROUNDS", 0)
     monkeypatch.setattr(calibration, "ROUNDS", 8)
     monkeypatch.setattr(calibration, "_TRIALS_A_ROUND", 24)
     out = fit(study, tmp_path / "b.json", clicks=read_tables(pilot), device="cpu")
