@@ -90,7 +90,7 @@ def costs(what: str, now_s: float, limit: str, limit_s: float, times: float) -> 
 
 def _studies(data: Path, old: Version, new: Version) -> None:
     """The release writes them, so that both play the same trials."""
-    (pool := old.folder / "pool").mkdir()
+    (pool := old.folder.parent / "pool").mkdir()
     for number, cutout in enumerate(builtin_cutouts()):
         cutout.image.resize((256, 256)).rotate(90).save(pool / f"{number}.png")
     for name, task, *more in (
@@ -134,14 +134,13 @@ def further_rows(old: Version, new: Version) -> Iterator[Row]:
 
 
 def power_rows(old: Version, new: Version) -> Iterator[Row]:
-    old.pilot_s("foraging", "vf-fitted")
-    old.pilot_s("real", "nnelm-fitted")
-    new.pilot_s("foraging", "human-like")
-    new.pilot_s("real", "human-like")
+    """The earlier parts have filled the other caches."""
     for study, measure, rest in (
         ("foraging", "norm_score", "--contrast UnValEqPre UnValUnPre --effect 0.04 --spread 0.06"),
         ("real", "log_radius", "--contrast 2 12 --effect -0.2 --spread 0.3"),
     ):
+        if study == "real":
+            old.pilot_s(study, "nnelm-fitted")
         before_s, now_s = (each.seconds(f"power {study} --measure {measure} {rest}") for each in (old, new))
         yield faster(f"`power` for `{measure}`", before_s, now_s, 4)
 
@@ -167,7 +166,7 @@ def sample_rows(old: Version, new: Version) -> Iterator[Row]:
     yield costs(f"{len(table):,} samples to CSV", with_s - without_s, "pyarrow's writer", bare_s, 2)
 
 
-PARTS = (check_rows, first_pilot_rows, further_rows, power_rows, sample_rows)
+PARTS = (check_rows, first_pilot_rows, further_rows, sample_rows, power_rows)
 
 
 def rows(data: Path) -> Iterator[Row]:

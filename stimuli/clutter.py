@@ -16,6 +16,7 @@ SIZE_PX = (1024, 768)
 TARGET_PX = 72
 _DRAWING_VERSION = "1"  # part of each digest: raise it if the pixels change
 _LONGEST_REACH_PX = 60  # from a tilted picture's centre to its corner
+_SKETCH_SCALE = 5 / 16
 _GRID = (15, 11)
 _BEFORE_THE_SPARE = 100_000
 _N_CELLS = _GRID[0] * _GRID[1]
@@ -36,14 +37,17 @@ def _cutouts(number: int) -> list[Cutout]:
     return [cutouts[index] for index in np.argsort(_uniform(number, 3, len(cutouts)))]
 
 
-def _draw(number: int, *, is_absent: bool = False, within_px: float = math.inf) -> Image.Image:
+def _draw(
+    number: int, *, is_absent: bool = False, within_px: float = math.inf, scale: float = 1
+) -> Image.Image:
     """Strew different pictures over a mottled ground, and lay the target on top so that it is whole.
 
     If it is absent, another picture lies there. Only pictures `within_px` of its box are drawn.
     """
     box = _target_box(number)
     ground = 120 + 70 * _uniform(number, 1, 6, 8, 1) + 45 * _uniform(number, 2, 6, 8, 3)
-    canvas = Image.fromarray(ground.astype(np.uint8)).resize(SIZE_PX, Image.Resampling.BICUBIC)
+    size_px = (round(scale * SIZE_PX[0]), round(scale * SIZE_PX[1]))
+    canvas = Image.fromarray(ground.astype(np.uint8)).resize(size_px, Image.Resampling.BICUBIC)
     target, *others = (cutout.image for cutout in _cutouts(number))
     for cell, (across, down, size, tilt) in enumerate(_uniform(number, 4, _N_CELLS, 4)):
         row, column = divmod(cell, _GRID[0])
@@ -61,7 +65,8 @@ def _cue(number: int) -> Image.Image:
 def _lay(
     canvas: Image.Image, cutout: Image.Image, x_px: float, y_px: float, size: float, tilt: float
 ) -> None:
-    side_px = round(48 + 32 * size)
+    scale = canvas.width / SIZE_PX[0]
+    x_px, y_px, side_px = scale * x_px, scale * y_px, round(scale * (48 + 32 * size))
     image = cutout.resize((side_px, side_px), Image.Resampling.BICUBIC)
     image = image.rotate(50 * (tilt - 0.5), Image.Resampling.BICUBIC, expand=True)
     canvas.paste(image, (round(x_px - image.width / 2), round(y_px - image.height / 2)), image)
@@ -89,7 +94,8 @@ def generate_scenes(
     for place in range(1, count + 1):
         number = place + _BEFORE_THE_SPARE * spare
         name, target = f"{'practice' if spare else 'clutter'}-{place:03d}", _target_box(number)
-        image = Source(digest_of(name, _DRAWING_VERSION, pictures), partial(_draw, number))
+        sketch = partial(_draw, number, scale=_SKETCH_SCALE)
+        image = Source(digest_of(name, _DRAWING_VERSION, pictures), partial(_draw, number), sketch)
         cue = Source(digest_of(image.digest, "cue"), partial(_cue, number))
         start_px = start_for(name, SIZE_PX, target, min_start_distance_px)
         objects = _objects(number, n_objects)

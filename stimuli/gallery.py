@@ -37,6 +37,8 @@ class Source(NamedTuple):
 
     digest: str
     load: Callable[[], Image.Image]
+    sketch: Callable[[], Image.Image] | None = None
+    """A quicker way to the same picture at a smaller size, for thumbnails."""
 
 
 class Stimuli(NamedTuple):
@@ -100,6 +102,11 @@ class Gallery:
     def image(self, key: str) -> Image.Image:
         key = self._key_behind.get(key, key) if key.startswith("remembered/") else key
         return self._load_item(key) if is_small(key) else self._load(key)
+
+    def sketch(self, key: str) -> Image.Image:
+        """Return a picture at any size that will do for a thumbnail."""
+        source = self._sources[key]
+        return source.sketch() if source.sketch else self.image(key)
 
     def digest(self, key: str) -> str:
         """Return a content digest, for caching features."""

@@ -70,7 +70,7 @@ def _cue_keys(scene: Scene) -> list[str]:
 
 def _marked(scene: Scene, gallery: Gallery) -> Image.Image:
     """Return a small scene with its target's box in red and its start dot in blue, and the cue beside it."""
-    small = ImageOps.contain(gallery.image(key_of("scene", scene.name)), _SCENE_PX)
+    small = ImageOps.contain(gallery.sketch(key_of("scene", scene.name)), _SCENE_PX)
     scale, draw = small.width / scene.size_px[0], ImageDraw.Draw(small)
     if scene.target is not None:
         left, top, right, bottom = (edge * scale for edge in scene.target.corners)

@@ -6,6 +6,7 @@ from PIL import Image
 
 from gazeforage.stimuli import GazeforageError
 from gazeforage.stimuli.clutter import generate_scenes
+from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import extent_deg, extent_px
 from gazeforage.stimuli.scenes import load_saliency, load_scenes
 
@@ -65,3 +66,12 @@ def test_generated_scenes_do_not_depend_on_how_many_there_are():
 def test_a_centimetre_at_57_is_a_degree():
     assert extent_deg(1, distance_px=57.3) == pytest.approx(1, rel=1e-3)
     assert extent_px(90, distance_px=10) == pytest.approx(20)
+
+
+def test_a_built_in_cue_is_its_scenes_own_pixels_and_a_sketch_is_the_scene_in_small():
+    made = generate_scenes(4, min_start_distance_px=300)
+    gallery = Gallery(made.sources)
+    for scene in made.scenes:
+        whole, sketch = gallery.image(f"scene/{scene.name}"), gallery.sketch(f"scene/{scene.name}")
+        assert gallery.image(f"cue/{scene.name}") == whole.crop(scene.target.corners)
+        assert np.corrcoef(np.ravel(whole.resize(sketch.size)), np.ravel(sketch))[0, 1] > 0.9
