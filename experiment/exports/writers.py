@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
@@ -19,6 +20,7 @@ Write = Callable[[Sequence[Row]], None]
 _FORMULA = re.compile(r"\s*[=+\-@\t\r]")
 _NUMBER = re.compile(r" *[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)? *%? *")
 _ROWS_IN_GROUP = 20_000
+_WRITTEN_WITH_EXPONENT = 1e10
 
 
 def as_text(value: object) -> str:
@@ -51,6 +53,19 @@ def csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
         yield lambda rows: writer.writerows(cells_of(columns, rows))
 
 
+def _with_decimal_points(table: Any) -> Any:
+    """Arrow writes 900.0 as 900, and a reader would then take a column of such numbers for integers."""
+
+    def written(column: Any) -> Any:
+        if not pa.types.is_floating(column.type):
+            return column
+        text = column.cast(pa.string())
+        is_bare = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), _WRITTEN_WITH_EXPONENT))
+        return pc.binary_join_element_wise(text, pc.if_else(is_bare, ".0", ""), "")
+
+    return pa.table([written(column) for column in table.columns], names=table.column_names)
+
+
 @contextmanager
 def bulk_csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Callable[[Any], None]]:
     """Take Arrow tables of numbers and plain words, such as gaze samples."""
@@ -62,7 +77,7 @@ def bulk_csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Callable[
             """One table is written while the caller reads the next."""
             nonlocal pending
             pending.result()
-            pending = thread.submit(pyarrow.csv.write_csv, table, file, options)
+            pending = thread.submit(lambda: pyarrow.csv.write_csv(_with_decimal_points(table), file, options))
 
         yield write
         pending.result()

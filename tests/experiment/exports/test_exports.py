@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from commands import refusal, succeeds
 from virtual_lab import EYELINK, record_person
 
 from gazeforage.experiment import export, read_tables, simulate
 from gazeforage.experiment.analysis.readers.visions import read_visions
-from gazeforage.experiment.exports.writers import as_text
+from gazeforage.experiment.exports.writers import as_text, bulk_csv_writer
+from gazeforage.protocols.columns import Column
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 CONTRACT = {
@@ -245,3 +247,13 @@ def test_pymovements_reads_our_samples_back_and_they_lie_on_the_fixations(people
     onset_s, fixation = tables.trials["onset_s"][0], tables.fixations.iloc[1]
     during = ours[(ours["t_s"] - onset_s - fixation.onset_s).between(0.002, fixation.duration_s - 0.002)]
     assert list(during[["x_px", "y_px"]].median()) == pytest.approx([fixation.x_px, fixation.y_px], abs=1)
+
+
+def test_numbers_in_bulk_read_back_as_the_same_floats(tmp_path):
+    numbers = [900.0, -0.0, 0.001, 1e-6, 4294967295.5, 9999999999.0, 1e10, 3e38, None]
+    columns = [Column("id", "text", ""), Column("value", "number", "")]
+    with bulk_csv_writer(tmp_path / "a.csv", columns) as write:
+        write(pa.table({"id": ["a"] * len(numbers), "value": numbers}))
+    cells = [line[2:] for line in (tmp_path / "a.csv").read_text(encoding="utf-8").splitlines()[1:]]
+    assert [float(cell) if cell else None for cell in cells] == numbers
+    assert not any(cell.isdigit() for cell in cells)

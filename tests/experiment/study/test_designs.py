@@ -19,9 +19,7 @@ def study_of(folder, protocol, rig=""):
 
 
 def test_the_gallery_is_the_agreed_protocols_with_comments(shared, tmp_path):
-    agreed = {
-        path.stem: path.read_text(encoding="utf-8") for path in (shared.parent / "designs").glob("*.yaml")
-    }
+    agreed = {path.stem: path.read_text(encoding="utf-8") for path in (shared / "../designs").glob("*.yaml")}
     assert agreed.keys() == list_designs().keys()
     assert all(name in succeeds("init", "--list").out for name in agreed)
     for name, text in agreed.items():
