@@ -61,7 +61,9 @@ def test_no_view_gives_the_targets_away_unless_the_agent_is_labelled(study, name
     try:
         tables = read_tables(simulate(study, name, out=tmp_path, device="cpu", options=OPTIONS.get(name)))
     except CannotPlay as refusal:
-        pytest.skip(str(refusal))
+        if "does not play search" not in str(refusal):
+            raise
+        return
     assert list(tables.participants["kind"]) == [name]
     assert bool(told) == tables.participants["oracle_informed"].item()
     assert tables.fixations[["x_px", "y_px", "duration_s"]].notna().all(axis=None)
