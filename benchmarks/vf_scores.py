@@ -5,14 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 from foraging_runs import FIRST_THREE, foraging_study, play, scores, top_bias
 from scipy import stats
 from table import Row, above, at_least, at_most, between, main
 
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.crowding import built_in_retina, eccentricities, load_crowding, sample_array
-from gazeforage.agents.vision.foveation import Optics
+from gazeforage.agents.vision.retina import Optics
 from gazeforage.experiment import Study, init_study, load_study
 from gazeforage.experiment.analysis import measures
 
@@ -56,8 +55,8 @@ def _scores(study: Study) -> Iterator[Row]:
 
 def _table_against_image() -> Iterator[Row]:
     """Compare the two paths' maps on arrays that the table was not fitted to."""
-    options, cpu, rng = BackboneOptions(), torch.device("cpu"), np.random.default_rng(1)
-    retina, table = built_in_retina(options, cpu), load_crowding(options, cpu, Optics())
+    options, rng = BackboneOptions(), np.random.default_rng(1)
+    retina, table = built_in_retina(options, "cpu"), load_crowding(options, "cpu", Optics())
     correlations, peaks, cells = [], [], []
     for _ in range(12):
         grid, types = sample_array(retina, rng)
@@ -65,16 +64,16 @@ def _table_against_image() -> Iterator[Row]:
             np.array([retina.index[key] for key in grid.cells]),
             retina.templates(types, types),
         )
-        own = torch.tensor(retina.similarity(templates, pictures))[None]
+        own = retina.similarity(templates, pictures)[None]
         is_target = pictures == np.array(types)[:, None]
         for cell in rng.integers(len(pictures), size=3).tolist():
-            far = eccentricities(torch.tensor([cell]), grid.rows, grid.columns)
-            noise = torch.tensor(rng.standard_normal((1, *is_target.shape), np.float32))
-            image = retina.maps(grid, templates, cell, Optics()).numpy()
-            quiet, noisy = (table.maps(own, far, noise * on, grid.columns)[0].numpy() for on in (0, 1))
+            far = eccentricities(np.array([cell]), grid.rows, grid.columns)
+            noise = rng.standard_normal((1, *is_target.shape), np.float32)
+            image = retina.maps(grid, templates, cell, Optics())
+            quiet, noisy = (table.maps(own, far, noise * on, grid.columns)[0] for on in (0, 1))
             correlations += list(stats.pearsonr(image, quiet, axis=1).statistic)
             peaks.append([is_target[range(len(types)), seen.argmax(1)].mean() for seen in (image, noisy)])
-            band = np.digitize(far.numpy(), BAND_EDGES_CELLS)
+            band = np.digitize(far, BAND_EDGES_CELLS)
             cells.append(
                 np.stack(np.broadcast_arrays(band, is_target, image, noisy))[
                     :, :, pictures < len(retina.keys)

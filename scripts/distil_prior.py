@@ -10,7 +10,6 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.optimize import minimize
@@ -53,7 +52,7 @@ def main() -> None:
     parser.add_argument("scenes", type=Path)
     parser.add_argument("saliency", type=Path)
     given = parser.parse_args()
-    backbone = Backbone(BackboneOptions(), torch.device("cpu"))
+    backbone = Backbone(BackboneOptions(), "cpu")
     all_inputs, all_wanted = [], []
     for path in sorted(given.scenes.iterdir()):
         image = Image.open(path)

@@ -87,7 +87,7 @@ def on_white(tile: Image.Image) -> Image.Image:
 
 def distinct(tiles: dict[str, Image.Image]) -> list[str]:
     """Return the names left when each picture too like an earlier one, to ResNet-18, is dropped."""
-    backbone = Backbone(BackboneOptions(), torch.device("cpu"))
+    backbone = Backbone(BackboneOptions(), "cpu")
     features = backbone.features([on_white(tile) for tile in tiles.values()], [16])[16].flatten(1)
     unit = torch.nn.functional.normalize(features - features.mean(0))
     cosine = unit @ unit.T

@@ -16,6 +16,7 @@ from gazeforage.agents.guided.leaving import Ledger
 from gazeforage.agents.guided.seeing import Eyes
 from gazeforage.agents.parameters import FittedOptions, origin_of
 from gazeforage.agents.vision.backbone_file import BackboneOptions
+from gazeforage.agents.vision.devices import cpu_unless_asked
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.arrays import Array, Grid
 from gazeforage.stimuli.gallery import Gallery
@@ -90,10 +91,7 @@ class Guided(Agent):
         self.habits, self.weights["guided"] = read_habits(path)
         self.origins.append(origin_of("guided", path))
         self.notices_shuffle_after_s = self.habits.late_click_s
-        if device == "cuda":  # only its first look at the pictures runs there, which `auto` does on the CPU
-            from gazeforage.agents.vision.devices import resolve_device
-
-            self.device = resolve_device(device).type
+        self.device = cpu_unless_asked(device)  # only its first look at the pictures runs there
         self.eyes = Eyes(protocol, gallery, self.device, options)
         self.weights[self.eyes.backbone.name] = self.eyes.backbone.digest
 

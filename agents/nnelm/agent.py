@@ -27,7 +27,7 @@ from gazeforage.agents.nnelm.observer import (
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
 from gazeforage.agents.nnelm.scene_features import SceneFeatures, SceneMaps, SightOptions, Similarity
 from gazeforage.agents.threads import one_thread
-from gazeforage.agents.vision.devices import resolve_device
+from gazeforage.agents.vision.devices import cpu_unless_asked, resolve_device
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.cores import on_all_cores
@@ -73,10 +73,10 @@ class NnELM(Agent):
         super().__init__(protocol, gallery, device, options)
         self.features = SceneFeatures(gallery, options, resolve_device(device))
         # A step is a little arithmetic and much Python, so all the CPU's cores serve better than one GPU.
-        resolved = resolve_device("cpu" if device == "auto" else device)
-        self.device, self.weights = resolved.type, dict(self.features.weights)
+        self.device = cpu_unless_asked(device)
+        self.weights = dict(self.features.weights)
         self.similarity = options.similarity or self.similarity
-        self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset, resolved))
+        self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset, self.device))
         self._template = lru_cache(maxsize=2048)(self._make_template)
         self._forager = Forager(self.features, self._observer, self.decision_maps, self.oracle_informed)
 

@@ -45,7 +45,7 @@ FINAL = Preset(mean_power=2.0, noise_power=0.2, peripheral=True, retention=math.
 class Observer:
     """The model on one lattice. Maps are float32 tensors of views × rows × columns."""
 
-    def __init__(self, lattice: Lattice, preset: Preset, device: torch.device) -> None:
+    def __init__(self, lattice: Lattice, preset: Preset, device: str) -> None:
         self.lattice, self.preset, self.device = lattice, preset, device
         logs = []
         for seen, side, variance in zip(

@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache
 from typing import Literal, get_args
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
@@ -49,7 +48,7 @@ class SceneMaps:
 class SceneFeatures:
     """Features are computed one picture at a time, and kept on disk by content."""
 
-    def __init__(self, gallery: Gallery, options: SightOptions, device: torch.device) -> None:
+    def __init__(self, gallery: Gallery, options: SightOptions, device: str) -> None:
         self._gallery, self._prior = gallery, options.prior
         self._backbone = Backbone(options, device)
         self.weights = {self._backbone.name: self._backbone.digest}
@@ -80,7 +79,7 @@ class SceneFeatures:
         return [_METHOD, *self._backbone.cache_key, *map(self._gallery.digest, pictures)]
 
     def _cached(self, kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arrays:
-        return cached(kind, key, build, self._backbone.device.type)
+        return cached(kind, key, build, self._backbone.device)
 
     def _seen(self, scene: str) -> tuple[Lattice, dict[int, Tensor]]:
         """Each thread keeps its last scene's features, since that scene's other cues come next."""

@@ -1,14 +1,17 @@
 """The Visual Forager as a participant."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import torch
+import numpy as np
 
-from gazeforage.agents.vf.networks import PAPER_SIDE
+from gazeforage.agents.arithmetic import log_softmax
+from gazeforage.agents.vf.compact import CompactInNumPy
+from gazeforage.agents.vf.limits import PAPER_SIDE
 from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation
 from gazeforage.agents.vf.similarity_agent import SimilarityAgent, SimilarityOptions
-from gazeforage.agents.vf.weights import SHIPPED, load_network
+from gazeforage.agents.vf.weights import SHIPPED, read_trained
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
@@ -30,7 +33,7 @@ class VF(SimilarityAgent):
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         path = Path(options.weights) if options.weights else SHIPPED / f"{self.name}.safetensors"
-        self.network, provenance = load_network(path, resolve_device(device))
+        tensors, provenance = read_trained(path)
         recipe = provenance.recipe
         if recipe.agent != self.name:
             raise GazeforageError(f"{path} holds weights for the agent {recipe.agent}, not for {self.name}.")
@@ -39,7 +42,17 @@ class VF(SimilarityAgent):
             options = options.model_copy(update=trained)
         self.sees_as(recipe)
         self.recipe = recipe
+        self.weights_file = path
+        if recipe.network.kind == "published":  # the others' steps are too small to gain by a GPU
+            device = resolve_device(device)
         super().__init__(protocol, gallery, device, options)
+        self._network: Callable[[Observation], Decision]
+        if (recipe.network.kind, self.device) == ("compact", "cpu"):
+            self._network = CompactInNumPy(recipe.network, tensors)
+        else:
+            from gazeforage.agents.vf.stored_networks import NetworkInTorch
+
+            self._network = NetworkInTorch(path, self.device)
         self.weights[self.name] = digest_of(path.read_bytes())
         self.origins.append(provenance.in_words())
 
@@ -50,8 +63,7 @@ class VF(SimilarityAgent):
         return super().refusal(task, settings)
 
     def decide(self, observation: Observation) -> Decision:
-        decision: Decision = self.network(observation)[0]
-        return decision
+        return self._network(observation)
 
 
 class PaperVF(VF):
@@ -73,5 +85,5 @@ class IVSNNN(VF):
 
     def decide(self, observation: Observation) -> Decision:
         fixation, click = super().decide(observation)
-        best = torch.where(fixation == fixation.amax(1, keepdim=True), 0, -CERTAIN)
-        return Decision(best.log_softmax(1), click)
+        best = np.where(fixation == fixation.max(1, keepdims=True), 0, -CERTAIN)
+        return Decision(log_softmax(best), click)

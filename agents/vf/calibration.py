@@ -14,7 +14,9 @@ from gazeforage.agents.vf.deck import Array, Deck, deal
 from gazeforage.agents.vf.fitted import FittedVF
 from gazeforage.agents.vf.human_limits import HumanLimits
 from gazeforage.agents.vf.limits import slots_for
+from gazeforage.agents.vf.networks import Network
 from gazeforage.agents.vf.practice import Practice
+from gazeforage.agents.vf.stored_networks import load_network
 
 Floats = NDArray[np.float64]
 ROUNDS = 16
@@ -84,10 +86,11 @@ def calibrate(
     sets = [rng.choice(len(agent.retina.keys), n_kinds, replace=False).tolist() for _ in arrays]
     deck = deal(rules, arrays, agent.retina, sets, rng)
     generator = torch.Generator(agent.device).manual_seed(0)
+    network = load_network(agent.weights_file, agent.device)
     habits, tuned = start, set[str]()
     for number in range(ROUNDS):
         with one_thread():
-            corrections = _corrections(people, _simulate(agent, habits, deck, generator))
+            corrections = _corrections(people, _simulate(agent, network, habits, deck, generator))
         gain = 1 / max(1, number - ROUNDS // 2 + 2)
         update = {
             name: round(float(np.clip(getattr(habits, name) * math.exp(gain * change), *_LIMITS[name])), 4)
@@ -122,7 +125,9 @@ def _corrections(people: Moments, model: Moments) -> dict[str, float]:
 
 
 @torch.inference_mode()
-def _simulate(agent: FittedVF, habits: HumanLimits, deck: Deck, generator: torch.Generator) -> Moments:
+def _simulate(
+    agent: FittedVF, network: Network, habits: HumanLimits, deck: Deck, generator: torch.Generator
+) -> Moments:
     """Play one trial each for many different foragers."""
     rules = agent.protocol.foraging
     practice = Practice(rules, agent.crowding, deck, generator, batch=_TRIALS_A_ROUND, habits=habits)
@@ -132,7 +137,7 @@ def _simulate(agent: FittedVF, habits: HumanLimits, deck: Deck, generator: torch
     scores, last_click_s = torch.zeros_like(practice.trials.score), practice.trials.time_s + math.nan
     while playing.any():
         gaze = practice.foragers.gaze
-        result, act, trials, _ = practice.step(*agent.decide(practice.look()).sample(practice.uniform(2)))
+        result, act, trials, _ = practice.step(*network(practice.look())[0].sample(practice.uniform(2)))
         length, gap_s = (act.landing - gaze).norm(dim=1), trials.time_s - last_click_s
         columns = (result.clicked, result.kind >= values.shape[1], length, act.dwell_s, gap_s, trials.time_s)
         steps.append(torch.stack([column.double() for column in columns], 1)[playing])

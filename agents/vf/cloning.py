@@ -13,6 +13,7 @@ from gazeforage.agents.vf.networks import Network, build_network
 from gazeforage.agents.vf.observation import Decision, Observation, joined
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vf.similarity_agent import SimilarityAgent, SimilarityOptions
+from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
@@ -40,7 +41,7 @@ class Onlooker(SimilarityAgent):
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, recipe: Recipe, slots: int) -> None:
         self.sees_as(recipe)
         options = SimilarityOptions(backbone=recipe.backbone, backbone_weights=recipe.backbone_weights)
-        super().__init__(protocol, gallery, device, options)
+        super().__init__(protocol, gallery, resolve_device(device), options)
         self.least_slots = slots
 
     def decide(self, observation: Observation) -> Decision:
@@ -51,12 +52,11 @@ class Onlooker(SimilarityAgent):
         seen = []
         chosen: list[tuple[Any, ...]] = []
         for steps in rounds:
-            for first in range(0, len(steps), self.batch):
-                some = steps[first : first + self.batch]
-                seen.append(self.observation([view for view, _, _ in some]).rows(slice(len(some))))
+            seen.append(self.observation([view for view, _, _ in steps]))
             chosen += [step[1:] for step in steps]
         cells, clicks = (torch.tensor(each, device=self.device) for each in zip(*chosen, strict=True))
-        return Demonstrations(joined(seen), cells, clicks)
+        sent = (torch.from_numpy(part).to(self.device) for part in joined(seen))
+        return Demonstrations(Observation(*sent), cells, clicks)
 
 
 def clone(
@@ -112,4 +112,4 @@ def _minibatches(count: int, size: int, generator: torch.Generator) -> Iterator[
 
 def _surprise(network: Network, shown: Demonstrations) -> Tensor:
     decision: Decision = network(shown.seen)[0]
-    return -decision.log_probability(shown.cell, shown.click)
+    return torch.neg(decision.log_probability(shown.cell, shown.click))

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from msgspec import Struct
 from pydantic import ValidationError
-from torch import Tensor
 
 from gazeforage.agents.base import ArrayView, Move
 from gazeforage.agents.blind_spots import evidence
@@ -16,7 +14,9 @@ from gazeforage.agents.parameters import FittedOptions, origin_of, read_paramete
 from gazeforage.agents.vf.agent import VF, VFOptions
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, HumanLimits
 from gazeforage.agents.vf.observation import Observation
+from gazeforage.agents.vf.similarity_agent import batch_of, noise_of
 from gazeforage.agents.vf.weights import SHIPPED
+from gazeforage.agents.vision.retina import Floats
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
@@ -63,38 +63,38 @@ class FittedVF(VF):
     def draw_traits(self, rng: np.random.Generator) -> Any:
         return rng.standard_normal(N_TRAITS)
 
-    def search_prior(self, eccentricity: Tensor) -> Tensor:
-        return self.habits.saccade_prior(eccentricity)
+    def search_prior(self, eccentricity: Floats) -> Floats:
+        return np.asarray(self.habits.saccade_prior(eccentricity))
 
     def _forage(self, views: Sequence[ArrayView]) -> list[Move]:
         columns, cell_px = views[0].grid.columns, views[0].grid.cell_px
-        traits = self.padded([view.traits for view in views])
+        traits = batch_of([view.traits for view in views])
         cell, click, maps = self._choose(views, self._limited(views, traits), columns)
         act = self.habits.act(
             traits,
-            self.padded([view.fixations[-1] for view in views]) / cell_px,
-            torch.stack([cell % columns, cell // columns], 1) + 0.5,
+            batch_of([view.fixations[-1] for view in views]) / cell_px,
+            np.stack([cell % columns, cell // columns], 1) + 0.5,
             click,
-            self._noise(views, N_NORMALS),
-            self.padded([view.rng.random(N_UNIFORMS) for view in views]),
+            noise_of(views, N_NORMALS),
+            batch_of([view.rng.random(N_UNIFORMS) for view in views]),
         )
         steps = (act.landing * cell_px, act.saccade_s, act.dwell_s, act.click_at * cell_px, click)
         return [
             Move(x_px, y_px, dwell_s, dwell_s if clicks else None, (at[0], at[1]), 0.0, saccade_s, wanted)
             for wanted, (x_px, y_px), saccade_s, dwell_s, at, clicks in zip(
-                maps, *(part.tolist() for part in steps), strict=False
+                maps, *(part.tolist() for part in steps), strict=True
             )
         ]
 
-    def _limited(self, views: Sequence[ArrayView], traits: Tensor) -> Observation:
+    def _limited(self, views: Sequence[ArrayView], traits: Floats) -> Observation:
         observation = self.observation(views)
         first = self.habits.first_rate(observation.values).tolist()
-        before = [view.memory.earned or (rate, 0, 0.0) for view, rate in zip(views, first, strict=False)]
+        before = [view.memory.earned or (rate, 0, 0.0) for view, rate in zip(views, first, strict=True)]
         changes = [
             (r, v.score - score, v.time_s - t_s) for v, (r, score, t_s) in zip(views, before, strict=True)
         ]
-        rate = self.habits.next_rate(*self.padded(changes).unbind(1))
-        for view, own in zip(views, rate.tolist(), strict=False):
+        rate = self.habits.next_rate(*batch_of(changes).T)
+        for view, own in zip(views, rate.tolist(), strict=True):
             view.memory.earned = (own, view.score, view.time_s)
         layout_s = [v.time_s - v.grid.layout * (v.settings.foraging.shuffle_period_s or 0) for v in views]
         spare_s = [(v.settings.foraging.longest_s - v.time_s) / max(1, v.clicks_left) for v in views]
@@ -102,6 +102,6 @@ class FittedVF(VF):
             observation,
             traits,
             rate,
-            layout_s=self.padded(layout_s),
-            spare_s=self.padded(spare_s),
+            layout_s=batch_of(layout_s),
+            spare_s=batch_of(spare_s),
         )

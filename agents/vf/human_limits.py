@@ -7,10 +7,9 @@ how picky, how slow and how clumsy each participant is.
 import math
 from typing import NamedTuple
 
-import torch
 from pydantic import Field
-from torch import Tensor
 
+from gazeforage.agents.arithmetic import Numbers, library_of, log_softmax
 from gazeforage.agents.vf.observation import Observation
 from gazeforage.protocols.settings import Settings
 
@@ -26,10 +25,10 @@ _SECONDS_A_CLICK = 0.8
 class Act(NamedTuple):
     """A batch of steps. A click comes as the dwell ends."""
 
-    landing: Tensor
-    saccade_s: Tensor
-    dwell_s: Tensor
-    click_at: Tensor
+    landing: Numbers
+    saccade_s: Numbers
+    dwell_s: Numbers
+    click_at: Numbers
 
 
 class HumanLimits(Settings):
@@ -63,55 +62,58 @@ class HumanLimits(Settings):
     slip_spread: float = Field(0.3, ge=0, le=2)
     """Between people."""
 
-    def first_rate(self, values: Tensor) -> Tensor:
+    def first_rate(self, values: Numbers) -> Numbers:
         """Return the rate of reward, in points a second, that a forager expects at the start."""
-        return self.optimism_hz * values.amax(1)
+        return self.optimism_hz * library_of(values).amax(values, 1)
 
-    def next_rate(self, rate: Tensor, points: Tensor, elapsed_s: Tensor) -> Tensor:
-        return rate * (-elapsed_s / self.memory_s).exp() + points / self.memory_s
+    def next_rate(self, rate: Numbers, points: Numbers, elapsed_s: Numbers) -> Numbers:
+        return rate * library_of(rate).exp(-elapsed_s / self.memory_s) + points / self.memory_s
 
     def limit(
-        self, observation: Observation, traits: Tensor, rate: Tensor, *, layout_s: Tensor, spare_s: Tensor
+        self, observation: Observation, traits: Numbers, rate: Numbers, *, layout_s: Numbers, spare_s: Numbers
     ) -> Observation:
         """Return an observation without the targets not worth a click now, and with the eyes' habits.
 
         `layout_s` is the time since the layout appeared, and `spare_s` the time left for each click left.
         The best target is always wanted, and all are when time runs short.
         """
-        top = observation.values.amax(1, keepdim=True)
-        leisure = (spare_s / _SECONDS_A_CLICK - 1).clamp(0, 0.5) * 2
-        aspiration = self.pickiness_s * (self.pickiness_spread * traits[:, 0]).exp() * rate * leisure
-        wanted = observation.values >= aspiration[:, None].minimum(top)
+        library = library_of(traits)
+        top = library.amax(observation.values, 1, keepdims=True)
+        leisure = (spare_s / _SECONDS_A_CLICK - 1).clip(0, 0.5) * 2
+        aspiration = self.pickiness_s * library.exp(self.pickiness_spread * traits[:, 0]) * rate * leisure
+        wanted = observation.values >= library.minimum(aspiration[:, None], top)
         return observation._replace(
-            values=(observation.values / top).sqrt() * wanted,
+            values=library.sqrt(observation.values / top) * wanted,
             prior=self.saccade_prior(observation.eccentricity),
             dazed=layout_s < self.recovery_s * self._pace(traits),
-            hurry=torch.zeros_like(observation.hurry),
+            hurry=library.zeros_like(observation.hurry),
         )
 
-    def saccade_prior(self, eccentricity: Tensor) -> Tensor:
+    def saccade_prior(self, eccentricity: Numbers) -> Numbers:
         """Return the log probability of each cell. A ring holds more cells the farther out it is."""
-        log_length = eccentricity.clamp(min=_REFIXATION_CELLS).log()
+        log_length = library_of(eccentricity).log(eccentricity.clip(min=_REFIXATION_CELLS))
         deviation = (log_length - math.log(self.saccade_cells)) / self.saccade_spread
-        return (-deviation.square() / 2 - 2 * log_length).log_softmax(1)
+        return log_softmax(-deviation * deviation / 2 - 2 * log_length)
 
     def act(
-        self, traits: Tensor, gaze: Tensor, goal: Tensor, click: Tensor, normal: Tensor, uniform: Tensor
+        self, traits: Numbers, gaze: Numbers, goal: Numbers, click: Numbers, normal: Numbers, uniform: Numbers
     ) -> Act:
         """Return what comes of aiming at a cell's centre, given `N_NORMALS` and `N_UNIFORMS` of noise."""
+        library = library_of(traits)
         landing = goal + self.landing_cells * normal[:, 0:2]
-        length = (landing - gaze).square().sum(1).sqrt()
-        reaching_s = self.click_s * ((1 + length) / 3).sqrt()
-        median_s = torch.where(click, reaching_s, self.fixation_s) * self._pace(traits)
-        slip_rate = self.slip_rate * (self.slip_spread * (traits[:, 2] - self.slip_spread / 2)).exp()
-        angle = 2 * torch.pi * uniform[:, 1]
-        slip = torch.stack([angle.cos(), angle.sin()], 1).round() * (uniform[:, :1] < slip_rate[:, None])
+        length = library.sqrt(library.square(landing - gaze).sum(1))
+        reaching_s = self.click_s * library.sqrt((1 + length) / 3)
+        median_s = library.where(click, reaching_s, self.fixation_s) * self._pace(traits)
+        slip_rate = self.slip_rate * library.exp(self.slip_spread * (traits[:, 2] - self.slip_spread / 2))
+        angle = 2 * math.pi * uniform[:, 1]
+        neighbour = library.stack([library.cos(angle), library.sin(angle)], 1).round()
+        slip = neighbour * (uniform[:, :1] < slip_rate[:, None])
         return Act(
             landing,
             _SACCADE_S + _SACCADE_S_PER_CELL * length,
-            median_s * (self.duration_spread * normal[:, 2]).exp(),
-            goal + slip + (_CLICK_SCATTER_CELLS * normal[:, 3:5]).clamp(-0.45, 0.45),
+            median_s * library.exp(self.duration_spread * normal[:, 2]),
+            goal + slip + (_CLICK_SCATTER_CELLS * normal[:, 3:5]).clip(-0.45, 0.45),
         )
 
-    def _pace(self, traits: Tensor) -> Tensor:
-        return (self.pace_spread * traits[:, 1]).exp()
+    def _pace(self, traits: Numbers) -> Numbers:
+        return library_of(traits).exp(self.pace_spread * traits[:, 1])

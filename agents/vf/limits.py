@@ -5,6 +5,8 @@ from gazeforage.protocols.foraging.settings import ForagingSettings
 PUBLISHED_SLOTS = 4
 """The published networks have a place for so many targets."""
 MAX_TARGETS = 8
+PAPER_SIDE = 16
+"""The published network has a position embedding for each cell of a square array."""
 
 
 def slots_for(n_targets: int) -> int:

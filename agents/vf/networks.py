@@ -8,14 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeforage.agents.vf.limits import PUBLISHED_SLOTS
+from gazeforage.agents.vf.compact import compact_inputs
+from gazeforage.agents.vf.limits import PAPER_SIDE, PUBLISHED_SLOTS
 from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation, standardised
 from gazeforage.agents.vf.recipe import Shape
-from gazeforage.agents.vision.foveation import CODE_SIZE
+from gazeforage.agents.vision.retina import CODE_SIZE
 
-PAPER_SIDE = 16
-"""The published network has a position embedding for each cell of a square array."""
-_EVENED_IN_A_HURRY = 0.85
 _Q_TEMPERATURE = 0.01
 
 
@@ -65,9 +63,7 @@ class Network(nn.Module, ABC):
 
     def forward(self, observation: Observation) -> tuple[Decision, Tensor]:
         fixation, click, summary = self.heads(observation)
-        dazed = observation.dazed[:, None]
-        fixation = (fixation.float().masked_fill(dazed, 0) + observation.prior).log_softmax(1)
-        return Decision(fixation, click.float().masked_fill(dazed, -CERTAIN)), summary
+        return Decision.of_logits(observation, fixation.float(), click.float()), summary
 
 
 class Compact(Network):
@@ -91,14 +87,9 @@ class Compact(Network):
         self.critic = nn.Sequential(nn.Linear(width + 2, 2 * width), nn.Tanh(), nn.Linear(2 * width, 2))
 
     def heads(self, observation: Observation) -> tuple[Tensor, Tensor, Tensor]:
-        # The factors bring each input's spread to about 1.
-        worth = (observation.values / observation.values.amax(1, keepdim=True))[..., None]
-        worth = worth ** (1 - _EVENED_IN_A_HURRY * observation.hurry[:, None, None])
-        seen = 4 * observation.maps * observation.inhibition[:, None]
-        far = observation.eccentricity.clamp(max=PAPER_SIDE) / 4 - 1
-        pairs = torch.stack([seen, seen * worth, worth.expand_as(seen), far[:, None].expand_as(seen)], -1)
-        encoded = (self.pair(pairs).relu_() * (worth > 0)[..., None]).sum(1)
-        tokens = self.blocks(self.embed(encoded) + self.place(torch.stack([far, observation.inhibition], -1)))
+        pairs, places, is_used = compact_inputs(observation)
+        encoded = (self.pair(pairs.transpose(2, 3)).relu_() * is_used[..., None, None]).sum(1)
+        tokens = self.blocks(self.embed(encoded) + self.place(places.transpose(1, 2)))
         fixation, click = self.actor(tokens).unbind(-1)
         return fixation, click, tokens.mean(1)
 

@@ -75,5 +75,5 @@ class PPO(Learner):
         looking = (decision.fixation.exp() * (observation.prior - decision.fixation)).sum(1).mean()
         logit = decision.click.gather(1, then.cell[:, None])
         clicking = (functional.softplus(logit) - logit * logit.sigmoid()).mean()
-        bonus = stage.fixation_entropy * looking + stage.click_entropy * clicking
+        bonus: Tensor = stage.fixation_entropy * looking + stage.click_entropy * clicking
         return functional.smooth_l1_loss(value, target) - gain - bonus

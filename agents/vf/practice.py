@@ -57,7 +57,8 @@ class Practice:
     ) -> None:
         self.rules, self.generator, self.habits = rules, generator, habits
         self.tensor_rules = TensorRules(rules, generator, deck.values.shape[1])
-        self._crowding, self._batch, self._ior_decay = crowding, batch, ior_decay
+        self._crowding = Crowding(torch.tensor(crowding.weights, device=generator.device))
+        self._batch, self._ior_decay = batch, ior_decay
         self._gives_codes = gives_codes
         self._deck = Deck(*(part.to(generator.device) for part in deck))
         self._size = torch.tensor([rules.columns, rules.rows], device=generator.device)

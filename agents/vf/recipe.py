@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 from gazeforage.agents.vf.human_limits import HumanLimits
 from gazeforage.agents.vf.limits import MAX_TARGETS, PUBLISHED_SLOTS, slots_for
 from gazeforage.agents.vf.observation import IOR_DECAY
-from gazeforage.agents.vision.foveation import Optics
+from gazeforage.agents.vision.retina import Optics
 from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.settings import Settings
 from gazeforage.stimuli.errors import GazeforageError, closest

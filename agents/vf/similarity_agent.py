@@ -1,17 +1,16 @@
 """What VF and its baselines share: similarity maps, inhibition of return, and drawing a step."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from pydantic import Field
-from torch import Tensor
 
+from gazeforage.agents.arithmetic import log_softmax
 from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView, View
 from gazeforage.agents.blind_spots import evidence
 from gazeforage.agents.pace import foraging_step
@@ -31,9 +30,9 @@ from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.crowding import Crowding, eccentricities, load_crowding
 from gazeforage.agents.vision.cues import SIDE, CueMaps, lattice_cell
-from gazeforage.agents.vision.devices import resolve_device
-from gazeforage.agents.vision.foveation import Floats, Optics, Retina
+from gazeforage.agents.vision.devices import cpu_unless_asked, resolve_device
 from gazeforage.agents.vision.pictures import foraging_keys
+from gazeforage.agents.vision.retina import Floats, Optics, Retina
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.cores import on_all_cores
@@ -42,11 +41,8 @@ from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.screen import Grid
 
 MAX_IMAGE_CELLS = 1024
-_BATCH = {"cpu": 8, "cuda": 256}
-"""Every batch is padded to this size, so that no sum depends on how many views there are."""
 _CUE_VALUE = 16
 _REPORT_TEMPERATURE = 0.1
-AnyView = TypeVar("AnyView", bound=View)
 
 
 class SimilarityOptions(BackboneOptions):
@@ -67,7 +63,7 @@ class Memory:
     """Slots × pictures."""
     targets: list[int]
     values: list[int]
-    trace: Tensor
+    trace: Floats
     cell: int = 0
     layout: int = -1
     grid: Grid | None = None
@@ -93,16 +89,13 @@ class SimilarityAgent(Agent, ABC):
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         super().__init__(protocol, gallery, device, options)
-        self._device = resolve_device(device)
-        self.device = self._device.type
-        self.batch = _BATCH[self.device]
+        self.device = resolve_device(device) if options.vision == "image" else cpu_unless_asked(device)
         if options.beta is not None:
             self.optics = self.optics._replace(beta=options.beta)
         keys = foraging_keys(protocol, gallery)
-        self.retina = Retina(options, self._device, gallery, keys, protocol.look.background)
+        self.retina = Retina(options, self.device, gallery, keys, protocol.look.background)
         self.weights[self.retina.backbone.name] = self.retina.backbone.digest
         self._remembered = {remembered_key(key): self.retina.index[key] for key in keys}
-        self._cues = CueMaps(self.retina.backbone, gallery)
         self._templates = lru_cache(maxsize=1024)(self._make_templates)
 
     def sees_as(self, recipe: Recipe) -> None:
@@ -119,7 +112,11 @@ class SimilarityAgent(Agent, ABC):
 
     @cached_property
     def crowding(self) -> Crowding:
-        return load_crowding(self.options, self._device, self.optics)
+        return load_crowding(self.options, self.device, self.optics)
+
+    @cached_property
+    def _cues(self) -> CueMaps:
+        return CueMaps(self.options, self.device, self.gallery)
 
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
         if task == "search" and self.takes_codes:
@@ -136,13 +133,14 @@ class SimilarityAgent(Agent, ABC):
         return targets_refusal(settings.foraging, self.most_targets)
 
     def prepare(self) -> None:
-        if self.options.vision == "table":
-            _ = self.crowding
+        _ = self.crowding if self.options.vision == "table" else self.retina.full_image
         if self.retina.keys:
             _ = self.retina.features
         searches = [(scene, cue) for scene, cues in self.cues_of_scenes.items() for cue in cues]
-        with one_thread():
-            on_all_cores("Looking at the scenes", lambda search: self._cues.sharp(*search), searches)
+        if searches:
+            sharp = self._cues.sharp
+            with one_thread():
+                on_all_cores("Looking at the scenes", lambda search: sharp(*search), searches)
 
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
         by_shape: dict[tuple[object, ...], list[ArrayView]] = {}
@@ -152,39 +150,17 @@ class SimilarityAgent(Agent, ABC):
             by_shape.setdefault(shape, []).append(view)
         moves: dict[int, Move] = {}
         for alike in by_shape.values():
-            moves |= zip(map(id, alike), self._in_batches(alike, self._forage), strict=True)
+            moves |= zip(map(id, alike), self._forage(alike), strict=True)
         return [moves[id(view)] for view in views]
-
-    def search(self, views: Sequence[SceneView]) -> list[Move]:
-        return list(self._in_batches(views, self._search))
-
-    def _in_batches(
-        self, views: Sequence[AnyView], play: Callable[[Sequence[AnyView]], list[Move]]
-    ) -> Iterator[Move]:
-        for start in range(0, len(views), self.batch):
-            with torch.inference_mode():
-                moves = play(views[start : start + self.batch])
-            yield from moves
-
-    def padded(self, rows: Sequence[Any], dtype: type[np.generic] = np.float32) -> Tensor:
-        """Return one row for each view as a whole batch, filled up with copies of the first."""
-        whole = np.array([*rows, *[rows[0]] * (self.batch - len(rows))], dtype)
-        return torch.from_numpy(whole).to(self._device)
-
-    def _stacked(self, rows: Sequence[Tensor]) -> Tensor:
-        return torch.stack([*rows, *[rows[0]] * (self.batch - len(rows))])
-
-    def _noise(self, views: Sequence[View], *shape: int) -> Tensor:
-        return self.padded([view.rng.standard_normal(shape, np.float32) for view in views])
 
     def _choose(
         self, views: Sequence[View], observation: Observation, columns: int
-    ) -> tuple[Tensor, Tensor, list[Any]]:
-        """Return the cells and clicks of a whole batch, and the decision map of each view that wants it."""
+    ) -> tuple[NDArray[np.int64], NDArray[np.bool_], list[Any]]:
+        """Return the cells and clicks of the views, and the decision map of each view that wants it."""
         decision = self.decide(observation)
-        cell, click = decision.sample(self.padded([view.rng.random(2, np.float32) for view in views]))
+        cell, click = decision.sample(batch_of([view.rng.random(2, np.float32) for view in views]))
         maps: list[NDArray[np.float64] | None] = [
-            decision.fixation[row].double().exp().view(-1, columns).cpu().numpy() if view.wants_map else None
+            np.exp(decision.fixation[row], dtype=float).reshape(-1, columns) if view.wants_map else None
             for row, view in enumerate(views)
         ]
         return cell, click, maps
@@ -195,42 +171,38 @@ class SimilarityAgent(Agent, ABC):
             foraging_step(view.settings, view.grid.box(cell).centre, click=click)._replace(
                 decision_map=wanted
             )
-            for view, cell, click, wanted in zip(views, cells.tolist(), clicks.tolist(), maps, strict=False)
+            for view, cell, click, wanted in zip(views, cells.tolist(), clicks.tolist(), maps, strict=True)
         ]
 
     def observation(self, views: Sequence[ArrayView]) -> Observation:
-        """Return a padded batch of what the views see now, and note that they have seen it."""
+        """Return what the views see now, and note that they have seen it."""
         rows, columns = views[0].grid.rows, views[0].grid.columns
         memories = [self._memory(view) for view in views]
-        left = self.padded([memory.cell for memory in memories], np.int64)
-        same = self.padded([m.layout == view.grid.layout for m, view in zip(memories, views, strict=True)])
-        trace = (
-            leave(self._stacked([memory.trace for memory in memories]), left, self.ior_decay) * same[:, None]
-        )
-        for view, memory, own in zip(views, memories, trace, strict=False):
+        left = batch_of([memory.cell for memory in memories], np.int64)
+        same = batch_of([m.layout == view.grid.layout for m, view in zip(memories, views, strict=True)])
+        trace = leave(batch_of([memory.trace for memory in memories]), left, self.ior_decay) * same[:, None]
+        for view, memory, own in zip(views, memories, trace, strict=True):
             memory.trace, memory.layout = own, view.grid.layout
             memory.cell = _nearest_cell(view.grid, view.fixations[-1])
-        cell = self.padded([memory.cell for memory in memories], np.int64)
+        cell = batch_of([memory.cell for memory in memories], np.int64)
         eccentricity = eccentricities(cell, rows, columns)
         if self.options.vision == "image":
             seen = zip(views, memories, strict=True)
-            maps = self._stacked(
-                [self.retina.maps(v.grid, m.templates, m.cell, self.optics) for v, m in seen]
-            )
+            maps = batch_of([self.retina.maps(v.grid, m.templates, m.cell, self.optics) for v, m in seen])
         else:
-            own = self.padded([memory.similarity[:, memory.pictures] for memory in memories])
-            maps = self.crowding.maps(own, eccentricity, self._noise(views, *own.shape[1:]), columns)
-        values = self.padded([memory.values for memory in memories])
-        left_over = self.padded([(v.settings.foraging.longest_s - v.time_s, v.clicks_left) for v in views])
+            own = batch_of([memory.similarity[:, memory.pictures] for memory in memories])
+            maps = self.crowding.maps(own, eccentricity, noise_of(views, *own.shape[1:]), columns)
+        values = batch_of([memory.values for memory in memories])
+        left_over = batch_of([(v.settings.foraging.longest_s - v.time_s, v.clicks_left) for v in views])
         observation = Observation.plain(maps, values, inhibition(trace, cell), eccentricity)._replace(
-            hurry=hurry(views[0].settings.foraging.timing, *left_over.unbind(1))
+            hurry=hurry(views[0].settings.foraging.timing, *left_over.T)
         )
         if self.takes_codes:
             index = self.retina.index
             shown: list[Any] = [
                 [*m.targets, *map(index.get, v.grid.cells)] for v, m in zip(views, memories, strict=True)
             ]
-            observation = observation._replace(codes=self.padded([self.retina.codes[each] for each in shown]))
+            observation = observation._replace(codes=batch_of([self.retina.codes[each] for each in shown]))
         return observation
 
     def _memory(self, view: ArrayView) -> Memory:
@@ -242,7 +214,7 @@ class SimilarityAgent(Agent, ABC):
                 *self._templates(tuple(targets), frozenset(grid.cells)),
                 targets,
                 [*view.values, *[0] * n_unused],
-                torch.zeros(len(grid.cells), device=self._device),
+                np.zeros(len(grid.cells), np.float32),
             )
         memory: Memory = view.memory
         if memory.grid is not grid:
@@ -259,47 +231,57 @@ class SimilarityAgent(Agent, ABC):
         column_of = {key: column for column, key in enumerate(keys)}
         return templates, column_of, self.retina.similarity(templates, shown)
 
-    def search_prior(self, eccentricity: Tensor) -> Tensor:
-        return torch.zeros_like(eccentricity)
+    def search_prior(self, eccentricity: Floats) -> Floats:
+        return np.zeros_like(eccentricity)
 
-    def _search(self, views: Sequence[SceneView]) -> list[Move]:
+    def search(self, views: Sequence[SceneView]) -> list[Move]:
         """The cue is the only target, and a cell that has been looked at counts as collected."""
         cues = [self._cues.sharp(view.scene, view.cue) for view in views]
-        gone = self.padded([cue.visited(v.size_px, v.fixations) for cue, v in zip(cues, views, strict=True)])
-        cell = self.padded([lattice_cell(view.size_px, view.fixations[-1]) for view in views], np.int64)
+        gone = batch_of([cue.visited(v.size_px, v.fixations) for cue, v in zip(cues, views, strict=True)])
+        cell = batch_of([lattice_cell(view.size_px, view.fixations[-1]) for view in views], np.int64)
         eccentricity = eccentricities(cell, SIDE, SIDE)
-        noise = self._noise(views, SIDE**2)
-        seen = self._stacked([self._scene_map(v, v.fixations[-1], noise[row]) for row, v in enumerate(views)])
-        values = self.padded([[_CUE_VALUE] + [0] * (PUBLISHED_SLOTS - 1)])
+        noise = noise_of(views, SIDE**2)
+        seen = batch_of([self._scene_map(v, v.fixations[-1], noise[row]) for row, v in enumerate(views)])
+        values = batch_of([[_CUE_VALUE] + [0] * (PUBLISHED_SLOTS - 1)] * len(views))
         observation = Observation.plain(
-            seen[:, None].expand(-1, PUBLISHED_SLOTS, -1), values, 1 - gone, eccentricity
+            seen[:, None].repeat(PUBLISHED_SLOTS, 1), values, 1 - gone, eccentricity
         )
         observation = observation._replace(prior=self.search_prior(eccentricity) - CERTAIN * gone)
         cells, _, maps = self._choose(views, observation, SIDE)
         return [
             Move(*cue.place_px(chosen), decision_map=wanted)
-            for cue, chosen, wanted in zip(cues, cells.tolist(), maps, strict=False)
+            for cue, chosen, wanted in zip(cues, cells.tolist(), maps, strict=True)
         ]
 
-    def _scene_map(self, view: SceneView, at_px: Point, noise: Tensor) -> Tensor:
+    def _scene_map(self, view: SceneView, at_px: Point, noise: Floats) -> Floats:
         if self.options.vision == "image":
             return self._cues.foveated(view.scene, view.cue, at_px, self.optics)
         own = self._cues.sharp(view.scene, view.cue).similarity[None, None]
-        cell = torch.tensor([lattice_cell(view.size_px, at_px)], device=self._device)
-        return self.crowding.maps(own, eccentricities(cell, SIDE, SIDE), noise[None, None], SIDE)[0, 0]
+        cell = np.array([lattice_cell(view.size_px, at_px)])
+        seen: Floats = self.crowding.maps(own, eccentricities(cell, SIDE, SIDE), noise[None, None], SIDE)[
+            0, 0
+        ]
+        return seen
 
-    @torch.inference_mode()
     def report(self, views: Sequence[SceneView]) -> list[Report]:
         """Click on the best match seen from any fixation, and circle as far as its rivals lie on average."""
-        reports, quiet = [], torch.zeros(SIDE**2, device=self._device)
+        reports, quiet = [], np.zeros(SIDE**2, np.float32)
         for view in views:
-            evidence = torch.stack([self._scene_map(view, at_px, quiet) for at_px in view.fixations]).amax(0)
-            belief = (evidence.double() / _REPORT_TEMPERATURE).softmax(0).cpu().numpy()
+            evidence = np.max([self._scene_map(view, at_px, quiet) for at_px in view.fixations], 0)
+            belief = np.exp(log_softmax(evidence.astype(float) / _REPORT_TEMPERATURE))
             cue = self._cues.sharp(view.scene, view.cue)
             best_px = cue.place_px(int(belief.argmax()))
             radius_px = float((belief * np.hypot(*(cue.places_px - best_px).T)).sum())
             reports.append(Report(*best_px, max(radius_px, min(view.size_px) / SIDE / 2)))
         return reports
+
+
+def batch_of(rows: Sequence[Any], dtype: type[np.generic] = np.float32) -> NDArray[Any]:
+    return np.array(rows, dtype)
+
+
+def noise_of(views: Sequence[View], *shape: int) -> Floats:
+    return batch_of([view.rng.standard_normal(shape, np.float32) for view in views])
 
 
 def _nearest_cell(grid: Grid, at_px: Point) -> int:

@@ -8,7 +8,8 @@ from torch.nn import functional
 from gazeforage.agents.vf.learner import Learner
 from gazeforage.agents.vf.networks import Network
 from gazeforage.agents.vf.observation import Decision, joined
-from gazeforage.agents.vf.weights import SHIPPED, load_network
+from gazeforage.agents.vf.stored_networks import load_network
+from gazeforage.agents.vf.weights import SHIPPED
 
 
 class Pupil(Learner):
@@ -16,7 +17,7 @@ class Pupil(Learner):
 
     @cached_property
     def _teacher(self) -> Network:
-        return load_network(SHIPPED / "vf.safetensors", self.practice.generator.device)[0]
+        return load_network(SHIPPED / "vf.safetensors", self.practice.generator.device.type)
 
     def learn(self, done_share: float) -> None:
         glances, lessons = [], []

@@ -5,10 +5,11 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import ImageColor
 from torch import Tensor
 
@@ -20,12 +21,13 @@ from gazeforage.agents.vf.ppo import PPO
 from gazeforage.agents.vf.practice import Foragers, Practice
 from gazeforage.agents.vf.q_learning import QLearner
 from gazeforage.agents.vf.recipe import Recipe, TrainingStage
+from gazeforage.agents.vf.stored_networks import in_numpy, write_network
 from gazeforage.agents.vf.teaching import Pupil
 from gazeforage.agents.vf.tensor_rules import Trials
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.crowding import load_crowding
 from gazeforage.agents.vision.devices import resolve_device
-from gazeforage.agents.vision.foveation import Retina
+from gazeforage.agents.vision.retina import Retina
 from gazeforage.protocols.trial_settings import Look
 from gazeforage.stimuli.cutouts import Shape, shape_source
 from gazeforage.stimuli.errors import GazeforageError
@@ -58,15 +60,15 @@ def train(
 ) -> None:
     """Write weights trained on the pictures not held out. A checkpoint is resumed, and then removed."""
     device = resolve_device(device_name)
-    if recipe.network.blocks > _BLOCKS_FOR_A_CPU and recipe.method == "ppo" and device.type == "cpu":
+    if recipe.network.blocks > _BLOCKS_FOR_A_CPU and recipe.method == "ppo" and device == "cpu":
         logging.getLogger(__name__).warning(
             "At full size, this network needs a GPU, and this run is on the CPU."
         )
     checkpoint = checkpoint_of(out)
-    saved, record = None, weights.Provenance(kind="checkpoint", recipe=recipe, device=device.type, steps=[0])
+    saved, record = None, weights.Provenance(kind="checkpoint", recipe=recipe, device=device, steps=[0])
     if checkpoint.exists():
         saved, record = weights.read(checkpoint)
-        if (record.kind, record.recipe, record.device) != ("checkpoint", recipe, device.type):
+        if (record.kind, record.recipe, record.device) != ("checkpoint", recipe, device):
             raise GazeforageError(
                 f"{checkpoint} belongs to another recipe or device. Resume with those, or delete it."
             )
@@ -96,7 +98,7 @@ def train(
             saved = None
         _run_stage(stage, learner, record, checkpoint, report)
 
-    weights.write_network(out, network, record)
+    write_network(out, network, record)
     checkpoint.unlink(missing_ok=True)
 
 
@@ -121,7 +123,7 @@ def _run_stage(
         record.steps[-1] += stage.trials * stage.horizon
         record.scores.append((len(scores), sum(scores)))
         if time.monotonic() - saved_s >= CHECKPOINT_EVERY_S:
-            weights.write(path, _snapshot(learner), record)
+            weights.write(path, in_numpy(_snapshot(learner)), record)
             saved_s = time.monotonic()
         recent = _mean(record.scores[-_RECENT_ITERATIONS:])
         report(TrainingProgress(len(record.steps), record.steps[-1], stage.steps, recent))
@@ -140,7 +142,7 @@ def on_plateau(stage: TrainingStage, scores: Sequence[tuple[int, float]]) -> boo
     return _mean(scores[-window:]) <= _mean(scores[-2 * window : -window])
 
 
-def _deck(recipe: Recipe, options: BackboneOptions, device: torch.device, pool: Pool) -> Deck:
+def _deck(recipe: Recipe, options: BackboneOptions, device: str, pool: Pool) -> Deck:
     shapes = {
         f"shape/{colour} {shape}": shape_source(shape, ImageColor.getrgb(colour)[:3])
         for colour in (_COLOURS if recipe.shape_share else ())
@@ -163,7 +165,7 @@ def _deck(recipe: Recipe, options: BackboneOptions, device: torch.device, pool: 
     return deal(recipe.foraging, arrays, retina, sets, rng)
 
 
-def _network(recipe: Recipe, index: int, earlier: Network | None, device: torch.device) -> Network:
+def _network(recipe: Recipe, index: int, earlier: Network | None, device: str) -> Network:
     """Return the network of a stage. With no `earlier` one, it is new, or about to be restored."""
     if earlier and not recipe.stages[index - 1].always_click:
         return earlier
@@ -188,12 +190,12 @@ def _snapshot(learner: Learner) -> dict[str, Tensor]:
     return {f"{part}/{name}": tensor for part, tensors in parts.items() for name, tensor in tensors.items()}
 
 
-def _restore(learner: Learner, saved: dict[str, Tensor]) -> None:
+def _restore(learner: Learner, saved: dict[str, NDArray[Any]]) -> None:
     practice = learner.practice
     parts: dict[str, dict[str, Tensor]] = {}
     for key, tensor in saved.items():
         part, _, name = key.partition("/")
-        parts.setdefault(part, {})[name] = tensor.to(practice.generator.device)
+        parts.setdefault(part, {})[name] = torch.tensor(tensor, device=practice.generator.device)
     learner.network.load_state_dict(parts.pop("network"))
     practice.trials, practice.foragers = Trials(**parts.pop("trials")), Foragers(**parts.pop("foragers"))
     practice.generator.set_state(parts.pop("generator")["state"].cpu())

@@ -3,15 +3,14 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
-from torch import Tensor
+from safetensors.numpy import save
 
-from gazeforage.agents.vf.networks import Network, build_network
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vision.damage import ends_in_zeros
 from gazeforage.stimuli.errors import GazeforageError
@@ -56,22 +55,17 @@ class Provenance(_Versioned):
         return f"The network of {self.recipe.agent} was {method}, in {steps} steps on {where}."
 
 
-def write_network(path: Path, network: Network, provenance: Provenance) -> None:
-    halved = {name: tensor.half() for name, tensor in network.state_dict().items()}
-    write(path, halved, provenance.model_copy(update={"kind": "weights", "scores": []}))
-
-
-def write(path: Path, tensors: Mapping[str, Tensor], provenance: Provenance) -> None:
+def write(path: Path, tensors: Mapping[str, NDArray[Any]], provenance: Provenance) -> None:
     """Replace a file in one step, so that a kill leaves the old one or the new."""
-    stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    stored = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
     provenance = provenance.model_copy(update={"checksum": _checksum(stored), "version": FORMAT_VERSION})
     with saving(path) as draft:
         draft.write_bytes(save(stored, {_KEY: provenance.model_dump_json()}))
 
 
-def read(path: Path) -> tuple[dict[str, Tensor], Provenance]:
+def read(path: Path) -> tuple[dict[str, NDArray[Any]], Provenance]:
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(path, "np") as file:
             described = (file.metadata() or {})[_KEY]
             if (version := _Versioned.model_validate_json(described).version) > FORMAT_VERSION:
                 raise GazeforageError(
@@ -92,29 +86,23 @@ def read(path: Path) -> tuple[dict[str, Tensor], Provenance]:
     return tensors, provenance
 
 
-def _is_damaged(path: Path, tensors: Mapping[str, Tensor], provenance: Provenance) -> bool:
+def _is_damaged(path: Path, tensors: Mapping[str, NDArray[Any]], provenance: Provenance) -> bool:
     if provenance.checksum is None:
         return ends_in_zeros(path, _DAMAGED_TAIL_BYTES[provenance.kind])
     return provenance.checksum != _checksum(tensors)
 
 
-def _checksum(tensors: Mapping[str, Tensor]) -> str:
+def _checksum(tensors: Mapping[str, NDArray[Any]]) -> str:
     hasher = hashlib.sha256()
     for name in sorted(tensors):
         hasher.update(name.encode())
-        hasher.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+        hasher.update(tensors[name].tobytes())
     return hasher.hexdigest()
 
 
-def load_network(path: Path, device: torch.device) -> tuple[Network, Provenance]:
+def read_trained(path: Path) -> tuple[dict[str, NDArray[Any]], Provenance]:
+    """As `read`, but refuse a checkpoint."""
     tensors, provenance = read(path)
     if provenance.kind != "weights":
         raise GazeforageError(f"{path} is a checkpoint. Run the same gazeforage train vf again to finish it.")
-    recipe = provenance.recipe
-    with torch.random.fork_rng(devices=[]):
-        network = build_network(recipe.network, click_token=not recipe.stages[-1].always_click)
-    try:
-        network.load_state_dict(tensors)
-    except RuntimeError as error:
-        raise GazeforageError(f"{path} does not hold the network that its recipe describes.") from error
-    return network.eval().requires_grad_(False).to(device), provenance
+    return tensors, provenance

@@ -1,4 +1,4 @@
-"""A frozen image network from timm, cut into stages by stride."""
+"""A frozen image network, cut into stages by stride."""
 
 import threading
 from collections.abc import Sequence
@@ -9,8 +9,10 @@ import numpy as np
 import torch
 from PIL import Image
 from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from gazeforage.agents.vision import resnet
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions, timm_config
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -20,15 +22,15 @@ _LOADING = threading.RLock()
 
 
 class Backbone(BackboneFile):
-    """timm is imported only when features are first computed. Threads may share one."""
+    """The network is loaded only when features are first computed. Threads may share one."""
 
-    def __init__(self, options: BackboneOptions, device: torch.device) -> None:
+    def __init__(self, options: BackboneOptions, device: str) -> None:
         super().__init__(options)
         self.device = device
-        if device.type == "cuda":  # cuDNN would otherwise round to TF32, and maps would differ from the CPU's
+        if device == "cuda":  # cuDNN would otherwise round to TF32, and maps would differ from the CPU's
             torch.backends.cudnn.allow_tf32 = False
             torch.backends.cudnn.deterministic = True
-        self._may_round = options.precision == "auto" and device.type == "cpu"
+        self._may_round = options.precision == "auto" and device == "cpu"
 
     def loaded(self) -> Self:
         """Load the network, once, however many threads ask."""
@@ -46,8 +48,8 @@ class Backbone(BackboneFile):
     def pixels(self, images: Sequence[Image.Image]) -> Tensor:
         """Return pictures of one size as the network's input: pictures × 3 × height × width."""
         rgb = torch.from_numpy(np.stack([np.asarray(image.convert("RGB")) for image in images]))
-        mean, sd = (torch.tensor(self._model.pretrained_cfg[k], device=self.device) for k in ("mean", "std"))
-        return ((rgb.to(self.device) / 255 - mean) / sd).permute(0, 3, 1, 2)
+        mean, sd = torch.tensor(self._colours, device=self.device)
+        return torch.permute((rgb.to(self.device) / 255 - mean) / sd, (0, 3, 1, 2))
 
     def stage(self, stride: int, before: Tensor) -> Tensor:
         """Return the output at one of `STRIDES`, given the one before it or, for the first, `pixels`."""
@@ -64,7 +66,24 @@ class Backbone(BackboneFile):
         return outputs
 
     @cached_property
+    def _colours(self) -> Sequence[Sequence[float]]:
+        """The mean and the standard deviation that the network expects of each channel."""
+        if isinstance(self._model, resnet.ResNet18):
+            return resnet.MEAN, resnet.SD
+        return self._model.pretrained_cfg["mean"], self._model.pretrained_cfg["std"]
+
+    @cached_property
     def _model(self) -> Any:
+        model: Any = self._default_model() if self.is_default else self._timm_model()
+        return model.eval().requires_grad_(False).to(self.device, memory_format=torch.channels_last)
+
+    def _default_model(self) -> nn.Module:
+        with torch.random.fork_rng(devices=[]):
+            model = resnet.ResNet18()
+        model.load_state_dict(load_file(str(self.path)))
+        return model
+
+    def _timm_model(self) -> Any:
         import timm
 
         timm_config(self.name)
@@ -79,13 +98,15 @@ class Backbone(BackboneFile):
                     f"{self.path} does not hold weights for {self.name} ({str(error)[:160]}). "
                     "Replace the file, or name the backbone that it belongs to."
                 ) from error
-        return model.eval().requires_grad_(False).to(self.device, memory_format=torch.channels_last)
+        return model
 
     @cached_property
     def _stages(self) -> dict[int, nn.Module]:
+        model = self._model
+        if isinstance(model, resnet.ResNet18):
+            return dict(zip(STRIDES, model.stages(), strict=True))
         from timm.models import FeatureListNet
 
-        model = self._model
         try:
             last_at = {info["reduction"]: index for index, info in enumerate(model.feature_info)}
             nested = any("." in info["module"] for info in model.feature_info)

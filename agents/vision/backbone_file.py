@@ -11,6 +11,8 @@ from gazeforage.stimuli.cache import cache_folder
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError, closest
 
+_DEFAULT = "resnet18.a1_in1k"
+_DEFAULT_DIGEST = "ee8fa2d7fbc8cf24"
 _HUB_FILE = "model.safetensors"
 _DAMAGED_TAIL_BYTES = 4096
 """One block of a disk. A sound file may end in a shorter run of zeros, such as an untrained bias."""
@@ -19,7 +21,7 @@ _DAMAGED_TAIL_BYTES = 4096
 class BackboneOptions(AgentOptions):
     """The settings of any agent that sees through a backbone."""
 
-    backbone: str = "resnet18.a1_in1k"
+    backbone: str = _DEFAULT
     """A convolutional timm model, such as vgg16.tv_in1k or resnext101_32x8d.tv_in1k."""
     backbone_weights: str = "pretrained"
     """`pretrained`, `random`, or a safetensors file."""
@@ -42,6 +44,7 @@ class BackboneFile:
             )
         self.digest = _file_digest(self.path) if self.path else f"random-{digest_of(self.name)}"
         self.cache_key = (self.name, self.digest, options.precision)
+        self.is_default = (self.name, self.digest) == (_DEFAULT, _DEFAULT_DIGEST)
 
 
 def timm_config(name: str) -> Any:
@@ -71,7 +74,7 @@ def _download(name: str, supplied: Path) -> Path:
 
     if isinstance(earlier := try_to_load_from_cache(f"timm/{name}", _HUB_FILE), str):
         return Path(earlier)
-    repository = getattr(timm_config(name), "hf_hub_id", None)
+    repository = f"timm/{name}" if name == _DEFAULT else getattr(timm_config(name), "hf_hub_id", None)
     if not repository:
         raise GazeforageError(
             f"backbone: timm has no weights for {name}. Give --option backbone_weights=FILE."

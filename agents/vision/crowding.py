@@ -11,14 +11,12 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn import functional
 
+from gazeforage.agents.arithmetic import Numbers, as_floats, as_integers, counting, library_of
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
-from gazeforage.agents.vision.foveation import Optics, Retina
 from gazeforage.agents.vision.pictures import CELL_PX
+from gazeforage.agents.vision.retina import Optics, Retina
 from gazeforage.protocols.trial_settings import Look
 from gazeforage.stimuli.cache import cached
 from gazeforage.stimuli.gallery import Gallery
@@ -27,27 +25,31 @@ from gazeforage.stimuli.progress import progress_bar
 from gazeforage.stimuli.screen import Grid
 
 SHIPPED_FITS = Path(__file__).with_name("crowding.json")
-"""Those of the default backbone, at the optics of the shipped agents. `scripts/fit_crowding.py` writes it."""
+"""Those of the default backbone, at the optics of the shipped agents. `scripts/ship_vision.py` writes it."""
 FARTHEST_CELLS = 14
 """All greater eccentricities share this one's weights."""
 _FITTED_ARRAYS, _SIDE, _ITEMS, _TYPES = 5, 16, 105, 13
 _METHOD = 2
 
 
-def eccentricities(cell: Tensor, rows: int, columns: int) -> Tensor:
+def eccentricities(cell: Numbers, rows: int, columns: int) -> Numbers:
     """Return batch × cells: the distance of every cell from each fixated one, in cells."""
-    every = torch.arange(rows * columns, device=cell.device)
-    down, across = every // columns - cell[:, None] // columns, every % columns - cell[:, None] % columns
-    return (down * down + across * across).float().sqrt()
+    down = counting(rows, cell) - cell[:, None] // columns
+    across = counting(columns, cell) - cell[:, None] % columns
+    squares = (down * down)[:, :, None] + (across * across)[:, None]
+    return library_of(cell).sqrt(as_floats(squares)).reshape(len(cell), -1)
 
 
-def _band(eccentricity: Tensor) -> Tensor:
-    return (eccentricity.round().long().clamp(1, FARTHEST_CELLS)) - 1
+def _band(eccentricity: Numbers) -> Numbers:
+    return as_integers(eccentricity.round().clip(1, FARTHEST_CELLS)) - 1
 
 
-def _terms(own: Tensor, columns: int) -> list[Tensor]:
+def _terms(own: Numbers, columns: int) -> list[Numbers]:
     """Return a cell's own similarity and the mean of each ring. Beyond the array's edge all is empty."""
-    around = functional.pad(torch.unflatten(own, -1, (-1, columns)), (2, 2, 2, 2))
+    *maps, n_cells = own.shape
+    shape = (*maps, n_cells // columns + 4, columns + 4)
+    around = library_of(own).zeros(shape, dtype=own.dtype, device=own.device)
+    around[..., 2:-2, 2:-2] = own.reshape(*maps, -1, columns)
     beside = around[..., 1:-3] + around[..., 3:-1]
     middle = around[..., 2:-2]
     five = beside + middle + around[..., :-4] + around[..., 4:]
@@ -57,36 +59,37 @@ def _terms(own: Tensor, columns: int) -> list[Tensor]:
         five[..., :-4, :] + five[..., 1:-3, :] + five[..., 2:-2, :] + five[..., 3:-1, :] + five[..., 4:, :]
     )
     outer = square - sides - corners - middle[..., 2:-2, :]
-    return [own, *(ring.flatten(-2) / count for ring, count in ((sides, 4), (corners, 4), (outer, 16)))]
+    return [
+        own,
+        *(ring.reshape(own.shape) / count for ring, count in ((sides, 4), (corners, 4), (outer, 16))),
+    ]
 
 
 class Crowding(NamedTuple):
-    weights: Tensor
+    weights: Numbers
     """6 × eccentricity bands: four weights, the constant, and the standard deviation of the noise."""
 
-    def maps(self, own: Tensor, eccentricity: Tensor, noise: Tensor, columns: int) -> Tensor:
+    def maps(self, own: Numbers, eccentricity: Numbers, noise: Numbers, columns: int) -> Numbers:
         """Return similarity as seen from a fixation.
 
         `own` and the standard normal `noise` are batch × targets × cells. `eccentricity` is batch × cells.
         """
         *weights, constant, spread = self.weights[:, _band(eccentricity)][:, :, None]
-        seen: Tensor = spread * noise + constant
+        seen = spread * noise + constant
         for weight, term in zip(weights, _terms(own, columns), strict=True):
             seen += weight * term
         return seen
 
 
-def load_crowding(options: BackboneOptions, device: torch.device, optics: Optics) -> Crowding:
+def load_crowding(options: BackboneOptions, device: str, optics: Optics) -> Crowding:
     """Return the shipped fit, or else one that is made on first use."""
     backbone = BackboneFile(options)
     weights = _shipped().get(name_of_fit(backbone, optics))
     if weights is None:
         key = (_METHOD, *backbone.cache_key, *map(float, optics))
-        fitted = cached(
-            "vf-crowding", key, lambda: {"fit": fit_crowding(options, device, optics)}, device.type
-        )
+        fitted = cached("vf-crowding", key, lambda: {"fit": fit_crowding(options, device, optics)}, device)
         weights = fitted["fit"].tolist()
-    return Crowding(torch.tensor(weights, device=device))
+    return Crowding(np.array(weights, np.float32))
 
 
 def name_of_fit(backbone: BackboneFile, optics: Optics) -> str:
@@ -98,7 +101,7 @@ def _shipped() -> dict[str, list[list[float]]]:
     return msgspec.json.decode(SHIPPED_FITS.read_bytes(), type=dict[str, list[list[float]]])
 
 
-def built_in_retina(options: BackboneOptions, device: torch.device) -> Retina:
+def built_in_retina(options: BackboneOptions, device: str) -> Retina:
     gallery = Gallery(builtin_pool().sources)
     return Retina(options, device, gallery, gallery.keys("item"), Look().background)
 
@@ -111,7 +114,7 @@ def sample_array(retina: Retina, rng: np.random.Generator) -> tuple[Grid, list[i
     return Grid(_SIDE, _SIDE, CELL_PX, cells), types
 
 
-def fit_crowding(options: BackboneOptions, device: torch.device, optics: Optics) -> NDArray[np.float64]:
+def fit_crowding(options: BackboneOptions, device: str, optics: Optics) -> NDArray[np.float64]:
     """Regress the full-image maps on the terms, in each band. A corner fixation fills the far bands."""
     retina = built_in_retina(options, device)
     rng = np.random.default_rng(0)
@@ -120,15 +123,15 @@ def fit_crowding(options: BackboneOptions, device: torch.device, optics: Optics)
         for _ in range(_FITTED_ARRAYS):
             grid, types = sample_array(retina, rng)
             templates = retina.templates(types, types)
-            own = torch.tensor(retina.similarity(templates, [retina.index[key] for key in grid.cells]))
-            terms = [*_terms(own, _SIDE), torch.ones_like(own)]
+            own = retina.similarity(templates, [retina.index[key] for key in grid.cells])
+            terms = [*_terms(own, _SIDE), np.ones_like(own)]
             for cell in (int(rng.choice([0, _SIDE**2 - 1])), *rng.integers(_SIDE**2, size=2).tolist()):
-                seen = retina.maps(grid, templates, cell, optics).cpu()
-                samples.append(torch.stack([*terms, seen], -1).flatten(0, 1))
-                band = _band(eccentricities(torch.tensor([cell]), _SIDE, _SIDE))
-                bands.append(band.expand_as(seen).flatten())
+                seen = retina.maps(grid, templates, cell, optics)
+                samples.append(np.stack([*terms, seen], -1).reshape(seen.size, -1))
+                band = _band(eccentricities(np.array([cell]), _SIDE, _SIDE))
+                bands.append(np.broadcast_to(band, seen.shape).ravel())
             advance(1)
-    table, band_of = torch.cat(samples).double().numpy(), torch.cat(bands).numpy()
+    table, band_of = np.concatenate(samples, dtype=float), np.concatenate(bands)
     crowding = []
     for number in range(FARTHEST_CELLS):
         given, wanted = table[band_of == number, :-1], table[band_of == number, -1]

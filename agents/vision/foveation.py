@@ -4,43 +4,23 @@ After Wang et al. (2025), with a stride-1 box mean after each of three stages in
 layers, and with features centred on the pool's mean. Arrays are always seen at 64 px a cell.
 """
 
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import lru_cache
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
 from gazeforage.agents.vision.backbone import Backbone
-from gazeforage.agents.vision.backbone_file import BackboneOptions
-from gazeforage.agents.vision.pictures import CELL_PX, STRIDE_PX, paste_item, picture_features
+from gazeforage.agents.vision.pictures import CELL_PX, STRIDE_PX, paste_item
+from gazeforage.agents.vision.retina import Floats, Optics
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Colour, Point
-from gazeforage.stimuli.pool import builtin_pool
 from gazeforage.stimuli.screen import Grid
 
 _GROWTH = {4: 0.07, 8: 0.16, 16: 0.32}
 """γ by stride: how much a window widens for each pixel beyond the fovea."""
 _BLOCK = CELL_PX // STRIDE_PX
-_SMALLEST_POOL = 32
-"""Fewer pictures than this are centred together with so many built-in ones."""
-_LOOK_ALIKE = 0.45
-"""One pair of built-in pictures in 300 is more alike than this, and all discs are."""
-_RIDGE = 1e-4
-CODE_SIZE = 24
-
-Floats = NDArray[np.float32]
-
-
-class Optics(NamedTuple):
-    """Vision is sharp out to `fovea_px`. `beta` multiplies every γ, so 0 means no foveation."""
-
-    beta: float = 1.0
-    fovea_px: float = 256.0
 
 
 def blur(features: Tensor, stride: int, fixation_px: Point, optics: Optics) -> Tensor:
@@ -76,85 +56,22 @@ def foveate(backbone: Backbone, first_stage: Tensor, fixation_px: Point, optics:
     return features
 
 
-class Retina:
-    """Sees arrays of some of a gallery's pictures. `index` numbers them, and the empty cell comes last."""
+class FullImage:
+    """Sees whole arrays of a gallery's pictures."""
 
-    def __init__(
-        self,
-        options: BackboneOptions,
-        device: torch.device,
-        gallery: Gallery,
-        keys: Sequence[str],
-        background: Colour,
-    ) -> None:
-        self.backbone = Backbone(options, device)
-        self.keys = list(keys)
-        self.index: dict[str | None, int] = {key: i for i, key in enumerate([*self.keys, None])}
-        self._options = options
+    def __init__(self, backbone: Backbone, gallery: Gallery, background: Colour) -> None:
+        self._backbone = backbone
         self._gallery = gallery
         self._background = background
         self._first_stage = lru_cache(maxsize=1)(self._encode)
 
-    @cached_property
-    def _seen_alone(self) -> tuple[Floats, Floats]:
-        """The pool's mean features, and those of each picture and of the empty cell, less that mean."""
-        device = self.backbone.device.type
-        features = picture_features(self._options, device, self._gallery, self.keys, self._background)
-        pool = features[:-1]
-        if len(pool) < _SMALLEST_POOL:
-            built_in = Gallery(builtin_pool().sources)
-            keys = built_in.keys("item")[::17][:_SMALLEST_POOL]
-            pool = np.concatenate(
-                [pool, picture_features(self._options, device, built_in, keys, self._background)[:-1]]
-            )
-        mean = pool.mean(0)
-        return mean, features - mean
-
-    @property
-    def features(self) -> Floats:
-        return self._seen_alone[1]
-
-    @cached_property
-    def codes(self) -> Floats:
-        """`features` in a few numbers each, by a fixed random projection. The empty cell's are 0."""
-        projection = np.random.default_rng(0).standard_normal((self.features.shape[1], CODE_SIZE), np.float32)
-        codes: Floats = self.features @ projection
-        codes /= codes.std(1, keepdims=True).clip(min=1e-12)
-        codes[-1] = 0
-        return codes
-
-    def templates(self, targets: Sequence[int], shown: Sequence[int]) -> Floats:
-        """Return targets × features, for an array that holds the pictures `shown`.
-
-        A template gives 1 for its own picture. It gives 0 for the pool's mean, for an empty cell, and for
-        look-alikes in the array. Without that, a plain disc would resemble every disc, and the background.
-        """
-        features = self.features
-        others = [picture for picture in dict.fromkeys(shown) if picture not in (-1, len(self.keys))]
-        own = features[list(targets)]
-        alike = own @ features[others].T > _LOOK_ALIKE * np.square(own).sum(1, keepdims=True)
-        templates = np.empty_like(own)
-        for slot, target in enumerate(targets):
-            rivals = [other for other, is_alike in zip(others, alike[slot], strict=True) if is_alike]
-            rows = features[[target, -1, *(rival for rival in rivals if rival != target)]]
-            gram = (rows @ rows.T).astype(float)
-            ridge = (_RIDGE * gram[0, 0] + 1e-12) * np.eye(len(rows))
-            templates[slot] = np.linalg.inv(gram + ridge)[0].astype(np.float32) @ rows
-        return templates
-
-    def similarity(self, templates: Floats, pictures: Sequence[int]) -> Floats:
-        """Return targets × pictures, for pictures that are seen alone."""
-        return templates @ self.features[list(pictures)].T
-
-    def maps(self, grid: Grid, templates: Floats, cell: int, optics: Optics) -> Tensor:
+    def maps(self, grid: Grid, templates: Floats, mean: Floats, cell: int, optics: Optics) -> Floats:
         """Return targets × cells of similarity, as seen from the centre of a cell."""
         row, column = divmod(cell, grid.columns)
         fixation_px = ((column + 1.5) * CELL_PX, (row + 1.5) * CELL_PX)
-        blocks = _blocks(foveate(self.backbone, self._first_stage(grid), fixation_px, optics))[0]
-        mean, weights = (
-            torch.tensor(each, device=blocks.device) for each in (self._seen_alone[0], templates)
-        )
-        return weights @ (blocks - mean).T
+        blocks = _blocks(foveate(self._backbone, self._first_stage(grid), fixation_px, optics))[0]
+        centre, weights = (torch.tensor(each, device=blocks.device) for each in (mean, templates))
+        return (weights @ (blocks - centre).T).cpu().numpy()
 
     def _encode(self, grid: Grid) -> Tensor:
         """The array lies inside a border of one empty cell."""
@@ -163,7 +80,7 @@ class Retina:
             if key is not None:
                 row, column = divmod(cell, grid.columns)
                 paste_item(image, self._gallery.image(key), (column + 1) * CELL_PX, (row + 1) * CELL_PX)
-        return self.backbone.features([image], [4])[4]
+        return self._backbone.features([image], [4])[4]
 
 
 def _blocks(features: Tensor) -> Tensor:

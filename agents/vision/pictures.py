@@ -1,6 +1,8 @@
-"""The features of foraging pictures, each seen alone. Once they are cached, no torch is needed."""
+"""The features of foraging pictures, each seen alone. Those that are shipped or cached need no torch."""
 
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,7 @@ from gazeforage.agents.threads import one_thread
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.protocols.design import cells_of_task
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.trial_settings import Look
 from gazeforage.stimuli.cache import Arrays, cached
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.cores import on_all_cores
@@ -21,7 +24,12 @@ STRIDE_PX = 16
 """Of the stage that is read."""
 _GROUND_PX = 128
 _PICTURES_AT_ONCE = 32
-_METHOD = 1
+_METHOD = 2
+SHIPPED_FEATURES = Path(__file__).with_name("built_in_features.npz")
+"""The built-in pictures, through the default backbone on the default background, by their digests.
+`scripts/ship_vision.py` writes it."""
+BARE = "bare"
+"""In place of a digest, for the background alone."""
 
 
 def foraging_keys(protocol: Protocol, gallery: Gallery) -> list[str]:
@@ -41,29 +49,47 @@ def picture_features(
     options: BackboneOptions, device: str, gallery: Gallery, keys: Sequence[str], background: Colour
 ) -> NDArray[np.float32]:
     """Return (pictures + 1) × features. The last row is the bare background's."""
+    backbone = BackboneFile(options)
+    digests = [*map(gallery.digest, keys), BARE]
+    known = dict(_shipped()) if backbone.is_default and background == Look().background else {}
+    if new := {
+        digest: key for digest, key in zip(digests, [*keys, None], strict=True) if digest not in known
+    }:
+
+        def build() -> Arrays:
+            return {"features": look_at(options, device, gallery, list(new.values()), background)}
+
+        built = cached("pictures", (_METHOD, *backbone.cache_key, digest_of(*new), background), build, device)
+        known.update(zip(new, built["features"], strict=True))
+    return np.array([known[digest] for digest in digests], np.float32)
+
+
+@cache
+def _shipped() -> dict[str, NDArray[np.float16]]:
+    with np.load(SHIPPED_FEATURES) as stored:
+        return dict(zip(stored["digests"].tolist(), stored["features"], strict=True))
+
+
+def look_at(
+    options: BackboneOptions, device: str, gallery: Gallery, keys: Sequence[str | None], background: Colour
+) -> NDArray[np.float16]:
+    """Run the backbone on each picture. None is the bare background."""
+    from gazeforage.agents.vision.backbone import Backbone
+
+    backbone = Backbone(options, device)
+    margin_px = (_GROUND_PX - CELL_PX) // 2
+    border = margin_px // STRIDE_PX
 
     def on_ground(key: str | None) -> Image.Image:
         ground = Image.new("RGB", (_GROUND_PX, _GROUND_PX), background)
         if key is not None:
-            margin_px = (_GROUND_PX - CELL_PX) // 2
             paste_item(ground, gallery.image(key), margin_px, margin_px)
         return ground
 
-    def build() -> Arrays:
-        from gazeforage.agents.vision.backbone import Backbone
-        from gazeforage.agents.vision.devices import resolve_device
+    def see(some: Sequence[str | None]) -> NDArray[np.float16]:
+        features = backbone.quick_features([on_ground(key) for key in some], [STRIDE_PX])[STRIDE_PX]
+        return features[:, :, border:-border, border:-border].flatten(1).half().cpu().numpy()
 
-        backbone = Backbone(options, resolve_device(device))
-        border = (_GROUND_PX - CELL_PX) // 2 // STRIDE_PX
-
-        def see(some: Sequence[str | None]) -> NDArray[np.float16]:
-            features = backbone.quick_features([on_ground(key) for key in some], [STRIDE_PX])[STRIDE_PX]
-            return features[:, :, border:-border, border:-border].flatten(1).half().cpu().numpy()
-
-        every = [*keys, None]
-        batches = [every[at : at + _PICTURES_AT_ONCE] for at in range(0, len(every), _PICTURES_AT_ONCE)]
-        with one_thread():
-            return {"features": np.concatenate(on_all_cores("Looking at the pictures", see, batches))}
-
-    key = (_METHOD, *BackboneFile(options).cache_key, digest_of(*map(gallery.digest, keys)), background)
-    return cached("pictures", key, build, device)["features"].astype(np.float32)
+    batches = [keys[at : at + _PICTURES_AT_ONCE] for at in range(0, len(keys), _PICTURES_AT_ONCE)]
+    with one_thread():
+        return np.concatenate(on_all_cores("Looking at the pictures", see, batches))

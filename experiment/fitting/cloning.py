@@ -11,9 +11,9 @@ from gazeforage.agents.base import ArrayView
 from gazeforage.agents.refusals import refuse_what_cannot_be_followed
 from gazeforage.agents.vf import weights
 from gazeforage.agents.vf.cloning import Onlooker, clone
-from gazeforage.agents.vf.limits import slots_for
-from gazeforage.agents.vf.networks import PAPER_SIDE
+from gazeforage.agents.vf.limits import PAPER_SIDE, slots_for
 from gazeforage.agents.vf.recipe import Recipe
+from gazeforage.agents.vf.stored_networks import write_network
 from gazeforage.experiment.analysis.following import common_fields, complete_trials
 from gazeforage.experiment.analysis.forage_paths import ForagePaths
 from gazeforage.experiment.analysis.planned import PlannedSettings
@@ -71,7 +71,7 @@ def clone_sessions(folder: Path, recipe: Recipe, out: Path, device: str) -> None
     who = " and ".join(tables.participants["kind"].dropna().unique())
     source = f"{len(people)} participants ({who}), {len(held_out)} of them held out"
     made = weights.Provenance(recipe=recipe, device=onlooker.device, steps=[steps], cloned_from=source)
-    weights.write_network(out, network, made)
+    write_network(out, network, made)
     note_copy(folder, out)
 
 

@@ -13,7 +13,7 @@ from gazeforage.agents import agent_names
 from gazeforage.agents.nnelm.observer import Observer
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.registry import TEAMS, load_agent
-from gazeforage.agents.vf import calibration, similarity_agent, training, weights
+from gazeforage.agents.vf import calibration, networks, practice, stored_networks, training, weights
 from gazeforage.agents.vision import backbone, crowding
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate, train_vf
 from gazeforage.experiment.fitting import guided
@@ -108,7 +108,7 @@ def test_training_runs_and_resumes(name, tmp_path, monkeypatch):
             train_vf(tmp_path / "w", recipe=recipe, device="cuda")
     tensors, made = weights.read(train_vf(tmp_path / "w", recipe=recipe, device="cuda"))
     assert made.device == "cuda"
-    assert all(tensor.isfinite().all() for tensor in tensors.values())
+    assert all(np.isfinite(tensor).all() for tensor in tensors.values())
 
 
 def test_fitting_and_cloning_run(make_study, tmp_path, monkeypatch, request):
@@ -128,12 +128,18 @@ def test_fitting_and_cloning_run(make_study, tmp_path, monkeypatch, request):
 
 
 @pytest.mark.usefixtures("cuda")
-def test_auto_takes_the_gpu_only_where_a_network_makes_each_step(studies):
-    chosen = {
-        name: load_agent(name, studies[task].protocol, studies[task].gallery, "auto").device
-        for task, name in (("foraging", "vf"), ("foraging", "guided"), ("search", "nnelm-fitted"))
-    }
-    assert chosen == {"vf": "cuda", "guided": "cpu", "nnelm-fitted": "cpu"}
+@pytest.mark.parametrize(
+    ("task", "name", "options", "device"),
+    [
+        ("foraging", "vf-paper", {}, "cuda"),
+        ("foraging", "vf", {"vision": "image"}, "cuda"),
+        ("foraging", "vf", {}, "cpu"),
+        ("foraging", "guided", {}, "cpu"),
+        ("search", "nnelm-fitted", {}, "cpu"),
+    ],
+)
+def test_auto_takes_the_gpu_only_where_a_large_network_makes_each_step(studies, task, name, options, device):
+    assert load_agent(name, studies[task].protocol, studies[task].gallery, "auto", options).device == device
 
 
 def _forgetting_the_device(function):
@@ -141,11 +147,10 @@ def _forgetting_the_device(function):
 
 
 PLANTED = {
-    "a batch is left on the CPU": ("foraging", "vf", similarity_agent.SimilarityAgent, "padded"),
-    "distances are made on the CPU": ("foraging", "vf-fitted", similarity_agent, "eccentricities"),
+    "a batch is left on the CPU": ("foraging", "vf", stored_networks.NetworkInTorch, "sent"),
+    "maps are standardised on the CPU": ("foraging", "ivsn-nn", networks, "standardised"),
     "pixels are not sent over": ("search", "nnelm", backbone.Backbone, "pixels"),
     "a map is not sent over": ("search", "nnelm", Observer, "tensor"),
-    "inhibition stays behind": ("foraging", "feat-only", similarity_agent, "inhibition"),
 }
 
 
@@ -157,6 +162,15 @@ def test_a_planted_mistake_is_caught(studies, mistake, tmp_path, monkeypatch):
     monkeypatch.setattr(owner, name, _forgetting_the_device(getattr(owner, name)))
     with pytest.raises(RuntimeError if HAS_GPU else DeviceFault):
         simulate(studies[task], agent, out=tmp_path / "pilot", device="cuda")
+
+
+@pytest.mark.usefixtures("cuda")
+@pytest.mark.parametrize("name", ["eccentricities", "inhibition"])
+def test_a_mistake_planted_in_training_is_caught(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_DECK_SIZE", 16)
+    monkeypatch.setattr(practice, name, _forgetting_the_device(getattr(practice, name)))
+    with pytest.raises(RuntimeError if HAS_GPU else DeviceFault):
+        train_vf(tmp_path / "w", recipe=small("vf", tmp_path), device="cuda")
 
 
 @pytest.mark.usefixtures("cuda")

@@ -12,13 +12,13 @@ from gazeforage.agents.vf.networks import build_network
 from gazeforage.agents.vf.observation import Observation
 from gazeforage.agents.vf.ppo import advantages
 from gazeforage.agents.vf.recipe import built_in_recipes, load_recipe
+from gazeforage.agents.vf.stored_networks import load_network
 from gazeforage.experiment import read_tables, simulate, train_vf
 from gazeforage.experiment.cli.main import main
 from gazeforage.protocols.overlays import leaves
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.pool import builtin_pool
 
-CPU = torch.device("cpu")
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "vf-v1"
 FORAGING = [{"task": "foraging", "condition": "USetSize", "trials": 1}]
 
@@ -53,7 +53,7 @@ def test_the_published_network_has_the_published_size():
 
 
 def test_the_compact_network_ignores_the_order_of_targets_and_unused_slots():
-    network, _ = weights.load_network(weights.SHIPPED / "vf.safetensors", CPU)
+    network = load_network(weights.SHIPPED / "vf.safetensors", "cpu")
     maps, values, cells = torch.rand(1, 4, 30), torch.tensor([[4.0, 16, 2, 0]]), torch.rand(2, 1, 30)
     first = network(Observation.plain(maps, values, *cells))[0]
     maps[:, 3] = 9
@@ -134,7 +134,7 @@ def test_version_1_weights_play_and_checkpoints_resume(tmp_path, make_study):
     assert len(read_tables(simulate(make_study(blocks=FORAGING), "vf", options=options)).clicks) > 0
     (tmp_path / "w.checkpoint").write_bytes((FIXTURES / "weights.safetensors.checkpoint").read_bytes())
     with pytest.raises(GazeforageError, match="is a checkpoint"):
-        weights.load_network(tmp_path / "w.checkpoint", CPU)
+        load_network(tmp_path / "w.checkpoint", "cpu")
     assert weights.read(train_vf(tmp_path / "w", recipe=FIXTURES / "recipe.yaml", device="cpu"))[1].steps == [
         48
     ]

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -34,5 +35,5 @@ def test_one_changed_bit_of_a_new_file_is_refused(name, from_end, tmp_path):
 
 def test_a_new_file_may_end_in_zeros(tmp_path):
     provenance = weights.read(FIXTURES / "weights.safetensors")[1]
-    weights.write(tmp_path / "w", {"bias": torch.zeros(99)}, provenance)
+    weights.write(tmp_path / "w", {"bias": np.zeros(99)}, provenance)
     assert weights.read(tmp_path / "w")[0]["bias"].tolist() == [0] * 99

@@ -18,7 +18,7 @@ PICTURE = Image.fromarray(np.random.default_rng(0).integers(256, size=(64, 96, 3
 
 
 def backbone(name="resnet10t.c3_in1k", weights="random"):
-    return Backbone(BackboneOptions(backbone=name, backbone_weights=str(weights)), torch.device("cpu"))
+    return Backbone(BackboneOptions(backbone=name, backbone_weights=str(weights)), "cpu")
 
 
 @pytest.mark.parametrize("name", ["resnet18.a1_in1k", "vgg16.tv_in1k", "convnext_atto.d2_in1k"])
@@ -30,6 +30,14 @@ def test_stages_equal_timms_own_feature_maps(name):
     by_stride = {64 // each.shape[2]: each for each in theirs(ours.pixels([PICTURE])).values()}
     for stride in STRIDES:
         torch.testing.assert_close(features[stride], by_stride[stride])
+
+
+def test_the_default_backbone_equals_timms_resnet18():
+    ours = backbone("resnet18.a1_in1k", "pretrained")
+    theirs = backbone("resnet18", ours.path)
+    assert ours.is_default
+    assert not theirs.is_default
+    torch.testing.assert_close(ours.features([PICTURE], STRIDES), theirs.features([PICTURE], STRIDES))
 
 
 def test_weights_from_a_file_are_used_and_named_by_content(tmp_path):
@@ -99,6 +107,6 @@ def test_offline_the_message_comes_at_once_and_names_a_place_for_the_weights(tmp
 
 def test_only_auto_settles_for_the_cpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert resolve_device("auto").type == "cpu"
+    assert resolve_device("auto") == "cpu"
     with pytest.raises(GazeforageError, match="no usable GPU"):
         resolve_device("cuda")

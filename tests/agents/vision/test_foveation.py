@@ -16,13 +16,14 @@ from gazeforage.agents.vision.crowding import (
     load_crowding,
     sample_array,
 )
-from gazeforage.agents.vision.foveation import Optics, Retina, blur
+from gazeforage.agents.vision.foveation import blur
+from gazeforage.agents.vision.retina import Optics, Retina
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.pool import builtin_pool
 from gazeforage.stimuli.screen import Grid
 
 GREY = (128, 128, 128)
-CPU = torch.device("cpu")
+CPU = "cpu"
 
 
 @pytest.fixture(scope="module")
@@ -43,14 +44,15 @@ def test_blur_is_the_mean_of_a_box_that_grows_beyond_the_fovea(x_px, y_px, beta)
     np.testing.assert_allclose(blurred, expected, atol=1e-4)
 
 
-def test_crowding_equals_a_convolution_with_empty_cells_beyond_the_edge():
-    own, weights = torch.rand(1, 1, 7 * 9), torch.tensor([0.5, 0.4, 0.8, 1.6, 0.01, 2.0])
+@pytest.mark.parametrize("kind", [np.asarray, torch.tensor], ids=["numpy", "torch"])
+def test_crowding_equals_a_convolution_with_empty_cells_beyond_the_edge(kind):
+    own, noise = np.random.default_rng(0).random((2, 1, 1, 7 * 9))
+    weights = np.tile([[0.5], [0.4], [0.8], [1.6], [0.01], [2.0]], FARTHEST_CELLS)
     kernel = np.full((5, 5), 0.1)
     kernel[1:4, 1:4] = [[0.2, 0.1, 0.2], [0.1, 0.5, 0.1], [0.2, 0.1, 0.2]]
-    table, noise = Crowding(weights[:, None].expand(6, FARTHEST_CELLS)), torch.randn_like(own)
-    seen = table.maps(own, eccentricities(torch.tensor([3]), 7, 9), noise, 9)
-    expected = ndimage.convolve(own.view(7, 9).numpy(), kernel, mode="constant") + 0.01
-    np.testing.assert_allclose((seen - 2 * noise).view(7, 9), expected, atol=1e-5)
+    seen = Crowding(kind(weights)).maps(kind(own), eccentricities(kind([3]), 7, 9), kind(noise), 9)
+    expected = ndimage.convolve(own.reshape(7, 9), kernel, mode="constant") + 0.01
+    np.testing.assert_allclose((seen - 2 * kind(noise)).reshape(7, 9), expected, atol=1e-5)
 
 
 def test_a_lone_picture_matches_its_own_template(retina):
@@ -63,20 +65,18 @@ def test_the_table_follows_the_full_image_on_new_arrays_and_both_fade_with_eccen
         load_crowding(BackboneOptions(), CPU, Optics()),
         sample_array(retina, np.random.default_rng(7)),
     )
-    pictures, far = [retina.index[key] for key in grid.cells], eccentricities(torch.tensor([68]), 16, 16)
+    pictures, far = [retina.index[key] for key in grid.cells], eccentricities(np.array([68]), 16, 16)
     templates = retina.templates(types, types)
-    fast = table.maps(
-        torch.tensor(retina.similarity(templates, pictures))[None], far, torch.zeros(1, 13, 256), 16
-    )[0]
+    fast = table.maps(retina.similarity(templates, pictures)[None], far, np.zeros((1, 13, 256)), 16)[0]
     full = retina.maps(grid, templates, 68, Optics())
     assert stats.pearsonr(fast, full, axis=1).statistic.mean() >= 0.9
-    is_target = torch.tensor(pictures) == torch.tensor(types)[:, None]
+    is_target = np.array(pictures) == np.array(types)[:, None]
     for seen in (fast, full):
-        near, best_rival = is_target & (far < 4), seen.masked_fill(is_target, -1).amax(1, keepdim=True)
+        near, best_rival = is_target & (far < 4), np.where(is_target, -1, seen).max(1, keepdims=True)
         assert (seen > best_rival)[near].all()
         assert seen[near].mean() > 0.5
         distant = seen[:, far[0] > 9]
-        above_own_background = distant - distant.mean(1, keepdim=True)  # each target has its own
+        above_own_background = distant - distant.mean(1, keepdims=True)  # each target has its own
         assert 0 < above_own_background[is_target[:, far[0] > 9]].mean() < 0.1
 
 
