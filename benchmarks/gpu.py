@@ -3,7 +3,8 @@
     python benchmarks/gpu.py --out gpu-results
 
 Each run goes on where the last one stopped. The results are Markdown files in the folder, beside the weights
-of `vf-paper` from the published recipe. `--rehearse` does all of it at a tiny size, on a pretend GPU.
+of `vf-paper` from the published recipe. `--only` picks parts by the start of their names. `--rehearse` does
+all of it at a tiny size, on a pretend GPU.
 """
 
 import argparse
@@ -31,10 +32,20 @@ from gazeforage.stimuli.pool import builtin_pool
 ROOT = Path(__file__).resolve().parents[1]
 RUN_S = 480
 """Training stops after so long, and no other part begins once half of it has passed."""
+_ITERATIONS_A_LINE = 100
 
 
 class OutOfTime(Exception):
     pass
+
+
+def _pilot_s(study: Study, agent: str, n: int, device: str, jobs: int, **options: str) -> float:
+    """Time a pilot, after one participant has warmed the caches."""
+    with TemporaryDirectory() as folder:
+        simulate(study, agent, 1, device=device, options=options, out=Path(folder, "warm-up"))
+        start_s = time.perf_counter()
+        simulate(study, agent, n, device=device, options=options, out=Path(folder, "timed"), jobs=jobs)
+        return time.perf_counter() - start_s
 
 
 class Parts:
@@ -46,7 +57,7 @@ class Parts:
         self.deadline_s = time.monotonic() + RUN_S
 
     def tests(self) -> str:
-        some = ["-k", "generator"] if self.is_rehearsal else []
+        some = ["-k", "generator"] if self.is_rehearsal else ["-n", "4"]
         command = [sys.executable, "-m", "pytest", "-q", "tests/agents/test_devices.py", *some]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=RUN_S)
         if done.returncode:
@@ -65,20 +76,37 @@ class Parts:
         with TemporaryDirectory() as folder:
             study, n = self._study(task, Path(folder, "study")), 1 if self.is_rehearsal else 16
             for device in ("cpu", "cuda"):
-                pilot = simulate(study, "auto", n, device=device, out=Path(folder, device))
+                pilot = simulate(study, "auto", n, device=device, out=Path(folder, device), jobs=0)
                 means.append(read_tables(pilot).trials[column].mean())
         return markdown([Row(f"Mean `{column}` on the GPU", *means, within(0.02), 3)], "CPU")
 
-    def speed(self, task: str) -> str:
+    def speed(self, agent: str, device: str) -> str:
         """With features cached, and with the start of a worker on each of up to 16 cores."""
         n, jobs = (2, 1) if self.is_rehearsal else (1000, min(16, allowed_cores()))
         with TemporaryDirectory() as folder:
-            study = self._study(task, Path(folder, "study"))
-            simulate(study, "auto", 1, device="cuda", out=Path(folder, "warm-up"))
-            start_s = time.perf_counter()
-            simulate(study, "auto", n, device="cuda", jobs=jobs)
-            took_s = time.perf_counter() - start_s
-        return markdown([Row(f"{n:,} participants of {task}, s", None, took_s, at_most(60), 1)])
+            study = self._study("search" if agent == "nnelm" else "foraging", Path(folder, "study"))
+            took_s = _pilot_s(study, agent, n, device, jobs)
+        measure = f"{n:,} participants of `{agent}` on `{device}`, with {jobs} jobs, s"
+        return markdown([Row(measure, None, took_s, at_most(60), 1)])
+
+    def one_participant(self) -> str:
+        """What `--device auto` rests on. The start of torch and of CUDA is not counted."""
+        with foraging_study(["UnValEqPre"], trials=1, time_limit_s=1 if self.is_rehearsal else 6) as study:
+            rows = [
+                Row(
+                    f"One short trial of {what}: `cpu` / `cuda`, ms",
+                    None,
+                    [1e3 * _pilot_s(study, agent, 1, device, 1, vision=vision) for device in ("cpu", "cuda")],
+                    None,
+                    0,
+                )
+                for what, agent, vision in (
+                    ("`vf`", "vf", "table"),
+                    ("`vf-paper`", "vf-paper", "table"),
+                    ("`vf` with `vision=image`", "vf", "image"),
+                )[: 1 if self.is_rehearsal else None]
+            ]
+        return markdown(rows)
 
     def _recipe(self) -> Recipe:
         recipe = load_recipe("vf-paper").model_dump()
@@ -94,6 +122,8 @@ class Parts:
 
         def report(now: training.TrainingProgress) -> None:
             marks.append((time.monotonic(), now.steps))
+            if len(marks) % _ITERATIONS_A_LINE == 0:
+                print(f"Stage {now.stage}, step {now.steps:,}: Norm.Score {now.norm_score:.1%}", flush=True)
             if time.monotonic() > self.deadline_s:
                 raise OutOfTime(f"Training is at step {now.steps:,} of stage {now.stage}.")
 
@@ -115,19 +145,27 @@ class Parts:
         )
 
     def in_order(self) -> dict[str, Callable[[], str]]:
-        by_task = {
-            f"{part.__name__}-{task}": partial(part, task)
-            for part in (self.agreement, self.speed)
-            for task in ("foraging", "search")
+        return {
+            "tests": self.tests,
+            **{f"agreement-{task}": partial(self.agreement, task) for task in ("foraging", "search")},
+            **{
+                f"speed-{device}-{agent}": partial(self.speed, agent, device)
+                for device in ("cuda", "cpu")
+                for agent in ("vf", "nnelm")
+            },
+            "one-participant": self.one_participant,
+            "training": self.train,
+            "score": self.score,
         }
-        return {"tests": self.tests, **by_task, "training": self.train, "score": self.score}
 
 
-def run(out: Path, *, is_rehearsal: bool) -> str:
+def run(out: Path, *, is_rehearsal: bool, only: str = "") -> str:
     """Do the parts that there is time for, and say what is left."""
     out.mkdir(parents=True, exist_ok=True)
     parts, device = Parts(out, is_rehearsal=is_rehearsal), torch.cuda.get_device_name()
     for name, part in parts.in_order().items():
+        if not name.startswith(only):
+            continue
         if (result := out / f"{name}.md").exists():
             if f"on {device}\n" not in result.read_text(encoding="utf-8"):
                 sys.exit(f"{result} was measured on another device. Choose another --out.")
@@ -139,13 +177,14 @@ def run(out: Path, *, is_rehearsal: bool) -> str:
         except OutOfTime as stop:
             return f"{stop} Run this again to go on."
         print(result.read_text(encoding="utf-8"), flush=True)
-    return "All parts are done."
+    return f"The parts named {only} are done." if only else "All parts are done."
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--rehearse", action="store_true")
+    parser.add_argument("--only", default="", metavar="PART")
     given = parser.parse_args()
     if given.rehearse:
         sys.path.append(str(ROOT / "tests" / "support"))
@@ -153,4 +192,4 @@ if __name__ == "__main__":
     elif not torch.cuda.is_available():
         sys.exit("Not measured: this needs a GPU. To try the script itself, add --rehearse.")
     with pretend_cuda() if given.rehearse else nullcontext():
-        print(run(given.out, is_rehearsal=given.rehearse))
+        print(run(given.out, is_rehearsal=given.rehearse, only=given.only))

@@ -1,5 +1,6 @@
 """The compact network's inputs, and the whole of it in NumPy, for playing. A test holds that to torch's."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,8 +12,8 @@ from gazeforage.agents.vf.recipe import Shape
 
 _EVENED_IN_A_HURRY = 0.85
 _NORM_EPSILON = 1e-5
-_NEGLIGIBLE_LOGIT = -30
-"""Lower ones would take attention's products into the slow subnormal range."""
+_SAFE_POWER = 40
+"""Attention's weights are powers of 2. Within this range they neither overflow nor turn subnormal."""
 
 
 def compact_inputs(observation: Observation) -> tuple[Numbers, Numbers, Numbers]:
@@ -75,9 +76,10 @@ def _attention(asked: Numbers, heads: int) -> Numbers:
     """`asked` holds the queries, the keys and the values, one above the other."""
     n_cells = asked.shape[1]
     query, key, value = asked.reshape(3, heads, -1, n_cells)
-    weights = key.mT @ (query * query.shape[1] ** -0.5)
-    weights -= weights.max(1, keepdims=True)
-    np.exp(weights.clip(_NEGLIGIBLE_LOGIT, 0, out=weights), out=weights)
+    weights = key.mT @ (query * (math.log2(math.e) / math.sqrt(query.shape[1])))
+    if not -_SAFE_POWER < weights.min() <= weights.max() < _SAFE_POWER:
+        weights = (weights - weights.max(1, keepdims=True)).clip(min=-_SAFE_POWER)
+    np.exp2(weights, out=weights)
     total = np.ones((1, n_cells), np.float32) @ weights
     return (value @ weights / total).reshape(-1, n_cells)
 

@@ -1,7 +1,7 @@
 """Simulated participants, each on its own clock, advanced together so that one model call serves all."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
@@ -23,8 +23,7 @@ from gazeforage.protocols.session import Session
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving
 
-CPU_BATCH = 64
-CUDA_BATCH = 256
+BATCH = 64
 _STEPS_BETWEEN_REPORTS = 50
 
 
@@ -111,18 +110,14 @@ def _participant(pilot: Pilot, agent: Agent, number: int) -> Iterator[Player]:
         draft.write_bytes(encode([pilot.header(agent, plan)]) + journal)
 
 
-def batch_size(agent: Agent) -> int:
-    return CUDA_BATCH if "cuda" in agent.device else CPU_BATCH
-
-
-def play_in_lockstep(pilot: Pilot, agent: Agent, numbers: Iterable[int]) -> Iterator[float]:
+def play_in_lockstep(pilot: Pilot, agent: Agent, numbers: Iterable[int]) -> Generator[float, None, None]:
     """Play the participants, a batch at a time. Yields the progress since it last did, in participants.
 
     Nobody joins a batch that has begun, so a participant costs the same in a cohort of any size.
     """
     queue = (_participant(pilot, agent, number) for number in numbers)
     with one_thread():
-        while playing := list(islice(queue, batch_size(agent))):
+        while playing := list(islice(queue, BATCH)):
             left = float(len(playing))
             for step in count(1):
                 waiting = {each: player for each in playing if (player := next(each, None)) is not None}

@@ -1,8 +1,8 @@
 """A pilot: a folder of simulated participants who all played one protocol as one agent."""
 
 import logging
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,9 @@ import filelock
 from gazeforage.experiment.records.changes import stimulus_changes_since
 from gazeforage.experiment.records.entries import Header
 from gazeforage.experiment.records.sessions import open_session, session_folders
-from gazeforage.experiment.simulation.lockstep import Pilot, batch_size, play_in_lockstep
-from gazeforage.experiment.simulation.workers import play_on_cluster, play_on_cores, play_on_cores_that_pay
+from gazeforage.experiment.simulation.cluster import play_on_cluster
+from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
+from gazeforage.experiment.simulation.workers import play_on_cores
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
 from gazeforage.protocols.design import groups_of
 from gazeforage.stimuli.errors import GazeforageError
@@ -82,17 +83,15 @@ def simulate(
         if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):
             return folder
         model.prepare()
-        steps: Iterator[float]
+        steps: Generator[float, None, None]
         if cluster is not None:
             jobs = jobs or min(MAX_JOBS, -(-len(numbers) // _PER_CLUSTER_JOB))
             steps = play_on_cluster(pilot, numbers, cluster=cluster, jobs=jobs, sbatch=sbatch or {})
-        elif jobs == 0 and "cuda" not in model.device:
-            steps = play_on_cores_that_pay(pilot, model, numbers)
-        elif jobs is None or jobs <= 1:
+        elif jobs in (None, 1) or (jobs == 0 and "cuda" in model.device):
             steps = play_in_lockstep(pilot, model, numbers)
         else:
-            steps = play_on_cores(pilot, numbers, jobs=jobs, batch=batch_size(model))
-        with progress_bar("Simulating", len(numbers)) as advance:
+            steps = play_on_cores(pilot, model, numbers, jobs=jobs or 0)
+        with progress_bar("Simulating", len(numbers)) as advance, closing(steps):
             for finished in steps:
                 advance(finished)
     return folder

@@ -41,12 +41,14 @@ def test_a_shipped_network_decides_alike(name, seed, rows, columns, slots):
     np.testing.assert_allclose(ours, NetworkInTorch(path, "cpu")(seen), atol=0.02)
 
 
-def test_a_network_with_several_heads_and_blocks_decides_alike():
+@pytest.mark.parametrize("sharpness", [1, 8])
+def test_a_network_with_several_heads_and_blocks_decides_alike(sharpness):
     torch.manual_seed(0)
     shape, seen = Shape(kind="compact", blocks=3, width=24, heads=3), observation(0, 5, 7)
     network = build_network(shape).requires_grad_(False)
     for parameter in network.parameters():
         parameter += 0.2 * torch.randn_like(parameter)
+    network.blocks[0].query_key_value.weight[:48] *= sharpness
     ours = CompactInNumPy(shape, in_numpy(network.state_dict()))(seen)
     np.testing.assert_allclose(ours, torch.stack(network(in_torch(seen))[0]), atol=0.02)
 

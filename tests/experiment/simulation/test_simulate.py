@@ -39,7 +39,7 @@ def test_a_pilot_is_kept_apart_from_people(study, pilot):
 
 @pytest.mark.parametrize("how", [{}, {"jobs": 2}, {"cluster": "local", "jobs": 2}], ids=str)
 def test_batches_workers_and_clusters_write_the_same_bytes(study, pilot, how, monkeypatch):
-    monkeypatch.setattr(lockstep, "CPU_BATCH", 2)
+    monkeypatch.setattr(lockstep, "BATCH", 2)
     again = simulate(study, "chance", 5, out=study / "pilots" / f"way{len(how)}", **how)
     assert journals(again) == journals(pilot)
 
