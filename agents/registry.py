@@ -14,7 +14,7 @@ from gazeforage.agents.refusals import refuse_what_cannot_be_played
 from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.schema import Protocol
 from gazeforage.stimuli.catalogue import Scene
-from gazeforage.stimuli.errors import GazeforageError, closest
+from gazeforage.stimuli.errors import GazeforageError, closest, needing_torch
 from gazeforage.stimuli.gallery import Gallery
 
 GROUP = "gazeforage.agents"
@@ -74,22 +74,9 @@ def agent_class(name: str) -> type[Agent]:
     if name not in points:
         known = agent_names()
         raise GazeforageError(f"There is no agent {name}.{closest(name, known)} Agents: {', '.join(known)}.")
-    try:
+    with needing_torch(f"The agent {name}"):
         found: type[Agent] = points[name].load()
-    except ModuleNotFoundError as error:
-        raise missing_torch(f"The agent {name}", error) from None
     return found
-
-
-def missing_torch(purpose: str, error: ModuleNotFoundError) -> GazeforageError:
-    """Return what to tell someone who has no torch. If another module is missing, `error` is raised."""
-    if (error.name or "").partition(".")[0] not in ("torch", "torchvision", "timm"):
-        raise error
-    return GazeforageError(
-        f"{purpose} needs PyTorch ({error}). Install it with: pip install torch timm. An Intel Mac has no "
-        "version that is new enough, so run models on another computer. Sessions with people, export, "
-        "reports and the agent chance work without it."
-    )
 
 
 def load_agent(
@@ -121,7 +108,8 @@ def load_agent(
         own = protocol.model_copy(
             update={"blocks": tuple(b for b in protocol.blocks if names[b.task] == each)}
         )
-        loaded[each] = kind(own, gallery, device, _options_for(kind, options or {}))
+        with needing_torch(f"The agent {each}"):
+            loaded[each] = kind(own, gallery, device, _options_for(kind, options or {}))
     agents = {task: loaded[each] for task, each in names.items()}
     refuse_what_cannot_be_played(protocol, scenes, agents, names)
     if "search" in agents:

@@ -17,7 +17,7 @@ from scipy.special import log_softmax, xlogy
 
 from gazeforage.agents.nnelm.lattice import lattice_of
 from gazeforage.agents.nnelm.prior import DISTILLED_FILE, DistilledPrior, prior_inputs
-from gazeforage.agents.nnelm.scene_features import cell_features, scene_features
+from gazeforage.agents.nnelm.sight import cell_features, scene_features
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.agents.vision.backbone import Backbone
 from gazeforage.agents.vision.backbone_file import BackboneOptions

@@ -68,6 +68,11 @@ def cached(kind: str, key: Sequence[object], build: Callable[[], Arrays], device
     return load(content)
 
 
+def stored_by_a_cpu(kind: str, key: Sequence[object]) -> Arrays | None:
+    """Return what `cached` would take on any device, if it is there. Finding the device can be slow."""
+    return _read(_path(kind, [*key, "cpu"]))
+
+
 def limit_mb() -> int:
     typed = os.environ.get("GAZEFORAGE_CACHE_MB", "").strip() or str(DEFAULT_LIMIT_MB)
     if not typed.isdecimal():

@@ -82,3 +82,18 @@ def missing_extra(extra: str, purpose: str, error: ImportError) -> GazeforageErr
     return GazeforageError(
         f'{purpose} needs the {extra} extra ({error}). Install it with: pip install "gazeforage[{extra}]"'
     )
+
+
+@contextmanager
+def needing_torch(purpose: str) -> Iterator[None]:
+    """Tell someone who has no torch what to do, if it turns out to be needed."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in ("torch", "torchvision", "timm"):
+            raise
+        raise GazeforageError(
+            f"{purpose} needs PyTorch ({error}). Install it with: pip install torch timm. An Intel Mac has "
+            "no version that is new enough, so run models on another computer. Sessions with people, export, "
+            "reports and the agent chance work without it."
+        ) from None

@@ -6,13 +6,10 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from gazeforage.agents.base import Agent, ArrayView, Judgement, Move, Report, SceneView
 from gazeforage.agents.blind_spots import evidence
 from gazeforage.agents.nnelm.forager import Forager
-from gazeforage.agents.nnelm.ideal import chance_correct
 from gazeforage.agents.nnelm.lattice import Lattice, Map
 from gazeforage.agents.nnelm.observer import (
     BASE,
@@ -27,7 +24,7 @@ from gazeforage.agents.nnelm.observer import (
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
 from gazeforage.agents.nnelm.scene_features import SceneFeatures, SceneMaps, SightOptions, Similarity
 from gazeforage.agents.threads import one_thread
-from gazeforage.agents.vision.devices import cpu_unless_asked, resolve_device
+from gazeforage.agents.vision.devices import cpu_unless_asked
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.stimuli.cores import on_all_cores
@@ -36,7 +33,8 @@ from gazeforage.stimuli.geometry import Box, Point
 
 FIXATION_S = 0.21
 """The model has no durations, so each fixation lasts as long as people's median."""
-_MAX_GROUP = 256
+_MAX_GROUP = 16
+"""The maps of more views would not stay in a processor's cache."""
 _RECOGNISED = 0.75
 """Without an oracle, a click is a guess if its match with the cue is below this share of the best."""
 
@@ -71,12 +69,11 @@ class NnELM(Agent):
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         super().__init__(protocol, gallery, device, options)
-        self.features = SceneFeatures(gallery, options, resolve_device(device))
-        # A step is a little arithmetic and much Python, so all the CPU's cores serve better than one GPU.
         self.device = cpu_unless_asked(device)
+        self.features = SceneFeatures(gallery, options, device)
         self.weights = dict(self.features.weights)
         self.similarity = options.similarity or self.similarity
-        self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset, self.device))
+        self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset))
         self._template = lru_cache(maxsize=2048)(self._make_template)
         self._forager = Forager(self.features, self._observer, self.decision_maps, self.oracle_informed)
 
@@ -105,25 +102,26 @@ class NnELM(Agent):
     def draw_traits(self, rng: np.random.Generator) -> Any:
         return rng.standard_normal()
 
-    def decision_maps(self, observer: Observer, posterior: Tensor) -> Tensor:
+    def decision_maps(self, observer: Observer, posterior: Map) -> Map:
         """Return how good each cell is as the next fixation."""
         return observer.information_gain(posterior)
 
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
         return [self._forager.move(view) for view in views]
 
-    @torch.inference_mode()
     def search(self, views: Sequence[SceneView]) -> Sequence[Move | Judgement]:
-        moves = {}
+        moves: dict[int, Move | Judgement] = {}
         for observer, group, posterior in self._look(views):
-            maps = self.decision_maps(observer, posterior).cpu().numpy()
-            best = maps.reshape(len(group), -1).argmax(1).tolist()
-            for view, decision_map, cell in zip(group, maps, best, strict=True):
-                moves[id(view)] = self.move(view, decision_map, cell)
+            maps = self.decision_maps(observer, posterior)
+            moves |= zip(map(id, group), self.moves(group, maps), strict=True)
         return [moves[id(view)] for view in views]
 
-    def move(self, view: SceneView, decision_map: Map, best: int) -> Move | Judgement:
-        """Return the step that follows from a decision map and its highest cell."""
+    def moves(self, views: Sequence[SceneView], decision_maps: Map) -> Sequence[Move | Judgement]:
+        """Return the steps that follow from the decision maps of views that share a lattice."""
+        best = decision_maps.reshape(len(views), -1).argmax(1).tolist()
+        return list(map(self._move_to, views, decision_maps, best))
+
+    def _move_to(self, view: SceneView, decision_map: Map, best: int) -> Move:
         belief: Belief = view.memory
         x_px, y_px = belief.lattice.centre(best)
         if best in belief.target_cells:
@@ -133,7 +131,6 @@ class NnELM(Agent):
         wait_s = FIXATION_S if belief.looks == 1 else 0.0
         return Move(x_px, y_px, FIXATION_S, wait_s=wait_s, decision_map=decision_map)
 
-    @torch.inference_mode()
     def report(self, views: Sequence[SceneView]) -> list[Report]:
         self.catch_up(views)
         return [self.answer(view) for view in views]
@@ -164,7 +161,7 @@ class NnELM(Agent):
         cells = frozenset(np.flatnonzero(covered).tolist())
         return template(covered - 0.5, maps.similarity[self.similarity]), cells
 
-    def _look(self, views: Sequence[SceneView]) -> Iterator[tuple[Observer, list[SceneView], Tensor]]:
+    def _look(self, views: Sequence[SceneView]) -> Iterator[tuple[Observer, list[SceneView], Map]]:
         """Take in new fixations. Yield groups of views that share a lattice, with their posteriors."""
         by_lattice: dict[Lattice, list[SceneView]] = {}
         for view in views:
@@ -176,20 +173,17 @@ class NnELM(Agent):
                 group = alike[start : start + _MAX_GROUP]
                 yield observer, group, self._update(observer, group)
 
-    def _update(self, observer: Observer, views: Sequence[SceneView]) -> Tensor:
-        log_posterior = observer.tensor(np.array([view.memory.log_posterior for view in views]))
+    def _update(self, observer: Observer, views: Sequence[SceneView]) -> Map:
+        log_posterior = np.array([view.memory.log_posterior for view in views])
         while behind := [n for n, view in enumerate(views) if view.memory.looks < len(view.fixations)]:
             evidence = self._next_evidence(observer, [views[n] for n in behind])
-            if len(behind) == len(views):
-                log_posterior.mul_(self.preset.retention).add_(evidence)
-            else:
-                log_posterior[behind] = self.preset.retention * log_posterior[behind] + evidence
+            log_posterior[behind] = self.preset.retention * log_posterior[behind] + evidence
         posterior = normalised(log_posterior)
-        for view, log_p, p in zip(views, log_posterior.cpu().numpy(), posterior.cpu().numpy(), strict=True):
+        for view, log_p, p in zip(views, log_posterior, posterior, strict=True):
             view.memory.log_posterior, view.memory.posterior = log_p, p
         return posterior
 
-    def _next_evidence(self, observer: Observer, views: Sequence[SceneView]) -> Tensor:
+    def _next_evidence(self, observer: Observer, views: Sequence[SceneView]) -> Map:
         fixated, templates = [], []
         for view in views:
             belief: Belief = view.memory
@@ -226,15 +220,18 @@ class ImageOnlyNnELM(FinalNnELM):
 class Greedy(NnELM):
     """Fixates the cell that most probably holds the target."""
 
-    def decision_maps(self, observer: Observer, posterior: Tensor) -> Tensor:
+    def decision_maps(self, observer: Observer, posterior: Map) -> Map:
         return posterior
 
 
 class NnIBS(NnELM):
     """Fixates where one more look gives the best chance of naming the target's cell."""
 
-    def decision_maps(self, observer: Observer, posterior: Tensor) -> Tensor:
-        maps = posterior.new_empty(posterior.shape)
-        for place, one in enumerate(posterior):
-            maps[place] = chance_correct(observer, one)
-        return maps
+    def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
+        from gazeforage.agents.nnelm.ideal import chance_correct  # the only decision map that needs torch
+
+        super().__init__(protocol, gallery, device, options)
+        self._chance_correct = chance_correct
+
+    def decision_maps(self, observer: Observer, posterior: Map) -> Map:
+        return np.array([self._chance_correct(observer, one, self.device) for one in posterior])

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from scipy.special import expit
 
 from gazeforage.agents.base import Judgement, Move, Report, SceneView
@@ -161,7 +160,13 @@ class FittedNnELM(NnELM):
         search: Search = view.memory.own
         return search
 
-    def move(self, view: SceneView, decision_map: Map, best: int) -> Move | Judgement:
+    def moves(self, views: Sequence[SceneView], decision_maps: Map) -> list[Move | Judgement]:
+        searches = [self._search_of(view) for view in views]
+        maps = readout.terms([s.scene for s in searches], [view.fixations for view in views], decision_maps)
+        guided = readout.chances(readout.logits(np.array([s.weights for s in searches]), maps))
+        return list(map(self._move, views, maps, guided))
+
+    def _move(self, view: SceneView, maps: Flat, guided: Flat) -> Move | Judgement:
         search, settings = self._search_of(view), view.settings.search
         if settings.answer_keys and search.presence.has_recognised(view.fixations):
             if _is_on_target(view, view.fixations[-1]):
@@ -169,19 +174,16 @@ class FittedNnELM(NnELM):
             return self._saccade(view, view.truth().centre)
         if settings.answer_keys and search.presence.gives_up(view.fixations, view.traits.quitting):
             return self._judgement(view, self._fixation_s(view, view.fixations[-1]))
-        maps = readout.terms(search.scene, view.fixations, decision_map)
         lattice = search.scene.lattice
-        move = self._saccade(view, _anywhere_in(lattice, self._chances(view, search.weights, maps), view.rng))
+        move = self._saccade(view, _anywhere_in(lattice, self._weakened(view, guided, maps), view.rng))
         if view.wants_map:  # a stranger is best predicted by the average participant
-            return move._replace(
-                decision_map=self._chances(view, search.model.weights, maps).reshape(lattice.shape)
-            )
+            average = readout.chances(readout.logits(search.model.weights, maps))
+            return move._replace(decision_map=self._weakened(view, average, maps).reshape(lattice.shape))
         return move
 
-    def _chances(self, view: SceneView, weights: Flat, maps: Flat) -> Flat:
+    def _weakened(self, view: SceneView, guided: Flat, maps: Flat) -> Flat:
         """As guidance weakens, the eyes fall back on their own habits."""
         search, settings = self._search_of(view), view.settings.search
-        guided = readout.chances(readout.logits(weights, maps))
         if search.n_objects == 1 and not view.cue_words and settings.window is None:
             return guided
         distance_px = CELL_PX * maps[TERMS.index("distance")]
@@ -200,7 +202,6 @@ class FittedNnELM(NnELM):
         saccade_s = _SACCADE_S + _SACCADE_S_PER_PX * math.dist(view.fixations[-1], to_px)
         return Move(*to_px, dwell_s=0.0, wait_s=self._fixation_s(view, to_px), saccade_s=saccade_s)
 
-    @torch.inference_mode()
     def judge(self, views: Sequence[SceneView]) -> list[Judgement]:
         self.catch_up(views)
         return [self._judgement(view, 0.0) for view in views]

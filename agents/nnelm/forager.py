@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from torch import Tensor
 
 from gazeforage.agents.base import ArrayView, Move
 from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
@@ -39,7 +38,7 @@ class _Layout:
 class Forager:
     features: SceneFeatures
     observer_of: Callable[[Lattice], Observer]
-    decision_maps: Callable[[Observer, Tensor], Tensor]
+    decision_maps: Callable[[Observer, Map], Map]
     oracle_informed: bool
 
     def move(self, view: ArrayView) -> Move:
@@ -55,8 +54,7 @@ class Forager:
             decision_map = sure
         else:
             weights = worth + 1e-12  # an array can be empty of all that is wanted
-            posterior = observer.tensor(weights[None] / weights.sum())
-            decision_map = self.decision_maps(observer, posterior)[0].cpu().numpy()
+            decision_map = self.decision_maps(observer, weights[None] / weights.sum())[0]
         step = foraging_step(view.settings, grid.box(int(decision_map.argmax())).centre, click=click)
         return step._replace(decision_map=decision_map)
 
@@ -75,7 +73,7 @@ class Forager:
         layout: _Layout = view.memory
         fixated = observer.lattice.locate(*(px * CELL_PX / view.grid.cell_px for px in view.fixations[-1]))
         looks = observer.evidence([fixated] * shape[0], layout.templates, [view.rng] * shape[0])
-        layout.evidence = observer.preset.retention * layout.evidence + looks.cpu().numpy()
+        layout.evidence = observer.preset.retention * layout.evidence + looks
         log_odds = layout.evidence + np.log(_TARGET_ODDS / shape[0])
         occupied = np.array([key is not None for key in view.grid.cells]).reshape(shape[1:])
         return np.asarray(softmax(np.concatenate([log_odds, np.zeros_like(log_odds[:1])]), 0)[:-1] * occupied)

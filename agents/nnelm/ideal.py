@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gazeforage.agents.nnelm.lattice import Map
 from gazeforage.agents.nnelm.observer import PEAK, VARIANCE_PX2, Observer
 
 _REACH_SD = 3.3
@@ -25,9 +26,14 @@ _ABOVE = PEAK**2 / 2 + 4 * PEAK
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
 
 
-def chance_correct(observer: Observer, posterior: Tensor) -> Tensor:
+@torch.inference_mode()
+def chance_correct(observer: Observer, posterior: Map, device: str) -> Map:
     """Return C for one posterior of rows × columns."""
-    log_p = posterior.clamp(min=1e-30).log()
+
+    def sent(values: Map) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=device)
+
+    log_p = sent(posterior).clamp(min=1e-30).log()
     windows, log_d, unseen = [], [], []
     for axis, cell_px in enumerate(observer.lattice.cell_px[::-1]):
         cells = torch.arange(log_p.shape[axis], device=log_p.device)
@@ -35,9 +41,9 @@ def chance_correct(observer: Observer, posterior: Tensor) -> Tensor:
         width = min(len(cells), 2 * reach + 1)
         window = (cells - reach).clamp(0, len(cells) - width)[:, None] + cells[:width]
         windows.append(window)
-        log_d.append(observer.log_visibility[axis].gather(1, window))
+        log_d.append(sent(observer.log_visibility[axis]).gather(1, window))
         unseen.append(log_p.amax(1 - axis).expand(len(cells), -1).scatter(1, window, -math.inf).amax(1))
-    along, weights = (observer.tensor(each) for each in ((_NODES + 1) / 2, _WEIGHTS / 2))
+    along, weights = (sent(each) for each in ((_NODES + 1) / 2, _WEIGHTS / 2))
     chance = torch.empty_like(log_p)
     for row, window in enumerate(windows[0]):
         d = PEAK * (log_d[0][row, :, None] + log_d[1][:, None]).flatten(1).clamp(min=-12).exp()
@@ -49,4 +55,4 @@ def chance_correct(observer: Observer, posterior: Tensor) -> Tensor:
         z = (t[:, :, None] - centre[:, None]).div_(math.sqrt(2) * d[:, None])
         exceeded = 1 - z.clamp_(max=5.5).erfc_().double().mul_(-0.5).add_(1).prod(-1)
         chance[row] = floor[:, 0].exp() + (t.exp() * exceeded * 3 * span * along**2 * weights).sum(-1)
-    return chance
+    return chance.cpu().numpy()

@@ -9,11 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.special import ndtri
-from torch import Tensor
-from torch.nn.functional import pad
 
 from gazeforage.agents.nnelm.lattice import Lattice, Map
 
@@ -24,7 +21,6 @@ VARIANCE_PX2 = (2600.0, 4000.0)
 PERIPHERAL_POWER = 0.2
 """Flattens visibility for the evidence that elm_final takes from the periphery."""
 _NOISE_SLOPE, _NOISE_OFFSET = 3.0, 4.0
-_BATCH, _ALIGNED = 32, 16
 _QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 
 
@@ -43,10 +39,10 @@ FINAL = Preset(mean_power=2.0, noise_power=0.2, peripheral=True, retention=math.
 
 
 class Observer:
-    """The model on one lattice. Maps are float32 tensors of views × rows × columns."""
+    """The model on one lattice. Maps are float32 arrays of views × rows × columns."""
 
-    def __init__(self, lattice: Lattice, preset: Preset, device: str) -> None:
-        self.lattice, self.preset, self.device = lattice, preset, device
+    def __init__(self, lattice: Lattice, preset: Preset) -> None:
+        self.lattice, self.preset = lattice, preset
         logs = []
         for seen, side, variance in zip(
             lattice.centres()[::-1], lattice.size_px[::-1], VARIANCE_PX2, strict=True
@@ -54,7 +50,7 @@ class Observer:
             # As published, fixations lie on a lattice that is stretched to the scene's edges.
             exponent = -0.5 * (seen - np.linspace(0, side, len(seen))[:, None]) ** 2 / variance
             logs.append(exponent - exponent.max())
-        self.log_visibility = [self.tensor(log) for log in logs]
+        self.log_visibility = [log.astype(np.float32) for log in logs]
         """For rows and for columns, fixated × seen: the factors of ln(visibility / PEAK)."""
         each_peak_1 = [log - log.max(1, keepdims=True) for log in logs]
         tables = [
@@ -63,38 +59,26 @@ class Observer:
             weight := _raised(logs, 2, PEAK**2),
             *([_raised(logs, PERIPHERAL_POWER, PEAK**2)] if preset.peripheral else []),
         ]
-        down, across = (self.tensor(np.array(factors)) for factors in zip(*tables, strict=True))
+        down, across = (np.array(factors, np.float32) for factors in zip(*tables, strict=True))
         self._down, self._across = down[:, :, :, None], across[:, :, None]
-        self._spare_columns = -lattice.columns % _ALIGNED
-        gain = weight[0] / 2, np.pad(weight[1].T, (0, self._spare_columns))
-        self._gain = [self.tensor(factor).expand(_BATCH, -1, -1).contiguous() for factor in gain]
-
-    def tensor(self, array: NDArray[np.floating]) -> Tensor:
-        return torch.from_numpy(np.ascontiguousarray(array, dtype=np.float32)).to(self.device)
+        self._gain = (weight[0] / 2).astype(np.float32), weight[1].T.astype(np.float32)
 
     def evidence(
         self, fixated: Sequence[tuple[int, int]], templates: Map, rngs: Sequence[np.random.Generator]
-    ) -> Tensor:
+    ) -> Map:
         """Return what a look at a row and column adds to each view's log posterior, given its `template`."""
-        rows, columns = torch.from_numpy(np.array(list(zip(*fixated, strict=True)))).to(self.device).unbind()
-        seen = self._down.index_select(1, rows) * self._across.index_select(1, columns)
-        in_mean, in_noise, weight, *peripheral = seen.unbind()
-        unseen, slope = self.tensor(templates).unbind(1)
-        noise = self.tensor(draw_noise(rngs, self.lattice.rows * self.lattice.columns)).view_as(slope)
-        # Fused operations are avoided: they may round differently at the end of a batch.
-        response = in_mean.mul_(slope).add_(unseen).add_(noise.div_(in_noise.add_(_NOISE_OFFSET)))
-        central = weight.mul_(response)
-        return central.maximum(peripheral[0].mul_(response)) if peripheral else central
+        rows, columns = np.array(fixated).T
+        in_mean, in_noise, weight, *peripheral = self._down[:, rows] * self._across[:, columns]
+        unseen, slope = templates[:, 0], templates[:, 1]
+        noise = draw_noise(rngs, self.lattice.rows * self.lattice.columns).reshape(slope.shape)
+        response = in_mean * slope + unseen + noise / (in_noise + _NOISE_OFFSET)
+        central: Map = weight * response
+        return np.maximum(central, peripheral[0] * response) if peripheral else central
 
-    def information_gain(self, posterior: Tensor) -> Tensor:
-        """Return the decision map: half the posterior mean of squared visibility from each cell.
-
-        Padding gives every product one size and one alignment, so rounding never depends on the company.
-        """
+    def information_gain(self, posterior: Map) -> Map:
+        """Return the decision map: half the posterior mean of squared visibility from each cell."""
         down, across = self._gain
-        padding = (0, self._spare_columns, 0, 0, 0, -len(posterior) % _BATCH)
-        gains = [down.bmm(batch.bmm(across)) for batch in torch.split(pad(posterior, padding), _BATCH)]
-        return (torch.cat(gains) if len(gains) > 1 else gains[0])[: len(posterior), :, : self.lattice.columns]
+        return down @ (posterior.astype(np.float32, copy=False) @ across)
 
 
 def template(indicator: Map, similarity: Map) -> Map:
@@ -116,8 +100,12 @@ def draw_noise(rngs: Sequence[np.random.Generator], cells: int) -> NDArray[np.fl
     return _QUANTILES.take(words.view(np.uint16)[:, :cells])
 
 
-def normalised(log_posterior: Tensor) -> Tensor:
-    return log_posterior.flatten(1).softmax(1).view_as(log_posterior)
+def normalised(log_posterior: Map) -> Map:
+    """Odds under e^-60 are raised to that, which keeps products out of the slow subnormal range."""
+    cells = log_posterior.reshape(len(log_posterior), -1)
+    odds: Map = np.exp(np.maximum(cells - cells.max(1, keepdims=True), -60))
+    odds /= odds.sum(1, keepdims=True)
+    return odds.reshape(log_posterior.shape)
 
 
 def _raised(logs: Sequence[Map], power: float, peak: float) -> tuple[Map, Map]:

@@ -61,7 +61,7 @@ class Presence:
     def log_odds(self, fixations: Sequence[Point]) -> float:
         """Return the log odds that a target is there, given that these fixations have not shown one."""
         for at_px in fixations[self._n_covered :]:
-            seeming_px = seeming_distance_px(self._search, CELL_PX * abs(self._scene.offsets(at_px)))
+            seeming_px = seeming_distance_px(self._search, CELL_PX * self._scene.nearest_cells([at_px]))
             self._nearest_px = np.minimum(self._nearest_px, seeming_px)
         self._n_covered = len(fixations)
         missed = expit(-self._log_odds_of_recognising(np.asarray(self._nearest_px)))

@@ -70,8 +70,9 @@ class Steady(NamedTuple):
     """The maps that hold for a whole search."""
 
     lattice: Lattice
-    places: NDArray[np.complex64]
-    """Of the cells' centres, as x + iy in cells of 32 px."""
+    x: Flat
+    y: Flat
+    """Of the cells' centres, in cells of 32 px."""
     position: Flat
     """3 × cells."""
     log_prior: Flat
@@ -84,14 +85,26 @@ class Steady(NamedTuple):
     crowd_guesses: Flat
     ease: float
 
-    def offsets(self, at_px: Point) -> NDArray[np.complex64]:
-        return self.places - complex(*at_px) / CELL_PX
+    @property
+    def for_fixations(self) -> tuple[Flat, ...]:
+        return (
+            self.log_prior,
+            self.cosine,
+            self.correlation,
+            self.toward_match,
+            self.match,
+            self.crowd,
+            self.crowd_first,
+        )
+
+    def nearest_squared(self, fixations: Sequence[Point]) -> Flat:
+        """Return the square of each cell's distance from the nearest of some fixations."""
+        at = np.array(fixations, np.float32) / CELL_PX
+        nearest: Flat = (np.square(self.x - at[:, :1]) + np.square(self.y - at[:, 1:])).min(0)
+        return nearest
 
     def nearest_cells(self, fixations: Sequence[Point]) -> Flat:
-        """Return each cell's distance from the nearest of some fixations."""
-        at = np.array([complex(*each) / CELL_PX for each in fixations], np.complex64)
-        nearest: Flat = abs(self.places - at[:, None]).min(0)
-        return nearest
+        return np.sqrt(self.nearest_squared(fixations))
 
 
 @lru_cache(maxsize=1024)
@@ -104,15 +117,15 @@ def steady_maps(scene: SceneMaps) -> Steady:
     rows, columns = np.indices(match.shape)
     best_row, best_column = divmod(int(match.argmax()), match.shape[1])
     toward = -np.log1p(np.hypot(rows - best_row, columns - best_column)) * bool(np.ptp(correlation))
-    x_px, y_px = scene.lattice.centres()
-    places = ((x_px + 1j * y_px[:, None]) / CELL_PX).ravel().astype(np.complex64)
+    x, y = (_flat(each / CELL_PX) for each in np.meshgrid(*scene.lattice.centres()))
     position = position_terms(*match.shape).reshape(3, -1).astype(np.float32)
     maps = (log_prior - log_prior.mean(), cosine, correlation, toward, np.sqrt(match / match.max()))
     prior, cosine, correlation, toward, match = (_flat(each) for each in maps)
     nothing = np.zeros_like(prior)
     return Steady(
         scene.lattice,
-        places,
+        x,
+        y,
         position,
         prior,
         cosine,
@@ -135,46 +148,66 @@ def _flat(values: Map) -> Flat:
     return values.ravel().astype(np.float32)
 
 
-def terms(scene: Steady, fixations: Sequence[Point], gain: Map) -> Flat:
-    """Return `TERMS` × cells after the last of `fixations`. Distances are in cells of 32 px."""
-    offsets = scene.offsets(fixations[-1])
-    distance = abs(offsets)
-    log_distance = np.log1p(distance)
-    squared = distance * distance
-    first = len(fixations) == 1
-    late = math.log(min(len(fixations), _LATE_FIXATIONS))
-    visited = onward = nothing = np.zeros_like(distance)
-    if not first:
-        visited = _bell(np.square(scene.nearest_cells(fixations[-_LATE_FIXATIONS:-1])) / 4)
-        if step := complex(*fixations[-1]) - complex(*fixations[-2]):
-            onward = (offsets * (abs(step) / step)).real / (distance + 1e-9)
-    position, match = scene.position, scene.match
+def terms(scenes: Sequence[Steady], paths: Sequence[Sequence[Point]], gains: Map) -> Flat:
+    """Return searches × `TERMS` × cells, after the last fixation of each path. The scenes share a lattice.
+
+    Distances are in cells of 32 px.
+    """
+    x, y, position = scenes[0].x, scenes[0].y, scenes[0].position
+    facts = np.array([_facts(scene, path) for scene, path in zip(scenes, paths, strict=True)], np.float32)
+    at_x, at_y, heading_x, heading_y, first, second, late, ease = facts.T[..., None]
+    log_prior, cosine, correlation, toward_match, match, crowd, crowd_first = np.array(
+        [scene.for_fixations for scene in scenes]
+    ).swapaxes(0, 1)
+    right, down = x - at_x, y - at_y
+    squared = right * right + down * down
+    distance = np.sqrt(squared)
+    log_distance = np.log(1 + distance)
+    gains = gains.reshape(len(scenes), -1)
     maps = [
         *position,
-        position[0] + position[1] if first else nothing,
+        first * (position[0] + position[1]),
         log_distance,
         distance,
-        distance if first else nothing,
+        first * distance,
         late * log_distance,
-        abs(offsets.imag),
+        abs(down),
         _bell(squared),
-        visited,
-        onward,
-        scene.log_prior,
-        scene.cosine,
-        scene.correlation,
-        scene.toward_match,
+        (1 - first) * _bell(_squared_from_earlier(scenes[0], paths) / 4),
+        (right * heading_x + down * heading_y) / (distance + 1e-9),
+        log_prior,
+        cosine,
+        correlation,
+        toward_match,
         match,
         match * _bell(squared / (2 * _NEAR_CELLS**2)),
-        match if first else nothing,
-        match if len(fixations) == 2 else nothing,
-        match * late,
-        np.log(gain.ravel() * (gain.size / gain.sum()) + 0.01),
-        scene.crowd,
-        scene.crowd_first if first else nothing,
-        scene.ease * scene.toward_match,
+        first * match,
+        second * match,
+        late * match,
+        np.log(gains * (len(x) / gains.sum(1, keepdims=True)) + 0.01),
+        crowd,
+        first * crowd_first,
+        ease * toward_match,
     ]
-    return np.array(maps, np.float32)
+    stacked = np.empty((len(scenes), len(TERMS), len(x)), np.float32)
+    for place, each in enumerate(maps):
+        stacked[:, place] = each
+    return stacked
+
+
+def _facts(scene: Steady, path: Sequence[Point]) -> tuple[float, ...]:
+    """Return the single numbers that `terms` needs of one search."""
+    at = complex(*path[-1])
+    step = at - complex(*path[-2]) if len(path) > 1 else 0
+    heading = step / abs(step) if step else 0j
+    late = math.log(min(len(path), _LATE_FIXATIONS))
+    at /= CELL_PX
+    return at.real, at.imag, heading.real, heading.imag, len(path) == 1, len(path) == 2, late, scene.ease
+
+
+def _squared_from_earlier(scene: Steady, paths: Sequence[Sequence[Point]]) -> Flat:
+    """Return searches × cells, as `nearest_squared`, for the recent fixations before the present one."""
+    return np.array([scene.nearest_squared(path[-_LATE_FIXATIONS:-1] or path) for path in paths])
 
 
 def guess_terms(scene: Steady, fixations: Sequence[Point], posterior: Map) -> Flat:
@@ -193,17 +226,17 @@ def guess_terms(scene: Steady, fixations: Sequence[Point], posterior: Map) -> Fl
     return np.array(maps, np.float32)
 
 
-def _bell(exponent: Flat) -> Flat:
+def _bell(exponent: Map) -> Flat:
     """Return exp(-exponent). It stops short of the subnormal numbers, which are slow."""
-    return np.asarray(np.exp(-np.minimum(exponent, 30)))
+    return np.asarray(np.exp((-exponent).clip(-30, 0)))
 
 
 def logits(weights: Flat, maps: Flat) -> Flat:
-    """Return the log odds of each cell, given a weight for each of the first terms."""
-    summed: Flat = np.einsum("t,tc->c", weights, maps[: len(weights)])
-    return summed
+    """Return the log odds of each cell, given a weight for each of the first terms. It takes a batch too."""
+    return (weights[..., None, :] @ maps[..., : weights.shape[-1], :])[..., 0, :]
 
 
 def chances(log_odds: Flat) -> Flat:
-    odds = _bell(log_odds.max() - log_odds)
-    return odds / float(odds.sum())
+    odds = _bell(log_odds.max(-1, keepdims=True) - log_odds)
+    odds /= odds.sum(-1, keepdims=True)
+    return odds

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from gazeforage.experiment.cli import analysis, lab, logs, models, studies, train
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, needing_torch
 from gazeforage.stimuli.saving import remedy_for
 
 app = typer.Typer(
@@ -48,18 +48,14 @@ def main(arguments: list[str] | None = None) -> None:
     logger.addHandler(to_stderr)
     logger.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="gazeforage")
+        with needing_torch("This command"):
+            app(arguments, prog_name="gazeforage")
     except GazeforageError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
     except OSError as error:
         where = error.filename or "A file of this command"
         print(f"{where}: {error.strerror or error}.{remedy_for(error)}", file=sys.stderr)
-        sys.exit(2)
-    except ModuleNotFoundError as error:
-        from gazeforage.agents.registry import missing_torch
-
-        print(missing_torch("This command", error), file=sys.stderr)
         sys.exit(2)
     finally:
         logger.removeHandler(to_stderr)

@@ -59,9 +59,12 @@ def _with_decimal_points(table: Any) -> Any:
     def written(column: Any) -> Any:
         if not pa.types.is_floating(column.type):
             return column
-        text = column.cast(pa.string())
         is_bare = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), _WRITTEN_WITH_EXPONENT))
-        return pc.binary_join_element_wise(text, pc.if_else(is_bare, ".0", ""), "")
+        if not pc.any(is_bare).as_py():
+            return column
+        if pc.all(is_bare).as_py():  # as times and pupil sizes mostly are, and integers are written faster
+            return pc.binary_join_element_wise(column.cast(pa.int64()).cast(pa.string()), ".0", "")
+        return pc.binary_join_element_wise(column.cast(pa.string()), pc.if_else(is_bare, ".0", ""), "")
 
     return pa.table([written(column) for column in table.columns], names=table.column_names)
 
@@ -69,7 +72,7 @@ def _with_decimal_points(table: Any) -> Any:
 @contextmanager
 def bulk_csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Callable[[Any], None]]:
     """Take Arrow tables of numbers and plain words, such as gaze samples."""
-    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none", batch_size=_ROWS_IN_GROUP)
     with path.open("wb") as file, ThreadPoolExecutor(1) as thread:
         pending: Future[Any] = thread.submit(file.write, ",".join(c.name for c in columns).encode() + b"\n")
 

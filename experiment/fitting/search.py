@@ -87,7 +87,7 @@ def _choices(searches: Sequence[Search], shipped: SearchParameters) -> list[Choi
     with progress_bar("Weighing each saccade", len(searches)) as advance:
         for search in searches:
             for step, landing_px in enumerate(search.path[1:], start=1):
-                terms = readout.terms(search.scene, search.path[:step], search.gains[step - 1])
+                terms = readout.terms([search.scene], [search.path[:step]], search.gains[step - 1])[0]
                 likely = readout.chances(readout.logits(rough, terms))
                 choices.append(
                     sampled(search.person, terms, cell_of(search.scene.lattice, landing_px), likely, rng)

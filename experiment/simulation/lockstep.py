@@ -1,7 +1,7 @@
 """Simulated participants, each on its own clock, advanced together so that one model call serves all."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
@@ -17,9 +17,10 @@ from gazeforage.experiment.records.journal import segment_path
 from gazeforage.experiment.records.lines import encode
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.design import group_and_slot, number_of
-from gazeforage.protocols.events import Begin, Event, Shown, Tick
+from gazeforage.protocols.events import Abort, Begin, Event, Shown, Tick
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.session import Session
+from gazeforage.protocols.trial import TrialSpec
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving
 
@@ -37,6 +38,8 @@ class Pilot:
     seed: int
     device: str
     options: dict[str, Any]
+    skips: Callable[[TrialSpec], bool] | None = None
+    """Which trials to skip as soon as they need the model."""
 
     def session_folder(self, number: int) -> Path:
         return self.folder / f"sim{number:04d}"
@@ -68,7 +71,9 @@ class Pilot:
         )
 
 
-def play_session(session: Session, player: Player, journal: bytearray) -> Iterator[Player]:
+def play_session(
+    session: Session, player: Player, journal: bytearray, skips: Callable[[TrialSpec], bool] | None = None
+) -> Iterator[Player]:
     """Drive one session with no display, where a screen appears at once. Yields when the model is needed."""
     now_s, shown = 0.0, None
     entries: list[Entry] = []
@@ -85,6 +90,8 @@ def play_session(session: Session, player: Player, journal: bytearray) -> Iterat
             event = Begin(now_s)
         elif deadline_s < math.inf and deadline_s <= player.next_s:
             event = Tick(deadline_s)
+        elif player.waiting and skips and session.trial and skips(session.trial.trial):
+            event = Abort(now_s, "skipped", "not needed")
         elif player.waiting:
             yield player
             continue
@@ -105,7 +112,9 @@ def _participant(pilot: Pilot, agent: Agent, number: int) -> Iterator[Player]:
     plan = pilot.plan(number)
     session = Session(plan, all_visits=True)
     journal = bytearray()
-    yield from play_session(session, Player(agent, session, seed=pilot.seed, number=number), journal)
+    yield from play_session(
+        session, Player(agent, session, seed=pilot.seed, number=number), journal, pilot.skips
+    )
     with saving(segment_path(pilot.session_folder(number), 1)) as draft:
         draft.write_bytes(encode([pilot.header(agent, plan)]) + journal)
 

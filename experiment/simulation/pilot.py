@@ -17,7 +17,7 @@ from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.simulation.workers import play_on_cores
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
 from gazeforage.protocols.design import groups_of
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, needing_torch
 from gazeforage.stimuli.progress import progress_bar
 
 MAX_PARTICIPANTS = 1_000_000
@@ -63,26 +63,40 @@ def simulate(
     GazeforageError
         If the agent cannot play the design, or `out` holds a pilot of something else.
     """
-    for name, given, low, high in (
-        ("n", n, 1, MAX_PARTICIPANTS),
-        ("jobs", jobs, 0, MAX_JOBS),
-        ("seed", seed, 0, 2**63 - 1),
-    ):
-        if given is not None and not low <= given <= high:
-            raise GazeforageError(f"{name} must be from {low} to {high}; found {given}.")
     study = load_study(study)
     folder = study.folder / "pilots" / agent if out is None else Path(out)
     seed = study.protocol.seed if seed is None else seed
-    pilot = Pilot(study, folder.resolve(), agent, seed, device, dict(options or {}))
+    run_pilot(
+        Pilot(study, folder.resolve(), agent, seed, device, dict(options or {})), n, jobs, cluster, sbatch
+    )
+    return folder
+
+
+def run_pilot(
+    pilot: Pilot,
+    n: int,
+    jobs: int | None,
+    cluster: str | None = None,
+    sbatch: Mapping[str, Any] | None = None,
+) -> None:
+    """Play those of the first `n` participants who are not there yet. The rest is as for `simulate`."""
+    for name, given, low, high in (
+        ("n", n, 1, MAX_PARTICIPANTS),
+        ("jobs", jobs, 0, MAX_JOBS),
+        ("seed", pilot.seed, 0, 2**63 - 1),
+    ):
+        if given is not None and not low <= given <= high:
+            raise GazeforageError(f"{name} must be from {low} to {high}; found {given}.")
     # The node that submits jobs rarely has a GPU, but it can fetch weights and fill caches for those that do.
-    model = (replace(pilot, device="cpu") if cluster and device == "cuda" else pilot).load_agent()
+    model = (replace(pilot, device="cpu") if cluster and pilot.device == "cuda" else pilot).load_agent()
     for warning in model.blind_spots:
         logging.getLogger(__name__).warning(warning)
     with _claimed(pilot.folder):
-        _refuse_another_pilot(folder, pilot, pilot.header(model, pilot.plan(1)))
+        _refuse_another_pilot(pilot, pilot.header(model, pilot.plan(1)))
         if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):
-            return folder
-        model.prepare()
+            return
+        with needing_torch(f"The agent {pilot.agent}"):
+            model.prepare()
         steps: Generator[float, None, None]
         if cluster is not None:
             jobs = jobs or min(MAX_JOBS, -(-len(numbers) // _PER_CLUSTER_JOB))
@@ -94,7 +108,6 @@ def simulate(
         with progress_bar("Simulating", len(numbers)) as advance, closing(steps):
             for finished in steps:
                 advance(finished)
-    return folder
 
 
 @contextmanager
@@ -113,8 +126,8 @@ def _claimed(folder: Path) -> Iterator[None]:
         yield
 
 
-def _refuse_another_pilot(folder: Path, pilot: Pilot, wanted: Header) -> None:
-    for first in session_folders(folder)[:1]:
+def _refuse_another_pilot(pilot: Pilot, wanted: Header) -> None:
+    for first in session_folders(pilot.folder)[:1]:
         session = open_session(first)
         found = session.header
         same = {
@@ -129,6 +142,6 @@ def _refuse_another_pilot(folder: Path, pilot: Pilot, wanted: Header) -> None:
         }
         if changed := [name for name, equal in same.items() if not equal]:
             raise GazeforageError(
-                f"{folder} holds a pilot that differs in its {' and '.join(changed)}. "
+                f"{pilot.folder} holds a pilot that differs in its {' and '.join(changed)}. "
                 "Choose another folder with --out, or delete that one."
             )

@@ -10,11 +10,10 @@ from pretend_cuda import DeviceFault, pretend_cuda
 from small_recipes import TINY, small
 
 from gazeforage.agents import agent_names
-from gazeforage.agents.nnelm.observer import Observer
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.registry import TEAMS, load_agent
 from gazeforage.agents.vf import calibration, networks, practice, stored_networks, training, weights
-from gazeforage.agents.vision import backbone, crowding
+from gazeforage.agents.vision import backbone, crowding, cue_matching
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate, train_vf
 from gazeforage.experiment.fitting import guided
 from gazeforage.stimuli import cache
@@ -150,7 +149,7 @@ PLANTED = {
     "a batch is left on the CPU": ("foraging", "vf", stored_networks.NetworkInTorch, "sent"),
     "maps are standardised on the CPU": ("foraging", "ivsn-nn", networks, "standardised"),
     "pixels are not sent over": ("search", "nnelm", backbone.Backbone, "pixels"),
-    "a map is not sent over": ("search", "nnelm", Observer, "tensor"),
+    "a cue stays behind": ("search", "vf", cue_matching, "_template"),
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from gazeforage.experiment.records.naming import OUR_PREFIX, THEIR_PREFIX
 from gazeforage.experiment.records.tables import Tables
@@ -46,4 +46,4 @@ def across_participants(rows: pd.DataFrame, by: Sequence[str], value: str) -> pd
         **{value: ("mean", "mean")}, sd=("mean", "std"), n_participants=("mean", "size"), n=("size", "sum")
     )
     count = summary["n_participants"].to_numpy()
-    return summary.assign(ci95=stats.t.ppf(0.975, count - 1) * summary["sd"] / np.sqrt(count)).reset_index()
+    return summary.assign(ci95=stdtrit(count - 1, 0.975) * summary["sd"] / np.sqrt(count)).reset_index()

@@ -1,25 +1,30 @@
 """Power against sample size: the numbers, their summary and their chart."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import NormalDist
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import stats
 
 from gazeforage.experiment.analysis.plotting import COLOURS, chart_style
 from gazeforage.experiment.analysis.power.population import Population
-from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
 from gazeforage.stimuli.saving import saving
 
+if TYPE_CHECKING:
+    from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
+
 WANTED = 0.8
+_Z_95 = NormalDist().inv_cdf(0.975)
 _MOST_FAILED = 0.1
 
 
 def rejection_rates(
-    population: Population | TrialPopulation,
+    population: "Population | TrialPopulation",
     sizes: Sequence[int],
     *,
     effect: float,
@@ -33,12 +38,19 @@ def rejection_rates(
     for n in sizes:
         p_values = population.p_values(n, cohorts, effect, spread, seed)
         rejected = int((p_values < alpha).sum())
-        low, high = stats.binomtest(rejected, cohorts).proportion_ci(method="wilson")
+        low, high = _wilson_interval(rejected, cohorts)
         rows.append((n, rejected / cohorts, low, high, int(np.isnan(p_values).sum())))
     table = pd.DataFrame(rows, columns=["participants", "power", "low", "high", "failed"])
     if population.n_groups > 1:
         table["per_group"] = table["participants"] // population.n_groups
     return table
+
+
+def _wilson_interval(hits: int, count: int) -> tuple[float, float]:
+    """SciPy has this too, but in a module that takes a second to import."""
+    middle = (hits + _Z_95**2 / 2) / (count + _Z_95**2)
+    half = _Z_95 * math.sqrt(hits * (count - hits) / count + _Z_95**2 / 4) / (count + _Z_95**2)
+    return max(0.0, middle - half), min(1.0, middle + half)
 
 
 @dataclass(frozen=True)

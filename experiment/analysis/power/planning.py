@@ -4,25 +4,32 @@ import logging
 import math
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gazeforage.agents.guided.agent import GuidedOptions
 from gazeforage.agents.guided.habits import SECTION
 from gazeforage.agents.parameters import sections_of
 from gazeforage.experiment.analysis.power.contrasts import Contrast, contrast_of
 from gazeforage.experiment.analysis.power.curve import PowerCurve, rejection_rates
-from gazeforage.experiment.analysis.power.population import MIN_POOL, OddsPopulation, Population
+from gazeforage.experiment.analysis.power.population import (
+    MIN_POOL,
+    OddsPopulation,
+    Population,
+    compares_kinds_of_scene,
+)
 from gazeforage.experiment.analysis.power.quantities import MEASURES
-from gazeforage.experiment.analysis.power.trial_model import TrialPopulation, compares_kinds_of_scene
+from gazeforage.experiment.analysis.power.sparing import blocks_for, trials_to_skip
 from gazeforage.experiment.records.reading import read_tables
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
-from gazeforage.experiment.simulation.pilot import simulate
+from gazeforage.experiment.simulation.pilot import run_pilot
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.protocols.design import groups_of
 from gazeforage.stimuli.errors import GazeforageError
+
+if TYPE_CHECKING:
+    from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
 
 SIZES = (6, 10, 15, 20, 30, 40)
 _OUTCOMES = ("found", "trial_class", "end_reason", "answer", "correct", "confidence", "attempt")
@@ -100,16 +107,10 @@ def power(
         with tempfile.TemporaryDirectory(prefix="gazeforage-power-") as folder:
             _try_the_names(study, compared, Path(folder, "trial run"))
             n = max(pool, MIN_POOL * len(groups_of(study.protocol)))
-            played = simulate(
-                _blocks_for(compared, study),
-                agent,
-                n,
-                seed=seed,
-                out=Path(folder, "pilot"),
-                device=device,
-                options=options,
-                jobs=jobs,
-            )
+            played = Path(folder, "pilot")
+            needed = blocks_for(compared, study)
+            skips = trials_to_skip(compared, needed)
+            run_pilot(Pilot(needed, played, agent, seed, device, dict(options or {}), skips), n, jobs)
             trials, warnings = compared.trials(read_tables(played)), _blind_spots(played)
     elif agent or options:
         raise GazeforageError("Give an agent to simulate or a pilot to draw from, not both.")
@@ -121,7 +122,9 @@ def power(
             logging.getLogger(__name__).warning(warning)
     population: Population | TrialPopulation
     if trial_level or compares_kinds_of_scene(trials):
-        population = TrialPopulation(trials)
+        from gazeforage.experiment.analysis.power import trial_model  # slow to import
+
+        population = trial_model.TrialPopulation(trials)
     else:
         population = Population(trials) if odds_ratio is None else OddsPopulation(trials)
     if odds_ratio is not None and not isinstance(population, OddsPopulation):
@@ -241,15 +244,3 @@ def _try_the_names(study: Study, compared: Contrast, folder: Path) -> None:
 
 def _blind_spots(runs: Path) -> tuple[str, ...]:
     return next((session.header.blind_spots for session in Runs(runs)), ())
-
-
-def _blocks_for(compared: Contrast, study: Study) -> Study:
-    """Return the study without the blocks that the contrast does not read, unless it is about their order."""
-    levels_of = dict(compared.factors)
-    if levels_of.keys() & {"block", "trial", "visit"}:
-        return study
-    blocks = [block for block in study.protocol.blocks if block.task == compared.task]
-    stand_alone = all(block.condition and not (block.cross or block.set) for block in blocks)
-    if compared.task == "foraging" and "condition" in levels_of and stand_alone:
-        blocks = [block for block in blocks if block.condition in levels_of["condition"]]
-    return replace(study, protocol=study.protocol.model_copy(update={"blocks": tuple(blocks)}))

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtr
 
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -70,6 +69,14 @@ def usable(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[list[int]]]:
 def never_varies(trials: pd.DataFrame) -> bool:
     """Return whether each participant's trials at each level all give one value."""
     return bool((trials.groupby(CELL)["y"].nunique() == 1).all())
+
+
+def compares_kinds_of_scene(trials: pd.DataFrame) -> bool:
+    """Return whether each scene belongs to one level, within participants."""
+    levels = trials.groupby("scene")["x"].nunique()
+    return bool(
+        len(levels) and (levels == 1).all() and trials.groupby("participant")["x"].nunique().max() > 1
+    )
 
 
 class Population:
@@ -189,4 +196,4 @@ def _welch(groups: list[Array]) -> Array:
     df = variance**2 / sum(
         each**2 / (scores.shape[1] - 1) for each, scores in zip(variances, groups, strict=True)
     )
-    return np.asarray(2 * stats.t.sf(abs(estimate) / np.sqrt(variance), df))
+    return np.asarray(2 * stdtr(df, -abs(estimate) / np.sqrt(variance)))

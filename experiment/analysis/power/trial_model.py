@@ -18,14 +18,6 @@ _NO_FIT = (ValueError, RuntimeError, ModelCheckError, np.linalg.LinAlgError)
 _CONTROL = mixedlm.LmerControl(check_conv=False, check_singular=False, check_nlev_gtreq_5="ignore")
 
 
-def compares_kinds_of_scene(trials: pd.DataFrame) -> bool:
-    """Return whether each scene belongs to one level, within participants."""
-    levels = trials.groupby("scene")["x"].nunique()
-    return bool(
-        len(levels) and (levels == 1).all() and trials.groupby("participant")["x"].nunique().max() > 1
-    )
-
-
 class TrialPopulation:
     """As `Population`, for two levels that every participant meets."""
 

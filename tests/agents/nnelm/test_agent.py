@@ -158,7 +158,7 @@ def test_real_scenes_give_a_match_on_the_target_and_a_prior_like_deepgaze(interi
 def test_found_rates_on_interiors_are_the_authors(interiors, tmp_path, monkeypatch):
     """In elm_base the prior decides them, so a flat similarity spares the backbone 134 scenes."""
     monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(scene_features, "scene_features", lambda *_: None)
+    monkeypatch.setattr(sight, "scene_features", lambda *_: None)
     monkeypatch.setattr(scene_features, "_similarities", lambda *_: {"dot": np.full((24, 32), -0.1)})
     trials = read_tables(simulate(interiors, "nnelm", 20, out=tmp_path / "pilot")).trials
     found = trials.groupby("max_saccades")["found"].mean().tolist()

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -12,7 +11,6 @@ from gazeforage.agents.nnelm.lattice import lattice_of
 from gazeforage.agents.nnelm.observer import BASE, FINAL, Observer, draw_noise, normalised, template
 from gazeforage.stimuli.geometry import Box
 
-CPU = torch.device("cpu")
 SIZES = st.tuples(st.integers(1, 700), st.integers(1, 700))
 
 
@@ -44,22 +42,24 @@ def test_evidence_is_the_published_template_response(preset, size_px):
     w = (m * (in_mean + 0.5) + phi * (1.5 - in_mean)) / 2 + e / (3 * in_noise + 4)
     expected = d**2 * w if preset is BASE else np.maximum(d**2 * w, 9 * (d / 3) ** 0.2 * w)
     templates = template(m.reshape(1, *lattice.shape), phi.reshape(1, *lattice.shape))
-    found = Observer(lattice, preset, CPU).evidence([(5, 7)], templates, [np.random.default_rng(2)])
+    found = Observer(lattice, preset).evidence([(5, 7)], templates, [np.random.default_rng(2)])
     np.testing.assert_allclose(found.ravel(), expected, atol=1e-5)
 
 
 @given(SIZES, st.integers(1, 140))
 def test_information_gain_is_the_published_sum(size_px, n):
     lattice = lattice_of(size_px)
-    observer, p = Observer(lattice, BASE, CPU), posteriors(n, lattice)
-    gains = observer.information_gain(observer.tensor(p))
-    np.testing.assert_allclose(gains.flatten(1), 0.5 * p.reshape(n, -1) @ visibility(lattice) ** 2, rtol=1e-5)
+    observer, p = Observer(lattice, BASE), posteriors(n, lattice)
+    gains = observer.information_gain(p)
+    np.testing.assert_allclose(
+        gains.reshape(n, -1), 0.5 * p.reshape(n, -1) @ visibility(lattice) ** 2, rtol=1e-5
+    )
 
 
 @given(SIZES, st.integers(2, 70), st.sampled_from([BASE, FINAL]))
 def test_not_one_bit_depends_on_the_place_in_a_batch(size_px, n, preset):
     lattice = lattice_of(size_px)
-    observer, m = Observer(lattice, preset, CPU), posteriors(1, lattice) - 0.5
+    observer, m = Observer(lattice, preset), posteriors(1, lattice) - 0.5
 
     def maps(count):
         rngs = [np.random.default_rng(0) for _ in range(count)]
@@ -80,7 +80,7 @@ def test_the_ideal_searcher_equals_the_published_integral(size_px):
         beats = stats.norm.cdf((d_i * w + odds + (d_i**2 + d_j**2) / 2) / d_j)
         beats[np.diag_indices(len(d))] = 1
         expected.append(flat @ np.trapezoid(stats.norm.pdf(w) * beats.prod(1), w))
-    found = chance_correct(Observer(lattice, BASE, CPU), torch.from_numpy(p).float()).ravel()
+    found = chance_correct(Observer(lattice, BASE), p, "cpu").ravel()
     np.testing.assert_allclose(found, expected, rtol=0.005)
     assert found.argmax() == np.argmax(expected)
 

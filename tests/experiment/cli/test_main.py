@@ -97,7 +97,7 @@ def test_without_torch_a_model_says_so_and_all_else_works(make_study):
         "export pilots/chance --out tables": 0,
         "report pilots/chance --out report.html": 0,
         "replay pilots/chance --participant sim0001 --out still.png": 0,
-        "simulate . --agent auto -n 1": 2,
+        "simulate . --agent auto -n 1 --option backbone_weights=random": 2,
         "train vf": 2,
     }
     command = [sys.executable, "-c", WITHOUT_TORCH, *exits]
@@ -105,6 +105,23 @@ def test_without_torch_a_model_says_so_and_all_else_works(make_study):
     codes = [int(line[5:]) for line in ran.stdout.splitlines() if line.startswith("exit ")]
     assert codes == list(exits.values()), ran.stderr
     assert ran.stderr.count("needs PyTorch") == 2
+
+
+@pytest.mark.parametrize("agent", ["vf-fitted", "guided"])
+def test_a_first_foraging_pilot_on_the_built_in_pictures_starts_no_torch(
+    make_study, agent, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path))
+    study = make_study(blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 1}])
+    assert "torch" not in modules_after("simulate", ".", "--agent", agent, "-n", "1", cwd=study)
+    assert (study / "pilots" / agent / "sim0001").is_dir()
+
+
+def test_a_second_search_pilot_starts_no_torch(make_study):
+    study = make_study(blocks=[{"task": "search"}], search={"generated_scenes": 1})
+    succeeds("simulate", study, "--agent", "human-like", "-n", "1", "--device", "cpu")
+    assert "torch" not in modules_after("simulate", ".", "--agent", "human-like", "-n", "2", cwd=study)
+    assert (study / "pilots" / "human-like" / "sim0002").is_dir()
 
 
 def test_a_command_has_help_and_names_a_missing_option():

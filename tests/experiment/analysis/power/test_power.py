@@ -11,7 +11,10 @@ from gazeforage import experiment
 from gazeforage.experiment.analysis.power.contrasts import contrast_of
 from gazeforage.experiment.analysis.power.curve import rejection_rates
 from gazeforage.experiment.analysis.power.population import Population
+from gazeforage.experiment.analysis.power.sparing import trials_to_skip
 from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
+from gazeforage.experiment.simulation.lockstep import Pilot
+from gazeforage.experiment.simulation.pilot import run_pilot
 from gazeforage.stimuli.errors import GazeforageError
 
 FORAGING = ["--measure", "norm_score", "--contrast", "UnValEqPre", "UnValUnPre"]
@@ -205,3 +208,29 @@ def test_an_impossible_effect_is_refused(study):
     assert "write 0.05" in refusal("power", study, "--measure", "found", "--contrast", 2, 8, "--effect", 5)
     asked = ["--agent", "random-target", "--pool", 10, "--effect", 0.6]
     assert "cannot be over 1" in refusal("power", study, *FORAGING, *asked)
+
+
+def test_the_interval_of_a_power_is_wilsons():
+    table = rejection_rates(
+        Population(made_up()), [3, 10, 300], effect=0.5, spread=None, alpha=0.05, cohorts=40, seed=0
+    )
+    for row in table.itertuples():
+        expected = stats.binomtest(round(40 * row.power), 40).proportion_ci(method="wilson")
+        assert (row.low, row.high) == pytest.approx(expected)
+
+
+def test_skipping_the_other_budgets_changes_nothing(make_study, tmp_path):
+    study = make_study(
+        blocks=[{"task": "search"}], search={"generated_scenes": 6, "budgets": {2: 1, 4: 1, 8: 1}}
+    )
+    whole = experiment.simulate(study, "human-like", 12, seed=0)
+    spared, drawn = (
+        experiment.power(study, "log_radius", (2, 8), cohorts=20, **how)
+        for how in ({"pool": 12}, {"pilot": whole})
+    )
+    assert (spared.pilot_effect, spared.pilot_spread) == (drawn.pilot_effect, drawn.pilot_spread)
+    loaded = experiment.load_study(study)
+    skips = trials_to_skip(contrast_of("log_radius", (2, 8), None), loaded)
+    run_pilot(Pilot(loaded, tmp_path, "chance", 0, "cpu", {}, skips), 1, None)
+    trials = experiment.read_tables(tmp_path).trials
+    assert trials.loc[trials["status"] == "skipped", "max_saccades"].tolist() == [4, 4]
