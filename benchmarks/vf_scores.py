@@ -10,7 +10,13 @@ from scipy import stats
 from table import Row, above, at_least, at_most, between, main
 
 from gazeforage.agents.vision.backbone_file import BackboneOptions
-from gazeforage.agents.vision.crowding import built_in_retina, eccentricities, load_crowding, sample_array
+from gazeforage.agents.vision.crowding import (
+    built_in_retina,
+    eccentricities,
+    load_crowding,
+    neighbourhoods,
+    sample_array,
+)
 from gazeforage.agents.vision.retina import Optics
 from gazeforage.experiment import Study, init_study, load_study
 from gazeforage.experiment.analysis import measures
@@ -70,7 +76,9 @@ def _table_against_image() -> Iterator[Row]:
             far = eccentricities(np.array([cell]), grid.rows, grid.columns)
             noise = rng.standard_normal((1, *is_target.shape), np.float32)
             image = retina.maps(grid, templates, cell, Optics())
-            quiet, noisy = (table.maps(own, far, noise * on, grid.columns)[0] for on in (0, 1))
+            quiet, noisy = (
+                table.maps(neighbourhoods(own, grid.columns), far, noise * on)[0] for on in (0, 1)
+            )
             correlations += list(stats.pearsonr(image, quiet, axis=1).statistic)
             peaks.append([is_target[range(len(types)), seen.argmax(1)].mean() for seen in (image, noisy)])
             band = np.digitize(far, BAND_EDGES_CELLS)

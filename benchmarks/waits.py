@@ -3,6 +3,7 @@
 Each command runs in a process of its own, with a cache of its own, and is timed from its start to its end.
 """
 
+import io
 import os
 import shutil
 import subprocess
@@ -11,7 +12,10 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import pyarrow.csv
 from table import Row, at_least, at_most, data_dir, markdown
@@ -21,6 +25,7 @@ from gazeforage.stimuli.pool import builtin_cutouts
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASE = "8e0b648"
+_PACKAGES = ("agents", "experiment", "protocols", "stimuli")
 _MAIN = "from gazeforage.experiment.cli.main import main; main()"
 _BARE_BACKBONE = """
 import time, timm, torch
@@ -44,11 +49,11 @@ class Version:
         self._env = os.environ | {"GAZEFORAGE_CACHE": str(folder / "cache")}
         self._env.pop("OMP_NUM_THREADS", None)
         if commit:
-            packages = ["agents", "experiment", "protocols", "stimuli"]
-            archive = subprocess.check_output(["git", "archive", commit, *packages], cwd=ROOT)
+            archive = subprocess.check_output(["git", "archive", commit, *_PACKAGES], cwd=ROOT)
             subprocess.run(["tar", "-x"], input=archive, cwd=folder / "gazeforage", check=True)
             self._env["PYTHONPATH"] = str(folder)
-            subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
+        sources = [folder] if commit else [ROOT / package for package in _PACKAGES]
+        subprocess.run([sys.executable, "-m", "compileall", "-q", *sources], check=True)  # as pip would
 
     def python(self, code: str, *words: object) -> str:
         command = [sys.executable, "-P", "-c", code, *map(str, words)]
@@ -67,6 +72,12 @@ class Version:
         if first:
             shutil.rmtree(self.folder / "cache", ignore_errors=True)
         return self.seconds(f"simulate {study} --agent {agent} -n {n} --device cpu {more}")
+
+
+def in_turn_s(*commands: Callable[[], float], rounds: int) -> list[float]:
+    """Return each command's median time. They take turns, since a shared machine's speed drifts."""
+    times_s = [[command() for command in commands] for _ in range(rounds)]
+    return [median(own) for own in zip(*times_s, strict=True)]
 
 
 def faster(what: str, before_s: float, now_s: float, times: float) -> Row:
@@ -112,11 +123,13 @@ def check_rows(old: Version, new: Version) -> Iterator[Row]:
 
 def first_pilot_rows(old: Version, new: Version) -> Iterator[Row]:
     for study, pictures, times in (("own", "a lab's own 600", 5), ("foraging", "built-in", 8)):
-        before_s = old.pilot_s(study, "vf-fitted", first=True)
-        for agent in ("human-like", "vf-fitted"):
-            now_s = new.pilot_s(study, agent, first=True)
+        runs = ((old, "vf-fitted"), (new, "human-like"), (new, "vf-fitted"))
+        before_s, *nows_s = in_turn_s(*(partial(v.pilot_s, study, a, first=True) for v, a in runs), rounds=3)
+        for (_, agent), now_s in zip(runs[1:], nows_s, strict=True):
             yield faster(f"First `{agent}` forager, {pictures} pictures", before_s, now_s, times)
-    warm_s, chance_s = (new.pilot_s("foraging", agent) for agent in ("vf-fitted", "chance"))
+    warm_s, chance_s = in_turn_s(
+        *(partial(new.pilot_s, "foraging", agent) for agent in ("vf-fitted", "chance")), rounds=9
+    )
     yield costs("One `vf-fitted` participant, warm", warm_s, "`chance`", chance_s, 3)
     bare_s = 134 * float(new.python(_BARE_BACKBONE))
     now_s = new.pilot_s("real", "nnelm-fitted", first=True)
@@ -141,7 +154,8 @@ def power_rows(old: Version, new: Version) -> Iterator[Row]:
     ):
         if study == "real":
             old.pilot_s(study, "nnelm-fitted")
-        before_s, now_s = (each.seconds(f"power {study} --measure {measure} {rest}") for each in (old, new))
+        line = f"power {study} --measure {measure} {rest}"
+        before_s, now_s = in_turn_s(*(partial(each.seconds, line) for each in (old, new)), rounds=3)
         yield faster(f"`power` for `{measure}`", before_s, now_s, 4)
 
 
@@ -154,7 +168,8 @@ def sample_rows(old: Version, new: Version) -> Iterator[Row]:
     (study / "rig.yaml").write_text("version: 1\neyelink: {address: 127.0.0.1}", encoding="utf-8")
     blocks = "version: 1\nblocks: [{task: foraging, condition: UnValEqPre, trials: 30}]"
     (study / "protocol.yaml").write_text(blocks, encoding="utf-8")
-    record_person(study, rate_hz=1000, eyes=(0, 1))
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        record_person(study, rate_hz=1000, eyes=(0, 1))
 
     def least_s(work: Callable[[], object]) -> float:
         return min(timeit.repeat(work, number=1, repeat=3))

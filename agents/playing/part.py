@@ -39,7 +39,7 @@ class Part:
         self.onset_s = 0.0
         self._screen: Screen | None = None
         self._n_answers = 0
-        self._n_trials = 0
+        self.n_trials = 0
 
     @staticmethod
     def refusal(agent: Agent, cell: Cell, protocol: Protocol, blocks: Sequence[BlockDesign]) -> str | None:
@@ -110,7 +110,7 @@ class Part:
     def start_looking(self, t_s: float) -> dict[str, Any]:
         """Note that a trial's stimulus has appeared, and return what every view of one holds."""
         self.onset_s = t_s
-        self._n_trials += 1
+        self.n_trials += 1
         self.body.fixations = [
             self.body.gaze_px or (self.session.size_px[0] / 2, self.session.size_px[1] / 2)
         ]
@@ -118,7 +118,7 @@ class Part:
             "rng": self.body.rng(Stream.AGENT, self.session.trial_number),
             "fixations": self.body.fixations,
             "settings": self.session.settings,
-            "n_earlier_trials": self._n_trials - 1,
+            "n_earlier_trials": self.n_trials - 1,
             "traits": self.traits,
         }
 

@@ -66,6 +66,10 @@ class Player:
         self._body.screen_id = screen_id
         self._part.see(screen, t_s)
 
+    def count_skipped_trial(self) -> None:
+        """Let the trial that has just begun add to the participant's experience, though it is not played."""
+        self._part.n_trials += 1
+
     def _part_of(self, task: str) -> Part:
         if task not in self._parts:
             self._parts[task] = part_for(task)(task, self._agent.playing(task), self._session, self._body)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from gazeforage.agents.vf.recipe import Shape
 
 _EVENED_IN_A_HURRY = 0.85
 _NORM_EPSILON = 1e-5
+_QUERIES_AT_ONCE = 128
+"""Products of this size stay in a processor's cache, and need no repacking."""
 _SAFE_POWER = 40
-"""Attention's weights are powers of 2. Within this range they neither overflow nor turn subnormal."""
+"""Attention's weights are powers of 2. Within this range, their sums neither overflow nor vanish."""
 
 
 def compact_inputs(observation: Observation) -> tuple[Numbers, Numbers, Numbers]:
@@ -22,68 +25,99 @@ def compact_inputs(observation: Observation) -> tuple[Numbers, Numbers, Numbers]
     The factors bring each input's spread to about 1.
     """
     library, values = library_of(observation.maps), observation.values
-    worth = (values / library.amax(values, 1, keepdims=True))[..., None]
-    worth = worth ** (1 - _EVENED_IN_A_HURRY * observation.hurry[:, None, None])
-    seen = 4 * observation.maps * observation.inhibition[:, None]
-    far = observation.eccentricity.clip(max=PAPER_SIDE) / 4 - 1
-    spread = library.zeros_like(seen)
-    pairs = library.stack([seen, seen * worth, spread + worth, spread + far[:, None]], 2)
-    return pairs, library.stack([far, observation.inhibition], 1), values > 0
+    worth = values / library.amax(values, 1, keepdims=True)
+    worth = (worth ** (1 - _EVENED_IN_A_HURRY * observation.hurry[:, None]))[..., None, None]
+    seen = (4 * observation.maps * observation.inhibition[:, None])[:, :, None]
+    far = observation.eccentricity.clip(max=PAPER_SIDE)[:, None] / 4 - 1
+    nothing = 0 * seen
+    pairs = library.concatenate([seen, seen * worth, nothing + worth, nothing + far[:, None]], 2)
+    return pairs, library.concatenate([far, observation.inhibition[:, None]], 1), values > 0
+
+
+class _Linear:
+    """A linear layer, which takes over the scale and the shift of any layer norm before it."""
+
+    def __init__(self, weights: Mapping[str, Numbers], name: str, norm: str | None = None) -> None:
+        self._matrix, bias = (weights[f"{name}.{part}"].astype(np.float32) for part in ("weight", "bias"))
+        if norm:
+            bias += self._matrix @ weights[f"{norm}.bias"]
+            self._matrix *= weights[f"{norm}.weight"]
+        # Arrays of one shape are added several times as fast as a column is to each of many.
+        self._bias_for = lru_cache(maxsize=4)(lambda n_cells: bias[:, None].repeat(n_cells, 1))
+
+    def __call__(self, tokens: Numbers) -> Numbers:
+        result = self._matrix @ tokens
+        result += self._bias_for(tokens.shape[-1])
+        return result
+
+
+class _Block:
+    def __init__(self, shape: Shape, weights: Mapping[str, Numbers], name: str) -> None:
+        self._heads = shape.heads
+        self._ask = _Linear(weights, f"{name}.query_key_value", f"{name}.norms.0")
+        self._merge = _Linear(weights, f"{name}.merge")
+        self._widen = _Linear(weights, f"{name}.mlp.0", f"{name}.norms.1")
+        self._narrow = _Linear(weights, f"{name}.mlp.2")
+        self._average = np.full((shape.width, shape.width), 1 / shape.width, np.float32)
+
+    def __call__(self, tokens: Numbers) -> Numbers:
+        tokens = tokens + self._merge(_attention(self._ask(self._normalised(tokens)), self._heads))
+        return tokens + self._narrow(_gelu(self._widen(self._normalised(tokens))))
+
+    def _normalised(self, tokens: Numbers) -> Numbers:
+        centred = tokens - self._average @ tokens
+        return centred * (self._average[0] @ (centred * centred) + _NORM_EPSILON) ** -0.5
 
 
 class CompactInNumPy:
     """It takes one participant at a time, so no sum depends on the company. Tokens are width × cells."""
 
     def __init__(self, shape: Shape, weights: Mapping[str, Numbers]) -> None:
-        self._shape = shape
-        self._weights = {
-            name: each.astype(np.float32).reshape(len(each), -1) for name, each in weights.items()
-        }
-        self._average = np.full(shape.width, 1 / shape.width, np.float32)
+        self._pair, self._embed, self._place, self._actor = (
+            _Linear(weights, name) for name in ("pair", "embed", "place", "actor")
+        )
+        self._blocks = [_Block(shape, weights, f"blocks.{number}") for number in range(shape.blocks)]
 
     def __call__(self, observation: Observation) -> Decision:
         pairs, places, is_used = compact_inputs(observation)
-        logits = np.zeros_like(places)
-        for row in np.flatnonzero(~observation.dazed):
-            logits[row] = self._logits(pairs[row, is_used[row]], places[row])
+        logits = np.zeros(places.shape, np.float32)
+        for row, is_dazed in enumerate(observation.dazed.tolist()):
+            if not is_dazed:
+                logits[row] = self._logits(pairs[row, is_used[row]], places[row])
         return Decision.of_logits(observation, logits[:, 0], logits[:, 1])
 
     def _logits(self, pairs: Numbers, places: Numbers) -> Numbers:
-        encoded = np.maximum(self._linear("pair", pairs), 0).sum(0)
-        tokens = self._linear("embed", encoded) + self._linear("place", places)
-        for number in range(self._shape.blocks):
-            block = f"blocks.{number}"
-            asked = self._linear(f"{block}.query_key_value", self._norm(f"{block}.norms.0", tokens))
-            tokens += self._linear(f"{block}.merge", _attention(asked, self._shape.heads))
-            hidden = self._linear(f"{block}.mlp.0", self._norm(f"{block}.norms.1", tokens))
-            tokens += self._linear(f"{block}.mlp.2", _gelu(hidden))
-        return self._linear("actor", tokens)
-
-    def _linear(self, layer: str, tokens: Numbers) -> Numbers:
-        result = self._weights[f"{layer}.weight"] @ tokens
-        result += self._weights[f"{layer}.bias"]
-        return result
-
-    def _norm(self, layer: str, tokens: Numbers) -> Numbers:
-        result = tokens - self._average @ tokens
-        result /= np.sqrt(self._average @ (result * result) + _NORM_EPSILON)
-        result *= self._weights[f"{layer}.weight"]
-        result += self._weights[f"{layer}.bias"]
-        return result
+        tokens = self._embed(np.maximum(self._pair(pairs), 0).sum(0)) + self._place(places)
+        for block in self._blocks:
+            tokens = block(tokens)
+        return self._actor(tokens)
 
 
 def _attention(asked: Numbers, heads: int) -> Numbers:
     """`asked` holds the queries, the keys and the values, one above the other."""
     n_cells = asked.shape[1]
     query, key, value = asked.reshape(3, heads, -1, n_cells)
-    weights = key.mT @ (query * (math.log2(math.e) / math.sqrt(query.shape[1])))
-    if not -_SAFE_POWER < weights.min() <= weights.max() < _SAFE_POWER:
-        weights = (weights - weights.max(1, keepdims=True)).clip(min=-_SAFE_POWER)
-    np.exp2(weights, out=weights)
-    total = np.ones((1, n_cells), np.float32) @ weights
-    return (value @ weights / total).reshape(-1, n_cells)
+    query = query * (math.log2(math.e) / math.sqrt(query.shape[1]))
+    value_and_one = np.concatenate([value, np.ones((heads, 1, n_cells), np.float32)], 1)
+    with np.errstate(all="ignore"):
+        sums = _weighted_sums(query, key, value_and_one, carefully=False)
+    if not 2**-_SAFE_POWER < sums[:, -1].min() <= sums[:, -1].max() < 2**_SAFE_POWER:
+        sums = _weighted_sums(query, key, value_and_one, carefully=True)
+    return (sums[:, :-1] / sums[:, -1:]).reshape(-1, n_cells)
+
+
+def _weighted_sums(query: Numbers, key: Numbers, value: Numbers, *, carefully: bool) -> Numbers:
+    """`carefully` first brings each query's highest weight to 1, which is slower and seldom needed."""
+    sums = np.empty_like(value)
+    for first in range(0, value.shape[2], _QUERIES_AT_ONCE):
+        some = np.s_[:, :, first : first + _QUERIES_AT_ONCE]
+        powers = key.mT @ query[some]
+        if carefully:
+            powers -= powers.max(1, keepdims=True)
+        np.matmul(value, np.exp2(powers, out=powers), out=sums[some])
+    return sums
 
 
 def _gelu(x: Numbers) -> Numbers:
     """NumPy has no error function. This form of Hendrycks and Gimpel (2016) is within 0.0005 of torch's."""
-    return x / 2 * (1 + np.tanh(x * (0.7978846 + 0.0356774 * x * x)))
+    return 0.5 * x * (1 + np.tanh(x * (0.7978846 + 0.0356774 * x * x)))

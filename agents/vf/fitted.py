@@ -50,6 +50,7 @@ def read_habits(path: str | Path) -> tuple[HumanLimits, str]:
 class FittedVF(VF):
     Options = FittedVFOptions
     name = "vf-fitted"
+    hurries = False  # its habits allow for the time that is left
     responds_to = evidence("foraging", fitted="condition.values condition.counts") | evidence(
         "foraging", assumed="condition.pictures rows columns shuffle_period_s"
     )
@@ -73,7 +74,7 @@ class FittedVF(VF):
         act = self.habits.act(
             traits,
             batch_of([view.fixations[-1] for view in views]) / cell_px,
-            np.stack([cell % columns, cell // columns], 1) + 0.5,
+            batch_of([(each % columns + 0.5, each // columns + 0.5) for each in cell.tolist()]),
             click,
             noise_of(views, N_NORMALS),
             batch_of([view.rng.random(N_UNIFORMS) for view in views]),
@@ -88,8 +89,10 @@ class FittedVF(VF):
 
     def _limited(self, views: Sequence[ArrayView], traits: Floats) -> Observation:
         observation = self.observation(views)
-        first = self.habits.first_rate(observation.values).tolist()
-        before = [view.memory.earned or (rate, 0, 0.0) for view, rate in zip(views, first, strict=True)]
+        before = [
+            view.memory.earned or (self.habits.first_rate(batch_of([view.values])).item(), 0, 0.0)
+            for view in views
+        ]
         changes = [
             (r, v.score - score, v.time_s - t_s) for v, (r, score, t_s) in zip(views, before, strict=True)
         ]

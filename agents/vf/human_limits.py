@@ -86,7 +86,6 @@ class HumanLimits(Settings):
             values=library.sqrt(observation.values / top) * wanted,
             prior=self.saccade_prior(observation.eccentricity),
             dazed=layout_s < self.recovery_s * self._pace(traits),
-            hurry=library.zeros_like(observation.hurry),
         )
 
     def saccade_prior(self, eccentricity: Numbers) -> Numbers:
@@ -105,8 +104,8 @@ class HumanLimits(Settings):
         reaching_s = self.click_s * library.sqrt((1 + length) / 3)
         median_s = library.where(click, reaching_s, self.fixation_s) * self._pace(traits)
         slip_rate = self.slip_rate * library.exp(self.slip_spread * (traits[:, 2] - self.slip_spread / 2))
-        angle = 2 * math.pi * uniform[:, 1]
-        neighbour = library.stack([library.cos(angle), library.sin(angle)], 1).round()
+        angle = 2 * math.pi * uniform[:, 1:]
+        neighbour = library.concatenate([library.cos(angle), library.sin(angle)], 1).round()
         slip = neighbour * (uniform[:, :1] < slip_rate[:, None])
         return Act(
             landing,

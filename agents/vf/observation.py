@@ -38,7 +38,7 @@ class Observation(NamedTuple):
         cls, maps: Numbers, values: Numbers, inhibition: Numbers, eccentricity: Numbers
     ) -> "Observation":
         """Return the observation of a forager that has no human limits."""
-        no_prior = library_of(maps).zeros_like(inhibition)
+        no_prior = 0 * inhibition
         no_hurry = no_prior[:, 0]
         return cls(maps, values, inhibition, eccentricity, no_prior, no_hurry > 0, no_hurry, maps[:, :0, :0])
 

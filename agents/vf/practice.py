@@ -10,7 +10,7 @@ from gazeforage.agents.vf.deck import Deck
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, Act, HumanLimits
 from gazeforage.agents.vf.observation import IOR_DECAY, Observation, hurry, inhibition, leave
 from gazeforage.agents.vf.tensor_rules import Result, TensorRules, Trials
-from gazeforage.agents.vision.crowding import Crowding, eccentricities
+from gazeforage.agents.vision.crowding import Crowding, eccentricities, neighbourhoods
 from gazeforage.protocols.foraging.settings import ForagingSettings
 
 
@@ -94,7 +94,7 @@ class Practice:
         eccentricity = eccentricities(cell, rules.rows, rules.columns)
         own = similarity.take_along_dim(trials.cells[:, None], 2)
         noise = self._normal(*own.shape[1:])
-        maps = self._crowding.maps(own, eccentricity, noise, rules.columns)
+        maps = self._crowding.maps(neighbourhoods(own, rules.columns), eccentricity, noise)
         observation = Observation.plain(maps, trials.values, inhibition(foragers.trace, cell), eccentricity)
         if self._gives_codes:
             codes = self._deck.codes[foragers.array]

@@ -28,7 +28,7 @@ from gazeforage.agents.vf.observation import (
 )
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vision.backbone_file import BackboneOptions
-from gazeforage.agents.vision.crowding import Crowding, eccentricities, load_crowding
+from gazeforage.agents.vision.crowding import Crowding, eccentricities, load_crowding, neighbourhoods
 from gazeforage.agents.vision.cues import SIDE, CueMaps, lattice_cell
 from gazeforage.agents.vision.devices import cpu_unless_asked, resolve_device
 from gazeforage.agents.vision.pictures import foraging_keys
@@ -67,8 +67,8 @@ class Memory:
     cell: int = 0
     layout: int = -1
     grid: Grid | None = None
-    pictures: Any = None
-    """The cells of `grid`, numbered by `column_of`."""
+    terms: Any = None
+    """The `neighbourhoods` of `grid`."""
     earned: tuple[float, int, float] | None = None
     """For a forager with habits: the recent rate of reward, the score and the time at the last step."""
 
@@ -80,6 +80,7 @@ class SimilarityAgent(Agent, ABC):
     least_slots = PUBLISHED_SLOTS
     most_targets = MAX_TARGETS
     takes_codes = False
+    hurries = True
     also_plays = (NAMED_TARGETS,)
     responds_to = evidence(
         "foraging",
@@ -185,18 +186,18 @@ class SimilarityAgent(Agent, ABC):
             memory.trace, memory.layout = own, view.grid.layout
             memory.cell = _nearest_cell(view.grid, view.fixations[-1])
         cell = batch_of([memory.cell for memory in memories], np.int64)
-        eccentricity = eccentricities(cell, rows, columns)
+        eccentricity = batch_of([_distances(memory.cell, rows, columns) for memory in memories])
         if self.options.vision == "image":
             seen = zip(views, memories, strict=True)
             maps = batch_of([self.retina.maps(v.grid, m.templates, m.cell, self.optics) for v, m in seen])
         else:
-            own = batch_of([memory.similarity[:, memory.pictures] for memory in memories])
-            maps = self.crowding.maps(own, eccentricity, noise_of(views, *own.shape[1:]), columns)
+            terms = batch_of([memory.terms for memory in memories]).swapaxes(0, 1)
+            maps = self.crowding.maps(terms, eccentricity, noise_of(views, *terms.shape[2:]))
         values = batch_of([memory.values for memory in memories])
-        left_over = batch_of([(v.settings.foraging.longest_s - v.time_s, v.clicks_left) for v in views])
-        observation = Observation.plain(maps, values, inhibition(trace, cell), eccentricity)._replace(
-            hurry=hurry(views[0].settings.foraging.timing, *left_over.T)
-        )
+        observation = Observation.plain(maps, values, inhibition(trace, cell), eccentricity)
+        if self.hurries:
+            left = batch_of([(v.settings.foraging.longest_s - v.time_s, v.clicks_left) for v in views])
+            observation = observation._replace(hurry=hurry(views[0].settings.foraging.timing, *left.T))
         if self.takes_codes:
             index = self.retina.index
             shown: list[Any] = [
@@ -219,7 +220,8 @@ class SimilarityAgent(Agent, ABC):
         memory: Memory = view.memory
         if memory.grid is not grid:
             memory.grid = grid
-            memory.pictures = np.fromiter(map(memory.column_of.__getitem__, grid.cells), np.int64)
+            pictures = np.fromiter(map(memory.column_of.__getitem__, grid.cells), np.int64)
+            memory.terms = neighbourhoods(memory.similarity[:, pictures], grid.columns)
         return memory
 
     def _make_templates(
@@ -258,7 +260,7 @@ class SimilarityAgent(Agent, ABC):
             return self._cues.foveated(view.scene, view.cue, at_px, self.optics)
         own = self._cues.sharp(view.scene, view.cue).similarity[None, None]
         cell = np.array([lattice_cell(view.size_px, at_px)])
-        seen: Floats = self.crowding.maps(own, eccentricities(cell, SIDE, SIDE), noise[None, None], SIDE)[
+        seen: Floats = self.crowding.maps(neighbourhoods(own, SIDE), eccentricities(cell, SIDE, SIDE), noise)[
             0, 0
         ]
         return seen
@@ -282,6 +284,11 @@ def batch_of(rows: Sequence[Any], dtype: type[np.generic] = np.float32) -> NDArr
 
 def noise_of(views: Sequence[View], *shape: int) -> Floats:
     return batch_of([view.rng.standard_normal(shape, np.float32) for view in views])
+
+
+@lru_cache(maxsize=1024)
+def _distances(cell: int, rows: int, columns: int) -> Floats:
+    return np.asarray(eccentricities(np.array([cell]), rows, columns)[0])
 
 
 def _nearest_cell(grid: Grid, at_px: Point) -> int:

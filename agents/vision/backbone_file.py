@@ -66,14 +66,20 @@ def _weights_file(name: str, choice: str) -> Path | None:
             )
         return Path(choice)
     supplied = cache_folder() / "backbones" / f"{name}.safetensors"
-    return supplied if supplied.is_file() else _download(name, supplied)
+    return supplied if supplied.is_file() else _downloaded(name) or _download(name, supplied)
+
+
+def _downloaded(name: str) -> Path | None:
+    """Return the newest copy in the hub's cache, without its client, which is slow to import."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    found = Path(HF_HUB_CACHE).glob(f"models--timm--{name}/snapshots/*/{_HUB_FILE}")
+    return max(filter(Path.is_file, found), key=lambda path: path.stat().st_mtime, default=None)
 
 
 def _download(name: str, supplied: Path) -> Path:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-    if isinstance(earlier := try_to_load_from_cache(f"timm/{name}", _HUB_FILE), str):
-        return Path(earlier)
     repository = f"timm/{name}" if name == _DEFAULT else getattr(timm_config(name), "hf_hub_id", None)
     if not repository:
         raise GazeforageError(

@@ -44,8 +44,8 @@ def _band(eccentricity: Numbers) -> Numbers:
     return as_integers(eccentricity.round().clip(1, FARTHEST_CELLS)) - 1
 
 
-def _terms(own: Numbers, columns: int) -> list[Numbers]:
-    """Return a cell's own similarity and the mean of each ring. Beyond the array's edge all is empty."""
+def neighbourhoods(own: Numbers, columns: int) -> Numbers:
+    """Return 4 × `own`'s shape: itself, and the mean of each ring. Beyond the array's edge all is empty."""
     *maps, n_cells = own.shape
     shape = (*maps, n_cells // columns + 4, columns + 4)
     around = library_of(own).zeros(shape, dtype=own.dtype, device=own.device)
@@ -59,26 +59,22 @@ def _terms(own: Numbers, columns: int) -> list[Numbers]:
         five[..., :-4, :] + five[..., 1:-3, :] + five[..., 2:-2, :] + five[..., 3:-1, :] + five[..., 4:, :]
     )
     outer = square - sides - corners - middle[..., 2:-2, :]
-    return [
-        own,
-        *(ring.reshape(own.shape) / count for ring, count in ((sides, 4), (corners, 4), (outer, 16))),
-    ]
+    terms = library_of(own).concatenate([middle[..., 2:-2, :], sides / 4, corners / 4, outer / 16])
+    return terms.reshape(4, *own.shape)
 
 
 class Crowding(NamedTuple):
     weights: Numbers
     """6 × eccentricity bands: four weights, the constant, and the standard deviation of the noise."""
 
-    def maps(self, own: Numbers, eccentricity: Numbers, noise: Numbers, columns: int) -> Numbers:
+    def maps(self, terms: Numbers, eccentricity: Numbers, noise: Numbers) -> Numbers:
         """Return similarity as seen from a fixation.
 
-        `own` and the standard normal `noise` are batch × targets × cells. `eccentricity` is batch × cells.
+        `terms` are from `neighbourhoods`, and the standard normal `noise` is batch × targets × cells.
+        `eccentricity` is batch × cells.
         """
-        *weights, constant, spread = self.weights[:, _band(eccentricity)][:, :, None]
-        seen = spread * noise + constant
-        for weight, term in zip(weights, _terms(own, columns), strict=True):
-            seen += weight * term
-        return seen
+        weights = self.weights[:, _band(eccentricity)][:, :, None]
+        return (weights[:4] * terms).sum(0) + weights[4] + weights[5] * noise
 
 
 def load_crowding(options: BackboneOptions, device: str, optics: Optics) -> Crowding:
@@ -124,7 +120,7 @@ def fit_crowding(options: BackboneOptions, device: str, optics: Optics) -> NDArr
             grid, types = sample_array(retina, rng)
             templates = retina.templates(types, types)
             own = retina.similarity(templates, [retina.index[key] for key in grid.cells])
-            terms = [*_terms(own, _SIDE), np.ones_like(own)]
+            terms = [*neighbourhoods(own, _SIDE), np.ones_like(own)]
             for cell in (int(rng.choice([0, _SIDE**2 - 1])), *rng.integers(_SIDE**2, size=2).tolist()):
                 seen = retina.maps(grid, templates, cell, optics)
                 samples.append(np.stack([*terms, seen], -1).reshape(seen.size, -1))

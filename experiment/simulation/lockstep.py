@@ -39,7 +39,7 @@ class Pilot:
     device: str
     options: dict[str, Any]
     skips: Callable[[TrialSpec], bool] | None = None
-    """Which trials to skip as soon as they need the model."""
+    """Which trials to skip, as an operator would."""
 
     def session_folder(self, number: int) -> Path:
         return self.folder / f"sim{number:04d}"
@@ -80,7 +80,10 @@ def play_session(
     event: Event
     while not session.finished:
         deadline_s = math.inf if session.deadline_s is None else session.deadline_s
-        if session.screen_id != shown:
+        if skips and session.trial and skips(session.trial.trial):
+            player.count_skipped_trial()
+            event = Abort(now_s, "skipped", "not needed")
+        elif session.screen_id != shown:
             shown = session.screen_id
             player.see(session.screen, shown, now_s)
             event = Shown(now_s, shown)
@@ -90,8 +93,6 @@ def play_session(
             event = Begin(now_s)
         elif deadline_s < math.inf and deadline_s <= player.next_s:
             event = Tick(deadline_s)
-        elif player.waiting and skips and session.trial and skips(session.trial.trial):
-            event = Abort(now_s, "skipped", "not needed")
         elif player.waiting:
             yield player
             continue

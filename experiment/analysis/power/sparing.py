@@ -23,12 +23,14 @@ def blocks_for(compared: Contrast, study: Study) -> Study:
 
 
 def trials_to_skip(compared: Contrast, study: Study) -> Callable[[TrialSpec], bool] | None:
-    """Return a test for searches with other budgets than those compared, unless they decide a block's end."""
+    """Return a test for the searches that are not compared, unless they may decide when a block ends."""
     budgets = dict(compared.factors).get("max_saccades")
     if budgets is None or any(block.until for block in study.protocol.blocks):
         return None
-    return partial(_has_another_budget, budgets)
+    return partial(_is_not_compared, budgets)
 
 
-def _has_another_budget(budgets: Collection[str], trial: TrialSpec) -> bool:
-    return isinstance(trial, SearchTrial) and str(trial.record.max_saccades) not in budgets
+def _is_not_compared(budgets: Collection[str], trial: TrialSpec) -> bool:
+    if not isinstance(trial, SearchTrial):
+        return False
+    return trial.record.practice or str(trial.record.max_saccades) not in budgets

@@ -14,6 +14,7 @@ from gazeforage.agents.vision.crowding import (
     built_in_retina,
     eccentricities,
     load_crowding,
+    neighbourhoods,
     sample_array,
 )
 from gazeforage.agents.vision.foveation import blur
@@ -50,7 +51,9 @@ def test_crowding_equals_a_convolution_with_empty_cells_beyond_the_edge(kind):
     weights = np.tile([[0.5], [0.4], [0.8], [1.6], [0.01], [2.0]], FARTHEST_CELLS)
     kernel = np.full((5, 5), 0.1)
     kernel[1:4, 1:4] = [[0.2, 0.1, 0.2], [0.1, 0.5, 0.1], [0.2, 0.1, 0.2]]
-    seen = Crowding(kind(weights)).maps(kind(own), eccentricities(kind([3]), 7, 9), kind(noise), 9)
+    seen = Crowding(kind(weights)).maps(
+        neighbourhoods(kind(own), 9), eccentricities(kind([3]), 7, 9), kind(noise)
+    )
     expected = ndimage.convolve(own.reshape(7, 9), kernel, mode="constant") + 0.01
     np.testing.assert_allclose((seen - 2 * kind(noise)).reshape(7, 9), expected, atol=1e-5)
 
@@ -67,7 +70,9 @@ def test_the_table_follows_the_full_image_on_new_arrays_and_both_fade_with_eccen
     )
     pictures, far = [retina.index[key] for key in grid.cells], eccentricities(np.array([68]), 16, 16)
     templates = retina.templates(types, types)
-    fast = table.maps(retina.similarity(templates, pictures)[None], far, np.zeros((1, 13, 256)), 16)[0]
+    fast = table.maps(
+        neighbourhoods(retina.similarity(templates, pictures)[None], 16), far, np.zeros((1, 13, 256))
+    )[0]
     full = retina.maps(grid, templates, 68, Optics())
     assert stats.pearsonr(fast, full, axis=1).statistic.mean() >= 0.9
     is_target = np.array(pictures) == np.array(types)[:, None]

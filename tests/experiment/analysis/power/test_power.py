@@ -231,6 +231,11 @@ def test_skipping_the_other_budgets_changes_nothing(make_study, tmp_path):
     assert (spared.pilot_effect, spared.pilot_spread) == (drawn.pilot_effect, drawn.pilot_spread)
     loaded = experiment.load_study(study)
     skips = trials_to_skip(contrast_of("log_radius", (2, 8), None), loaded)
-    run_pilot(Pilot(loaded, tmp_path, "chance", 0, "cpu", {}, skips), 1, None)
-    trials = experiment.read_tables(tmp_path).trials
-    assert trials.loc[trials["status"] == "skipped", "max_saccades"].tolist() == [4, 4]
+    run_pilot(Pilot(loaded, tmp_path, "human-like", 0, "cpu", {}, skips), 12, None)
+    some, every = (experiment.read_tables(pilot).trials for pilot in (tmp_path, whole))
+    is_played = some["status"] != "skipped"
+    assert is_played.tolist() == (every["max_saccades"] != 4).tolist()
+    times_s = [
+        trials.loc[is_played, "location_time_s"] for trials in (some, every)
+    ]  # they fall with practice
+    np.testing.assert_allclose(*times_s, atol=0.002)
