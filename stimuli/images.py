@@ -79,7 +79,8 @@ def _flaw_of(image: Image.Image) -> str:
                 f"will look black or very dark: its lightest level is {lightest} of 65535, as with 12-bit "
                 "data in a 16-bit file. Stretch its levels, or save it with 8 bits."
             )
-    if np.asarray(_on_white(image)).min() >= _NEARLY_WHITE:
+    a_few_pixels = image.resize((8, 8), Image.Resampling.NEAREST)  # they nearly always settle it
+    if all(np.asarray(_on_white(each)).min() >= _NEARLY_WHITE for each in (a_few_pixels, image)):
         return "is all white or transparent, so nothing will be seen of it. Replace or remove it."
     return ""
 

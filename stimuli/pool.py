@@ -9,7 +9,8 @@ import msgspec
 from PIL import Image
 
 from gazeforage.stimuli.catalogue import Item, digest_of
-from gazeforage.stimuli.errors import Faults
+from gazeforage.stimuli.cores import on_all_cores
+from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.gallery import Source, key_of
 from gazeforage.stimuli.images import WHITE, PictureFile, picture_file, picture_paths, scaled
 
@@ -68,6 +69,13 @@ def _squared(file: PictureFile, side_px: int) -> Image.Image:
     return square
 
 
+def _file_or_fault(path: Path) -> PictureFile | GazeforageError:
+    try:
+        return picture_file(path)
+    except GazeforageError as fault:
+        return fault
+
+
 def folder_pool(folder: Path, *, side_px: int) -> Pool:
     """Return a folder's pictures, each fitted into a white square.
 
@@ -75,9 +83,12 @@ def folder_pool(folder: Path, *, side_px: int) -> Pool:
     """
     faults, sources = Faults(), {}
     items: dict[str, Item] = {}
-    for name, path in picture_paths(folder).items():
+    paths = picture_paths(folder)
+    files = on_all_cores("Opening the pictures", _file_or_fault, list(paths.values()))
+    for (name, path), file in zip(paths.items(), files, strict=True):
         with faults.collect():
-            file = picture_file(path)
+            if isinstance(file, GazeforageError):
+                raise file
             first = items.setdefault(file.digest, Item(name, file.digest))
             if first.name != name:
                 logging.getLogger(__name__).warning("%s is left out: it is a copy of %s.", path, first.name)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from gazeforage.agents.nnelm.sight import Sight
 
 Similarity = Literal["dot", "cosine", "correlation"]
-_METHOD = 3
+_METHOD = 4
 
 
 class SightOptions(BackboneOptions):

@@ -49,7 +49,7 @@ class Backbone(BackboneFile):
         """Return pictures of one size as the network's input: pictures × 3 × height × width."""
         rgb = torch.from_numpy(np.stack([np.asarray(image.convert("RGB")) for image in images]))
         mean, sd = torch.tensor(self._colours, device=self.device)
-        return torch.permute((rgb.to(self.device) / 255 - mean) / sd, (0, 3, 1, 2))
+        return rgb.to(self.device).float().div_(255).sub_(mean).div_(sd).permute(0, 3, 1, 2)
 
     def stage(self, stride: int, before: Tensor) -> Tensor:
         """Return the output at one of `STRIDES`, given the one before it or, for the first, `pixels`."""
@@ -78,9 +78,10 @@ class Backbone(BackboneFile):
         return model.eval().requires_grad_(False).to(self.device, memory_format=torch.channels_last)
 
     def _default_model(self) -> nn.Module:
-        with torch.random.fork_rng(devices=[]):
+        with torch.device("meta"):  # no numbers are drawn for weights that are about to be replaced
             model = resnet.ResNet18()
-        model.load_state_dict(load_file(str(self.path)))
+        model.load_state_dict(load_file(str(self.path)), assign=True)
+        model.fold_norms()
         return model
 
     def _timm_model(self) -> Any:

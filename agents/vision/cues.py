@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from gazeforage.agents.vision.backbone import Backbone
 
 SIDE = 16
-_METHOD = 1
+_METHOD = 2
 
 
 class CueMap(NamedTuple):

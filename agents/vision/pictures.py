@@ -1,6 +1,7 @@
 """The features of foraging pictures, each seen alone. Those that are shipped or cached need no torch."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +25,7 @@ STRIDE_PX = 16
 """Of the stage that is read."""
 _GROUND_PX = 128
 _PICTURES_AT_ONCE = 32
+_READ_AHEAD = 1000
 _METHOD = 2
 SHIPPED_FEATURES = Path(__file__).with_name("built_in_features.npz")
 """The built-in pictures, through the default backbone on the default background, by their digests.
@@ -74,9 +76,12 @@ def look_at(
     options: BackboneOptions, device: str, gallery: Gallery, keys: Sequence[str | None], background: Colour
 ) -> NDArray[np.float16]:
     """Run the backbone on each picture. None is the bare background."""
-    from gazeforage.agents.vision.backbone import Backbone
+    with ThreadPoolExecutor(1) as meanwhile:  # torch is slow to import, and the gallery keeps pictures
+        meanwhile.map(gallery.image, filter(None, keys[:_READ_AHEAD]))
+        from gazeforage.agents.vision.backbone import Backbone
 
-    backbone = Backbone(options, device)
+        backbone = Backbone(options, device).loaded()
+        meanwhile.shutdown(cancel_futures=True)
     margin_px = (_GROUND_PX - CELL_PX) // 2
     border = margin_px // STRIDE_PX
 

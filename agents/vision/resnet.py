@@ -3,6 +3,8 @@
 Its layers have timm's names, so that it takes timm's weights.
 """
 
+from itertools import pairwise
+
 from torch import Tensor, nn
 
 MEAN, SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -37,7 +39,15 @@ class ResNet18(nn.Module):
         )
         self.fc = nn.Linear(512, 1000)  # never run, but the weights hold it
 
+    def fold_norms(self) -> None:
+        """Once the weights are loaded, let each convolution do the work of the batch norm after it."""
+        for part in list(self.eval().modules()):
+            for (first, before), (second, after) in pairwise(list(part.named_children())):
+                if isinstance(before, nn.Conv2d) and isinstance(after, nn.BatchNorm2d):
+                    setattr(part, first, nn.utils.fuse_conv_bn_eval(before, after))
+                    setattr(part, second, nn.Identity())
+
     def stages(self) -> list[nn.Module]:
         """Return the parts that end at strides 4, 8, 16 and 32."""
-        stem = [self.conv1, self.bn1, nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, padding=1)]
+        stem = [self.conv1, self.bn1, nn.MaxPool2d(3, 2, padding=1), nn.ReLU(inplace=True)]
         return [nn.Sequential(*stem, self.layer1), self.layer2, self.layer3, self.layer4]

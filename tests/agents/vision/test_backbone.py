@@ -37,7 +37,9 @@ def test_the_default_backbone_equals_timms_resnet18():
     theirs = backbone("resnet18", ours.path)
     assert ours.is_default
     assert not theirs.is_default
-    torch.testing.assert_close(ours.features([PICTURE], STRIDES), theirs.features([PICTURE], STRIDES))
+    torch.testing.assert_close(
+        ours.features([PICTURE], STRIDES), theirs.features([PICTURE], STRIDES), atol=1e-4, rtol=1e-4
+    )
 
 
 def test_weights_from_a_file_are_used_and_named_by_content(tmp_path):
