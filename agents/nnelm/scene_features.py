@@ -1,5 +1,6 @@
 """What nnELM takes from pixels: a prior and similarity maps for a scene, and a vector for a picture."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -49,6 +50,7 @@ class SceneFeatures:
         self._gallery, self._prior = gallery, options.prior
         self._options, self._device = options, device
         self._backbone = BackboneFile(options)
+        self._lock = threading.Lock()
         self.weights = {self._backbone.name: self._backbone.digest}
         self.scene = lru_cache(maxsize=2048)(self._scene)
         """The maps of a scene, given its key and its cue's. With an empty cue, nothing matches."""
@@ -65,8 +67,13 @@ class SceneFeatures:
         given = key_of("saliency", name_of(scene)) in self._gallery
         return self._prior == "distilled" or (self._prior == "saliency" and not given)
 
-    @cached_property
+    @property
     def _sight(self) -> "Sight":
+        with self._lock:
+            return self._only_sight
+
+    @cached_property
+    def _only_sight(self) -> "Sight":
         from gazeforage.agents.nnelm.sight import Sight
 
         return Sight(self._gallery, self._options, resolve_device(self._device))

@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from gazeforage.agents.threads import hold_torch
 from gazeforage.agents.vision import resnet
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions, timm_config
 from gazeforage.stimuli.errors import GazeforageError
@@ -26,6 +27,7 @@ class Backbone(BackboneFile):
 
     def __init__(self, options: BackboneOptions, device: str) -> None:
         super().__init__(options)
+        hold_torch()
         self.device = device
         if device == "cuda":  # cuDNN would otherwise round to TF32, and maps would differ from the CPU's
             torch.backends.cudnn.allow_tf32 = False

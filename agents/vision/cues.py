@@ -3,6 +3,7 @@
 Whatever its size, a scene is cut into a lattice of 16 × 16 cells, each as like the cue as its best place.
 """
 
+import threading
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -55,6 +56,7 @@ class CueMaps:
     def __init__(self, options: BackboneOptions, device: str, gallery: Gallery) -> None:
         self._options, self._device, self._gallery = options, device, gallery
         self._cache_key = BackboneFile(options).cache_key
+        self._lock = threading.Lock()
         self._stored = lru_cache(maxsize=4096)(self._load)
         self.sharp = lru_cache(maxsize=4096)(self._sharp)
         """The map of a scene and a cue, given their keys, without foveation."""
@@ -83,7 +85,9 @@ class CueMaps:
         return Backbone(self._options, self._device)
 
     def _match(self, scene: str, cue: str, fixation_px: Point, optics: Optics) -> Arrays:
-        from gazeforage.agents.vision.cue_matching import match
+        with self._lock:
+            from gazeforage.agents.vision.cue_matching import match
 
+            backbone = self._backbone
         image = self._gallery.image
-        return match(self._backbone, image(scene), image(cue), fixation_px, optics, SIDE)
+        return match(backbone, image(scene), image(cue), fixation_px, optics, SIDE)
