@@ -97,14 +97,11 @@ class Steady(NamedTuple):
             self.crowd_first,
         )
 
-    def nearest_squared(self, fixations: Sequence[Point]) -> Flat:
-        """Return the square of each cell's distance from the nearest of some fixations."""
-        at = np.array(fixations, np.float32) / CELL_PX
-        nearest: Flat = (np.square(self.x - at[:, :1]) + np.square(self.y - at[:, 1:])).min(0)
-        return nearest
-
     def nearest_cells(self, fixations: Sequence[Point]) -> Flat:
-        return np.sqrt(self.nearest_squared(fixations))
+        """Return each cell's distance from the nearest of some fixations."""
+        at = np.array(fixations, np.float32) / CELL_PX
+        squared: Flat = (np.square(self.x - at[:, :1]) + np.square(self.y - at[:, 1:])).min(0)
+        return np.sqrt(squared)
 
 
 @lru_cache(maxsize=1024)
@@ -173,7 +170,7 @@ def terms(scenes: Sequence[Steady], paths: Sequence[Sequence[Point]], gains: Map
         late * log_distance,
         abs(down),
         _bell(squared),
-        (1 - first) * _bell(_squared_from_earlier(scenes[0], paths) / 4),
+        (1 - first) * _bell(_squared_from_earlier(x, y, paths) / 4),
         (right * heading_x + down * heading_y) / (distance + 1e-9),
         log_prior,
         cosine,
@@ -205,9 +202,16 @@ def _facts(scene: Steady, path: Sequence[Point]) -> tuple[float, ...]:
     return at.real, at.imag, heading.real, heading.imag, len(path) == 1, len(path) == 2, late, scene.ease
 
 
-def _squared_from_earlier(scene: Steady, paths: Sequence[Sequence[Point]]) -> Flat:
-    """Return searches × cells, as `nearest_squared`, for the recent fixations before the present one."""
-    return np.array([scene.nearest_squared(path[-_LATE_FIXATIONS:-1] or path) for path in paths])
+def _squared_from_earlier(x: Flat, y: Flat, paths: Sequence[Sequence[Point]]) -> Flat:
+    """Return searches × cells: the squared distance from the nearest recent fixation before the present one.
+
+    (x - a)² is x² - 2ax + a², so one product gives all the distances. Short paths are repeated.
+    """
+    recent = [(list(path[-_LATE_FIXATIONS:-1] or path) * _LATE_FIXATIONS)[:_LATE_FIXATIONS] for path in paths]
+    at = np.array(recent, np.float32) / CELL_PX
+    of_fixations = np.concatenate([-2 * at, (at * at).sum(2, keepdims=True)], 2)
+    nearest: Flat = (of_fixations @ np.array([x, y, np.ones_like(x)])).min(1) + (x * x + y * y)
+    return nearest
 
 
 def guess_terms(scene: Steady, fixations: Sequence[Point], posterior: Map) -> Flat:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from gazeforage.experiment.cli import analysis, lab, logs, models, studies, train
+from gazeforage.stimuli.collecting import collect_seldom
 from gazeforage.stimuli.errors import GazeforageError, needing_torch
 from gazeforage.stimuli.saving import remedy_for
 
@@ -41,6 +42,8 @@ def _before_any_command(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A fault that the user can mend exits with 2 and one plain message."""
+    if arguments is None:  # this process is the command's own
+        collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a redirected Windows console is not UTF-8

@@ -17,6 +17,7 @@ from queue import SimpleQueue
 
 from gazeforage.agents.base import Agent
 from gazeforage.experiment.simulation.lockstep import BATCH, Pilot, play_in_lockstep
+from gazeforage.stimuli.collecting import collect_seldom
 from gazeforage.stimuli.cores import allowed_cores
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -38,14 +39,15 @@ def play_share(packed_cohort: bytes, numbers: Sequence[int]) -> int:
     return round(sum(play_in_lockstep(*_loaded(packed_cohort), numbers)))
 
 
-def _end_with_parent() -> None:
-    def watch() -> None:
+def _begin_as_a_worker() -> None:
+    def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
+    collect_seldom()
     os.environ["OMP_NUM_THREADS"] = "1"
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 class _Crew:
@@ -75,7 +77,7 @@ class _Crew:
     def _mind_a_worker(self, share: list[int]) -> None:
         packed = pickle.dumps(self._pilot)
         spawn = multiprocessing.get_context("spawn")  # CUDA does not survive a fork, and Windows has none
-        with ProcessPoolExecutor(1, spawn, _end_with_parent) as worker:
+        with ProcessPoolExecutor(1, spawn, _begin_as_a_worker) as worker:
             while share:
                 self._finished.put(worker.submit(play_share, packed, share).result())
                 share = self.take()
