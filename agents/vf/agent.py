@@ -11,7 +11,7 @@ from gazeforage.agents.vf.compact import CompactInNumPy
 from gazeforage.agents.vf.limits import PAPER_SIDE
 from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation
 from gazeforage.agents.vf.similarity_agent import SimilarityAgent, SimilarityOptions
-from gazeforage.agents.vf.weights import SHIPPED, read_trained
+from gazeforage.agents.vf.weights import SHIPPED, holding_its_network, read_trained
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import TrialSettings
@@ -48,7 +48,8 @@ class VF(SimilarityAgent):
         super().__init__(protocol, gallery, device, options)
         self._network: Callable[[Observation], Decision]
         if (recipe.network.kind, self.device) == ("compact", "cpu"):
-            self._network = CompactInNumPy(recipe.network, tensors)
+            with holding_its_network(path):
+                self._network = CompactInNumPy(recipe.network, tensors)
         else:
             from gazeforage.agents.vf.stored_networks import NetworkInTorch
 

@@ -260,10 +260,8 @@ class SimilarityAgent(Agent, ABC):
             return self._cues.foveated(view.scene, view.cue, at_px, self.optics)
         own = self._cues.sharp(view.scene, view.cue).similarity[None, None]
         cell = np.array([lattice_cell(view.size_px, at_px)])
-        seen: Floats = self.crowding.maps(neighbourhoods(own, SIDE), eccentricities(cell, SIDE, SIDE), noise)[
-            0, 0
-        ]
-        return seen
+        seen = self.crowding.maps(neighbourhoods(own, SIDE), eccentricities(cell, SIDE, SIDE), noise)
+        return np.asarray(seen[0, 0])
 
     def report(self, views: Sequence[SceneView]) -> list[Report]:
         """Click on the best match seen from any fixation, and circle as far as its rivals lie on average."""

@@ -12,7 +12,6 @@ from torch import Tensor
 from gazeforage.agents.vf import weights
 from gazeforage.agents.vf.networks import Network, build_network
 from gazeforage.agents.vf.observation import Decision, Observation
-from gazeforage.stimuli.errors import GazeforageError
 
 BATCH = {"cpu": 1, "cuda": 64}
 """Every batch is padded to this size, so that no sum depends on how many participants there are."""
@@ -32,10 +31,8 @@ def load_network(path: Path, device: str) -> Network:
     recipe = provenance.recipe
     with torch.random.fork_rng(devices=[]):
         network = build_network(recipe.network, click_token=not recipe.stages[-1].always_click)
-    try:
+    with weights.holding_its_network(path):
         network.load_state_dict({name: torch.from_numpy(each) for name, each in tensors.items()})
-    except RuntimeError as error:
-        raise GazeforageError(f"{path} does not hold the network that its recipe describes.") from error
     return network.eval().requires_grad_(False).to(device)
 
 

@@ -1,7 +1,8 @@
 """Weights and checkpoints: safetensors files that say what made them."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -106,3 +107,12 @@ def read_trained(path: Path) -> tuple[dict[str, NDArray[Any]], Provenance]:
     if provenance.kind != "weights":
         raise GazeforageError(f"{path} is a checkpoint. Run the same gazeforage train vf again to finish it.")
     return tensors, provenance
+
+
+@contextmanager
+def holding_its_network(path: Path) -> Iterator[None]:
+    """Explain a failure to put a file's numbers into the network."""
+    try:
+        yield
+    except (KeyError, RuntimeError, ValueError) as error:
+        raise GazeforageError(f"{path} does not hold the network that its recipe describes.") from error

@@ -16,6 +16,7 @@ from gazeforage.agents.vf import calibration, networks, practice, stored_network
 from gazeforage.agents.vision import backbone, crowding, cue_matching
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate, train_vf
 from gazeforage.experiment.fitting import guided
+from gazeforage.experiment.simulation import lockstep
 from gazeforage.stimuli import cache
 from gazeforage.stimuli.pool import builtin_cutouts
 
@@ -93,6 +94,17 @@ def test_both_devices_score_the_same_fixations_alike(studies, task, name, option
     )
     assert len(on_cpu) > 0
     np.testing.assert_allclose(on_cuda, on_cpu, atol=0.05, rtol=0.02)
+
+
+@pytest.mark.usefixtures("cuda")
+@pytest.mark.parametrize("name", ["vf", "vf-paper"])
+def test_a_participant_is_the_same_to_the_byte_alone_and_in_company(studies, name, tmp_path, monkeypatch):
+    together = simulate(studies["foraging"], name, 3, out=tmp_path / "together", device="cuda")
+    monkeypatch.setattr(lockstep, "BATCH", 1)
+    alone = simulate(studies["foraging"], name, 3, out=tmp_path / "alone", device="cuda")
+    first, second = ([path.read_bytes() for path in sorted(p.glob("*/*.jsonl"))] for p in (together, alone))
+    assert len(first) == 3
+    assert first == second
 
 
 @pytest.mark.usefixtures("cuda")

@@ -5,6 +5,7 @@ from vf_range import DISCS, clicks_used, study_of
 
 from gazeforage.agents.base import ArrayView
 from gazeforage.agents.registry import load_agent
+from gazeforage.agents.vf import weights
 from gazeforage.agents.vf.weights import SHIPPED
 from gazeforage.experiment import load_study, read_tables, simulate
 from gazeforage.experiment.analysis import measures
@@ -167,6 +168,15 @@ def test_vf_finds_targets_in_scenes_far_more_often_than_chance(make_study):
 def test_what_is_missing_or_wrong_is_said(study, name, options, message):
     with pytest.raises(GazeforageError, match=message):
         load_agent(name, study.protocol, study.gallery, "cpu", options)
+
+
+@pytest.mark.parametrize("name", ["vf", "dqn"])
+def test_weights_that_lack_a_layer_are_refused(study, name, tmp_path):
+    tensors, made = weights.read(SHIPPED / f"{name}.safetensors")
+    del tensors["pair.bias"]
+    weights.write(tmp_path / "w", tensors, made)
+    with pytest.raises(GazeforageError, match="does not hold the network"):
+        load_agent(name, study.protocol, study.gallery, "cpu", {"weights": str(tmp_path / "w")})
 
 
 @pytest.mark.parametrize("vision", ["table", "image"])
