@@ -1,13 +1,14 @@
 """Foraging cohorts for the benchmarks, played through the real rules on pictures held out from training."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from gazeforage.experiment import Study, Tables, load_study, read_tables, simulate
+from human_foraging import write_study
+
+from gazeforage.experiment import Study, Tables, read_tables, simulate
 from gazeforage.experiment.analysis import measures
 from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
 
@@ -21,11 +22,10 @@ def foraging_study(
     """Give a study with one block for each entry of `conditions`, on the published display."""
     held_out = {name: PUBLISHED_CONDITIONS[name].model_dump() | {"held_out": True} for name in conditions}
     blocks = [{"task": "foraging", "condition": name, "trials": trials} for name in conditions]
-    protocol = {"version": 1, "blocks": blocks, "foraging": {"conditions": held_out, **foraging}}
     with TemporaryDirectory() as folder:
-        for name, content in (("protocol.yaml", protocol), ("rig.yaml", {"version": 1})):
-            Path(folder, name).write_text(json.dumps(content), encoding="utf-8")
-        yield load_study(folder)
+        yield write_study(
+            Path(folder), version=1, blocks=blocks, foraging={"conditions": held_out, **foraging}
+        )
 
 
 def play(study: Study, agent: str, n: int, *, layouts: bool = False, **options: Any) -> Tables:

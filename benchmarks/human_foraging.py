@@ -20,7 +20,7 @@ _FLOW_STEP_S = 0.2
 
 
 def write_study(folder: Path, **protocol: Any) -> Study:
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for name, content in (("protocol.yaml", {"version": 2, **protocol}), ("rig.yaml", {"version": 1})):
         (folder / name).write_text(json.dumps(content), encoding="utf-8")
     return experiment.load_study(folder)

@@ -1,6 +1,5 @@
 """`vf` over the range that a protocol can express, and on coloured discs."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +8,10 @@ from typing import Any
 
 import numpy as np
 from foraging_runs import play
+from human_foraging import write_study
 from table import Row, at_least, at_most, main
 
-from gazeforage.experiment import Study, Tables, load_study
+from gazeforage.experiment import Study, Tables
 
 CONDITIONS = 200
 PARTICIPANTS = 8
@@ -29,11 +29,8 @@ DISCS = {
 def study_of(conditions: dict[str, Any], trials: int = 1) -> Iterator[Study]:
     blocks = [{"task": "foraging", "condition": name, "trials": trials} for name in conditions]
     foraging = {"learn": "show", "conditions": conditions}
-    protocol = {"version": 2, "block_order": "fixed", "blocks": blocks, "foraging": foraging}
     with TemporaryDirectory() as folder:
-        for name, content in (("protocol.yaml", protocol), ("rig.yaml", {"version": 1})):
-            Path(folder, name).write_text(json.dumps(content), encoding="utf-8")
-        yield load_study(folder)
+        yield write_study(Path(folder), block_order="fixed", blocks=blocks, foraging=foraging)
 
 
 def random_condition(rng: np.random.Generator) -> dict[str, Any]:

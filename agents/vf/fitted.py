@@ -1,6 +1,7 @@
 """A forager with people's limits, and traits of its own."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from gazeforage.agents.parameters import FittedOptions, origin_of, read_paramete
 from gazeforage.agents.vf.agent import VF, VFOptions
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, HumanLimits
 from gazeforage.agents.vf.observation import Observation
-from gazeforage.agents.vf.similarity_agent import batch_of, noise_of
+from gazeforage.agents.vf.similarity_agent import batch_of, distances_from, noise_of
 from gazeforage.agents.vf.weights import SHIPPED
 from gazeforage.agents.vision.retina import Floats
 from gazeforage.protocols.schema import Protocol
@@ -59,6 +60,7 @@ class FittedVF(VF):
         self.habits, digest = read_habits(options.parameters or SHIPPED_PARAMETERS)
         super().__init__(protocol, gallery, device, options)
         self.weights["vf-fitted-parameters"] = digest
+        self._prior = lru_cache(maxsize=1024)(lambda *place: self.search_prior(distances_from(*place)))
         self.origins.append(origin_of("vf-fitted", options.parameters or SHIPPED_PARAMETERS))
 
     def draw_traits(self, rng: np.random.Generator) -> Any:
@@ -89,6 +91,8 @@ class FittedVF(VF):
 
     def _limited(self, views: Sequence[ArrayView], traits: Floats) -> Observation:
         observation = self.observation(views)
+        priors = [self._prior(view.memory.cell, view.grid.rows, view.grid.columns) for view in views]
+        observation = observation._replace(prior=batch_of(priors))
         before = [
             view.memory.earned or (self.habits.first_rate(batch_of([view.values])).item(), 0, 0.0)
             for view in views

@@ -72,7 +72,7 @@ class HumanLimits(Settings):
     def limit(
         self, observation: Observation, traits: Numbers, rate: Numbers, *, layout_s: Numbers, spare_s: Numbers
     ) -> Observation:
-        """Return an observation without the targets not worth a click now, and with the eyes' habits.
+        """Return an observation without the targets not worth a click now, and dazed after an onset.
 
         `layout_s` is the time since the layout appeared, and `spare_s` the time left for each click left.
         The best target is always wanted, and all are when time runs short.
@@ -84,7 +84,6 @@ class HumanLimits(Settings):
         wanted = observation.values >= library.minimum(aspiration[:, None], top)
         return observation._replace(
             values=library.sqrt(observation.values / top) * wanted,
-            prior=self.saccade_prior(observation.eccentricity),
             dazed=layout_s < self.recovery_s * self._pace(traits),
         )
 

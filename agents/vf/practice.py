@@ -103,6 +103,7 @@ class Practice:
         if self.habits is None:
             time_left_s = rules.longest_s - trials.time_s
             return observation._replace(hurry=hurry(rules.timing, time_left_s, trials.clicks_left))
+        observation = observation._replace(prior=self.habits.saccade_prior(eccentricity))
         layout_s, spare_s = (
             self.tensor_rules.layout_s(trials),
             (rules.longest_s - trials.time_s) / trials.clicks_left,

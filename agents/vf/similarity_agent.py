@@ -186,7 +186,7 @@ class SimilarityAgent(Agent, ABC):
             memory.trace, memory.layout = own, view.grid.layout
             memory.cell = _nearest_cell(view.grid, view.fixations[-1])
         cell = batch_of([memory.cell for memory in memories], np.int64)
-        eccentricity = batch_of([_distances(memory.cell, rows, columns) for memory in memories])
+        eccentricity = batch_of([distances_from(memory.cell, rows, columns) for memory in memories])
         if self.options.vision == "image":
             seen = zip(views, memories, strict=True)
             maps = batch_of([self.retina.maps(v.grid, m.templates, m.cell, self.optics) for v, m in seen])
@@ -285,7 +285,7 @@ def noise_of(views: Sequence[View], *shape: int) -> Floats:
 
 
 @lru_cache(maxsize=1024)
-def _distances(cell: int, rows: int, columns: int) -> Floats:
+def distances_from(cell: int, rows: int, columns: int) -> Floats:
     return np.asarray(eccentricities(np.array([cell]), rows, columns)[0])
 
 

@@ -65,6 +65,7 @@ def test_habits_and_memory_are_alike(seed):
         return [
             *habits.limit(seen, traits, rate, layout_s=gaze[:, 1], spare_s=2 * goal[:, 1]),
             *habits.act(traits, gaze, goal, cell > 5, normal, uniform),
+            habits.saccade_prior(seen.eccentricity),
             standardised(seen.maps, inhibition(leave(seen.prior, cell, 0.8), 11 - cell)),
         ]
 
