@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -41,7 +40,6 @@ _LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "teacher": Pupil, "dqn": QLea
 _COLOURS = ("red", "lime", "blue", "yellow", "orange", "purple", "cyan", "white", "black")
 _RECENT_ITERATIONS = 10
 _BLOCKS_FOR_A_CPU = 4
-_STEPS_WORTH_COMPILING = 500_000
 
 
 class TrainingProgress(NamedTuple):
@@ -84,8 +82,6 @@ def train(
             network = _network(recipe, index, network, device)
             record.steps.append(0)
             record.scores.clear()
-        if device == "cuda" and stage.steps >= _STEPS_WORTH_COMPILING:
-            _compile_blocks(network)
         practice = Practice(
             recipe.foraging,
             load_crowding(options, device, stage.optics),
@@ -180,13 +176,6 @@ def _network(recipe: Recipe, index: int, earlier: Network | None, device: str) -
     if index and recipe.stages[0].always_click and isinstance(network, Published):
         network.inherit(earlier or network)
     return network
-
-
-def _compile_blocks(network: Network) -> None:
-    """Fuse each block's steps, if torch has its compiler for GPUs. All blocks share one compilation."""
-    if find_spec("triton"):
-        for block in getattr(network, "blocks", ()):
-            block.compile(dynamic=False)
 
 
 def _snapshot(learner: Learner) -> dict[str, Tensor]:
