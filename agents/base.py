@@ -272,6 +272,11 @@ class Agent:
         self.cues_of_scenes: dict[str, tuple[str, ...]] = {}
         """For `prepare`: the key of each scene that may be shown, and of the pictures that may be its cue."""
 
+    @property
+    def steps_on_gpu(self) -> bool:
+        """Whether every step needs the GPU. If so, a pilot starts no other process unless it is told to."""
+        return self.device == "cuda"
+
     def playing(self, task: str) -> "Agent":
         """Return the agent that answers in blocks of a task: this one, unless it stands for two."""
         return self

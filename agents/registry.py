@@ -156,6 +156,10 @@ class Team(Agent):
         self.weights = {name: digest for member in self.members for name, digest in member.weights.items()}
         self.origins = [origin for member in self.members for origin in member.origins]
 
+    @property
+    def steps_on_gpu(self) -> bool:
+        return any(member.steps_on_gpu for member in self.members)
+
     def playing(self, task: str) -> Agent:
         return self._by_task[task]
 

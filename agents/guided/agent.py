@@ -77,6 +77,7 @@ class Foray:
 class Guided(Agent):
     Options = GuidedOptions
     plays_any_settings = True
+    steps_on_gpu = False
     responds_to = evidence(
         "foraging",
         fitted="condition.values condition.counts condition.pictures shuffle_period_s leave",

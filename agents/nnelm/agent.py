@@ -77,6 +77,10 @@ class NnELM(Agent):
         self._template = lru_cache(maxsize=2048)(self._make_template)
         self._forager = Forager(self.features, self._observer, self.decision_maps, self.oracle_informed)
 
+    @property
+    def steps_on_gpu(self) -> bool:
+        return False
+
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
         if task == "foraging" and min(map(min, settings.foraging.played.values)) <= 0:
             return f"{settings.foraging.condition} has `values` of 0 or less"
@@ -232,6 +236,10 @@ class NnIBS(NnELM):
 
         super().__init__(protocol, gallery, device, options)
         self._chance_correct = chance_correct
+
+    @property
+    def steps_on_gpu(self) -> bool:
+        return self.device == "cuda"
 
     def decision_maps(self, observer: Observer, posterior: Map) -> Map:
         return np.array([self._chance_correct(observer, one, self.device) for one in posterior])

@@ -101,7 +101,7 @@ def run_pilot(
         if cluster is not None:
             jobs = jobs or min(MAX_JOBS, -(-len(numbers) // _PER_CLUSTER_JOB))
             steps = play_on_cluster(pilot, numbers, cluster=cluster, jobs=jobs, sbatch=sbatch or {})
-        elif jobs in (None, 1) or (jobs == 0 and "cuda" in model.device):
+        elif jobs in (None, 1) or (jobs == 0 and model.steps_on_gpu):
             steps = play_in_lockstep(pilot, model, numbers)
         else:
             steps = play_on_cores(pilot, model, numbers, jobs=jobs or 0)

@@ -106,7 +106,7 @@ def play_on_cores(
 
     With 0 jobs, it times its own first moments, and then starts as many workers as would earn their start.
     """
-    crew = _Crew(pilot, numbers, jobs or allowed_cores(), is_on_gpu="cuda" in agent.device)
+    crew = _Crew(pilot, numbers, jobs or allowed_cores(), is_on_gpu=agent.steps_on_gpu)
     start_s, played = time.perf_counter(), 0.0
     try:
         share = crew.take()

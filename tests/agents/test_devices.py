@@ -153,6 +153,15 @@ def test_auto_takes_the_gpu_only_where_a_large_network_makes_each_step(studies, 
     assert load_agent(name, studies[task].protocol, studies[task].gallery, "auto", options).device == device
 
 
+@pytest.mark.usefixtures("cuda")
+@pytest.mark.parametrize(
+    ("name", "expected"), [("human-like", False), ("auto", True), ("guided+nnibs", True)]
+)
+def test_only_models_that_step_on_the_gpu_are_kept_to_one_process(make_study, name, expected):
+    study = load_study(make_study())
+    assert load_agent(name, study.protocol, study.gallery, "cuda").steps_on_gpu == expected
+
+
 def _forgetting_the_device(function):
     return lambda *given, **named: function(*given, **named).cpu()
 
