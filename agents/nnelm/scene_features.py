@@ -16,7 +16,7 @@ from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.stimuli.cache import Arrays, cached, stored_by_a_cpu
 from gazeforage.stimuli.catalogue import digest_of
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, needing_torch
 from gazeforage.stimuli.gallery import Gallery, key_of, name_of
 
 if TYPE_CHECKING:
@@ -74,7 +74,8 @@ class SceneFeatures:
 
     @cached_property
     def _only_sight(self) -> "Sight":
-        from gazeforage.agents.nnelm.sight import Sight
+        with needing_torch("Computing features"):
+            from gazeforage.agents.nnelm.sight import Sight
 
         return Sight(self._gallery, self._options, resolve_device(self._device))
 

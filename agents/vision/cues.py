@@ -15,6 +15,7 @@ from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.agents.vision.pictures import STRIDE_PX
 from gazeforage.agents.vision.retina import Floats, Optics
 from gazeforage.stimuli.cache import Arrays, cached
+from gazeforage.stimuli.errors import needing_torch
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Point, Size
 
@@ -85,7 +86,7 @@ class CueMaps:
         return Backbone(self._options, self._device)
 
     def _match(self, scene: str, cue: str, fixation_px: Point, optics: Optics) -> Arrays:
-        with self._lock:
+        with self._lock, needing_torch("Computing features"):
             from gazeforage.agents.vision.cue_matching import match
 
             backbone = self._backbone

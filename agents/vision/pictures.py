@@ -17,6 +17,7 @@ from gazeforage.protocols.trial_settings import Look
 from gazeforage.stimuli.cache import Arrays, cached
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.cores import on_all_cores
+from gazeforage.stimuli.errors import needing_torch
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Colour
 
@@ -78,7 +79,8 @@ def look_at(
     """Run the backbone on each picture. None is the bare background."""
     with ThreadPoolExecutor(1) as meanwhile:  # torch is slow to import, and the gallery keeps pictures
         meanwhile.map(gallery.image, filter(None, keys[:_READ_AHEAD]))
-        from gazeforage.agents.vision.backbone import Backbone
+        with needing_torch("Computing features"):
+            from gazeforage.agents.vision.backbone import Backbone
 
         backbone = Backbone(options, device).loaded()
         meanwhile.shutdown(cancel_futures=True)

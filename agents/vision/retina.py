@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.agents.vision.pictures import picture_features
+from gazeforage.stimuli.errors import needing_torch
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Colour
 from gazeforage.stimuli.pool import builtin_pool
@@ -110,7 +111,8 @@ class Retina:
 
     @cached_property
     def full_image(self) -> "FullImage":
-        from gazeforage.agents.vision.backbone import Backbone
-        from gazeforage.agents.vision.foveation import FullImage
+        with needing_torch("Computing features"):
+            from gazeforage.agents.vision.backbone import Backbone
+            from gazeforage.agents.vision.foveation import FullImage
 
         return FullImage(Backbone(self._options, self._device).loaded(), self._gallery, self._background)

@@ -17,7 +17,7 @@ from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.simulation.workers import play_on_cores
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
 from gazeforage.protocols.design import groups_of
-from gazeforage.stimuli.errors import GazeforageError, needing_torch
+from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
 MAX_PARTICIPANTS = 1_000_000
@@ -95,8 +95,7 @@ def run_pilot(
         _refuse_another_pilot(pilot, pilot.header(model, pilot.plan(1)))
         if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):
             return
-        with needing_torch(f"The agent {pilot.agent}"):
-            model.prepare()
+        model.prepare()
         steps: Generator[float, None, None]
         if cluster is not None:
             jobs = jobs or min(MAX_JOBS, -(-len(numbers) // _PER_CLUSTER_JOB))
