@@ -3,8 +3,7 @@
     python benchmarks/gpu.py --out gpu-results
 
 Each run goes on where the last one stopped. The results are Markdown files in the folder, beside the weights
-of `vf-paper` from the published recipe. `--only` picks parts by the start of their names. `--rehearse` does
-all of it at a tiny size, on a pretend GPU.
+of `vf-paper` from the published recipe. `--rehearse` does all of it at a tiny size, on a pretend GPU.
 """
 
 import argparse
@@ -159,13 +158,11 @@ class Parts:
         }
 
 
-def run(out: Path, *, is_rehearsal: bool, only: str = "") -> str:
+def run(out: Path, *, is_rehearsal: bool) -> str:
     """Do the parts that there is time for, and say what is left."""
     out.mkdir(parents=True, exist_ok=True)
     parts, device = Parts(out, is_rehearsal=is_rehearsal), torch.cuda.get_device_name()
     for name, part in parts.in_order().items():
-        if not name.startswith(only):
-            continue
         if (result := out / f"{name}.md").exists():
             if f"on {device}\n" not in result.read_text(encoding="utf-8"):
                 sys.exit(f"{result} was measured on another device. Choose another --out.")
@@ -177,14 +174,13 @@ def run(out: Path, *, is_rehearsal: bool, only: str = "") -> str:
         except OutOfTime as stop:
             return f"{stop} Run this again to go on."
         print(result.read_text(encoding="utf-8"), flush=True)
-    return f"The parts named {only} are done." if only else "All parts are done."
+    return "All parts are done."
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--rehearse", action="store_true")
-    parser.add_argument("--only", default="", metavar="PART")
     given = parser.parse_args()
     if given.rehearse:
         sys.path.append(str(ROOT / "tests" / "support"))
@@ -192,4 +188,4 @@ if __name__ == "__main__":
     elif not torch.cuda.is_available():
         sys.exit("Not measured: this needs a GPU. To try the script itself, add --rehearse.")
     with pretend_cuda() if given.rehearse else nullcontext():
-        print(run(given.out, is_rehearsal=given.rehearse, only=given.only))
+        print(run(given.out, is_rehearsal=given.rehearse))

@@ -240,8 +240,8 @@ class SimilarityAgent(Agent, ABC):
         """The cue is the only target, and a cell that has been looked at counts as collected."""
         cues = [self._cues.sharp(view.scene, view.cue) for view in views]
         gone = batch_of([cue.visited(v.size_px, v.fixations) for cue, v in zip(cues, views, strict=True)])
-        cell = batch_of([lattice_cell(view.size_px, view.fixations[-1]) for view in views], np.int64)
-        eccentricity = eccentricities(cell, SIDE, SIDE)
+        fixated = [lattice_cell(view.size_px, view.fixations[-1]) for view in views]
+        eccentricity = batch_of([distances_from(cell, SIDE, SIDE) for cell in fixated])
         noise = noise_of(views, SIDE**2)
         seen = batch_of([self._scene_map(v, v.fixations[-1], noise[row]) for row, v in enumerate(views)])
         values = batch_of([[_CUE_VALUE] + [0] * (PUBLISHED_SLOTS - 1)] * len(views))
@@ -259,8 +259,8 @@ class SimilarityAgent(Agent, ABC):
         if self.options.vision == "image":
             return self._cues.foveated(view.scene, view.cue, at_px, self.optics)
         own = self._cues.sharp(view.scene, view.cue).similarity[None, None]
-        cell = np.array([lattice_cell(view.size_px, at_px)])
-        seen = self.crowding.maps(neighbourhoods(own, SIDE), eccentricities(cell, SIDE, SIDE), noise)
+        eccentricity = distances_from(lattice_cell(view.size_px, at_px), SIDE, SIDE)
+        seen = self.crowding.maps(neighbourhoods(own, SIDE), eccentricity[None], noise)
         return np.asarray(seen[0, 0])
 
     def report(self, views: Sequence[SceneView]) -> list[Report]:

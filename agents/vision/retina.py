@@ -57,14 +57,13 @@ class Retina:
     @cached_property
     def _seen_alone(self) -> tuple[Floats, Floats]:
         """The pool's mean features, and those of each picture and of the empty cell, less that mean."""
-        device = self._device
-        features = picture_features(self._options, device, self._gallery, self.keys, self._background)
+        features = picture_features(self._options, self._device, self._gallery, self.keys, self._background)
         pool = features[:-1]
         if len(pool) < _SMALLEST_POOL:
             built_in = Gallery(builtin_pool().sources)
             keys = built_in.keys("item")[::17][:_SMALLEST_POOL]
             pool = np.concatenate(
-                [pool, picture_features(self._options, device, built_in, keys, self._background)[:-1]]
+                [pool, picture_features(self._options, self._device, built_in, keys, self._background)[:-1]]
             )
         mean = pool.mean(0)
         return mean, features - mean
