@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from gazeforage.stimuli.progress import progress_bar
@@ -25,12 +26,13 @@ def on_all_cores(description: str, work: Callable[[Job], Result], jobs: Sequence
     """Return the result of each job, with progress shown.
 
     They run in threads, which start at once. Pillow and torch let other threads run while they compute.
+    Each job has the caller's context, so that `files.tracing` and `errors.forgiving` hold in it.
     """
-    results = []
+    results, callers = [], copy_context()
     threads = ThreadPoolExecutor(min(allowed_cores(), _MOST_THREADS))
     try:
         with progress_bar(description, len(jobs)) as advance:
-            for result in threads.map(work, jobs):
+            for result in threads.map(lambda job: callers.copy().run(work, job), jobs):
                 results.append(result)
                 advance(1)
     finally:

@@ -22,6 +22,7 @@ from gazeforage.experiment import (
 )
 from gazeforage.protocols.digest import design_digest
 from gazeforage.stimuli import GazeforageError
+from gazeforage.stimuli.pool import builtin_cutouts
 
 ONE_TRIAL = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
 SECRET = "lives on Elm Street"
@@ -103,7 +104,11 @@ def test_a_packed_study_is_the_same_with_the_original_gone(make_study, tmp_path,
     columns = ["image", *(f"target_{name}_px" for name in ("left", "top", "width", "height"))]
     pd.DataFrame(rows, columns=columns).to_csv(scenes / "scenes.csv", index=False)
     table = str(scenes / "scenes.csv") if full_paths else "../my scenes/scenes.csv"
-    study = make_study(folder=tmp_path / "lab" / "study", search={"scenes": table})
+    (pool := tmp_path / "lab" / "pool").mkdir()
+    for item, image in builtin_cutouts()[::35]:
+        image.save(pool / f"{item.name}.png")
+    pictures = {"pictures": str(pool) if full_paths else "../pool"}
+    study = make_study(folder=tmp_path / "lab" / "study", search={"scenes": table}, foraging=pictures)
     design, before = freeze(study), read_tables(simulate(study, "chance", 1))
     succeeds("pack", study, "--out", tmp_path / "study.zip")
     shutil.rmtree(tmp_path / "lab")
