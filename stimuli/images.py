@@ -41,12 +41,12 @@ class PictureFile(NamedTuple):
     def rgb(self, size_px: Size | None = None) -> Image.Image:
         """Return the picture at a size, with white behind any transparency."""
         with self._upright() as image:
-            return _on_white(image).resize(size_px or image.size, Image.Resampling.LANCZOS)
+            return on_white(image).resize(size_px or image.size, Image.Resampling.LANCZOS)
 
     def rgba(self, size_px: Size) -> Image.Image:
         """Return the picture at a size, with its transparency."""
         with self._upright() as image:
-            whole = image if image.has_transparency_data and image.mode[0] != "I" else _on_white(image)
+            whole = image if image.has_transparency_data and image.mode[0] != "I" else on_white(image)
             return whole.convert("RGBA").resize(size_px, Image.Resampling.LANCZOS)
 
     def levels(self) -> Image.Image:
@@ -63,12 +63,15 @@ class PictureFile(NamedTuple):
             yield ImageOps.exif_transpose(image)
 
 
-def _on_white(image: Image.Image) -> Image.Image:
+def on_white(image: Image.Image) -> Image.Image:
+    """Return a picture in RGB, with white behind any transparency."""
     if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8, which leaves nearly all white
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, WHITE), image.convert("RGBA"))
-    return image.convert("RGB")
+    if not image.has_transparency_data:
+        return image.convert("RGB")
+    ground, cutout = Image.new("RGB", image.size, WHITE), image.convert("RGBA")
+    ground.paste(cutout, mask=cutout)
+    return ground
 
 
 def _flaw_of(image: Image.Image) -> str:
@@ -80,7 +83,7 @@ def _flaw_of(image: Image.Image) -> str:
                 "data in a 16-bit file. Stretch its levels, or save it with 8 bits."
             )
     a_few_pixels = image.resize((8, 8), Image.Resampling.NEAREST)  # they nearly always settle it
-    if all(np.asarray(_on_white(each)).min() >= _NEARLY_WHITE for each in (a_few_pixels, image)):
+    if all(np.asarray(on_white(each)).min() >= _NEARLY_WHITE for each in (a_few_pixels, image)):
         return "is all white or transparent, so nothing will be seen of it. Replace or remove it."
     return ""
 

@@ -12,7 +12,7 @@ from gazeforage.stimuli.catalogue import Item, digest_of
 from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.gallery import Source, key_of
-from gazeforage.stimuli.images import WHITE, PictureFile, picture_file, picture_paths, scaled
+from gazeforage.stimuli.images import WHITE, PictureFile, on_white, picture_file, picture_paths, scaled
 
 _BUILTIN = Path(__file__).with_name("builtin")
 
@@ -52,13 +52,9 @@ def builtin_cutouts() -> tuple[Cutout, ...]:
     return tuple(cutouts)
 
 
-def _on_white(cutout: Image.Image) -> Image.Image:
-    return Image.alpha_composite(Image.new("RGBA", cutout.size, WHITE), cutout).convert("RGB")
-
-
 def builtin_pool() -> Pool:
     cutouts = builtin_cutouts()
-    sources = {key_of("item", item.name): Source(item.digest, partial(_on_white, im)) for item, im in cutouts}
+    sources = {key_of("item", item.name): Source(item.digest, partial(on_white, im)) for item, im in cutouts}
     return Pool(tuple(cutout.item for cutout in cutouts), sources)
 
 

@@ -28,7 +28,7 @@ from gazeforage.agents.vf.observation import (
 )
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vision.backbone_file import BackboneOptions
-from gazeforage.agents.vision.crowding import Crowding, eccentricities, load_crowding, neighbourhoods
+from gazeforage.agents.vision.crowding import Crowding, crowded, eccentricities, load_crowding, neighbourhoods
 from gazeforage.agents.vision.cues import SIDE, CueMaps, lattice_cell
 from gazeforage.agents.vision.devices import cpu_unless_asked, resolve_device
 from gazeforage.agents.vision.pictures import foraging_keys
@@ -98,6 +98,7 @@ class SimilarityAgent(Agent, ABC):
         self.weights[self.retina.backbone.name] = self.retina.backbone.digest
         self._remembered = {remembered_key(key): self.retina.index[key] for key in keys}
         self._templates = lru_cache(maxsize=1024)(self._make_templates)
+        self._weights_from = lru_cache(maxsize=1024)(lambda *place: self.crowding.at(distances_from(*place)))
 
     def sees_as(self, recipe: Recipe) -> None:
         """Take on the vision with which a recipe trains."""
@@ -192,7 +193,8 @@ class SimilarityAgent(Agent, ABC):
             maps = batch_of([self.retina.maps(v.grid, m.templates, m.cell, self.optics) for v, m in seen])
         else:
             terms = batch_of([memory.terms for memory in memories]).swapaxes(0, 1)
-            maps = self.crowding.maps(terms, eccentricity, noise_of(views, *terms.shape[2:]))
+            weights = batch_of([self._weights_from(m.cell, rows, columns) for m in memories]).swapaxes(0, 1)
+            maps = crowded(weights, terms, noise_of(views, *terms.shape[2:]))
         values = batch_of([memory.values for memory in memories])
         observation = Observation.plain(maps, values, inhibition(trace, cell), eccentricity)
         if self.hurries:

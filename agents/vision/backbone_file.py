@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -98,5 +99,12 @@ def _download(name: str, supplied: Path) -> Path:
 
 
 def _file_digest(path: Path) -> str:
+    status = path.stat()
+    return _digest_while_unchanged(path.resolve(), (status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+@lru_cache(maxsize=8)
+def _digest_while_unchanged(path: Path, state: tuple[int, ...]) -> str:
+    """Every part of an agent asks for it. `state` changes when the file does."""
     with path.open("rb") as file:
         return digest_of(hashlib.file_digest(file, "sha256").digest())

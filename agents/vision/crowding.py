@@ -73,8 +73,17 @@ class Crowding(NamedTuple):
         `terms` are from `neighbourhoods`, and the standard normal `noise` is batch × targets × cells.
         `eccentricity` is batch × cells.
         """
-        weights = self.weights[:, _band(eccentricity)][:, :, None]
-        return (weights[:4] * terms).sum(0) + weights[4] + weights[5] * noise
+        return crowded(self.at(eccentricity), terms, noise)
+
+    def at(self, eccentricity: Numbers) -> Numbers:
+        """Return the 6 weights of each cell."""
+        return self.weights[:, _band(eccentricity)]
+
+
+def crowded(weights: Numbers, terms: Numbers, noise: Numbers) -> Numbers:
+    """As `Crowding.maps`, given the 6 × batch × cells weights from `Crowding.at`."""
+    weights = weights[:, :, None]
+    return (weights[:4] * terms).sum(0) + weights[4] + weights[5] * noise
 
 
 def load_crowding(options: BackboneOptions, device: str, optics: Optics) -> Crowding:
