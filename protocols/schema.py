@@ -7,11 +7,11 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ModelWrapValidatorHandler,
     ValidationInfo,
     field_validator,
     model_validator,
 )
+from pydantic.functional_validators import ModelWrapValidatorHandler
 
 from gazeforage.protocols.overlays import Overlay, OverlayReader
 from gazeforage.protocols.registry import is_task, task_named

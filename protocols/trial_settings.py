@@ -6,12 +6,12 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import (
     ConfigDict,
     Field,
-    ModelWrapValidatorHandler,
     ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
 )
+from pydantic.functional_validators import ModelWrapValidatorHandler
 
 from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.registry import is_task, task_named

@@ -36,5 +36,5 @@ _STYLE: dict[Any, Any] = {
 def chart_style() -> Iterator[None]:
     """Make and save figures inside this. In an SVG the viewer draws the text, so any script shows."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message="Glyph .* missing from font")
+        warnings.filterwarnings("ignore", message="Glyph .* missing from .*font")
         yield

@@ -105,7 +105,7 @@ def read_visions(folder: str | Path, *, distance_px: float | None = None) -> Tab
 def _decode(path: Path, shape: type[_T]) -> _T:
     try:
         return msgspec.json.decode(read_text(path, max_mb=MAX_DATA_MB), type=shape)
-    except (ValueError, RecursionError) as error:
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise GazeforageError(f"{path} is not a ViSioNS file: {error}") from error
 
 

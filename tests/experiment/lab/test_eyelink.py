@@ -174,8 +174,12 @@ def test_validations_are_read_as_real_trackers_word_them(shared):
     assert read_calibration(0, "calibration_result: 0", "left").error_deg is None
 
 
-def test_a_missing_or_unrelated_pylink_is_named(make_lab, monkeypatch):
+def test_an_old_missing_or_unrelated_pylink_is_named(make_lab, monkeypatch):
     lab = make_lab(blocks=ONE_ARRAY)
+    monkeypatch.delattr(import_pylink(), "REPLACE_FILE")  # as in 2.1.762
+    with pytest.raises(GazeforageError, match=r"too old.*--upgrade sr-research-pylink"):
+        lab.run()
+    assert not lab.host.calls
     monkeypatch.setitem(sys.modules, "pylink", ModuleType("pylink"))
     with pytest.raises(GazeforageError, match=r"unrelated package.*sr-research-pylink"):
         lab.run()

@@ -54,6 +54,11 @@ def import_pylink() -> ModuleType:
             "Run `pip uninstall pylink pylink-square`, "
             "then `pip install --force-reinstall sr-research-pylink`."
         )
+    if not hasattr(pylink, "REPLACE_FILE"):  # it came with the options of `receiveDataFile`
+        raise GazeforageError(
+            "This pylink is too old: the EDF could not be fetched at the session's end. "
+            "Run `pip install --upgrade sr-research-pylink`, for version 2.2.596 or later."
+        )
     module: ModuleType = pylink
     return module
 
