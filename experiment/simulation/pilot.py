@@ -11,7 +11,7 @@ import filelock
 
 from gazeforage.experiment.records.changes import stimulus_changes_since
 from gazeforage.experiment.records.entries import Header
-from gazeforage.experiment.records.sessions import open_session, session_folders
+from gazeforage.experiment.records.sessions import RecordedSession, open_session, session_folders
 from gazeforage.experiment.simulation.cluster import play_on_cluster
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.simulation.workers import play_on_cores
@@ -92,9 +92,14 @@ def run_pilot(
     for warning in model.blind_spots:
         logging.getLogger(__name__).warning(warning)
     with _claimed(pilot.folder):
-        _refuse_another_pilot(pilot, pilot.header(model, pilot.plan(1)))
+        header = pilot.header(model, pilot.plan(1))
+        earlier = [open_session(first) for first in session_folders(pilot.folder)[:1]]
+        for session in earlier:
+            _refuse_another_pilot(pilot, session, header)
         if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):
             return
+        for session in earlier:
+            _warn_of_another_release(pilot, session.header, header)
         model.prepare()
         steps: Generator[float, None, None]
         if cluster is not None:
@@ -125,22 +130,28 @@ def _claimed(folder: Path) -> Iterator[None]:
         yield
 
 
-def _refuse_another_pilot(pilot: Pilot, wanted: Header) -> None:
-    for first in session_folders(pilot.folder)[:1]:
-        session = open_session(first)
-        found = session.header
-        same = {
-            "agent": (found.kind, found.tracker) == (wanted.kind, wanted.tracker),
-            "seed": found.seed == wanted.seed,
-            "agent options": found.options.items() <= wanted.options.items(),
-            "weights": found.weights == wanted.weights,
-            "protocol": session.protocol == pilot.study.protocol
-            and groups_of(session.protocol) == groups_of(pilot.study.protocol),
-            "stimuli": not stimulus_changes_since(session, pilot.study),
-            "viewing distance": session.rig.distance_px == pilot.study.rig.distance_px,
-        }
-        if changed := [name for name, equal in same.items() if not equal]:
-            raise GazeforageError(
-                f"{pilot.folder} holds a pilot that differs in its {' and '.join(changed)}. "
-                "Choose another folder with --out, or delete that one."
-            )
+def _refuse_another_pilot(pilot: Pilot, session: RecordedSession, wanted: Header) -> None:
+    found = session.header
+    same = {
+        "agent": (found.kind, found.tracker) == (wanted.kind, wanted.tracker),
+        "seed": found.seed == wanted.seed,
+        "agent options": found.options.items() <= wanted.options.items(),
+        "weights": found.weights == wanted.weights,
+        "protocol": session.protocol == pilot.study.protocol
+        and groups_of(session.protocol) == groups_of(pilot.study.protocol),
+        "stimuli": not stimulus_changes_since(session, pilot.study),
+        "viewing distance": session.rig.distance_px == pilot.study.rig.distance_px,
+    }
+    if changed := [name for name, equal in same.items() if not equal]:
+        raise GazeforageError(
+            f"{pilot.folder} holds a pilot that differs in its {' and '.join(changed)}. "
+            "Choose another folder with --out, or delete that one."
+        )
+
+
+def _warn_of_another_release(pilot: Pilot, found: Header, wanted: Header) -> None:
+    if (release := found.packages.get("gazeforage")) != wanted.packages.get("gazeforage"):
+        logging.getLogger(__name__).warning(
+            f"{pilot.folder} was begun with gazeforage {release}, whose models may round differently. "
+            "For a pilot that this release can repeat exactly, choose another folder with --out."
+        )

@@ -9,6 +9,7 @@ import pytest
 from commands import refusal, succeeds
 
 from gazeforage.experiment import export, read_tables, simulate
+from gazeforage.experiment.records import headers
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.experiment.simulation import lockstep
@@ -35,6 +36,17 @@ def test_a_pilot_is_kept_apart_from_people(study, pilot):
     assert "for a study's people" in refusal(
         "simulate", study, "-n", 1, "--agent", "chance", "--out", study / "data"
     )
+
+
+def test_adding_to_another_releases_pilot_gives_a_warning(study, tmp_path, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setattr(headers, "_package_versions", lambda: {"gazeforage": "0.2.0"})
+        simulate(study, "chance", 1, out=tmp_path)
+        simulate(study, "chance", 2, out=tmp_path)
+    simulate(study, "chance", 2, out=tmp_path)
+    assert "begun with" not in caplog.text
+    assert len(journals(simulate(study, "chance", 3, out=tmp_path))) == 3
+    assert "begun with gazeforage 0.2.0" in caplog.text
 
 
 @pytest.mark.parametrize("how", [{}, {"jobs": 2}, {"cluster": "local", "jobs": 2}], ids=str)
