@@ -71,11 +71,14 @@ def _weights_file(name: str, choice: str) -> Path | None:
 
 
 def _downloaded(name: str) -> Path | None:
-    """Return the newest copy in the hub's cache, without its client, which is slow to import."""
+    """Return the copy in the hub's cache, without its client, which is slow to import."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    found = Path(HF_HUB_CACHE).glob(f"models--timm--{name}/snapshots/*/{_HUB_FILE}")
-    return max(filter(Path.is_file, found), key=lambda path: path.stat().st_mtime, default=None)
+    repository = Path(HF_HUB_CACHE, f"models--timm--{name}")
+    if not (main := repository / "refs" / "main").is_file():
+        return None
+    path = repository / "snapshots" / main.read_text(encoding="utf-8").strip() / _HUB_FILE
+    return path if path.is_file() else None
 
 
 def _download(name: str, supplied: Path) -> Path:

@@ -112,3 +112,22 @@ def test_only_auto_settles_for_the_cpu(monkeypatch):
     assert resolve_device("auto") == "cpu"
     with pytest.raises(GazeforageError, match="no usable GPU"):
         resolve_device("cuda")
+
+
+@pytest.mark.usefixtures("closed_hub")
+def test_of_several_revisions_in_the_hubs_cache_it_takes_the_one_that_the_hub_would(tmp_path):
+    repository = tmp_path / "hub" / "models--timm--resnet10t.c3_in1k"
+    for revision in ("older", "wanted", "newer"):
+        (snapshot := repository / "snapshots" / revision).mkdir(parents=True)
+        (snapshot / "model.safetensors").write_text(revision, encoding="utf-8")
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text("wanted", encoding="utf-8")
+    theirs = huggingface_hub.try_to_load_from_cache("timm/resnet10t.c3_in1k", "model.safetensors")
+    assert str(backbone(weights="pretrained").path) == theirs
+
+
+def test_weights_that_are_replaced_get_another_digest(tmp_path):
+    (path := tmp_path / "w.safetensors").write_bytes(b"one")
+    before = backbone(weights=path).digest
+    path.write_bytes(b"another")
+    assert backbone(weights=path).digest != before
