@@ -275,7 +275,7 @@ class Agent:
     @property
     def steps_on_gpu(self) -> bool:
         """Whether every step needs the GPU. If so, a pilot starts no other process unless it is told to."""
-        return self.device == "cuda"
+        return "cuda" in self.device
 
     def playing(self, task: str) -> "Agent":
         """Return the agent that answers in blocks of a task: this one, unless it stands for two."""

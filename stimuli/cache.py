@@ -68,9 +68,9 @@ def cached(kind: str, key: Sequence[object], build: Callable[[], Arrays], device
     return load(content)
 
 
-def stored_by_a_cpu(kind: str, key: Sequence[object]) -> Arrays | None:
-    """Return what `cached` would take on any device, if it is there. Finding the device can be slow."""
-    return _read(_path(kind, [*key, "cpu"]))
+def stored_for_any_device(kind: str, key: Sequence[object]) -> Arrays | None:
+    """Return the entry that `cached` would take on every device, if any. Finding the device is slow."""
+    return None if _path(kind, [*key, "cuda"]).exists() else _read(_path(kind, [*key, "cpu"]))
 
 
 def limit_mb() -> int:

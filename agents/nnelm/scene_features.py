@@ -14,7 +14,7 @@ from gazeforage.agents.nnelm.prior import DISTILLED_FILE, DistilledPrior, log_pr
 from gazeforage.agents.parameters import read_parameters
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.agents.vision.devices import resolve_device
-from gazeforage.stimuli.cache import Arrays, cached, stored_by_a_cpu
+from gazeforage.stimuli.cache import Arrays, cached, stored_for_any_device
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError, needing_torch
 from gazeforage.stimuli.gallery import Gallery, key_of, name_of
@@ -83,7 +83,7 @@ class SceneFeatures:
         return [_METHOD, *self._backbone.cache_key, *map(self._gallery.digest, pictures)]
 
     def _cached(self, kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arrays:
-        return stored_by_a_cpu(kind, key) or cached(kind, key, build, self._sight.device)
+        return stored_for_any_device(kind, key) or cached(kind, key, build, self._sight.device)
 
     def _scene(self, scene: str, cue: str) -> SceneMaps:
         distils, saliency_key = self._distils(scene), key_of("saliency", name_of(scene))

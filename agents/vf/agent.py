@@ -57,6 +57,10 @@ class VF(SimilarityAgent):
         self.weights[self.name] = digest_of(path.read_bytes())
         self.origins.append(provenance.in_words())
 
+    @property
+    def steps_on_gpu(self) -> bool:
+        return self.device == "cuda"
+
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
         shape = (settings.foraging.rows, settings.foraging.columns)
         if task == "foraging" and self.recipe.network.kind == "published" and shape != (PAPER_SIDE,) * 2:

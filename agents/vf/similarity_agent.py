@@ -100,6 +100,10 @@ class SimilarityAgent(Agent, ABC):
         self._templates = lru_cache(maxsize=1024)(self._make_templates)
         self._weights_from = lru_cache(maxsize=1024)(lambda *place: self.crowding.at(distances_from(*place)))
 
+    @property
+    def steps_on_gpu(self) -> bool:
+        return self.device == "cuda" and self.options.vision == "image"
+
     def sees_as(self, recipe: Recipe) -> None:
         """Take on the vision with which a recipe trains."""
         self.optics = recipe.stages[-1].optics

@@ -24,7 +24,7 @@ from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.pictures import read_own_people
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study, load_study
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, needing_torch
 
 
 def fit(
@@ -117,7 +117,8 @@ def _fit_foragers(
     sizes_deg: NDArray[np.float64] | None,
 ) -> dict[str, Struct]:
     """`guided` is fitted on any design, and `vf-fitted` too on those that it plays."""
-    from gazeforage.experiment.fitting.foraging import fit_foraging
+    with needing_torch("A fit of foraging"):
+        from gazeforage.experiment.fitting.foraging import fit_foraging
 
     own = {key: value for key, value in options.items() if key in BackboneOptions.model_fields}
     habits, tuned = fit_guided(

@@ -155,7 +155,8 @@ def test_auto_takes_the_gpu_only_where_a_large_network_makes_each_step(studies, 
 
 @pytest.mark.usefixtures("cuda")
 @pytest.mark.parametrize(
-    ("name", "expected"), [("human-like", False), ("auto", True), ("guided+nnibs", True)]
+    ("name", "expected"),
+    [("human-like", False), ("max-val", False), ("auto", True), ("guided+nnibs", True)],
 )
 def test_only_models_that_step_on_the_gpu_are_kept_to_one_process(make_study, name, expected):
     study = load_study(make_study())

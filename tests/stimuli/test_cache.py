@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from commands import succeeds
 
-from gazeforage.stimuli.cache import cached
+from gazeforage.stimuli.cache import cached, stored_for_any_device
 from gazeforage.stimuli.errors import GazeforageError
 
 
@@ -52,6 +52,15 @@ def test_a_gpu_takes_what_a_cpu_built_and_never_the_reverse(builder, reader, tak
     cached("maps", ["scene"], lambda: {"is_first": np.array([True])}, builder)
     read = cached("maps", ["scene"], lambda: {"is_first": np.array([False])}, reader)
     assert read["is_first"].item() is taken
+
+
+@pytest.mark.usefixtures("builds")
+def test_a_run_on_the_cpu_does_not_change_what_a_gpu_takes():
+    cached("maps", ["both"], lambda: {"a": np.ones(1)}, "cuda")
+    for key in ("both", "cpu alone"):
+        cached("maps", [key], lambda: {"a": np.zeros(1)}, "cpu")
+    assert stored_for_any_device("maps", ["both"]) is None
+    assert stored_for_any_device("maps", ["cpu alone"])["a"] == 0
 
 
 def test_the_cache_keeps_to_its_limit_and_can_be_cleared(builds, tmp_path, monkeypatch):
