@@ -15,8 +15,8 @@ _EVENED_IN_A_HURRY = 0.85
 _NORM_EPSILON = 1e-5
 _QUERIES_AT_ONCE = 128
 """Products of this size stay in a processor's cache, and need no repacking."""
-_SAFE_POWER = 40
-"""Attention's weights are powers of 2. Within this range, their sums neither overflow nor vanish."""
+_SAFE_SUM = 1e12
+"""Between this and its inverse, a sum of attention's weights has neither overflowed nor vanished."""
 
 
 def compact_inputs(observation: Observation) -> tuple[Numbers, Numbers, Numbers]:
@@ -88,8 +88,9 @@ class CompactInNumPy:
 
     def _logits(self, pairs: Numbers, places: Numbers) -> Numbers:
         tokens = self._embed(np.maximum(self._pair(pairs), 0).sum(0)) + self._place(places)
-        for block in self._blocks:
-            tokens = block(tokens)
+        with np.errstate(all="ignore"):  # attention and the GELU both allow for a power that overflows
+            for block in self._blocks:
+                tokens = block(tokens)
         return self._actor(tokens)
 
 
@@ -97,27 +98,26 @@ def _attention(asked: Numbers, heads: int) -> Numbers:
     """`asked` holds the queries, the keys and the values, one above the other."""
     n_cells = asked.shape[1]
     query, key, value = asked.reshape(3, heads, -1, n_cells)
-    query = query * (math.log2(math.e) / math.sqrt(query.shape[1]))
+    query = query / math.sqrt(query.shape[1])
     value_and_one = np.concatenate([value, np.ones((heads, 1, n_cells), np.float32)], 1)
-    with np.errstate(all="ignore"):
-        sums = _weighted_sums(query, key, value_and_one, carefully=False)
-    if not 2**-_SAFE_POWER < sums[:, -1].min() <= sums[:, -1].max() < 2**_SAFE_POWER:
+    sums = _weighted_sums(query, key, value_and_one, carefully=False)
+    if not 1 / _SAFE_SUM < sums[:, -1].min() <= sums[:, -1].max() < _SAFE_SUM:
         sums = _weighted_sums(query, key, value_and_one, carefully=True)
     return (sums[:, :-1] / sums[:, -1:]).reshape(-1, n_cells)
 
 
 def _weighted_sums(query: Numbers, key: Numbers, value: Numbers, *, carefully: bool) -> Numbers:
     """`carefully` first brings each query's highest weight to 1, which is slower and seldom needed."""
-    sums = np.empty_like(value)
+    sums = np.empty(value.mT.shape, np.float32)
     for first in range(0, value.shape[2], _QUERIES_AT_ONCE):
-        some = np.s_[:, :, first : first + _QUERIES_AT_ONCE]
-        powers = key.mT @ query[some]
+        some = np.s_[:, first : first + _QUERIES_AT_ONCE]
+        powers = query.mT[some] @ key
         if carefully:
-            powers -= powers.max(1, keepdims=True)
-        np.matmul(value, np.exp2(powers, out=powers), out=sums[some])
-    return sums
+            powers -= powers.max(2, keepdims=True)
+        np.matmul(np.exp(powers, out=powers), value.mT, out=sums[some])  # `exp2` is quick only with AVX-512
+    return np.ascontiguousarray(sums.mT)
 
 
 def _gelu(x: Numbers) -> Numbers:
     """NumPy has no error function. This form of Hendrycks and Gimpel (2016) is within 0.0005 of torch's."""
-    return 0.5 * x * (1 + np.tanh(x * (0.7978846 + 0.0356774 * x * x)))
+    return x / (1 + np.exp(x * (-1.5957691 - 0.0713548 * x * x)))
