@@ -1,8 +1,10 @@
 """Using every core that this process is allowed, for work on pictures."""
 
 import os
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -13,6 +15,8 @@ Result = TypeVar("Result")
 
 _MOST_THREADS = 16
 """Each may hold a scene's features, of about 200 MB."""
+_SHORT_TURN_S = 0.00002
+"""After each call to Pillow, a thread waits for a turn in Python, and a usual turn lasts 5 ms."""
 
 
 def allowed_cores() -> int:
@@ -38,3 +42,16 @@ def on_all_cores(description: str, work: Callable[[Job], Result], jobs: Sequence
     finally:
         threads.shutdown(cancel_futures=True)
     return results
+
+
+@contextmanager
+def meanwhile(work: Callable[[Job], object], jobs: Iterable[Job]) -> Iterator[None]:
+    """Do as many jobs on another core as there is time for in the `with` block. Their faults are dropped."""
+    usual_turn_s, thread = sys.getswitchinterval(), ThreadPoolExecutor(1)
+    sys.setswitchinterval(_SHORT_TURN_S)
+    try:
+        thread.map(work, jobs)
+        yield
+    finally:
+        thread.shutdown(cancel_futures=True)
+        sys.setswitchinterval(usual_turn_s)

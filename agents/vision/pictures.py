@@ -1,7 +1,6 @@
 """The features of foraging pictures, each seen alone. Those that are shipped or cached need no torch."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.trial_settings import Look
 from gazeforage.stimuli.cache import Arrays, cached
 from gazeforage.stimuli.catalogue import digest_of
-from gazeforage.stimuli.cores import on_all_cores
+from gazeforage.stimuli.cores import meanwhile, on_all_cores
 from gazeforage.stimuli.errors import needing_torch
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Colour
@@ -77,13 +76,11 @@ def look_at(
     options: BackboneOptions, device: str, gallery: Gallery, keys: Sequence[str | None], background: Colour
 ) -> NDArray[np.float16]:
     """Run the backbone on each picture. None is the bare background."""
-    with ThreadPoolExecutor(1) as meanwhile:  # torch is slow to import, and the gallery keeps pictures
-        meanwhile.map(gallery.image, filter(None, keys[:_READ_AHEAD]))
-        with needing_torch("Computing features"):
-            from gazeforage.agents.vision.backbone import Backbone
+    # Torch is slow to import, and the gallery keeps the pictures that it has read.
+    with meanwhile(gallery.image, filter(None, keys[:_READ_AHEAD])), needing_torch("Computing features"):
+        from gazeforage.agents.vision.backbone import Backbone
 
         backbone = Backbone(options, device).loaded()
-        meanwhile.shutdown(cancel_futures=True)
     margin_px = (_GROUND_PX - CELL_PX) // 2
     border = margin_px // STRIDE_PX
 
