@@ -94,10 +94,13 @@ def test_too_little_data_is_refused(study, people, tmp_path):
 
 
 def test_a_small_pilot_shows_which_of_a_labs_scenes_are_hard(study, people, tmp_path):
-    """These people never get to the target of four scenes, for a reason that no picture shows."""
+    """These people never get to the target of four scenes, and always to the others'. No picture shows why.
+
+    Over eight seeds, the maps lower those four's rate by 0.15 to 0.27.
+    """
     hard = sorted(people.trials["scene"].unique())[:4]
     is_hard = people.trials["scene"].isin(hard)
-    trials = people.trials[~(is_hard & people.trials["found"]) & (people.trials["participant"] < "sim0031")]
+    trials = people.trials[(is_hard != people.trials["found"]) & (people.trials["participant"] < "sim0031")]
     rates = []
     for scene_maps in (False, True):
         out = fit(
@@ -106,6 +109,7 @@ def test_a_small_pilot_shows_which_of_a_labs_scenes_are_hard(study, people, tmp_
             scanpaths=replace(people, trials=trials),
             scene_maps=scene_maps,
         )
-        pilot = simulate(study, "nnelm-fitted", 40, out=out.with_suffix(""), options={"parameters": str(out)})
+        options = {"parameters": str(out)}
+        pilot = simulate(study, "nnelm-fitted", 120, out=out.with_suffix(""), options=options)
         rates.append(read_tables(pilot).trials.query("scene in @hard", engine="python")["found"].mean())
     assert rates[1] < rates[0] - 0.05
