@@ -96,12 +96,12 @@ def test_too_little_data_is_refused(study, people, tmp_path):
 def test_a_small_pilot_shows_which_of_a_labs_scenes_are_hard(study, people, tmp_path):
     """These people never get to the target of four scenes, and always to the others'. No picture shows why.
 
-    Over eight seeds, the maps lower those four's rate by 0.15 to 0.27.
+    Over eight seeds, the maps lower those four's rate by 0.15 to 0.27, and raise the others' by 0.12 to 0.23.
     """
     hard = sorted(people.trials["scene"].unique())[:4]
     is_hard = people.trials["scene"].isin(hard)
     trials = people.trials[(is_hard != people.trials["found"]) & (people.trials["participant"] < "sim0031")]
-    rates = []
+    hard_rates, easy_rates = [], []
     for scene_maps in (False, True):
         out = fit(
             study,
@@ -111,5 +111,8 @@ def test_a_small_pilot_shows_which_of_a_labs_scenes_are_hard(study, people, tmp_
         )
         options = {"parameters": str(out)}
         pilot = simulate(study, "nnelm-fitted", 120, out=out.with_suffix(""), options=options)
-        rates.append(read_tables(pilot).trials.query("scene in @hard", engine="python")["found"].mean())
-    assert rates[1] < rates[0] - 0.05
+        played = read_tables(pilot).trials
+        hard_rates.append(played.loc[played["scene"].isin(hard), "found"].mean())
+        easy_rates.append(played.loc[~played["scene"].isin(hard), "found"].mean())
+    assert hard_rates[1] < hard_rates[0] - 0.05
+    assert easy_rates[1] > easy_rates[0] + 0.05
