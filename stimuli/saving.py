@@ -4,8 +4,9 @@ import errno
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gazeforage.stimuli.errors import GazeforageError
@@ -33,10 +34,29 @@ def writing_to(path: Path) -> Iterator[None]:
         raise GazeforageError(f"{path} cannot be written: {reason}.{remedy_for(error)}") from None
 
 
+def sync(descriptor: int) -> None:
+    """Wait until an open file is on its disk. On macOS, `fsync` only hands it to the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # network drives lack it, and `fsync` reports any real failure
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    os.fsync(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder survive a power cut. Windows does so unasked."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        with suppress(OSError):  # some network drives cannot
+            sync(descriptor)
+        os.close(descriptor)
+
+
 def flush_to_disk(path: Path) -> None:
     """Wait until a closed file is on its disk. A network drive may only now say that it is full."""
     with path.open("r+b") as file:
-        os.fsync(file.fileno())
+        sync(file.fileno())
 
 
 @contextmanager

@@ -12,12 +12,12 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO
 
-from gazeforage.experiment.records.durable import sync_folder
 from gazeforage.experiment.records.entries import Entry, Header
 from gazeforage.experiment.records.journal import segment_path
 from gazeforage.experiment.records.lines import encode
 from gazeforage.experiment.records.samples import FIRST_LINE, Recording, Sample, encode_chunk, samples_path
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.saving import sync, sync_folder
 
 RESERVE_BYTES = 4_000_000
 _RESERVE_FILE = "reserve.tmp"
@@ -50,7 +50,7 @@ class _Stream:
         self.flush()
         if not self._is_in_place():
             self._put_back()
-        os.fsync(self._file.fileno())
+        sync(self._file.fileno())
 
     def _is_in_place(self) -> bool:
         """A sync client may swap the file for a copy. What we write then goes to a file with no name."""
@@ -67,7 +67,7 @@ class _Stream:
             else:
                 file.write(self.written)
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         self.close()
         try:
             draft.replace(self.path)

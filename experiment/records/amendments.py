@@ -7,12 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from gazeforage.experiment.records.durable import sync_folder
 from gazeforage.experiment.records.entries import Amendment
 from gazeforage.experiment.records.journal import check_version
 from gazeforage.experiment.records.lines import UNREADABLE, Unknown, encode, reader_for
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.saving import saving
+from gazeforage.stimuli.saving import saving, sync_folder
 
 AMENDMENTS_FILE = "amendments.jsonl"
 AMENDMENTS_VERSION = 1

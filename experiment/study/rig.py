@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from gazeforage.protocols.settings import Period, Pixels, Real, Settings, Whole
-from gazeforage.stimuli.errors import refuse_unless_running
+from gazeforage.stimuli.errors import GazeforageError
 
 RIG_VERSION = 1
 _DISTANCES_CM = (30, 400)
@@ -137,7 +137,7 @@ class Rig(Settings):
     def _is_plausible(self, info: ValidationInfo) -> Self:
         """Only a file is validated with a context. The rig in a journal opens as it is."""
         if info.context is not None and (doubts := self.implausible()):
-            refuse_unless_running("\n".join(f"rig.yaml: {doubt}" for doubt in doubts))
+            raise GazeforageError(*(f"rig.yaml: {doubt}" for doubt in doubts))
         return self
 
     def implausible(self) -> list[str]:

@@ -1,12 +1,10 @@
 """Talking to the host PC: connecting, settings, messages and fetching files."""
 
 import hashlib
-import os
 import re
 import secrets
 import string
 import sys
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, redirect_stdout, suppress
@@ -22,6 +20,7 @@ from gazeforage.experiment.records.entries import EdfFetched
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.stimuli.errors import Faults, GazeforageError, missing_extra
+from gazeforage.stimuli.saving import draft_folder, flush_to_disk
 
 LINK_LOST = "The link to the tracker was lost. Check the cable and the host program."
 MAX_MESSAGE_CHARACTERS = 120
@@ -201,14 +200,13 @@ class Link:
 
     def _fetch_once(self, name: str, folder: Path, last_trial: int | None) -> EdfFetched:
         # In an empty folder pylink cannot choose another name, and a bare name has no accents to trip it.
-        with tempfile.TemporaryDirectory(prefix="incoming-", dir=folder) as incoming:
-            copy = edf_path(Path(incoming), name)
+        with draft_folder(folder) as incoming:
+            copy = edf_path(incoming, name)
             with chdir(incoming):
                 size_bytes = self.host.receiveDataFile(f"{name}.EDF", copy.name, _DESTINATION_IS_A_FILE)
             if size_bytes <= 0:
                 raise RuntimeError(f"the transfer ended with code {size_bytes}")
-            with copy.open("r+b") as file:
-                os.fsync(file.fileno())
+            flush_to_disk(copy)
             try:
                 if copy.stat().st_size != size_bytes:
                     raise GazeforageError(f"{copy.stat().st_size} of its {size_bytes} bytes arrived")
