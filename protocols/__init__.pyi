@@ -1,4 +1,5 @@
 from .columns import Column as Column
+from .durations import Duration as Duration
 from .outcomes import Outcome as Outcome
 from .schema import Protocol as Protocol
 from .settings import SettingError as SettingError

@@ -1,20 +1,25 @@
 """Faults of a design that show only once its factors, blocks and settings are put together."""
 
+import math
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 
-from gazeforage.protocols.design import BlockDesign, every_block, factors_that_vary
-from gazeforage.protocols.overlays import leaves
-from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.design import BlockDesign, Cell, every_block, factors_that_vary, written_in_block
+from gazeforage.protocols.durations import is_under_a_frame
+from gazeforage.protocols.overlays import Overlay, leaves
+from gazeforage.protocols.registry import is_task, task_named
 from gazeforage.protocols.schema import Block, Protocol
 from gazeforage.protocols.settings import Place, SettingError, needs_version_2, parts_of
+from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.errors import closest
 
 _ALWAYS_MEASURED = ("duration_s", "n_fixations")
 
 
-def design_faults(protocol: Protocol) -> Iterator[SettingError]:
-    """Yield all that is wrong with a protocol, its stimuli aside."""
+def design_faults(
+    protocol: Protocol, catalogue: Catalogue | None = None, refresh_hz: float | None = None
+) -> Iterator[SettingError]:
+    """Yield all that is wrong with a protocol, for its stimuli and its display. No journal is held to it."""
     yield from _beyond_its_version(protocol)
     yield from _factor_faults(protocol)
     for index, entry in enumerate(protocol.blocks):
@@ -27,8 +32,13 @@ def design_faults(protocol: Protocol) -> Iterator[SettingError]:
         return
     for block in blocks:
         yield from _uneven_cells(block)
+        task = task_named(block.entry.task)
+        if catalogue is not None:
+            yield from task.check_with_stimuli(block, catalogue)
         for cell in block.cells:
-            yield from task_named(block.entry.task).check(cell)
+            yield from task.check(cell)
+            if refresh_hz is not None:
+                yield from _too_brief(block.entry.task, cell, refresh_hz)
     n_blocks = blocks[-1].index + 1
     if max(protocol.breaks.after_blocks, default=0) > n_blocks:
         yield SettingError(f"there are only {n_blocks} blocks.", place=("breaks", "after_blocks"))
@@ -39,7 +49,11 @@ def design_warnings(protocol: Protocol) -> Iterator[str]:
     for between in factors_that_vary(protocol, "participants"):
         own = _keys_set_by(protocol, between)
         for index, entry in enumerate(protocol.blocks, start=1):
-            later = {place for place, _ in leaves(entry.set)}
+            later = {
+                place
+                for own_settings in (entry.set, written_in_block(entry))
+                for place, _ in leaves(own_settings)
+            }
             for name in set(entry.cross) - set(factors_that_vary(protocol, "participants")):
                 later |= _keys_set_by(protocol, name)
             if shared := _shared_key(own, later):
@@ -74,6 +88,34 @@ def _factor_faults(protocol: Protocol) -> Iterator[SettingError]:
             )
     between = factors_that_vary(protocol, "participants")
     yield from _clashes(protocol, between, ("factors",))
+    for name in between:
+        yield from _always_overruled(protocol, name)
+
+
+def _always_overruled(protocol: Protocol, factor: str) -> Iterator[SettingError]:
+    """Groups would be named after a setting that none of them ever had."""
+    for key in sorted(_keys_set_by(protocol, factor), key=str):
+        entries = [entry for entry in protocol.blocks if entry.task == key[0] or not is_task(key[0])]
+        if entries and all(_overrules(protocol, entry, key) for entry in entries):
+            yield SettingError(
+                f"every block sets {'.'.join(map(str, key))} for itself, so what this factor says of it "
+                "never applies. Remove it from the blocks, or from the levels.",
+                place=("factors", factor),
+            )
+
+
+def _overrules(protocol: Protocol, entry: Block, key: Place) -> bool:
+    """Return whether a block gives a setting its own value, in all its trials."""
+
+    def sets(overlay: Overlay) -> bool:
+        return any(key[: len(place)] == place for place, _ in leaves(overlay))
+
+    within = [
+        *factors_that_vary(protocol, "blocks", entry.cross),
+        *factors_that_vary(protocol, "trials", entry.cross),
+    ]
+    is_crossed = any(all(map(sets, protocol.factors[name].levels.values())) for name in within)
+    return is_crossed or sets(written_in_block(entry)) or sets(entry.set)
 
 
 def _entry_faults(protocol: Protocol, index: int, entry: Block) -> Iterator[SettingError]:
@@ -143,6 +185,17 @@ def _uneven_cells(block: BlockDesign) -> Iterator[SettingError]:
             f"Use {options}.",
             place=("blocks", block.source, "trials"),
         )
+
+
+def _too_brief(task: str, cell: Cell, refresh_hz: float) -> Iterator[SettingError]:
+    for duration in task_named(task).durations(cell.settings):
+        if is_under_a_frame(duration, refresh_hz):
+            frame_s = math.ceil(10_000 / refresh_hz) / 10_000
+            yield SettingError(
+                f"{duration.asked_s:g} s is less than one frame of the rig's display, at {refresh_hz:g} Hz. "
+                f"Give at least {frame_s:g}.",
+                place=cell.place_of(*duration.place),
+            )
 
 
 def _keys_set_by(protocol: Protocol, factor: str) -> set[Place]:

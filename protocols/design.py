@@ -154,7 +154,7 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
     for source, entry in enumerate(protocol.blocks):
         shared = [
             *_level_layers(protocol, group),
-            Layer(("blocks", source), _written_in_block(entry)),
+            Layer(("blocks", source), written_in_block(entry)),
             Layer(("blocks", source, "set"), entry.set),
         ]
         by_trial = list(_combinations(protocol, factors_that_vary(protocol, "trials", entry.cross)))
@@ -173,7 +173,7 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
     return blocks
 
 
-def _written_in_block(entry: Block) -> Overlay:
+def written_in_block(entry: Block) -> Overlay:
     """Return the task's settings that stand straight in an entry of `blocks`."""
     own = dict(entry.model_extra or {})
     if entry.condition is not None and "condition" in task_named(entry.task).Settings.model_fields:

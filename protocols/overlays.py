@@ -143,9 +143,9 @@ class OverlayReader:
         if self._base is None:
             own = {key: value for key, value in self._given.items() if key not in self._for_the_whole_study}
             try:
-                self._base = as_overlay(TrialSettings.model_validate(own, context=self._context))
+                self._base = TrialSettings.model_validate(own, context=self._context).model_dump()
             except ValidationError:
-                self._base = as_overlay(TrialSettings(version=2))
+                self._base = TrialSettings(version=2).model_dump()
                 self._base_is_sound = False
         return self._base
 

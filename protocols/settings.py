@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import extent_px
@@ -26,8 +35,7 @@ Real = Annotated[float, _Numeric]
 Seconds = Annotated[float, Field(ge=0, le=3600), _Numeric]
 Period = Annotated[float, Field(gt=0, le=3600), _Numeric]
 Pixels = Annotated[int, Field(ge=1, le=8192), _Numeric]
-Channel = Annotated[int, Field(ge=0, le=255), _Numeric]
-Rgb = tuple[Channel, Channel, Channel]
+_DEGREES: TypeAdapter[float] = TypeAdapter(Annotated[Real, Field(ge=0, lt=180)])
 MAX_TRIALS = 20_000
 Count = Annotated[Whole, Field(ge=1, le=MAX_TRIALS)]
 
@@ -113,9 +121,11 @@ def _to_pixels(key: str, size_deg: Any, distance_px: float) -> Any:
         return None
     if isinstance(size_deg, list):
         return [_to_pixels(key, side, distance_px) for side in size_deg]
-    if isinstance(size_deg, bool) or not isinstance(size_deg, int | float) or not 0 <= size_deg < 180:
-        raise ValueError(f"{key} must be a number from 0 to 180, with a decimal point; found {size_deg}")
-    size_px = extent_px(size_deg, distance_px=distance_px)
+    try:
+        size_px = extent_px(_DEGREES.validate_python(size_deg), distance_px=distance_px)
+    except ValidationError:
+        message = f"{key} must be a number from 0 to 180, with a decimal point; found {size_deg}"
+        raise ValueError(message) from None
     return round(size_px, 2) if key.endswith("_s") else round(size_px)
 
 

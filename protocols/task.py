@@ -11,6 +11,7 @@ import numpy as np
 from gazeforage.protocols import settings as base
 from gazeforage.protocols.columns import Column, Row
 from gazeforage.protocols.design import BlockDesign, Cell
+from gazeforage.protocols.durations import Duration
 from gazeforage.protocols.outcomes import Outcome, TrialEnded
 from gazeforage.protocols.randomness import Stream, stream_rng
 from gazeforage.protocols.schema import Protocol
@@ -166,6 +167,14 @@ class Task(ABC):
 
     def check(self, cell: Cell) -> Iterator[SettingError]:
         """Yield the faults of one kind of trial, whose settings are `cell.settings`."""
+        yield from ()
+
+    def check_with_stimuli(self, block: BlockDesign, catalogue: Catalogue) -> Iterator[SettingError]:
+        """Yield the faults of `block` that show only with the stimuli in `catalogue`."""
+        yield from ()
+
+    def durations(self, settings: TrialSettings) -> Iterator[Duration]:
+        """Yield the times in `settings` that screens are shown for, so that they are given in frames."""
         yield from ()
 
     def methods(self, settings: TrialSettings, catalogue: Catalogue, distance_px: float) -> list[str]:

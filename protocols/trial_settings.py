@@ -13,6 +13,7 @@ from pydantic import (
 )
 from pydantic.functional_validators import ModelWrapValidatorHandler
 
+from gazeforage.protocols.colours import Rgb
 from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.registry import is_task, task_named
 from gazeforage.protocols.search.settings import SearchSettings
@@ -21,7 +22,6 @@ from gazeforage.protocols.settings import (
     Period,
     Pixels,
     Place,
-    Rgb,
     Seconds,
     Settings,
     refuse_null,
@@ -37,7 +37,7 @@ Fault = dict[str, Any]
 
 
 class Look(Settings):
-    """Colours are red, green and blue from 0 to 255."""
+    """A colour is a CSS name, `#rrggbb`, or red, green and blue from 0 to 255."""
 
     FIXED = ("font",)
     PATHS = ("font",)

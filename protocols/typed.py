@@ -4,6 +4,7 @@ YAML reads `001` as 1 and `2_16` as 216, which is right for a number and wrong f
 would lose its spelling is kept as a `Typed`, until `as_typed` sees which of the two the model wants.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -17,12 +18,23 @@ from gazeforage.stimuli.errors import GazeforageError
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {_TAG + kind for kind in ("timestamp", "value")}
 _VALUE_TAGS = {_TAG + kind for kind in ("int", "float", "bool", "null")}
+_HEX_COLOUR = re.compile(
+    r"""\b(background|ink|warning|\w*colou?r)(["']?\s*:[ \t]+)#(?=[0-9a-f]{3,8}[ \t]*([,}#\r\n]|$))""",
+    re.IGNORECASE,
+)
+_HASH = "\U0010fffd"
+"""Stands for a colour's `#` while YAML is parsed. It is a private character, which means nothing in text."""
 
 
 class Typed(str):
     """A scalar as it was typed. `value` is the number, truth value or None that YAML makes of it."""
 
     value: Any
+
+
+def with_colours_kept(text: str) -> str:
+    """Return YAML for `load_as_typed` in which the `#` of `colour: #ff8000` does not begin a comment."""
+    return _HEX_COLOUR.sub(rf"\1\2{_HASH}", text)
 
 
 def load_as_typed(text: str) -> tuple[Any, Any]:
@@ -51,6 +63,8 @@ class _Constructor(SafeConstructor):
                 self._note_places(item)
 
     def construct_object(self, node: Any, deep: bool = False) -> Any:
+        if isinstance(node, nodes.ScalarNode):
+            node.value = node.value.replace(_HASH, "#")
         if not isinstance(node, nodes.ScalarNode) or node.tag not in _TEXT_TAGS | _VALUE_TAGS:
             return super().construct_object(node, deep)
         if node.tag in _TEXT_TAGS:

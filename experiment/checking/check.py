@@ -46,6 +46,7 @@ def design_sections(study: Study) -> dict[str, list[str]]:
         "Balance": words.balance(),
         "Warnings": words.warnings(),
         "Sizes": words.sizes(),
+        "Frames": words.frames(),
         "Duration": words.duration(),
     }
 

@@ -7,8 +7,10 @@ from itertools import groupby
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.checks import design_warnings
 from gazeforage.protocols.design import described, groups_of
+from gazeforage.protocols.durations import in_frames, is_rounded
 from gazeforage.protocols.ordering import block_order
 from gazeforage.protocols.plan import Plan, task_of
+from gazeforage.protocols.procedure import durations_in
 from gazeforage.protocols.task import BlockPlan, Summary
 from gazeforage.stimuli.geometry import extent_deg
 
@@ -130,6 +132,16 @@ class DesignInWords:
     def _in_both_units(self, size_px: tuple[int, ...]) -> str:
         degrees = (f"{extent_deg(side, distance_px=self._study.rig.distance_px):.2f}" for side in size_px)
         return f"{' × '.join(map(str, size_px))} px ({' × '.join(degrees)} deg)"
+
+    def frames(self) -> list[str]:
+        """Return how long each screen will really last."""
+        refresh_hz = self._study.rig.refresh_hz
+        lines = []
+        for duration in durations_in(self._study.protocol):
+            setting = f"{'.'.join(map(str, duration.place))}: {duration.asked_s:g}"
+            verb = "is rounded to" if is_rounded(duration, refresh_hz) else "is"
+            lines.append(f"{setting} {verb} {in_frames(duration, refresh_hz)} at {refresh_hz:g} Hz")
+        return sorted(set(lines))
 
     def duration(self) -> list[str]:
         visits = sorted({entry.visit for entry in self._study.protocol.blocks})

@@ -4,11 +4,11 @@ from pathlib import PurePath
 from typing import Annotated, Any, Self
 
 from PIL import ImageColor
-from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from gazeforage.protocols.settings import Rgb, Settings, Whole
+from gazeforage.protocols.colours import read_colour
+from gazeforage.protocols.settings import Settings, Whole
 from gazeforage.stimuli.cutouts import Shape, object_key
-from gazeforage.stimuli.errors import closest
 from gazeforage.stimuli.gallery import key_of
 from gazeforage.stimuli.geometry import Colour
 
@@ -24,31 +24,26 @@ class Distractor(Settings):
     """A file, or the name of a built-in picture such as `owl`. It keeps its transparency."""
     shape: Shape | None = None
     """`disc`, `square`, `triangle` or `diamond`."""
-    colour: str | Rgb | None = None
-    """A CSS name, `"#rrggbb"` in quotes, or red, green and blue from 0 to 255."""
+    colour: str | Colour | None = None
+    """A CSS name, `#rrggbb`, or red, green and blue from 0 to 255."""
     count: Whole = Field(ge=0, le=4096)
     """How many there are in an array."""
 
     @field_validator("colour", mode="before")
     @classmethod
-    def _is_a_colour(cls, given: Any) -> Any:
+    def _is_a_colour(cls, given: Any, info: ValidationInfo) -> Any:
+        """A name is kept, since the tables call the kind by it."""
         if given is None:
             return None
-        try:
-            if isinstance(given, str):
-                ImageColor.getrgb(given)
-                return given.lower()
-            return TypeAdapter(Rgb).validate_python(given)
-        except (ValueError, ValidationError):
-            hint = closest(str(given), ImageColor.colormap) or " Give a CSS name, or three numbers to 255."
-            raise ValueError(f"{given} is not a colour.{hint.removesuffix('.')}") from None
+        rgb = read_colour(given, info)
+        return given.lower() if isinstance(given, str) else rgb
 
     @model_validator(mode="after")
     def _one_look(self) -> Self:
         if (self.picture is None) == (self.shape is None):
             raise ValueError("give a picture, or a shape with its colour, but not both")
         if (self.shape is None) != (self.colour is None):
-            raise ValueError('a shape needs a colour, and a picture takes none. Put "#rrggbb" in quotes')
+            raise ValueError("a shape needs a colour, and a picture takes none")
         return self
 
     @property

@@ -1,5 +1,8 @@
 """A kind of foraging trial in the words of a paper's Methods."""
 
+from collections.abc import Iterator
+
+from gazeforage.protocols.durations import Duration
 from gazeforage.protocols.foraging.conditions import Condition
 from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.prose import counted, in_ms, listed, px_and_deg
@@ -9,6 +12,23 @@ _LEARNING = {
     "show": "Participants were shown the targets and their values.",
     "none": "Participants were not shown the targets or their values.",
 }
+
+
+def durations_of(settings: ForagingSettings) -> Iterator[Duration]:
+    can_retry = settings.learn == "tests" or settings.on_distractor == "restart"
+    held = (
+        ("the longest trial", "time_limit_s", settings.time_limit_s),
+        ("the blank after the array", "blank_s", settings.blank_s if settings.leave is None else None),
+        ("the summary", "summary_s", settings.summary_s),
+        ("the message before another attempt", "retry_s", settings.retry_s if can_retry else None),
+    )
+    for what, key, asked_s in held:
+        if asked_s:
+            yield Duration(what, ("foraging", key), asked_s)
+    if (period_s := settings.shuffle_period_s) is not None:
+        yield Duration("each layout", ("foraging", "shuffle_period_s"), period_s, every_s=period_s)
+    if settings.leave is not None and settings.leave.travel_s:
+        yield Duration("the travel", ("foraging", "leave", "travel_s"), settings.leave.travel_s)
 
 
 def methods_of(settings: ForagingSettings, distance_px: float) -> list[str]:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from gazeforage.protocols.columns import Column, Row
 from gazeforage.protocols.design import BlockDesign, Cell
+from gazeforage.protocols.durations import Duration
 from gazeforage.protocols.foraging import describing, loading
 from gazeforage.protocols.foraging.areas import item_areas
 from gazeforage.protocols.foraging.arrays import ForagingTrial, draw_array
@@ -16,7 +17,7 @@ from gazeforage.protocols.foraging.dealing import deal_pictures
 from gazeforage.protocols.foraging.fullest import fullest_screens
 from gazeforage.protocols.foraging.instructions import instructions_for
 from gazeforage.protocols.foraging.memorisation import Memorisation
-from gazeforage.protocols.foraging.methods import methods_of
+from gazeforage.protocols.foraging.methods import durations_of, methods_of
 from gazeforage.protocols.foraging.records import RECORDS, RecognitionAnswered
 from gazeforage.protocols.foraging.rows import TABLES, foraging_rows
 from gazeforage.protocols.foraging.rules import ForagingRules
@@ -59,6 +60,9 @@ class Foraging(Task):
 
     def check(self, cell: Cell) -> Iterator[SettingError]:
         return faults_of(cell)
+
+    def durations(self, settings: TrialSettings) -> Iterator[Duration]:
+        return durations_of(settings.foraging)
 
     def methods(self, settings: TrialSettings, catalogue: Catalogue, distance_px: float) -> list[str]:
         return methods_of(settings.foraging, distance_px)

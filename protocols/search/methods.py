@@ -1,13 +1,35 @@
 """A kind of search trial in the words of a paper's Methods."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from gazeforage.protocols.durations import Duration
 from gazeforage.protocols.prose import counted, in_ms, listed, px_and_deg
 from gazeforage.protocols.search.checks import scenes_for
 from gazeforage.protocols.search.cues import cues_of
 from gazeforage.protocols.search.instructions import reports_asked
 from gazeforage.protocols.search.settings import SearchSettings
 from gazeforage.stimuli.catalogue import Scene
+
+
+def durations_of(search: SearchSettings) -> Iterator[Duration]:
+    """`linger_s` is not one of them, since it runs from a landing and not from a frame."""
+    held = (
+        ("the preview", "preview_s", search.preview_s),
+        ("the cue", "cue_s", search.cue_s),
+        ("the blank after the cue", "cue_gap_s", search.cue_gap_s),
+        ("the longest search", "time_limit_s", search.time_limit_s),
+        ("the mask", "mask_s", search.mask_s),
+        ("each screen of feedback", "feedback_s", search.feedback_s if search.feedback else None),
+    )
+    for what, key, asked_s in held:
+        if asked_s:
+            yield Duration(what, ("search", key), asked_s)
+    if (looks := search.looks) is not None:
+        every_s = looks.on_s + looks.off_s
+        yield Duration("each look", ("search", "looks", "on_s"), looks.on_s, every_s)
+        yield Duration(
+            "each blank between looks", ("search", "looks", "off_s"), looks.off_s, every_s, looks.on_s
+        )
 
 
 def methods_of(search: SearchSettings, scenes: Sequence[Scene], distance_px: float) -> list[str]:

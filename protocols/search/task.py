@@ -9,8 +9,10 @@ from typing import Any, ClassVar
 
 from gazeforage.protocols.columns import Column, Row
 from gazeforage.protocols.design import BlockDesign, Cell
+from gazeforage.protocols.durations import Duration
 from gazeforage.protocols.outcomes import TrialEnded
 from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.search.answers import answer_faults, answer_notes
 from gazeforage.protocols.search.checks import (
     faults_of,
     refuse_unfit_scenes,
@@ -25,7 +27,7 @@ from gazeforage.protocols.search.drawing import SearchTrial, with_scene
 from gazeforage.protocols.search.feedback import give_feedback
 from gazeforage.protocols.search.instructions import instructions_for
 from gazeforage.protocols.search.loading import load_searched_scenes
-from gazeforage.protocols.search.methods import methods_of
+from gazeforage.protocols.search.methods import durations_of, methods_of
 from gazeforage.protocols.search.records import RECORDS
 from gazeforage.protocols.search.rows import TABLES, saccade_cells, search_row
 from gazeforage.protocols.search.rules import SearchRules
@@ -82,6 +84,12 @@ class Search(Task):
     def check(self, cell: Cell) -> Iterator[SettingError]:
         return faults_of(cell)
 
+    def check_with_stimuli(self, block: BlockDesign, catalogue: Catalogue) -> Iterator[SettingError]:
+        return answer_faults(block, catalogue.scenes)
+
+    def durations(self, settings: TrialSettings) -> Iterator[Duration]:
+        return durations_of(settings.search)
+
     def methods(self, settings: TrialSettings, catalogue: Catalogue, distance_px: float) -> list[str]:
         return methods_of(settings.search, catalogue.scenes, distance_px)
 
@@ -114,6 +122,8 @@ class Search(Task):
             scenes = tuple(scene for scene in dealer.catalogue.scenes if scene.is_spare == spare)
             own = [block for block in blocks if uses_spare_scenes(block) == spare]
             plans += deal_searches(own, replace(dealer, catalogue=Catalogue(scenes=scenes)))
+        for plan in plans if dealer.slot == 1 else ():
+            plan.notes = [*plan.notes, *answer_notes(plan.design.cells, dealer.catalogue.scenes)]
         return sorted(plans, key=lambda plan: plan.design.index)
 
     def draw(self, trial: TrialSpec) -> SearchTrial:

@@ -26,11 +26,13 @@ def methods_paragraph(cohort: Cohort, setup: Setup) -> str:
         table[table["participant"].isin(setup.participants)]
         for table in (cohort.tables.participants, cohort.tables.trials)
     )
-    session, scored = setup.session, trials[(trials["status"] == "complete") & ~trials["practice"]]
+    session = setup.session
+    rig = session.rig
+    scored = trials[(trials["status"] == "complete") & ~trials["practice"]]
     sentences = [
         *_players(session, people),
         *_apparatus(session, people, trials),
-        *procedure_of(session.protocol, session.header.catalogue, session.rig.distance_px),
+        *procedure_of(session.protocol, session.header.catalogue, rig.distance_px, rig.refresh_hz),
         *_start(session, trials),
         *_measured_lags(session, scored),
         *_kept(trials, scored),
@@ -68,6 +70,7 @@ def _apparatus(session: RecordedSession, people: pd.DataFrame, trials: pd.DataFr
     display = f"{rig.size_px[0]} × {rig.size_px[1]} px, {rig.width_cm:.1f} cm wide"
     if session.header.tracker == "agent":
         yield f"Sessions ran in {software}; angles assume a display of {display}, at {rig.distance_cm:g} cm."
+        yield f"Durations are given as at {rig.refresh_hz:g} Hz; the simulation did not round them to frames."
         return
     psychopy = f" and PsychoPy {packages['psychopy-lib']}" if "psychopy-lib" in packages else ""
     yield (
