@@ -1,6 +1,6 @@
 """The file of fitted parameters: JSON, with one section for each thing that was fitted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -30,15 +30,31 @@ class _Header(Struct):
     version: int
 
 
-class _File(_Header):
+class _File(_Header, omit_defaults=True):
     fitted_to: str
     sections: dict[str, msgspec.Raw]
+    credits: dict[str, str] = {}
+    """Whose data each section comes from. Without an entry, it is `fitted_to`."""
+
+    def credit_of(self, section: str) -> str:
+        return self.credits.get(section, self.fitted_to)
 
 
-def write_parameters(path: Path, sections: Mapping[str, Struct], *, fitted_to: str) -> None:
-    """Write sections by name. `fitted_to` says whose data they come from."""
+def write_parameters(
+    path: Path, sections: Mapping[str, Struct], *, fitted_to: str, keep: Collection[str] = ()
+) -> None:
+    """Write sections by name, beside those of the present file that are named in `keep`.
+
+    `fitted_to` says whose data the new ones come from.
+    """
     encoded = {name: msgspec.Raw(msgspec.json.encode(section)) for name, section in sections.items()}
-    content = msgspec.json.encode(_File("gazeforage-parameters", PARAMETERS_VERSION, fitted_to, encoded))
+    file = _File("gazeforage-parameters", PARAMETERS_VERSION, fitted_to, encoded)
+    if keep:
+        earlier = _read(path)
+        for name in keep:
+            file.sections[name] = earlier.sections[name]
+            file.credits[name] = earlier.credit_of(name)
+    content = msgspec.json.encode(file)
     with saving(path) as draft:
         draft.write_bytes(msgspec.json.format(content, indent=1) + b"\n")
 
@@ -60,9 +76,9 @@ def sections_of(path: str | Path) -> list[str]:
     return list(_read(path).sections)
 
 
-def origin_of(agent: str, path: str | Path) -> str:
+def origin_of(agent: str, path: str | Path, section: str) -> str:
     """Return a sentence on whose data an agent's parameters come from."""
-    return f"The parameters of {agent} were fitted to {_read(path).fitted_to}."
+    return f"The parameters of {agent} were fitted to {_read(path).credit_of(section)}."
 
 
 def _read(path: str | Path) -> _File:

@@ -31,6 +31,11 @@ def apportion(total: int, shares: Sequence[float]) -> list[int]:
     return counts
 
 
+def has_share(count: int, total: int, share: float) -> bool:
+    """Return whether a count makes up a share, to half a per cent: 0.33 stands for a third."""
+    return abs(count / total - share) <= 0.005
+
+
 def evenly_spread(things: Sequence[T], counts: Sequence[int]) -> list[T]:
     """Return each thing so many times, in an order in which any stretch has about their proportions."""
     places = [((copy + 0.5) / count, index) for index, count in enumerate(counts) for copy in range(count)]

@@ -32,7 +32,7 @@ class Duration(NamedTuple):
     place
         The keys that lead to the setting, such as `("search", "preview_s")`.
     asked_s
-        Its value, which is above 0.
+        Its value. 0 means that the screen is not shown.
     every_s, from_s
         For what keeps to a timetable: how often it begins, and when it first does.
     """
@@ -46,6 +46,8 @@ class Duration(NamedTuple):
 
 def frames_of(duration: Duration, refresh_hz: float) -> list[int]:
     """Return each number of frames that it can last. On a timetable, it may differ from time to time."""
+    if duration.asked_s == 0:
+        return [0]
     counts = set()
     for cycle in range(_CYCLES_TRIED if duration.every_s else 1):
         start_s = duration.from_s + cycle * duration.every_s
@@ -57,6 +59,8 @@ def frames_of(duration: Duration, refresh_hz: float) -> list[int]:
 
 
 def is_under_a_frame(duration: Duration, refresh_hz: float) -> bool:
+    if duration.asked_s == 0:
+        return False
     return duration.asked_s * refresh_hz < _ONE_FRAME or 0 in frames_of(duration, refresh_hz)
 
 

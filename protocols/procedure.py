@@ -61,7 +61,7 @@ def _of_a_trial(
     frame_counts = []
     for duration in task.durations(settings):
         as_shown = _with_value(as_shown, duration.place, shown_s(duration, refresh_hz))
-        if duration.asked_s < _BRIEF_S or is_rounded(duration, refresh_hz):
+        if 0 < duration.asked_s < _BRIEF_S or is_rounded(duration, refresh_hz):
             what = duration.what[:1].upper() + duration.what[1:]
             frame_counts.append(f"{what} lasted {in_frames(duration, refresh_hz)}.")
     return [*task.methods(as_shown, catalogue, distance_px), *frame_counts]

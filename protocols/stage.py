@@ -13,7 +13,7 @@ from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.protocols.wording import hint_text
 from gazeforage.stimuli.geometry import Colour, Size
 from gazeforage.stimuli.prompts import GoOn, Prompt
-from gazeforage.stimuli.screen import Area, Element, Screen, Spot, Text
+from gazeforage.stimuli.screen import Area, Element, Screen, Spot, Text, unknown_element
 
 T = TypeVar("T")
 Script = Generator[None, Event, T]
@@ -143,6 +143,9 @@ class Stage:
 
     def show(self, screen: Screen) -> None:
         """Ask for a screen, without waiting for it to appear."""
+        for element in screen.elements:  # a pilot draws nothing, so it would never find out
+            if not isinstance(element, Element):
+                raise unknown_element(element)
         self.screen = screen
         self.screen_id += 1
         if screen.timed:

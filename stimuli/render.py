@@ -13,7 +13,18 @@ from gazeforage.stimuli.fonts import Font
 from gazeforage.stimuli.fonts import default_font as default_font
 from gazeforage.stimuli.gallery import Gallery, is_small
 from gazeforage.stimuli.geometry import Box, Colour, Size
-from gazeforage.stimuli.screen import Disc, Element, GazeWindow, Number, Outline, Picture, Ring, Screen, Text
+from gazeforage.stimuli.screen import (
+    Disc,
+    Element,
+    GazeWindow,
+    Number,
+    Outline,
+    Picture,
+    Ring,
+    Screen,
+    Text,
+    unknown_element,
+)
 from gazeforage.stimuli.typesetting import SetLine, bounds_of, digit_mask, mask_of, set_text
 
 GREY: Colour = (128, 128, 128)
@@ -112,6 +123,8 @@ class Renderer:
                 yield _annulus(x, y, -1, radius_px, colour)
             case Ring(x, y, radius, width_px, colour):
                 yield _annulus(x, y, radius - width_px / 2, radius + width_px / 2, colour)
+            case _:
+                raise unknown_element(element)
 
     def _through(self, window: GazeWindow) -> Patch:
         box = window.picture.box

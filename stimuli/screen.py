@@ -1,12 +1,13 @@
 """What a participant sees, as data. The window draws it; `Renderer` turns it into pixels."""
 
 import operator
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, structs
 
 from gazeforage.stimuli.arrays import Array, Scatter
 from gazeforage.stimuli.arrays import Grid as Grid
+from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Box, Colour, Point, Size
 from gazeforage.stimuli.prompts import Prompt
 
@@ -110,6 +111,13 @@ class GazeWindow(Struct, frozen=True):
 
 
 Element = Picture | Grid | Scatter | GazeWindow | Text | Number | Outline | Disc | Ring
+
+
+def unknown_element(element: object) -> GazeforageError:
+    known = ", ".join(kind.__name__ for kind in get_args(Element))
+    return GazeforageError(
+        f"A screen holds a {type(element).__name__}, which cannot be drawn. Its elements may be: {known}."
+    )
 
 
 class Spot(Struct, frozen=True):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gazeforage.agents.base import Agent, ArrayView, Leave, Move
 from gazeforage.agents.blind_spots import evidence
 from gazeforage.agents.guided import mind
-from gazeforage.agents.guided.habits import SHIPPED_FILE, Traits, read_habits, traits_of
+from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, Traits, read_habits, traits_of
 from gazeforage.agents.guided.leaving import Ledger
 from gazeforage.agents.guided.seeing import Eyes
 from gazeforage.agents.parameters import FittedOptions, origin_of
@@ -90,7 +90,7 @@ class Guided(Agent):
         super().__init__(protocol, gallery, device, options)
         path = options.parameters or SHIPPED_FILE
         self.habits, self.weights["guided"] = read_habits(path)
-        self.origins.append(origin_of("guided", path))
+        self.origins.append(origin_of("guided", path, SECTION))
         self.notices_shuffle_after_s = self.habits.late_click_s
         self.device = cpu_unless_asked(device)  # only its first look at the pictures runs there
         self.eyes = Eyes(protocol, gallery, self.device, options)

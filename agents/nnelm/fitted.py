@@ -99,7 +99,7 @@ class FittedNnELM(NnELM):
         fitted, digest = read_parameters(path, "search", SearchParameters)
         super().__init__(protocol, gallery, device, options)
         self.weights["nnelm-fitted"] = digest
-        self.origins.append(origin_of("nnelm-fitted", path))
+        self.origins.append(origin_of("nnelm-fitted", path, "search"))
         self._model = Model(fitted, eye_movements_only=options.eye_movements_only)
         self._known = KnownScenes(fitted, {})
         if "scenes" in sections_of(path):

@@ -61,7 +61,7 @@ class FittedVF(VF):
         super().__init__(protocol, gallery, device, options)
         self.weights["vf-fitted-parameters"] = digest
         self._prior = lru_cache(maxsize=1024)(lambda *place: self.search_prior(distances_from(*place)))
-        self.origins.append(origin_of("vf-fitted", options.parameters or SHIPPED_PARAMETERS))
+        self.origins.append(origin_of("vf-fitted", options.parameters or SHIPPED_PARAMETERS, "foraging"))
 
     def draw_traits(self, rng: np.random.Generator) -> Any:
         return rng.standard_normal(N_TRAITS)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -13,6 +13,7 @@ from gazeforage.agents.vf.networks import Network
 from gazeforage.agents.vf.observation import Observation
 from gazeforage.agents.vf.practice import Practice
 from gazeforage.agents.vf.recipe import Recipe, TrainingStage
+from gazeforage.agents.vision.devices import gpu_has_bfloat16
 
 
 class Learner(ABC):
@@ -40,7 +41,8 @@ class Learner(ABC):
 
     def fast_numbers(self) -> AbstractContextManager[Any]:
         device = self.practice.generator.device.type
-        return torch.autocast(device, torch.bfloat16, enabled=device == "cuda" or self.stage.bf16)
+        in_bfloat16 = gpu_has_bfloat16() if device == "cuda" else self.stage.bf16
+        return torch.autocast(device, torch.bfloat16) if in_bfloat16 else nullcontext()
 
     def look(self) -> Observation:
         observation = self.practice.look()

@@ -9,6 +9,17 @@ from gazeforage.agents.vf.limits import PUBLISHED_SLOTS
 from gazeforage.protocols.foraging.settings import ForagingSettings
 
 
+def rules_it_lacks(settings: ForagingSettings) -> list[str]:
+    """Return the settings that end or change a real trial, and that these rules would pass over."""
+    lacking = {
+        "`goal_points`": settings.goal_points is not None,
+        "`on_distractor`": settings.on_distractor != "go_on",
+        "`leave`": settings.leave is not None,
+        "`select: gaze`": settings.select == "gaze",
+    }
+    return [name for name, is_used in lacking.items() if is_used]
+
+
 class Trials(NamedTuple):
     """A batch of trials in progress."""
 

@@ -25,7 +25,7 @@ def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
     study = load_study(study)
     sections = design_sections(study) | {
         "Frozen": _frozen(study),
-        "Contact sheets": [str(path) for path in draw_contact_sheets(study)],
+        "Contact sheets": draw_contact_sheets(study),
         "People so far": _people_so_far(study),
     }
     if devices:

@@ -1,9 +1,8 @@
 """Every stimulus of a study at a glance, as it will be shown."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -17,7 +16,7 @@ from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery, file_key, key_of
 from gazeforage.stimuli.geometry import Size
 from gazeforage.stimuli.render import default_font
-from gazeforage.stimuli.saving import saving
+from gazeforage.stimuli.saving import remedy_for, saving
 
 _WIDTH_PX = 1640
 _HEIGHT_PX = 3600
@@ -28,12 +27,33 @@ _SCENE_PX = (320, 240)
 Stimulus = TypeVar("Stimulus", Item, Scene)
 
 
-def draw_contact_sheets(study: Study) -> list[Path]:
-    """Write the sheets into the study's `contact-sheets` folder, in place of any earlier ones."""
-    folder, gallery = study.folder / "contact-sheets", study.gallery
-    folder.mkdir(exist_ok=True)
-    for stale in (*folder.glob("scenes-*.jpg"), *folder.glob("pictures-*.jpg")):
-        stale.unlink()
+def draw_contact_sheets(study: Study) -> list[str]:
+    """Write the sheets into the study's `contact-sheets` folder, in place of any earlier ones.
+
+    Returns a line for each: its path, or why it is not up to date. No study is at fault for that.
+    """
+    folder = study.folder / "contact-sheets"
+    stale = {*folder.glob("scenes-*.jpg"), *folder.glob("pictures-*.jpg")}
+    lines = []
+    for name, sheet in _all_sheets(study):
+        path = folder / name
+        stale.discard(path)
+        try:
+            with saving(path) as draft:
+                sheet.save(draft, quality=88)
+            lines.append(str(path))
+        except GazeforageError as error:
+            lines.append(f"Not up to date: {error}")
+    for path in sorted(stale):
+        try:
+            path.unlink()
+        except OSError as error:
+            lines.append(f"Not up to date: {path} cannot be removed: {error.strerror}.{remedy_for(error)}")
+    return lines
+
+
+def _all_sheets(study: Study) -> Iterator[tuple[str, Image.Image]]:
+    gallery = study.gallery
 
     def picture(item: Item) -> Image.Image:
         return gallery.image(key_of("item", item.name)).resize((64, 64), Image.Resampling.LANCZOS)
@@ -42,10 +62,8 @@ def draw_contact_sheets(study: Study) -> list[Path]:
     tiles = on_all_cores("Drawing the contact sheets", partial(_cached_tile, gallery), scenes)
     tile_of = dict(zip((scene.name for scene in scenes), tiles, strict=True))
     scene_px = (_SCENE_PX[0] + _CUE_PX + 18, _SCENE_PX[1])
-    return [
-        *_sheets(folder / "scenes", scenes, lambda scene: Image.open(tile_of[scene.name]), scene_px),
-        *_sheets(folder / "pictures", study.catalogue.items, picture, (102, 64)),
-    ]
+    yield from _sheets("scenes", scenes, lambda scene: Image.open(tile_of[scene.name]), scene_px)
+    yield from _sheets("pictures", study.catalogue.items, picture, (102, 64))
 
 
 def _cached_tile(gallery: Gallery, scene: Scene) -> io.BytesIO:
@@ -92,11 +110,11 @@ def _marked(scene: Scene, gallery: Gallery) -> Image.Image:
 
 
 def _sheets(
-    stem: Path, stimuli: Sequence[Stimulus], draw: Callable[[Stimulus], Image.Image], tile_px: Size
-) -> list[Path]:
+    stem: str, stimuli: Sequence[Stimulus], draw: Callable[[Stimulus], Image.Image], tile_px: Size
+) -> Iterator[tuple[str, Image.Image]]:
     font = ImageFont.truetype(default_font(), 11)
     columns, pitch_px = _WIDTH_PX // tile_px[0], tile_px[1] + _CAPTION_PX + 6
-    paths, per_sheet = [], columns * (_HEIGHT_PX // pitch_px)
+    per_sheet = columns * (_HEIGHT_PX // pitch_px)
     for number, first in enumerate(range(0, len(stimuli), per_sheet), start=1):
         page = stimuli[first : first + per_sheet]
         sheet = Image.new("RGB", (_WIDTH_PX, -(-len(page) // columns) * pitch_px), "white")
@@ -106,7 +124,4 @@ def _sheets(
             ImageDraw.Draw(caption).text((0, 3), stimulus.name, "black", font)
             sheet.paste(caption, (left, top))
             sheet.paste(draw(stimulus), (left, top + _CAPTION_PX))
-        paths.append(stem.with_name(f"{stem.name}-{number}.jpg"))
-        with saving(paths[-1]) as draft:
-            sheet.save(draft, quality=88)
-    return paths
+        yield f"{stem}-{number}.jpg", sheet

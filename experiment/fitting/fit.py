@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gazeforage.agents.guided.agent import GuidedOptions
 from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
-from gazeforage.agents.parameters import write_parameters
+from gazeforage.agents.parameters import sections_of, write_parameters
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.experiment.analysis.following import complete_trials
@@ -25,6 +25,9 @@ from gazeforage.experiment.records.pictures import read_own_people
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.stimuli.errors import GazeforageError, needing_torch
+
+_SECTIONS_OF = {"search": ("search", "scenes"), "foraging": (SECTION, "foraging")}
+"""A new fit of a task replaces all of these, so that none is left over from other people."""
 
 
 def fit(
@@ -46,7 +49,7 @@ def fit(
     study
         The study whose rules and stimuli the people met.
     out
-        A `.json` file, which is returned. One that is there is replaced.
+        A `.json` file, which is returned. One that is there keeps the fit of any other task.
     scanpaths, clicks
         A ViSioNS folder, and a folder of foraging clicks; either may be tidy tables. With neither, the data
         is the study's own people.
@@ -69,10 +72,13 @@ def fit(
     study, out = load_study(study), Path(out)
     if out.suffix != ".json" or out.is_dir():
         raise GazeforageError(f"Parameters are written to a .json file; found {out}.")
+    if out.exists():
+        sections_of(out)  # any other file is refused now, and not after minutes of fitting
     if uses_own_people := scanpaths is None and clicks is None:
         scanpaths = clicks = read_own_people(study)
     sections: dict[str, Struct] = {}
     sizes = []
+    replaced: list[str] = []
     for name, given, read in (
         ("search", scanpaths, read_visions),
         ("foraging", clicks, read_foraging_clicks),
@@ -92,14 +98,15 @@ def fit(
         else:
             sizes_deg = None if isinstance(given, Tables) else _saccade_sizes_deg(Path(given))
             sections |= _fit_foragers(study, tables, device, options or {}, sizes_deg)
+        replaced += _SECTIONS_OF[name]
         sizes.append(f"{len(tables.trials)} {name} trials of {tables.trials['participant'].nunique()} people")
     if not sections:
         raise GazeforageError(
             "There is no complete trial to fit. Run sessions first, or give --scanpaths or --clicks."
         )
-    write_parameters(
-        out, sections, fitted_to=f"{fitted_to or study.folder.resolve().name}: {'; '.join(sizes)}"
-    )
+    credit = f"{fitted_to or study.folder.resolve().name}: {'; '.join(sizes)}"
+    earlier = sections_of(out) if out.exists() else []
+    write_parameters(out, sections, fitted_to=credit, keep=[name for name in earlier if name not in replaced])
     if uses_own_people:
         note_copy(study.folder, out)
     return out

@@ -15,10 +15,12 @@ from gazeforage.agents.vf.deck import Array
 from gazeforage.agents.vf.fitted import FittedVF, ForagingParameters
 from gazeforage.agents.vf.human_limits import HumanLimits
 from gazeforage.agents.vf.limits import slots_for
+from gazeforage.agents.vf.tensor_rules import rules_it_lacks
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.design import cells_of_task
+from gazeforage.protocols.prose import listed
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
@@ -61,6 +63,8 @@ def _agent(study: Study, device: str, options: Mapping[str, Any]) -> FittedVF:
         raise GazeforageError(
             f"{study.folder} has no foraging block, and fitting needs its rules and pictures."
         )
+    if lacking := rules_it_lacks(study.protocol.foraging):
+        raise CannotPlay(f"Its fit plays trials without {listed(lacking, 'or')}, unlike your people's.")
     most_targets = max(
         cell.settings.foraging.played.n_targets for cell in cells_of_task(study.protocol, "foraging")
     )

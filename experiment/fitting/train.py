@@ -5,7 +5,9 @@ from pathlib import Path
 
 from gazeforage.agents.vf import training, weights
 from gazeforage.agents.vf.recipe import Recipe, built_in_recipes, load_recipe
+from gazeforage.agents.vf.tensor_rules import rules_it_lacks
 from gazeforage.experiment.fitting.cloning import clone_sessions
+from gazeforage.protocols.prose import listed
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.pool import builtin_pool
 from gazeforage.stimuli.progress import progress_bar
@@ -44,6 +46,9 @@ def train_vf(
     elif settings.method == "clone":
         raise GazeforageError(f"The recipe {recipe} learns from sessions. Name them with --clone RUNS.")
     else:
+        lacking = rules_it_lacks(settings.foraging)
+        if lacking and not training.checkpoint_of(out).exists():  # a run that has begun goes on
+            raise GazeforageError(f"{recipe}: training cannot play {listed(lacking, 'or')}. Remove that.")
         _play_and_learn(_as_begun(settings, str(recipe), out), out, device)
     return out
 

@@ -99,7 +99,7 @@ def run_pilot(
         if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):
             return
         for session in earlier:
-            _warn_of_another_release(pilot, session.header, header)
+            _refuse_another_release(pilot, session.header, header)
         model.prepare()
         steps: Generator[float, None, None]
         if cluster is not None:
@@ -149,9 +149,11 @@ def _refuse_another_pilot(pilot: Pilot, session: RecordedSession, wanted: Header
         )
 
 
-def _warn_of_another_release(pilot: Pilot, found: Header, wanted: Header) -> None:
-    if (release := found.packages.get("gazeforage")) != wanted.packages.get("gazeforage"):
-        logging.getLogger(__name__).warning(
-            f"{pilot.folder} was begun with gazeforage {release}, whose models may round differently. "
-            "For a pilot that this release can repeat exactly, choose another folder with --out."
+def _refuse_another_release(pilot: Pilot, found: Header, wanted: Header) -> None:
+    """Its models may play differently, and the pilot would pass for one cohort."""
+    release = found.packages.get("gazeforage")
+    if release != wanted.packages.get("gazeforage"):
+        raise GazeforageError(
+            f"{pilot.folder} was begun with gazeforage {release}, so this release adds nobody to it. It can "
+            "still be read. Choose another folder with --out, or delete that one."
         )

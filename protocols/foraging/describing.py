@@ -1,7 +1,10 @@
 """Foraging blocks in words, for `check`."""
 
+from collections.abc import Iterator
+from itertools import product
 from statistics import fmean
 
+from gazeforage.protocols.balance import apportion, has_share
 from gazeforage.protocols.foraging.settings import ForagingSettings
 from gazeforage.protocols.task import BlockPlan, Summary
 
@@ -24,6 +27,23 @@ def summary_of(block: BlockPlan) -> Summary:
         sizes_px={"array": [each.size_px for each in cells], **_item_sizes(cells)},
         trial_mb=_TRIAL_MB,
     )
+
+
+def uneven_shares(block: BlockPlan) -> Iterator[str]:
+    """Yield a sentence on each condition whose targets cannot be split as its `shares` ask."""
+    for cell in block.design.cells:
+        settings = cell.settings.foraging
+        condition = settings.played
+        for shares, n_items in product(condition.shares or (), condition.items):
+            n_targets = condition.target_total(n_items)
+            counts = tuple(apportion(n_targets, shares))
+            pairs = zip(counts, shares, strict=True)
+            if not all(has_share(count, n_targets, share / sum(shares)) for count, share in pairs):
+                yield (
+                    f"The shares of {settings.condition} are {_listed((shares,))}, but the {n_targets} "
+                    f"targets among {n_items} items come to {_listed((counts,))} for everyone. "
+                    "`counts` gives exact numbers."
+                )
 
 
 def _trial_s(settings: ForagingSettings) -> float:

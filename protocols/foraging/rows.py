@@ -23,8 +23,14 @@ from gazeforage.protocols.trial import TrialLog
 TABLES = {
     "trials": (
         CONDITION,
-        first_release("upper_bound", "integer", "Foraging: the best score that the click limit allowed."),
-        first_release("norm_score", "number", "Foraging: score / upper_bound; can be negative."),
+        first_release(
+            "upper_bound",
+            "integer",
+            "Foraging: the best score that the click limit allowed, or `goal_points` if less.",
+        ),
+        first_release(
+            "norm_score", "number", "Foraging: score / upper_bound, and at most 1; can be negative."
+        ),
         first_release("n_clicks", "integer", "Foraging: clicks used."),
         START_X,
         START_Y,
@@ -139,13 +145,17 @@ def _trial_row(log: TrialLog, clicks: list[Clicked]) -> Row:
         score = sum(click.points for click in clicks)
     skipped = any(isinstance(record, RecognitionSkipped) for record in log.block_records)
     width, height = settings.size_px
+    upper_bound = min(started.upper_bound, settings.goal_points or started.upper_bound)
+    norm_score = None
+    if score is not None and upper_bound:
+        norm_score = min(score, upper_bound) / upper_bound  # the last target may overshoot the goal
     had_a_dot = log.first(Arrived) is None
     return {
         "flags": ["recognition_skipped"] if skipped else [],
         "condition": started.condition,
         "score": score,
-        "upper_bound": started.upper_bound,
-        "norm_score": score / started.upper_bound if score is not None and started.upper_bound else None,
+        "upper_bound": upper_bound,
+        "norm_score": norm_score,
         "n_clicks": len(clicks),
         "n_items": len(started.items),
         "cell_px": settings.cell_px if settings.fills_cells else None,

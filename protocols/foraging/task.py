@@ -79,6 +79,8 @@ class Foraging(Task):
     def deal(self, blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPlan]:
         plans = super().deal(blocks, dealer)
         deal_pictures(plans, dealer)
+        for plan in plans:
+            plan.notes = [*plan.notes, *describing.uneven_shares(plan)]
         return plans
 
     def draw(self, trial: TrialSpec) -> ForagingTrial:

@@ -7,12 +7,14 @@ treatment: its budget, and whether its target is taken out.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
-from gazeforage.protocols.balance import apportion, crossed_turn, evenly_spread
+from gazeforage.protocols.balance import apportion, crossed_turn, evenly_spread, has_share
 from gazeforage.protocols.design import BlockDesign, Cell
+from gazeforage.protocols.prose import counted
 from gazeforage.protocols.randomness import Stream, shuffled
 from gazeforage.protocols.search.dealing_v1 import too_few_scenes
 from gazeforage.protocols.search.drawing import DealtScene
@@ -85,9 +87,31 @@ def deal_searches(blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPl
         rotation = math.lcm(rotation, n_versions * _deal_pool(pool, own, fitting, dealer, n_versions))
         taken = {card.row for each in own for card, _ in each.dealt}
         left = [card for card in left if card.row not in taken]
-    return [
+    plans = [
         _plan(block, [each for each in seats if each.block is block], dealer, rotation) for block in blocks
     ]
+    plans[0].notes = list(_uneven_absences(seats))
+    return plans
+
+
+def _uneven_absences(seats: list[_Seats]) -> Iterator[str]:
+    """Yield a sentence on each cell whose trials, in all its blocks, cannot have the share that is asked."""
+    kinds: dict[tuple[_Pool, str], list[_Seats]] = {}
+    for each in seats:
+        kinds.setdefault((each.pool, each.kind), []).append(each)
+    for own in kinds.values():
+        cell = own[0].cell
+        share = cell.settings.search.absent_share or 0
+        absences = [treatment.absent for each in own for _, treatment in each.dealt]
+        n_absent = sum(absences)
+        n_trials = len(absences)
+        if n_trials and not has_share(n_absent, n_trials, share):
+            multiple = next(n for n in count(1) if has_share(round(n * share), n, share))
+            yield (
+                f"search.absent_share is {share:g}, but in {cell.in_words} everyone has no target in "
+                f"{n_absent} of {counted(n_trials, 'trial')}: a share of {n_absent / n_trials:.2f} "
+                f"({100 * n_absent / n_trials:.0f} %). Give each cell a multiple of {multiple} trials."
+            )
 
 
 def _seats_of(block: BlockDesign, turn: int) -> list[_Seats]:
@@ -183,7 +207,7 @@ def _treatments(search: SearchSettings, n_trials: int) -> Counter[_Treatment]:
     budgets: list[int | None] = [None] * n_trials
     if search.budgets is not None:
         counts = apportion(n_trials, list(search.budgets.values()))
-        budgets = [budget for budget, count in zip(search.budgets, counts, strict=True) for _ in range(count)]
+        budgets = [budget for budget, n in zip(search.budgets, counts, strict=True) for _ in range(n)]
     share = search.absent_share or 0
     absences = evenly_spread([False, True], apportion(n_trials, [round(1 - share, 9), share]))
     return Counter(map(_Treatment, budgets, absences))

@@ -14,10 +14,11 @@ from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.registry import TEAMS, load_agent
 from gazeforage.agents.vf import calibration, networks, practice, stored_networks, training, weights
 from gazeforage.agents.vision import backbone, crowding, cue_matching
+from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate, train_vf
 from gazeforage.experiment.fitting import guided
 from gazeforage.experiment.simulation import lockstep
-from gazeforage.stimuli import cache
+from gazeforage.stimuli import GazeforageError, cache
 from gazeforage.stimuli.pool import builtin_cutouts
 
 HAS_GPU = torch.cuda.is_available()
@@ -161,6 +162,40 @@ def test_auto_takes_the_gpu_only_where_a_large_network_makes_each_step(studies, 
 def test_only_models_that_step_on_the_gpu_are_kept_to_one_process(make_study, name, expected):
     study = load_study(make_study())
     assert load_agent(name, study.protocol, study.gallery, "cuda").steps_on_gpu == expected
+
+
+@pytest.mark.usefixtures("cuda")
+def test_a_gpu_that_torch_sees_but_has_no_code_for_is_not_used(monkeypatch):
+    assert resolve_device("auto") == "cuda"
+
+    def no_kernel(*_):
+        raise RuntimeError("CUDA error: no kernel image is available\nAdvice on debugging")
+
+    monkeypatch.setattr(torch, "conv2d", no_kernel)
+    assert resolve_device("auto") == "cpu"
+    with pytest.raises(GazeforageError, match=r"no kernel image is available\).*--device cpu"):
+        resolve_device("cuda")
+
+
+@pytest.mark.usefixtures("cuda")
+@pytest.mark.parametrize(("has_it", "expected"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_training_uses_bfloat16_only_on_a_gpu_that_has_it(has_it, expected, tmp_path, monkeypatch):
+    used = set()
+    linear = torch.nn.Linear.forward
+
+    def noting(layer, given):
+        result = linear(layer, given)
+        used.add(result.dtype)
+        return result
+
+    monkeypatch.setattr(training, "_DECK_SIZE", 16)
+    monkeypatch.setattr(torch.nn.Linear, "forward", noting)
+    monkeypatch.setattr(
+        torch.cuda, "is_bf16_supported", lambda including_emulation=True: has_it or including_emulation
+    )
+    train_vf(tmp_path / "w", recipe=small("vf-small", tmp_path, stage=TINY | {"steps": 32, "updates": 1}))
+    assert expected in used
+    assert has_it or used == {torch.float32}
 
 
 def _forgetting_the_device(function):

@@ -132,6 +132,7 @@ def pretend_cuda():
         patch.setattr(torch, "Generator", Generator)
         patch.setattr(torch, "autocast", cpu_autocast)
         patch.setattr(torch.cuda, "is_available", lambda: True)
+        patch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: True)
         patch.setattr(Adam, "step", _checked(Adam.step))
         patch.setattr(torch.cuda, "get_device_name", lambda *_: "a pretend GPU")
         patch.setitem(stored_networks.BATCH, "cuda", 4)  # a real GPU's batch would take a CPU too long

@@ -41,6 +41,7 @@ def score_curves(tables: Tables) -> pd.DataFrame:
         .reindex(pd.MultiIndex.from_frame(trials[[*TRIAL]]))
         .fillna(0)
         .cumsum(axis="columns")
+        .clip(upper=1)  # the last target may overshoot a goal
     )
     long = running.reset_index().melt(TRIAL, var_name="click", value_name="norm_score")
     return across_participants(rows_of(long, trials, "condition"), ["condition", "click"], "norm_score")

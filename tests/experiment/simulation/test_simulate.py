@@ -38,15 +38,15 @@ def test_a_pilot_is_kept_apart_from_people(study, pilot):
     )
 
 
-def test_adding_to_another_releases_pilot_gives_a_warning(study, tmp_path, monkeypatch, caplog):
+def test_nobody_is_added_to_another_releases_pilot(study, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(headers, "_package_versions", lambda: {"gazeforage": "0.2.0"})
         simulate(study, "chance", 1, out=tmp_path)
         simulate(study, "chance", 2, out=tmp_path)
     simulate(study, "chance", 2, out=tmp_path)
-    assert "begun with" not in caplog.text
-    assert len(journals(simulate(study, "chance", 3, out=tmp_path))) == 3
-    assert "begun with gazeforage 0.2.0" in caplog.text
+    with pytest.raises(GazeforageError, match=r"begun with gazeforage 0\.2\.0.*--out"):
+        simulate(study, "chance", 3, out=tmp_path)
+    assert len(journals(tmp_path)) == 2
 
 
 @pytest.mark.parametrize("how", [{}, {"jobs": 2}, {"cluster": "local", "jobs": 2}], ids=str)
