@@ -60,6 +60,11 @@ class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     is_spare: bool = False
     """Whether it is one of the built-in scenes that are added for practice."""
 
+    @property
+    def other_pictures(self) -> tuple[Illustration, ...]:
+        """Its several cues, and its preview."""
+        return self.cue_files if self.preview is None else (*self.cue_files, self.preview)
+
 
 Stimulus = Item | Scene | Illustration
 

@@ -30,7 +30,7 @@ def on_all_cores(description: str, work: Callable[[Job], Result], jobs: Sequence
     """Return the result of each job, with progress shown.
 
     They run in threads, which start at once. Pillow and torch let other threads run while they compute.
-    Each job has the caller's context, so that `files.tracing` and `errors.forgiving` hold in it.
+    Each job has the caller's context, so that `files.tracing` holds in it.
     """
     results, callers = [], copy_context()
     threads = ThreadPoolExecutor(min(allowed_cores(), _MOST_THREADS))

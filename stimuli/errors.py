@@ -1,11 +1,7 @@
 """The base class of expected faults."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
-
-_FORGIVING = ContextVar("forgiving", default=False)
 
 
 class GazeforageError(Exception):
@@ -40,26 +36,6 @@ class Faults:
             messages[self.SHOWN :] = [f"... and {len(messages) - self.SHOWN} more faults."]
         if messages:
             raise GazeforageError(*messages)
-
-
-@contextmanager
-def forgiving(study_is_running: bool = True) -> Iterator[None]:
-    """In the body, `refuse_unless_running` only warns if the study is running."""
-    token = _FORGIVING.set(study_is_running)
-    try:
-        yield
-    finally:
-        _FORGIVING.reset(token)
-
-
-def refuse_unless_running(message: str) -> None:
-    """Refuse something that release 0.1.0 let pass, unless that would stop a study which it began.
-
-    Such a study gets a warning, and the caller goes on as that release did.
-    """
-    if not _FORGIVING.get():
-        raise GazeforageError(message)
-    logging.getLogger(__name__).warning("%s (This would stop a new study, but this one has begun.)", message)
 
 
 def closest(name: str, known: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """Finding and reading the files that people name, as they type them on any system."""
 
+import locale
 import logging
 import os
 import re
@@ -10,12 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-import chardet
-
-from gazeforage.stimuli.errors import Faults, GazeforageError, closest, refuse_unless_running
-
-# Given these too, the library misreads more short Western European files.
-_RARE_ENCODINGS = ["mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish"]
+from gazeforage.stimuli.errors import Faults, GazeforageError, closest
 
 
 class Trace(NamedTuple):
@@ -53,12 +49,6 @@ def folded(name: str) -> str:
     return plain_spaces(composed(name)).casefold()
 
 
-def accents_masked(name: str) -> str:
-    """Return what a wrongly guessed encoding leaves of a name that is mostly in plain Latin letters."""
-    masked, count = re.subn(r"[^\0-\x7f]", "\ufffd", name)
-    return masked if count <= len(name) / 3 else name
-
-
 class PathFinder:
     """Finds many typed paths, and lists each folder only once."""
 
@@ -81,18 +71,10 @@ class PathFinder:
         if folder not in self._listings:
             self._listings[folder] = {}
             for entry in sorted(folder.iterdir()) if folder.is_dir() else []:
-                for key in {folded(entry.name), folded(accents_masked(composed(entry.name)))}:
-                    self._listings[folder].setdefault(key, []).append(entry.name)
+                self._listings[folder].setdefault(folded(entry.name), []).append(entry.name)
         listing = self._listings[folder]
         alike = listing.get(folded(typed), [])
         if len(alike) == 1:
-            return alike[0]
-        alike = listing.get(folded(accents_masked(composed(typed))), [])
-        if len(alike) == 1:  # release 0.1.0 guessed among fewer encodings, and may have read it rightly
-            refuse_unless_running(
-                f"{typed} is not in {os.path.normpath(folder)}, but {alike[0]} is. Correct the name or, "
-                "if it looks right in your file, save that as UTF-8."
-            )
             return alike[0]
         self._misses += 1
         hint = ""
@@ -119,30 +101,31 @@ def read_bytes(path: Path, *, max_mb: float) -> bytes:
         raise GazeforageError(f"{path} cannot be read: {error.strerror}.") from None
 
 
+def windows_code_page() -> str:
+    """Return the encoding in which Excel on this computer saves and opens plain CSV files."""
+    own = locale.getencoding().lower()
+    return own if own.startswith("cp") and own != "cp65001" else "cp1252"  # 65001 is UTF-8
+
+
 def read_text(path: Path, *, max_mb: float) -> str:
-    """Return a user's text file. If its encoding had to be guessed, a warning shows one word as read."""
+    """Return a user's text file, which is in Unicode, or else in this computer's Windows code page."""
+    from bs4 import UnicodeDammit  # slow to import, and every command starts here
+
     data = read_bytes(path, max_mb=max_mb)
-    detected = chardet.detect(
-        data,
-        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
-        exclude_encodings=_RARE_ENCODINGS,
-        prefer_superset=True,
-        max_bytes=len(data) + 1,
-    )
-    encoding = detected["encoding"] or "utf-8"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        raise GazeforageError(
-            f"{path} cannot be read as text. Save it as UTF-8 (in Excel, CSV UTF-8)."
-        ) from None
-    if not encoding.lower().startswith("utf") and not text.isascii():
-        first = next(place for place, letter in enumerate(text) if not letter.isascii())
-        before = re.split(r"\W", text[max(0, first - 20) : first])[-1]
-        after = re.split(r"\W", text[first + 1 : first + 20])[0]
+    if not data:
+        return ""
+    code_page = windows_code_page()
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", code_page])
+    text = decoded.unicode_markup or ""
+    encoding = decoded.original_encoding or ""
+    is_sound = encoding.startswith(("utf", code_page)) and not decoded.contains_replacement_characters
+    if not is_sound or "\0" in text.rstrip("\0"):
+        raise GazeforageError(f"{path} cannot be read as text. Save it as UTF-8 (in Excel, CSV UTF-8).")
+    if encoding == code_page:
         logging.getLogger(__name__).warning(
-            "%s does not say how its letters are encoded. If %s reads wrongly, save it as UTF-8.",
+            "%s is read in this computer's code page, %s. To have the same letters on every computer, save "
+            "it as UTF-8 (in Excel, CSV UTF-8).",
             path,
-            before + text[first] + after,
+            code_page,
         )
     return composed(text)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from PIL import Image
 
 from gazeforage.stimuli.catalogue import Illustration, Item, Scene, digest_of
+from gazeforage.stimuli.errors import GazeforageError
 
 Kind = Literal["item", "scene", "cue", "saliency", "picture", "cutout"]
 _SMALL = ("item/", "cutout/", "object/", "shape/")
@@ -39,6 +40,15 @@ class Source(NamedTuple):
     load: Callable[[], Image.Image]
     sketch: Callable[[], Image.Image] | None = None
     """A quicker way to the same picture at a smaller size, for thumbnails."""
+
+
+def lost_source(fault: GazeforageError) -> Source:
+    """Return a source that raises `fault` if its picture is ever asked for."""
+
+    def load() -> Image.Image:
+        raise fault
+
+    return Source(digest_of("lost"), load)
 
 
 class Stimuli(NamedTuple):
@@ -78,19 +88,6 @@ class Gallery:
     @cached_property
     def _key_behind(self) -> dict[str, str]:
         return {remembered_key(key): key for key in self._sources}
-
-    def renamed(self, keys: Mapping[str, str]) -> "Gallery":
-        """Return a gallery in which each of `keys` has the picture that its value has here, if any.
-
-        Keys of a task's own making stay as they are.
-        """
-        moved = {new: self._sources[old] for new, old in keys.items() if old in self}
-        kept = {
-            key: source
-            for key, source in self._sources.items()
-            if key.partition("/")[0] not in get_args(Kind)
-        }
-        return Gallery(moved | kept, self.font)
 
     def __contains__(self, key: str) -> bool:
         return key in self._sources or key in self._key_behind

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from gazeforage.stimuli.errors import Faults, GazeforageError, refuse_unless_running, some_of
+from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import composed, read_text
 
 MAX_TABLE_MB = 20
@@ -91,11 +91,10 @@ class _CsvGrid(Grid):
         for line in (header, *lines):
             where = f"{self.path}, row {line.number}"
             if self._swallows_rows(line, n_columns=sum(map(bool, names))):
-                with faults.collect():
-                    refuse_unless_running(
-                        f'{where}: a cell opens with a quote (") that is not closed, and takes in the rows '
-                        "below it. Close the quote, or take it away."
-                    )
+                faults.add(
+                    f'{where}: a cell opens with a quote (") that is not closed, and takes in the rows '
+                    "below it. Close the quote, or take it away."
+                )
             if any(line.cells[width:]):
                 faults.add(f"{where} has more cells than the header. Is there a stray {self.delimiter!r}?")
         faults.raise_any()

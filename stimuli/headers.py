@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from gazeforage.stimuli.errors import Faults, GazeforageError, closest, refuse_unless_running
+from gazeforage.stimuli.errors import Faults, GazeforageError, closest
 from gazeforage.stimuli.grids import Cell
 
 MAX_COLUMNS = 200
@@ -56,12 +56,7 @@ def check_header(where: str, names: Sequence[str], required: Sequence[str], opti
     if uses.total() > MAX_COLUMNS:
         raise GazeforageError(f"{where}: a table may have at most {MAX_COLUMNS} columns.")
     for name in (name for name, count in uses.items() if count > 1):
-        message = f'{where}: two columns are called "{name}".'
-        if any(letter.isalnum() for letter in name):
-            faults.add(message)
-        else:
-            with faults.collect():
-                refuse_unless_running(message)
+        faults.add(f'{where}: two columns are called "{name}".')
     others = [name for name in uses if name not in (*required, *optional)]
     for name in required:
         if name not in uses:

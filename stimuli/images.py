@@ -2,18 +2,21 @@
 
 import io
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps
 
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.files import composed, read_bytes
+from gazeforage.stimuli.files import composed, read_bytes, read_text
 from gazeforage.stimuli.geometry import Size
+from gazeforage.stimuli.profiles import in_srgb, needs_conversion
 
 MAX_PICTURE_MB = 250
 MAX_MEGAPIXELS = 80
@@ -23,6 +26,29 @@ _NEARLY_WHITE = 250
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm", ".ppm"}
 _OTHER_PICTURES = {".heic", ".heif", ".avif", ".svg", ".psd", ".eps"}
+_DARK_LEVEL = 2**14
+"""Cameras store 10, 12 or 14 bits in a file of 16."""
+_TURNS = {
+    2: "mirrors it",
+    3: "rotates it by 180°",
+    4: "mirrors it",
+    5: "mirrors it and rotates it by 90°",
+    6: "rotates it by 90°",
+    7: "mirrors it and rotates it by 90°",
+    8: "rotates it by 90°",
+}
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+class Reading(NamedTuple):
+    """One way to show a file. With its colour profile applied it has other pixels, and so another digest."""
+
+    path: Path
+    digest: str
+    applies_profile: bool
+
+    def opened(self) -> "PictureFile":
+        return picture_file(self.path, as_numbers=not self.applies_profile)
 
 
 class PictureFile(NamedTuple):
@@ -33,6 +59,9 @@ class PictureFile(NamedTuple):
     size_px: Size
     flaw: str = ""
     """Why nothing may be seen of it, if that is so."""
+    applies_profile: bool = False
+    turn: str = ""
+    """What its EXIF tag does to it, if anything."""
 
     def warn_of_flaw(self) -> None:
         if self.flaw:
@@ -56,17 +85,17 @@ class PictureFile(NamedTuple):
 
     @contextmanager
     def _upright(self) -> Iterator[Image.Image]:
-        data = read_bytes(self.path, max_mb=MAX_PICTURE_MB)
-        if digest_of(data) != self.digest:
+        data = _picture_bytes(self.path)
+        if _digest(data, self.applies_profile) != self.digest:
             raise GazeforageError(f"{self.path} has changed since the study was loaded. Restore it.")
         with _opened(self.path, data) as image:
-            yield ImageOps.exif_transpose(image)
+            upright = ImageOps.exif_transpose(image)
+            yield in_srgb(_in_8_bits(upright), image.info["icc_profile"]) if self.applies_profile else upright
 
 
 def on_white(image: Image.Image) -> Image.Image:
     """Return a picture in RGB, with white behind any transparency."""
-    if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8, which leaves nearly all white
-        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    image = _in_8_bits(image)
     if not image.has_transparency_data:
         return image.convert("RGB")
     ground, cutout = Image.new("RGB", image.size, WHITE), image.convert("RGBA")
@@ -74,13 +103,26 @@ def on_white(image: Image.Image) -> Image.Image:
     return ground
 
 
-def _flaw_of(image: Image.Image) -> str:
-    if image.mode.startswith("I"):
-        lightest = np.asarray(image).max()
-        if lightest < 2**14:  # cameras store 10, 12 or 14 bits in a file of 16
+def _in_8_bits(image: Image.Image) -> Image.Image:
+    """Pillow would clip 16 bits of grey to 8, which leaves nearly all white. Colours it scales itself."""
+    if not image.mode.startswith("I"):
+        return image
+    return Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+
+
+def _has_16_bits(image: ImageFile.ImageFile) -> bool:
+    """Pillow opens 16-bit colour as 8-bit. Until it has loaded the pixels, it says how they are stored."""
+    stored = [str(tile[3]) for tile in image.tile]
+    return image.mode.startswith("I") or any(re.search(r";16[BLN]|'RGB', 65535", each) for each in stored)
+
+
+def _flaw_of(image: Image.Image, has_16_bits: bool) -> str:
+    if has_16_bits:
+        lightest = int(np.asarray(_in_8_bits(image).convert("RGB")).max())
+        if 256 * lightest <= _DARK_LEVEL:
             return (
-                f"will look black or very dark: its lightest level is {lightest} of 65535, as with 12-bit "
-                "data in a 16-bit file. Stretch its levels, or save it with 8 bits."
+                f"will look black or very dark: its lightest level is {lightest / 255:.0%} of white, as with "
+                "12-bit data in a 16-bit file. Stretch its levels, or save it with 8 bits."
             )
     a_few_pixels = image.resize((8, 8), Image.Resampling.NEAREST)  # they nearly always settle it
     if all(np.asarray(on_white(each)).min() >= _NEARLY_WHITE for each in (a_few_pixels, image)):
@@ -89,7 +131,7 @@ def _flaw_of(image: Image.Image) -> str:
 
 
 @contextmanager
-def _opened(path: Path, data: bytes) -> Iterator[Image.Image]:
+def _opened(path: Path, data: bytes) -> Iterator[ImageFile.ImageFile]:
     too_large = GazeforageError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Shrink it.")
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
@@ -100,23 +142,62 @@ def _opened(path: Path, data: bytes) -> Iterator[Image.Image]:
             yield image
     except Image.DecompressionBombError:
         raise too_large from None
+    except ImageCms.PyCMSError:
+        raise GazeforageError(f"{path} has a damaged colour profile. Save it again, in sRGB.") from None
     except (OSError, SyntaxError, ValueError, EOFError):
         raise GazeforageError(
             f"{path} is damaged, or is not a PNG, JPEG, TIFF, BMP, GIF or WebP picture. Replace or remove it."
         ) from None
 
 
-def picture_file(path: Path) -> PictureFile:
-    """Decode a file once, so that a damaged one is found now and not in the middle of a session."""
-    data = read_bytes(path, max_mb=MAX_PICTURE_MB)
+class _LabelMeFile(msgspec.Struct, rename="camel"):
+    image_data: bytes
+
+
+def _picture_bytes(path: Path) -> bytes:
+    """Return a picture file's content, or that of the picture inside a LabelMe file."""
+    if path.suffix.lower() != ".json":
+        return read_bytes(path, max_mb=MAX_PICTURE_MB)
+    try:
+        return msgspec.json.decode(read_text(path, max_mb=MAX_PICTURE_MB), type=_LabelMeFile).image_data
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise GazeforageError(f"{path} holds no picture: {error}.") from None
+
+
+def _digest(data: bytes, applies_profile: bool) -> str:
+    return digest_of(data, "in sRGB") if applies_profile else digest_of(data)
+
+
+def picture_file(path: Path, *, as_numbers: bool = False) -> PictureFile:
+    """Decode a file once, so that a damaged one is found now and not in the middle of a session.
+
+    `as_numbers` leaves the levels as they are stored, whatever colours its profile gives them.
+    """
+    data = _picture_bytes(path)
     with _opened(path, data) as image:
         width, height = image.size
-        # Pillow's TIFF reader has already turned the size.
-        turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        has_16_bits = _has_16_bits(image)
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        if orientation in _QUARTER_TURNS and image.format != "TIFF":  # whose reader has turned the size
+            width, height = height, width
         image.draft(None, (1, 1))
         image.load()
-        flaw = _flaw_of(image)
-    return PictureFile(path, digest_of(data), (height, width) if turned else (width, height), flaw)
+        flaw = _flaw_of(image, has_16_bits)
+        applies_profile = not as_numbers and needs_conversion(image)
+    digest = _digest(data, applies_profile)
+    return PictureFile(path, digest, (width, height), flaw, applies_profile, _TURNS.get(orientation, ""))
+
+
+def readings_of(path: Path) -> list[Reading]:
+    """Return the ways in which a file may have been shown, without decoding it."""
+    data = _picture_bytes(path)
+    with _opened(path, data) as image:
+        ways = (True, False) if image.info.get("icc_profile") else (False,)
+    return [Reading(path, _digest(data, applies_profile), applies_profile) for applies_profile in ways]
+
+
+def may_hold_a_picture(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES or path.suffix.lower() == ".json"
 
 
 def picture_paths(folder: Path) -> dict[str, Path]:

@@ -58,6 +58,10 @@ def builtin_pool() -> Pool:
     return Pool(tuple(cutout.item for cutout in cutouts), sources)
 
 
+def item_source(file: PictureFile, side_px: int) -> Source:
+    return Source(digest_of(file.digest, str(side_px)), partial(_squared, file, side_px))
+
+
 def _squared(file: PictureFile, side_px: int) -> Image.Image:
     image = file.rgb(scaled(file.size_px, side_px / max(file.size_px)))
     square = Image.new("RGB", (side_px, side_px), WHITE)
@@ -90,7 +94,6 @@ def folder_pool(folder: Path, *, side_px: int) -> Pool:
                 logging.getLogger(__name__).warning("%s is left out: it is a copy of %s.", path, first.name)
                 continue
             file.warn_of_flaw()
-            digest = digest_of(file.digest, str(side_px))
-            sources[key_of("item", name)] = Source(digest, partial(_squared, file, side_px))
+            sources[key_of("item", name)] = item_source(file, side_px)
     faults.raise_any()
     return Pool(tuple(items.values()), sources)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from gazeforage.stimuli.catalogue import Scene
-from gazeforage.stimuli.errors import Faults, GazeforageError, closest, refuse_unless_running, some_of
+from gazeforage.stimuli.errors import Faults, GazeforageError, closest, some_of
 from gazeforage.stimuli.files import folded
 from gazeforage.stimuli.gallery import Source, key_of
 from gazeforage.stimuli.images import picture_file, picture_paths
@@ -36,18 +36,18 @@ def load_saliency(
             best = _most_alike(picture, by_stem[picture.stem])
             name = best[-1]
             if len(best) > 1:
-                refuse_unless_running(
+                raise GazeforageError(
                     f"{folder} has several maps that could be for {scene_name}: {some_of(best)}. "
                     "Keep one, or put each in a folder named like its scene's."
                 )
-            elif _is_for_other_scenes(name, picture, scene_folders) or (
+            if _is_for_other_scenes(name, picture, scene_folders) or (
                 owners.setdefault(name, picture) != picture
             ):
-                refuse_unless_running(
+                raise GazeforageError(
                     f"{folder} has no saliency map for {scene_name} but {name}, which seems to be for "
                     "another picture. Give each picture its own, in a folder named like its scene's."
                 )
-            file = picture_file(paths[name])
+            file = picture_file(paths[name], as_numbers=True)
             sources[key_of("saliency", scene_name)] = Source(file.digest, file.levels)
     faults.raise_any()
     return sources

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
 from PIL import Image
 
 from gazeforage.stimuli.catalogue import Illustration, Scene, digest_of
@@ -45,7 +46,7 @@ def load_scenes(
     """
     faults = Faults()
     described = _described(path, faults, version)
-    files = [_parts(given.image.path, path if path.is_dir() else path.parent) for given in described]
+    files = [path_parts(given.image.path, path) for given in described]
     names = _numbered(_told_apart(files))
     # A start dot is drawn from the file's name alone, so that it stays where release 0.1.0 put it.
     start_seeds = _numbered([parts[-1] for parts in files])
@@ -55,7 +56,8 @@ def load_scenes(
         with faults.collect(given.where):
             scene = _placed(name, start_seed, given, within_px, min_start_distance_px)
             scenes.append(scene)
-            sources |= _sources(scene, given)
+            others = [*given.several_cues, given.preview] if given.preview else given.several_cues
+            sources |= scene_sources(scene, given.image, given.cue, others)
     faults.raise_any()
     _warn_of_like_conditions(path, scenes)
     if saliency is not None:
@@ -71,8 +73,9 @@ def _described(path: Path, faults: Faults, version: int) -> list[GivenScene]:
     return list(read_scene_table(path, faults, version=version))
 
 
-def _parts(picture: Path, base: Path) -> tuple[str, ...]:
+def path_parts(picture: Path, table: Path) -> tuple[str, ...]:
     """Return a picture's folders and file name, leaving out those that change if the study is moved."""
+    base = table if table.is_dir() else table.parent
     relative = picture.relative_to(base) if picture.is_relative_to(base) else picture
     tidied = Path(os.path.normpath(relative))
     return tuple(composed(part) for part in tidied.parts if part not in ("..", tidied.anchor))
@@ -117,18 +120,28 @@ def crop(scene: Source, box: Box) -> Image.Image:
     return scene.load().crop(box.corners)
 
 
-def _sources(scene: Scene, given: GivenScene) -> dict[str, Source]:
-    image = Source(digest_of(given.image.digest, str(scene.size_px)), partial(given.image.rgb, scene.size_px))
+def sized_digest(file_digest: str, size_px: Size) -> str:
+    return digest_of(file_digest, str(size_px))
+
+
+def scene_digest(scene: Scene, image_digest: str, cue_digest: str) -> str:
+    """`cue_digest` is that of the scene's one cue file, and is empty if it has none."""
+    others = [picture.digest for picture in scene.other_pictures]
+    return digest_of(image_digest, str((scene.size_px, scene.target)), cue_digest, *scene.cue_words, *others)
+
+
+def scene_sources(
+    scene: Scene, file: PictureFile, cue: PictureFile | None, others: Sequence[PictureFile]
+) -> dict[str, Source]:
+    """`others` has the file of each of `scene.other_pictures`."""
+    image = Source(sized_digest(file.digest, scene.size_px), partial(file.rgb, scene.size_px))
     sources = {key_of("scene", scene.name): image}
-    if given.cue is not None:
-        sources[key_of("cue", scene.name)] = Source(scene.digest, partial(given.cue.rgb, scene.cue_px))
+    if cue is not None:
+        sources[key_of("cue", scene.name)] = Source(scene.digest, partial(cue.rgb, scene.cue_px))
     elif scene.target is not None:
         sources[key_of("cue", scene.name)] = Source(scene.digest, partial(crop, image, scene.target))
-    for picture, file in zip(
-        (*scene.cue_files, scene.preview), (*given.several_cues, given.preview), strict=True
-    ):
-        if picture is not None and file is not None:
-            sources[file_key(picture)] = Source(picture.digest, partial(file.rgb, picture.size_px))
+    for picture, other in zip(scene.other_pictures, others, strict=True):
+        sources[file_key(picture)] = Source(picture.digest, partial(other.rgb, picture.size_px))
     return sources
 
 
@@ -161,10 +174,9 @@ def _placed(
     cue_px = None if target is None or given.several_cues else (target.width, target.height)
     cue_files = tuple(_at_scale(file, scale) for file in given.several_cues)
     preview = None if given.preview is None else _at_scale(given.preview, scale)
-    cues = [*given.cue_words, *(picture.digest for picture in (*cue_files, preview) if picture)]
-    return Scene(
+    scene = Scene(
         name,
-        digest_of(given.image.digest, str((size_px, target)), given.cue.digest if given.cue else "", *cues),
+        "",
         size_px,
         target,
         scaled(given.cue.size_px, scale) if given.cue else cue_px,
@@ -176,6 +188,8 @@ def _placed(
         cue_files=cue_files,
         preview=preview,
     )
+    digest = scene_digest(scene, given.image.digest, given.cue.digest if given.cue else "")
+    return structs.replace(scene, digest=digest)
 
 
 def _target(box: tuple[float, ...], file_px: Size, scale: float, frame: str, faults: Faults) -> Box:
@@ -200,7 +214,7 @@ def _anywhere(name: str, size_px: Size) -> Box:
 
 def _at_scale(file: PictureFile, scale: float) -> Illustration:
     size_px = scaled(file.size_px, scale)
-    return Illustration(composed(file.path.name), digest_of(file.digest, str(size_px)), size_px)
+    return Illustration(composed(file.path.name), sized_digest(file.digest, size_px), size_px)
 
 
 def start_for(name: str, size_px: Size, target: Box, min_distance_px: float) -> Point:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazeforage.stimuli.errors import Faults, GazeforageError, refuse_unless_running, some_of
+from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import plain_spaces
 from gazeforage.stimuli.grids import HEADER_WITHIN, MAX_ROWS, Cell, Grid, Line, csv_grids
 from gazeforage.stimuli.headers import check_header, column_names, count_known
@@ -53,7 +53,7 @@ class Row:
         """Return a cell that names something, as a protocol would name it."""
         text = self.text(column)
         if _FAILED_FORMULA.fullmatch(text):
-            refuse_unless_running(f"{self.where(column)}: {text} is a formula's error. Mend the cell.")
+            raise GazeforageError(f"{self.where(column)}: {text} is a formula's error. Mend the cell.")
         return plain_spaces(text)
 
     def number(self, column: str) -> float:
@@ -81,10 +81,7 @@ def read_sheet(
 
     Each of `alternatives` is another set of columns that will do in their place.
     """
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise GazeforageError(f"{path}: this format cannot be read. Save the table as xlsx or CSV.")
-    grids = xlsx_grids(path) if path.suffix.lower() in (".xlsx", ".xlsm") else csv_grids(path)
-    grid, place, required = _find_header(path, grids, [required, *alternatives], optional)
+    grid, place, required = _find_header(path, grids_of(path), [required, *alternatives], optional)
     header, *lines = grid.lines[place:]
     names = column_names(header.cells, [*required, *optional])
     check_header(f"{path}, row {header.number}", names, required, optional)
@@ -104,6 +101,12 @@ def read_sheet(
     _warn_of_unnamed_cells(path, lines, named)
     _warn_of_failed_formulas(rows, known={*required, *optional})
     return rows
+
+
+def grids_of(path: Path) -> list[Grid]:
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise GazeforageError(f"{path}: this format cannot be read. Save the table as xlsx or CSV.")
+    return xlsx_grids(path) if path.suffix.lower() in (".xlsx", ".xlsm") else csv_grids(path)
 
 
 def _find_header(

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from gazeforage.stimuli.errors import Faults, GazeforageError, refuse_unless_running, some_of
+from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import read_bytes
 from gazeforage.stimuli.grids import MAX_TABLE_MB, Cell, Grid, Line, trimmed
 
@@ -80,11 +80,10 @@ class _SheetGrid(Grid):
         for cell in unworked_cells:
             number, column = coordinate_to_tuple(cell)
             if number > header.number and column <= len(names) and names[column - 1]:
-                with faults.collect():
-                    refuse_unless_running(
-                        f'{self.path}, row {number}, column "{names[column - 1]}": the formula in {cell} has '
-                        "no stored result. Recalculate and save the file in a spreadsheet, or type the value."
-                    )
+                faults.add(
+                    f'{self.path}, row {number}, column "{names[column - 1]}": the formula in {cell} has '
+                    "no stored result. Recalculate and save the file in a spreadsheet, or type the value."
+                )
         faults.raise_any()
         for cells in merged_ranges:
             _fill_merged(cells, lines, names)

@@ -1,8 +1,9 @@
 """Getting back the pictures that a recorded session showed. They are known by digest, not by name."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -10,40 +11,137 @@ from gazeforage.experiment.records.reading import read_tables
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.study.loading import Study, assemble_study
+from gazeforage.experiment.study.places import places_by_setting
+from gazeforage.protocols.design import cells_of_task
+from gazeforage.protocols.foraging.dealing import BlockPictures
+from gazeforage.protocols.foraging.loading import find_items_again
+from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.settings import Settings
-from gazeforage.stimuli.catalogue import Stimulus
+from gazeforage.protocols.search.drawing import DealtScene
+from gazeforage.protocols.search.loading import find_scenes_again
+from gazeforage.stimuli.catalogue import Catalogue, Illustration, Item, Scene, Stimulus
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.gallery import Kind, key_of
+from gazeforage.stimuli.finding import PictureSearch
+from gazeforage.stimuli.gallery import Gallery, Kind, Source, Stimuli, key_of, lost_source
+
+_OUR_TASKS = {"foraging", "search", "pages", "questions"}
+
+
+@dataclass(frozen=True, repr=False)
+class _StudyAsRun(Study):
+    session: RecordedSession
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return study_as_run, (self.session, self.folder.resolve())
 
 
 def study_as_run(
-    session: RecordedSession, folder: str | Path | None = None, *, paths_from: Protocol | None = None
+    session: RecordedSession, folder: str | Path | None = None, *, paths_from: object = None
 ) -> Study:
-    """Return a session's own protocol, rig and catalogue, with its pictures. Raises if those have changed.
+    """Return a session's own protocol, rig and catalogue, with the pixels that it began with.
 
-    `folder` is the study folder, if the session has been moved away from it. `paths_from` is a protocol
-    that says where the stimuli lie now.
+    The study's present files only tell where to look. Raises if a picture that the session shows has changed
+    or gone. `folder` is the study folder, if the session has been moved away from it.
     """
     folder = session.study_folder if folder is None else Path(folder)
-    protocol = session.protocol if paths_from is None else _with_paths(session.protocol, paths_from)
-    try:
-        study = assemble_study(folder, protocol, session.rig)
-    except GazeforageError as error:
-        raise GazeforageError(
-            f"The stimuli of {session.folder.name} cannot be read.", *error.args[:3]
-        ) from None
+    protocol = session.protocol
     catalogue = session.header.catalogue
-    items = _names_now(session, catalogue.items, study.catalogue.items, folder)
-    scenes = _names_now(session, catalogue.scenes, study.catalogue.scenes, folder)
-    keys = {key_of("item", then): key_of("item", now) for then, now in items.items()}
-    pictures = _names_now(session, catalogue.pictures, study.catalogue.pictures, folder)
-    kind: Kind
-    for kind in ("picture", "cutout"):
-        keys |= {key_of(kind, then): key_of(kind, now) for then, now in pictures.items()}
-    for kind in ("scene", "cue", "saliency"):
-        keys |= {key_of(kind, then): key_of(kind, now) for then, now in scenes.items()}
-    return replace(study, catalogue=catalogue, gallery=study.gallery.renamed(keys))
+    search = PictureSearch(folder, places_by_setting(folder, protocol))
+    sources: dict[str, Source] = {}
+    found: set[tuple[str, str]] = set()
+    for task in protocol.task_order:
+        stimuli = _stimuli_again(task, folder, session, search)
+        sources |= stimuli.sources
+        found |= {(each.name, each.digest) for each in _entries(stimuli)}
+    lost = [each for each in _entries(catalogue) if (each.name, each.digest) not in found]
+    if lost and (needed := _shown_in(session, lost)):
+        raise _changed(session, needed, folder)
+    for each in lost:  # other participants saw these, and a model may ask for them
+        sources |= dict.fromkeys(_keys_of(each), lost_source(_changed(session, [each], folder)))
+    gallery = Gallery(sources, _font(protocol, search))
+    return _StudyAsRun(folder, protocol, session.rig, catalogue, gallery, session)
+
+
+def _entries(stimuli: Stimuli | Catalogue) -> list[Stimulus]:
+    return [*stimuli.items, *stimuli.scenes, *stimuli.pictures]
+
+
+def _stimuli_again(task: str, folder: Path, session: RecordedSession, search: PictureSearch) -> Stimuli:
+    protocol = session.protocol
+    catalogue = session.header.catalogue
+    if task == "foraging":
+        return find_items_again(protocol, catalogue, search)
+    if task == "search":
+        return find_scenes_again(protocol, catalogue, search)
+    if task == "pages":
+        return _pages_again(protocol, catalogue, search)
+    return _under_stored_names(task_named(task).load(folder, protocol), catalogue)
+
+
+def _pages_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
+    cells = cells_of_task(protocol, "pages")
+    names = {page.picture for cell in cells for page in cell.settings.of("pages").pages}
+    pictures = []
+    sources = {}
+    for picture in catalogue.pictures:
+        file = search.picture(picture.name, picture.digest) if picture.name in names else None
+        if file is not None:
+            pictures.append(picture)
+            sources[key_of("picture", picture.name)] = Source(file.digest, file.rgb)
+    return Stimuli(pictures=tuple(pictures), sources=sources)
+
+
+def _under_stored_names(loaded: Stimuli, catalogue: Catalogue) -> Stimuli:
+    """Return what another package's task has loaded from its own files, as the catalogue calls it."""
+    names = _present_names(_entries(catalogue), _entries(loaded))
+    sources = dict(loaded.sources)
+    for then, now in names.items():
+        for kind in get_args(Kind):
+            if key_of(kind, now) in loaded.sources:
+                sources[key_of(kind, then)] = loaded.sources[key_of(kind, now)]
+    return Stimuli(
+        tuple(item for item in catalogue.items if item.name in names),
+        tuple(scene for scene in catalogue.scenes if scene.name in names),
+        tuple(picture for picture in catalogue.pictures if picture.name in names),
+        sources,
+    )
+
+
+def _shown_in(session: RecordedSession, stimuli: Sequence[Stimulus]) -> list[Stimulus]:
+    """Leave out the scenes, and the pictures of the pool, that are dealt only to other participants."""
+    if not session.protocol.tasks <= _OUR_TASKS:
+        return list(stimuli)
+    header = session.header
+    names: set[str] = set()
+    for block in Plan(session.protocol, header.catalogue, header.slot, header.levels).blocks:
+        for dealt in block.dealt:
+            if isinstance(dealt, DealtScene):
+                names.add(dealt.scene.name)
+            elif isinstance(dealt, BlockPictures):
+                names.update(dealt.targets, dealt.distractors, dealt.foils)
+    return [each for each in stimuli if each.name in names or isinstance(each, Illustration)]
+
+
+def _keys_of(stimulus: Stimulus) -> Iterator[str]:
+    if isinstance(stimulus, Item):
+        yield key_of("item", stimulus.name)
+    elif isinstance(stimulus, Scene):
+        yield key_of("scene", stimulus.name)
+        yield key_of("cue", stimulus.name)
+
+
+def _font(protocol: Protocol, search: PictureSearch) -> Path | None:
+    """A font has no digest. It is known by its name or, failing that, by what the protocol names now."""
+    typed = protocol.look.font
+    if typed is None:
+        return None
+    suffix = Path(typed).suffix.lower()
+    same_name = [file for file in search.files_like(typed) if file.suffix.lower() == suffix]
+    font = same_name[0] if same_name else search.place_of("font")
+    if font is None:
+        raise GazeforageError(f"The font {typed} is gone. Restore it, or name its new place in look.font.")
+    return font
 
 
 def read_own_people(study: Study, *, layouts: bool = False) -> Tables:
@@ -78,25 +176,27 @@ def names_in_study(session: RecordedSession, study: Study, searched: pd.Series) 
 def _names_now(
     session: RecordedSession, then: Sequence[Stimulus], now: Sequence[Stimulus], folder: Path
 ) -> dict[str, str]:
+    names = _present_names(then, now)
+    if changed := [each for each in then if each.name not in names]:
+        raise _changed(session, changed, folder)
+    return names
+
+
+def _present_names(then: Sequence[Stimulus], now: Sequence[Stimulus]) -> dict[str, str]:
+    """Return the present name of each stimulus that is still there, by the name that it had."""
     unchanged = {(each.name, each.digest) for each in now}
     by_digest = {each.digest: each.name for each in now}
-    if changed := sorted(each.name for each in then if each.digest not in by_digest):
-        raise GazeforageError(
-            f"{len(changed)} of the stimuli of {session.folder.name} have changed or gone since it ran, "
-            f"such as {changed[0]}. Restore them in {folder}."
-        )
-    return {
-        each.name: each.name if (each.name, each.digest) in unchanged else by_digest[each.digest]
-        for each in then
-    }
+    names = {}
+    for each in then:
+        if (each.name, each.digest) in unchanged:
+            names[each.name] = each.name
+        elif each.digest in by_digest:
+            names[each.name] = by_digest[each.digest]
+    return names
 
 
-def _with_paths(protocol: Protocol, other: Protocol) -> Protocol:
-    sections = {}
-    for name, section in protocol:
-        if isinstance(section, Settings) and hasattr(other, name):
-            paths = {
-                key: getattr(getattr(other, name), key) for key in section.PATHS if getattr(section, key)
-            }
-            sections[name] = section.model_copy(update={key: path for key, path in paths.items() if path})
-    return protocol.model_copy(update=sections)
+def _changed(session: RecordedSession, stimuli: Sequence[Stimulus], folder: Path) -> GazeforageError:
+    return GazeforageError(
+        f"{len(stimuli)} of the stimuli of {session.folder.name} have changed or gone since it ran, such as "
+        f"{min(each.name for each in stimuli)}. Restore them in {folder}."
+    )

@@ -2,11 +2,10 @@
 
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.experiment.study.readability import unreadable_texts
-from gazeforage.experiment.study.running import begun_with_first_release
 from gazeforage.protocols.design import every_block
 from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.task import Extent
-from gazeforage.stimuli.errors import Faults, forgiving, refuse_unless_running
+from gazeforage.stimuli.errors import Faults, GazeforageError
 
 
 def extents(study: Study) -> list[Extent]:
@@ -31,6 +30,5 @@ def check_fit(study: Study) -> None:
                 f"{width} × {height}. Lower {setting} in the protocol."
             )
     faults.raise_any()
-    with forgiving(begun_with_first_release(study.folder)):
-        if messages := unreadable_texts(study):
-            refuse_unless_running("\n".join(messages))
+    if messages := unreadable_texts(study):
+        raise GazeforageError(*messages)

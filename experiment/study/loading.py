@@ -8,10 +8,8 @@ from typing import Any
 
 from PIL import ImageFont
 
-from gazeforage.experiment.study.condition_names import with_conditions_matched
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.rig import RIG_VERSION, Rig
-from gazeforage.experiment.study.running import begun_with_first_release
 from gazeforage.protocols.checks import design_faults
 from gazeforage.protocols.design import groups_of
 from gazeforage.protocols.locating import path_named
@@ -22,7 +20,8 @@ from gazeforage.protocols.schema import PROTOCOL_VERSION, Protocol
 from gazeforage.protocols.settings import SettingError
 from gazeforage.protocols.tables import reserved_names, tables_with
 from gazeforage.stimuli.catalogue import Catalogue
-from gazeforage.stimuli.errors import Faults, GazeforageError, forgiving
+from gazeforage.stimuli.errors import Faults, GazeforageError
+from gazeforage.stimuli.files import plain_spaces
 from gazeforage.stimuli.gallery import Gallery, Stimuli
 
 PROTOCOL_FILE = "protocol.yaml"
@@ -69,11 +68,6 @@ def load_study(folder: str | Path | Study) -> Study:
     for name in (PROTOCOL_FILE, RIG_FILE):
         if not (folder / name).is_file():
             raise GazeforageError(f"{folder} has no {name}. `gazeforage init` makes a study folder.")
-    with forgiving(begun_with_first_release(folder)):
-        return _read_study(folder)
-
-
-def _read_study(folder: Path) -> Study:
     faults = Faults()
     rig = Rig(version=1)
     protocol = None
@@ -92,9 +86,7 @@ def _read_study(folder: Path) -> Study:
     catalogue, gallery = _stimuli(folder, protocol, faults, where, unsound)
     for name in protocol.task_order:
         with _placed(faults, where, unsound, name):
-            protocol = with_conditions_matched(
-                protocol, name, task_named(name).conditions(protocol, catalogue), where
-            )
+            protocol = _with_conditions_matched(protocol, name, catalogue)
     for fault in _first(Faults.SHOWN + 1, [design_faults(protocol), _taken_names(protocol, catalogue)]):
         faults.add(f"{where(*fault.place)}: {fault}")
         unsound |= _tasks_at(protocol, fault)
@@ -107,10 +99,9 @@ def _read_study(folder: Path) -> Study:
 
 
 def assemble_study(folder: Path, protocol: Protocol, rig: Rig) -> Study:
-    """Return a study of settings that are already checked, such as a journal's, and the files they name."""
+    """Return a study of settings that are already checked, and the files that they name."""
     faults = Faults()
-    with forgiving():
-        stimuli = _stimuli(folder, protocol, faults, lambda *place: ".".join(map(str, place)), set())
+    stimuli = _stimuli(folder, protocol, faults, lambda *place: ".".join(map(str, place)), set())
     faults.raise_any()
     return Study(folder, protocol, rig, *stimuli)
 
@@ -155,6 +146,18 @@ def _font(folder: Path, protocol: Protocol) -> Path | None:
     except OSError:
         raise SettingError(f"{font} is not a TrueType font.", place=("look", "font")) from None
     return font
+
+
+def _with_conditions_matched(protocol: Protocol, task: str, catalogue: Catalogue) -> Protocol:
+    """Return the protocol with a task's blocks naming their conditions with the same kind of space."""
+    known = task_named(task).conditions(protocol, catalogue)
+    by_spaces = {plain_spaces(name): name for name in known}
+    blocks = list(protocol.blocks)
+    for index, block in enumerate(blocks):
+        if block.task == task and block.condition is not None and block.condition not in known:
+            name = by_spaces.get(plain_spaces(block.condition), block.condition)
+            blocks[index] = block.model_copy(update={"condition": name})
+    return protocol.model_copy(update={"blocks": tuple(blocks)})
 
 
 def _taken_names(protocol: Protocol, catalogue: Catalogue) -> Iterator[SettingError]:

@@ -1,6 +1,6 @@
 """The files of foraging: its pictures and its table of conditions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from gazeforage.protocols.design import Cell, cells_of_task
@@ -10,12 +10,14 @@ from gazeforage.protocols.foraging.kinds import Distractor
 from gazeforage.protocols.locating import path_named
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.settings import Place, SettingError
-from gazeforage.stimuli.catalogue import Illustration
+from gazeforage.stimuli.catalogue import Catalogue, Illustration
+from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.cutouts import file_source, object_sources, shape_source
 from gazeforage.stimuli.errors import closest
-from gazeforage.stimuli.gallery import Source, Stimuli, name_of
-from gazeforage.stimuli.images import picture_file
-from gazeforage.stimuli.pool import Pool, builtin_pool, folder_pool
+from gazeforage.stimuli.finding import PictureSearch
+from gazeforage.stimuli.gallery import Source, Stimuli, key_of, name_of
+from gazeforage.stimuli.images import PictureFile, picture_file
+from gazeforage.stimuli.pool import Pool, builtin_pool, folder_pool, item_source
 
 
 def with_condition_table(folder: Path, protocol: Protocol) -> Protocol:
@@ -32,17 +34,67 @@ def with_condition_table(folder: Path, protocol: Protocol) -> Protocol:
 
 
 def load_items(folder: Path, protocol: Protocol) -> Stimuli:
+    side_px = _side_px(protocol)
+    pool = _pool(folder, protocol, side_px) if _uses_pool(protocol) else Pool((), {})
+
+    def named_file(name: str, place: Place) -> PictureFile:
+        file = picture_file(_picture_path(folder, protocol, name, place))
+        file.warn_of_flaw()
+        return file
+
+    named = _named_kinds(protocol, named_file)
+    for cell, condition in _with_named_kinds(protocol):
+        _refuse_copies(cell, condition, named.sources)
+    return Stimuli(items=pool.items, pictures=named.pictures, sources={**pool.sources, **named.sources})
+
+
+def find_items_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
+    """Return those of a stored catalogue's pictures that can still be found."""
+    digests = {picture.name: picture.digest for picture in catalogue.pictures}
+    named = _named_kinds(protocol, lambda name, _: search.picture(name, digests[name]))
+    if not _uses_pool(protocol):
+        return named
+    pool = builtin_pool() if protocol.foraging.pictures is None else _pool_again(protocol, catalogue, search)
+    return Stimuli(items=pool.items, pictures=named.pictures, sources={**pool.sources, **named.sources})
+
+
+def _pool_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Pool:
+    side_px = _side_px(protocol)
+    items = []
+    sources = {}
+    files = on_all_cores(
+        "Opening the pictures", lambda item: search.picture(item.name, item.digest), catalogue.items
+    )
+    for item, file in zip(catalogue.items, files, strict=True):
+        if file is not None:
+            items.append(item)
+            sources[key_of("item", item.name)] = item_source(file, side_px)
+    return Pool(tuple(items), sources)
+
+
+def _side_px(protocol: Protocol) -> int:
     """A study's own pictures are read at the largest size at which they are shown."""
-    cells = cells_of_task(protocol, "foraging")
-    side_px = max(cell.settings.foraging.side_px for cell in cells)
-    conditions = [
-        cell.settings.foraging.conditions.get(cell.settings.foraging.condition or "") for cell in cells
-    ]
-    named = [(cell, each) for cell, each in zip(cells, conditions, strict=True) if each and each.targets]
-    pool = _pool(folder, protocol, side_px) if len(named) < len(cells) else Pool((), {})
-    sources = dict(pool.sources)
+    return max(cell.settings.foraging.side_px for cell in cells_of_task(protocol, "foraging"))
+
+
+def _with_named_kinds(protocol: Protocol) -> list[tuple[Cell, Condition]]:
+    named = []
+    for cell in cells_of_task(protocol, "foraging"):
+        condition = cell.settings.foraging.conditions.get(cell.settings.foraging.condition or "")
+        if condition is not None and condition.targets:
+            named.append((cell, condition))
+    return named
+
+
+def _uses_pool(protocol: Protocol) -> bool:
+    return len(_with_named_kinds(protocol)) < len(cells_of_task(protocol, "foraging"))
+
+
+def _named_kinds(protocol: Protocol, file_for: Callable[[str, Place], PictureFile | None]) -> Stimuli:
+    side_px = _side_px(protocol)
+    sources: dict[str, Source] = {}
     pictures = []
-    for cell, condition in named:
+    for cell, condition in _with_named_kinds(protocol):
         for kind, place in _with_places(cell, condition):
             if kind.key in sources:
                 continue
@@ -51,13 +103,10 @@ def load_items(folder: Path, protocol: Protocol) -> Stimuli:
             elif kind.is_built_in:
                 sources[kind.key] = _built_in(kind, place)
                 pictures.append(Illustration(kind.name, sources[kind.key].digest, (side_px, side_px)))
-            else:
-                file = picture_file(_picture_path(folder, protocol, kind.name, place))
-                file.warn_of_flaw()
+            elif file := file_for(kind.name, place):
                 sources[kind.key] = file_source(file, side_px)
                 pictures.append(Illustration(kind.name, file.digest, file.size_px))
-        _refuse_copies(cell, condition, sources)
-    return Stimuli(items=pool.items, pictures=tuple(pictures), sources=sources)
+    return Stimuli(pictures=tuple(pictures), sources=sources)
 
 
 def _pool(folder: Path, protocol: Protocol, side_px: int) -> Pool:

@@ -1,6 +1,7 @@
 """The files of search: its scenes, and their saliency maps."""
 
 import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -11,16 +12,17 @@ from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.search.checks import uses_spare_scenes
 from gazeforage.protocols.search.settings import MAX_BUDGET
 from gazeforage.protocols.settings import MAX_TRIALS, SettingError
-from gazeforage.stimuli.catalogue import Scene
+from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.clutter import generate_scenes
 from gazeforage.stimuli.cutouts import object_sources
-from gazeforage.stimuli.errors import Faults
+from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.files import folded
-from gazeforage.stimuli.gallery import Stimuli
+from gazeforage.stimuli.finding import PictureSearch
+from gazeforage.stimuli.gallery import Source, Stimuli, key_of, lost_source
 from gazeforage.stimuli.masks import mask_sources
 from gazeforage.stimuli.saliency import load_saliency
 from gazeforage.stimuli.scene_files.table import VERSION_2_COLUMNS
-from gazeforage.stimuli.scenes import SceneSet, load_scenes
+from gazeforage.stimuli.scenes import SceneSet, load_scenes, path_parts
 
 
 def load_searched_scenes(folder: Path, protocol: Protocol) -> Stimuli:
@@ -32,6 +34,38 @@ def load_searched_scenes(folder: Path, protocol: Protocol) -> Stimuli:
         scenes, sources = _own(path_named(folder, search.scenes, "search", "scenes"), protocol, maps)
     spare = _spare(protocol)
     return Stimuli(scenes=scenes + spare.scenes, sources=sources | spare.sources | mask_sources())
+
+
+def find_scenes_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
+    """Return those of a stored catalogue's scenes that can still be found, and their maps if it had any."""
+    files = {}
+    if protocol.search.scenes is None:
+        scenes, sources = _built_in(protocol, maps=None)
+    else:
+        found = {scene.name: search.scene(scene) for scene in catalogue.scenes if not scene.is_spare}
+        scenes = tuple(scene for scene in catalogue.scenes if found.get(scene.name))
+        sources = {}
+        for name, each in found.items():
+            if each is not None:
+                sources |= each.sources
+                files[name] = path_parts(each.path, search.place_of("scenes") or Path())
+    if protocol.search.saliency is not None:
+        sources |= _maps_again(search.place_of("saliency"), scenes, files)
+    spare = _spare(protocol)
+    return Stimuli(scenes=scenes + spare.scenes, sources=sources | spare.sources | mask_sources())
+
+
+def _maps_again(
+    folder: Path | None, scenes: Sequence[Scene], files: Mapping[str, Sequence[str]]
+) -> dict[str, Source]:
+    """No participant sees a saliency map. So a fault in them is raised only when a model asks for one."""
+    fault = GazeforageError("The folder of saliency maps is gone. Name it in search.saliency.")
+    if folder is not None:
+        try:
+            return load_saliency(folder, scenes, files)
+        except GazeforageError as error:
+            fault = error
+    return {key_of("saliency", scene.name): lost_source(fault) for scene in scenes}
 
 
 def _spare(protocol: Protocol) -> SceneSet:

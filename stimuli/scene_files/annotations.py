@@ -71,7 +71,13 @@ def read_annotations(path: Path, faults: Faults) -> Iterator[GivenScene]:
     """Yield the scenes of one JSON file, or of all those in a folder and below it."""
     finder = PictureFinder()
     marked: list[_Marked] = []
-    for file in _json_files(path) if path.is_dir() else [path]:
+    files = json_files(path) if path.is_dir() else [path]
+    if not files:
+        raise GazeforageError(
+            f"{path} has no trials_properties.json, so it is not a ViSioNS folder, and it has no LabelMe "
+            f"or COCO files. You can also name a CSV or xlsx table with the columns {', '.join(REQUIRED)}."
+        )
+    for file in files:
         with faults.collect():
             content = _decoded(file)
             if content.shapes is not None:
@@ -87,17 +93,12 @@ def read_annotations(path: Path, faults: Faults) -> Iterator[GivenScene]:
             yield _scene(each, finder)
 
 
-def _json_files(folder: Path) -> list[Path]:
+def json_files(folder: Path) -> list[Path]:
     files = [
         file
         for file in folder.rglob("*.[jJ][sS][oO][nN]")
         if not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
     ]
-    if not files:
-        raise GazeforageError(
-            f"{folder} has no trials_properties.json, so it is not a ViSioNS folder, and it has no LabelMe "
-            f"or COCO files. You can also name a CSV or xlsx table with the columns {', '.join(REQUIRED)}."
-        )
     return sorted(files, key=lambda file: composed(file.as_posix()))  # in the same order on every system
 
 
@@ -154,14 +155,19 @@ def _from_coco(file: Path, content: _File) -> Iterator[_Marked]:
         logging.getLogger(__name__).warning("%s: left out, as nothing is marked there: %s.", file, names)
 
 
-def _coco_folder(file: Path, content: _File) -> Path:
-    """Return the folder of the pictures. The format does not name it, so try where the usual tools put it."""
+def coco_folders(file: Path) -> list[Path]:
+    """Return where the usual tools put the pictures of a COCO file. The format does not say."""
     part = file.stem.rpartition("_")[2]  # instances_val2017.json is about val2017
-    for place in (".", "images", "data", f"../images/{part}", "../images", f"../{part}", ".."):
+    places = (".", "images", "data", f"../images/{part}", "../images", f"../{part}", "..")
+    return [file.parent / place for place in places]
+
+
+def _coco_folder(file: Path, content: _File) -> Path:
+    for folder in coco_folders(file):
         for image in content.images[:3]:
             with suppress(GazeforageError):
-                find_path(file.parent / place, image.file_name)
-                return file.parent / place
+                find_path(folder, image.file_name)
+                return folder
     return file.parent
 
 

@@ -1,10 +1,9 @@
 """Scenes from a CSV or xlsx table: one row for each."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from gazeforage.stimuli.errors import Faults, GazeforageError, refuse_unless_running
+from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.images import PictureFile
 from gazeforage.stimuli.scene_files.given import GivenScene, PictureFinder
 from gazeforage.stimuli.sheets import Row, read_sheet
@@ -26,7 +25,7 @@ def read_scene_table(path: Path, faults: Faults, *, version: int) -> Iterator[Gi
     finder = PictureFinder()
     for row in rows:
         with faults.collect():
-            yield _scene(_without_merged_stimuli(row), finder, version)
+            yield _scene(row, finder, version)
 
 
 def _scene(row: Row, finder: PictureFinder, version: int) -> GivenScene:
@@ -37,6 +36,8 @@ def _scene(row: Row, finder: PictureFinder, version: int) -> GivenScene:
         number_columns += _START
     may_have = ("target",) if version == 1 else ("target", "preview")
     faults = Faults()
+    for column in sorted(row.merged & {"target", *_START}):
+        faults.add(f"{row.where(column)}: the cell is merged. Unmerge it, and fill it in each row.")
     numbers = {}
     pictures = {}
     for column in number_columns:
@@ -80,16 +81,6 @@ def _parts(row: Row, column: str) -> tuple[str, ...]:
     if not 0 < len(parts) <= MAX_CUES:
         raise GazeforageError(f"{row.where(column)}: list from 1 to {MAX_CUES} cues, split by |.")
     return parts
-
-
-def _without_merged_stimuli(row: Row) -> Row:
-    """Release 0.1.0 took these for empty. To fill them would change the scenes of a session that it began."""
-    merged = sorted(row.merged & {"target", *_START})
-    for column in merged:
-        refuse_unless_running(
-            f"{row.where(column)}: the cell is merged. Unmerge it, and fill it in each row."
-        )
-    return replace(row, cells={column: cell for column, cell in row.cells.items() if column not in merged})
 
 
 def _picture_in(row: Row, column: str, typed: str, finder: PictureFinder) -> PictureFile:

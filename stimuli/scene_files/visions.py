@@ -1,16 +1,19 @@
 """Scenes from a data set of the ViSioNS benchmark."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from gazeforage.stimuli.errors import Faults, GazeforageError
-from gazeforage.stimuli.files import read_text
+from gazeforage.stimuli.files import find_path, read_text
 from gazeforage.stimuli.grids import MAX_TABLE_MB
 from gazeforage.stimuli.scene_files.given import GivenScene, PictureFinder, check_size
 
 PROPERTIES_FILE = "trials_properties.json"
+_Shape = TypeVar("_Shape")
 
 
 class _Folders(msgspec.Struct):
@@ -31,16 +34,32 @@ class _Properties(msgspec.Struct):
     image_height: int | None = None
 
 
+def _decoded(path: Path, shape: type[_Shape]) -> _Shape:
+    try:
+        return msgspec.json.decode(read_text(path, max_mb=MAX_TABLE_MB), type=shape, strict=False)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise GazeforageError(f"{path} is not in ViSioNS form: {error}.") from None
+
+
+def _folders_of(folder: Path) -> _Folders:
+    info = folder / "dataset_info.json"
+    return _decoded(info, _Folders) if info.exists() else _Folders()
+
+
+def visions_folders(folder: Path) -> list[Path]:
+    """Return where a data set would keep its scenes and cues, as far as can be told."""
+    found = []
+    with suppress(GazeforageError):
+        folders = _folders_of(folder)
+        for typed in (folders.images_dir, folders.targets_dir):
+            found.append(find_path(folder, typed))
+    return found
+
+
 def read_visions_folder(folder: Path, faults: Faults) -> Iterator[GivenScene]:
     path = folder / PROPERTIES_FILE
-    info = folder / "dataset_info.json"
-    try:
-        trials = msgspec.json.decode(read_text(path, max_mb=MAX_TABLE_MB), type=list[_Properties])
-        folders = msgspec.json.decode(read_text(info, max_mb=1) if info.exists() else "{}", type=_Folders)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise GazeforageError(
-            f"{path} or the {info.name} beside it is not in ViSioNS form: {error}."
-        ) from None
+    trials = _decoded(path, list[_Properties])
+    folders = _folders_of(folder)
     finder = PictureFinder()
     for number, trial in enumerate(trials, start=1):
         where = f"{path}, entry {number}"

@@ -10,7 +10,6 @@ from PIL import Image
 
 from gazeforage.experiment import init_study, load_study
 from gazeforage.stimuli import GazeforageError
-from gazeforage.stimuli.errors import forgiving
 from gazeforage.stimuli.pool import folder_pool
 from gazeforage.stimuli.scenes import load_scenes
 
@@ -88,8 +87,6 @@ def test_cells_of_a_workbook_are_carried_as_shown(tmp_path, caplog):
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(GazeforageError, match='row 3, column "target": the cell is merged'):
         scenes_of(tmp_path / "t.xlsx")
-    with forgiving():
-        assert [scene.cue_px for scene in scenes_of(tmp_path / "t.xlsx")] == [(200, 150), (30, 40)]
 
 
 def test_a_comma_is_decimal_only_in_a_csv_with_no_decimal_points(read):
@@ -132,12 +129,10 @@ def test_many_wrong_extensions_list_the_folder_once(read, monkeypatch):
     assert len(listed) == 1
 
 
-def test_a_name_with_a_misread_accent_is_refused_unless_the_study_has_begun(read, tmp_path):
+def test_a_name_with_another_accent_is_another_name(read, tmp_path):
     picture(tmp_path / "baño.png")
-    with pytest.raises(GazeforageError, match=r"but baño\.png is.*save that as UTF-8"):
+    with pytest.raises(GazeforageError, match=r"bańo\.png is not in .* The closest is baño\.png"):
         read(f"{HEADER}\nbańo.png,10,20,30,40")
-    with forgiving():
-        assert read(f"{HEADER}\nbańo.png,10,20,30,40")[0].name == "baño.png"
 
 
 def study_with_maps(folder, images, maps):

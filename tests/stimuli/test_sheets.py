@@ -1,5 +1,6 @@
 import csv
 import io
+import locale
 
 import openpyxl
 import pytest
@@ -22,7 +23,6 @@ SPANISH = "Image;Left px;Condition\r\nbaño 1.jpg;10,5;fácil\r\nsalón.jpg;1024
 SAVED = {
     "clean": "image,left_px,condition\nbaño 1.jpg,10.5,fácil\nsalón.jpg,1024,0.5".encode(),
     "windows-1252": SPANISH.encode("cp1252"),
-    "mac-roman": SPANISH.encode("mac_roman"),
     "byte-order-mark": SPANISH.encode("utf-8-sig"),
     "unicode-text": SPANISH.replace(";", "\t").encode("utf-16"),
     "old-mac-lines": SPANISH.replace("\n", "").encode(),
@@ -53,12 +53,33 @@ def test_a_workbook_reads_the_same_from_any_sheet_and_corner(tmp_path):
         read(tmp_path / "t.XLSX")
 
 
-def test_a_russian_table_is_read_and_its_guess_is_shown(tmp_path, caplog):
-    (tmp_path / "t.csv").write_bytes(
-        "\n".join(["image;left_px;condition", "кухня.jpg;1;легко"]).encode("cp1251")
-    )
-    assert read(tmp_path / "t.csv") == [("кухня.jpg", 1, "легко")]
-    assert "If кухня reads wrongly" in caplog.text
+@pytest.mark.parametrize(
+    ("computer", "saved_as", "word"),
+    [
+        *(("UTF-8", "cp1252", word) for word in ("baño", "à côté", "café.jpg", "€5", "Ä")),
+        ("cp65001", "cp1252", "baño"),
+        ("cp1254", "cp1254", "şişe"),
+        ("cp1251", "cp1251", "я"),
+        ("cp932", "cp932", "台所"),
+        *(("cp1254", encoding, "şişe") for encoding in ("utf-8", "utf-8-sig", "utf-16")),
+    ],
+)
+@pytest.mark.parametrize("rows_before", [0, 5000])
+def test_a_table_is_in_unicode_or_this_computers_code_page(
+    tmp_path, monkeypatch, computer, saved_as, word, rows_before
+):
+    monkeypatch.setattr(locale, "getencoding", lambda: computer)
+    text = "image;left_px;condition\n" + "a.png;1;b\n" * rows_before + f"{word};1;b"
+    (tmp_path / "t.csv").write_bytes(text.encode(saved_as))
+    assert read(tmp_path / "t.csv")[-1] == (word, 1, "b")
+
+
+@pytest.mark.parametrize("saved_as", ["cp932", "utf-16-le"])
+def test_a_table_in_neither_is_refused(tmp_path, monkeypatch, saved_as):
+    monkeypatch.setattr(locale, "getencoding", lambda: "cp1252")
+    (tmp_path / "t.csv").write_bytes("image;left_px;condition\n台所、居間;1;b".encode(saved_as))
+    with pytest.raises(GazeforageError, match="Save it as UTF-8"):
+        read(tmp_path / "t.csv")
 
 
 @pytest.mark.parametrize(

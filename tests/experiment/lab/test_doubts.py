@@ -18,7 +18,7 @@ from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.stimuli.errors import GazeforageError, forgiving
+from gazeforage.stimuli.errors import GazeforageError
 
 ONE_ARRAY = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
 ONE_SEARCH = {"blocks": [{"task": "search"}], "search": {"generated_scenes": 1, "budgets": {2: 1}}}
@@ -221,12 +221,8 @@ def test_special_keys_on_windows_are_not_letters():
         {"width_cm": 21, "size_px": [3840, 2160]},
     ],
 )
-def test_a_length_in_another_unit_is_named_but_strands_nobody(make_study, caplog, lengths):
+def test_a_length_in_another_unit_is_refused_in_a_file_but_not_in_a_journal(make_study, lengths):
     document = Document(make_study(rig=lengths) / "rig.yaml")
     with pytest.raises(GazeforageError, match=rf"{next(iter(lengths))}: \S+ is implausible"):
         document.validated(Rig, 1, {})
-    stored = Rig.model_validate({"version": 1, **lengths})
-    assert not caplog.text
-    with forgiving():
-        assert document.validated(Rig, 1, {}) == stored
-    assert "implausible" in caplog.text
+    assert Rig.model_validate({"version": 1, **lengths}).implausible()

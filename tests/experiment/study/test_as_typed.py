@@ -13,7 +13,7 @@ from PIL import Image
 from pydantic import BaseModel
 
 from gazeforage.experiment import init_study, load_study
-from gazeforage.experiment.study import documents, loading
+from gazeforage.experiment.study import documents
 from gazeforage.protocols import Protocol
 from gazeforage.protocols.foraging.condition_table import read_conditions
 from gazeforage.stimuli import GazeforageError
@@ -187,16 +187,15 @@ def test_scenes_that_get_new_names_keep_their_order_digests_and_starts():
     assert [(scene.digest, scene.start_px) for scene in scenes] == stored
 
 
-def test_what_is_now_refused_only_warns_a_study_that_has_begun(tmp_path, caplog):
+def test_an_old_journal_in_the_study_waives_no_refusal(tmp_path):
     folder = shutil.copytree(FIXTURES / "misread-v1", tmp_path / "s")
-    for name, old, new in (("protocol.yaml", "    2_16:", "    216:"), ("scenes.csv", "80,20", '80,"20')):
+    for name, old, new in (
+        ("protocol.yaml", "    2_16:", "    216:"),
+        ("scenes.csv", "80,20", '80,"20'),
+        ("rig.yaml", "version: 1", "version: 1\ndistance_cm: 0.75"),
+    ):
         (folder / name).write_bytes((folder / name).read_bytes().replace(old.encode(), new.encode()))
-    study = load_study(folder)
-    assert (study.protocol.blocks[0].condition, len(study.catalogue.scenes)) == ("216", 2)
-    assert "no condition 2_16, but there is 216" in caplog.text
-    assert "row 3: a cell opens with a quote" in caplog.text
-    shutil.rmtree(folder / "data")
-    assert loading.assemble_study(folder, study.protocol, study.rig).catalogue == study.catalogue
-    with pytest.raises(GazeforageError, match="opens with a quote") as refused:
+    with pytest.raises(GazeforageError) as refused:
         load_study(folder)
-    assert "no condition 2_16" in str(refused.value)
+    for fault in ("row 3: a cell opens with a quote", "no condition 2_16", "0.75 is implausible"):
+        assert fault in str(refused.value)

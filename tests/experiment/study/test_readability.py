@@ -110,9 +110,8 @@ def test_check_and_run_refuse_before_anyone_is_entered_but_simulate_shows_no_tex
     succeeds("simulate", study, "--agent", "chance", "-n", 1)
 
 
-def test_a_study_that_the_first_release_began_is_only_warned(make_study, caplog):
+def test_an_old_journal_in_the_study_waives_nothing(make_study):
     study = make_study(texts={"goodbye": CHINESE})
     (study / "data" / "p01").mkdir(parents=True)
     shutil.copy(min(FIXTURES.glob("*-v1/**/journal-001.jsonl")), study / "data" / "p01")
-    assert faults(study) == ""
-    assert "texts.goodbye" in caplog.text
+    assert "lacks" in faults(study)
