@@ -21,6 +21,13 @@ def extents(study: Study) -> list[Extent]:
 
 def check_fit(study: Study) -> None:
     """Refuse a study with anything that a participant could not see whole, or read."""
+    check_size(study)
+    if messages := unreadable_texts(study):
+        raise GazeforageError(*messages)
+
+
+def check_size(study: Study) -> None:
+    """Refuse a study with anything that is larger than the display."""
     display = study.rig.size_px
     faults = Faults()
     for what, (width, height), setting in extents(study):
@@ -30,5 +37,3 @@ def check_fit(study: Study) -> None:
                 f"{width} × {height}. Lower {setting} in the protocol."
             )
     faults.raise_any()
-    if messages := unreadable_texts(study):
-        raise GazeforageError(*messages)
