@@ -2,17 +2,25 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
+import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gazeforage.stimuli.errors import GazeforageError
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NO_RIGHT = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
+_DRAFTS = re.compile(r"\.(partial|replaced)-[a-z0-9_]{8}")
+"""The names of draft folders. Releases up to 0.2.1 left both kinds."""
 
 
 def remedy_for(error: OSError) -> str:
@@ -59,18 +67,85 @@ def flush_to_disk(path: Path) -> None:
         sync(file.fileno())
 
 
+def _allow_writing(path: Path) -> None:
+    with suppress(OSError):  # it is gone, or someone else's; the write itself will say so
+        mode = path.lstat().st_mode
+        if not mode & stat.S_IWUSR:
+            path.chmod(mode | stat.S_IWUSR)
+
+
+@contextmanager
+def made_writable(folder: Path) -> Iterator[None]:
+    """Lift a folder's protection against writing, if it has any, and put it back afterwards."""
+    with ExitStack() as afterwards:
+        with suppress(OSError):
+            mode = folder.stat().st_mode
+            if not mode & stat.S_IWUSR:
+                folder.chmod(mode | stat.S_IWUSR)
+                afterwards.enter_context(suppress(FileNotFoundError))  # the body may have moved it
+                afterwards.callback(folder.chmod, mode)
+        yield
+
+
+def erase(path: Path) -> None:
+    """Delete a file or a folder, even if parts of it are read-only. It may be gone already."""
+    _allow_writing(path)
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    for folder, folders, files in os.walk(path):
+        for name in (*folders, *files):
+            _allow_writing(Path(folder, name))
+    shutil.rmtree(path, ignore_errors=True)  # as much as can be, whatever is held open
+    if path.exists():
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path)
+
+
+def _lock_of(drafts: Path) -> "BaseFileLock":
+    from filelock import FileLock  # slow to import, and every command imports this module
+
+    return FileLock(drafts / "alive.lock", blocking=False)
+
+
 @contextmanager
 def draft_folder(parent: Path) -> Iterator[Path]:
-    """Yield a new hidden folder in `parent`, and remove it afterwards.
+    """Yield a new folder, hidden in `parent`, and remove it afterwards. A lock shows that it is in use.
 
     `tempfile` would make a private one, and on Windows a file keeps that folder's permissions when it leaves.
     """
-    folder = parent / f".partial-{secrets.token_hex(4)}"
-    folder.mkdir(parents=True)
+    drafts = parent / f".partial-{secrets.token_hex(4)}"
+    lock = _lock_of(drafts)
+    drafts.mkdir(parents=True)
     try:
-        yield folder
+        with suppress(OSError, NotImplementedError):  # some network drives have no locks
+            lock.acquire(blocking=True)
+        (drafts / "new").mkdir()
+        yield drafts / "new"
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        lock.release()
+        with suppress(OSError):
+            erase(drafts)
+
+
+def erase_abandoned_drafts(parent: Path) -> list[Path]:
+    """Erase the draft folders that killed commands left in `parent`, and return those that cannot be."""
+    found = []
+    with suppress(OSError):
+        found = [path for path in parent.glob(".*") if _DRAFTS.fullmatch(path.name) and path.is_dir()]
+    abandoned = [drafts for drafts in found if not _is_in_use(drafts)]
+    for drafts in abandoned:
+        with suppress(OSError):
+            erase(drafts)
+    return [drafts for drafts in abandoned if drafts.exists()]
+
+
+def _is_in_use(drafts: Path) -> bool:
+    try:
+        with _lock_of(drafts):
+            return False
+    except (OSError, NotImplementedError) as error:
+        return isinstance(error, TimeoutError)
 
 
 @contextmanager

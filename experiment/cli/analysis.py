@@ -30,11 +30,20 @@ def report(
         list[str] | None, typer.Option(metavar="TEXT", help="A cohort's name, in their order. Repeatable.")
     ] = None,
     exclude: Exclude = None,
+    for_sharing: Annotated[
+        bool, typer.Option("--for-sharing", help="Leave out notes, and this computer's paths.")
+    ] = False,
 ) -> None:
     """Write one offline web page: design, data quality, figures, scanpaths and methods."""
     print(
         experiment.write_report(
-            runs, out, beside=beside or None, model=model, labels=label or (), exclude=exclude or ()
+            runs,
+            out,
+            beside=beside or None,
+            model=model,
+            labels=label or (),
+            exclude=exclude or (),
+            for_sharing=for_sharing,
         )
     )
 

@@ -85,7 +85,8 @@ def export(desk: Desk, form: Form) -> Request:
 
 
 def report(desk: Desk, form: Form) -> Request:
-    return "Report", ["report", _runs(desk, form), "--out", f"{OUT}/report.html", *_excluded(form)]
+    options = [*_flags(form, "for-sharing"), *_excluded(form)]
+    return "Report", ["report", _runs(desk, form), "--out", f"{OUT}/report.html", *options]
 
 
 def pack(desk: Desk, form: Form) -> Request:

@@ -14,6 +14,7 @@ from gazeforage.experiment.checking.check import design_sections
 from gazeforage.experiment.lab.session.roster import Roster
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import open_session, session_folders
+from gazeforage.experiment.records.withdrawals import withdrawn_folders
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study
 from gazeforage.protocols.design import blocks_of, described
 from gazeforage.protocols.digest import design_digest
@@ -134,7 +135,8 @@ class Desk:
     def session_folder(self, runs: str, name: str) -> Path:
         parent = self.runs_folder(runs)
         folder = self._among(list(parent.glob("[!.]*")), name)
-        return self._among([folder] if any(folder.glob("journal-*.jsonl")) else [], name)
+        is_shown = any(folder.glob("journal-*.jsonl")) and folder not in withdrawn_folders(parent)
+        return self._among([folder] if is_shown else [], name)
 
     @staticmethod
     def _among(paths: Sequence[Path], name: str) -> Path:

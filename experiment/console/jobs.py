@@ -1,7 +1,6 @@
 """Commands that the console has started. Each is a process of its own, which outlives the console."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -12,69 +11,16 @@ from typing import Any
 
 import msgspec
 
-from gazeforage.experiment.lab.operator.channel import is_locked, private_folder
+from gazeforage.experiment.lab.operator.channel import private_folder
+from gazeforage.experiment.lab.operator.job import About, Job, jobs_of, stop_and_erase
+from gazeforage.experiment.records.copies import note_study
+from gazeforage.experiment.records.withdrawals import withdrawn_ids
 from gazeforage.stimuli.progress import LINES_VARIABLE
 
 OUT = "{out}"
 """At the start of an argument, the job's own folder for what is to be downloaded."""
 _RUNNER = "gazeforage.experiment.cli.job"
 _KEPT = 12
-_STARTS_WITHIN_S = 30
-_PROGRESS = re.compile(r"(.+): (?:starting|(\d+)%, about .+ left)")
-_OUTPUT_BYTES = 200_000
-
-
-class _About(msgspec.Struct):
-    title: str
-    arguments: list[str]
-
-
-class Job:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.name = folder.name
-        about = msgspec.json.decode((folder / "about.json").read_bytes(), type=_About)
-        self.title = about.title
-        self.arguments = about.arguments
-
-    @property
-    def is_a_session(self) -> bool:
-        return self.arguments[0] == "run"
-
-    @property
-    def state(self) -> str:
-        """`running`, `done` or `failed`."""
-        if (self.folder / "begun").exists():
-            is_alive = is_locked(self.folder / "alive.lock")
-        else:
-            is_alive = time.time() - (self.folder / "about.json").stat().st_mtime < _STARTS_WITHIN_S
-        if is_alive:
-            return "running"
-        return "done" if (self.folder / "succeeded").exists() else "failed"
-
-    def _lines(self) -> list[str]:
-        return (
-            (self.folder / "output.txt").read_bytes()[-_OUTPUT_BYTES:].decode(errors="replace").splitlines()
-        )
-
-    @property
-    def output(self) -> str:
-        own = str(self.folder)
-        return "\n".join(
-            line for line in self._lines() if not (_PROGRESS.fullmatch(line) or line.startswith(own))
-        )
-
-    @property
-    def progress(self) -> tuple[str, int | None]:
-        """The latest words on it, and the percentage if they have one."""
-        found = next(filter(None, map(_PROGRESS.fullmatch, reversed(self._lines()))), None)
-        return ("Starting", None) if found is None else (found[0], int(found[2]) if found[2] else None)
-
-    @property
-    def download(self) -> Path | None:
-        """What it has made: a file, or a folder to be zipped."""
-        made = list((self.folder / "out").glob("[!.]*")) if self.state == "done" else []
-        return made[0] if made else None
 
 
 class Jobs:
@@ -83,8 +29,12 @@ class Jobs:
         self._children: list[subprocess.Popen[bytes]] = []
 
     def latest(self) -> list[Job]:
-        folders = private_folder(self._study_folder).glob("job-*")
-        return [Job(each) for each in sorted(folders, reverse=True) if (each / "about.json").exists()]
+        """Copies from before a withdrawal are erased here too: it may have been made on another computer."""
+        jobs = jobs_of(self._study_folder)
+        withdrawn = set(withdrawn_ids(self._study_folder / "data"))
+        outdated = [job for job in jobs if job.copies_data and withdrawn - set(job.withdrawn)]
+        stop_and_erase(outdated)
+        return [job for job in jobs if job not in outdated]
 
     def named(self, name: str) -> Job | None:
         return next((job for job in self.latest() if job.name == name), None)
@@ -95,6 +45,8 @@ class Jobs:
         for old in self.latest()[_KEPT:]:
             if old.state != "running":
                 shutil.rmtree(old.folder, ignore_errors=True)
+        note_study(self._study_folder)
+        withdrawn = withdrawn_ids(self._study_folder / "data")
         folder = private_folder(self._study_folder) / f"job-{time.time_ns()}"
         (folder / "out").mkdir(parents=True)
         words = [
@@ -113,6 +65,6 @@ class Jobs:
                 **detached,
             )
         self._children.append(child)
-        (folder / "about.draft").write_bytes(msgspec.json.encode(_About(title, words)))
+        (folder / "about.draft").write_bytes(msgspec.json.encode(About(title, words, withdrawn)))
         (folder / "about.draft").replace(folder / "about.json")
         return Job(folder)

@@ -11,8 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from gazeforage.experiment.console.actions import ACTIONS, Form
@@ -22,9 +21,14 @@ from gazeforage.experiment.console.jobs import Jobs
 from gazeforage.experiment.console.mirror import Mirror
 from gazeforage.experiment.console.views import Views
 from gazeforage.experiment.lab.operator.channel import running_launch
+from gazeforage.experiment.lab.operator.job import Job
 from gazeforage.experiment.lab.operator.status import Command
+from gazeforage.experiment.records.copies import note_download
 from gazeforage.stimuli.errors import GazeforageError
 
+_STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
+_MEDIA_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".zip": "application/zip"}
+"""Python's own guess comes from Windows' registry, which other programs rewrite."""
 _OF_A_DOCUMENT = {
     "Content-Security-Policy": "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 }
@@ -32,6 +36,13 @@ _OF_A_DOCUMENT = {
 
 def _json(content: object) -> Response:
     return Response(msgspec.json.encode(content), media_type="application/json")
+
+
+def _static(request: Request) -> Response:
+    path = _STATIC.get(request.path_params["name"])
+    if path is None or path.suffix not in _MEDIA_TYPES:
+        raise HTTPException(404, "There is no such file.")
+    return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix])
 
 
 class _Console:
@@ -91,16 +102,24 @@ class _Console:
         return _json({"state": job.state, "words": words, "percent": percent, "output": job.output})
 
     def download(self, request: Request) -> Response:
-        path = self.views.job_in(request).download
+        job = self.views.job_in(request)
+        path = job.download
         if path is None:
             raise HTTPException(404, "That is no longer kept. Make it again.")
+        if path.suffix == ".html" and "open" in request.query_params:
+            return FileResponse(path, headers=_OF_A_DOCUMENT, media_type=_MEDIA_TYPES[".html"])
         name = f"{self.desk.folder.name}-{path.name}"
         if path.is_dir():
-            zipped = shutil.make_archive(str(path.with_name(".zipped")), "zip", path)
-            return FileResponse(zipped, filename=f"{name}.zip")
-        if path.suffix == ".html" and "open" in request.query_params:
-            return FileResponse(path, headers=_OF_A_DOCUMENT)
-        return FileResponse(path, filename=name)
+            name += ".zip"
+            path = Path(shutil.make_archive(str(path.with_name(".zipped")), "zip", path))
+        if self._holds_people(job):
+            note_download(self.desk.folder, name)
+        return FileResponse(path, filename=name, media_type=_MEDIA_TYPES[path.suffix])
+
+    def _holds_people(self, job: Job) -> bool:
+        if job.arguments[0] == "pack":
+            return "--with-data" in job.arguments
+        return job.copies_data and job.arguments[1] == str(self.desk.folder)
 
     def refuse(self, request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
@@ -130,7 +149,7 @@ def make_app(folder: Path, token: str, hosts: Collection[str]) -> ASGIApp:
         Route("/api/live", console.live_state),
         Route("/api/command", console.command, methods=["POST"]),
         Route("/api/job", console.job_state),
-        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        Route("/static/{name}", _static),
     ]
     refusals = dict.fromkeys((HTTPException, GazeforageError, OSError), console.refuse)
     return Guard(Starlette(routes=routes, exception_handlers=refusals), token, hosts)

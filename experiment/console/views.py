@@ -13,16 +13,17 @@ from starlette.responses import HTMLResponse, Response
 from gazeforage.agents.registry import agent_names
 from gazeforage.experiment.analysis.replay.film import Film
 from gazeforage.experiment.console.desk import PEOPLE, Desk, log_of
-from gazeforage.experiment.console.jobs import Job, Jobs
+from gazeforage.experiment.console.jobs import Jobs
 from gazeforage.experiment.console.mirror import as_jpeg
 from gazeforage.experiment.exports.exporting import FORMATS
 from gazeforage.experiment.lab.operator.channel import running_launch
-from gazeforage.experiment.lab.session.roster import withdrawn_ids
+from gazeforage.experiment.lab.operator.job import Job
 from gazeforage.experiment.records.columns import ON_REQUEST
 from gazeforage.experiment.records.freezing import read_frozen
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import session_folders
+from gazeforage.experiment.records.withdrawals import withdrawn_ids
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 

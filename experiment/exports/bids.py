@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import re
 import shutil
 import unicodedata
@@ -16,7 +17,7 @@ import pandas as pd
 
 from gazeforage.experiment.exports.gaze import checked_samples
 from gazeforage.experiment.exports.physio import PhysioFile
-from gazeforage.experiment.exports.writers import cells_of
+from gazeforage.experiment.exports.writers import as_text, cells_of
 from gazeforage.experiment.records.naming import OUR_PREFIX, THEIR_PREFIX
 from gazeforage.experiment.records.reading import Rows, columns_of, rows_of
 from gazeforage.experiment.records.sessions import RecordedSession, Runs
@@ -24,6 +25,7 @@ from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.columns import Column, Row
 from gazeforage.protocols.design import blocks_of
 from gazeforage.protocols.registry import task_named
+from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 
 DESCRIPTION_FILE = "dataset_description.json"
@@ -50,22 +52,34 @@ time. Before using a trial, look at its status, flags and validation_error_deg.
 def write_bids(runs: Runs, out: Path) -> None:
     columns = columns_of(runs)
     people: list[Row] = []
-    labels: set[str] = set()
+    left_out: list[str] = []
+    labels = _Labels(runs.withdrawn)
     tasks: set[str] = set()
     has_visits = any(session.protocol.blocks[-1].visit > 1 for session in runs)
     for session, rows in rows_of(runs):
-        if session is not None and (rows["trials"] or rows["answers"]):
-            subject = _subject(rows["participants"][0]["participant"], labels)
-            layout = _Layout(out, subject, _visit_of_each_block(session) if has_visits else None)
-            _write_subject(session, rows, columns["trials"], layout)
-            if not runs.for_sharing:
-                _copy_edfs(session, layout)
-            _write_answers(rows["answers"], columns["answers"], layout)
-            person = {_beside_the_label(name): cell for name, cell in rows["participants"][0].items()}
-            people.append(person | {"participant_id": subject})
-            tasks.update(trial["task"] for trial in rows["trials"])
+        (participant,) = rows["participants"]
+        if session is None:
+            left_out.append(f"{participant['participant']} (the journal cannot be read)")
+            continue
+        if not rows["trials"] and not rows["answers"]:
+            left_out.append(f"{participant['participant']} ({participant['status']}, with no trial)")
+            continue
+        subject = labels.subject(participant["participant"])
+        layout = _Layout(out, subject, _visit_of_each_block(session) if has_visits else None)
+        _write_subject(session, rows, columns["trials"], layout)
+        if not runs.for_sharing:
+            _copy_edfs(session, layout)
+        _write_answers(rows["answers"], columns["answers"], layout)
+        person = {_beside_the_label(name): cell for name, cell in participant.items()}
+        people.append(person | {"participant_id": subject})
+        tasks.update(trial["task"] for trial in rows["trials"])
+    missing = f"Left out, for want of data: {', '.join(left_out)}." if left_out else ""
+    if not people:
+        raise GazeforageError(f"{runs.path} has no trial or answer, and BIDS holds nothing else.", missing)
+    if missing:
+        logging.getLogger(__name__).warning("%s", missing)
     about = (
-        Column("participant_id", "text", "The id, cut down to letters and digits."),
+        Column("participant_id", "text", "The id, as a BIDS label."),
         *(column._replace(name=_beside_the_label(column.name)) for column in columns["participants"]),
     )
     _table(out / "participants.tsv", about, people)
@@ -84,7 +98,8 @@ def write_bids(runs: Runs, out: Path) -> None:
         },
     )
     edfs = "Notes, dates and EDF files are left out." if runs.for_sharing else "EDF files are in sourcedata."
-    (out / "README").write_text(f"{_README}{edfs} {runs.exclusion}".strip() + "\n", encoding="utf-8")
+    sentences = " ".join(filter(None, (edfs, runs.exclusion, missing)))
+    (out / "README").write_text(f"{_README}{sentences}\n", encoding="utf-8")
 
 
 def _beside_the_label(name: str) -> str:
@@ -137,31 +152,52 @@ def _run_file(stem: Path, ending: str) -> Path:
     return stem.with_name(f"{stem.name}_{ending}")
 
 
-def _subject(participant: str, taken: set[str]) -> str:
-    """Return a label of letters and digits that no one else has, whatever the case."""
-    label = base = _letters_and_digits(participant)
-    repeats = 1
-    while label.lower() in taken:
-        repeats += 1
-        label = f"{base}x{repeats}"
-    taken.add(label.lower())
-    return f"sub-{label}"
+def _label(participant: str) -> str:
+    """Return letters and digits that follow from the id alone. One that has to be cut down gets a digest."""
+    label = participant.removeprefix("sub-")
+    if label.isascii() and label.isalnum():
+        return label
+    return f"{_letters_and_digits(label)}x{digest_of(unicodedata.normalize('NFC', participant))[:6]}"
+
+
+class _Labels:
+    """Gives each label once, whatever its case. Those of people who have withdrawn stay taken."""
+
+    def __init__(self, withdrawn: Iterable[str]) -> None:
+        self._holders = {_label(participant).lower(): participant for participant in withdrawn}
+
+    def subject(self, participant: str) -> str:
+        label = _label(participant)
+        holder = self._holders.setdefault(label.lower(), participant)
+        if holder != participant:
+            raise GazeforageError(
+                f"In BIDS, both {holder} and {participant} would be sub-{label}. Relabel {participant}."
+            )
+        return f"sub-{label}"
 
 
 def _json(path: Path, content: dict[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _heading(column: Column) -> str:
+    return _on_one_line(as_text(column.name))
+
+
 def _described(columns: Sequence[Column]) -> dict[str, Any]:
-    return {column.name: {"Description": column.meaning} for column in columns}
+    return {_heading(column): {"Description": column.meaning} for column in columns}
 
 
 def _table(path: Path, columns: Sequence[Column], rows: Sequence[Row]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(column.name for column in columns)
+        writer.writerow(map(_heading, columns))
         for cells in cells_of(columns, rows, "n/a"):
-            writer.writerow(" ".join(str(cell).split()) or "n/a" for cell in cells)
+            writer.writerow(_on_one_line(str(cell)) or "n/a" for cell in cells)
 
 
 def _write_answers(answers: Sequence[Row], columns: Sequence[Column], layout: _Layout) -> None:

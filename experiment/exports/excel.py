@@ -6,6 +6,7 @@ No one CSV escapes all of that.
 
 import math
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,16 @@ _QUANTITY = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-][0-9]{1,2})?"
 
 
 @contextmanager
+def _temporary_files_in(folder: Path) -> Iterator[None]:
+    """In the system's own folder, the rows of an export that was killed would lie where nobody looks."""
+    usual, tempfile.tempdir = tempfile.tempdir, str(folder)
+    try:
+        yield
+    finally:
+        tempfile.tempdir = usual
+
+
+@contextmanager
 def excel_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
     book = Workbook(write_only=True)
     rows_in_sheet = 0
@@ -35,7 +46,8 @@ def excel_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
         number = len(book.worksheets) + 1
         sheet = book.create_sheet(path.stem if number == 1 else f"{path.stem} {number}")
         sheet.freeze_panes = "A2"
-        sheet.append([_text(sheet, column.name) for column in columns])
+        with _temporary_files_in(path.parent):  # its first row opens the file that the sheet grows in
+            sheet.append([_text(sheet, column.name) for column in columns])
         return sheet
 
     sheet = add_sheet()

@@ -9,10 +9,10 @@ from gazeforage.experiment.exports.publishing import publish
 from gazeforage.experiment.exports.tidy import TABLE_FORMATS, write_tables
 from gazeforage.experiment.exports.visions import write_visions
 from gazeforage.experiment.records.columns import ON_REQUEST
-from gazeforage.experiment.records.copies import note_copy
+from gazeforage.experiment.records.copies import Copies, note_copy
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.stimuli.errors import GazeforageError, closest
-from gazeforage.stimuli.saving import draft_folder, writing_to
+from gazeforage.stimuli.saving import draft_folder, erase_abandoned_drafts, writing_to
 
 FORMATS = (*TABLE_FORMATS, "bids", "visions")
 
@@ -57,6 +57,10 @@ def export(
     out = Path(out)
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in found.folders):
         raise GazeforageError(f"{out} is inside a participant's folder. Choose another.")
+    note_copy(found.path, out)
+    Copies(found.path).erase_abandoned_drafts()
+    for drafts in erase_abandoned_drafts(out):
+        raise GazeforageError(f"{drafts} is left of an export that was cut short. Delete it, and try again.")
     with writing_to(out), draft_folder(out) as drafts:
         if format == "bids":
             write_bids(found, drafts)
@@ -66,8 +70,8 @@ def export(
             write_tables(found, drafts, format, include)
         if found.excluded and format != "bids":
             (drafts / "excluded.txt").write_text(f"{found.exclusion}\n", encoding="utf-8")
-        publish(drafts, out, format, {DESCRIPTION_FILE: keep_description})
-    note_copy(found.path, out)
+        found.refuse_if_anyone_withdrew()
+        publish(drafts, out, format, found, {DESCRIPTION_FILE: keep_description})
     if format == "bids" and not for_sharing and any(session.header.started_utc for session in found):
         logging.getLogger(__name__).warning(
             "This export holds the operator's notes, and each session's date and time, which can identify a "

@@ -14,12 +14,19 @@ from ruamel.yaml import YAML
 
 from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.freezing import FROZEN_FILE
+from gazeforage.experiment.records.sessions import put_in_order
+from gazeforage.experiment.records.withdrawals import (
+    WITHDRAWN_FOLDER,
+    refuse_if_anyone_withdrew,
+    withdrawn_folders,
+    withdrawn_ids,
+)
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study
 from gazeforage.protocols.digest import design_digest
 from gazeforage.protocols.settings import path_settings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files import Trace, composed, read_text, tracing
-from gazeforage.stimuli.saving import saving
+from gazeforage.stimuli.saving import erase_abandoned_drafts, saving
 
 _GATHERED = "stimuli"
 _MAX_TABLE_MB = 200
@@ -51,22 +58,34 @@ def pack(study: str | Path | Study, out: str | Path, *, with_data: bool = False)
     folder = _absolute(study.folder if isinstance(study, Study) else Path(study))
     original, trace = _traced(folder)
     folder = original.folder
+    data = folder / "data"
+    withdrawn = withdrawn_ids(data)
+    put_in_order(data)
     with tempfile.TemporaryDirectory(prefix="gazeforage-pack-") as scratch:
         copy = Path(scratch, "study")
         _copy_design(original, trace, copy)
         _refuse_unless_same(original, copy)
         files = [(path, path.relative_to(copy)) for path in copy.rglob("*")]
         if with_data:
-            files += [(path, path.relative_to(folder)) for path in (folder / "data").rglob("*")]
-        with (
-            saving(out) as draft,
-            zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
-        ):
-            for path, name in sorted(files):
-                archive.write(path, name)
-    if with_data:
-        note_copy(folder, out)
+            files += [(path, path.relative_to(folder)) for path in _data_in(data)]
+            note_copy(folder, out)
+        erase_abandoned_drafts(out.resolve().parent)
+        with saving(out) as draft:
+            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+                for path, name in sorted(files):
+                    archive.write(path, name)
+            if with_data:
+                refuse_if_anyone_withdrew(data, withdrawn)
     return out
+
+
+def _data_in(data: Path) -> Iterator[Path]:
+    """Yield all but hidden folders and those of withdrawn ids. Their marks go along, so the ids stay used."""
+    yield from (data / WITHDRAWN_FOLDER).glob("*.json")
+    withdrawn = withdrawn_folders(data)
+    for parent, folders, files in os.walk(data, followlinks=True):
+        folders[:] = [name for name in folders if name[0] != "." and Path(parent, name) not in withdrawn]
+        yield from (Path(parent, name) for name in (*folders, *files))
 
 
 def _absolute(path: Path) -> Path:

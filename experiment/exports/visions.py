@@ -2,20 +2,28 @@
 
 import json
 import logging
+import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gazeforage.experiment.exports.writers import csv_writer
+from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.reading import rows_of
-from gazeforage.experiment.records.sessions import RecordedSession, Runs
+from gazeforage.experiment.records.sessions import RecordedSession, Runs, in_natural_order, session_folders
 from gazeforage.protocols.columns import Column, Kind, Row
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.catalogue import digest_of
+from gazeforage.stimuli.errors import GazeforageError, some_of
+from gazeforage.stimuli.gallery import Gallery, key_of
 
 logger = logging.getLogger(__name__)
 _DATA_SET = "gazeforage"
+SUBJECTS_FILE = "subject_ids.csv"
+_MOST_SUBJECTS = 99
+"""ViSioNS takes a subject's number from two characters of a file's name."""
+_SUBJECTS = (Column("subject", "text", ""), Column("participant", "text", ""))
 _RESPONSES: dict[str, tuple[str, Kind]] = {
-    "subject": ("participant", "text"),
+    "subject": ("subject", "text"),
     "image": ("scene", "text"),
     "trial_order": ("trial", "integer"),
     "response_x": ("response_x_px", "number"),
@@ -36,6 +44,9 @@ def write_visions(runs: Runs, out: Path) -> None:
     versions: dict[str, list[object]] = defaultdict(list)
     folder = ""
     longest = 0
+    numbers = _Numbers(runs)
+    templates = _Templates(out / "templates")
+    left_out = []
     columns = [Column(name, kind, "") for name, (_, kind) in _RESPONSES.items()]
     with csv_writer(out / "responses.csv", columns) as write:
         for session, rows in rows_of(runs):
@@ -46,23 +57,93 @@ def write_visions(runs: Runs, out: Path) -> None:
             ]
             trials = _with_a_path_to_a_target(trials)
             if session is None or not trials:
+                left_out.append(rows["participants"][0]["participant"])
                 continue
-            trials = _named_apart(_first_looks(trials), session, versions)
-            trials = [trial | {"design": session.design} for trial in trials]  # over a scene table's own
+            subject = numbers.subject(session)
+            ours = {"design": session.design, "subject": subject}  # over a scene table's own
+            trials = _first_looks(trials)
+            named = _named_apart(trials, session, versions)
+            templates.add(
+                session, {new["scene"]: old["scene"] for new, old in zip(named, trials, strict=True)}
+            )
+            trials = [trial | ours for trial in named]
             paths = defaultdict(list)
             for fixation in rows["fixations"]:
                 if not fixation["lingering"]:
                     paths[fixation["trial"]].append(fixation)
             folder = folder or ("human_scanpaths" if session.header.tracker == "eyelink" else "scanpaths")
             scanpaths = {t["scene"]: _scanpath(t, paths[t["trial"]], session.rig.size_px) for t in trials}
-            _save(out / folder / f"subj{trials[0]['participant']}_scanpaths.json", scanpaths)
+            _save(out / folder / f"subj{subject}_scanpaths.json", scanpaths)
             write([{name: trial.get(ours) for name, (ours, _) in _RESPONSES.items()} for trial in trials])
             scenes |= {trial["scene"]: trial for trial in trials}
             longest = max(longest, *((trial["max_saccades"] or trial["n_saccades"]) + 1 for trial in trials))
     if not scenes:
         raise GazeforageError(f"{runs.path} has no complete search trials, and ViSioNS holds nothing else.")
-    _save(out / "trials_properties.json", [_properties(scenes[name]) for name in sorted(scenes)])
+    if left_out:
+        logger.warning("Left out, for want of a complete search: %s.", ", ".join(left_out))
+    with csv_writer(out / SUBJECTS_FILE, _SUBJECTS) as write:
+        write(numbers.given)
+    properties = [_properties(scenes[name]) | templates.target_of(name) for name in sorted(scenes)]
+    templates.warn_of_missing(sorted(scenes))
+    _save(out / "trials_properties.json", properties)
     _save(out / "dataset_info.json", _info(list(scenes.values()), folder, longest))
+
+
+class _Numbers:
+    """People are numbered in the order of their ids. Those who are excluded or have withdrawn keep theirs."""
+
+    def __init__(self, runs: Runs) -> None:
+        everyone = {*session_folders(runs.parent), *(runs.parent / name for name in runs.withdrawn)}
+        self._folders = in_natural_order(everyone if len(everyone) <= _MOST_SUBJECTS else runs.folders)
+        if len(self._folders) > _MOST_SUBJECTS:
+            raise GazeforageError(
+                f"ViSioNS numbers at most {_MOST_SUBJECTS} subjects, and {runs.path} has "
+                f"{len(self._folders)}. Export them in parts, each to its own folder, with --exclude."
+            )
+        self.given: list[Row] = []
+
+    def subject(self, session: RecordedSession) -> str:
+        subject = f"{self._folders.index(session.folder) + 1:02d}"
+        self.given.append({"subject": subject, "participant": session.participant})
+        return subject
+
+
+class _Templates:
+    """Each scene's picture of its target: the cue as it was shown, or else the target cut from the scene."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files: dict[str, str] = {}
+        self._galleries: dict[str, Gallery] = {}
+        self._fault = ""
+
+    def add(self, session: RecordedSession, scenes: dict[str, str]) -> None:
+        """`scenes` has the session's own name for each exported name."""
+        for name in scenes.keys() - self._files.keys():
+            gallery, key = self._gallery_of(session), key_of("cue", scenes[name])
+            if key in gallery:
+                stem = re.sub(r"[^A-Za-z0-9]+", "_", PurePosixPath(name).stem)[:40]
+                self._files[name] = f"{stem}_{digest_of(name)[:8]}.png"
+                self._folder.mkdir(exist_ok=True)
+                gallery.image(key).save(self._folder / self._files[name])
+
+    def _gallery_of(self, session: RecordedSession) -> Gallery:
+        if session.design not in self._galleries:
+            try:
+                self._galleries[session.design] = study_as_run(session).gallery
+            except GazeforageError as error:  # the scanpaths are worth having all the same
+                self._galleries[session.design] = Gallery({})
+                self._fault = str(error)
+        return self._galleries[session.design]
+
+    def target_of(self, scene: str) -> dict[str, str]:
+        return {"target": self._files[scene]} if scene in self._files else {}
+
+    def warn_of_missing(self, scenes: list[str]) -> None:
+        if missing := [scene for scene in scenes if scene not in self._files]:
+            logger.warning(
+                "ViSioNS's models cannot search %s, which have no template. %s", some_of(missing), self._fault
+            )
 
 
 def _with_a_path_to_a_target(trials: list[Row]) -> list[Row]:
@@ -132,7 +213,7 @@ def _box(trial: Row) -> list[int]:
 
 def _scanpath(trial: Row, fixations: list[Row], display_px: tuple[int, int]) -> dict[str, Any]:
     return {
-        "subject": trial["participant"],
+        "subject": trial["subject"],
         "dataset": _DATA_SET,
         "image_height": trial["height_px"],
         "image_width": trial["width_px"],

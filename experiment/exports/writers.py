@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pyarrow as pa
@@ -48,7 +49,9 @@ def cells_of(columns: Sequence[Column], rows: Sequence[Row], missing: str = "") 
 @contextmanager
 def csv_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
+        # The writer quotes a cell for the line ends that it writes itself, so it is given both kinds.
+        lines = SimpleNamespace(write=lambda line: file.write(line.removesuffix("\r\n") + "\n"))
+        writer = csv.writer(lines, lineterminator="\r\n")
         writer.writerow(as_text(column.name) for column in columns)
         yield lambda rows: writer.writerows(cells_of(columns, rows))
 

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +13,7 @@ import msgspec
 from pydantic import ValidationError
 
 from gazeforage.experiment.records.amendments import read_amendments
+from gazeforage.experiment.records.copies import adopt_earlier_list, note_copy
 from gazeforage.experiment.records.entries import Amendment, Entry, Header, Relabelled, SlotFreed
 from gazeforage.experiment.records.journal import (
     Damage,
@@ -24,6 +25,12 @@ from gazeforage.experiment.records.journal import (
 from gazeforage.experiment.records.lines import Unknown
 from gazeforage.experiment.records.samples import FIRST_LINE, samples_path
 from gazeforage.experiment.records.strays import unused_in
+from gazeforage.experiment.records.withdrawals import (
+    finish_erasing,
+    refuse_if_anyone_withdrew,
+    withdrawn_folders,
+    withdrawn_ids,
+)
 from gazeforage.experiment.study.loading import PROTOCOL_FILE
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.design import groups_of
@@ -32,6 +39,7 @@ from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.settings import SettingError
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.errors import GazeforageError, closest
+from gazeforage.stimuli.saving import erase_abandoned_drafts, saving
 
 logger = logging.getLogger(__name__)
 
@@ -223,8 +231,20 @@ def _natural(path: Path) -> list[str | int]:
 
 
 def session_folders(parent: Path) -> list[Path]:
-    """Return the folders in `parent` that hold a journal, with p2 before p10."""
-    return sorted({path.parent for path in parent.glob("*/journal-*.jsonl")}, key=lambda p: (_natural(p), p))
+    """Return the folders in `parent` that hold a journal, with p2 before p10, and none that has withdrawn."""
+    folders = {path.parent for path in parent.glob("*/journal-*.jsonl")}
+    return in_natural_order(folders - withdrawn_folders(parent).keys())
+
+
+def in_natural_order(paths: Collection[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: (_natural(path), path))
+
+
+def put_in_order(parent: Path) -> None:
+    """Do what an earlier command or release left undone. Whatever uses a study's people calls this first."""
+    finish_erasing(parent)
+    if parent.name == "data":
+        adopt_earlier_list(parent.parent)
 
 
 class Runs:
@@ -240,6 +260,10 @@ class Runs:
             raise GazeforageError(f"{self.path} is not a folder. Give a study, or a pilot's folder.")
         is_study = (self.path / PROTOCOL_FILE).exists() or (self.path / "data").is_dir()
         parent = self.path / "data" if is_study else self.path
+        self.parent = parent
+        """The folder that holds the sessions."""
+        self.withdrawn = withdrawn_ids(parent)
+        put_in_order(parent)
         self.folders = session_folders(parent)
         self.unused = list(unused_in(parent, self.folders))
         """A sentence about each thing there that is not read."""
@@ -254,7 +278,8 @@ class Runs:
             )
             empty = f"{self.path} holds no {'people' if is_study else 'sessions'} yet.{pilots}"
             raise GazeforageError(empty, *self.unused[:10])
-        self.excluded = list(dict.fromkeys([exclude] if isinstance(exclude, str) else exclude))
+        asked = dict.fromkeys([exclude] if isinstance(exclude, str) else exclude)
+        self.excluded = [name for name in asked if name not in self.withdrawn]
         if self.excluded:
             self._leave_out()
 
@@ -274,6 +299,10 @@ class Runs:
         if not self.folders:
             raise GazeforageError(f"Every participant of {self.path} is excluded.")
         logger.warning("%s", self.exclusion)
+
+    def refuse_if_anyone_withdrew(self) -> None:
+        """Call this just before saving what was made from these sessions."""
+        refuse_if_anyone_withdrew(self.parent, self.withdrawn)
 
     @property
     def exclusion(self) -> str:
@@ -335,3 +364,15 @@ class Runs:
                 f"{self.path} has no participant {participant}.{closest(participant, names)}"
             )
         return open_session(names[participant])
+
+
+@contextmanager
+def copying(sources: Collection[Runs], out: Path) -> Iterator[Path]:
+    """Like `saving`, for a file that is made from sessions: a withdrawal finds it, or stops it."""
+    for runs in sources:
+        note_copy(runs.path, out)
+    erase_abandoned_drafts(out.resolve().parent)
+    with saving(out) as draft:
+        yield draft
+        for runs in sources:
+            runs.refuse_if_anyone_withdrew()

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from gazeforage.experiment.records.withdrawals import withdrawn_folders
+
 _OURS = re.compile(r"journal-[1-9]?[0-9]{3}\.jsonl|samples-[0-9]{3}\.bin|amendments\.jsonl(\.tmp)?")
 _LOOKS_OURS = re.compile(r"(?!\.).*(journal.*\.jsonl|samples.*\.bin|amendments.*\.jsonl).*", re.IGNORECASE)
 _NOT_SESSIONS = (".", "__MACOSX", "@eaDir", "cluster-logs")
@@ -13,6 +15,7 @@ def misplaced_sessions(parent: Path) -> list[Path]:
     """Return the folders with a journal that lie too deep in `parent` to be read, as after unzipping."""
     journals = parent.glob("*/*/**/journal-*.jsonl")
     folders = {path.parent for path in journals}
+    folders -= withdrawn_folders(parent).keys() if folders else set()
     return sorted(folder for folder in folders if not _is_passed_over(folder.relative_to(parent)))
 
 
@@ -28,7 +31,14 @@ def unused_in(parent: Path, sessions: list[Path]) -> Iterator[str]:
             f"{folder} holds a journal, but is left out because it is not directly in {parent}. "
             "Unless it is a copy, move it there."
         )
-    explained = {*sessions, *(parent / folder.relative_to(parent).parts[0] for folder in misplaced)}
+    withdrawn = withdrawn_folders(parent)
+    for folder in (folder for folder, is_theirs in withdrawn.items() if not is_theirs):
+        yield (
+            f"{folder} is left out, because its id has withdrawn. If it is that person's, withdraw it too. "
+            "If it is someone else's, relabel it."
+        )
+    named = [*misplaced, *withdrawn]
+    explained = {*sessions, *(parent / folder.relative_to(parent).parts[0] for folder in named)}
     for path in sorted(set(parent.glob("*")) - explained):
         if path.is_dir() and not path.name.startswith(_NOT_SESSIONS):
             yield f"{path} is left out, because it holds no journal."

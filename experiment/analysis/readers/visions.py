@@ -9,6 +9,7 @@ import msgspec
 import pandas as pd
 
 from gazeforage.experiment.analysis.readers.cells import MAX_DATA_MB, read_columns, refuse_cells
+from gazeforage.experiment.exports.visions import SUBJECTS_FILE
 from gazeforage.experiment.records.tables import Tables, frame
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files import read_text
@@ -58,7 +59,8 @@ def read_visions(folder: str | Path, *, distance_px: float | None = None) -> Tab
 
     `folder` is a data set (it has `dataset_info.json`) or one of its folders of `*_scanpaths.json` files.
     If the data set has a `responses.csv`, it gives each trial's number, click and radius, and its other
-    columns are carried into the trials. The format has no viewing distance: for angles, give `distance_px`.
+    columns are carried into the trials. A `subject_ids.csv`, as `export` writes, gives the participants their
+    ids back. The format has no viewing distance: for angles, give `distance_px`.
 
     `found` and the budget are the scanpath's own. A path can be longer than its budget, so compare
     `n_saccades` with `max_saccades`. The latter is missing where the file gives no budget. Where `T` is
@@ -90,6 +92,11 @@ def read_visions(folder: str | Path, *, distance_px: float | None = None) -> Tab
         for trial, (_, path) in zip(trials["trial"], paths, strict=True)
         for row in _fixations(trial, path)
     ]
+    if (subjects := data_set / SUBJECTS_FILE).is_file():
+        ids = _ids_of_subjects(subjects)
+        for row in fixations:
+            row["participant"] = ids.get(row["participant"], row["participant"])
+        trials["participant"] = [ids.get(subject, subject) for subject in trials["participant"]]
     participants = trials.groupby("participant").size().rename("n_trials").reset_index()
     return Tables(
         participants=frame(
@@ -100,6 +107,15 @@ def read_visions(folder: str | Path, *, distance_px: float | None = None) -> Tab
             ["participant", "trial", "fixation"], ignore_index=True
         ),
     )
+
+
+def _ids_of_subjects(path: Path) -> dict[str, str]:
+    """A spreadsheet that saves the table again drops the 0 of 01."""
+    table = read_columns(path, text=["subject", "participant"])
+    for name in ("subject", "participant"):
+        wrong = table[name].isna() | table[name].duplicated()
+        refuse_cells(path, table[name], wrong, "one row for each subject")
+    return dict(zip(table["subject"].str.zfill(2), table["participant"], strict=True))
 
 
 def _decode(path: Path, shape: type[_T]) -> _T:

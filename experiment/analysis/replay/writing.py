@@ -16,17 +16,15 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from gazeforage.experiment.analysis.following import follow, load_player
 from gazeforage.experiment.analysis.replay.film import Film
 from gazeforage.experiment.records.columns import TABLES
-from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.reading import Rows
 from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions import Runs, copying
 from gazeforage.experiment.records.tables import frame, tables_from
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files import find_path
 from gazeforage.stimuli.progress import progress_bar
-from gazeforage.stimuli.saving import saving
 
 FRAMES_PER_S = 25
 _STILLS = (".png", ".jpg", ".jpeg")
@@ -95,7 +93,7 @@ def replay(
         raise GazeforageError(
             f"Trial {trial} runs from {film.start_s:.2f} to {film.end_s:.2f} s, not {at_s:g}."
         )
-    with saving(out) as draft:
+    with copying([found], out) as draft:
         if still:
             picture = film.summary() if at_s is None else film.frame(at_s)
             tags = Image.Exif()
@@ -105,7 +103,6 @@ def replay(
             raise GazeforageError(
                 f"{out} cannot be written: {complaint}. Check that its disk has free space, and try again."
             )
-    note_copy(found.path, out)
     return out
 
 

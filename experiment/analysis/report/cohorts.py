@@ -43,6 +43,7 @@ class Setup(NamedTuple):
 class Cohort:
     label: str
     colour: str
+    runs: Runs
     tables: Tables
     setups: list[Setup]
     """The largest first."""
@@ -107,10 +108,13 @@ def read_cohorts(
     beside: Sequence[str | Path] | None,
     labels: Sequence[str] = (),
     exclude: Collection[str] = (),
+    *,
+    for_sharing: bool = False,
 ) -> list[Cohort]:
     """Return the cohort of `runs`, then those to set beside it: by default, a study's largest pilots."""
-    main = Runs(runs, exclude)
-    others = _simulated_pilots(main) if beside is None else [Runs(path) for path in beside]
+    main = Runs(runs, exclude, for_sharing=for_sharing)
+    given = [Runs(path, for_sharing=for_sharing) for path in beside or ()]
+    others = _simulated_pilots(main) if beside is None else given
     if len(others) >= len(COLOURS):
         raise GazeforageError(f"A report can set {len(COLOURS) - 1} cohorts beside one; found {len(others)}.")
     every = [main, *others]
@@ -169,11 +173,12 @@ def _read(runs: Runs, label: str, colour: str) -> Cohort:
     return Cohort(
         label=label,
         colour=colour,
+        runs=runs,
         tables=tables,
         setups=sorted(setups.values(), key=lambda setup: -len(setup.participants)),
         sample=_with_layouts(logs),
         sessions={log.participant: log.session for log in logs},
-        unused=runs.unused,
+        unused=[] if runs.for_sharing else runs.unused,  # they name this computer's paths
         exclusion=runs.exclusion,
     )
 

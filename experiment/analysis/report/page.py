@@ -18,9 +18,8 @@ from gazeforage.experiment.analysis.report.quality import doubted_trials, qualit
 from gazeforage.experiment.analysis.report.results import Results
 from gazeforage.experiment.analysis.report.scanpaths import Scanpaths
 from gazeforage.experiment.analysis.report.search.results import SearchResults
-from gazeforage.experiment.records.copies import note_copy
+from gazeforage.experiment.records.sessions import copying
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.saving import saving
 
 _RESULTS: dict[str, type[Results]] = {"foraging": ForagingResults, "search": SearchResults}
 """The tasks that have figures of their own."""
@@ -40,6 +39,7 @@ def write_report(
     model: str | None = None,
     labels: Sequence[str] = (),
     exclude: Collection[str] = (),
+    for_sharing: bool = False,
 ) -> Path:
     """Write one HTML file, which needs no network, about a study's people or a pilot. Return its path.
 
@@ -55,6 +55,8 @@ def write_report(
         What to call the cohorts: first that of `runs`, then those beside it.
     exclude
         The ids of participants of `runs` to leave out. The report says so.
+    for_sharing
+        Leave out the operator's notes, and the paths of this computer.
 
     Raises
     ------
@@ -64,7 +66,7 @@ def write_report(
     out = Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise GazeforageError(f"A report is a web page, so its name must end in .html; found {out}.")
-    cohorts = read_cohorts(runs, beside, labels, exclude)
+    cohorts = read_cohorts(runs, beside, labels, exclude, for_sharing=for_sharing)
     if model is not None and cohorts[0].searches.empty:
         raise GazeforageError(f"{runs} has no complete search for {model} to follow. Leave out --model.")
     main = cohorts[0]
@@ -86,10 +88,8 @@ def write_report(
             methods=[(each, methods_paragraph(each, setup)) for each in cohorts for setup in each.setups],
             version=version("gazeforage"),
         )
-    with saving(out) as draft:
+    with copying([cohort.runs for cohort in cohorts], out) as draft:
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
-    for folder in (runs, *(beside or ())):
-        note_copy(Path(folder), out)
     return out
 
 

@@ -102,7 +102,16 @@ async function follow() {
   setTimeout(follow, session ? PAUSE_MS : IDLE_PAUSE_MS);
 }
 
+// A button that kept the focus would be pressed again by a Space or Enter that was meant for the task.
+function dropFocus() {
+  if (document.activeElement.matches("button") && !document.querySelector("dialog[open]")) {
+    document.activeElement.blur();
+  }
+}
+
+for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", dropFocus);
 document.addEventListener("click", ({ target }) => {
+  dropFocus();
   const { action, asks, key } = target.dataset;
   if (action) send(action);
   if (key) send("key", key);

@@ -9,19 +9,18 @@ from itertools import count
 from pathlib import Path
 
 from gazeforage.experiment.lab.locks import holding
-from gazeforage.experiment.records.sessions import RecordedSession, open_session, session_folders
+from gazeforage.experiment.records.sessions import (
+    RecordedSession,
+    open_session,
+    put_in_order,
+    session_folders,
+)
 from gazeforage.experiment.records.strays import misplaced_sessions
+from gazeforage.experiment.records.withdrawals import withdrawn_folders, withdrawn_ids
 from gazeforage.protocols.design import Levels
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 logger = logging.getLogger(__name__)
-
-WITHDRAWN_FOLDER = ".withdrawn"
-"""Under `data`. It has a file, with no data in it, for each id whose data have been erased."""
-
-
-def withdrawn_ids(folder: Path) -> list[str]:
-    return sorted(path.stem for path in (folder / WITHDRAWN_FOLDER).glob("*.json"))
 
 
 def holding_roster(study_folder: Path) -> AbstractContextManager[None]:
@@ -46,7 +45,10 @@ class Roster:
         self.folder = folder
         self.sessions: list[RecordedSession] = []
         self._unreadable: dict[str, GazeforageError] = {}
+        put_in_order(folder)
         every = session_folders(folder)
+        # Someone else with a withdrawn id, as from another computer, keeps their slot and can be relabelled.
+        every += [each for each, is_theirs in withdrawn_folders(folder).items() if not is_theirs]
         self._unopened = [] if opening is None else [each.name for each in every]
         for each in every if opening is None else opening:
             try:

@@ -1,88 +1,171 @@
 """Erasing a person who has withdrawn their consent."""
 
-import json
-import shutil
+import glob
+import os
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from gazeforage.experiment.lab.locks import holding_session
-from gazeforage.experiment.lab.operator.channel import private_folder
-from gazeforage.experiment.lab.session.roster import WITHDRAWN_FOLDER, Roster, holding_roster, withdrawn_ids
-from gazeforage.experiment.records.copies import noted_copies
-from gazeforage.experiment.records.entries import EdfOpened
-from gazeforage.experiment.records.sessions import RecordedSession
+from gazeforage.experiment.lab.operator.channel import private_folder, running_launch
+from gazeforage.experiment.lab.operator.job import jobs_of, stop_and_erase
+from gazeforage.experiment.lab.session.roster import holding_roster
+from gazeforage.experiment.records.copies import Copies
+from gazeforage.experiment.records.entries import EdfOpened, Relabelled
+from gazeforage.experiment.records.sessions import RecordedSession, open_session
+from gazeforage.experiment.records.withdrawals import (
+    Owner,
+    erase_folders,
+    half_erased,
+    mark_withdrawn,
+    owners_in,
+    withdrawn_ids,
+)
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError, closest
-from gazeforage.stimuli.saving import saving, writing_to
+from gazeforage.stimuli.saving import erase_abandoned_drafts, made_writable
 
-WITHDRAWN_VERSION = 1
-_MADE_FROM_DATA = ("**/.gazeforage-export.json", "*.html", "*.zip", "*.mp4", "fitted*.json", "*.safetensors")
+_MADE_FROM_DATA = (
+    "**/.gazeforage-export.json",
+    "*.html",
+    "*.zip",
+    "*.mp4",
+    "fitted*.json",
+    "*.safetensors",
+    "data/*.zip",
+    "data/*.jsonl",
+    "data/*.bin",
+    "data/*.[eE][dD][fF]",
+)
 
 
 class Withdrawal:
-    """What would be erased, and what would be left. Making one changes nothing."""
+    """What would be erased, and what would be left. Making one erases nothing."""
 
     def __init__(self, study: str | Path | Study, participant: str) -> None:
         self._study_folder = study.folder if isinstance(study, Study) else Path(study)
         self._data = self._study_folder / "data"
         self.participant = participant
-        roster = Roster(self._data)
-        named = [path for path in self._data.glob("[!.]*") if path.name == participant and path.is_dir()]
-        known = [*roster.sessions, *roster.misplaced]
-        own = [each for each in known if each.folder in named or each.participant == participant]
-        self._sessions = [each for each in known if any(each.header == other.header for other in own)]
-        self.folders = list(dict.fromkeys([*named, *(each.folder for each in self._sessions)]))
-        """Its own, and any copy of it under `data`."""
-        if not self.folders:
-            if participant in withdrawn_ids(self._data):
-                raise GazeforageError(f"{participant} has been withdrawn already.")
-            hint = closest(participant, (session.participant for session in roster.sessions))
+        everyone = owners_in(self._data)
+        self._own = _own_among(everyone, participant)
+        self._others = [each for each in everyone if each not in self._own]
+        self.folders = [each.folder for each in self._own]
+        """Its own, and any copy of it under `data`. There is none if it has been erased already."""
+        if not self.folders and participant not in withdrawn_ids(self._data):
+            hint = closest(participant, (each.participant for each in everyone if each.session))
             raise GazeforageError(f"{self._data} has no participant {participant}.{hint}")
-        self._ids = {participant, *(each.participant for each in own)}
+        for other in self._others:
+            if other.session and any(other.folder.is_relative_to(folder) for folder in self.folders):
+                raise GazeforageError(
+                    f"{other.folder} is another session, so nothing is erased. Move it out of that folder."
+                )
+        self._sessions: list[RecordedSession] = []
+        for folder in self.folders:
+            with suppress(GazeforageError):
+                self._sessions.append(open_session(folder))
 
-    def out_of_reach(self) -> list[str]:
-        """Return a line on each copy that someone must see to by hand."""
-        folder = self._study_folder.resolve()
+    def carry_out(self) -> list[str]:
+        """Erase all that is within reach, and return a line on each copy that is not."""
+        with ExitStack() as held:
+            held.enter_context(made_writable(self._study_folder))
+            held.enter_context(made_writable(self._study_folder / ".locks"))
+            for folder in {folder.name.casefold(): folder for folder in self.folders}.values():
+                held.enter_context(holding_session(self._study_folder, self._data / folder.name))
+            held.enter_context(holding_roster(self._study_folder))
+            copies = Copies(self._study_folder)
+            staying = self._erase_passing_files(copies)  # first, since no later command would
+            left = [f"{path}, which could not be erased. Delete it." for path in staying]
+            left += self._out_of_reach(copies)
+            is_done = not self.folders and not half_erased(self._data)
+            for name in self._ids():
+                mark_withdrawn(self._data, name, self._own)
+            erase_folders(self._data, self.folders)
+        if is_done:
+            raise GazeforageError(
+                f"{self.participant} has been withdrawn already. These copies are out of reach:", *left
+            )
+        return left
+
+    def _ids(self) -> list[str]:
+        """The id that was asked for comes last: once that is marked, all are."""
+        taken = {name for other in self._others if other.session for name in other.names}
+        ids = {each.participant for each in self._own if each.session}
+        return [*sorted(ids - taken - {self.participant}), self.participant]
+
+    def _erase_passing_files(self, copies: Copies) -> list[Path]:
+        """Erase abandoned drafts, and consoles' downloads and forms. Return what cannot be erased."""
+        staying = []
+        for place in self._places(copies):
+            jobs = [job for job in jobs_of(place) if job.arguments[0] != "withdraw"]
+            staying += stop_and_erase([job for job in jobs if job.copies_data or job.state != "running"])
+            running_launch(place)  # this removes the last status of any session that died
+        staying += copies.erase_abandoned_drafts()
+        for folder, _, _ in os.walk(self._study_folder.resolve()):
+            staying += erase_abandoned_drafts(Path(folder))
+        return list(dict.fromkeys(staying))
+
+    def _places(self, copies: Copies) -> list[Path]:
+        """Return where the study lies, then where it has lain."""
+        return list(dict.fromkeys([self._study_folder.resolve(), *copies.paths("study")]))
+
+    def _out_of_reach(self, copies: Copies) -> list[str]:
+        folder, *earlier = self._places(copies)
         found = [path for pattern in _MADE_FROM_DATA for path in sorted(folder.glob(pattern))]
-        found = [path.parent if path.name.startswith(".") else path for path in found]
-        copies = [
-            path
-            for path in (*noted_copies(folder), *found)
-            if not path.is_relative_to(private_folder(folder))
-        ]
-        for parent in (Path.home(), Path(tempfile.gettempdir())):
-            copies += [
-                path for name in sorted(self._ids) for path in parent.glob(f"gazeforage-rescued-{name}-*")
-            ]
+        found = [path.parent if path.name == ".gazeforage-export.json" else path for path in found]
+        present = dict.fromkeys([*copies.present(), *found, *self._rescued()])
+        consoles = private_folder(folder).parent
         lines = [
             f"{path}, which may hold their data. Delete it, or make it again."
-            for path in dict.fromkeys(copies)
+            for path in present
+            if not path.is_relative_to(consoles)
+        ]
+        lines += [
+            f"{path}, which cannot be seen from here. It may be on another disk or computer, or have moved."
+            for path in copies.out_of_sight()
+            if not path.is_relative_to(consoles)
+        ]
+        lines += [
+            f"{name}, which was downloaded from the console. Look where the browser saves files."
+            for name in copies.paths("download")
+        ]
+        lines += [
+            f"{place}, from which this study was copied. Withdraw them there too."
+            for place in earlier
+            if Path(place / "data").is_dir() and not (place / "data").samefile(self._data)
+        ]
+        lines += [
+            f"The place that {path} names: this gazeforage cannot read it." for path in copies.unreadable
         ]
         if names := [name for session in self._sessions for name in _edf_names(session)]:
             lines.append(f"The tracker's own copy, on the host PC: {', '.join(dict.fromkeys(names))}.")
         elif not self._sessions:
-            lines.append(
-                "Any EDF on the tracker's host PC. The journal cannot be read, so its name is unknown."
-            )
+            lines.append("Any EDF on the tracker's host PC. No journal can be read, so its name is unknown.")
         return [
             *lines,
-            "Any export, report or fit that was moved or made elsewhere, and backups and synced copies.",
+            "Any export, report or fit that was moved or passed on, and backups and synced copies.",
         ]
 
-    def carry_out(self) -> None:
-        """The id is marked first, so it stays used even if erasing is cut short. It can then be run again."""
-        with holding_session(self._study_folder, self.folders[0]), holding_roster(self._study_folder):
-            for name in self._ids:
-                with saving(self._data / WITHDRAWN_FOLDER / f"{name}.json") as draft:
-                    draft.write_text(json.dumps({"version": WITHDRAWN_VERSION}), encoding="utf-8")
-            for folder in sorted(self.folders, key=lambda each: -len(each.parts)):
-                with writing_to(folder):
-                    shutil.rmtree(folder.resolve())
-                    if folder.is_symlink():
-                        folder.unlink()
-        for download in private_folder(self._study_folder).glob("job-*/out"):  # the console's
-            shutil.rmtree(download, ignore_errors=True)
+    def _rescued(self) -> list[Path]:
+        """Return the journals that were saved elsewhere when the disk failed, under any id that they had."""
+        ids = {self.participant, *(folder.name for folder in self.folders)}
+        for session in self._sessions:
+            ids.add(session.header.participant)
+            ids.update(each.participant for each in session.amendments if isinstance(each, Relabelled))
+        patterns = [f"gazeforage-rescued-{glob.escape(name)}-{'?' * 8}" for name in sorted(ids)]
+        parents = (Path.home(), Path(tempfile.gettempdir()))
+        return [path for parent in parents for pattern in patterns for path in parent.glob(pattern)]
+
+
+def _own_among(everyone: list[Owner], participant: str) -> list[Owner]:
+    named = [each for each in everyone if participant in each.names]
+    sessions = {each.session: each.folder for each in named if each.session}
+    if len(sessions) > 1:
+        raise GazeforageError(
+            f"{' and '.join(map(str, sessions.values()))} are different sessions with the id {participant}, "
+            "so nothing is erased. If the one that is misnamed or misplaced is someone else's, relabel it "
+            "or move it out. If it is theirs too, give it a name of its own and withdraw that first."
+        )
+    return [each for each in everyone if each in named or each.session in sessions]
 
 
 def _edf_names(session: RecordedSession) -> list[str]:
@@ -110,7 +193,4 @@ def withdraw(study: str | Path | Study, participant: str) -> list[str]:
     GazeforageError
         If there is no such person, or their session is running.
     """
-    withdrawal = Withdrawal(study, participant)
-    left = withdrawal.out_of_reach()
-    withdrawal.carry_out()
-    return left
+    return Withdrawal(study, participant).carry_out()

@@ -1,10 +1,15 @@
 """Who gets an answer from the console, and what they may ask for."""
 
+import mimetypes
+import time
+from pathlib import Path
+
 import pytest
 from commands import refusal
 from starlette.testclient import TestClient
 
 from gazeforage.experiment import simulate
+from gazeforage.experiment.console import routes
 from gazeforage.experiment.console.jobs import Jobs
 from gazeforage.experiment.console.routes import make_app
 
@@ -74,3 +79,26 @@ def test_what_is_typed_stays_text_and_a_bad_number_is_refused(client):
 
 def test_it_will_not_listen_on_every_address(study):
     assert "one address" in refusal("console", study, "--host", "0.0.0.0", "--no-browser")
+
+
+def test_our_files_have_their_types_whatever_the_system_says(client, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".html"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    assert mimetypes.guess_type("live.js")[0] == "text/plain"
+    static = Path(routes.__file__).with_name("static")
+    for path in static.iterdir():
+        media_type = client.get(f"/static/{path.name}", params={"token": TOKEN}).headers["content-type"]
+        assert media_type.partition(";")[0] == {".js": "text/javascript", ".css": "text/css"}[path.suffix]
+
+
+def test_a_page_that_it_made_opens_as_a_page_whatever_the_system_says(make_study, monkeypatch):
+    study = make_study(blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 1}])
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".html", "text/plain")
+    job = Jobs(study).start("Preview", ["preview", str(study), "--out", "{out}/preview.html"])
+    while job.state == "running":
+        time.sleep(0.1)
+    client = TestClient(make_app(study, TOKEN, {HOST}), base_url=f"http://{HOST}")
+    reply = client.get("/download", params={"token": TOKEN, "name": job.name, "open": 1})
+    assert reply.headers["content-type"].startswith("text/html")

@@ -165,7 +165,7 @@ def test_visions_keeps_apart_scenes_that_differ_under_one_name(tmp_path):
 
 
 def test_a_studys_own_design_column_does_not_stand_in_for_the_digest(tmp_path):
-    study = FIXTURES / "own-names-v1"
+    study = shutil.copytree(FIXTURES / "own-names-v1", tmp_path / "study")
     digest = "5ff4e32d8fbba80f"
     responses = pd.read_csv(export(study, tmp_path / "visions", "visions") / "responses.csv")
     assert set(responses["design"]) == {digest}
@@ -206,8 +206,9 @@ def people(make_study):
 def test_a_tracked_session_is_valid_bids_with_what_the_validator_does_not_check(people, tmp_path):
     folder = export(people, tmp_path, "bids")
     assert bids_errors(folder) == []
-    assert len(list(folder.glob("sourcedata/sub-Nu01/*"))) == 1
-    stem = folder / "sub-Nu01" / "beh" / "sub-Nu01_task-search_run-1"
+    assert len(list(folder.glob("sourcedata/sub-Nu01x*/*"))) == 1
+    (subject,) = folder.glob("sub-Nu01x*")
+    stem = subject / "beh" / f"{subject.name}_task-search_run-1"
     display = json.loads(stem.with_name(f"{stem.name}_events.json").read_bytes())["StimulusPresentation"]
     assert (display["ScreenSize"], display["ScreenDistance"]) == (
         pytest.approx([0.5333, 0.3], abs=1e-4),

@@ -3,18 +3,16 @@
 import json
 import random
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from commands import succeeds
+from stored import copy_of
 from virtual_lab import EYELINK, record_person
 
 from gazeforage.experiment import export, read_tables
 from gazeforage.experiment.records.samples import FIRST_LINE, Recording, encode_chunk
-
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +71,7 @@ def test_at_2000_hz_with_a_drifting_clock_each_sample_has_its_own_row_and_time(s
 
 
 def test_a_first_recording_of_the_first_release_has_its_true_rate(tmp_path):
-    about, rows = physio(export(FIXTURES / "misread-v1", tmp_path, "bids"))
+    about, rows = physio(export(copy_of("misread-v1", tmp_path), tmp_path / "out", "bids"))
     assert (about["SamplingFrequency"], len(rows)) == (500, 1298)
 
 

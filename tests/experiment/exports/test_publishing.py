@@ -79,17 +79,16 @@ def test_formats_that_share_a_file_do_not_take_it_for_an_edit(pilot, tmp_path):
 
 @pytest.mark.parametrize("manifest", [None, b"", b"[]", b'{"csv": 3}', b"\0" * 99], ids=repr)
 def test_with_an_old_or_damaged_manifest_a_file_that_differs_is_set_aside(pilot, smaller, tmp_path, manifest):
-    export(smaller, tmp_path)
-    as_the_first_release_left_it(tmp_path, "csv")
+    out = export(smaller, tmp_path / "tables")
+    as_the_first_release_left_it(out, "csv")
     if manifest is not None:
-        (tmp_path / MANIFEST).write_bytes(manifest)
-    (tmp_path / "trials.csv").write_bytes(b"mine")
-    said = succeeds("export", pilot, "--out", tmp_path).err
-    (kept,) = tmp_path.glob("*/trials.csv")
-    assert kept.read_bytes() == b"mine"
-    assert str(kept.parent) in said
+        (out / MANIFEST).write_bytes(manifest)
+    (out / "trials.csv").write_bytes(b"mine")
+    said = succeeds("export", pilot, "--out", out).err
+    assert (tmp_path / "tables-replaced-1" / "trials.csv").read_bytes() == b"mine"
+    assert str(tmp_path / "tables-replaced-1") in said
     assert (MANIFEST in said) == (manifest is not None)
-    assert b"sim0002" in (tmp_path / "trials.csv").read_bytes()
+    assert contents(out) == contents(export(pilot, tmp_path / "fresh"))
 
 
 @pytest.mark.parametrize(
@@ -138,11 +137,11 @@ def test_a_manifest_cut_or_changed_anywhere_costs_no_edit_and_no_participant(
     for turn in range(20):
         place = rng.randrange(len(whole))
         changed = bytes([whole[place] ^ 1 << rng.randrange(8)])
-        out = shutil.copytree(earlier, tmp_path / str(turn))
+        out = shutil.copytree(earlier, tmp_path / str(turn) / "tables")
         (out / MANIFEST).write_bytes(whole[:place] + (changed + whole[place + 1 :] if turn % 2 else b""))
         before = contents(out)
         ran = command("export", pilot, "--out", out)
-        assert b"mine" in contents(out).values()
+        assert b"mine" in contents(out.parent).values()
         if ran.code == 0:
             assert right.items() <= contents(out).items()
             assert first_release or f"{MANIFEST} is damaged" in ran.err
