@@ -7,6 +7,8 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from PIL.Image import Image
+
 from gazeforage.experiment.exports.writers import csv_writer
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.reading import rows_of
@@ -119,22 +121,20 @@ class _Templates:
 
     def add(self, session: RecordedSession, scenes: dict[str, str]) -> None:
         """`scenes` has the session's own name for each exported name."""
-        for name in scenes.keys() - self._files.keys():
-            gallery, key = self._gallery_of(session), key_of("cue", scenes[name])
-            if key in gallery:
-                stem = re.sub(r"[^A-Za-z0-9]+", "_", PurePosixPath(name).stem)[:40]
-                self._files[name] = f"{stem}_{digest_of(name)[:8]}.png"
-                self._folder.mkdir(exist_ok=True)
-                gallery.image(key).save(self._folder / self._files[name])
-
-    def _gallery_of(self, session: RecordedSession) -> Gallery:
-        if session.design not in self._galleries:
-            try:
+        wanted = sorted(scenes.keys() - self._files.keys())
+        try:
+            if wanted and session.design not in self._galleries:
                 self._galleries[session.design] = study_as_run(session).gallery
-            except GazeforageError as error:  # the scanpaths are worth having all the same
-                self._galleries[session.design] = Gallery({})
-                self._fault = str(error)
-        return self._galleries[session.design]
+            for name in wanted:
+                self._save(name, self._galleries[session.design].image(key_of("cue", scenes[name])))
+        except GazeforageError as error:  # the scanpaths are worth having all the same
+            self._fault = str(error)
+
+    def _save(self, scene: str, template: Image) -> None:
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", PurePosixPath(scene).stem)[:40]
+        self._files[scene] = f"{stem}_{digest_of(scene)[:8]}.png"
+        self._folder.mkdir(exist_ok=True)
+        template.save(self._folder / self._files[scene])
 
     def target_of(self, scene: str) -> dict[str, str]:
         return {"target": self._files[scene]} if scene in self._files else {}

@@ -105,7 +105,7 @@ def withdrawn_folders(data: Path) -> dict[Path, bool]:
     checks = {participant: _checks_of(data, participant) for participant in withdrawn_ids(data)}
     if not checks:
         return {}
-    folders = {}
+    folders: dict[Path, bool] = {}
     for owner in owners_in(data):
         for participant in owner.names & checks.keys():
             known = checks[participant]
