@@ -52,7 +52,8 @@ def main(arguments: list[str] | None = None) -> None:
     logger.setLevel(logging.INFO)
     try:
         with needing_torch("This command"):
-            app(arguments, prog_name="gazeforage")
+            # Typer would otherwise take [2], * and %TEMP% in a path or a note for patterns, on Windows.
+            app(arguments, prog_name="gazeforage", windows_expand_args=False)
     except GazeforageError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

@@ -1,4 +1,4 @@
-"""Run a session in virtual time, and die by SIGKILL at the Nth reading of the clock.
+"""Run a session in virtual time, and be killed at the Nth reading of the clock.
 
     python doomed_session.py STUDY N
 
@@ -6,7 +6,6 @@ What the participant saw goes to STUDY/witness.txt as it happens, by a route of 
 """
 
 import os
-import signal
 import sys
 from itertools import count
 from pathlib import Path
@@ -23,7 +22,7 @@ if __name__ == "__main__":
 
     def read_clock():
         if lab.host.calls.count("doTrackerSetup") and next(readings) == fatal:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)  # SIGKILL. Windows has none, and ends the process with this code
         return lab.time.now_s
 
     def tell(display):

@@ -36,6 +36,17 @@ class XServer:
     def xdotool(self, *words):
         return subprocess.check_output(["xdotool", *map(str, words)], env=self.env, text=True)
 
+    def type(self, key):
+        self.xdotool("key", key)
+
+    def move(self, x, y):
+        self.xdotool("mousemove", x, y)
+
+    def click(self, x, y, button):
+        """Down and up, with no time between them."""
+        number = {"left": 1, "right": 3}[button]
+        self.xdotool("mousemove", x, y, "mousedown", number, "mouseup", number)
+
     def screenshot(self):
         return ImageGrab.grab(xdisplay=self.name)
 
@@ -126,18 +137,17 @@ class Sitting:
         if act == BLINK:
             time.sleep(0.02)
         elif act == SPACE:
-            self.x.xdotool("key", "space")
+            self.x.type("space")
         elif isinstance(act, Type):
-            self.x.xdotool("key", act.key)
+            self.x.type(act.key)
         else:
             screen, saccades = self.volunteer.screen, self.count(Saccade)
             left, top = screen.origin_px([round(side / self._scale) for side in self.x.size_px])
-            move = ("mousemove", round((left + act.x) * self._scale), round((top + act.y) * self._scale))
-            if isinstance(act, Click):  # down and up with no time between them
-                button = {"left": 1, "right": 3}[act.button]
-                self.x.xdotool(*move, "mousedown", button, "mouseup", button)
+            place = round((left + act.x) * self._scale), round((top + act.y) * self._scale)
+            if isinstance(act, Click):
+                self.x.click(*place, act.button)
             else:
-                self.x.xdotool(*move)
+                self.x.move(*place)
                 self.wait(lambda: self.count(Saccade) > saccades or self.volunteer.screen is not screen)
 
 

@@ -13,9 +13,11 @@ import sys
 import tempfile
 import threading
 import time
+import unicodedata
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -26,6 +28,7 @@ from msgspec import Struct, structs
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.operator.status import Command, Status
 from gazeforage.stimuli.catalogue import digest_of
+from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Colour, Size
 from gazeforage.stimuli.screen import Element, Screen, Spot
@@ -35,6 +38,8 @@ _IDLE_PERIOD_S = 0.2
 _WATCHING_LASTS_S = 2.0
 _KINDS = {kind.__name__: kind for kind in get_args(Element)}
 _Tagged = list[tuple[str, Any]]
+_probing = threading.Lock()
+"""A look at a lock takes it for a moment, and another look must not mistake that for its owner."""
 
 
 def private_folder(study_folder: Path) -> Path:
@@ -43,15 +48,22 @@ def private_folder(study_folder: Path) -> Path:
     own.mkdir(mode=0o700, exist_ok=True)
     if sys.platform != "win32" and (own.lstat().st_uid != os.getuid() or own.lstat().st_mode & 0o077):
         raise GazeforageError(f"{own} is open to other users, so the console cannot use it. Remove it.")
-    folder = own / digest_of(os.fsencode(study_folder.resolve()))
+    folder = own / digest_of(os.fsencode(_one_spelling(study_folder)))
     folder.mkdir(exist_ok=True)
     return folder
+
+
+def _one_spelling(folder: Path) -> Path:
+    """On macOS, `resolve` leaves the letter case and the form of accents as they were typed."""
+    resolved = folder.resolve()
+    plain = Path(unicodedata.normalize("NFC", str(resolved)).lower())
+    return plain if sys.platform == "darwin" and plain.exists() and plain.samefile(resolved) else resolved
 
 
 def is_locked(path: Path) -> bool:
     """Return whether a living process holds a lock file."""
     try:
-        with FileLock(path, blocking=False):
+        with _probing, FileLock(path, blocking=False):
             return False
     except Timeout:
         return True
@@ -110,14 +122,16 @@ class _Publisher:
         self.closing = threading.Event()
 
     def run(self) -> None:
-        period_s = 0.0
+        period_s = _WATCHED_PERIOD_S
         while not self.closing.wait(period_s):
-            with suppress(OSError):  # as when Windows will not replace a file that is being read
-                is_first, period_s = not period_s, _IDLE_PERIOD_S
+            # Windows will not delete or replace a file that is being read. The next round tries again.
+            with suppress(OSError):
                 self._collect_commands()
-                if is_first or self._is_watched():
-                    period_s = _WATCHED_PERIOD_S
-                    self._publish()
+            with suppress(OSError):
+                is_watched = self._is_watched()
+                period_s = _WATCHED_PERIOD_S if is_watched else _IDLE_PERIOD_S
+                if is_watched:
+                    self.publish()
 
     def _is_watched(self) -> bool:
         return time.time() - (self._folder / "watching").stat().st_mtime < _WATCHING_LASTS_S
@@ -129,7 +143,7 @@ class _Publisher:
             with suppress(msgspec.MsgspecError):
                 self._commands.append(msgspec.json.decode(content, type=Command))
 
-    def _publish(self) -> None:
+    def publish(self) -> None:
         status = structs.replace(self._status)
         screen, coming = status.screen, status.coming
         status.screen, status.coming = None, ()
@@ -143,6 +157,11 @@ class _Publisher:
         draft.replace(self._folder / "status")
 
 
+def _remove(folder: Path) -> None:
+    with suppress(OSError):
+        patiently(partial(shutil.rmtree, folder))
+
+
 @contextmanager
 def publishing(
     study_folder: Path, seat: Seat, status: Status, commands: deque[Command], clock: Clock
@@ -152,13 +171,14 @@ def publishing(
         try:
             folder = private_folder(study_folder) / f"launch-{time.time_ns()}"
             folder.mkdir()
-            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            stack.callback(_remove, folder)
             stack.enter_context(FileLock(folder / "alive.lock"))
-            (folder / "watching").touch()
+            publisher = _Publisher(folder, seat, status, commands, clock)
+            patiently(publisher.publish)
+            (folder / "watching").touch()  # last, since it tells a console that the launch has begun
         except (GazeforageError, OSError, KeyError) as error:
             logging.getLogger(__name__).warning("No console can watch this session. %s", error)
         else:
-            publisher = _Publisher(folder, seat, status, commands, clock)
             thread = threading.Thread(target=publisher.run, name="console", daemon=True)
             thread.start()
             stack.callback(thread.join, 1)
@@ -172,7 +192,7 @@ class Launch:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.name = folder.name
-        (folder / "watching").touch()
+        os.utime(folder / "watching")
         message = msgspec.msgpack.decode((folder / "status").read_bytes(), type=_Message)
         self.seat = message.seat
         self.status = message.status
@@ -183,18 +203,27 @@ class Launch:
             self.screen = Screen(**structs.asdict(message.screen), elements=_untagged(message.elements))
 
     def send(self, command: Command) -> None:
-        draft = self._folder / f"{time.time_ns()}-{secrets.token_hex(2)}.draft"
+        # Names give the order. On Windows, the time of day moves in steps that are too coarse for that.
+        draft = self._folder / f"{time.perf_counter_ns():020d}-{secrets.token_hex(2)}.draft"
         draft.write_bytes(msgspec.json.encode(command))
-        draft.replace(draft.with_suffix(".command"))
+        patiently(lambda: draft.replace(draft.with_suffix(".command")))
+
+
+def _launch_in(folder: Path) -> Launch | None:
+    if not (folder / "watching").exists():
+        return None
+    if is_locked(folder / "alive.lock"):
+        return Launch(folder)
+    shutil.rmtree(folder, ignore_errors=True)
+    return None
 
 
 def running_launch(study_folder: Path) -> Launch | None:
-    """Return the latest launch of a study that is still running."""
+    """Return the latest launch of a study that is still running.
+
+    Only its lock says whether it is. A file that cannot be read is being replaced, or the launch is ending.
+    """
     for folder in sorted(private_folder(study_folder).glob("launch-*"), reverse=True):
-        with suppress(OSError):  # it has not quite begun, or has just ended
-            if not (folder / "status").exists():
-                continue
-            if is_locked(folder / "alive.lock"):
-                return Launch(folder)
-            shutil.rmtree(folder)
+        if launch := patiently(partial(_launch_in, folder), despite=OSError):
+            return launch
     return None

@@ -1,6 +1,7 @@
 """The operator's terminal: a live view, and keys. Both run in threads, so neither can hold up a frame."""
 
 import codecs
+import ctypes
 import os
 import signal
 import sys
@@ -9,7 +10,6 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from typing import Any
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -17,6 +17,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from gazeforage.experiment.lab.operator import windows_ending, windows_keys
 from gazeforage.experiment.lab.operator.commands import COMMANDS, ESCAPE, INTERRUPT
 from gazeforage.experiment.lab.operator.status import Status
 
@@ -72,6 +73,8 @@ class Terminal:
                 for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
                     if number := getattr(signal, name, None):
                         stack.callback(signal.signal, number, signal.signal(number, self._signalled))
+            if sys.platform == "win32":
+                stack.enter_context(windows_ending.stopping_in_time(self._end, ctypes.WinDLL))
             if self._console.is_terminal:
                 view = Live(
                     console=self._console, get_renderable=lambda: view_of(self.status), transient=True
@@ -87,13 +90,17 @@ class Terminal:
 
     def tell(self, line: str) -> None:
         if not self._console.is_terminal:
-            print(line, file=sys.stderr, flush=True)
+            with suppress(OSError):  # the terminal has been closed, and the session must still end in order
+                print(line, file=sys.stderr, flush=True)
 
     def _signalled(self, number: int, _: object) -> None:
         if number == signal.SIGINT:
             self.keys.append(INTERRUPT)
         else:
-            self.ended = True
+            self._end()
+
+    def _end(self) -> None:
+        self.ended = True
 
     def _read_keys(self) -> None:
         last = ""
@@ -110,23 +117,6 @@ class Terminal:
                     self.keys.append(character)
 
 
-def windows_typing(console: Any, closing: threading.Event) -> Iterator[str]:
-    """Yield what is typed at `msvcrt`, without the special keys.
-
-    Those come as two characters, of which the second looks like a letter and is hidden from `kbhit`.
-    """
-    second_half = False
-    while not closing.wait(0.02):
-        while console.kbhit():
-            character = console.getwch()
-            if second_half:
-                second_half = False
-            elif character in "\0\xe0":
-                second_half = True
-            else:
-                yield character
-
-
 @contextmanager
 def _unless_gone(manager: AbstractContextManager[object]) -> Iterator[None]:
     """Enter a manager whose exit may fail because the terminal has been closed."""
@@ -141,12 +131,14 @@ def _unless_gone(manager: AbstractContextManager[object]) -> Iterator[None]:
 if sys.platform == "win32":
     import msvcrt
 
-    @contextmanager
-    def _key_by_key() -> Iterator[None]:
-        yield
+    def _input_handle() -> ctypes.c_void_p:
+        return ctypes.c_void_p(msvcrt.get_osfhandle(sys.stdin.fileno()))
+
+    def _key_by_key() -> AbstractContextManager[None]:
+        return windows_keys.key_by_key(ctypes.WinDLL("kernel32"), _input_handle())
 
     def _typing(closing: threading.Event) -> Iterator[str]:
-        return windows_typing(msvcrt, closing)
+        return windows_keys.typing(ctypes.WinDLL("kernel32"), _input_handle(), closing)
 
 else:
     import select

@@ -1,7 +1,6 @@
 """Testing the rig before a participant sits down."""
 
 import shutil
-import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -17,10 +16,13 @@ from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.plan import Plan, task_of
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.saving import draft_folder, remedy_for
 from gazeforage.stimuli.screen import Screen
 
 _REFRESH_TOLERANCE = 0.03
 _BASE_MB = 20
+_LONGEST_NAME = 24
+"""Of a file in a session's folder, in characters."""
 
 
 class Finding(NamedTuple):
@@ -40,10 +42,15 @@ def check_disk(study: Study, folder: Path, first_trial: int = 1) -> Finding:
     needed_mb = _BASE_MB + round(trials_mb)
     nearest = next(each for each in (folder.resolve(), *folder.resolve().parents) if each.exists())
     try:
-        tempfile.TemporaryFile(dir=nearest).close()
+        # Not with `tempfile`, which on Windows takes a denial for a name that is in use, and tries on and on.
+        with draft_folder(nearest) as draft:
+            # As long a path as the session will need, since Windows has a limit.
+            (draft / ("x" * (len(str(folder.resolve())) - len(str(nearest)) + _LONGEST_NAME))).touch()
         free_mb = shutil.disk_usage(nearest).free // 1_000_000
     except OSError as error:
-        return Finding("disk", False, f"Nothing can be saved in {nearest}: {error.strerror}.")
+        return Finding(
+            "disk", False, f"Nothing can be saved in {nearest}: {error.strerror}.{remedy_for(error)}"
+        )
     text = f"{nearest} has {free_mb:,} MB free, and the session may need {needed_mb:,} MB."
     return Finding("disk", free_mb >= needed_mb, text + " Make room first." * (free_mb < needed_mb))
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import threading
 
 import pytest
 from commands import command, succeeds
@@ -12,7 +11,6 @@ from stored import FIXTURES
 from virtual_lab import CTRL
 from volunteer import Volunteer
 
-from gazeforage.experiment.lab.operator import terminal
 from gazeforage.experiment.lab.session import launch
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import Runs
@@ -187,27 +185,6 @@ def test_the_advised_command_resumes(make_lab, who):
     advice = re.search(r"gazeforage (run .*)", str(lab.run(trials=1, **who)))[1]
     lab.volunteer = Volunteer(lab.itinerary if "tracker" in who else None)
     assert "2 of 2 trials" in succeeds(*shlex.split(advice)).out
-
-
-def test_special_keys_on_windows_are_not_letters():
-    """Delete and Down end in S and P. `kbhit` sees the keys that wait, and not a key's second half."""
-    closing = threading.Event()
-
-    class Console:
-        def __init__(self):
-            self.keys, self.second_half = ["\xe0S", "n", "\0P", "\xe0P", "r"], ""
-
-        def kbhit(self):
-            if not self.keys:
-                closing.set()
-            return bool(self.keys)
-
-        def getwch(self):
-            key = self.second_half or self.keys.pop(0)
-            self.second_half = key[1:]
-            return key[0]
-
-    assert list(terminal.windows_typing(Console(), closing)) == ["n", "r"]
 
 
 @pytest.mark.parametrize(

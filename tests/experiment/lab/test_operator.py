@@ -79,7 +79,7 @@ def test_stopping_now_or_after_the_trial(make_lab, terminals, answer, status):
 def test_signals_stop_the_session_in_good_order(make_lab, name, times):
     lab, handler = make_lab(), signal.getsignal(getattr(signal, name))
     for n in range(times):
-        lab.when("array", 0.3 + n / 2, lambda: os.kill(os.getpid(), getattr(signal, name)))
+        lab.when("array", 0.3 + n / 2, lambda: signal.raise_signal(getattr(signal, name)))
     lab.run()
     assert trials(lab)[["status", "end_reason"]].values.tolist() == [["interrupted", "stopped"]]
     assert signal.getsignal(getattr(signal, name)) == handler

@@ -1,0 +1,79 @@
+"""Stopping in order when the terminal is closed on Windows, or the computer logs off or shuts down.
+
+Windows ends a process as soon as its handlers have returned, or after about five seconds. So ours ask the
+session to stop, and then do not return. They are never removed: that would wait for one that is running.
+"""
+
+import ctypes
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from ctypes import c_int, c_size_t, c_ssize_t, c_uint32, c_void_p, c_wchar_p
+from functools import cache
+from typing import Any
+
+WINDOW_TITLE = "gazeforage session"
+_CLOSE, _LOG_OFF, _SHUT_DOWN = 2, 5, 6
+_END_SESSION = 0x0016
+_PROCEDURE_OF_WINDOW = -4
+_MESSAGE_BYTES = 48
+_LONGEST_WAIT_S = 60
+_MESSAGE_TYPES = (c_void_p, c_uint32, c_size_t, c_ssize_t)
+# 64-bit Windows has only one calling convention.
+_ConsoleHandler = ctypes.CFUNCTYPE(c_int, c_uint32)
+_WindowProcedure = ctypes.CFUNCTYPE(c_ssize_t, *_MESSAGE_TYPES)
+_stops: list[Callable[[], None]] = []
+
+
+@contextmanager
+def stopping_in_time(stop: Callable[[], None], load_library: Callable[[str], Any]) -> Iterator[None]:
+    """Call `stop`, in another thread, if Windows is about to end the process during the body."""
+    _listen(load_library)
+    _stops.append(stop)
+    try:
+        yield
+    finally:
+        _stops.remove(stop)
+
+
+@cache
+def _listen(load_library: Callable[[str], Any]) -> None:
+    load_library("kernel32").SetConsoleCtrlHandler(_on_console_event, True)
+    threading.Thread(
+        target=_keep_a_window, args=(load_library("user32"),), name="ending", daemon=True
+    ).start()
+
+
+def _stop_and_wait() -> None:
+    if stops := list(_stops):
+        for stop in stops:
+            stop()
+        time.sleep(_LONGEST_WAIT_S)
+
+
+@_ConsoleHandler
+def _on_console_event(event: int) -> bool:
+    if event in (_CLOSE, _LOG_OFF, _SHUT_DOWN):
+        _stop_and_wait()
+    return False  # on to the next handler, which is Python's own
+
+
+def _keep_a_window(user32: Any) -> None:
+    """A process that has windows hears of a log-off or shutdown only through them. This one is hidden."""
+
+    @_WindowProcedure
+    def on_message(window: int, message: int, first: int, second: int) -> int:
+        if message == _END_SESSION and first:  # or else the shutdown has been called off
+            _stop_and_wait()
+        return int(user32.DefWindowProcW(window, message, first, second))
+
+    user32.DefWindowProcW.argtypes = _MESSAGE_TYPES
+    user32.DefWindowProcW.restype = c_ssize_t
+    user32.CreateWindowExW.argtypes = (c_uint32, c_wchar_p, c_wchar_p, *[c_int] * 5, *[c_void_p] * 4)
+    user32.CreateWindowExW.restype = c_void_p
+    window = user32.CreateWindowExW(0, "STATIC", WINDOW_TITLE, 0, 0, 0, 0, 0, None, None, None, None)
+    user32.SetWindowLongPtrW(c_void_p(window), _PROCEDURE_OF_WINDOW, on_message)
+    message = ctypes.create_string_buffer(_MESSAGE_BYTES)
+    while user32.GetMessageW(message, None, 0, 0) > 0:
+        user32.DispatchMessageW(message)
