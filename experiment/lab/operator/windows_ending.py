@@ -39,7 +39,7 @@ def stopping_in_time(stop: Callable[[], None], load_library: Callable[[str], Any
 
 @cache
 def _listen(load_library: Callable[[str], Any]) -> None:
-    load_library("kernel32").SetConsoleCtrlHandler(_on_console_event, True)
+    load_library("kernel32").SetConsoleCtrlHandler(_console_handler, True)
     threading.Thread(
         target=_keep_a_window, args=(load_library("user32"),), name="ending", daemon=True
     ).start()
@@ -52,17 +52,18 @@ def _stop_and_wait() -> None:
         time.sleep(_LONGEST_WAIT_S)
 
 
-@_ConsoleHandler
 def _on_console_event(event: int) -> bool:
     if event in (_CLOSE, _LOG_OFF, _SHUT_DOWN):
         _stop_and_wait()
     return False  # on to the next handler, which is Python's own
 
 
+_console_handler = _ConsoleHandler(_on_console_event)  # kept, since Windows holds only its address
+
+
 def _keep_a_window(user32: Any) -> None:
     """A process that has windows hears of a log-off or shutdown only through them. This one is hidden."""
 
-    @_WindowProcedure
     def on_message(window: int, message: int, first: int, second: int) -> int:
         if message == _END_SESSION and first:  # or else the shutdown has been called off
             _stop_and_wait()
@@ -73,7 +74,8 @@ def _keep_a_window(user32: Any) -> None:
     user32.CreateWindowExW.argtypes = (c_uint32, c_wchar_p, c_wchar_p, *[c_int] * 5, *[c_void_p] * 4)
     user32.CreateWindowExW.restype = c_void_p
     window = user32.CreateWindowExW(0, "STATIC", WINDOW_TITLE, 0, 0, 0, 0, 0, None, None, None, None)
-    user32.SetWindowLongPtrW(c_void_p(window), _PROCEDURE_OF_WINDOW, on_message)
+    procedure = _WindowProcedure(on_message)
+    user32.SetWindowLongPtrW(c_void_p(window), _PROCEDURE_OF_WINDOW, procedure)
     message = ctypes.create_string_buffer(_MESSAGE_BYTES)
     while user32.GetMessageW(message, None, 0, 0) > 0:
         user32.DispatchMessageW(message)

@@ -62,8 +62,8 @@ def check_size(display: Display, rig: Rig) -> Finding:
     return Finding(
         "display",
         False,
-        f"The display is {found}, but {RIG_FILE} says {wanted}. Set the system's resolution, and its scaling "
-        f"to 100 %; or correct size_px or screen in {RIG_FILE}.",
+        f"The display is {found}, but {RIG_FILE} says {wanted}. Set the system's resolution, "
+        f"or correct size_px or screen in {RIG_FILE}.",
     )
 
 
