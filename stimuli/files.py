@@ -119,7 +119,7 @@ def read_text(path: Path, *, max_mb: float) -> str:
     text = decoded.unicode_markup or ""
     encoding = decoded.original_encoding or ""
     is_sound = encoding.startswith(("utf", code_page)) and not decoded.contains_replacement_characters
-    if not is_sound or "\0" in text.rstrip("\0"):
+    if not is_sound or "\0" in text[:2]:  # as in UTF-16 with no byte-order mark
         raise GazeforageError(f"{path} cannot be read as text. Save it as UTF-8 (in Excel, CSV UTF-8).")
     if encoding == code_page:
         logging.getLogger(__name__).warning(

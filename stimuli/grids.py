@@ -2,12 +2,12 @@
 
 import csv
 import io
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import composed, read_text
@@ -28,6 +28,16 @@ class Line:
     cells: list[Cell]
     merged: list[int] = field(default_factory=list)
     """Which cells were filled from a merged one."""
+    quoted: list[int] = field(default_factory=list)
+    """Which cells say NA in quotes. That is how R tells the word from an empty cell."""
+
+
+class Columns(NamedTuple):
+    header: Line
+    names: Sequence[str]
+    """Of each cell in the header, or empty."""
+    required: Sequence[str]
+    optional: Sequence[str]
 
 
 class Grid:
@@ -42,8 +52,8 @@ class Grid:
         filled = (line for line in lines if line.cells.count("") < len(line.cells))
         self.lines = list(islice(filled, MAX_ROWS + HEADER_WITHIN + 1))
 
-    def complete(self, header: Line, lines: Sequence[Line], names: Sequence[str]) -> None:
-        """Fill in, refuse or warn of whatever makes the lines differ from what their author saw."""
+    def complete(self, columns: Columns, lines: Sequence[Line]) -> None:
+        """Fill in or refuse whatever makes the lines differ from what their author saw."""
         raise NotImplementedError
 
 
@@ -65,8 +75,8 @@ class _CsvGrid(Grid):
     def __init__(self, path: Path, text_lines: list[str], delimiter: str) -> None:
         self.delimiter = delimiter
         self._text_lines = text_lines
-        self._long_rows: dict[int, list[str]] = {}
-        """The lines of text in each row that takes up several."""
+        self._quoting_rows: dict[int, list[str]] = {}
+        """The lines of text of each row that has a quote in it."""
         super().__init__(path, self._rows())
 
     def _rows(self) -> Iterator[list[Cell]]:
@@ -75,8 +85,8 @@ class _CsvGrid(Grid):
         start = 0
         try:
             for cells in reader:
-                if reader.line_num > start + 1:
-                    self._long_rows[number] = self._text_lines[start : reader.line_num]
+                if '"' in self._text_lines[start]:
+                    self._quoting_rows[number] = self._text_lines[start : reader.line_num]
                 yield list(map(trimmed, cells))
                 number += 1
                 start = reader.line_num
@@ -85,31 +95,49 @@ class _CsvGrid(Grid):
                 f"{self.path}, row {number} cannot be read as CSV: {error}. Is a quote left open?"
             ) from None
 
-    def complete(self, header: Line, lines: Sequence[Line], names: Sequence[str]) -> None:
+    def complete(self, columns: Columns, lines: Sequence[Line]) -> None:
         faults = Faults()
-        width = len(header.cells)
-        for line in (header, *lines):
-            where = f"{self.path}, row {line.number}"
-            if self._swallows_rows(line, n_columns=sum(map(bool, names))):
+        for line in (columns.header, *lines):
+            if self._swallows_rows(line, n_columns=sum(map(bool, columns.names))):
                 faults.add(
-                    f'{where}: a cell opens with a quote (") that is not closed, and takes in the rows '
-                    "below it. Close the quote, or take it away."
+                    f'{self.path}, row {line.number}: a cell opens with a quote (") that is not closed, and '
+                    "takes in the rows below it. Close the quote, or take it away."
                 )
-            if any(line.cells[width:]):
-                faults.add(f"{where} has more cells than the header. Is there a stray {self.delimiter!r}?")
-        faults.raise_any()
-        longer = [line.number for line in lines if len(line.cells) > width]
-        if self.delimiter == "," and 0 < len(longer) < len(lines):
-            logging.getLogger(__name__).warning(
-                "%s, row %s: there are more commas than in the header. If one is a decimal comma or part of "
-                "a text, the cells after it are in the wrong columns.",
-                self.path,
-                some_of(longer),
+            if "NA" in line.cells:
+                line.quoted = self._quoted_in(line)
+        if overlong := self._overlong(columns, lines):
+            faults.add(
+                f"{self.path}, row {some_of(overlong, Faults.SHOWN)} has more cells than the header "
+                f"has names, so some may be in the wrong columns. Take out the stray {self.delimiter!r}, put "
+                "quotes around a cell that holds one, or name the column."
             )
+        faults.raise_any()
+
+    def _quoted_in(self, line: Line) -> list[int]:
+        """The csv module does not say what was in quotes, so read the row again without it."""
+        texts = [text.replace('"NA"', '""') for text in self._quoting_rows.get(line.number, [])]
+        again = next(csv.reader(texts, delimiter=self.delimiter, skipinitialspace=True), [])
+        pairs = zip(line.cells, map(trimmed, again), strict=False)
+        return [index for index, pair in enumerate(pairs) if pair == ("NA", "")]
+
+    def _overlong(self, columns: Columns, lines: Sequence[Line]) -> list[int]:
+        """Return the rows whose cells a stray delimiter may have pushed to the right."""
+        width = len(columns.names)
+        last = max(index for index, name in enumerate(columns.names) if name)
+        # Some programs end every row with a delimiter. A stray one would push a required cell past the end.
+        all_end_alike = (
+            len({len(line.cells) for line in lines}) == 1 and columns.names[last] in columns.required
+        )
+        numbers = []
+        for line in lines:
+            spills = any(line.cells[last + 1 : last + 2]) or any(line.cells[width:])
+            if spills or (len(line.cells) > width and not all_end_alike):
+                numbers.append(line.number)
+        return numbers
 
     def _swallows_rows(self, line: Line, n_columns: int) -> bool:
         """Tell a quote that was left open from a quoted note of several lines."""
-        first, *later = self._long_rows.get(line.number, [""])
+        first, *later = self._quoting_rows.get(line.number, [""])
         if not "".join(later).strip():
             return False
         unpadded = [re.sub(r'" +', '"', text) for text in (first, *later)]

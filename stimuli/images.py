@@ -21,6 +21,7 @@ from gazeforage.stimuli.profiles import in_srgb, needs_conversion
 MAX_PICTURE_MB = 250
 MAX_MEGAPIXELS = 80
 MAX_PICTURES = 20_000
+BLANK = "is all white or transparent, so nothing will be seen of it. Replace or remove it."
 WHITE = (255, 255, 255)
 _NEARLY_WHITE = 250
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
@@ -62,6 +63,11 @@ class PictureFile(NamedTuple):
     applies_profile: bool = False
     turn: str = ""
     """What its EXIF tag does to it, if anything."""
+
+    @property
+    def size_in_words(self) -> str:
+        size = f"{self.size_px[0]} × {self.size_px[1]} px"
+        return f"{size} once its EXIF orientation tag {self.turn}" if self.turn else size
 
     def warn_of_flaw(self) -> None:
         if self.flaw:
@@ -126,7 +132,7 @@ def _flaw_of(image: Image.Image, has_16_bits: bool) -> str:
             )
     a_few_pixels = image.resize((8, 8), Image.Resampling.NEAREST)  # they nearly always settle it
     if all(np.asarray(on_white(each)).min() >= _NEARLY_WHITE for each in (a_few_pixels, image)):
-        return "is all white or transparent, so nothing will be seen of it. Replace or remove it."
+        return BLANK
     return ""
 
 
@@ -184,6 +190,9 @@ def picture_file(path: Path, *, as_numbers: bool = False) -> PictureFile:
         image.load()
         flaw = _flaw_of(image, has_16_bits)
         applies_profile = not as_numbers and needs_conversion(image)
+    if flaw == BLANK:  # at the small size of a draft, thin lines vanish
+        with _opened(path, data) as image:
+            flaw = _flaw_of(image, has_16_bits)
     digest = _digest(data, applies_profile)
     return PictureFile(path, digest, (width, height), flaw, applies_profile, _TURNS.get(orientation, ""))
 

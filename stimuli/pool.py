@@ -12,7 +12,7 @@ from gazeforage.stimuli.catalogue import Item, digest_of
 from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.gallery import Source, key_of
-from gazeforage.stimuli.images import WHITE, PictureFile, on_white, picture_file, picture_paths, scaled
+from gazeforage.stimuli.images import BLANK, WHITE, PictureFile, on_white, picture_file, picture_paths, scaled
 
 _BUILTIN = Path(__file__).with_name("builtin")
 
@@ -89,6 +89,8 @@ def folder_pool(folder: Path, *, side_px: int) -> Pool:
         with faults.collect():
             if isinstance(file, GazeforageError):
                 raise file
+            if file.flaw == BLANK:  # it could be dealt as a target
+                raise GazeforageError(f"{path} {BLANK}")
             first = items.setdefault(file.digest, Item(name, file.digest))
             if first.name != name:
                 logging.getLogger(__name__).warning("%s is left out: it is a copy of %s.", path, first.name)

@@ -40,7 +40,9 @@ def _opaque_mode(image: Image.Image) -> str:
 
 def _converted(image: Image.Image, profile: bytes) -> Image.Image:
     srgb = ImageCms.createProfile("sRGB")
-    converted = ImageCms.buildTransform(io.BytesIO(profile), srgb, image.mode, "RGB").apply(image)
+    as_measured = ImageCms.Intent.RELATIVE_COLORIMETRIC  # the default would move colours to please the eye
+    transform = ImageCms.buildTransform(io.BytesIO(profile), srgb, image.mode, "RGB", as_measured)
+    converted = transform.apply(image)
     converted.info.clear()
     return converted
 

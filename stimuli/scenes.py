@@ -1,10 +1,9 @@
 """Search scenes from a lab's own files: named, scaled and given their start dots."""
 
-import logging
 import math
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -46,7 +45,7 @@ def load_scenes(
     """
     faults = Faults()
     described = _described(path, faults, version)
-    files = [path_parts(given.image.path, path) for given in described]
+    files = [path_parts(given.image.path, path, given.name) for given in described]
     names = _numbered(_told_apart(files))
     # A start dot is drawn from the file's name alone, so that it stays where release 0.1.0 put it.
     start_seeds = _numbered([parts[-1] for parts in files])
@@ -58,8 +57,8 @@ def load_scenes(
             scenes.append(scene)
             others = [*given.several_cues, given.preview] if given.preview else given.several_cues
             sources |= scene_sources(scene, given.image, given.cue, others)
+    faults.messages += _like_conditions(path, scenes)
     faults.raise_any()
-    _warn_of_like_conditions(path, scenes)
     if saliency is not None:
         sources |= load_saliency(saliency, scenes, dict(zip(names, files, strict=True)))
     return SceneSet(tuple(scenes), sources)
@@ -73,8 +72,12 @@ def _described(path: Path, faults: Faults, version: int) -> list[GivenScene]:
     return list(read_scene_table(path, faults, version=version))
 
 
-def path_parts(picture: Path, table: Path) -> tuple[str, ...]:
-    """Return a picture's folders and file name, leaving out those that change if the study is moved."""
+def path_parts(picture: Path, table: Path, name: str | None = None) -> tuple[str, ...]:
+    """Return a picture's folders and file name, leaving out those that change if the study is moved.
+
+    `name` is its own, if it lies inside another file.
+    """
+    picture = picture if name is None else picture.parent / name
     base = table if table.is_dir() else table.parent
     relative = picture.relative_to(base) if picture.is_relative_to(base) else picture
     tidied = Path(os.path.normpath(relative))
@@ -102,17 +105,16 @@ def _numbered(names: Sequence[str]) -> list[str]:
     return numbered
 
 
-def _warn_of_like_conditions(path: Path, scenes: Sequence[Scene]) -> None:
+def _like_conditions(path: Path, scenes: Sequence[Scene]) -> Iterator[str]:
     spellings = defaultdict(set)
     for scene in scenes:
         if scene.condition:
             spellings[folded(scene.condition)].add(scene.condition)
     for alike in spellings.values():
         if len(alike) > 1:
-            logging.getLogger(__name__).warning(
-                "%s: %s count as different conditions. If they are one, spell it one way.",
-                path,
-                some_of(sorted(alike)),
+            yield (
+                f"{path}: the conditions {some_of(sorted(alike))} differ only in capitals. Spell them "
+                "one way if they are one, or else name them less alike."
             )
 
 
@@ -149,7 +151,7 @@ def _placed(
     name: str, start_seed: str, given: GivenScene, within_px: Size | None, min_distance_px: float
 ) -> Scene:
     width, height = given.image.size_px
-    frame = f"{name}, which is {width} × {height} px"
+    frame = f"{name}, which is {given.image.size_in_words}"
     scale = shrink_to_fit((width, height), within_px) if within_px else 1.0
     size_px = scaled((width, height), scale)
     faults = Faults()
@@ -167,9 +169,7 @@ def _placed(
                 f"search.min_start_distance_px is {min_distance_px:g}. Move the start, or lower that."
             )
     if given.preview is not None and given.preview.size_px != given.image.size_px:
-        faults.add(
-            "the preview is {} × {} px, and must have the size of {}.".format(*given.preview.size_px, frame)
-        )
+        faults.add(f"the preview is {given.preview.size_in_words}, and must have the size of {frame}.")
     faults.raise_any()
     cue_px = None if target is None or given.several_cues else (target.width, target.height)
     cue_files = tuple(_at_scale(file, scale) for file in given.several_cues)

@@ -2,23 +2,19 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gazeforage.stimuli import numerals
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import plain_spaces
-from gazeforage.stimuli.grids import HEADER_WITHIN, MAX_ROWS, Cell, Grid, Line, csv_grids
+from gazeforage.stimuli.grids import HEADER_WITHIN, MAX_ROWS, Cell, Columns, Grid, Line, csv_grids
 from gazeforage.stimuli.headers import check_header, column_names, count_known
 from gazeforage.stimuli.workbooks import xlsx_grids
 
-_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d?[.,]\d{3}")
-_GROUPED = re.compile(r"[+-]?\d{1,3}(?P<group>[., '\u2019\xa0\u202f])\d{3}((?!(?P=group))[.,]\d+)?")
-_NUMBER = re.compile(r"[+-]?(\d{1,12}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
-_TO_ASCII = {0x2212: "-"} | {wide: chr(wide - 0xFEE0) for wide in range(0xFF0B, 0xFF1A)}
-"""The typographic minus, and the full-width digits and signs of East Asian keyboards."""
-_POINTED = re.compile(r"[+-]?\d+\.\d+([eE][+-]?\d+)?")
-_WITH_COMMA = re.compile(r"-?\d+,\d+([eE][+-]?\d+)?")
+MISSING = ("NA", "NaN", "nan", "<NA>", "N/A", "n/a")
+"""What R, MATLAB, pandas and people write for an empty cell. In a user's own column, only the first is."""
 _FAILED_FORMULA = re.compile(r"#(N/[AD]|NV|Н/Д|[¡¿]?[^\W\d]+(/0)?[!?]|#{2,})")  # noqa: RUF001
 
 
@@ -47,31 +43,37 @@ class Row:
         cell = self.cells[column]
         if isinstance(cell, float):
             return f"{cell:.15g}"
-        return cell.replace(",", ".") if self.decimal_commas and _WITH_COMMA.fullmatch(cell) else cell
+        return cell.replace(",", ".") if self.decimal_commas and numerals.WITH_COMMA.fullmatch(cell) else cell
+
+    def words(self, column: str) -> str:
+        """Return a cell that a participant is to read. A decimal comma stays one."""
+        cell = self.cells.get(column)
+        return cell if isinstance(cell, str) else self.text(column)
 
     def name(self, column: str) -> str:
         """Return a cell that names something, as a protocol would name it."""
-        text = self.text(column)
-        if _FAILED_FORMULA.fullmatch(text):
-            raise GazeforageError(f"{self.where(column)}: {text} is a formula's error. Mend the cell.")
-        return plain_spaces(text)
+        return plain_spaces(self.text(column))
 
     def number(self, column: str) -> float:
         cell = self.cells.get(column)
         if isinstance(cell, float):
             return cell
         typed = cell or self.text(column)
-        text = typed.removesuffix("%").strip().translate(_TO_ASCII)
-        if _AMBIGUOUS.fullmatch(text) and not (self.delimiter == "," and "." in text):
-            raise GazeforageError(
-                f"{self.where(column)}: {typed} could be about {text[:-4]} or {text[:-4]}{text[-3:]}. "
-                "Write it with no thousands separator, or with other than three decimals."
-            )
-        if (grouped := _GROUPED.fullmatch(text)) and (grouped[2] or grouped["group"] not in ".,"):
-            text = text.replace(grouped["group"], "")
-        if not _NUMBER.fullmatch(text):
+        text = numerals.in_ascii(typed.removesuffix("%").strip())
+        if numerals.AMBIGUOUS.fullmatch(text) and not (self.delimiter == "," and "." in text):
+            raise GazeforageError(self.ambiguity(column))
+        number = numerals.number_in(text)
+        if number is None:
             raise GazeforageError(f"{self.where(column)}: a number is needed; found {typed[:60]}.")
-        return float(text.replace(",", ".")) / (100 if typed.endswith("%") else 1)
+        return number / 100 if typed.endswith("%") else number
+
+    def ambiguity(self, column: str) -> str:
+        typed = str(self.cells[column])
+        text = typed.removesuffix("%").strip()
+        return (
+            f"{self.where(column)}: {typed} could be about {text[:-4]} or {text[:-4]}{text[-3:]}. "
+            "Write it with no thousands separator, or with other than three decimals."
+        )
 
 
 def read_sheet(
@@ -85,22 +87,62 @@ def read_sheet(
     header, *lines = grid.lines[place:]
     names = column_names(header.cells, [*required, *optional])
     check_header(f"{path}, row {header.number}", names, required, optional)
+    named = {index: name for index, name in enumerate(names) if name}
     if len(lines) <= MAX_ROWS:
-        grid.complete(header, lines, names)
+        grid.complete(Columns(header, names, required, optional), lines)
+        lines = [line for line in lines if not _is_all_missing(line, first=min(named))]
     if not 0 < len(lines) <= MAX_ROWS:
         raise GazeforageError(f"{path} must have from 1 to {MAX_ROWS} rows under its header.")
-    named = {index: name for index, name in enumerate(names) if name}
-    decimal_commas = _has_decimal_commas(grid.delimiter, lines)
+    texts = (str(cell) for line in lines for cell in line.cells)
+    decimal_commas = grid.delimiter in (";", "\t") and not numerals.has_decimal_points(texts)
     rows = []
     for line in lines:
-        cells = {named[index]: cell for index, cell in enumerate(line.cells) if index in named and cell != ""}
+        cells = _filled_cells(line, named, required, optional)
         merged = frozenset(named[index] for index in line.merged)
         rows.append(Row(path, line.number, cells, grid.delimiter, required, decimal_commas, merged))
+    known = {*required, *optional}
+    _check_failed_formulas(rows, known)
+    if grid.delimiter:
+        _spell_numbers_plainly(rows, [name for name in named.values() if name not in known])
     if decimal_commas:
         _warn_of_numbers_among_words(rows)
     _warn_of_unnamed_cells(path, lines, named)
-    _warn_of_failed_formulas(rows, known={*required, *optional})
     return rows
+
+
+def _is_all_missing(line: Line, first: int) -> bool:
+    """R writes an empty row as NA in every column. Left of the `first`, it numbers the rows."""
+    return all(cell in ("", "NA") for cell in line.cells[first:])
+
+
+def _filled_cells(
+    line: Line, named: dict[int, str], required: Sequence[str], optional: Sequence[str]
+) -> dict[str, Cell]:
+    cells = {}
+    for index, cell in enumerate(line.cells):
+        name = named.get(index)
+        if name is None or cell == "":
+            continue
+        is_missing = cell in MISSING if name in optional else cell == "NA"
+        if name in required or not is_missing or index in line.quoted:
+            cells[name] = cell
+    return cells
+
+
+def _spell_numbers_plainly(rows: Sequence[Row], columns: Sequence[str]) -> None:
+    """Take the marks of thousands out of the numbers in a CSV's own columns."""
+    texts = (str(cell) for row in rows for cell in row.cells.values())
+    has_comma_numbers = rows[0].decimal_commas and any(map(numerals.WITH_COMMA.fullmatch, texts))
+    faults = Faults()
+    for column in columns:
+        filled = [(row, str(row.cells[column])) for row in rows if column in row.cells]
+        plain = numerals.without_thousands_marks([text for _, text in filled])
+        for row, text in filled:
+            if text in plain:
+                row.cells[column] = plain[text]
+            elif has_comma_numbers and numerals.POINT_OR_THOUSANDS.fullmatch(text):
+                faults.add(row.ambiguity(column))
+    faults.raise_any()
 
 
 def grids_of(path: Path) -> list[Grid]:
@@ -133,19 +175,12 @@ def _find_header(
     return max(headers, key=lambda header: header[0])[1:]
 
 
-def _has_decimal_commas(delimiter: str, lines: Sequence[Line]) -> bool:
-    """Return whether this is a CSV with semicolons or tabs, in which no number has a decimal point."""
-    cells = (str(cell) for line in lines for cell in line.cells)
-    pointed = (cell for cell in cells if _POINTED.fullmatch(cell) and not _AMBIGUOUS.fullmatch(cell))
-    return delimiter in (";", "\t") and not any(pointed)
-
-
 def _warn_of_numbers_among_words(rows: Sequence[Row]) -> None:
     """Such a CSV cannot say whether `2,16` is a number or a name."""
     cells = [(row, column, str(cell)) for row in rows for column, cell in row.cells.items()]
-    with_words = {column for _, column, cell in cells if cell[0].isalpha() and cell != "NA"}
+    with_words = {column for _, column, cell in cells if cell[0].isalpha() and cell not in MISSING}
     for row, column, cell in cells:
-        if column in with_words and _WITH_COMMA.fullmatch(cell):
+        if column in with_words and numerals.WITH_COMMA.fullmatch(cell):
             with_words.remove(column)
             logging.getLogger(__name__).warning(
                 "%s: %s is read as the number %s. If it is text, save the table as xlsx.",
@@ -168,15 +203,18 @@ def _warn_of_unnamed_cells(path: Path, lines: Sequence[Line], named: dict[int, s
         )
 
 
-def _warn_of_failed_formulas(rows: Sequence[Row], known: set[str]) -> None:
-    """Name those in the user's own columns. In a known column they are refused as the cell is read."""
-    failed = [
-        (row, column)
-        for row in rows
-        for column, cell in row.cells.items()
-        if column not in known and _FAILED_FORMULA.fullmatch(str(cell))
-    ]
-    for row, column in failed[: Faults.SHOWN]:
-        logging.getLogger(__name__).warning(
-            "%s: %s is a formula's error.", row.where(column), row.cells[column]
-        )
+def _check_failed_formulas(rows: Sequence[Row], known: Collection[str]) -> None:
+    """Refuse those in a known column. In the user's own they decide nothing, and are carried as shown."""
+    refused = Faults()
+    carried = []
+    for row in rows:
+        for column, cell in row.cells.items():
+            if _FAILED_FORMULA.fullmatch(str(cell)):
+                message = f"{row.where(column)}: {cell} is a formula's error. Mend the cell."
+                if column in known:
+                    refused.add(message)
+                else:
+                    carried.append(message)
+    refused.raise_any()
+    for message in carried[: Faults.SHOWN]:
+        logging.getLogger(__name__).warning("%s", message)

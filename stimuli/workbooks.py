@@ -2,7 +2,6 @@
 
 import datetime
 import io
-import logging
 import re
 import warnings
 import zipfile
@@ -11,12 +10,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import read_bytes
-from gazeforage.stimuli.grids import MAX_TABLE_MB, Cell, Grid, Line, trimmed
+from gazeforage.stimuli.grids import MAX_TABLE_MB, Cell, Columns, Grid, Line, trimmed
 
 _MAX_UNPACKED_MB = 200
 
@@ -63,43 +62,64 @@ def _number_format(cell: Any) -> str:
         return ""
 
 
+class _Layout(NamedTuple):
+    """What openpyxl's quick mode omits."""
+
+    merged_ranges: list[str]
+    hidden_rows: set[int]
+    hidden_columns: list[range]
+    unworked_cells: list[str]
+    """Formulas with no result."""
+
+
+def _is_hidden(element: ElementTree.Element, size: str) -> bool:
+    return element.get("hidden") in ("1", "true") or float(element.get(size, 1)) == 0
+
+
 class _SheetGrid(Grid):
     def __init__(self, path: Path, archive: zipfile.ZipFile, sheet: Any) -> None:
         self.title = sheet.title
+        self._is_hidden = sheet.sheet_state != "visible"
         self._archive = archive
         self._xml_name = sheet._worksheet_path
         sheet.reset_dimensions()
         super().__init__(path, (list(map(_shown, row)) for row in sheet.iter_rows()))
 
-    def complete(self, header: Line, lines: Sequence[Line], names: Sequence[str]) -> None:
+    def complete(self, columns: Columns, lines: Sequence[Line]) -> None:
         from openpyxl.utils import coordinate_to_tuple
 
         with _damage_named(self.path):
-            merged_ranges, hidden_rows, unworked_cells = self._layout()
+            layout = self._layout()
+        names = columns.names
         faults = Faults()
-        for cell in unworked_cells:
+        for cell in layout.unworked_cells:
             number, column = coordinate_to_tuple(cell)
-            if number > header.number and column <= len(names) and names[column - 1]:
+            if number > columns.header.number and column <= len(names) and names[column - 1]:
                 faults.add(
                     f'{self.path}, row {number}, column "{names[column - 1]}": the formula in {cell} has '
                     "no stored result. Recalculate and save the file in a spreadsheet, or type the value."
                 )
+        faults.messages += self._hidden_parts(layout, columns, lines)
         faults.raise_any()
-        for cells in merged_ranges:
+        for cells in layout.merged_ranges:
             _fill_merged(cells, lines, names)
-        hidden = [line.number for line in lines if line.number in hidden_rows]
-        if hidden:
-            logging.getLogger(__name__).warning(
-                "%s, row %s: hidden or filtered out, but used all the same. To leave a row out, delete it.",
-                self.path,
-                some_of(hidden),
-            )
 
-    def _layout(self) -> tuple[list[str], set[int], list[str]]:
-        """Return merged ranges, hidden rows and formulas with no result. openpyxl's quick mode omits them."""
-        merged_ranges = []
-        hidden_rows = set()
-        unworked_cells = []
+    def _hidden_parts(self, layout: _Layout, columns: Columns, lines: Sequence[Line]) -> Iterator[str]:
+        """Yield a message on each, since the file cannot say whether it is meant to count."""
+        remedy = "Show what is to be used, and delete what is not."
+        if self._is_hidden:
+            yield f'{self.path}: the table is in the hidden sheet "{self.title}". {remedy}'
+        if rows := [line.number for line in lines if line.number in layout.hidden_rows]:
+            yield f"{self.path}, row {some_of(rows, Faults.SHOWN)}: hidden or filtered out. {remedy}"
+        for index, name in enumerate(columns.names):
+            is_hidden = any(index + 1 in numbers for numbers in layout.hidden_columns)
+            is_filled = any(line.cells[index : index + 1] not in ([], [""]) for line in lines)
+            if name in columns.optional and is_hidden and is_filled:
+                yield f'{self.path}: the column "{name}" is hidden. {remedy}'
+
+    def _layout(self) -> _Layout:
+        layout = _Layout([], set(), [], [])
+        row_number = 0
         # A program that writes formulas but cannot work them out asks for this, and may store 0 meanwhile.
         never_calculated = "xl/workbook.xml" in self._archive.namelist() and (
             b'fullCalcOnLoad="1"' in self._archive.read("xl/workbook.xml")
@@ -109,17 +129,22 @@ class _SheetGrid(Grid):
             for _, element in ElementTree.iterparse(xml):
                 tag = element.tag.rpartition("}")[2]
                 if tag == "mergeCell":
-                    merged_ranges.append(element.attrib["ref"])
+                    layout.merged_ranges.append(element.attrib["ref"])
                 elif tag == "c" and element.find("{*}f") is not None and element.get("r"):
                     result = element.findtext("{*}v")
                     is_empty_text = result == "" and element.get("t") == "str"
                     if (result or "") in no_result and not is_empty_text:
-                        unworked_cells.append(element.attrib["r"])
+                        layout.unworked_cells.append(element.attrib["r"])
+                elif tag == "col" and _is_hidden(element, "width"):
+                    layout.hidden_columns.append(
+                        range(int(element.attrib["min"]), int(element.attrib["max"]) + 1)
+                    )
                 elif tag == "row":
-                    if element.get("hidden") in ("1", "true"):
-                        hidden_rows.add(int(element.get("r", 0)))
+                    row_number = int(element.get("r", row_number + 1))
+                    if _is_hidden(element, "ht"):
+                        layout.hidden_rows.add(row_number)
                     element.clear()
-        return merged_ranges, hidden_rows, unworked_cells
+        return layout
 
 
 def _fill_merged(cells: str, lines: Sequence[Line], names: Sequence[str]) -> None:

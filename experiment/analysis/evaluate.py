@@ -21,7 +21,7 @@ from gazeforage.experiment.analysis.following import (
     on_study_scenes,
 )
 from gazeforage.experiment.analysis.readers.visions import read_visions
-from gazeforage.experiment.records.pictures import read_own_people
+from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.reading import read_tables
 from gazeforage.experiment.records.sessions import session_folders
 from gazeforage.experiment.records.tables import Tables
@@ -115,7 +115,10 @@ def evaluate(
     model = load_player(agent, study, task, device, options)
     density = None if baseline is None else _read_baseline(Path(baseline))
     if scanpaths is None:
-        scanpaths = read_own_people(study, layouts=task == "foraging")
+        as_seen, scanpaths = own_people(study, layouts=task == "foraging")
+        if as_seen is not study:
+            study = as_seen
+            model = load_player(agent, study, task, device, options)
     elif not isinstance(scanpaths, Tables):
         is_a_pilot = Path(scanpaths).is_dir() and session_folders(Path(scanpaths))
         scanpaths = (

@@ -28,6 +28,10 @@ from gazeforage.stimuli.gallery import Gallery, Kind, Source, Stimuli, key_of, l
 _OUR_TASKS = {"foraging", "search", "pages", "questions"}
 
 
+class _ChangedStimuliError(GazeforageError):
+    pass
+
+
 @dataclass(frozen=True, repr=False)
 class _StudyAsRun(Study):
     session: RecordedSession
@@ -144,6 +148,22 @@ def _font(protocol: Protocol, search: PictureSearch) -> Path | None:
     return font
 
 
+def own_people(study: Study, *, layouts: bool = False) -> tuple[Study, Tables]:
+    """Return a study that has the stimuli which its people saw, and their tables under its scene names.
+
+    That is the study itself or, if its files now read differently, the one that its first person met.
+    """
+    try:
+        return study, read_own_people(study, layouts=layouts)
+    except _ChangedStimuliError:
+        as_run = study_as_run(next(iter(Runs(study.folder))), study.folder)
+    try:
+        return as_run, read_own_people(as_run, layouts=layouts)
+    except _ChangedStimuliError as error:
+        hint = "If none was touched, not everyone met the same stimuli; `gazeforage check` says who differs."
+        raise GazeforageError(*error.args, hint) from None
+
+
 def read_own_people(study: Study, *, layouts: bool = False) -> Tables:
     """Return the tables of a study's people, under its present scene names.
 
@@ -196,7 +216,7 @@ def _present_names(then: Sequence[Stimulus], now: Sequence[Stimulus]) -> dict[st
 
 
 def _changed(session: RecordedSession, stimuli: Sequence[Stimulus], folder: Path) -> GazeforageError:
-    return GazeforageError(
+    return _ChangedStimuliError(
         f"{len(stimuli)} of the stimuli of {session.folder.name} have changed or gone since it ran, such as "
         f"{min(each.name for each in stimuli)}. Restore them in {folder}."
     )

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from gazeforage.protocols.explaining import explain
-from gazeforage.protocols.typed import as_typed, load_as_typed
+from gazeforage.protocols.typed import as_typed, load_as_typed, with_colours_kept
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.files import read_text
 
@@ -27,7 +27,7 @@ class Document:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._text = read_text(path, max_mb=MAX_YAML_MB).replace("\xa0", " ")
+        self._text = with_colours_kept(read_text(path, max_mb=MAX_YAML_MB).replace("\xa0", " "))
         try:
             self._allow_tabs()
             self._check_limits()

@@ -87,7 +87,10 @@ def load_study(folder: str | Path | Study) -> Study:
     for name in protocol.task_order:
         with _placed(faults, where, unsound, name):
             protocol = _with_conditions_matched(protocol, name, catalogue)
-    for fault in _first(Faults.SHOWN + 1, [design_faults(protocol), _taken_names(protocol, catalogue)]):
+    for fault in _first(
+        Faults.SHOWN + 1,
+        [design_faults(protocol, catalogue, rig.refresh_hz), _taken_names(protocol, catalogue)],
+    ):
         faults.add(f"{where(*fault.place)}: {fault}")
         unsound |= _tasks_at(protocol, fault)
     _try_plans(protocol, catalogue, faults, where, unsound)

@@ -16,7 +16,7 @@ from gazeforage.stimuli.cutouts import file_source, object_sources, shape_source
 from gazeforage.stimuli.errors import closest
 from gazeforage.stimuli.finding import PictureSearch
 from gazeforage.stimuli.gallery import Source, Stimuli, key_of, name_of
-from gazeforage.stimuli.images import PictureFile, picture_file
+from gazeforage.stimuli.images import BLANK, PictureFile, picture_file
 from gazeforage.stimuli.pool import Pool, builtin_pool, folder_pool, item_source
 
 
@@ -39,7 +39,10 @@ def load_items(folder: Path, protocol: Protocol) -> Stimuli:
 
     def named_file(name: str, place: Place) -> PictureFile:
         file = picture_file(_picture_path(folder, protocol, name, place))
-        file.warn_of_flaw()
+        if file.flaw != BLANK:
+            file.warn_of_flaw()
+        elif not file.rgba(file.size_px).getbbox():  # white is seen on the background; transparency is not
+            raise SettingError(f"{file.path} {BLANK}", place=place)
         return file
 
     named = _named_kinds(protocol, named_file)

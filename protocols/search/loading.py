@@ -1,27 +1,22 @@
 """The files of search: its scenes, and their saliency maps."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-from msgspec import structs
 
 from gazeforage.protocols.design import blocks_of, cells_of_task, groups_of
 from gazeforage.protocols.locating import path_named
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.search.checks import uses_spare_scenes
-from gazeforage.protocols.search.settings import MAX_BUDGET
+from gazeforage.protocols.search.table_columns import ignored_columns, with_columns_honoured
 from gazeforage.protocols.settings import MAX_TRIALS, SettingError
 from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.clutter import generate_scenes
 from gazeforage.stimuli.cutouts import object_sources
 from gazeforage.stimuli.errors import Faults, GazeforageError
-from gazeforage.stimuli.files import folded
 from gazeforage.stimuli.finding import PictureSearch
 from gazeforage.stimuli.gallery import Source, Stimuli, key_of, lost_source
 from gazeforage.stimuli.masks import mask_sources
 from gazeforage.stimuli.saliency import load_saliency
-from gazeforage.stimuli.scene_files.table import VERSION_2_COLUMNS
 from gazeforage.stimuli.scenes import SceneSet, load_scenes, path_parts
 
 
@@ -48,7 +43,8 @@ def find_scenes_again(protocol: Protocol, catalogue: Catalogue, search: PictureS
         for name, each in found.items():
             if each is not None:
                 sources |= each.sources
-                files[name] = path_parts(each.path, search.place_of("scenes") or Path())
+                own_name = Path(name).name.partition("#")[0] if each.path.suffix.lower() == ".json" else None
+                files[name] = path_parts(each.path, search.place_of("scenes") or Path(), own_name)
     if protocol.search.saliency is not None:
         sources |= _maps_again(search.place_of("saliency"), scenes, files)
     spare = _spare(protocol)
@@ -103,38 +99,13 @@ def _own(path: Path, protocol: Protocol, maps: Path | None) -> SceneSet:
     )
     if not scenes:
         raise SettingError(f"{path} lists no scenes.", place=("search", "scenes"))
-    if protocol.version == 1:
-        _warn_of_later_columns(path, scenes)
-        return SceneSet(scenes, sources)
     faults = Faults()
-    scenes = tuple(_with_columns_honoured(path, scene, faults) for scene in scenes)
+    for message in ignored_columns(protocol, scenes):
+        faults.add(f"{path}: {message}")
     faults.raise_any()
-    return SceneSet(scenes, sources)
-
-
-def _warn_of_later_columns(path: Path, scenes: tuple[Scene, ...]) -> None:
-    for column in VERSION_2_COLUMNS:
-        if any(column in scene.extra for scene in scenes):
-            logging.getLogger(__name__).warning(
-                '%s: the column "%s" is carried into the trials, but has no effect. Version 2 of the '
-                "protocol honours it.",
-                path,
-                column,
-            )
-
-
-def _with_columns_honoured(path: Path, scene: Scene, faults: Faults) -> Scene:
-    """A row's budget goes to `max_saccades` of the trials. Its `version_of` is carried there as it is."""
-    extra = dict(scene.extra)
-    typed = extra.pop("max_saccades", None)
-    budget = None
-    if typed is not None:
-        whole = typed.partition(".")[0] if typed.endswith((".0", ".00")) else typed
-        budget = int(whole) if whole.isascii() and whole.isdigit() and len(whole) < 9 else 0
-        if not 1 <= budget <= MAX_BUDGET:
-            faults.add(
-                f'{path}, the row of {scene.name}, column "max_saccades": a whole number from 1 to '
-                f"{MAX_BUDGET} is needed, or an empty cell; found {typed[:60]}."
-            )
-    family = folded(extra["version_of"]) if "version_of" in extra else None  # `Hall` and `hall` are one
-    return structs.replace(scene, extra=extra, max_saccades=budget, version_of=family)
+    honoured = []
+    for scene in scenes:
+        with faults.collect(str(path)):
+            honoured.append(with_columns_honoured(scene))
+    faults.raise_any()
+    return SceneSet(tuple(honoured), sources)

@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -12,47 +12,55 @@ import msgspec
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import composed, find_path, read_text
 from gazeforage.stimuli.grids import MAX_ROWS
+from gazeforage.stimuli.images import PictureFile
 from gazeforage.stimuli.scene_files.given import GivenScene, PictureFinder, check_size
 from gazeforage.stimuli.scene_files.table import REQUIRED
 
 MAX_ANNOTATIONS_MB = 100
 _Coordinate = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 _Corners = tuple[float, float, float, float]
+_Id = int | str
+"""Tools write one id as `1`, `1.0` and `"1"`, even in one file. So ids are compared as text."""
+_NO_OBJECTS = ("__ignore__", "_background_")
+"""The labels that LabelMe keeps for what is not an object."""
 
 
 class _Shape(msgspec.Struct):
     points: Annotated[list[tuple[_Coordinate, _Coordinate]], msgspec.Meta(min_length=1)]
-    label: str = ""
+    label: _Id | None = None
+    group_id: _Id | None = None
     shape_type: str | None = None
 
 
 class _CocoImage(msgspec.Struct):
-    id: int | str
+    id: _Id
     file_name: str
-    width: int | None = None
-    height: int | None = None
+    width: float | None = None
+    height: float | None = None
 
 
 class _CocoObject(msgspec.Struct):
-    image_id: int | str
+    image_id: _Id
     bbox: tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]
     """Left, top, width and height."""
-    category_id: int | str | None = None
-    iscrowd: int | bool = 0
+    category_id: _Id | None = None
+    iscrowd: float | bool | None = None
+    ignore: float | bool | None = None
 
 
 class _CocoCategory(msgspec.Struct):
-    id: int | str
-    name: str
+    id: _Id
+    name: _Id
 
 
 class _File(msgspec.Struct, rename="camel"):
     """The keys of LabelMe, and then those of COCO."""
 
     shapes: list[_Shape] | None = None
-    image_path: str = ""
-    image_width: int | None = None
-    image_height: int | None = None
+    image_path: str | None = None
+    image_data: str | None = None
+    image_width: float | None = None
+    image_height: float | None = None
     annotations: list[_CocoObject] | None = None
     images: list[_CocoImage] = []
     categories: list[_CocoCategory] = []
@@ -62,9 +70,11 @@ class _Marked(NamedTuple):
     where: str
     folder: Path
     image: str
-    size_px: tuple[int | None, int | None]
+    size_px: tuple[float | None, float | None]
     corners: _Corners
     label: str
+    holder: Path | None = None
+    """A file that has a copy of the picture inside it."""
 
 
 def read_annotations(path: Path, faults: Faults) -> Iterator[GivenScene]:
@@ -104,21 +114,37 @@ def json_files(folder: Path) -> list[Path]:
 
 def _decoded(file: Path) -> _File:
     try:
-        return msgspec.json.decode(read_text(file, max_mb=MAX_ANNOTATIONS_MB), type=_File)
+        return msgspec.json.decode(read_text(file, max_mb=MAX_ANNOTATIONS_MB), type=_File, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise GazeforageError(f"{file} is not a LabelMe or COCO file: {error}.") from None
 
 
 def _from_labelme(file: Path, content: _File) -> Iterator[_Marked]:
-    if not content.shapes:
-        logging.getLogger(__name__).warning("%s is left out: nothing is marked in it.", file)
+    """Shapes with one label and one group are the parts of one object, as of a bench behind a tree."""
+    objects: dict[object, _Marked] = {}
+    image = content.image_path or ""
     size_px = (content.image_width, content.image_height)
+    holder = file if content.image_data else None
     for number, shape in enumerate(content.shapes or [], start=1):
         where = f"{file}, shape {number}"
+        label = "" if shape.label is None else str(shape.label).strip()
+        if label in _NO_OBJECTS:
+            continue
         if shape.shape_type in ("point", "points", "line", "linestrip"):
             logging.getLogger(__name__).warning("%s is left out: a %s has no box.", where, shape.shape_type)
-        else:
-            yield _Marked(where, file.parent, content.image_path, size_px, _corners(shape), shape.label)
+            continue
+        key = number if shape.group_id in (None, "") else (label, str(shape.group_id))
+        part = _Marked(where, file.parent, image, size_px, _corners(shape), label, holder)
+        whole = objects.get(key, part)
+        objects[key] = whole._replace(corners=_around(whole.corners, part.corners))
+    if not objects:
+        logging.getLogger(__name__).warning("%s is left out: no object is marked in it.", file)
+    yield from objects.values()
+
+
+def _around(first: _Corners, second: _Corners) -> _Corners:
+    lefts, tops, rights, bottoms = zip(first, second, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def _corners(shape: _Shape) -> _Corners:
@@ -131,24 +157,27 @@ def _corners(shape: _Shape) -> _Corners:
 
 
 def _from_coco(file: Path, content: _File) -> Iterator[_Marked]:
-    images = {image.id: image for image in content.images}
+    images = {str(image.id): image for image in content.images}
     if len(images) < len(content.images):
         raise GazeforageError(f"{file}: two images have the same id. Export it again.")
-    labels = {category.id: category.name for category in content.categories}
+    labels = {str(category.id): str(category.name).strip() for category in content.categories}
     folder = _coco_folder(file, content)
     unmarked = dict(images)
     for number, marked in enumerate(content.annotations or [], start=1):
         where = f"{file}, annotation {number}"
-        if marked.image_id not in images:
+        if str(marked.image_id) not in images:
             raise GazeforageError(f"{where}: no image has the id {marked.image_id}.")
-        if marked.iscrowd:
-            logging.getLogger(__name__).warning("%s is left out: it marks a crowd, not one object.", where)
+        if marked.iscrowd or marked.ignore:
+            logging.getLogger(__name__).warning("%s is left out: it is a crowd, or to be ignored.", where)
             continue
-        image = images[marked.image_id]
-        unmarked.pop(image.id, None)
+        image = images[str(marked.image_id)]
+        unmarked.pop(str(image.id), None)
         left, top, width, height = marked.bbox
         corners = (left, top, left + width, top + height)
-        label = "" if marked.category_id is None else labels.get(marked.category_id, str(marked.category_id))
+        category = "" if marked.category_id is None else str(marked.category_id)
+        if category and labels and category not in labels:
+            raise GazeforageError(f"{where}: no category has the id {category}.")
+        label = labels.get(category, category)
         yield _Marked(where, folder, image.file_name, (image.width, image.height), corners, label)
     if unmarked:
         names = some_of([image.file_name for image in unmarked.values()])
@@ -172,12 +201,21 @@ def _coco_folder(file: Path, content: _File) -> Path:
 
 
 def _scene(marked: _Marked, finder: PictureFinder) -> GivenScene:
-    image = finder.picture(marked.folder, marked.image)
+    image, name = _picture(marked, finder)
     check_size(image, *marked.size_px)
     limits = image.size_px * 2
     left, top, right, bottom = map(_snapped, marked.corners, limits)
     extra = {"label": marked.label} if marked.label else {}
-    return GivenScene(marked.where, image, (left, top, right - left, bottom - top), None, None, None, extra)
+    box = (left, top, right - left, bottom - top)
+    return GivenScene(marked.where, image, box, None, None, None, extra, name=name)
+
+
+def _picture(marked: _Marked, finder: PictureFinder) -> tuple[PictureFile, str | None]:
+    """Return the picture's own file or, if there is none, the copy in a LabelMe file and its name."""
+    if marked.holder is None or finder.has_file(marked.folder, marked.image):
+        return finder.picture(marked.folder, marked.image), None
+    name = PureWindowsPath(marked.image).name or marked.holder.stem
+    return finder.picture(marked.folder, marked.holder.name), composed(name)
 
 
 def _snapped(edge_px: float, side_px: int) -> float:

@@ -23,6 +23,8 @@ class GivenScene(NamedTuple):
     several_cues: tuple[PictureFile, ...] = ()
     cue_words: tuple[str, ...] = ()
     preview: PictureFile | None = None
+    name: str | None = None
+    """Of a picture that lies inside another file."""
 
 
 class PictureFinder(PathFinder):
@@ -31,6 +33,12 @@ class PictureFinder(PathFinder):
     def __init__(self) -> None:
         super().__init__()
         self._opened: dict[Path, PictureFile] = {}
+
+    def has_file(self, base: Path, typed: str) -> bool:
+        try:
+            return self.find(base, typed).is_file()
+        except GazeforageError:
+            return False
 
     def picture(self, base: Path, typed: str) -> PictureFile:
         path = self.find(base, typed)
@@ -42,8 +50,10 @@ class PictureFinder(PathFinder):
 
 def check_size(image: PictureFile, width_px: float | None, height_px: float | None) -> None:
     """Refuse a picture that has been resized or turned since its target was marked."""
-    if (width_px, height_px) not in (image.size_px, (None, None)):
+    given_px = (width_px or image.size_px[0], height_px or image.size_px[1])
+    if given_px != image.size_px:
+        remedy = " Save it upright with no such tag, and mark the target on that." if image.turn else ""
         raise GazeforageError(
-            f"{image.path.name} is {image.size_px[0]} × {image.size_px[1]} px, but its target is given "
-            f"for {width_px} × {height_px}."
+            f"{image.path.name} is {image.size_in_words}, but its target is given for "
+            f"{given_px[0]:g} × {given_px[1]:g}.{remedy}"
         )

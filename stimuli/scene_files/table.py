@@ -6,7 +6,7 @@ from pathlib import Path
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.images import PictureFile
 from gazeforage.stimuli.scene_files.given import GivenScene, PictureFinder
-from gazeforage.stimuli.sheets import Row, read_sheet
+from gazeforage.stimuli.sheets import MISSING, Row, read_sheet
 
 _BOX = ("target_left_px", "target_top_px", "target_width_px", "target_height_px")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -14,6 +14,7 @@ _START = ("start_x_px", "start_y_px")
 _OPTIONAL = ("target", *_START, "condition")
 VERSION_2_COLUMNS = ("max_saccades", "version_of", "cue_text", "preview", "correct_answer")
 MAX_CUES = 16
+_MAY_MEAN_EMPTY = ("null", "none", "-", ".")
 REQUIRED = ("image", *_BOX)
 _ALTERNATIVES = (("image", *_CORNERS), ("filename", *_CORNERS))
 
@@ -30,7 +31,7 @@ def read_scene_table(path: Path, faults: Faults, *, version: int) -> Iterator[Gi
 
 def _scene(row: Row, finder: PictureFinder, version: int) -> GivenScene:
     image_column, *box_columns = row.required
-    is_absent = version > 1 and all(row.cells.get(column, "NA") == "NA" for column in box_columns)
+    is_absent = version > 1 and all(row.cells.get(column, "NA") in MISSING for column in box_columns)
     number_columns = [] if is_absent else box_columns.copy()
     if row.cells.keys() & _START:
         number_columns += _START
@@ -38,6 +39,11 @@ def _scene(row: Row, finder: PictureFinder, version: int) -> GivenScene:
     faults = Faults()
     for column in sorted(row.merged & {"target", *_START}):
         faults.add(f"{row.where(column)}: the cell is merged. Unmerge it, and fill it in each row.")
+    for column in ("version_of", "cue_text"):
+        if version > 1 and str(row.cells.get(column, "")).casefold() in _MAY_MEAN_EMPTY:
+            faults.add(
+                f"{row.where(column)}: if {row.cells[column]} means that there is none, empty the cell."
+            )
     numbers = {}
     pictures = {}
     for column in number_columns:
@@ -77,7 +83,7 @@ def _box(numbers: list[float], columns: list[str]) -> tuple[float, ...]:
 
 
 def _parts(row: Row, column: str) -> tuple[str, ...]:
-    parts = tuple(filter(None, (part.strip() for part in row.text(column).split("|"))))
+    parts = tuple(filter(None, (part.strip() for part in row.words(column).split("|"))))
     if not 0 < len(parts) <= MAX_CUES:
         raise GazeforageError(f"{row.where(column)}: list from 1 to {MAX_CUES} cues, split by |.")
     return parts

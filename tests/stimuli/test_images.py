@@ -1,10 +1,13 @@
+import hashlib
 import struct
 import unicodedata
 import zlib
+from pathlib import Path
 
 import numpy as np
+import profiles
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms, ImageDraw
 
 from gazeforage.stimuli import GazeforageError
 from gazeforage.stimuli.files import find_path
@@ -81,6 +84,90 @@ def test_a_messy_folder_gives_its_pictures_once_each(tmp_path, caplog):
     assert [wide.getpixel((32, y)) for y in (10, 32, 54)] == [(255, 255, 255), (255, 0, 0), (255, 255, 255)]
     assert "is a copy of toys/ball.JPG" in caplog.text
     assert "phone.HEIC is left out" in caplog.text
+
+
+GREEN = (40, 170, 90)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "mode", "stored", "profile", "shown"),
+    [
+        *(
+            (suffix, "RGB", profiles.in_adobe_rgb(GREEN), profiles.adobe_rgb(), GREEN)
+            for suffix in ("png", "jpg", "tif", "webp")
+        ),
+        ("png", "RGBA", (*profiles.in_adobe_rgb(GREEN), 255), profiles.adobe_rgb(), GREEN),
+        ("png", "RGBA", (*profiles.in_adobe_rgb(GREEN), 0), profiles.adobe_rgb(), (255, 255, 255)),
+        ("png", "P", profiles.in_adobe_rgb(GREEN), profiles.adobe_rgb(), GREEN),
+        *((suffix, "CMYK", (255, 0, 255, 0), profiles.inks(GREEN), GREEN) for suffix in ("jpg", "tif")),
+        ("png", "L", 128, profiles.linear_grey(), (188, 188, 188)),  # half of the light, in sRGB
+        ("png", "I;16", 128 * 257, profiles.linear_grey(), (188, 188, 188)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_colour_profile_says_what_the_levels_mean(tmp_path, suffix, mode, stored, profile, shown):
+    Image.new(mode, (16, 16), stored).save(tmp_path / f"a.{suffix}", icc_profile=profile, lossless=True)
+    assert picture_file(tmp_path / f"a.{suffix}").rgb().getpixel((8, 8)) == pytest.approx(shown, abs=4)
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [None, ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(), profiles.inks(GREEN)],
+    ids=["none", "srgb", "of-another-mode"],
+)
+def test_a_picture_that_needs_no_conversion_keeps_its_levels_and_its_digest(tmp_path, profile):
+    Image.new("RGB", (4, 4), GREEN).save(tmp_path / "a.png", icc_profile=profile)
+    file = picture_file(tmp_path / "a.png")
+    assert file.rgb().getpixel((0, 0)) == GREEN
+    assert file.digest == hashlib.sha256((tmp_path / "a.png").read_bytes() + b"\0").hexdigest()[:16]
+
+
+def test_a_damaged_colour_profile_is_named(tmp_path):
+    Image.new("RGB", (4, 4), GREEN).save(tmp_path / "a.png", icc_profile=profiles.adobe_rgb()[:100])
+    with pytest.raises(GazeforageError, match=r"a\.png has a damaged colour profile"):
+        picture_file(tmp_path / "a.png")
+
+
+def save_with_16_bits(path, levels):
+    """Write one pixel. Pillow cannot write colours of 16 bits."""
+    pixel = struct.pack(f">{len(levels)}H", *levels)
+    if path.suffix == ".ppm":
+        path.write_bytes(b"P6 1 1 65535 " + pixel)
+        return
+    colour_type = {1: 0, 2: 4, 3: 2, 4: 6}[len(levels)]
+    header = struct.pack(">IIBBBBB", 1, 1, 16, colour_type, 0, 0, 0)
+    chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(b"\0" + pixel), b"IEND")
+    framed = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+
+
+def test_twelve_bits_in_a_file_of_sixteen_are_named(tmp_path, caplog):
+    dark = {
+        "grey.png": [4000],
+        "grey-alpha.png": [4000, 65535],
+        "rgb.png": [4000, 2000, 1000],
+        "rgb.ppm": [4000, 2000, 1000],
+        "rgba.png": [4000, 2000, 1000, 65535],
+    }
+    for name, levels in (dark | {"bright.png": [40000, 2000, 1000]}).items():
+        save_with_16_bits(tmp_path / name, levels)
+    Image.new("RGB", (1, 1), (15, 7, 3)).save(tmp_path / "night.png")
+    assert len(folder_pool(tmp_path, side_px=64).items) == 7
+    assert [record.args[0].name for record in caplog.records] == sorted(dark)
+
+
+def test_a_picture_that_cannot_be_seen_is_never_in_the_pool(tmp_path):
+    Image.new("RGB", (9, 9), "white").save(tmp_path / "white.jpg")
+    Image.new("RGBA", (9, 9)).save(tmp_path / "clear.png")
+    drawing = Image.new("L", (64, 64), "white")
+    ImageDraw.Draw(drawing).line((0, 30, 63, 30), 225)
+    drawing.save(tmp_path / "pencil.jpg", quality=95)
+    with pytest.raises(GazeforageError) as refused:
+        folder_pool(tmp_path, side_px=64)
+    named = [Path(message.partition(" is all white")[0]).name for message in refused.value.args]
+    assert named == ["clear.png", "white.jpg"]
 
 
 def test_a_path_typed_on_windows_is_found(tmp_path):

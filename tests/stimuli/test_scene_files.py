@@ -1,16 +1,15 @@
 """Scenes from tables and annotation tools, as labs have them."""
 
+import base64
 import json
 from pathlib import Path
 
-import numpy as np
 import openpyxl
 import pytest
 from PIL import Image
 
 from gazeforage.experiment import init_study, load_study
 from gazeforage.stimuli import GazeforageError
-from gazeforage.stimuli.pool import folder_pool
 from gazeforage.stimuli.scenes import load_scenes
 
 HEADER = "image,target_left_px,target_top_px,target_width_px,target_height_px"
@@ -24,7 +23,7 @@ def picture(path, level=100):
 
 
 def scenes_of(path):
-    return load_scenes(path, within_px=None, min_start_distance_px=60).scenes
+    return load_scenes(path, within_px=None, min_start_distance_px=60, version=2).scenes
 
 
 @pytest.fixture
@@ -45,6 +44,7 @@ def read(tmp_path):
         pytest.param("image,xmin,ymin,xmax,ymax\na.png,10,20,40,60", id="corners"),
         pytest.param("filename,X min,Y min,X max,Y max\na.png,10,20,40,60", id="filename"),
         pytest.param(f"{HEADER}{',' * 300}\n{ROW}{',' * 300}", id="trailing-commas"),
+        pytest.param(f"{HEADER}\n{ROW},", id="a-comma-after-each-row"),
         pytest.param(f"Image,TargetLeftPx,TargetTopPx,TargetWidthPx,TargetHeightPx\n{ROW}", id="no-spaces"),
         pytest.param(f"{HEADER}\na.png,\uff11\uff10\uff0e\uff10,20,30,40", id="full-width"),
         pytest.param(f"{HEADER}\n{ROW}\n" + ",,,,\n" * 2**20, id="every-empty-row"),
@@ -107,17 +107,66 @@ def test_a_quoted_note_may_have_several_lines(read):
 
 
 @pytest.mark.parametrize(
-    ("text", "warning"),
+    ("text", "message"),
     [
-        (f"{HEADER},,\n{ROW},50,", "row 2: a cell has no header"),
-        (f"{HEADER},note\n{ROW},\na.png,10,5,20,30,40,", "row 3: there are more commas"),
-        (f"{HEADER},condition\n{ROW},easy\n{ROW},Easy", "Easy, easy count as different conditions"),
-        (f"{HEADER},note\n{ROW},x\n{ROW},".replace(",", ";") + "2,16", "2,16 is read as the number 2.16"),
+        (f"{HEADER},,\n{ROW},50,", "row 2 has more cells"),
+        (f"{HEADER},note\n{ROW},\na.png,10,5,20,30,40,\n{ROW},,", "row 3, 4 has more cells"),
+        (f"{HEADER},note\na.png,10,5,20,30,40,", "row 2 has more cells"),
+        (f"{HEADER},a,b\n{ROW},x,\n{ROW},red, big,".replace(",", ";"), "row 3 has more cells.*stray ';'"),
+        (f"{HEADER},condition\n{ROW},easy\n{ROW},Easy", "Easy, easy differ only in capitals"),
+        (f"{HEADER},cue_text\n{ROW},#N/A", 'row 2, column "cue_text": #N/A is a formula'),
+        (f"{HEADER},version_of\n{ROW},NULL", 'column "version_of": if NULL means that there is none'),
+        (
+            f"{HEADER};a;b\n{ROW};1.250;0,5".replace(",", ";").replace("0;5", "0,5"),
+            "could be about 1 or 1250",
+        ),
     ],
 )
-def test_a_likely_slip_is_warned_of(read, caplog, text, warning):
-    read(text)
-    assert warning in caplog.text
+def test_a_slip_that_could_change_a_scene_is_refused(read, text, message):
+    with pytest.raises(GazeforageError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("missing", ["NA", "NaN", "<NA>", "n/a"])
+def test_a_mark_for_a_missing_value_is_an_empty_cell(read, missing):
+    header = f"{HEADER},target,start_x_px,start_y_px,condition,max_saccades,version_of,cue_text,preview"
+    text = f"{header},correct_answer\n{ROW}{',?' * 9}\na.png,?,?,?,?,a.png{',?' * 8}"
+    assert read(text.replace("?", missing)) == read(text.replace("?", ""))
+
+
+def test_a_table_from_r_keeps_the_word_na_in_quotes(read):
+    lines = [
+        f'"",{HEADER},"cue_text","note"',
+        '"1","a.png",10,20,30,40,"NA",NA',
+        '"2",NA,NA,NA,NA,NA,NA,NA',
+        '"3","a.png",10,20,30,40,NA,"NA"',
+    ]
+    scenes = read("\n".join(lines))
+    assert [(scene.cue_words, scene.extra.get("note")) for scene in scenes] == [(("NA",), None), ((), "NA")]
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "carried"),
+    [
+        (";", ["1.250,5", "0,25"], ["1250.5", "0.25"]),
+        (";", ["125.000", "1.250.000", "0,25", "none"], ["125000", "1250000", "0.25", "none"]),
+        (";", ["-1\u202f250,5", "3"], ["-1250.5", "3"]),
+        (";", ["1'250.5", "0.25"], ["1250.5", "0.25"]),
+        (",", ["1.250,5", "0,25"], ["1250.5", "0.25"]),
+        (",", ["1,250.5", "1,250", "0.25"], ["1250.5", "1250", "0.25"]),
+        (",", ["1.250", "0.25"], ["1.250", "0.25"]),
+        (",", ["192.168.100.200", "12"], ["192.168.100.200", "12"]),
+    ],
+)
+def test_carried_numbers_lose_their_marks_of_thousands(read, delimiter, cells, carried):
+    lines = [f"{HEADER},area", *(f'{ROW},"{{}}"' for _ in cells)]
+    text = "\n".join(lines).replace(",", delimiter).format(*cells)
+    assert [scene.extra["area"] for scene in read(text)] == carried
+
+
+def test_a_word_cue_keeps_its_decimal_comma(read):
+    (scene,) = read(f"{HEADER},cue_text\n{ROW},".replace(",", ";") + "0,5")
+    assert scene.cue_words == ("0,5",)
 
 
 def test_many_wrong_extensions_list_the_folder_once(read, monkeypatch):
@@ -207,12 +256,87 @@ def test_init_takes_a_coco_file(tmp_path, caplog, place):
     assert "nothing is marked there: b.png" in caplog.text
 
 
-def test_pictures_that_will_not_be_seen_are_named_and_kept(tmp_path, caplog):
-    ramp = np.arange(4096, dtype=np.uint16).reshape(64, 64)
-    Image.fromarray(ramp).save(tmp_path / "12-bit.tif")
-    Image.fromarray(ramp * 16).save(tmp_path / "16-bit.tif")
-    Image.new("RGB", (9, 9), "white").save(tmp_path / "white.jpg")
-    Image.new("RGBA", (9, 9)).save(tmp_path / "clear.png")
-    assert len(folder_pool(tmp_path, side_px=64).items) == 4
-    named = [Path(record.args[0]).name for record in caplog.records]
-    assert named == ["12-bit.tif", "clear.png", "white.jpg"]
+def described(folder, content):
+    (folder / "marks.json").write_text(json.dumps(content), encoding="utf-8")
+    return load_scenes(folder / "marks.json", within_px=None, min_start_distance_px=60)
+
+
+def test_the_parts_of_a_labelme_group_are_one_object(tmp_path):
+    Image.new("L", (400, 300)).save(tmp_path / "a.png")
+    parts = [
+        ("bench", 1, 100),
+        ("__ignore__", None, 0),
+        ("bench", "1", 240),
+        ("cup", 1, 10),
+        ("cup", 0, 20),
+        ("cup", 0, 30),
+        ("cup", None, 50),
+        ("cup", None, 60),
+        ("_background_", 1, 0),
+    ]
+    shapes = [
+        {"label": label, "group_id": group, "points": [[left, 20], [left + 60, 20], [left, 60]]}
+        for label, group, left in parts
+    ]
+    scenes = described(tmp_path, {"shapes": shapes, "imagePath": "a.png"}).scenes
+    found = [(scene.extra["label"], *scene.target.corners[::2]) for scene in scenes]
+    assert found == [
+        ("bench", 100, 300),
+        ("cup", 10, 70),
+        ("cup", 20, 90),
+        ("cup", 50, 110),
+        ("cup", 60, 120),
+    ]
+
+
+@pytest.mark.parametrize("image_path", ["a.png", "C:\\photos\\a.png", "", None])
+def test_a_labelme_file_may_hold_the_only_copy_of_its_picture(tmp_path, image_path):
+    picture(tmp_path / "a.png")
+    content = {"shapes": [{"label": "cup", "points": [[10, 20], [40, 60]]}], "imagePath": "a.png"}
+    (clean,), _ = described(tmp_path, content)
+    data = base64.b64encode((tmp_path / "a.png").read_bytes()).decode()
+    (tmp_path / "a.png").unlink()
+    (scene,), sources = described(tmp_path, content | {"imagePath": image_path, "imageData": data})
+    assert (scene.name, scene.digest) == ("a.png" if image_path else "marks", clean.digest)
+    assert sources[f"scene/{scene.name}"].load().getpixel((0, 0)) == (100, 100, 100)
+
+
+def coco(image=(), annotation=(), category=()):
+    return {
+        "images": [{"id": 1, "file_name": "a.png", "width": 200, "height": 150, **dict(image)}],
+        "annotations": [{"image_id": 1, "bbox": BOX, "category_id": 1, "iscrowd": 0, **dict(annotation)}],
+        "categories": [{"id": 1, "name": "cup", **dict(category)}],
+    }
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(coco(annotation={key: one}) for key in ("category_id", "image_id") for one in ("1", 1.0)),
+        *(coco(annotation={"iscrowd": no}) for no in (0.0, "0", False, None)),
+        *(coco(image={"width": width}) for width in (200.0, "200", None)),
+        coco(image={"id": "1"}, category={"id": "1"}),
+        coco(annotation={"bbox": ["10", "20.0", 30, 40]}),
+    ],
+)
+def test_coco_numbers_may_be_written_in_any_way(tmp_path, content):
+    picture(tmp_path / "a.png")
+    (scene,) = described(tmp_path, content).scenes
+    assert (scene.target, scene.extra) == (BOX, {"label": "cup"})
+
+
+def test_a_coco_category_that_is_not_listed_is_refused(tmp_path):
+    picture(tmp_path / "a.png")
+    with pytest.raises(GazeforageError, match="annotation 1: no category has the id 2"):
+        described(tmp_path, coco(annotation={"category_id": 2}))
+
+
+def test_a_box_drawn_before_exif_turns_the_photograph_is_refused_with_that_cause(read, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("L", (200, 150)).save(tmp_path / "a.png", exif=exif)
+    cause = "150 × 200 px once its EXIF orientation tag rotates it by 90°"
+    with pytest.raises(GazeforageError, match=cause):
+        described(tmp_path, coco())
+    with pytest.raises(GazeforageError, match=f"reaches outside .*{cause}"):
+        read(f"{HEADER}\na.png,160,20,30,40")

@@ -87,7 +87,7 @@ def test_a_table_in_neither_is_refused(tmp_path, monkeypatch, saved_as):
     [
         ("image;left_px;condition\n\na;1.024;b", r'row 3, column "left_px": 1.024 could be about 1 or 1024'),
         ("image,left_px,condition\na,10,5,b", "row 2 has more cells than the header"),
-        ("image,left_px,condition\na,#REF!,b", r'row 2, column "left_px": a number is needed; found #REF!'),
+        ("image,left_px,condition\na,#REF!,b", r'row 2, column "left_px": #REF! is a formula'),
         ("image,left_px,condition\na,nan,b", "a number is needed"),
         ("image,left_px,condition\na,,b", 'row 2, column "left_px": the cell is empty'),
         ("image,lef_px,condition\na,1,b", '"left_px" is missing. The closest is lef_px'),

@@ -10,8 +10,10 @@ import profiles
 import pytest
 from commands import succeeds
 from PIL import Image
+from stored import copy_of
+from virtual_lab import VirtualLab
 
-from gazeforage.experiment import load_study, simulate
+from gazeforage.experiment import evaluate, load_study, simulate
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.stimuli import GazeforageError, images
@@ -229,6 +231,16 @@ def test_colours_stay_as_the_session_first_showed_them(tmp_path, monkeypatch, pr
     for key in ("scene/a.png", "cue/a.png#2", "item/0.png", "cutout/files/bug.png", "picture/files/logo.png"):
         (digest, content), (old_digest, old_content) = today[key], then[key]
         assert (digest == old_digest) == (content == old_content) == profiles_were_applied
+
+
+def test_models_are_scored_on_the_scenes_that_people_saw(tmp_path):
+    study = copy_of("own-names-v1", tmp_path)
+    with pytest.MonkeyPatch.context() as patch:
+        VirtualLab(study, patch.setattr).run(resume=True)
+    before = evaluate(study, "chance").scores
+    table = study / "scenes.csv"
+    table.write_bytes(b"\n".join(table.read_bytes().splitlines()[:-1]))
+    assert evaluate(study, "chance").scores.equals(before)
 
 
 def test_shapes_that_have_since_become_one_object_stay_two_scenes(tmp_path):

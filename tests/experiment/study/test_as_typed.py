@@ -9,7 +9,6 @@ from typing import Any
 
 import openpyxl
 import pytest
-from PIL import Image
 from pydantic import BaseModel
 
 from gazeforage.experiment import init_study, load_study
@@ -157,24 +156,36 @@ def test_a_formula_needs_a_stored_result(tmp_path, stored, items):
         assert read_conditions(tmp_path / "c.xlsx")["a"].items == (items,)
 
 
-def test_hidden_rows_and_failed_formulas_are_named(tmp_path, caplog):
+@pytest.mark.parametrize(
+    ("part", "change", "message"),
+    [
+        (lambda sheet: sheet.row_dimensions[3], {"hidden": True}, "row 3: hidden or filtered out"),
+        (lambda sheet: sheet.column_dimensions["C"], {"hidden": True}, 'the column "items" is hidden'),
+        (lambda sheet: sheet, {"sheet_state": "hidden"}, 'in the hidden sheet "Sheet"'),
+    ],
+)
+def test_what_a_workbook_hides_is_neither_used_nor_dropped(tmp_path, part, change, message):
     def hide(sheet):
-        sheet.row_dimensions[3].hidden = True
+        sheet.parent.create_sheet("Notes")
+        for name, value in change.items():
+            setattr(part(sheet), name, value)
 
-    assert list(read_conditions(workbook(tmp_path / "c.xlsx", ["a", 2], ["b", 4], change=hide))) == ["a", "b"]
-    assert "row 3: hidden" in caplog.text
+    with pytest.raises(GazeforageError, match=message):
+        read_conditions(workbook(tmp_path / "c.xlsx", ["a", 2, 60], ["b", 4], change=hide))
+
+
+def test_a_row_with_no_height_is_hidden_too(tmp_path):
+    written = workbook(tmp_path / "written.xlsx", ["a", 2], ["b", 4])
+    with zipfile.ZipFile(written) as old, zipfile.ZipFile(tmp_path / "c.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'<row r="3"', b'<row ht="0" customHeight="1"'))
+    with pytest.raises(GazeforageError, match="row 3: hidden or filtered out"):
+        read_conditions(tmp_path / "c.xlsx")
+
+
+def test_a_failed_formula_is_named(tmp_path):
     with pytest.raises(GazeforageError, match='row 2, column "condition": #N/A is'):
         read_conditions(workbook(tmp_path / "c.xlsx", ["#N/A", 2]))
-
-
-@pytest.mark.parametrize("column", ["max_saccades", "version_of"])
-def test_a_column_that_version_2_honours_is_carried_with_a_warning(tmp_path, caplog, column):
-    Image.new("RGB", (800, 600), "red").save(tmp_path / "a.png")
-    header = "image,target_left_px,target_top_px,target_width_px,target_height_px"
-    (tmp_path / "t.csv").write_text(f"{header},{column}\na.png,1,1,50,50,4", encoding="utf-8")
-    study = load(tmp_path, "version: 1\nblocks: [{task: search}]\nsearch: {scenes: t.csv}")
-    assert [list(scene.extra.values()) for scene in study.catalogue.scenes] == [["4"]]
-    assert f'"{column}" is carried into the trials, but has no effect. Version 2' in caplog.text
 
 
 def test_scenes_that_get_new_names_keep_their_order_digests_and_starts():

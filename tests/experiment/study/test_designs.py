@@ -180,7 +180,7 @@ def test_a_scene_table_has_absent_targets_words_several_cues_and_previews(own_sc
         ("scenes.csv", "kettle,b.png", "kettle,cue1.png", "the preview is 30 × 40"),
         ("scenes.csv", "Right", "up", "correct_answer of b.png is up"),
         ("scenes.csv", "kettle", "水壶", "font"),
-        ("protocol.yaml", "preview_s: 0.1", "cue: word", '"cue_text" is empty for b.png'),
+        ("protocol.yaml", "preview_s: 0.1", "preview_s: 0.1, cue: word", '"cue_text" is empty for b.png'),
         ("protocol.yaml", "preview_s: 0.1", "absent_share: 0.5", "leave the box of a row empty"),
     ],
 )
