@@ -1,8 +1,11 @@
-"""A pytest plugin for `.ci/lowest`: a test that turns out to need torch or pymovements is skipped."""
+"""A pytest plugin for `.ci/lowest` and `.ci/wine`: a test that needs what they leave out is skipped."""
 
 import pytest
 
-_SIGNS = ("No module named 'torch'", "No module named 'pymovements'", "No module named 'EntropyHub'")
+_SIGNS = (
+    *(f"No module named '{name}'" for name in ("torch", "timm", "pymovements", "EntropyHub", "playwright")),
+    "could not be downloaded (OfflineModeIsEnabled)",
+)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -18,5 +21,5 @@ def pytest_runtest_makereport(item, call):
 def _skipped_if_absent(report, path):
     if report.failed and any(sign in report.longreprtext for sign in _SIGNS):
         report.outcome = "skipped"
-        report.longrepr = (str(path), 0, "it needs a package that was left out")
+        report.longrepr = (str(path), 0, "it needs a package or a network that was left out")
     return report
