@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from gazeforage.stimuli.errors import Faults, GazeforageError, closest
@@ -60,7 +60,7 @@ class PathFinder:
         """Return the file or folder that `typed` names, with either slash and in any letter case."""
         path = base
         expanded = os.path.expanduser(typed.replace("\\", "/"))  # noqa: PTH111 - never raises
-        for part in PurePosixPath(expanded).parts:
+        for part in PurePath(expanded).parts:
             exists = os.path.exists(path / part)  # noqa: PTH110 - false, not an error, for an impossible name
             path /= part if exists else self._name_like(part, path)
         if (trace := _TRACE.get()) is not None:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import islice, product
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import msgspec
@@ -141,7 +141,7 @@ class PictureSearch:
             self._beside[_stem(name)].update(dict.fromkeys(around))
         bases = coco_folders(table) if table.suffix.lower() == ".json" else [table.parent]
         files: list[Path] = []
-        for typed in dict.fromkeys(str(PurePosixPath(name).parent) for name in names):
+        for typed in dict.fromkeys(str(PurePath(name).parent) for name in names):
             for base in bases:
                 with suppress(GazeforageError, OSError):
                     folder = self._paths.find(base, typed)

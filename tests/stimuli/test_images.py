@@ -2,14 +2,14 @@ import hashlib
 import struct
 import unicodedata
 import zlib
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import profiles
 import pytest
 from PIL import Image, ImageCms, ImageDraw
 
-from gazeforage.stimuli import GazeforageError
+from gazeforage.stimuli import GazeforageError, files
 from gazeforage.stimuli.files import find_path
 from gazeforage.stimuli.images import picture_file
 from gazeforage.stimuli.pool import builtin_pool, folder_pool
@@ -176,6 +176,13 @@ def test_a_path_typed_on_windows_is_found(tmp_path):
     assert find_path(tmp_path, "fotos\\baño.jpg").samefile(stored)
     with pytest.raises(GazeforageError, match=r"The closest is Fotos\."):
         find_path(tmp_path, "foto/baño.jpg")
+
+
+def test_a_full_path_on_windows_starts_from_its_drive(tmp_path, monkeypatch):
+    drive = Path(tmp_path.anchor) if tmp_path.drive else tmp_path / "C:\\"
+    (folder := drive / tmp_path.relative_to(tmp_path.anchor) / "lab").mkdir(parents=True)
+    monkeypatch.setattr(files, "PurePath", PureWindowsPath)
+    assert find_path(tmp_path, str(PureWindowsPath(drive.name or drive, folder.relative_to(drive)))) == folder
 
 
 def test_the_built_in_pictures_all_differ():
