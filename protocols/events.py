@@ -14,10 +14,13 @@ class Input(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     While items drift, the window adds `frame_s`: the time for which it had drawn the frame that was on the
     display at a press, a selection, a landing or the start of a fixation.
+
+    A key or a button is timed `by_system` as it happens, or else when the window collects it.
     """
 
     lag_s: float = 0.0
     frame_s: float | None = None
+    by_system: bool = False
 
 
 class Begin(Input, tag="begin"):
@@ -27,10 +30,11 @@ class Begin(Input, tag="begin"):
 
 
 class Shown(Input, tag="shown"):
-    """The screen with this `Session.screen_id` is now on the display."""
+    """The screen with this `Session.screen_id` is now on the display. The window says if it is `timed`."""
 
     t_s: float
     screen: int
+    timed: bool = False
 
 
 class Tick(Input, tag="tick"):
@@ -133,6 +137,13 @@ class Repeat(Input, tag="repeat"):
     t_s: float
 
 
+class SteppedOut(Input, tag="stepped_out"):
+    """Between trials, a pause or a recalibration took the screen away from `onset_s` to `t_s`."""
+
+    t_s: float
+    onset_s: float
+
+
 class Abort(Input, tag="abort"):
     """End the trial now, as skipped or interrupted. A skip also ends memorisation and its tests."""
 
@@ -142,4 +153,4 @@ class Abort(Input, tag="abort"):
 
 
 _OfGaze = Held | Waited | Dwelt | Saccade | Fixation | Blink
-Event = Begin | Shown | Tick | _OfGaze | Press | Release | Wheel | Key | Repeat | Abort
+Event = Begin | Shown | Tick | _OfGaze | Press | Release | Wheel | Key | Repeat | SteppedOut | Abort

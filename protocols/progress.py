@@ -41,7 +41,7 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         return trial < self.next_trial
 
     def after_start(self, started: TrialStarted) -> "Progress":
-        """From now on the trial is used up, whatever becomes of it."""
+        """From now on the trial is used up, unless it turns out to be owed."""
         if self.is_behind(started.trial):
             return replace(self, unseen=tuple(each for each in self.unseen if each.trial != started.trial))
         if started.place is None:
@@ -55,10 +55,12 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         progress = replace(self, total_score=self.total_score + (0 if started.practice else points))
         if started.place is None:
             return progress
-        if ended.run_later:
+        is_in_its_turn = (started.block, started.place + 1) == (self.block, self.place)
+        is_given_up = ended.status == "skipped" and not is_in_its_turn  # it has been skipped before
+        if ended.run_later and not is_given_up:
             position = Position(started.trial, started.block, started.place, started.attempt)
             progress = replace(progress, unseen=(*progress.unseen, position))
-        if (started.block, started.place + 1) != (self.block, self.place):  # one that was run later
+        if not is_in_its_turn:
             return progress
         if ended.restart:
             progress = replace(progress, place=started.place, attempt=started.attempt + 1)
@@ -79,9 +81,7 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         return replace(self._in_block(step.block), place=step.place + 1)
 
     def after_block(self, ended: BlockEnded) -> "Progress":
-        """Trials of one visit are not made up for in the next."""
-        unseen = () if ended.before_next_visit else self.unseen
-        return Progress(self.next_trial, self.total_score, unseen, ended.block + 1)
+        return Progress(self.next_trial, self.total_score, self.unseen, ended.block + 1)
 
     def _in_block(self, block: int) -> "Progress":
         return (
@@ -99,6 +99,10 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         if until.of_last is None or until.at_least is None or len(self.block_measures) < until.of_last:
             return False
         return fmean(self.block_measures[-until.of_last :]) >= until.at_least - _ROUNDING
+
+    def is_complete(self, block_sizes: Sequence[int]) -> bool:
+        """Return whether nothing is left to run, and nothing is owed."""
+        return self.is_at_end(block_sizes) and not self.unseen
 
     def is_at_end(self, block_sizes: Sequence[int]) -> bool:
         """Return whether no block is left, given the most trials that each has."""

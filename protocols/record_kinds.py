@@ -15,6 +15,8 @@ LAB_TAGS = frozenset(
         "drift_checked",
         "display",
         "covered",
+        "keyboard_focus",
+        "stimulus_due",
         "flips",
         "edf_opened",
         "edf_fetched",

@@ -5,7 +5,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from gazeforage.protocols.events import Abort, Begin, Event, Fixation, Held, Press, Saccade, Shown, Tick
+from gazeforage.protocols.events import (
+    Abort,
+    Begin,
+    Event,
+    Fixation,
+    Held,
+    Press,
+    Saccade,
+    Shown,
+    SteppedOut,
+    Tick,
+)
 from gazeforage.protocols.outcomes import BlockEnded, Outcome, StepPassed, TrialEnded
 from gazeforage.protocols.plan import Plan, task_of
 from gazeforage.protocols.progress import Position, Progress
@@ -65,6 +76,7 @@ class Session(Stage):
         self._previous: TrialSpec | None = None
         self._next_due_s: float | None = None
         self._last_press: Press | None = None
+        self._cut_short: Position | None = None  # the latest trial, if that was before its stimulus
         self._script = self._play()
         next(self._script, None)
 
@@ -78,6 +90,8 @@ class Session(Stage):
             elif type(event) is Abort:
                 if self.trial is not None or (self._can_skip and event.status == "skipped"):
                     self._script.throw(Aborted(event))
+            elif type(event) is SteppedOut:
+                self.leave_out(event)
             elif not self.is_passed_over(event):
                 if type(event) is Press:
                     self._last_press = event
@@ -91,6 +105,7 @@ class Session(Stage):
     def record(self, outcome: Outcome) -> None:
         super().record(outcome)
         if isinstance(outcome, StepPassed):
+            self._cut_short = None
             self.progress = self.progress.after_step(outcome)
 
     def truth(self) -> Any:
@@ -107,6 +122,12 @@ class Session(Stage):
         """The most that there will be in all, as far as is known now."""
         sizes = self.plan.block_sizes[(self.progress.block or 1) - 1 :]
         return self.trials_done + (max(0, sizes[0] - self.progress.place) + sum(sizes[1:]) if sizes else 0)
+
+    @property
+    def owed(self) -> list[Position]:
+        """The trials that ended before their stimulus appeared, and that a resume runs first."""
+        owed = {*self.progress.unseen, *([self._cut_short] if self._cut_short else [])}
+        return sorted(owed, key=lambda each: each.trial)
 
     @property
     def next_visit(self) -> int | None:
@@ -128,7 +149,7 @@ class Session(Stage):
 
     def _play(self) -> Script[None]:
         blocks = self.plan.blocks
-        for position in sorted(self.progress.unseen, key=lambda each: each.trial):
+        for position in self.owed:
             trial, ended = yield from self._play_trial(blocks[position.block - 1], position)
             yield from self._wind_up(trial, ended)
         for block in blocks[(self.progress.block or 1) - 1 :]:
@@ -149,6 +170,7 @@ class Session(Stage):
             self._end_block(block)
             yield from self._rest_if_due(block, after_trial=None)
         elif self._is_over(block):  # its last trial was lost in a crash
+            self.block = block
             self._end_block(block)
         while self.progress.block == block.number:
             progress = self.progress
@@ -216,6 +238,7 @@ class Session(Stage):
         self.trial = task.rules(self, trial)
         ended = yield from self.trial.run()
         ended.run_later = until is None and not self.trial.was_seen
+        self._cut_short = position if ended.status == "interrupted" and not self.trial.was_seen else None
         if until is not None and until.mean is not None:
             ended.measure = _measure(until.mean, trial.log_of([*self.trial_records, ended]))
         self._next_due_s = self.trial.next_due_s

@@ -7,7 +7,7 @@ a participant meets the screens.
 from collections.abc import Generator
 from typing import Literal, TypeVar
 
-from gazeforage.protocols.events import Abort, Event
+from gazeforage.protocols.events import Abort, Event, SteppedOut
 from gazeforage.protocols.outcomes import Outcome
 from gazeforage.protocols.trial_settings import TrialSettings
 from gazeforage.protocols.wording import hint_text
@@ -97,6 +97,7 @@ class Stage:
         self.trial_records: list[Outcome] = []
         self.block_is_over = False
         self.progress_hint = ""
+        self._pauses: list[SteppedOut] = []
 
     def use(self, settings: TrialSettings, size_px: Size | None = None, band_px: int = 0) -> None:
         """Take up other settings. Screens have the size of a page unless one is given."""
@@ -150,6 +151,17 @@ class Stage:
         self.screen_id += 1
         if screen.timed:
             self.timed_screens.add(self.screen_id)
+
+    def leave_out(self, pause: SteppedOut) -> None:
+        """Let a pause count neither towards the screen's duration nor in a response time."""
+        self._pauses.append(pause)
+        if self.deadline_s is not None:
+            self.deadline_s = tidy_s(self.deadline_s + pause.t_s - pause.onset_s)
+
+    def time_between(self, from_s: float, to_s: float) -> float:
+        """Return the time between two moments on the session clock, without any pause."""
+        paused_s = sum(pause.t_s - pause.onset_s for pause in self._pauses if from_s <= pause.onset_s < to_s)
+        return tidy_s(to_s - from_s - paused_s)
 
     def record(self, outcome: Outcome) -> None:
         """Write a record to the journal."""

@@ -201,7 +201,7 @@ def size_circle(stage: Stage, screen: Screen, at_px: Point, circle: Circle | Non
             ring = show(_turned(circle, ring.at(event.t_s).radius_px, event.notches))
         elif type(event) is Key and event.screen >= first_screen and event.key in circle.keys:
             radius_px = ring.at(event.t_s).radius_px
-            return Response(event.t_s, tidy_s(event.t_s - shown_s), event.key, value=radius_px)
+            return Response(event.t_s, stage.time_between(shown_s, event.t_s), event.key, value=radius_px)
 
 
 def _turned(circle: Circle, radius_px: int, notches: int) -> int:
@@ -238,7 +238,7 @@ def _response(stage: Stage, event: object, shown_s: float) -> Response | None:
     prompt = stage.screen.prompt
     if prompt is None or not isinstance(event, Key | Press) or event.screen != stage.screen_id:
         return None
-    response = Response(event.t_s, tidy_s(event.t_s - shown_s))
+    response = Response(event.t_s, stage.time_between(shown_s, event.t_s))
     if isinstance(event, Key):
         is_wanted = event.key in prompt.keys
         return response._replace(key=event.key, value=prompt.keys.index(event.key)) if is_wanted else None

@@ -110,6 +110,15 @@ _COMMON = {
         ),
         first_release("duration_s", "number", "From its onset to its landing."),
     ),
+    "triggers": (
+        PARTICIPANT,
+        Column("segment", "integer", "The launch that sent the code."),
+        Column("trial", "integer", "The trial of what it marks; empty between trials."),
+        Column("time_s", "number", "When it went out, on that launch's clock, like the trial's `onset_s`."),
+        Column("code", "integer", "The byte that went to the port."),
+        Column("kind", "text", "Its name under the rig's `triggers.codes`."),
+        Column("delay_s", "number", "From the flip or the input that it marks. Codes that collide wait."),
+    ),
 }
 SAMPLES = (
     PARTICIPANT,

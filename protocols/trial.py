@@ -106,6 +106,8 @@ class TrialLog:
         The names of the tables that are wanted. Rows for any other are passed over.
     has_gaze
         False if there was no tracker.
+    next_onset_s
+        When the next stimulus appeared on the session clock, if one followed in the same block and launch.
     catalogue
         The list of the study's stimuli.
     """
@@ -120,6 +122,7 @@ class TrialLog:
     block_records: Sequence[Outcome] = ()
     tables: Collection[str] = ("trials",)
     has_gaze: bool = True
+    next_onset_s: float | None = None
 
     def add(self, outcome: Outcome) -> None:
         """Take one of the records that follow `started`."""
@@ -207,6 +210,11 @@ class TrialRules(ABC):
         if self.was_seen:
             ended.score = self.score
         return ended
+
+    @property
+    def gives_itself_away(self) -> bool:
+        """Whether a participant who sees the screen that is wanted now has met the trial."""
+        return self.stage.screen.timed
 
     @property
     def was_seen(self) -> bool:

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from gazeforage.experiment.records.sessions import RecordedSession
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study
+from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.digest import design_digest
 from gazeforage.protocols.schema import Protocol
 from gazeforage.protocols.settings import path_settings
@@ -22,7 +23,7 @@ def changes_since(session: RecordedSession, study: Study) -> list[str]:
     """Return what would make the rest of a session differ from its beginning."""
     changes = [
         *protocol_changes(session.protocol, study.protocol),
-        *rig_changes_since(session, study),
+        *rig_changes_since(session, study.rig),
         *stimulus_changes_since(session, study),
     ]
     if not changes and session.design != design_digest(study.protocol, study.catalogue):
@@ -45,9 +46,9 @@ def stimulus_changes_since(session: RecordedSession, study: Study) -> list[str]:
     ]
 
 
-def rig_changes_since(session: RecordedSession, study: Study) -> list[str]:
+def rig_changes_since(session: RecordedSession, rig: Rig) -> list[str]:
     before = session.rig.model_dump(mode="json", include=_GEOMETRY)
-    now = study.rig.model_dump(mode="json", include=_GEOMETRY)
+    now = rig.model_dump(mode="json", include=_GEOMETRY)
     return [f"{RIG_FILE}: {change}" for change in _differences(before, now, paths=())]
 
 
@@ -69,6 +70,15 @@ def changes_since_anyone(sessions: Iterable[RecordedSession], study: Study) -> l
     for shared, people in people_by_changes.items():
         lines += [f"The study has changed since {some_of(people, IDS_SHOWN)} took part:", *as_lines(shared)]
     return lines
+
+
+def unaccepted_changes(sessions: Sequence[RecordedSession], study: Study) -> list[str]:
+    """Return those lines, unless the study is as it was for the latest person to start."""
+    latest = max((session.header.started_utc or "" for session in sessions), default="")
+    newest = [session for session in sessions if (session.header.started_utc or "") == latest]
+    if any(not changes_since(session, study) for session in newest):
+        return []
+    return changes_since_anyone(sessions, study)
 
 
 def who_differs(designs: dict[str, list[str]]) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from gazeforage.protocols.tables import tables_with
 
 TABLES = tables_with(())
-ON_REQUEST = ("layouts", "samples", "recognition", "saccades")
+ON_REQUEST = ("layouts", "samples", "recognition", "saccades", "triggers")
 """These are large or rarely wanted, so an export has them only if it is asked."""
 
 

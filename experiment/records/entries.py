@@ -85,6 +85,19 @@ class WindowCovered(Record, tag="covered"):
     covered: bool
 
 
+class KeyboardFocus(Record, tag="keyboard_focus"):
+    """Another window took the keyboard from the participant's; or, if not `lost`, it is back."""
+
+    t_s: float
+    lost: bool
+
+
+class StimulusDue(Record, tag="stimulus_due"):
+    """Saved before the flip that first shows a trial's stimulus or preview, in case the launch dies in it."""
+
+    trial: int
+
+
 class Flips(Record, tag="flips"):
     """A run of flips: the first at `t_s`, and each later one so many microseconds after the one before."""
 
@@ -141,11 +154,13 @@ class Quality(Record, tag="quality"):
 
 
 class Triggered(Record, tag="triggered"):
-    """A code went out. `kind` is its name under the rig's `triggers.codes`."""
+    """A code went out, `delay_s` after what it marks. `kind` is its name under the rig's `triggers.codes`."""
 
     t_s: float
     code: int
     kind: str
+    trial: int | None = None
+    delay_s: float | None = None
 
 
 class Refilled(Record, tag="refilled"):
@@ -176,5 +191,7 @@ class SlotFreed(Record, tag="slot_freed"):
 Amendment = Relabelled | SlotFreed | Refilled | EdfFetched
 """What may be added to a session after its launch, in a file of its own."""
 Measurement = Calibrated | DriftChecked | DisplayOpened | Flips | EdfOpened | RecordingStarted | Quality
-LabRecord = Measurement | Triggered | WindowCovered | Operated | Note | Amendment
+LabRecord = (
+    Measurement | Triggered | WindowCovered | KeyboardFocus | StimulusDue | Operated | Note | Amendment
+)
 Entry = Event | Outcome | LabRecord

@@ -42,6 +42,7 @@ class Flag(StrEnum):
     DROPPED_FRAMES = "dropped_frames", "A refresh was missed while the array or scene was shown."
     NO_VSYNC = "no_vsync", "The rig has `vsync: false`, so screen times are not tied to a refresh."
     WINDOW_COVERED = "window_covered", "The participant's window was covered or minimised."
+    FOCUS_LOST = "focus_lost", "Another window had the keyboard for a time, so a key may have been missed."
     DOUBLED_PRESS = (
         "doubled_press",
         "A button went down twice at one place within 0.14 s, in the trial or in the tests just before it.",

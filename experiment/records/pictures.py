@@ -40,9 +40,7 @@ class _StudyAsRun(Study):
         return study_as_run, (self.session, self.folder.resolve())
 
 
-def study_as_run(
-    session: RecordedSession, folder: str | Path | None = None, *, paths_from: object = None
-) -> Study:
+def study_as_run(session: RecordedSession, folder: str | Path | None = None) -> Study:
     """Return a session's own protocol, rig and catalogue, with the pixels that it began with.
 
     The study's present files only tell where to look. Raises if a picture that the session shows has changed

@@ -19,7 +19,7 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
     """Yield each input with the rules as they stood before it. Raises where they decide otherwise now."""
     header = segment.header
     plan = Plan(segment.protocol, header.catalogue, header.slot, header.levels)
-    rules = Session(plan, header.progress, all_visits=header.all_visits)
+    rules = Session(plan, header.progress, all_visits=header.all_visits or _went_on_to_next_visit(segment))
     expected: deque[Outcome] = deque()
     for line, entry in enumerate(segment.entries(), start=2):
         if isinstance(entry, Damage):
@@ -38,6 +38,13 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
                 )
 
 
+def _went_on_to_next_visit(segment: Segment) -> bool:
+    """Releases before 0.2.2 did, if a launch found that its visit's last trial had been lost in a crash."""
+    outcomes = (entry for entry in segment.entries() if isinstance(entry, Outcome))
+    first, second = next(outcomes, None), next(outcomes, None)
+    return isinstance(first, BlockEnded) and first.before_next_visit and second is not None
+
+
 def _as_in_format_1(outcomes: list[Outcome]) -> Iterator[Outcome]:
     """Yield only what release 0.1.0 recorded."""
     for outcome in outcomes:
@@ -52,18 +59,3 @@ def _as_in_format_1(outcomes: list[Outcome]) -> Iterator[Outcome]:
 def verify(session: RecordedSession) -> int:
     """Check that the inputs reproduce every recorded outcome, and return how many inputs there were."""
     return sum(1 for segment in session.segments for _ in rerun(segment))
-
-
-def first_disagreement(segment: Segment) -> tuple[int, str] | None:
-    """Return the trial in which the records first contradict the inputs, and what was found."""
-    trial = 0
-    try:
-        for _, rules in rerun(segment):
-            trial = rules.trial_number
-    except GazeforageError as error:
-        message = str(error)
-        named = message.startswith(str(segment.path))
-        return trial, message if named else f"{segment.path} cannot be rerun. {message}"
-    except (ArithmeticError, LookupError, ValueError) as error:  # the rules trust their inputs
-        return trial, f"{segment.path} cannot be rerun ({error!r})."
-    return None

@@ -6,18 +6,33 @@ import logging
 from msgspec.structs import replace
 
 from gazeforage.experiment.records.columns import tables_wanted
-from gazeforage.experiment.records.entries import Flips, Note, Quality, Refilled, Relabelled, SlotFreed
+from gazeforage.experiment.records.entries import (
+    Flips,
+    Note,
+    Quality,
+    Refilled,
+    Relabelled,
+    SlotFreed,
+    StimulusDue,
+    Triggered,
+)
 from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.journal import Damage, ends_in_mid_line
 from gazeforage.experiment.records.naming import ColumnNames
-from gazeforage.experiment.records.rerun import first_disagreement
 from gazeforage.experiment.records.sessions import RecordedSession, Segment
 from gazeforage.experiment.records.strays import stray_copies
 from gazeforage.experiment.records.tracking import TrackingLog
 from gazeforage.experiment.records.trials import RecordedTrial
 from gazeforage.protocols.columns import Row
-from gazeforage.protocols.events import Fixation, Held, Input, Saccade
-from gazeforage.protocols.outcomes import BlockEnded, Outcome, StepPassed, TrialEnded, TrialStarted
+from gazeforage.protocols.events import Fixation, Held, Input, Saccade, Shown
+from gazeforage.protocols.outcomes import (
+    BlockEnded,
+    Outcome,
+    StepPassed,
+    StimulusShown,
+    TrialEnded,
+    TrialStarted,
+)
 from gazeforage.protocols.progress import Progress
 from gazeforage.protocols.registry import task_named
 
@@ -25,6 +40,17 @@ logger = logging.getLogger(__name__)
 _GAZE_EVENTS = (Fixation, Held, Saccade)
 _MEASURED = ("dropped_frames", "track_loss", "window_lag_s", "window_lag_max_s")
 _DOES_NOT_FIT = (ArithmeticError, LookupError, ValueError)
+
+
+def _trigger_cells(sent: Triggered, segment: Segment, running: RecordedTrial | None) -> Row:
+    return {
+        "segment": segment.number,
+        "trial": sent.trial or (None if running is None else running.started.trial),
+        "time_s": sent.t_s,
+        "code": sent.code,
+        "kind": sent.kind,
+        "delay_s": sent.delay_s,
+    }
 
 
 class SessionLog:
@@ -36,13 +62,14 @@ class SessionLog:
         self.faults = list(session.faults)
         self._trials: dict[int, RecordedTrial] = {}
         self._progress = Progress()
+        self._latest: tuple[RecordedTrial, Progress] | None = None  # and where the plan stood before it
         self._notes: list[str] = []
+        self._triggers: list[Row] = []
         self._outside_trials: list[tuple[int, Outcome]] = []  # each with its segment
         self._tracking = TrackingLog()
         for earlier, segment in zip([None, *session.segments], session.segments, strict=False):
             self._check_nothing_is_lost_before(segment, earlier)
-            if self._read(segment) and segment.header.version == 1:
-                self._check_by_rerunning(segment)
+            self._read(segment)
         for trial in self._trials.values():  # in the window, the quality follows a moment after the end
             if session.header.started_utc and trial.is_complete and "dropped_frames" not in trial.columns:
                 trial.flags.append(Flag.QUALITY_UNKNOWN)
@@ -64,7 +91,7 @@ class SessionLog:
         if self.faults:
             return
         resumed = segment.header.progress
-        read = self.progress
+        read = self._with_score(self._progress)
         before = "the journal before it" if earlier is None else earlier.path.name
         if resumed.next_trial > read.next_trial:
             self.faults.append(
@@ -76,25 +103,16 @@ class SessionLog:
         elif (resumed.block or 0, resumed.place) > (read.block or 0, read.place):
             self.faults.append(f"{segment.path} goes on from a later screen than {before} has.")
 
-    def _check_by_rerunning(self, segment: Segment) -> None:
-        """Format 1 has no checksums, but each of its outcomes must follow from its inputs."""
-        if disagreement := first_disagreement(segment):
-            number, fault = disagreement
-            self.faults.append(fault)
-            if number in self._trials:
-                self._trials[number].flags.append(Flag.DAMAGED_JOURNAL)
-
-    def _read(self, segment: Segment) -> bool:
-        """Return whether every line was sound."""
-        faults_before = len(self.faults)
+    def _read(self, segment: Segment) -> None:
         if ends_in_mid_line(segment.path):
             logger.warning(
                 "%s ends in mid-line, as after a power cut. That line is passed over.", segment.path
             )
         self._tracking.begin_launch(segment)
-        if segment.header.progress.next_trial >= self._progress.next_trial:
-            self._progress = segment.header.progress
+        if segment.header.progress.next_trial >= self.progress.next_trial:
+            self._progress, self._latest = segment.header.progress, None
         trial: RecordedTrial | None = None
+        shown_before: RecordedTrial | None = None
         block_records: list[Outcome] = []
         is_repeated = False
         last_s = 0.0
@@ -103,6 +121,8 @@ class SessionLog:
                 last_s = entry.t_s
                 if trial is not None and isinstance(entry, _GAZE_EVENTS):
                     trial.saccades.add(entry)
+                elif trial is not None and type(entry) is Shown:
+                    trial.follow(entry)
                 continue
             if isinstance(entry, TrialStarted):
                 is_repeated = self._was_seen(entry.trial)
@@ -114,21 +134,26 @@ class SessionLog:
             self._tracking.add(entry)
             if isinstance(entry, Damage):
                 self._take_damage(entry, trial)
-                trial = None  # what follows may belong to another trial
+                trial = shown_before = self._latest = None  # what follows may belong to another trial
             elif isinstance(entry, TrialEnded):
                 self._end(entry, trial)
                 trial = None
             elif isinstance(entry, Flips):
                 last_s = max(last_s, entry.t_s + sum(entry.intervals_us) / 1e6)
+            elif isinstance(entry, Triggered):
+                self._triggers.append(_trigger_cells(entry, segment, trial))
             elif not isinstance(entry, Outcome):
                 self._annotate(entry)
             elif trial is None:
                 self._take_outside_trials(entry, segment, block_records)
             elif entry is not trial.started:
                 trial.log.add(entry)
-        if trial is not None and trial.onset_s is not None and trial.started.place is not None:
-            self._progress = self._progress.after_time(max(0.0, last_s - trial.onset_s))
-        return len(self.faults) == faults_before
+                if isinstance(entry, StimulusShown):
+                    if shown_before is not None and shown_before.started.block == trial.started.block:
+                        shown_before.log.next_onset_s = entry.t_s
+                    shown_before = trial
+        if trial is not None and trial.started.place is not None:
+            self._progress = self._progress.after_time(trial.stimulus_time_s(crash_s=last_s))
 
     def _was_seen(self, number: int) -> bool:
         return number in self._trials and self._trials[number].onset_s is not None
@@ -136,7 +161,8 @@ class SessionLog:
     def _start(
         self, started: TrialStarted, segment: Segment, block_records: list[Outcome]
     ) -> RecordedTrial | None:
-        self._progress = self._progress.after_start(started)
+        before, self._latest = self._progress, None
+        self._progress = before.after_start(started)
         # Format 1 does not mark the end of a block, but its records name theirs.
         own = [each for each in block_records if getattr(each, "block", started.block) == started.block]
         try:
@@ -147,6 +173,7 @@ class SessionLog:
         if started.trial in self._trials:
             trial.flags.append(Flag.RUN_LATER)
         self._trials[started.trial] = trial
+        self._latest = (trial, before)
         return trial
 
     def _end(self, ended: TrialEnded, trial: RecordedTrial | None) -> None:
@@ -168,7 +195,7 @@ class SessionLog:
             block_records.clear()
             return
         if isinstance(record, StepPassed):
-            self._progress = self._progress.after_step(record)
+            self._progress, self._latest = self._progress.after_step(record), None
         block_records.append(record)
         self._outside_trials.append((segment.number, record))
 
@@ -182,6 +209,8 @@ class SessionLog:
             case Refilled(number, fixations) if number in self._trials:
                 self._trials[number].log.fixations = list(fixations)
                 self._trials[number].flags.append(Flag.FIXATIONS_FROM_EDF)
+            case StimulusDue(number) if number in self._trials:
+                self._trials[number].stimulus_was_due = True
             case Note(text, number):
                 self._notes.append(text if number is None else f"Trial {number}: {text}")
             case Relabelled(participant, note):
@@ -192,14 +221,22 @@ class SessionLog:
 
     @property
     def progress(self) -> Progress:
-        """Where a resume takes up the plan. A trial that may have been seen is never run again."""
-        return replace(self._progress, total_score=sum(trial.points for trial in self._trials.values()))
+        """Where a resume takes up the plan. A trial that may have been seen is never run again.
+
+        If the last one was not, the plan stands as it did before it, with its block and visit still open.
+        """
+        if self._latest is not None and self._latest[0].was_cut_short_unseen:
+            return self._with_score(self._latest[1])
+        return self._with_score(self._progress)
+
+    def _with_score(self, progress: Progress) -> Progress:
+        return replace(progress, total_score=sum(trial.points for trial in self._trials.values()))
 
     @property
     def status(self) -> str:
         if self.faults:
             return "damaged"
-        return "complete" if self._progress.is_at_end(self.session.block_sizes) else "unfinished"
+        return "complete" if self.progress.is_complete(self.session.block_sizes) else "unfinished"
 
     def flagged(self, *flags: str) -> list[int]:
         """Return the trials that have any of these flags."""
@@ -223,6 +260,7 @@ class SessionLog:
             for table, its_rows in own.items():
                 rows[table] += its_rows
         self._add_rows_outside_trials(rows)
+        rows["triggers"] += [{"participant": self.participant} | cells for cells in self._triggers]
         headers = [segment.header for segment in self.session.segments]
         own_cells = {name: value for each in headers for name, value in (each.fields | each.levels).items()}
         rows["participants"].append(names.row("participants", self._participant_row(), own_cells))

@@ -30,7 +30,7 @@ class Tables:
 
     Attributes
     ----------
-    participants, trials, fixations, clicks, targets, layouts, recognition, saccades, answers
+    participants, trials, fixations, clicks, targets, layouts, recognition, saccades, answers, triggers
         The manual's page of columns describes each. Join them on `participant` and `trial`.
     others
         The tables of other packages' tasks, by name.
@@ -47,6 +47,7 @@ class Tables:
     answers: pd.DataFrame = field(default_factory=lambda: frame("answers"))
     others: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """The tables that tasks from other packages add, by name."""
+    triggers: pd.DataFrame = field(default_factory=lambda: frame("triggers"))
 
 
 def tables_from(frames: Mapping[str, pd.DataFrame]) -> Tables:

@@ -5,9 +5,11 @@ from functools import lru_cache
 
 import msgspec
 
+from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.saccades import SaccadeLog
 from gazeforage.experiment.records.sessions import Segment
 from gazeforage.protocols.columns import Row
+from gazeforage.protocols.events import Shown
 from gazeforage.protocols.outcomes import Fixated, Outcome, StimulusShown, TrialStarted
 from gazeforage.protocols.overlays import laid_over
 from gazeforage.protocols.registry import task_named
@@ -32,6 +34,31 @@ class RecordedTrial:
         self.flags: list[str] = []
         self.cut_short_by = "crash"
         self.saccades = SaccadeLog()
+        self.stimulus_was_due = False
+        self._timed_s: float | None = None  # the latest flip to a timed screen
+        self._offset_s: float | None = None
+
+    def follow(self, shown: Shown) -> None:
+        if shown.timed:
+            self._timed_s, self._offset_s = shown.t_s, None
+        elif self._timed_s is not None and self._offset_s is None:
+            self._offset_s = shown.t_s
+
+    def stimulus_time_s(self, crash_s: float) -> float:
+        """Return how long the stimulus of a trial with no end was on the display."""
+        if self.onset_s is None:
+            return 0.0
+        return max(0.0, (crash_s if self._offset_s is None else self._offset_s) - self.onset_s)
+
+    @property
+    def was_cut_short_unseen(self) -> bool:
+        """Whether a stop or a crash came before the participant could have met it."""
+        ended = self.log.ended
+        if ended is not None and ended.status != "interrupted":
+            return False
+        if ended is not None and ended.run_later:
+            return True
+        return not (self.stimulus_was_due or self.log.records or Flag.DAMAGED_JOURNAL in self.flags)
 
     @property
     def is_complete(self) -> bool:

@@ -9,7 +9,7 @@ from gazeforage.protocols.events import Press
 from gazeforage.protocols.foraging.dealing import BlockPictures
 from gazeforage.protocols.foraging.records import RecognitionAnswered, RecognitionSkipped
 from gazeforage.protocols.randomness import shuffled
-from gazeforage.protocols.stage import Aborted, Script, Stage, page, tidy_s
+from gazeforage.protocols.stage import Aborted, Script, Stage, page
 from gazeforage.protocols.steps import go_on, hold, present
 from gazeforage.stimuli.gallery import name_of
 from gazeforage.stimuli.geometry import Box
@@ -86,7 +86,7 @@ class Memorisation:
             shown_s = yield from present(self.stage, self._value_screen(value, pictures))
             picture, t_s = yield from self._pick(pictures, self.stage.screen_id)
             correct = self._value_of[name_of(picture.key)] == value
-            self._record(1, picture, correct, t_s - shown_s, value)
+            self._record(1, picture, correct, self.stage.time_between(shown_s, t_s), value)
             if not correct:
                 return False
         return True
@@ -104,7 +104,7 @@ class Memorisation:
         for _ in self._pictures.targets:
             picture, t_s = yield from self._pick(left, first_screen)
             correct = name_of(picture.key) in self._value_of
-            self._record(2, picture, correct, t_s - shown_s)
+            self._record(2, picture, correct, self.stage.time_between(shown_s, t_s))
             if not correct:
                 return False
             left.remove(picture)
@@ -132,9 +132,7 @@ class Memorisation:
         self, test: int, picture: Picture, correct: bool, time_s: float, value: int | None = None
     ) -> None:
         item = name_of(picture.key)
-        self.stage.record(
-            RecognitionAnswered(self._block, self._attempt, test, item, correct, tidy_s(time_s), value)
-        )
+        self.stage.record(RecognitionAnswered(self._block, self._attempt, test, item, correct, time_s, value))
 
     def _laid_out(self, names: Sequence[str]) -> list[Picture]:
         """Return the pictures in one row or, shrunk as far as need be, in several."""

@@ -227,6 +227,10 @@ class SearchRules(TrialRules):
         return searched
 
     @property
+    def gives_itself_away(self) -> bool:
+        return super().gives_itself_away or self.stage.screen_id == self._preview_id
+
+    @property
     def was_seen(self) -> bool:
         return super().was_seen or self._preview_onset_s is not None
 

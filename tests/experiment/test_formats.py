@@ -2,18 +2,23 @@
 
 import json
 import shutil
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from commands import refusal, succeeds
+from stored import FIXTURES, copy_of
+from virtual_lab import VirtualLab
 
-from gazeforage.experiment import export, load_study
+from gazeforage.agents.vf import weights
+from gazeforage.experiment import export, freeze, load_study, read_tables, simulate, train_vf
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
+from gazeforage.stimuli import GazeforageError
 
-STUDY = Path(__file__).resolve().parents[1] / "fixtures" / "study-v1"
+STUDY = FIXTURES / "study-v1"
 PILOT = STUDY / "pilots" / "chance"
+FROZEN = FIXTURES / "frozen-v2"
 
 
 def holds(now, then):
@@ -56,3 +61,61 @@ def test_a_file_from_a_newer_version_is_refused(tmp_path, name):
     said = refusal(*command)
     assert path.name in said
     assert "Install a newer gazeforage" in said
+
+
+def test_a_stored_freeze_and_withdrawal_still_hold(tmp_path, monkeypatch):
+    lab = VirtualLab(copy_of("frozen-v2", tmp_path), monkeypatch.setattr)
+    assert freeze(lab.folder) == json.loads((FROZEN / "frozen.json").read_bytes())["design"]
+    with pytest.raises(GazeforageError, match="p02 has withdrawn"):
+        lab.run("p02")
+    protocol = lab.folder / "protocol.yaml"
+    protocol.write_bytes(protocol.read_bytes().replace(b"max_clicks: 2", b"max_clicks: 3"))
+    with pytest.raises(GazeforageError, match=r"(?s)was frozen.*max_clicks was 2 and is now 3"):
+        lab.run("p04")
+
+
+def test_a_stored_export_is_known_by_its_record_and_made_again_cell_for_cell(tmp_path):
+    study = copy_of("frozen-v2", tmp_path)
+    export(study, study / "tables", include=["layouts", "recognition"])
+    for path in set((FROZEN / "tables").glob("*.csv")) - {FROZEN / "tables" / "dictionary.csv"}:
+        then, now = (pd.read_csv(each, dtype=str) for each in (path, study / "tables" / path.name))
+        pd.testing.assert_frame_equal(now[then.columns], then)
+    edited = copy_of("frozen-v2", tmp_path / "other")
+    (edited / "tables" / "trials.csv").write_bytes(b"my own work")
+    export(edited, edited / "tables")
+    assert (edited / "tables" / "trials.csv").read_bytes() == b"my own work"
+    assert not (edited / "tables" / "layouts.csv").exists(), "what it wrote, and is now stale, goes"
+
+
+def test_a_stored_launch_that_went_on_into_the_next_visit_still_reruns():
+    assert list(read_tables(FROZEN).trials.query("participant == 'p01'").visit) == [1, 1, 2]
+    assert all(verify(session) for session in Runs(FROZEN))
+
+
+def test_stored_triggers_are_exported_with_their_trials():
+    tables = read_tables(FROZEN)
+    onsets = tables.triggers.query("kind == 'onset'")
+    assert onsets[["participant", "trial"]].values.tolist() == tables.trials.iloc[:, :2].values.tolist()
+    assert list(onsets.time_s) == pytest.approx(list(tables.trials.onset_s), abs=1e-5)
+
+
+def test_weights_and_a_checkpoint_of_version_2_play_and_resume(tmp_path, make_study):
+    stored = copy_of("vf-v2", tmp_path)
+    study = make_study(blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 1}])
+    options = {"weights": str(stored / "weights.safetensors")}
+    assert len(read_tables(simulate(study, "vf", 1, options=options)).clicks) > 0
+    (stored / "weights.safetensors").unlink()
+    again = train_vf(stored / "weights.safetensors", recipe=stored / "recipe.yaml", device="cpu")
+    then, now = (weights.read(path)[0] for path in (FIXTURES / "vf-v2" / again.name, again))
+    assert then.keys() == now.keys()
+    assert all(np.allclose(then[name], now[name], atol=1e-3) for name in then)
+
+
+@pytest.mark.parametrize("agent", ["human-like", "vf-fitted"])
+def test_parameters_of_version_2_play(agent, make_study):
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
+    blocks += [{"task": "search", "trials": 1}] * (agent == "human-like")
+    options = {"parameters": str(FIXTURES / "parameters-v2" / "fitted.json")}
+    pilot = simulate(make_study(blocks=blocks), agent, 1, options=options)
+    assert set(read_tables(pilot).trials.status) == {"complete"}
+    assert "8 people" in " ".join(Runs(pilot).session("sim0001").header.origins)

@@ -19,8 +19,8 @@ OWN_NAMES = FIXTURES / "own-names-v1"
 
 @pytest.mark.parametrize(("runs", "stored"), [(".", "tables"), ("pilots/chance", "pilot-tables")])
 def test_every_cell_is_exported_as_it_was(runs, stored, tmp_path):
-    export(OWN_NAMES / runs, tmp_path, include=["layouts", "recognition"])
-    assert_holds_every_cell(tmp_path, OWN_NAMES / stored)
+    export(copy_of("own-names-v1", tmp_path) / runs, tmp_path / "out", include=["layouts", "recognition"])
+    assert_holds_every_cell(tmp_path / "out", OWN_NAMES / stored)
 
 
 def test_our_newer_columns_give_way_to_a_studys_own():
@@ -42,7 +42,7 @@ def test_a_half_finished_session_goes_on_beside_a_new_one(tmp_path, monkeypatch,
     assert lab.run(resume=True).trials_done == 6
     lab.run("p02", trials=1, fields={"design": "parallel"})
     assert "changed" not in caplog.text
-    assert "differently" not in caplog.text
+    assert "in its journal" not in caplog.text
     tables = read_tables(lab.folder)
     assert tables.participants.design.tolist() == ["crossover", "parallel"]
     assert tables.participants.gazeforage_design.nunique() == 1
@@ -66,8 +66,8 @@ def test_a_session_whose_files_now_read_differently_goes_on_under_its_journal(tm
     lab = VirtualLab(copy_of("misread-v1", tmp_path), monkeypatch.setattr)
     lab.run(resume=True, trials=2)
     lab.run(resume=True)
-    assert "p01 began with gazeforage 0.1.0, and goes on under the protocol" in caplog.text
-    lab.run("p02", fields={"code": "001"})
+    assert "p01 goes on under the protocol and stimuli in its journal" in caplog.text
+    lab.run("p02", fields={"code": "001"}, accept_changes=True)
     tables = read_tables(lab.folder)
     assert tables.participants[["status", "code"]].values.tolist() == [["complete", "1"], ["complete", "001"]]
     assert tables.participants.design.nunique() == 1
@@ -91,6 +91,21 @@ def test_but_not_with_another_picture_or_another_viewing_distance(tmp_path, monk
         lab.run(resume=True)
 
 
+@pytest.mark.parametrize("distance_cm", ["0.75", "75"])
+def test_a_session_begun_on_an_implausible_rig_goes_on_and_no_other_begins(
+    tmp_path, monkeypatch, distance_cm
+):
+    lab = VirtualLab(copy_of("own-names-v1", tmp_path), monkeypatch.setattr)
+    journal = lab.folder / "data" / "p01" / "journal-001.jsonl"
+    journal.write_bytes(journal.read_bytes().replace(b'"distance_cm":75.0', b'"distance_cm":0.75'))
+    with (lab.folder / "rig.yaml").open("a", encoding="utf-8") as rig:
+        rig.write(f"distance_cm: {distance_cm}\n")
+    with pytest.raises(GazeforageError, match="implausible" if distance_cm == "0.75" else r"was 0\.75"):
+        lab.run("p02")
+    assert lab.run(resume=True).trials_done == 6
+    assert not any("screen_distance" in command for command in lab.host.commands)
+
+
 @pytest.mark.parametrize("runs", [".", "pilots/chance"])
 def test_a_record_of_an_unknown_kind_is_kept_and_is_no_damage(runs, tmp_path):
     study = copy_of("own-names-v1", tmp_path)
@@ -104,7 +119,7 @@ def test_a_record_of_an_unknown_kind_is_kept_and_is_no_damage(runs, tmp_path):
 
 
 def test_a_version_2_study_from_before_hints_is_read_whole_and_goes_on(tmp_path, monkeypatch, caplog):
-    stored = FIXTURES / "study-v2"
+    stored = copy_of("study-v2", tmp_path / "stored")
     for runs, tables in ((".", "tables"), ("pilots/chance", "pilot-tables")):
         export(stored / runs, tmp_path / tables, include=["layouts", "recognition"])
         assert_holds_every_cell(tmp_path / tables, stored / tables)

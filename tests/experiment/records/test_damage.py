@@ -10,7 +10,10 @@ from virtual_lab import EYELINK, VirtualLab
 
 from gazeforage.experiment import export, free_slot, relabel
 from gazeforage.experiment.records.reading import rows_of
+from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
+from gazeforage.protocols.foraging.rules import ForagingRules
+from gazeforage.stimuli import GazeforageError
 
 SMALL = {"rows": 4, "columns": 4, "max_clicks": 3, "conditions": {"C": {"values": [2, 9], "items": 9}}}
 
@@ -76,19 +79,13 @@ def test_no_changed_value_is_exported_without_a_word(recorded, tmp_path, caplog,
     assert n_damaged > 90
 
 
-def test_in_format_1_a_changed_outcome_contradicts_its_inputs(tmp_path):
-    """That format has no checksums. Its clicks and searches are still held by the inputs beside them."""
-    pilot = copy_of("own-names-v1", tmp_path) / "pilots" / "chance"
-    path = pilot / "sim0001" / "journal-001.jsonl"
-    whole, clean = path.read_bytes(), read(pilot)
-    for how, content in mishaps(whole, 200, "format 1"):
-        path.write_bytes(content)
-        rows = read(pilot)
-        assert rows["sim0002"] == clean["sim0002"]
-        own = rows["sim0001"]
-        header_is_whole = content.split(b"\n")[0] in whole
-        if how == "change" and header_is_whole and own["participants"][0]["status"] != "damaged":
-            assert all(own[table] == clean["sim0001"][table] for table in ("trials", "clicks", "fixations"))
+def test_in_format_1_the_stored_outcomes_stand_whatever_the_rules_say_today(monkeypatch):
+    pilot = FIXTURES / "own-names-v1" / "pilots" / "chance"
+    as_stored = read(pilot)
+    monkeypatch.setattr(ForagingRules, "_reason_to_end", lambda _: "clicks")
+    assert read(pilot) == as_stored
+    with pytest.raises(GazeforageError, match="but the rules give"):
+        verify(Runs(pilot).session("sim0001"))
 
 
 def test_in_format_1_any_byte_of_a_persons_files_may_change(tmp_path):

@@ -103,19 +103,18 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_design_edited_in_mid_study_is_named_everywhere(own, tmp_path, caplog, change):
+def test_a_design_edited_in_mid_study_is_named_everywhere(own, tmp_path, change):
     own.run("p01", trials=1)
     own.run("p02", trials=1)
     assert "has changed" not in succeeds("check", own.folder, "--no-devices").out
     CHANGES[change](own.folder)
     assert change in succeeds("check", own.folder, "--no-devices").out
-    said_before_the_window = []
-    own.on_flip = lambda display: said_before_the_window.append(caplog.text)
-    own.run("p03", trials=1)
-    assert (
-        f"since p01, p02 took part:\n  {'protocol.yaml: ' * ('max' in change)}{change}"
-        in said_before_the_window[0]
+    with pytest.raises(GazeforageError) as raised:
+        own.run("p03", trials=1)
+    assert f"since p01, p02 took part:\n  {'protocol.yaml: ' * ('max' in change)}{change}" in str(
+        raised.value
     )
+    own.run("p03", trials=1, accept_changes=True)
     first, second, third = read_tables(own.folder).participants.design
     assert first == second != third
     who = f"p01, p02 (design {first}); p03 (design {third})"
