@@ -46,6 +46,10 @@ def run(
     slot: Annotated[int | None, typer.Option(help="The plan that a rehearsal or an agent plays.")] = None,
     device: Device = "auto",
     option: Option = None,
+    accept_changes: Annotated[
+        bool,
+        typer.Option("--accept-changes", help="Start although the study has changed since the last person."),
+    ] = False,
 ) -> None:
     """Run a session in the PsychoPy window."""
     print(
@@ -61,6 +65,7 @@ def run(
             device=device,
             options=parse_options(option),
             ask=_ask,
+            accept_changes=accept_changes,
         )
     )
 
@@ -89,7 +94,7 @@ def withdraw(
     """Erase a person's data for good. The id stays used, and the slot is freed."""
     from gazeforage.experiment.lab.session.withdrawing import Withdrawal
 
-    folders = ", ".join(map(str, Withdrawal(study, participant).folders))
+    folders = ", ".join(map(str, Withdrawal(study, participant).folders)) or f"what is left of {participant}"
     question = f"This erases {folders} for good. To go on, type the id ({participant}) or yes: "
     if not yes and (_ask(question) or "").strip() not in (participant, "yes"):
         raise GazeforageError("Nothing was erased. To withdraw without being asked, add --yes.")

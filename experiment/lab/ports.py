@@ -1,6 +1,7 @@
 """The serial or parallel port that triggers go out on."""
 
 import sys
+from contextlib import suppress
 from typing import Protocol
 
 import serial
@@ -14,6 +15,8 @@ _PATIENCE_S = 0.25
 
 
 class Port(Protocol):
+    """It is at 0 when it has been opened, and when it has been closed."""
+
     def send(self, code: int) -> None:
         """Put a byte out without waiting. Raises `OSError` if that fails."""
 
@@ -23,22 +26,25 @@ class Port(Protocol):
 class _SerialPort:
     def __init__(self, name: str, baud_rate: int) -> None:
         self._port = serial.Serial(name, baud_rate, write_timeout=_PATIENCE_S, exclusive=True)
+        self.send(0)
 
     def send(self, code: int) -> None:
         self._port.write(bytes([code]))
 
     def close(self) -> None:
+        with suppress(OSError):
+            self.send(0)
         self._port.close()
 
 
 class _ParallelPort:
-    def __init__(self, address: int | str) -> None:
+    def __init__(self, address: str) -> None:
         from psychopy import parallel
 
         # With no driver PsychoPy has no class, and on macOS one that sends nothing.
         if parallel.ParallelPort is None or sys.platform == "darwin":
             raise OSError("this computer has no driver for parallel ports")
-        self._port = parallel.ParallelPort(address=address)
+        self._port = parallel.ParallelPort(address=address if "/" in address else int(address, 16))
         self._port.setData(0)
 
     def send(self, code: int) -> None:

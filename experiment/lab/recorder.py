@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import shutil
 import tempfile
 import threading
@@ -16,6 +17,7 @@ from gazeforage.experiment.records.entries import Entry, Header
 from gazeforage.experiment.records.journal import segment_path
 from gazeforage.experiment.records.lines import encode
 from gazeforage.experiment.records.samples import FIRST_LINE, Recording, Sample, encode_chunk, samples_path
+from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import sync, sync_folder
 
@@ -70,7 +72,7 @@ class _Stream:
             sync(file.fileno())
         self.close()
         try:
-            draft.replace(self.path)
+            patiently(lambda: draft.replace(self.path))
         finally:
             self._file = self._opened()
         sync_folder(self.path.parent)
@@ -126,10 +128,11 @@ class Recorder:
         """Have the writing thread save something that the session can do without."""
         self._jobs.put(lambda: self.fault or job())
 
-    def sync(self) -> None:
-        """Return once all that was handed over would survive a power cut, or `fault` is set."""
+    def sync(self, *, wait: bool = True) -> None:
+        """Make all that was handed over survive a power cut, or set `fault`."""
         self._jobs.put(self._sync)
-        self.flush()
+        if wait:
+            self.flush()
 
     def flush(self) -> None:
         """Return once all that was handed over would survive the death of this process."""
@@ -182,9 +185,10 @@ class Recorder:
 
     def _rescue(self) -> str:
         """Save the whole segment somewhere else."""
-        for parent in (Path.home(), None):
-            with suppress(OSError):
-                folder = Path(tempfile.mkdtemp(prefix=f"gazeforage-rescued-{self.folder.name}-", dir=parent))
+        for parent in (Path.home(), Path(tempfile.gettempdir())):
+            with suppress(OSError):  # on Windows, `mkdtemp` tries almost for ever where it may not write
+                folder = parent / f"gazeforage-rescued-{self.folder.name}-{secrets.token_hex(4)}"
+                folder.mkdir(mode=0o700)
                 copy = folder / self._journal.path.name
                 copy.write_bytes((self._journal.written or bytearray()) + self._journal.unwritten)
                 return (

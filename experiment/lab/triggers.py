@@ -1,52 +1,74 @@
-"""EEG triggers: which code a screen or an input has, and sending it."""
-
-import math
+"""EEG triggers: which code a screen or an input has."""
 
 from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.ports import Port
+from gazeforage.experiment.lab.pulses import Code, Pulses
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.records.entries import Triggered
+from gazeforage.experiment.study.rig import DEFAULT_PULSE_S
 from gazeforage.protocols.events import Dwelt, Key, Press
 from gazeforage.stimuli.prompts import Circle, Click, Prompt, Rating
 from gazeforage.stimuli.screen import Screen
-
-_PARALLEL_PULSE_S = 0.004
 
 
 class TriggerSender:
     """With no port it does nothing. A port that fails ends the launch after the trial."""
 
     def __init__(self, context: LabContext, gaze: GazeSource, port: Port | None) -> None:
-        self.fault: str | None = None
         self._context = context
         self._gaze = gaze
-        self._port = port
         self._settings = settings = context.study.rig.triggers
-        is_parallel = settings is not None and settings.parallel is not None
-        self._pulse_s = (settings and settings.pulse_s) or (_PARALLEL_PULSE_S if is_parallel else math.inf)
-        self._pulse_ends_s = math.inf
+        self._pulses = None
+        if port is not None and settings is not None:
+            self._pulses = Pulses(port, settings.pulse_s or DEFAULT_PULSE_S, context.clock, self._went_out)
         self._before: Screen | None = None
+        self._trial: int | None = None
         self._stimulus_has_appeared = False
 
-    def begin_trial(self) -> None:
+    @property
+    def fault(self) -> str | None:
+        return None if self._pulses is None else self._pulses.fault
+
+    def go_on(self) -> None:
+        """Call it often."""
+        if self._pulses is not None:
+            self._pulses.go_on()
+
+    def finish(self) -> None:
+        """Call it before anything slow, which would hold the codes up."""
+        if self._pulses is not None:
+            self._pulses.finish()
+
+    def begin_trial(self, trial: int) -> None:
+        self._trial = trial
         self._stimulus_has_appeared = False
 
-    def shown(self, screen: Screen) -> None:
-        """Call it straight after the flip that showed a new screen."""
-        before = self._before
+    def end_trial(self) -> None:
+        self._trial = None
+        self.finish()
+
+    def about_to_show(self, screen: Screen, flip_s: float) -> None:
+        """Call it straight before the flip that shows a new screen."""
+        if self._pulses is not None and self._kind_of(screen) == "onset":
+            self._pulses.clear_before(flip_s)
+
+    def shown(self, screen: Screen, shown_s: float) -> None:
+        """Call it straight after that flip."""
+        before, kind = self._before, self._kind_of(screen)
         self._before = screen
-        if self._settings is None or (kind := self._kind_of(screen, before)) is None:
+        self._stimulus_has_appeared |= screen.shows_stimulus
+        if self._settings is None or kind is None:
             return
         code = getattr(self._settings.codes, kind)
         if before is None or before.phase != screen.phase or not screen.timed:
             code = self._settings.screens.get(screen.phase, code)
-        self._send(code, kind)
+        self._send(code, kind, shown_s)
 
-    def _kind_of(self, screen: Screen, before: Screen | None) -> str | None:
+    def _kind_of(self, screen: Screen) -> str | None:
+        before = self._before
         goes_on = before is not None and before.phase == screen.phase
         if screen.shows_stimulus:
             if not self._stimulus_has_appeared:
-                self._stimulus_has_appeared = True
                 return "onset"
             return None if before is not None and goes_on and before.layout == screen.layout else "change"
         if before is not None and before.shows_stimulus:
@@ -55,35 +77,28 @@ class TriggerSender:
 
     def answered(self, event: Dwelt | Key | Press, prompt: Prompt | None) -> None:
         """Call it with each input that the rules will take, and the prompt that it was made to."""
-        if self._settings is None or prompt is None:
-            return
-        if type(event) is Dwelt:
-            self._send(self._settings.codes.click, "click")
-        elif type(event) is Key and event.key in prompt.keys:
-            self._send(self._settings.codes.answer, "answer")
-        elif type(event) is Press and event.button == "left" and isinstance(prompt, Click | Rating):
-            if not prompt.boxes:
-                self._send(self._settings.codes.click, "click")
-            elif any(box.contains(event.x_px, event.y_px) for box in prompt.boxes):
-                self._send(self._settings.codes.answer, "answer")
+        if self._settings is not None and prompt is not None and (kind := _kind_of_input(event, prompt)):
+            self._send(getattr(self._settings.codes, kind), kind, event.t_s)
 
-    def end_pulse_if_due(self) -> None:
-        if self._pulse_ends_s < math.inf and self._context.clock.now_s() >= self._pulse_ends_s:
-            self._pulse_ends_s = math.inf
-            self._put_out(0)
+    def _send(self, value: int | None, kind: str, due_s: float) -> None:
+        if self._pulses is not None and value is not None:
+            add = self._pulses.add_first if kind == "onset" else self._pulses.add
+            add(Code(value, kind, self._trial, due_s))
 
-    def _send(self, code: int | None, kind: str) -> None:
-        if code is not None and self._put_out(code):
-            t_s = self._context.clock.now_s()
-            self._pulse_ends_s = t_s + self._pulse_s
-            self._gaze.mark(f"TRIGGER {code}")
-            self._context.recorder.log(Triggered(t_s, code, kind))
+    def _went_out(self, code: Code, t_s: float) -> None:
+        self._gaze.mark(f"TRIGGER {code.value}")
+        self._context.recorder.log(
+            Triggered(t_s, code.value, code.kind, code.trial, round(t_s - code.due_s, 6))
+        )
 
-    def _put_out(self, code: int) -> bool:
-        if self._port is None or self.fault:
-            return False
-        try:
-            self._port.send(code)
-        except OSError as error:
-            self.fault = f"The trigger port failed ({error})."
-        return self.fault is None
+
+def _kind_of_input(event: Dwelt | Key | Press, prompt: Prompt) -> str | None:
+    if isinstance(event, Dwelt):
+        return "click"
+    if isinstance(event, Key):
+        return "answer" if event.key in prompt.keys else None
+    if event.button != "left" or not isinstance(prompt, Click | Rating):
+        return None
+    if not prompt.boxes:
+        return "click"
+    return "answer" if any(box.contains(event.x_px, event.y_px) for box in prompt.boxes) else None

@@ -2,6 +2,7 @@
 
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.experiment.study.readability import unreadable_texts
+from gazeforage.experiment.study.screen_names import unknown_screens
 from gazeforage.protocols.design import every_block
 from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.task import Extent
@@ -20,14 +21,7 @@ def extents(study: Study) -> list[Extent]:
 
 
 def check_fit(study: Study) -> None:
-    """Refuse a study with anything that a participant could not see whole, or read."""
-    check_size(study)
-    if messages := unreadable_texts(study):
-        raise GazeforageError(*messages)
-
-
-def check_size(study: Study) -> None:
-    """Refuse a study with anything that is larger than the display."""
+    """Refuse anything that a participant could not see whole or read, and a trigger code for no screen."""
     display = study.rig.size_px
     faults = Faults()
     for what, (width, height), setting in extents(study):
@@ -36,4 +30,7 @@ def check_size(study: Study) -> None:
                 f"{study.folder / RIG_FILE}: the display is {display[0]} × {display[1]} px, but {what} needs "
                 f"{width} × {height}. Lower {setting} in the protocol."
             )
+    faults.messages += unknown_screens(study)
     faults.raise_any()
+    if messages := unreadable_texts(study):
+        raise GazeforageError(*messages)

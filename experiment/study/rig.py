@@ -1,5 +1,6 @@
 """The settings of `rig.yaml`: the display and the tracker of one lab room."""
 
+import re
 from ipaddress import IPv4Address
 from typing import Annotated, Literal, Self
 
@@ -12,6 +13,28 @@ RIG_VERSION = 1
 _DISTANCES_CM = (30, 400)
 _WIDTHS_CM = (10, 400)
 _MOST_PX_IN_A_CM = 150
+DEFAULT_PULSE_S = 0.005
+"""Longer than a sample of an amplifier at 250 Hz, with a millisecond to spare for USB."""
+_USUAL_PORTS = (0x278, 0x378, 0x3BC)
+HOST_SETTINGS_OF_THE_RIG = {
+    "sample_rate": "eyelink.sample_rate_hz",
+    "calibration_type": "eyelink.calibration",
+    "saccade_velocity_threshold": "eyelink.saccade_velocity_deg_s",
+    "saccade_acceleration_threshold": "eyelink.saccade_acceleration_deg_s2",
+    "saccade_motion_threshold": "eyelink.saccade_motion_deg",
+    "screen_pixel_coords": "size_px",
+    "screen_phys_coords": "width_cm",
+    "screen_distance": "distance_cm",
+}
+_HOST_COMMANDS_OF_OURS = (
+    *("file_event_filter", "link_event_filter", "link_sample_data", "pupil_size_diameter"),
+    *("recording_parse_type", "open_data_file", "close_data_file", "start_recording"),
+)
+"""The logs would lose something, or change their meaning, if a lab sent these too."""
+
+
+def name_of_command(command: str) -> str:
+    return re.split(r"[ =]", command.strip().lower())[0]
 
 
 class Eyelink(Settings):
@@ -20,7 +43,7 @@ class Eyelink(Settings):
     address: str | None = None
     """The host PC's address, usually 100.1.1.1. There is no default, so that nothing is contacted unasked."""
     calibration: Literal["HV5", "HV9", "HV13"] = "HV9"
-    """The pattern of calibration targets."""
+    """The pattern of calibration targets. In remote mode, HV9 becomes HV13."""
     sample_rate_hz: Literal[250, 500, 1000, 2000] | None = None
     """By default, what the host is set to."""
     eye: Literal["left", "right"] = "right"
@@ -41,6 +64,22 @@ class Eyelink(Settings):
     """Whether calibration targets beep."""
     viewer_images: bool = True
     """Save a picture of every scene and layout beside the EDF, for Data Viewer."""
+    commands: tuple[str, ...] = Field((), max_length=100)
+    """The lab's own commands for the host, such as `heuristic_filter = 1 1`. They follow ours, and are
+    journalled."""
+
+    @field_validator("commands")
+    @classmethod
+    def _are_plain_and_free(cls, commands: tuple[str, ...]) -> tuple[str, ...]:
+        for command in commands:
+            name = name_of_command(command)
+            if not re.fullmatch(r"[A-Za-z][ -$&-~]{0,119}", command):
+                raise ValueError(f"{command!r} must be one line of up to 120 ASCII characters, with no %")
+            if name in HOST_SETTINGS_OF_THE_RIG:
+                raise ValueError(f"set {name} through {HOST_SETTINGS_OF_THE_RIG[name]}")
+            if name in _HOST_COMMANDS_OF_OURS:
+                raise ValueError(f"the logs rely on our own {name}, so leave it out")
+        return commands
 
     @field_validator("address")
     @classmethod
@@ -84,14 +123,33 @@ class Triggers(Settings):
     """A serial port, such as `COM3` or `/dev/ttyUSB0`. A code is one byte."""
     baud_rate: Whole = Field(115_200, ge=300, le=12_000_000)
     """Of the serial port."""
-    parallel: int | str | None = None
+    parallel: str | None = None
     """Or a parallel port: an address such as `0x378` on Windows, or `/dev/parport0` on Linux."""
     pulse_s: Period | None = Field(None, le=0.1)
-    """After at least this long, a 0 follows each code. By default 0.004 on a parallel port, and none on a
-    serial one."""
+    """Each code is held for this long, and then 0 for as long. By default 0.005."""
     codes: TriggerCodes = TriggerCodes()
     screens: dict[str, _Code | None] = Field(default_factory=dict)
     """Codes of their own for screens with these names, such as `{cue: 20, mask: 21, blank: null}`."""
+
+    @field_validator("parallel", mode="before")
+    @classmethod
+    def _is_a_port(cls, given: object, info: ValidationInfo) -> object:
+        """Windows shows an address in hexadecimal with no 0x, which would be taken for another."""
+        if isinstance(given, int):
+            return hex(given)
+        if (
+            not isinstance(given, str)
+            or info.context is None
+            or re.fullmatch(r"0[xX][0-9A-Fa-f]+|/.+", given)
+        ):
+            return given
+        if re.fullmatch(r"[1-9][0-9]*", given) and (int(given) in _USUAL_PORTS or int(given) > 9999):
+            return hex(int(given))
+        digits = re.match(r"[0-9A-Fa-f]{3,4}\b", given)
+        raise ValueError(
+            f"write the address that Windows shows with 0x in front, as in 0x{digits[0] if digits else 378}; "
+            "or on Linux a path, such as /dev/parport0"
+        )
 
     @model_validator(mode="after")
     def _one_port(self) -> Self:
@@ -135,8 +193,8 @@ class Rig(Settings):
 
     @model_validator(mode="after")
     def _is_plausible(self, info: ValidationInfo) -> Self:
-        """Only a file is validated with a context. The rig in a journal opens as it is."""
-        if info.context is not None and (doubts := self.implausible()):
+        """Only a file is validated with a context. The rig of a session that has begun opens as it is."""
+        if info.context is not None and not info.context.get("has_begun") and (doubts := self.implausible()):
             raise GazeforageError(*(f"rig.yaml: {doubt}" for doubt in doubts))
         return self
 

@@ -70,6 +70,7 @@ class Host:
     eyes: tuple = (1,)
     rate_hz: float = 500
     version: str = "EYELINK CL 5.50"
+    mount: str | None = "MTABLER"  # None for a host that does not say
     refuses: bool = False
     looks_at_dots: bool = True
     refused_settings: tuple = ()
@@ -259,6 +260,16 @@ class FakeLink:
         self._settings.add(setting and setting[1])
         self._host.commands.append(command_text)
         return 0
+
+    def readRequest(self, text):
+        self._call("readRequest", "offline")
+        require(text == "elcl_select_configuration", f"the host has no {text}")
+        self._replies = [None, self._host.mount]  # a reply takes a moment
+        return 0
+
+    def readReply(self):
+        self._call("readReply")
+        return self._replies.pop(0) if self._replies else None
 
     def sendMessage(self, message_text, offset=0):
         self._call("sendMessage")

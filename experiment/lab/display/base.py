@@ -17,6 +17,13 @@ class NoDisplay(GazeforageError):
     """No window can be opened on this machine."""
 
 
+class Moment(NamedTuple):
+    """When an input was made: `by_system`, or else when the window collected it."""
+
+    t_s: float
+    by_system: bool
+
+
 class Button(NamedTuple):
     """A mouse button went down or up, at a place in display pixels."""
 
@@ -24,6 +31,7 @@ class Button(NamedTuple):
     button: Literal["left", "right"]
     down: bool
     at_px: Point
+    by_system: bool = False
 
 
 class Turned(NamedTuple):
@@ -38,15 +46,16 @@ class Typed(NamedTuple):
 
     t_s: float
     character: str
-    letter: str | None = None
-    """The Latin letter of its key, whatever the keyboard's layout, if that is known."""
+    label: str | None = None
+    """The Latin letter or the digit of its key, whatever the keyboard's layout, if that is known."""
     repeated: bool = False
     """Whether it comes from a key that is being held."""
+    by_system: bool = False
 
     @property
     def key_name(self) -> str:
         """Its name in a screen's prompt."""
-        return self.letter or {" ": "space", "\r": "return", "\b": "backspace"}.get(
+        return self.label or {" ": "space", "\r": "return", "\b": "backspace"}.get(
             self.character, self.character.lower()
         )
 
@@ -58,7 +67,14 @@ class Covered(NamedTuple):
     covered: bool
 
 
-Input = Button | Turned | Typed | Covered
+class Unfocused(NamedTuple):
+    """Another window took the keyboard; or, if not `lost`, it is back."""
+
+    t_s: float
+    lost: bool
+
+
+Input = Button | Turned | Typed | Covered | Unfocused
 
 
 class OnDisplay(NamedTuple):
@@ -77,6 +93,10 @@ class Display(Protocol):
     size_px: Size
     scale: float
     pointer_px: Point
+    keeps_input: bool
+    """While this is set, the pointer cannot leave, and the keyboard is taken back from any other window."""
+    wants_keyboard: bool
+    """Set it to have the keyboard taken back once."""
 
     def shrink(self, scale: float) -> None:
         """Draw everything at this fraction of its size."""
@@ -104,6 +124,10 @@ def open_display(study: Study, clock: Clock) -> Display:
     remedy = "A session needs a display with OpenGL; `gazeforage simulate` needs none."
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):  # PsychoPy takes seconds to find that out
         raise NoDisplay(f"No window can be opened here (DISPLAY is not set). {remedy}")
+    if sys.platform == "win32":
+        from gazeforage.experiment.lab.display.windows import use_true_pixels
+
+        use_true_pixels()
     try:
         from gazeforage.experiment.lab.display.window import Window
     except Exception as error:  # importing PsychoPy opens a GL context, and each system fails in its own way

@@ -5,7 +5,7 @@ import math
 from gazeforage.experiment.lab.display.base import Button
 
 _WITHIN_S = 0.14
-"""A worn button repeats after 8 to 120 ms, and a press is timed up to a frame late."""
+"""A worn button repeats after 8 to 120 ms, and some systems time a press up to a frame late."""
 _WITHIN_PX = 4
 
 

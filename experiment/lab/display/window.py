@@ -1,5 +1,7 @@
 """The participant's PsychoPy window. Importing this module needs a display."""
 
+import heapq
+import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,8 +18,10 @@ from pyglet import canvas, gl
 from pyglet.window import key, mouse
 
 from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.lab.display.base import Button, Covered, Input, Turned, Typed
+from gazeforage.experiment.lab.display.base import Button, Covered, Input, Moment, Turned, Typed, Unfocused
+from gazeforage.experiment.lab.display.keyboard import KeyEvent, Pressed, Written, keys_typed
 from gazeforage.experiment.lab.display.painter import Painter
+from gazeforage.experiment.lab.display.system import System
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point, Size
@@ -30,8 +34,26 @@ if TYPE_CHECKING:
 _BUTTONS: dict[int, Literal["left", "right"]] = {mouse.LEFT: "left", mouse.RIGHT: "right"}
 _KEYS = {key.SPACE: " ", key.ESCAPE: "\x1b", key.ENTER: "\r", key.NUM_ENTER: "\r", key.BACKSPACE: "\b"}
 _NAMED_KEYS = {key.UP, key.DOWN, key.LEFT, key.RIGHT, key.PAGEUP, key.PAGEDOWN, *range(key.F1, key.F11)}
+_LABELS = {symbol: chr(symbol) for symbol in (*range(key.A, key.Z + 1), *range(key._0, key._9 + 1))}
+_LABELS |= {key.NUM_0 + digit: str(digit) for digit in range(10)}
+_MODIFIER_KEYS = {*range(key.LSHIFT, key.ROPTION + 1), key.FUNCTION}
+_INSIST_EVERY_S = 0.25
 # For the pixel row r, pyglet reports a press at height - r. Under X11 it reports motion one lower.
 _MOTION_SHIFT_PX = 1 if sys.platform == "linux" else 0
+
+
+def _system_of(handle: Any, covered: Callable[[bool], None]) -> System:
+    if sys.platform == "win32":
+        from gazeforage.experiment.lab.display.windows import Windows
+
+        return Windows(handle)
+    if sys.platform == "darwin":
+        from gazeforage.experiment.lab.display.macos import MacOS
+
+        return MacOS(handle)
+    from gazeforage.experiment.lab.display.x11 import X11
+
+    return X11(handle, covered)
 
 
 class Window:
@@ -64,18 +86,19 @@ class Window:
         self.pointer_px: Point = (self.size_px[0] / 2, self.size_px[1] / 2)
         self._painter = Painter(Renderer(study.gallery))
         self._inputs: list[Input] = []
-        self._letter: str | None = None  # of the key whose text comes next
-        self._text_is_due = False  # a press gives one text, and any more are repeats
+        self._key_events: list[KeyEvent] = []
+        self.keeps_input, self.wants_keyboard = False, True
+        self._is_confined = self._lacks_keyboard = False
+        self._insisted_s = -math.inf
         self._pointer: str | None = None
         self._pointer_left = False
         self._graphics: Graphics | None = None
         self._handle.push_handlers(self)
-        if sys.platform == "linux":
-            from gazeforage.experiment.lab.display import x11
-
-            x11.tell_repeats_from_presses(self._handle)
-            x11.name_letter_keys_in_latin(self._handle)
-            x11.report_covering(self._handle, self._cover)
+        self._system = _system_of(self._handle, self._cover)
+        self._system.take_keyboard()
+        self._handle.dispatch_events()  # as a window opens, the keyboard may go to and fro
+        self._inputs = [each for each in self._inputs if not isinstance(each, Unfocused)]
+        self._lacks_keyboard = False
 
     def _is_on(self, screen: int) -> bool:
         """PsychoPy falls back on the first display with only a warning."""
@@ -108,16 +131,45 @@ class Window:
     def _set_pointer(self, pointer: str) -> None:
         self._pointer = pointer
         self.win.mouseVisible = pointer == "arrow"
-        if pointer != "hidden" and self._pointer_left:  # it strayed, unseen, to the operator's display
+        if pointer != "hidden":
+            self._fetch_pointer()
+
+    def _fetch_pointer(self) -> None:
+        if self._pointer_left:  # it is on the operator's display
             self._handle.set_mouse_position(self.real_px[0] // 2, self.real_px[1] // 2)
 
     def flip(self) -> None:
         self.win.flip(clearBuffer=False)
 
     def poll(self) -> list[Input]:
+        self._hold_input()
         self._handle.dispatch_events()
-        inputs, self._inputs = self._inputs, []
+        self._note_focus(lost=not self._system.has_keyboard())
+        self.wants_keyboard &= self._lacks_keyboard
+        inputs = list(heapq.merge(self._inputs, keys_typed(self._key_events), key=lambda each: each.t_s))
+        self._inputs, self._key_events = [], []
         return inputs
+
+    def _hold_input(self) -> None:
+        now_s = self._clock.now_s()
+        if self.keeps_input != self._is_confined:
+            self._is_confined = self.keeps_input
+            self._insisted_s = -math.inf
+            self._fetch_pointer() if self.keeps_input else self._system.free_pointer()
+        if now_s >= self._insisted_s + _INSIST_EVERY_S:
+            self._insisted_s = now_s
+            if self._lacks_keyboard and (self.keeps_input or self.wants_keyboard):
+                self._system.take_keyboard()
+            if self.keeps_input:
+                self._system.confine_pointer()
+
+    def _note_focus(self, *, lost: bool) -> None:
+        if lost != self._lacks_keyboard:
+            self._lacks_keyboard = lost
+            self._inputs.append(Unfocused(self._clock.now_s(), lost))
+            self._pointer = None  # some systems show the arrow again
+            if lost:
+                self._insisted_s = -math.inf
 
     @contextmanager
     def lent_to(self, link: Any, keys: Callable[[], list[str]]) -> Iterator[None]:
@@ -135,22 +187,33 @@ class Window:
             logging.console.setLevel(logging.ERROR)
 
     def close(self) -> None:
+        self._system.close()
         self.win.close()
 
     def _place(self, x: int, y: int) -> Point:
         return round(x / self.scale, 2), round((self.real_px[1] - y) / self.scale, 2)
 
+    def _moment(self) -> Moment:
+        """Return when the input that pyglet is handing over was made."""
+        age_s = self._system.age_s()
+        return Moment(round(self._clock.now_s() - (age_s or 0), 6), by_system=age_s is not None)
+
     def _button(self, x: int, y: int, button: int, *, down: bool) -> None:
         if button in _BUTTONS:
-            self._inputs.append(Button(self._clock.now_s(), _BUTTONS[button], down, self._place(x, y)))
+            t_s, by_system = self._moment()
+            self._inputs.append(Button(t_s, _BUTTONS[button], down, self._place(x, y), by_system))
 
     def _type(self, character: str) -> None:
-        self._inputs.append(Typed(self._clock.now_s(), character))
+        t_s, by_system = self._moment()
+        self._key_events.append(Typed(t_s, character, by_system=by_system))
 
     def _cover(self, covered: bool) -> None:
         self._inputs.append(Covered(self._clock.now_s(), covered))
 
     # pyglet calls the following by name.
+
+    def on_deactivate(self) -> None:
+        self._note_focus(lost=True)
 
     def on_hide(self) -> None:
         self._cover(True)
@@ -166,7 +229,7 @@ class Window:
 
     def on_mouse_scroll(self, x: int, y: int, across: float, up: float) -> None:
         if up:
-            self._inputs.append(Turned(self._clock.now_s(), 1 if up > 0 else -1))
+            self._inputs.append(Turned(self._moment().t_s, 1 if up > 0 else -1))
 
     def on_mouse_motion(self, x: int, y: int, *_: int) -> None:
         self.pointer_px, self._pointer_left = self._place(x, y + _MOTION_SHIFT_PX), False
@@ -179,24 +242,24 @@ class Window:
     def on_mouse_leave(self, x: int, y: int) -> None:
         self._pointer_left = True
 
-    def on_key_press(self, symbol: int, modifiers: int) -> None:
+    def on_key_press(self, symbol: int | None, modifiers: int) -> None:
         """Unlike text, presses do not repeat, so a held space bar answers one screen only."""
-        self._text_is_due = True
-        self._letter = chr(symbol) if key.A <= symbol <= key.Z else None
+        label = _LABELS.get(symbol or 0)
         if symbol in _KEYS:
             self._type(_KEYS[symbol])
         elif symbol in _NAMED_KEYS:
             self._type("alt+" * bool(modifiers & key.MOD_ALT) + key.symbol_string(symbol).lower())
-        elif modifiers & key.MOD_CTRL and not modifiers & key.MOD_ALT and key.A <= symbol <= key.Z:
-            self._type(chr(symbol - key.A + 1))
+        elif modifiers & key.MOD_CTRL and not modifiers & key.MOD_ALT:  # the two together are AltGr
+            if label is not None and label.isalpha():
+                self._type(chr(ord(label) - ord("a") + 1))
+        elif symbol not in _MODIFIER_KEYS:
+            is_shortcut = modifiers & (key.MOD_ALT | key.MOD_COMMAND | key.MOD_WINDOWS)
+            self._key_events.append(Pressed(self._moment(), None if is_shortcut else label))
 
     def on_text(self, text: str) -> None:
         for character in text:
             if character.isprintable() and character != " ":
-                self._inputs.append(
-                    Typed(self._clock.now_s(), character, self._letter, not self._text_is_due)
-                )
-        self._text_is_due = False
+                self._key_events.append(Written(self._moment(), character))
 
     def on_close(self) -> bool:
         """Closing the window asks for confirmation, as Escape does."""

@@ -1,9 +1,7 @@
-"""What pyglet leaves undone under X11: held keys, layouts with no Latin letters, and being covered.
-
-It reaches into pyglet's window, whose version PsychoPy pins.
-"""
+"""Linux: the X server's times, keys by their place, the pointer's grab, and being covered."""
 
 import ctypes
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +10,7 @@ from pyglet.window import key
 from pyglet.window.xlib import XkbSetDetectableAutoRepeat
 
 from gazeforage.experiment.lab.display.keys import LATIN_ROWS
+from gazeforage.experiment.lab.display.system import System
 
 _FIRST_KEYCODES = (24, 38, 52)
 _LETTER_AT = {
@@ -19,24 +18,76 @@ _LETTER_AT = {
     for first, row in zip(_FIRST_KEYCODES, LATIN_ROWS, strict=True)
     for place, letter in enumerate(row)
 }
+_DIGIT_AT = {keycode: ord(digit) for keycode, digit in enumerate("1234567890", start=10)}
 _KEYCODE_OF_A = 38
+_TIMED_EVENTS = (xlib.KeyPress, xlib.KeyRelease, xlib.ButtonPress, xlib.ButtonRelease)
+_OLDEST_MS = 10_000
+"""An event that seems older was timed by another computer's clock."""
 
 
-def tell_repeats_from_presses(window: Any) -> None:
+class X11(System):
+    """`covered` is called when another window comes over ours, or goes. A compositor hides that from us."""
+
+    def __init__(self, window: Any, covered: Callable[[bool], None]) -> None:
+        self._window = window
+        self._server = window._x_display
+        self._event_ms: int | None = None
+        window.dispatch_platform_event = self._timing(window.dispatch_platform_event)
+        window.dispatch_platform_event_view = self._timing(window.dispatch_platform_event_view)
+        window._update_exclusivity = lambda: None  # pyglet would grab and free the pointer by itself
+        self.free_pointer()
+        _tell_repeats_from_presses(window)
+        _name_keys_by_place(window)
+        _report_covering(window, covered)
+
+    def _timing(self, dispatch: Callable[[Any], None]) -> Callable[[Any], None]:
+        def timed_dispatch(event: Any) -> None:
+            self._event_ms = event.xkey.time if event.type in _TIMED_EVENTS else None
+            dispatch(event)
+            self._event_ms = None
+
+        return timed_dispatch
+
+    def age_s(self) -> float | None:
+        """The server gives the monotonic clock's whole milliseconds, in 32 bits."""
+        if self._event_ms is None:
+            return None
+        age_ms = (1000 * time.monotonic() - self._event_ms) % 2**32
+        return max(0.0, age_ms - 0.5) / 1000 if age_ms < _OLDEST_MS else None
+
+    def has_keyboard(self) -> bool:
+        return bool(self._window._active)
+
+    def take_keyboard(self) -> None:
+        if self._window._mapped:
+            self._window.activate()
+            xlib.XSync(self._server, False)
+
+    def confine_pointer(self) -> None:
+        view, mode = self._window._view, xlib.GrabModeAsync
+        xlib.XGrabPointer(self._server, view, True, 0, mode, mode, view, 0, xlib.CurrentTime)
+
+    def free_pointer(self) -> None:
+        xlib.XUngrabPointer(self._server, xlib.CurrentTime)
+        xlib.XFlush(self._server)
+
+
+def _tell_repeats_from_presses(window: Any) -> None:
     """pyglet asks for this on its first connection only, and PsychoPy's window is on a second."""
     XkbSetDetectableAutoRepeat(window._x_display, 1, None)
     window.push_handlers(on_deactivate=window.pressed_keys.clear)  # their releases will go elsewhere
 
 
-def name_letter_keys_in_latin(window: Any) -> None:
-    """Under a layout with no Latin letters, give each letter key the symbol that it has in QWERTY."""
+def _name_keys_by_place(window: Any) -> None:
+    """As Windows does: the top row by its digits, and letters as in QWERTY in a layout with no Latin ones."""
     translate = window._event_text_symbol
 
     def text_and_symbol(event: Any) -> tuple[str | None, int | None]:
         text, symbol = translate(event)
-        if event.xkey.keycode in _LETTER_AT and not _layout_is_latin(event.xkey):
-            symbol = _LETTER_AT[event.xkey.keycode]
-        return text, symbol
+        keycode = event.xkey.keycode
+        if keycode in _LETTER_AT and not _layout_is_latin(event.xkey):
+            return text, _LETTER_AT[keycode]
+        return text, _DIGIT_AT.get(keycode, symbol)
 
     window._event_text_symbol = text_and_symbol
 
@@ -49,8 +100,7 @@ def _layout_is_latin(key_event: Any) -> bool:
     return bool(key.A <= symbol.value <= key.Z or ord("A") <= symbol.value <= ord("Z"))
 
 
-def report_covering(window: Any, covered: Callable[[bool], None]) -> None:
-    """Call `covered` when another window comes over ours, or goes. A compositor hides that from us."""
+def _report_covering(window: Any, covered: Callable[[bool], None]) -> None:
     attributes = xlib.XWindowAttributes()
     xlib.XGetWindowAttributes(window._x_display, window._window, ctypes.byref(attributes))
     wanted = attributes.your_event_mask | xlib.VisibilityChangeMask

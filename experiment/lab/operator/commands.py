@@ -8,6 +8,8 @@ from gazeforage.experiment.lab.operator.status import MAX_NOTE_CHARACTERS, Comma
 COMMANDS = {"p": "pause", "r": "recalibrate", "s": "skip", "n": "note", "q": "stop"}
 """In the terminal, the letter; in the participant's window, the letter with Ctrl."""
 ESCAPE, INTERRUPT = "\x1b", "\x03"
+_FREE = "\x06"
+"""Ctrl+F, for the pointer and the keyboard."""
 _CONFIRM_WITHIN_S = 5.0
 _CONTROL_ANSWERS = {"\x19": "y", "\x01": "a"}
 """Ctrl+Y and Ctrl+A, for when the plain letter is one of the participant's keys."""
@@ -31,6 +33,8 @@ class Operator:
     def __init__(self, acted: Callable[[str], None], noted: Callable[[str], None]) -> None:
         self.pause = self.recalibrate = self.skip = False
         self.stop: Literal["now", "after_trial"] | None = None
+        self.has_freed_input = False
+        """Whether the pointer and the keyboard may go to the operator's display, even in a trial."""
         self.note: str | None = None
         """The note that is being typed."""
         self._asked = "stop"
@@ -69,6 +73,8 @@ class Operator:
             self._type(self.note, key)
         elif now_s < self._confirm_until_s:
             self._answer(_CONTROL_ANSWERS.get(key, key.lower()))
+        elif key == _FREE:
+            self.has_freed_input = not self.has_freed_input
         elif command := _command_for(key, in_window):
             self._command(command, now_s)
         else:

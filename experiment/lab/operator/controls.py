@@ -6,19 +6,20 @@ from statistics import median
 from typing import Literal
 
 from gazeforage.experiment.lab.context import LabContext
-from gazeforage.experiment.lab.display.base import Button, Covered, OnDisplay, Turned, Typed
+from gazeforage.experiment.lab.display.base import Button, Covered, OnDisplay, Turned, Typed, Unfocused
 from gazeforage.experiment.lab.display.keys import on_same_key
 from gazeforage.experiment.lab.operator.alerts import accuracy_alert, describe_validation
 from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator
 from gazeforage.experiment.lab.operator.status import Command, TrialLine
 from gazeforage.experiment.lab.operator.terminal import Terminal
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
-from gazeforage.experiment.records.entries import Note, Operated, Quality, WindowCovered
+from gazeforage.experiment.records.entries import KeyboardFocus, Note, Operated, Quality, WindowCovered
+from gazeforage.experiment.records.flags import Flag
 from gazeforage.protocols.outcomes import TrialEnded
 from gazeforage.protocols.plan import task_of
 from gazeforage.protocols.session import Session
 from gazeforage.protocols.task import BlockPlan
-from gazeforage.stimuli.prompts import SPACE
+from gazeforage.stimuli.prompts import SPACE, GoOn
 
 Aside = Literal["paused", "calibration", "drift_check"]
 _ADVICE: dict[Aside | None, str] = {
@@ -38,9 +39,10 @@ class OperatorControls:
         """From the console, by way of another thread."""
         self.timed_out = False
         """Whether gaze is overdue at a start dot or a drift check."""
-        self.covered = False
-        """Whether the participant's window is covered or minimised."""
-        self.times_covered = 0
+        self.mishaps: list[Flag] = []
+        """What has befallen the participant's window since the trial began."""
+        self._lasting: set[Flag] = set()  # those that are not over
+        self._needs_input = self._is_in_trial = False
         self.tracker_keys: list[str] = []
         """What has been typed for the tracker's set-up or drift check."""
         self._aside: Aside | None = None
@@ -54,6 +56,15 @@ class OperatorControls:
 
     def _acted(self, action: str) -> None:
         self._context.recorder.log(Operated(self._context.clock.now_s(), action))
+        if action != "pause":  # whoever pauses in the terminal goes on there
+            self._hand_input_back()
+
+    def _hand_input_back(self) -> None:
+        self.operator.has_freed_input = False
+        self._context.display.wants_keyboard = True
+
+    def begin_trial(self) -> None:
+        self.mishaps = sorted(self._lasting)
 
     def _noted(self, text: str) -> None:
         self._context.recorder.log(Note(text, self._trial))
@@ -68,10 +79,13 @@ class OperatorControls:
             self.operator.obey(Command("stop_now"))
         while self.commands:
             self._take_command(self.commands.popleft())
+        self._context.display.keeps_input = self._needs_input and not self.operator.has_freed_input
         actions: list[Button | Turned | Typed] = []
         for action in self._context.display.poll():
             if isinstance(action, Covered):
-                self._note_covering(action)
+                self._note(Flag.WINDOW_COVERED, action.covered, WindowCovered(*action))
+            elif isinstance(action, Unfocused):
+                self._note_focus(action)
             elif isinstance(action, Button | Turned) or self._sort(action, in_window=True):
                 actions.append(action)
         while terminal.keys:
@@ -81,17 +95,25 @@ class OperatorControls:
         return actions
 
     def _take_command(self, command: Command) -> None:
+        self._hand_input_back()  # the click in the console gave the keyboard to the browser
         if command.action == "key":
             if self._aside in ("calibration", "drift_check") and len(command.text) == 1:
                 self.tracker_keys.append(command.text)
         elif command.action != "skip" or command.trial == self.status.trial:
             self.operator.obey(command)
 
-    def _note_covering(self, change: Covered) -> None:
-        if change.covered != self.covered:
-            self.covered = change.covered
-            self.times_covered += change.covered
-            self._context.recorder.log(WindowCovered(change.t_s, change.covered))
+    def _note_focus(self, change: Unfocused) -> None:
+        if self._gaze.is_person:
+            self._note(Flag.FOCUS_LOST, change.lost, KeyboardFocus(*change))
+        if not change.lost:
+            self.operator.has_freed_input = False
+
+    def _note(self, mishap: Flag, has_begun: bool, record: KeyboardFocus | WindowCovered) -> None:
+        if has_begun != (mishap in self._lasting):
+            self._lasting ^= {mishap}
+            self._context.recorder.log(record)
+        if has_begun:
+            self.mishaps.append(mishap)
 
     def _sort(self, typed: Typed, *, in_window: bool) -> bool:
         """Hand a key to the operator or the tracker, or return True if it is the participant's."""
@@ -100,7 +122,8 @@ class OperatorControls:
             self._misplaced_key = not in_window  # a terminal neither times keys nor tells whose they are
             if in_window:
                 return not typed.repeated
-        key = typed.character if writing else typed.letter or on_same_key(typed.character)
+        letter = typed.label if typed.label and typed.label.isalpha() else None
+        key = typed.character if writing else letter or on_same_key(typed.character)
         at_tracker = self._aside in ("calibration", "drift_check") and not writing
         leaves_tracker = at_tracker and key == ESCAPE
         if not leaves_tracker and self.operator.take(key, typed.t_s, in_window=in_window):
@@ -113,16 +136,21 @@ class OperatorControls:
         """Say what the display is used for, when it is not the task."""
         if aside != self._aside:
             self._aside, self._aside_s, self.tracker_keys = aside, self._context.clock.now_s(), []
+        if aside is not None:
+            self._needs_input = aside == "drift_check" and self._gaze.is_person
 
     def follow(self, session: Session, on_display: OnDisplay | None, dropped_frames: int) -> bool:
         """Bring the view up to date. Return True at the moment when a wait for gaze times out."""
         status = self.status
         now_s = self._context.clock.now_s()
         trial = session.trial
+        self._is_in_trial = trial is not None
         if trial is not None and self._trial != session.trial_number:
             self._trial_began(session, now_s)
         prompt = session.screen.prompt
         self._wanted_keys = () if prompt is None else prompt.keys
+        if self._aside is None:  # at a page of instructions or a rest, the operator may use the mouse
+            self._needs_input = self._gaze.is_person and (trial is not None or not isinstance(prompt, GoOn))
         status.trial = session.trial_number
         status.phase = self._aside or session.screen.phase
         gaze = self._gaze.newest()
@@ -186,8 +214,12 @@ class OperatorControls:
         study, gaze = self._context.study, self._gaze
         if fault := self._context.recorder.fault or self._gaze.fault:
             return f"{fault} The session stops after this trial."
-        if self.covered:
+        if Flag.WINDOW_COVERED in self._lasting:
             return "The participant's window is covered or minimised. Bring it to the front."
+        if Flag.FOCUS_LOST in self._lasting and self._aside not in _ADVICE:
+            return "Another window has the keyboard. Click on the participant's window."
+        if self.operator.has_freed_input:
+            return "The pointer is free. Ctrl+F, or any command, gives it back to the participant."
         if self._misplaced_key:
             return "A key for the task was typed in this terminal. Click on the participant's window."
         if self.timed_out:
@@ -195,6 +227,8 @@ class OperatorControls:
             return f"{lack} for {timeout_s:g} s. R recalibrates, S skips the trial, Q stops."
         if self._aside in _ADVICE:
             return _ADVICE[self._aside]
+        if Flag.FOCUS_LOST in self.mishaps and self._is_in_trial:
+            return "Another window took the keyboard for a moment, so this trial is flagged."
         if gaze.lost_s > _LONGER_THAN_BLINKS_S and (gaze.track_loss or 0) > study.rig.eyelink.max_track_loss:
             return "The tracker is losing the eye. R recalibrates."
         if gaze.accuracy is None:

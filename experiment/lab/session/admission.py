@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from gazeforage.experiment.lab.session.groups import open_groups, refuse_other_levels, split_levels
 from gazeforage.experiment.lab.session.intake import Answer, Ask, take_fields
-from gazeforage.experiment.lab.session.resuming import has_trials_left, progress_for_resume, study_for_resume
+from gazeforage.experiment.lab.session.resuming import progress_for_resume, study_for_resume
 from gazeforage.experiment.lab.session.roster import Roster
-from gazeforage.experiment.records.changes import changes_since_anyone
+from gazeforage.experiment.records.changes import unaccepted_changes
+from gazeforage.experiment.records.freezing import refuse_unless_as_frozen
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, check_id, session_folders
 from gazeforage.experiment.records.strays import unused_in
 from gazeforage.experiment.study.loading import Study
+from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.design import Levels
 from gazeforage.protocols.progress import Progress
 from gazeforage.stimuli.errors import GazeforageError
@@ -23,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 class Admitted(NamedTuple):
     study: Study
-    """The design that the launch runs. For a resumed session it may be the one in its journal."""
+    """The design that the launch runs. For a resumed session it is the one in its journal."""
     participant: str
     fields: dict[str, Answer]
     groups: list[Levels]
@@ -44,7 +46,7 @@ def choose_id(roster: Roster, ask: Ask | None, *, resume: bool) -> str:
 
 def _latest_unfinished(roster: Roster) -> str:
     for session in sorted(roster.sessions, key=lambda each: each.segments[-1].header.started_utc or "")[::-1]:
-        if not session.slot_freed and has_trials_left(session, SessionLog(session).progress):
+        if not session.slot_freed and not SessionLog(session).progress.is_complete(session.block_sizes):
             return session.participant
     raise GazeforageError(
         f"{roster.folder} has no unfinished session to resume. "
@@ -71,6 +73,11 @@ def refuse_if_taken(roster: Roster, participant: str) -> None:
         )
 
 
+def _name_strays(roster: Roster) -> None:
+    for sentence in unused_in(roster.folder, session_folders(roster.folder)):
+        logger.warning("%s", sentence)
+
+
 def admit(
     study: Study,
     roster: Roster,
@@ -78,32 +85,45 @@ def admit(
     given: Mapping[str, object],
     ask: Ask | None,
     *,
-    resume: bool,
+    accept_changes: bool,
 ) -> Admitted:
-    """The caller holds the session's lock."""
-    for sentence in unused_in(roster.folder, session_folders(roster.folder)):
-        logger.warning("%s", sentence)
-    if resume:
-        return _resumed(study, roster, participant, given)
+    """Let someone new take part. The caller holds the session's lock."""
+    _name_strays(roster)
+    refuse_unless_as_frozen(study)
     refuse_if_taken(roster, participant)
     fields = study.protocol.participant_fields
     is_pilot = roster.folder != study.folder / "data"
     if is_pilot:  # nobody is described in a pilot, unless they choose to be
         fields = {name: each.model_copy(update={"required": False}) for name, each in fields.items()}
         ask = None
-    elif changes := changes_since_anyone(roster.sessions, study):
-        logger.warning("%s\nIf that is a mistake, stop now and put it back.", "\n".join(changes))
+    elif not accept_changes:
+        _confirm_changes(study, roster, ask)
     levels, given = split_levels(study.protocol, given)
     groups = open_groups(study.protocol, levels, ask, is_pilot=is_pilot)
     return Admitted(study, participant, take_fields(fields, given, ask), groups)
 
 
-def _resumed(study: Study, roster: Roster, participant: str, given: Mapping[str, object]) -> Admitted:
+def _confirm_changes(study: Study, roster: Roster, ask: Ask | None) -> None:
+    changes = unaccepted_changes(roster.sessions, study)
+    if not changes:
+        return
+    question = "\n".join([*changes, "To start this participant with the changed study, type yes: "])
+    if ask is None or (ask(question) or "").strip().lower() not in ("y", "yes"):
+        raise GazeforageError(
+            *changes, "Put it back as it was or, if the change is meant, start with --accept-changes."
+        )
+
+
+def admit_again(
+    study_folder: Path, rig: Rig, roster: Roster, participant: str, given: Mapping[str, object]
+) -> Admitted:
+    """Take up a session that has begun. The caller holds its lock."""
+    _name_strays(roster)
     if roster.find(participant) is None and participant not in roster.withdrawn:
-        _point_elsewhere(study, roster, participant)
+        _point_elsewhere(study_folder, rig, roster, participant)
     earlier = roster.get(participant)
     progress = progress_for_resume(earlier)
-    study = study_for_resume(earlier, study)
+    study = study_for_resume(earlier, study_folder, rig)
     levels, given = split_levels(study.protocol, given)
     refuse_other_levels(study.protocol, earlier.header.levels, levels)
     before = {name: value for segment in earlier.segments for name, value in segment.header.fields.items()}
@@ -111,20 +131,20 @@ def _resumed(study: Study, roster: Roster, participant: str, given: Mapping[str,
     return Admitted(study, earlier.participant, answers, [earlier.header.levels], earlier, progress)
 
 
-def _point_elsewhere(study: Study, roster: Roster, participant: str) -> None:
+def _point_elsewhere(study_folder: Path, rig: Rig, roster: Roster, participant: str) -> None:
     if roster.holder(participant) == participant:
         raise GazeforageError(f"{roster.folder / participant} does not hold its journal. Put it there.")
     if (roster.folder / participant).is_dir():
         raise GazeforageError(f"The launch of {participant} died before it began. Start it without --resume.")
-    for folder, option in _other_places(study, roster):
+    for folder, option in _other_places(study_folder, rig, roster):
         if (folder / participant).is_dir():
             raise GazeforageError(f"{participant} is in {folder}. Resume it with {option}.")
 
 
-def _other_places(study: Study, roster: Roster) -> list[tuple[Path, str]]:
+def _other_places(study_folder: Path, rig: Rig, roster: Roster) -> list[tuple[Path, str]]:
     """Return the study's other folders of sessions, each with the option that leads there."""
-    pilots = study.folder / "pilots"
-    of_people = "none" if study.rig.tracker == "none" else "eyelink"
-    places = [(study.folder / "data", f"--tracker {of_people}"), (pilots / "rehearsal", "--tracker mouse")]
+    pilots = study_folder / "pilots"
+    of_people = "none" if rig.tracker == "none" else "eyelink"
+    places = [(study_folder / "data", f"--tracker {of_people}"), (pilots / "rehearsal", "--tracker mouse")]
     places += [(path, f"--agent {path.name.removeprefix('watched-')}") for path in pilots.glob("watched-*")]
     return [(folder, option) for folder, option in places if folder != roster.folder]

@@ -18,7 +18,7 @@ class SessionEnd(_Standing):
     unseen: tuple[int, ...] = ()
     """The trials done that ended before their stimulus appeared."""
     next_visit: int | None = None
-    """The visit that a resume goes on with; None if no block is left."""
+    """The visit that a resume goes on with; None if nothing is left."""
     visit_is_over: bool = False
     resume_command: str = ""
 
@@ -31,6 +31,6 @@ class SessionEnd(_Standing):
         if self.unseen:
             numbers = ", ".join(map(str, self.unseen))
             lines.append(f"Ended before the stimulus appeared: trial {numbers}. --resume runs such trials.")
-        if self.resume_command and (self.next_visit is not None or self.unseen):
+        if self.resume_command and self.next_visit is not None:
             lines.append(f"The command is: {self.resume_command}")
         return "\n".join([*lines, f"Total score: {self.total_score}"])

@@ -3,6 +3,8 @@
 import logging
 import math
 import re
+import shlex
+import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
@@ -23,14 +25,23 @@ from gazeforage.experiment.lab.operator.status import Status
 from gazeforage.experiment.lab.operator.terminal import Terminal
 from gazeforage.experiment.lab.ports import Port, open_port
 from gazeforage.experiment.lab.recorder import Recorder
-from gazeforage.experiment.lab.session.admission import Admitted, admit, choose_id, folder_of, refuse_if_taken
+from gazeforage.experiment.lab.session.admission import (
+    Admitted,
+    admit,
+    admit_again,
+    choose_id,
+    folder_of,
+    refuse_if_taken,
+)
 from gazeforage.experiment.lab.session.ending import SessionEnd
 from gazeforage.experiment.lab.session.intake import Ask
 from gazeforage.experiment.lab.session.loop import FrameLoop
 from gazeforage.experiment.lab.session.preflight import check_disk, check_refresh, check_size
+from gazeforage.experiment.lab.session.resuming import rig_for_resume
 from gazeforage.experiment.lab.session.roster import Roster, holding_roster
 from gazeforage.experiment.lab.trackers.eyelink.files import fetch_edfs, missing_edfs
 from gazeforage.experiment.lab.trackers.eyelink.link import Link, connect
+from gazeforage.experiment.lab.trackers.eyelink.setting_up import range_notice
 from gazeforage.experiment.lab.trackers.eyelink.tracker import EyelinkGaze
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.lab.trackers.mouse import MouseGaze
@@ -39,14 +50,14 @@ from gazeforage.experiment.lab.trackers.watched import WatchedAgent
 from gazeforage.experiment.lab.triggers import TriggerSender
 from gazeforage.experiment.records.accuracy import ACCURACY_FLAGS
 from gazeforage.experiment.records.entries import DisplayOpened
-from gazeforage.experiment.records.freezing import refuse_unless_as_frozen
 from gazeforage.experiment.records.headers import agent_fields, make_header
 from gazeforage.experiment.records.journal import segment_numbers
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import open_session
 from gazeforage.experiment.study.fit import check_fit, extents
 from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
-from gazeforage.experiment.study.loading import Study, load_study
+from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
+from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.session import Session
 from gazeforage.stimuli.errors import Faults, GazeforageError
@@ -70,6 +81,7 @@ def run_session(
     device: str = "auto",
     options: Mapping[str, Any] | None = None,
     ask: Ask | None = None,
+    accept_changes: bool = False,
 ) -> SessionEnd:
     """Run a session in the full-screen window until a visit ends, and return where it stands.
 
@@ -83,7 +95,7 @@ def run_session(
     agent, device, options
         A model to watch in place of a person, as for `simulate`.
     resume
-        Go on with a session that was stopped, or begin its next visit.
+        Go on with a session that was stopped, or begin its next visit, under the protocol in its journal.
     trials
         Stop, resumably, after so many more.
     fields
@@ -92,28 +104,40 @@ def run_session(
         Whose plan a rehearsal or an agent plays; by default 1. A person takes the lowest free slot.
     ask
         Called with each question that the arguments leave open. It returns the answer.
+    accept_changes
+        Start a person although the study has changed since the last one started.
 
     Raises
     ------
     GazeforageError
         If it cannot start, or is cut short by a fault. All that can be saved is saved first.
     """
-    study = load_study(study)
-    check_fit(study)
-    source = _source(study, tracker, agent, slot, options)
+    if resume:
+        study_folder = study.folder if isinstance(study, Study) else Path(study)
+        study_folder = study_folder.parent if study_folder.name == PROTOCOL_FILE else study_folder
+        rig = study.rig if isinstance(study, Study) else rig_for_resume(study_folder)
+    else:
+        study = load_study(study)
+        check_fit(study)
+        study_folder, rig = study.folder, study.rig
+    source = _source(rig, tracker, agent, slot, options)
     if trials is not None and trials < 1:
         raise GazeforageError(f"--trials must be 1 or more; found {trials}.")
     pilot = "rehearsal" if agent is None else "watched-" + re.sub(r"[^\w+-]", "_", agent)
-    parent = study.folder / "data" if source in _OF_PEOPLE else study.folder / "pilots" / pilot
+    parent = study_folder / "data" if source in _OF_PEOPLE else study_folder / "pilots" / pilot
     if participant is None:
         participant = choose_id(Roster(parent), ask, resume=resume)
     folder = folder_of(Roster(parent), participant)
     with ExitStack() as stack:
-        stack.enter_context(holding_session(study.folder, folder))
-        admitted = admit(study, Roster(parent), participant, fields or {}, ask, resume=resume)
+        stack.enter_context(holding_session(study_folder, folder))
+        roster, fields = Roster(parent), fields or {}
+        if resume:
+            admitted = admit_again(study_folder, rig, roster, participant, fields)
+        else:
+            admitted = admit(
+                load_study(study), roster, participant, fields, ask, accept_changes=accept_changes
+            )
         study = admitted.study
-        if admitted.earlier is None:
-            refuse_unless_as_frozen(study)
         if admitted.earlier is not None and (began_with := admitted.earlier.header.tracker) != source:
             raise GazeforageError(
                 f"{admitted.participant} began with the tracker {began_with}, which cannot change. "
@@ -129,7 +153,7 @@ def run_session(
         link = stack.enter_context(connect(study)) if source == "eyelink" else None
         if link is not None:
             link.try_settings(study.rig)
-            if notice := lax_limit_notice(study):
+            for notice in filter(None, (range_notice(study), lax_limit_notice(study))):
                 logger.warning("%s", notice)
         command = _resume_command(study, admitted.participant, source, agent, options)
         launch = _Launch(study, folder, admitted, source, link, port, command)
@@ -139,7 +163,7 @@ def run_session(
 
 
 def _source(
-    study: Study, tracker: str | None, agent: str | None, slot: int | None, options: Mapping[str, Any] | None
+    rig: Rig, tracker: str | None, agent: str | None, slot: int | None, options: Mapping[str, Any] | None
 ) -> str:
     if tracker not in (None, "mouse", *_OF_PEOPLE):
         raise GazeforageError(f"The tracker must be eyelink, mouse or none; found {tracker}.")
@@ -147,7 +171,7 @@ def _source(
         raise GazeforageError("An agent brings its own gaze. Give --agent or --tracker, not both.")
     if options and agent is None:
         raise GazeforageError("--option sets up an agent. For a participant's details, use --field.")
-    source = "agent" if agent is not None else tracker or study.rig.tracker
+    source = "agent" if agent is not None else tracker or rig.tracker
     if slot is not None and (source in _OF_PEOPLE or not 1 <= slot <= 1_000_000):
         raise GazeforageError(
             "--slot takes 1 to 1000000, for a rehearsal or an agent. People get the next one."
@@ -169,13 +193,23 @@ def _trigger_port(study: Study, *, is_needed: bool) -> Port | None:
 def _resume_command(
     study: Study, participant: str, source: str, agent: str | None, options: Mapping[str, Any] | None
 ) -> str:
-    words = [f'gazeforage run "{study.folder}" --resume --participant {participant}']
+    words = ["--resume", "--participant", participant]
     if agent is not None:
-        words.append(f"--agent {agent}")
-        words += [f'--option "{name}={value}"' for name, value in (options or {}).items()]
+        words += ["--agent", agent]
+        for name, value in (options or {}).items():
+            words += ["--option", f"{name}={value}"]
     elif source != study.rig.tracker:
-        words.append(f"--tracker {source}")
-    return " ".join(words)
+        words += ["--tracker", source]
+    return _to_type("run", str(study.folder), *words)
+
+
+def _to_type(*words: str) -> str:
+    """Return a command of ours that a shell takes as it stands."""
+    if sys.platform != "win32":
+        return shlex.join(["gazeforage", *words])
+    return " ".join(
+        ["gazeforage", *(word if re.fullmatch(r"[\w.-]+", word) else f'"{word}"' for word in words)]
+    )
 
 
 def _scale_to_fit(study: Study, real_px: tuple[int, int]) -> float:
@@ -237,8 +271,11 @@ class _Launch:
             session.n_trials,
             session.total_score,
         )
-        end.unseen = tuple(sorted(position.trial for position in session.progress.unseen))
-        end.next_visit = session.next_visit
+        owed = session.owed
+        end.unseen = tuple(position.trial for position in owed)
+        end.next_visit = (
+            session.plan.blocks[owed[0].block - 1].design.entry.visit if owed else session.next_visit
+        )
         end.visit_is_over = session.block is not None and session.block.design.entry.visit != end.next_visit
         end.resume_command = self._resume_command
         if faults.messages:
@@ -318,7 +355,7 @@ class _Launch:
         return EyelinkGaze(context, self._link, self._admitted.participant, eye)
 
     def _fetch_edfs(self, link: Link, faults: Faults) -> None:
-        later = f'gazeforage fetch-edf "{self._study.folder}" --participant {self._admitted.participant}'
+        later = _to_type("fetch-edf", str(self._study.folder), "--participant", self._admitted.participant)
         if not link.connected:
             faults.add(f"The EDF is still on the host PC. A resume fetches it, and so does: {later}")
             return

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from gazeforage.experiment.lab.context import LabContext
-from gazeforage.experiment.lab.display.base import Button, OnDisplay, Turned
+from gazeforage.experiment.lab.display.base import Button, OnDisplay, Turned, Typed
 from gazeforage.experiment.lab.display.frames import Frames
 from gazeforage.experiment.lab.display.presses import is_doubled
 from gazeforage.experiment.lab.operator.controls import OperatorControls
@@ -15,8 +15,9 @@ from gazeforage.experiment.lab.session.moving import MovingFrames
 from gazeforage.experiment.lab.session.overlays import Overlays
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.lab.triggers import TriggerSender
-from gazeforage.experiment.records.entries import Quality
+from gazeforage.experiment.records.entries import Quality, StimulusDue
 from gazeforage.experiment.records.flags import Flag
+from gazeforage.protocols.durations import EARLY_FRAMES
 from gazeforage.protocols.events import (
     Abort,
     Begin,
@@ -27,6 +28,7 @@ from gazeforage.protocols.events import (
     Release,
     Repeat,
     Shown,
+    SteppedOut,
     Tick,
     Wheel,
 )
@@ -41,6 +43,7 @@ from gazeforage.stimuli.screen import GazeWindow, Picture, Screen
 _DRAW_AHEAD_S = 0.009
 """Until this long before a flip, the loop only collects input."""
 _POLL_S = 0.003
+_POLL_FOR_TRIGGERS_S = 0.001
 _READ_NOTICE_S = 2.0
 _READ_EXPLANATION_S = 15.0
 """The space bar ends it sooner."""
@@ -79,6 +82,7 @@ class FrameLoop:
         self._operator = controls.operator
         self._overlays = Overlays(context, gaze, controls)
         self._triggers = triggers
+        self._poll_s = _POLL_S if self._study.rig.triggers is None else _POLL_FOR_TRIGGERS_S
         self._moving = MovingFrames(gaze)
         self._trials_left = max_trials
         self._on_display: OnDisplay | None = None  # None while the display shows something else
@@ -92,18 +96,19 @@ class FrameLoop:
         self._last_press: tuple[Button, int] | None = None  # and the trial that it belongs to
         self._closed_trial = 0
         self._has_explained = False
-        self._times_covered = 0  # before this trial
+        self._given_away = 0  # the latest trial whose stimulus was due
 
     def run(self) -> None:
         """Return when the session is over, the operator has stopped it, or a fault has."""
         with _steady_interpreter():
             try:
-                self._operator.recalibrate = self._gaze.is_tracker
+                self._operator.recalibrate = self._gaze.is_tracker and not self._session.winding_up
                 while not self._session.finished and self._between_frames():
                     self._frame()
             finally:
                 self._abort("interrupted", "stopped" if self._operator.stop else "error")
                 self._close_trial()
+                self._triggers.finish()
                 self._frames.record()
                 self._operator.save_note()
 
@@ -111,22 +116,29 @@ class FrameLoop:
         clock, frames, session = self._clock, self._frames, self._session
         flip_s = frames.next_s()
         while (spare_s := flip_s - _DRAW_AHEAD_S - clock.now_s()) > 0.001:
-            clock.wait(min(spare_s, _POLL_S))
+            clock.wait(min(spare_s, self._poll_s))
             self._take_hands()
         self._take_hands()
         for event in self._gaze.poll():
             self._feed(event)
         flip_s = max(flip_s, frames.next_s())
-        while session.deadline_s is not None and session.deadline_s <= flip_s + frames.period_s / 4:
+        while (
+            session.deadline_s is not None and session.deadline_s <= flip_s + EARLY_FRAMES * frames.period_s
+        ):
             self._feed(Tick(session.deadline_s, lag_s=round(clock.now_s() - session.deadline_s, 6)))
         if self._ended is not None or self._step_passed:
             self._recorder.flush()  # a trial or an answer that looks finished must not be lost
+        is_giving_away = self._mark_if_giving_away()
         screen, screen_id, before = session.screen, session.screen_id, self._on_display
         frame = self._moving.frame(screen, flip_s, clock.now_s())
         self._display.draw(frame, self._overlays.over(screen, before))
+        if screen_id != self._shown_id:
+            self._triggers.about_to_show(screen, flip_s)
         shown_s = frames.flip()
         if screen_id != self._shown_id:
-            self._triggers.shown(screen)
+            self._triggers.shown(screen, shown_s)
+        if is_giving_away:
+            self._recorder.sync(wait=False)
         self._take_hands(until_s=shown_s)  # what came during the flip was done to the picture before it
         self._moving.flipped(shown_s, screen)
         self._gaze.flipped(frame, screen_id, shown_s)
@@ -137,28 +149,45 @@ class FrameLoop:
             if screen_id != self._shown_id:
                 self._shown_id = screen_id
                 self._gaze.shown(self._on_display)
-                self._feed(Shown(shown_s, screen_id))
+                self._feed(Shown(shown_s, screen_id, screen.timed))
         if self._controls.follow(session, self._on_display, self._dropped):
             self._flags.append(Flag.START_DOT_TIMEOUT)
 
+    def _mark_if_giving_away(self) -> bool:
+        """Before the flip after which a resume must not run this trial again, say so in the journal."""
+        trial, number = self._session.trial, self._session.trial_number
+        if trial is None or number == self._given_away or not trial.gives_itself_away:
+            return False
+        self._given_away = number
+        self._recorder.log(StimulusDue(number))
+        self._recorder.flush()
+        return True
+
     def _take_hands(self, until_s: float = float("inf")) -> None:
         """Give the operator's keys to the operator, and the participant's mouse and keys to the rules."""
-        self._triggers.end_pulse_if_due()
+        self._triggers.go_on()
         for action in self._controls.poll():
-            on, t_s = self._on_display, min(action.t_s, until_s)
-            if on is None or not self._gaze.is_person:
-                continue
-            if isinstance(action, Turned):
-                if getattr(on.screen.prompt, "by_wheel", False):
-                    self._feed(Wheel(t_s, on.screen_id, action.notches))
-            elif not isinstance(action, Button):
-                self._feed(Key(t_s, on.screen_id, action.key_name))
-            elif action.down:
-                self._watch_for_doubling(action, on)
-                x_px, y_px = (round(a - o, 2) for a, o in zip(action.at_px, on.origin_px, strict=True))
-                self._feed(Press(t_s, on.screen_id, x_px, y_px, action.button))
-            else:
-                self._feed(Release(t_s, action.button))
+            on = self._on_display
+            if on is not None and self._gaze.is_person:
+                self._take(action, on, max(on.t_s, min(action.t_s, until_s)))
+
+    def _take(self, action: Button | Turned | Typed, on: OnDisplay, t_s: float) -> None:
+        event: Key | Press | Release
+        if isinstance(action, Turned):
+            if getattr(on.screen.prompt, "by_wheel", False):
+                self._feed(Wheel(t_s, on.screen_id, action.notches))
+            return
+        if isinstance(action, Typed):
+            event = Key(t_s, on.screen_id, action.key_name)
+        elif action.down:
+            self._watch_for_doubling(action, on)
+            x_px, y_px = (round(a - o, 2) for a, o in zip(action.at_px, on.origin_px, strict=True))
+            event = Press(t_s, on.screen_id, x_px, y_px, action.button)
+        else:
+            event = Release(t_s, action.button)
+        if action.by_system:
+            event.by_system, event.lag_s = True, round(self._clock.now_s() - t_s, 6)
+        self._feed(event)
 
     def _watch_for_doubling(self, press: Button, on: OnDisplay) -> None:
         """Flag the trial of the first press, which may have ended by now or, in a test, be yet to come."""
@@ -227,6 +256,8 @@ class FrameLoop:
     def _step_out(self) -> None:
         """Pause or recalibrate. At a start dot, the trial then starts over from its cue."""
         operator = self._operator
+        left_s = self._clock.now_s()
+        self._triggers.finish()
         self._gaze.stop_recording()
         self._on_display = None
         while (operator.pause or operator.recalibrate) and not operator.stop and not self._gaze.fault:
@@ -241,6 +272,8 @@ class FrameLoop:
         if self._running is not None and not self._gaze.fault and operator.stop != "now":
             self._gaze.start_recording(*self._running)
             self._feed(Repeat(self._clock.now_s()))
+        elif self._running is None and self._shown_id == self._session.screen_id:
+            self._feed(SteppedOut(self._clock.now_s(), left_s))
 
     def _notice(self, notice: Screen) -> list[str]:
         """Show a page for one frame, and return the keys that were typed meanwhile."""
@@ -274,6 +307,7 @@ class FrameLoop:
     def _open_trial(self, trial: TrialSpec) -> None:
         operator, gaze = self._operator, self._gaze
         self._on_display = None
+        self._triggers.finish()
         if not operator.skip:
             self._take_hands()  # a key from before the drift check must not accept it
             self._controls.stepped_out("drift_check")
@@ -292,22 +326,22 @@ class FrameLoop:
         self._take_hands()
         if gaze.fault is None:
             self._running = running
-            self._times_covered = self._controls.times_covered - self._controls.covered
-            self._triggers.begin_trial()
+            self._controls.begin_trial()
+            self._triggers.begin_trial(trial.record.trial)
             self._feed(Begin(self._clock.now_s()))
-            self._recorder.sync()  # whatever happens from here on, a resume will not show this trial again
+            self._recorder.sync()
 
     def _close_trial(self) -> None:
         ended, self._ended = self._ended, None
         if ended is None:
             return
+        self._triggers.end_trial()
         self._recorder.sync()  # before the tracker is called, since that can hang
         self._gaze.stop_recording()
         flags = [*self._flags, *self._gaze.end_trial(self._outcomes)]
         if self._dropped:
             flags.append(Flag.DROPPED_FRAMES)
-        if self._controls.times_covered > self._times_covered:
-            flags.append(Flag.WINDOW_COVERED)
+        flags += self._controls.mishaps
         if self._triggers.fault:
             flags.append(Flag.TRIGGERS_LOST)
         if not self._gaze.is_rehearsal and not self._frames.synced:

@@ -2,20 +2,26 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 from gazeforage.experiment.records.changes import as_lines, changes_since, rig_changes_since
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, launch_numbers
-from gazeforage.experiment.study.loading import Study
+from gazeforage.experiment.study.documents import Document
+from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
+from gazeforage.experiment.study.rig import RIG_VERSION, Rig
 from gazeforage.protocols.progress import Progress
 from gazeforage.stimuli.errors import GazeforageError
 
 logger = logging.getLogger(__name__)
 
 
-def has_trials_left(session: RecordedSession, progress: Progress) -> bool:
-    return not progress.is_at_end(session.block_sizes) or bool(progress.unseen)
+def rig_for_resume(study_folder: Path) -> Rig:
+    """Return the rig as it is now, even with lengths that a new session would be refused."""
+    if not (study_folder / RIG_FILE).is_file():
+        raise GazeforageError(f"{study_folder} has no {RIG_FILE}. Give the study's folder.")
+    return Document(study_folder / RIG_FILE).validated(Rig, RIG_VERSION, {"has_begun": True})
 
 
 def progress_for_resume(session: RecordedSession) -> Progress:
@@ -26,7 +32,7 @@ def progress_for_resume(session: RecordedSession) -> Progress:
             *session.faults, f"Which trials {name} has seen is unknown until that is put right."
         )
     progress = SessionLog(session).progress
-    if not has_trials_left(session, progress):
+    if progress.is_complete(session.block_sizes):
         raise GazeforageError(
             f"{name} has done all {progress.next_trial - 1} trials, with a total score of "
             f"{progress.total_score}. If an EDF is missing, use `gazeforage fetch-edf`."
@@ -36,25 +42,29 @@ def progress_for_resume(session: RecordedSession) -> Progress:
     return progress
 
 
-def study_for_resume(session: RecordedSession, study: Study) -> Study:
-    """Return the design with which a session goes on. Raises if the study has changed.
-
-    Release 0.1.0 read some files differently, so a session that it began goes on under its own journal.
-    """
-    changes = changes_since(session, study)
-    if not changes:
-        return study
-    if session.header.version > 1 or rig_changes_since(session, study):
+def study_for_resume(session: RecordedSession, study_folder: Path, rig: Rig) -> Study:
+    """Return the design in a session's journal, on the present rig. Raises if degrees would change."""
+    if session.rig.implausible():  # the room is the same, whether or not its figures have been corrected
+        rig = rig.model_copy(
+            update={"width_cm": session.rig.width_cm, "distance_cm": session.rig.distance_cm}
+        )
+    if changes := rig_changes_since(session, rig):
         raise GazeforageError(
-            f"{session.participant} cannot be resumed, because the study has changed since it began:",
+            f"{session.participant} cannot be resumed, because the display has changed since it began:",
             *as_lines(changes),
             "Put it back as it was. The first line of the journal holds every setting.",
         )
-    as_run = study_as_run(session, study.folder, paths_from=study.protocol)
+    try:
+        study = replace(load_study(study_folder), rig=rig)
+    except GazeforageError as error:
+        changes = [fault.rstrip(".") for fault in error.args]
+    else:
+        if not (changes := changes_since(session, study)):
+            return study
+    as_run = study_as_run(session, study_folder)
     logger.warning(
-        "%s began with gazeforage 0.1.0, and goes on under the protocol and stimuli in its journal. "
-        "The study's files now read differently:\n%s",
+        "%s goes on under the protocol and stimuli in its journal, and not the study's files:\n%s",
         session.participant,
         "\n".join(as_lines(changes)),
     )
-    return replace(as_run, rig=study.rig)
+    return replace(as_run, rig=rig)

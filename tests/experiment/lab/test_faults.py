@@ -3,6 +3,7 @@
 import errno
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -120,7 +121,7 @@ def test_failed_transfers_are_tried_again_at_once_and_later(make_lab):
     assert fetch_edf(lab.folder, "p01") == []
     path.write_bytes(whole[:-1] + b"?")
     assert fetch_edf(lab.folder, "p01")[0].read_bytes() == whole
-    assert not list(path.parent.glob("incoming*"))
+    assert not list(path.parent.glob(".partial*"))
 
 
 def test_an_overflow_flags_the_trial_and_the_edf_fills_it_in(make_lab, shared):
@@ -199,6 +200,8 @@ def test_on_a_full_disk_the_running_trial_is_finished_and_saved(make_lab, monkey
 
 @pytest.mark.parametrize("loss", ["stays-full", "folder-moved"])
 def test_a_journal_that_cannot_be_written_is_rescued_whole(make_lab, monkeypatch, tmp_path, loss):
+    if loss == "folder-moved" and sys.platform == "win32":
+        pytest.skip("Windows cannot delete an open file")
     lab = make_lab()
     folder = lab.folder / "data" / "p01"
     monkeypatch.setattr(Path, "home", lambda: tmp_path)

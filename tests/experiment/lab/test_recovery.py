@@ -1,9 +1,7 @@
 """Going on after a kill or a power cut."""
 
 import json
-import os
 import random
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -22,9 +20,7 @@ from gazeforage.stimuli.errors import GazeforageError
 
 def doomed(folder, fatal):
     command = [sys.executable, SUPPORT / "doomed_session.py", folder, str(fatal)]
-    return subprocess.run(
-        command, env={**os.environ, "PYTHONPATH": str(SUPPORT)}, capture_output=True, text=True
-    )
+    return subprocess.run(command, capture_output=True, text=True)
 
 
 def test_twenty_kills_lose_no_finished_trial_and_repeat_none(make_lab):
@@ -33,7 +29,7 @@ def test_twenty_kills_lose_no_finished_trial_and_repeat_none(make_lab):
     rng, saved = random.Random(3), {}
     for _ in range(20):
         died = doomed(lab.folder, rng.randrange(14_000))
-        assert died.returncode == -signal.SIGKILL, died.stderr
+        assert abs(died.returncode) == 9, died.stderr
         journals = {path: path.read_bytes() for path in (lab.folder / "data" / "p01").glob("journal-*")}
         assert saved.items() <= journals.items(), "no earlier segment is touched"
         saved = journals
@@ -107,7 +103,7 @@ def test_a_first_launch_that_died_in_its_header_can_simply_be_started_again(make
     assert read_tables(lab.folder).participants.loc[0, ["slot", "status"]].tolist() == [1, "unfinished"]
 
 
-def test_a_resume_refuses_and_names_each_change(make_lab, tmp_path):
+def test_a_resume_refuses_another_distance_or_picture_but_finds_pictures_that_have_moved(make_lab, tmp_path):
     pictures = tmp_path / "pictures"
     pictures.mkdir()
     for n in range(17):
@@ -120,15 +116,16 @@ def test_a_resume_refuses_and_names_each_change(make_lab, tmp_path):
     protocol["foraging"]["max_clicks"], protocol["blocks"][0]["trials"] = 7, 3
     for path, settings in zip(files, (protocol, rig | {"distance_cm": 60}), strict=False):
         path.write_text(json.dumps(settings), encoding="utf-8")
-    Image.new("RGB", (64, 64), "blue").save(files[2])
-    with pytest.raises(GazeforageError) as raised:
+    with pytest.raises(GazeforageError, match=r"rig\.yaml: distance_cm was 75\.0 and is now 60"):
         lab.run(resume=True)
-    assert [line.strip() for line in raised.value.args[1:-1]] == [
-        "protocol.yaml: foraging.max_clicks was 6 and is now 7.",
-        "protocol.yaml: blocks.1.trials was 2 and is now 3.",
-        "rig.yaml: distance_cm was 75.0 and is now 60.0.",
-        "The picture thing3.png has changed.",
-    ]
+    files[1].write_bytes(originals[1])
+    for path in pictures.glob("*.png"):
+        path.rename(path.with_suffix(".kept"))
+        Image.new("RGB", (64, 64), "blue").save(path)
+    with pytest.raises(GazeforageError, match=r"changed or gone since it ran, such as thing\d+\.png"):
+        lab.run(resume=True)
+    for path in pictures.glob("*.kept"):
+        path.replace(path.with_suffix(".png"))
     for path, original in zip(files, originals, strict=True):
         path.write_bytes(original.replace(str(pictures).encode(), str(tmp_path / "moved").encode()))
     pictures.rename(tmp_path / "moved")

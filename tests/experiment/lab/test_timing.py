@@ -121,7 +121,7 @@ def test_the_photodiode_patch_marks_onset_shuffles_and_offset(make_lab):
 @pytest.mark.parametrize(
     ("change", "subject", "complaint"),
     [
-        ({"display_px": (1536, 864)}, "display", r"1536 × 864 px, but rig.yaml says 1920 × 1080.*scaling"),
+        ({"display_px": (1536, 864)}, "display", r"1536 × 864 px, but rig.yaml says 1920 × 1080"),
         ({"refresh_hz": 75}, "refresh", "refreshes at 75 Hz, but rig.yaml says 60"),
         ({"refresh_hz": None}, "refresh", "vertical sync"),
     ],

@@ -7,7 +7,7 @@ import string
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, redirect_stdout, suppress
+from contextlib import AbstractContextManager, chdir, contextmanager, redirect_stdout, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -15,27 +15,22 @@ from typing import Any
 
 from gazeforage.experiment.lab.locks import holding
 from gazeforage.experiment.lab.trackers.eyelink.edf import read_edf
+from gazeforage.experiment.lab.trackers.eyelink.setting_up import calibration_type, our_settings, stimuli_px
 from gazeforage.experiment.records.accuracy import accuracy_lines
 from gazeforage.experiment.records.entries import EdfFetched
 from gazeforage.experiment.study.loading import Study
-from gazeforage.experiment.study.rig import Rig
+from gazeforage.experiment.study.rig import HOST_SETTINGS_OF_THE_RIG, Rig, name_of_command
+from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import Faults, GazeforageError, missing_extra
+from gazeforage.stimuli.geometry import Size
 from gazeforage.stimuli.saving import draft_folder, flush_to_disk
 
 LINK_LOST = "The link to the tracker was lost. Check the cable and the host program."
 MAX_MESSAGE_CHARACTERS = 120
 _MAX_WORD_CHARACTERS = 80
 _NO_REPLY = 1000
-_RIG_KEYS = {
-    "sample_rate": "eyelink.sample_rate_hz",
-    "calibration_type": "eyelink.calibration",
-    "saccade_velocity_threshold": "eyelink.saccade_velocity_deg_s",
-    "saccade_acceleration_threshold": "eyelink.saccade_acceleration_deg_s2",
-    "saccade_motion_threshold": "eyelink.saccade_motion_deg",
-    "screen_pixel_coords": "size_px",
-    "screen_phys_coords": "width_cm",
-    "screen_distance": "distance_cm",
-}
+_MOUNT = "elcl_select_configuration"
+_REPLY_WAITS, _REPLY_WAIT_MS = 50, 10
 _DESTINATION_IS_A_FILE = 6
 _TRANSFER_ATTEMPTS = 3
 
@@ -90,8 +85,9 @@ def edf_path(folder: Path, name: str) -> Path:
 class Link:
     """An open connection. `host` is pylink's own object, whose calls may raise `RuntimeError`."""
 
-    def __init__(self, pylink: ModuleType, host: Any) -> None:
+    def __init__(self, pylink: ModuleType, host: Any, stimuli_px: Size | None = None) -> None:
         self.pylink, self.host = pylink, host
+        self._stimuli_px = stimuli_px
         self.version: str = host.getTrackerVersionString()
         self.silent = False
         """Whether the host has stopped answering. pylink goes on calling it connected for 20 s."""
@@ -124,7 +120,8 @@ class Link:
             except RuntimeError as error:
                 if not self.connected:
                     raise GazeforageError(LINK_LOST) from None
-                key = _RIG_KEYS.get(command.split()[0])
+                key = HOST_SETTINGS_OF_THE_RIG.get(name_of_command(command))
+                key = "eyelink.commands" if command in rig.eyelink.commands else key
                 remedy = f"Change {key} in rig.yaml" if key else "Check the host program's version"
                 faults.add(f"The tracker cannot be set up: {error}. {remedy}.")
         faults.raise_any()
@@ -149,37 +146,31 @@ class Link:
         self.command(f"add_file_preamble_text 'RECORDED BY gazeforage FOR {plain(participant)}'")
         self.message(f"DISPLAY_COORDS 0 0 {rig.size_px[0] - 1} {rig.size_px[1] - 1}")
         self.host.setOfflineMode()
-        commands = self._settings(rig)
-        for command in commands:
+        commands = []
+        for command in self._settings(rig):
             self.command(command)
-        return commands
+            commands.append(command)
+        return tuple(commands)
 
-    def _settings(self, rig: Rig) -> tuple[str, ...]:
-        """All are sent every time, because connecting resets some and the last study may have left others."""
-        major = re.search(r"(\d+)[\d.]*\s*$", self.version)
-        modern, tracker = major is not None and int(major[1]) >= 4, rig.eyelink
-        events = "LEFT,RIGHT,FIXATION,SACCADE,BLINK,BUTTON,INPUT"
-        samples = "LEFT,RIGHT,GAZE,GAZERES,AREA,STATUS,INPUT" + (",HTARGET" if modern else "")
-        settings = {
-            "file_event_filter": f"{events},MESSAGE",
-            "link_event_filter": events,
-            "file_sample_data": f"{samples},HREF,BUTTON,{'RAW' if modern else 'PUPIL'}",
-            "link_sample_data": samples,
-            "pupil_size_diameter": "NO",
-            "recording_parse_type": "GAZE",
-            "saccade_velocity_threshold": tracker.saccade_velocity_deg_s,
-            "saccade_acceleration_threshold": tracker.saccade_acceleration_deg_s2,
-            "saccade_motion_threshold": tracker.saccade_motion_deg,
-            "calibration_type": tracker.calibration,
-            "sample_rate": tracker.sample_rate_hz,
-            "screen_pixel_coords": f"0 0 {rig.size_px[0] - 1} {rig.size_px[1] - 1}",
-        }
-        if not rig.implausible():  # a study that has begun may have such a rig
-            right_mm = 10 * rig.width_cm / 2
-            top_mm = right_mm * rig.size_px[1] / rig.size_px[0]
-            settings["screen_phys_coords"] = f"{-right_mm:.1f} {top_mm:.1f} {right_mm:.1f} {-top_mm:.1f}"
-            settings["screen_distance"] = round(10 * rig.distance_cm)
-        return tuple(f"{name} = {value}" for name, value in settings.items() if value is not None)
+    def _settings(self, rig: Rig) -> Iterator[str]:
+        """Send each before asking for the next. A lab's own may choose the mount.
+
+        The type of calibration comes last, because the host then works out its targets from all the rest.
+        """
+        yield from our_settings(rig, self.version, self._stimuli_px or rig.size_px)
+        yield from rig.eyelink.commands
+        chosen = [command for command in rig.eyelink.commands if name_of_command(command) == _MOUNT]
+        yield calibration_type(rig, chosen[-1] if chosen else self._read(_MOUNT))
+
+    def _read(self, name: str) -> str:
+        """Return one of the host's settings; nothing if it does not say, as the oldest do not."""
+        with suppress(RuntimeError, AttributeError):
+            self.host.readRequest(name)
+            for _ in range(_REPLY_WAITS):
+                if reply := self.host.readReply():
+                    return str(reply)
+                self.pylink.pumpDelay(_REPLY_WAIT_MS)
+        return ""
 
     def close_file(self) -> None:
         self.host.setOfflineMode()
@@ -216,7 +207,7 @@ class Link:
             place = edf_path(folder, name)
             if place.exists():
                 _set_aside(place, folder)
-            copy.replace(place)
+            patiently(lambda: copy.replace(place))
             return fetched
 
 
@@ -230,7 +221,8 @@ def checked_edf(path: Path, last_trial: int | None = None) -> EdfFetched:
 
 def _set_aside(path: Path, folder: Path) -> Path:
     """Keep a doubtful copy where nothing takes it for an EDF. Equal copies get one name."""
-    return path.replace(folder / f"{path.name}.{sha256_of(path)[:8]}.doubtful")
+    aside = folder / f"{path.name}.{sha256_of(path)[:8]}.doubtful"
+    return patiently(lambda: path.replace(aside))
 
 
 def sha256_of(path: Path) -> str:
@@ -238,22 +230,27 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def connect(study: Study) -> AbstractContextManager[Link]:
+    """Connect to the rig's tracker, to run a study."""
+    return connect_to(study.folder, study.rig, stimuli_px(study))
+
+
 @contextmanager
-def connect(study: Study) -> Iterator[Link]:
-    """Connect to the rig's tracker. A second connection would end a running session, so none is made."""
-    pylink, address = import_pylink(), study.rig.eyelink.address
+def connect_to(study_folder: Path, rig: Rig, stimuli_px: Size | None = None) -> Iterator[Link]:
+    """A second connection would end a running session, so none is made."""
+    pylink, address = import_pylink(), rig.eyelink.address
     if find_spec("EyeLinkCoreGraphicsPsychoPy") is None:
         raise missing_extra(
             "eyelink", "Calibration", ImportError("psychopy-eyelink-coregraphics is not installed")
         )
     if address is None:
         raise GazeforageError(
-            f"{study.folder / 'rig.yaml'} gives no eyelink.address. Set it to the host PC's, usually "
+            f"{study_folder / 'rig.yaml'} gives no eyelink.address. Set it to the host PC's, usually "
             "100.1.1.1. To rehearse without a tracker, use --tracker mouse."
         )
-    with holding(study.folder, "tracker", "The tracker is in use by a session that is running now."):
+    with holding(study_folder, "tracker", "The tracker is in use by a session that is running now."):
         try:
-            link = Link(pylink, pylink.EyeLink(address))
+            link = Link(pylink, pylink.EyeLink(address), stimuli_px)
         except RuntimeError as error:
             raise GazeforageError(
                 f"The EyeLink at {address} does not answer ({str(error).strip()}). Check that the host "

@@ -1,0 +1,44 @@
+"""macOS: Cocoa's times, and putting back a pointer that strays."""
+
+from typing import Any
+
+from pyglet.libs.darwin import cocoapy
+
+from gazeforage.experiment.lab.display.system import System
+
+_INSIDE_PX = 2
+
+
+class MacOS(System):
+    def __init__(self, window: Any) -> None:
+        self._window = window
+        self._application = cocoapy.ObjCClass("NSApplication").sharedApplication()
+        self._process = cocoapy.ObjCClass("NSProcessInfo").processInfo()
+        self._confines = False
+        window.push_handlers(on_mouse_leave=self._put_back, on_mouse_drag=self._put_back)
+
+    def age_s(self) -> float | None:
+        event = self._application.currentEvent()
+        return max(0.0, float(self._process.systemUptime() - event.timestamp())) if event else None
+
+    def has_keyboard(self) -> bool:
+        return bool(self._window._nswindow.isKeyWindow())
+
+    def take_keyboard(self) -> None:
+        self._window.activate()
+
+    def confine_pointer(self) -> None:
+        self._confines = True
+
+    def free_pointer(self) -> None:
+        self._confines = False
+
+    def _put_back(self, x: int, y: int, *_: int) -> None:
+        """macOS cannot fence the pointer in. pyglet counts up from the bottom, and Quartz down."""
+        window = self._window
+        across = min(max(x, _INSIDE_PX), window.width - _INSIDE_PX)
+        up = min(max(y, _INSIDE_PX), window.height - _INSIDE_PX)
+        if self._confines and (across, up) != (x, y):
+            place = cocoapy.NSPoint(across, window.height - up)
+            cocoapy.quartz.CGDisplayMoveCursorToPoint(window.screen._cg_display_id, place)
+            cocoapy.quartz.CGAssociateMouseAndMouseCursorPosition(True)  # or it would freeze for a moment
