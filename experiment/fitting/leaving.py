@@ -8,6 +8,7 @@ import pandas as pd
 
 from gazeforage.agents.guided.habits import Habits
 from gazeforage.agents.guided.leaving import Ledger
+from gazeforage.experiment.analysis.measures.patches import patches_in
 from gazeforage.experiment.analysis.measures.selection import TRIAL
 from gazeforage.experiment.records.tables import Tables
 
@@ -26,14 +27,16 @@ class Patch(NamedTuple):
 
 
 def recorded_patches(tables: Tables) -> Iterator[Patch]:
-    trials = tables.trials.dropna(subset=["travel_s", "duration_s"]) if "travel_s" in tables.trials else None
+    trials = patches_in(tables.trials).dropna(subset="duration_s")
     clicks_of = tables.clicks.groupby(TRIAL).indices
     trial: Any
-    for trial in () if trials is None else trials.itertuples():
+    for trial in trials.itertuples():
         clicks = tables.clicks.iloc[clicks_of.get((trial.participant, trial.trial), [])]
         elapsed_s = pd.Series([0, *clicks["time_s"], trial.duration_s]).diff().dropna().clip(lower=0)
         earnings = list(zip([*clicks["points"], 0], elapsed_s, strict=True))
-        yield Patch(trial.participant, trial.block, trial.travel_s, earnings, trial.end_reason == "left")
+        yield Patch(
+            trial.participant, trial.block, trial.planned_travel_s, earnings, trial.end_reason == "left"
+        )
 
 
 def fit_leaving(patches: Iterable[Patch], start: Habits) -> dict[str, float]:

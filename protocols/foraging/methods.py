@@ -47,7 +47,7 @@ def methods_of(settings: ForagingSettings, distance_px: float) -> list[str]:
     sentences += [_selection(settings), _ending(settings)]
     if settings.leave is not None:
         sentences.append(
-            f"Participants could leave a patch at will, and the next came {settings.leave.travel_s:g} s "
+            f"Participants could leave a patch at will, and the next was due {settings.leave.travel_s:g} s "
             "after one had ended."
         )
     return sentences

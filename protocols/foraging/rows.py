@@ -17,7 +17,8 @@ from gazeforage.protocols.columns import (
 )
 from gazeforage.protocols.foraging.history import History
 from gazeforage.protocols.foraging.records import Arrived, Clicked, ForagingStarted, RecognitionSkipped
-from gazeforage.protocols.outcomes import Fixated
+from gazeforage.protocols.outcomes import Fixated, StimulusShown
+from gazeforage.protocols.stage import tidy_s
 from gazeforage.protocols.trial import TrialLog
 
 TABLES = {
@@ -41,7 +42,13 @@ TABLES = {
         ),
         first_release("n_items", "integer", "Foraging: items in the starting array."),
         Column("item_px", "integer", "Foraging: side of an item."),
-        Column("travel_s", "number", "Foraging with `leave`: the travel that follows the patch."),
+        Column(
+            "travel_s",
+            "number",
+            "Foraging with `leave`: from the patch's end to the next one's onset, with any break or "
+            "learning. Empty if none followed in the block and launch.",
+        ),
+        Column("planned_travel_s", "number", "Foraging with `leave`: the setting `travel_s`."),
     ),
     "fixations": (
         first_release("item", "text", "Foraging: the picture in the fixated cell when the fixation began."),
@@ -160,12 +167,20 @@ def _trial_row(log: TrialLog, clicks: list[Clicked]) -> Row:
         "n_items": len(started.items),
         "cell_px": settings.cell_px if settings.fills_cells else None,
         "item_px": settings.side_px,
-        "travel_s": None if settings.leave is None else settings.leave.travel_s,
+        "travel_s": None if settings.leave is None else _gap_after_s(log),
+        "planned_travel_s": None if settings.leave is None else settings.leave.travel_s,
         "width_px": width,
         "height_px": height,
         "start_x_px": width / 2 if had_a_dot else None,
         "start_y_px": height / 2 if had_a_dot else None,
     }
+
+
+def _gap_after_s(log: TrialLog) -> float | None:
+    shown = log.first(StimulusShown)
+    if shown is None or log.ended is None or log.ended.duration_s is None or log.next_onset_s is None:
+        return None
+    return tidy_s(log.next_onset_s - shown.t_s - log.ended.duration_s)
 
 
 def _fixation_cells(log: TrialLog, fixation: Fixated, history: History, kinds: list[Row]) -> Row:

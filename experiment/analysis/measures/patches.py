@@ -9,19 +9,26 @@ from gazeforage.experiment.records.tables import Tables
 _BLOCK = ["participant", "block"]
 
 
+def patches_in(trials: pd.DataFrame) -> pd.DataFrame:
+    """Return the trials of designs with `leave`. In tables from elsewhere, `travel_s` is taken as planned."""
+    trials = with_our_names(trials)
+    trials = trials.assign(planned_travel_s=trials["planned_travel_s"].fillna(trials["travel_s"]))
+    return trials[trials["planned_travel_s"].notna()].reset_index(drop=True)
+
+
 def patch_visits(tables: Tables) -> pd.DataFrame:
     """Return the scored trials of designs with `leave`, each with these columns.
 
     - `patch_time_s`: time in the patch. It is missing if a time limit cut the visit short.
     - `patch_rate`: points for each second in it.
-    - `block_rate`, `session_rate`: the participant's points for each second, travel included, over the
-      trial's block and over all such blocks.
+    - `block_rate`, `session_rate`: the participant's points for each second, over the trial's block and
+      over all such blocks. The planned travel counts, and breaks and learning do not.
     """
-    trials = with_our_names(scored_trials(tables, "foraging"))
-    trials = trials[trials["travel_s"].notna()].reset_index(drop=True)
+    trials = patches_in(scored_trials(tables, "foraging"))
     is_followed = trials.duplicated(_BLOCK, keep="last")  # no travel follows a block's last patch
+    travel_s = trials["planned_travel_s"].where(is_followed, 0)
     totals = trials[_BLOCK].assign(
-        points=trials["score"].astype(float), time_s=trials["duration_s"] + trials["travel_s"] * is_followed
+        points=trials["score"].astype(float), time_s=trials["duration_s"] + travel_s
     )
 
     def rate_over(keys: list[str]) -> pd.Series:
@@ -39,13 +46,14 @@ def patch_visits(tables: Tables) -> pd.DataFrame:
 def rates_before_leaving(tables: Tables) -> pd.DataFrame:
     """Return each participant's `rate` of return at each selection of a target, counted back from leaving.
 
-    There is a row for each `travel_s` and `from_last`, which is 0 for the last selection. The rate is the
-    mean points over the mean time since the selection before. `average_rate` is the mean `block_rate`: an
+    There is a row for each planned `travel_s` and `from_last`, which is 0 for the last selection. The rate is
+    the mean points over the mean time since the selection before. `average_rate` is the mean `block_rate`: an
     ideal forager leaves when its rate has fallen to that. Only patches that were left by choice count,
     and not their first selection.
     """
     visits = patch_visits(tables)
     left = visits[visits["end_reason"] == "left"]
+    left = left.assign(travel_s=left["planned_travel_s"])
     clicks = target_clicks(tables, left).merge(left[[*TRIAL, "travel_s", "block_rate"]], on=TRIAL)
     clicks = clicks.assign(from_last=clicks.groupby(TRIAL).cumcount(ascending=False)).dropna(subset="gap_s")
     means = clicks.groupby(["participant", "travel_s", "from_last"]).agg(
