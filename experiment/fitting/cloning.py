@@ -71,8 +71,9 @@ def clone_sessions(folder: Path, recipe: Recipe, out: Path, device: str) -> None
     who = " and ".join(tables.participants["kind"].dropna().unique())
     source = f"{len(people)} participants ({who}), {len(held_out)} of them held out"
     made = weights.Provenance(recipe=recipe, device=onlooker.device, steps=[steps], cloned_from=source)
-    write_network(out, network, made)
     note_copy(folder, out)
+    runs.refuse_if_anyone_withdrew()
+    write_network(out, network, made)
 
 
 def _report(steps: int, bits: float) -> None:

@@ -23,6 +23,7 @@ from gazeforage.experiment.fitting.leaving import fit_leaving, recorded_patches
 from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.pictures import read_own_people
 from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.withdrawals import refuse_if_anyone_withdrew, withdrawn_ids
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.stimuli.errors import GazeforageError, needing_torch
 
@@ -74,7 +75,9 @@ def fit(
         raise GazeforageError(f"Parameters are written to a .json file; found {out}.")
     if out.exists():
         sections_of(out)  # any other file is refused now, and not after minutes of fitting
-    if uses_own_people := scanpaths is None and clicks is None:
+    uses_own_people = scanpaths is None and clicks is None
+    withdrawn = withdrawn_ids(study.folder / "data")
+    if uses_own_people:
         scanpaths = clicks = read_own_people(study)
     sections: dict[str, Struct] = {}
     sizes = []
@@ -106,9 +109,10 @@ def fit(
         )
     credit = f"{fitted_to or study.folder.resolve().name}: {'; '.join(sizes)}"
     earlier = sections_of(out) if out.exists() else []
-    write_parameters(out, sections, fitted_to=credit, keep=[name for name in earlier if name not in replaced])
     if uses_own_people:
         note_copy(study.folder, out)
+        refuse_if_anyone_withdrew(study.folder / "data", withdrawn)
+    write_parameters(out, sections, fitted_to=credit, keep=[name for name in earlier if name not in replaced])
     return out
 
 

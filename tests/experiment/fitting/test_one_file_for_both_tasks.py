@@ -11,6 +11,7 @@ from tidy import FORAGING, SEARCH, tidy
 from gazeforage.agents.parameters import origin_of
 from gazeforage.experiment import fit
 from gazeforage.experiment.fitting import search
+from gazeforage.experiment.records.withdrawals import mark_withdrawn
 from gazeforage.stimuli import GazeforageError
 
 
@@ -64,3 +65,18 @@ def test_a_file_of_something_else_is_not_overwritten(fit_to, tmp_path):
     with pytest.raises(GazeforageError, match="not a file written by gazeforage fit"):
         fit_to("new", "search", "search")
     assert (tmp_path / "f.json").read_text(encoding="utf-8") == '{"design": "abc"}'
+
+
+def test_a_fit_that_a_withdrawal_overtakes_saves_nothing(make_study, monkeypatch):
+    study = make_study()
+    (study / "data").mkdir()
+
+    def overtaken(*_, **__):
+        mark_withdrawn(study / "data", "a", [])
+        return {"search": Fitted("a")}
+
+    monkeypatch.setitem(fit.__globals__, "read_own_people", lambda _: tidy([SEARCH]))
+    monkeypatch.setattr(search, "fit_search", overtaken)
+    with pytest.raises(GazeforageError, match="a withdrew meanwhile"):
+        fit(study, study / "fitted.json")
+    assert not (study / "fitted.json").exists()
