@@ -16,9 +16,7 @@ from gazeforage.stimuli.errors import closest
 _ALWAYS_MEASURED = ("duration_s", "n_fixations")
 
 
-def design_faults(
-    protocol: Protocol, catalogue: Catalogue | None = None, refresh_hz: float | None = None
-) -> Iterator[SettingError]:
+def design_faults(protocol: Protocol, catalogue: Catalogue, refresh_hz: float) -> Iterator[SettingError]:
     """Yield all that is wrong with a protocol, for its stimuli and its display. No journal is held to it."""
     yield from _beyond_its_version(protocol)
     yield from _factor_faults(protocol)
@@ -33,12 +31,10 @@ def design_faults(
     for block in blocks:
         yield from _uneven_cells(block)
         task = task_named(block.entry.task)
-        if catalogue is not None:
-            yield from task.check_with_stimuli(block, catalogue)
+        yield from task.check_with_stimuli(block, catalogue)
         for cell in block.cells:
             yield from task.check(cell)
-            if refresh_hz is not None:
-                yield from _too_brief(block.entry.task, cell, refresh_hz)
+            yield from _too_brief(block.entry.task, cell, refresh_hz)
     n_blocks = blocks[-1].index + 1
     if max(protocol.breaks.after_blocks, default=0) > n_blocks:
         yield SettingError(f"there are only {n_blocks} blocks.", place=("breaks", "after_blocks"))
