@@ -21,7 +21,7 @@ from gazeforage.experiment.analysis.readers.visions import read_visions
 from gazeforage.experiment.fitting.guided import SIMULATED, fit_guided, kinds_of
 from gazeforage.experiment.fitting.leaving import fit_leaving, recorded_patches
 from gazeforage.experiment.records.copies import note_copy
-from gazeforage.experiment.records.pictures import read_own_people
+from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.tables import Tables
 from gazeforage.experiment.records.withdrawals import refuse_if_anyone_withdrew, withdrawn_ids
 from gazeforage.experiment.study.loading import Study, load_study
@@ -78,7 +78,8 @@ def fit(
     uses_own_people = scanpaths is None and clicks is None
     withdrawn = withdrawn_ids(study.folder / "data")
     if uses_own_people:
-        scanpaths = clicks = read_own_people(study)
+        study, scanpaths = own_people(study)
+        clicks = scanpaths
     sections: dict[str, Struct] = {}
     sizes = []
     replaced: list[str] = []

@@ -5,18 +5,21 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import filelock
 
+from gazeforage.agents.base import Agent
 from gazeforage.experiment.records.changes import stimulus_changes_since
 from gazeforage.experiment.records.entries import Header
+from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, open_session, session_folders
 from gazeforage.experiment.simulation.cluster import play_on_cluster
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.simulation.workers import play_on_cores
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
-from gazeforage.protocols.design import groups_of
+from gazeforage.protocols.design import groups_of, number_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
@@ -98,9 +101,10 @@ def run_pilot(
             _refuse_another_pilot(pilot, session, header)
         if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):
             return
-        for session in earlier:
-            _refuse_another_release(pilot, session.header, header)
         model.prepare()
+        for session in earlier:
+            if session.header.packages.get("gazeforage") != header.packages.get("gazeforage"):
+                _refuse_if_played_otherwise(pilot, model, session)
         steps: Generator[float, None, None]
         if cluster is not None:
             jobs = jobs or min(MAX_JOBS, -(-len(numbers) // _PER_CLUSTER_JOB))
@@ -149,11 +153,18 @@ def _refuse_another_pilot(pilot: Pilot, session: RecordedSession, wanted: Header
         )
 
 
-def _refuse_another_release(pilot: Pilot, found: Header, wanted: Header) -> None:
-    """Its models may play differently, and the pilot would pass for one cohort."""
-    release = found.packages.get("gazeforage")
-    if release != wanted.packages.get("gazeforage"):
+def _refuse_if_played_otherwise(pilot: Pilot, model: Agent, session: RecordedSession) -> None:
+    """Play one of another release's participants again. If they differ, so would any who were added."""
+    number = number_of(session.protocol, session.header.levels, session.header.slot)
+    with TemporaryDirectory(prefix="gazeforage-") as scratch:
+        again = replace(pilot, folder=Path(scratch))
+        for _ in play_in_lockstep(again, model, [number]):
+            pass
+        now = SessionLog(open_session(again.session_folder(number))).rows()
+    then = SessionLog(session).rows()
+    if any(now[table] != then[table] for table in ("trials", "clicks", "fixations")):
         raise GazeforageError(
-            f"{pilot.folder} was begun with gazeforage {release}, so this release adds nobody to it. It can "
-            "still be read. Choose another folder with --out, or delete that one."
+            f"{pilot.folder} was begun with gazeforage {session.header.packages.get('gazeforage')}, and this "
+            f"release plays {session.participant} differently, so it adds nobody. The pilot can still be "
+            "read. Choose another folder with --out, or delete that one."
         )

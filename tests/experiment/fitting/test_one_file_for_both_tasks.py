@@ -75,7 +75,7 @@ def test_a_fit_that_a_withdrawal_overtakes_saves_nothing(make_study, monkeypatch
         mark_withdrawn(study / "data", "a", [])
         return {"search": Fitted("a")}
 
-    monkeypatch.setitem(fit.__globals__, "read_own_people", lambda _: tidy([SEARCH]))
+    monkeypatch.setitem(fit.__globals__, "own_people", lambda study: (study, tidy([SEARCH])))
     monkeypatch.setattr(search, "fit_search", overtaken)
     with pytest.raises(GazeforageError, match="a withdrew meanwhile"):
         fit(study, study / "fitted.json")

@@ -38,15 +38,20 @@ def test_a_pilot_is_kept_apart_from_people(study, pilot):
     )
 
 
-def test_nobody_is_added_to_another_releases_pilot(study, tmp_path, monkeypatch):
+def test_another_releases_pilot_grows_only_if_it_is_played_the_same(study, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(headers, "_package_versions", lambda: {"gazeforage": "0.2.0"})
         simulate(study, "chance", 1, out=tmp_path)
         simulate(study, "chance", 2, out=tmp_path)
     simulate(study, "chance", 2, out=tmp_path)
-    with pytest.raises(GazeforageError, match=r"begun with gazeforage 0\.2\.0.*--out"):
-        simulate(study, "chance", 3, out=tmp_path)
-    assert len(journals(tmp_path)) == 2
+    assert len(journals(simulate(study, "chance", 3, out=tmp_path))) == 3
+    begin = lockstep.Player.__init__
+    monkeypatch.setattr(
+        lockstep.Player, "__init__", lambda *given, seed, number: begin(*given, seed=seed + 1, number=number)
+    )
+    with pytest.raises(GazeforageError, match=r"begun with gazeforage 0\.2\.0.*sim0001 differently.*--out"):
+        simulate(study, "chance", 4, out=tmp_path)
+    assert len(journals(tmp_path)) == 3
 
 
 @pytest.mark.parametrize("how", [{}, {"jobs": 2}, {"cluster": "local", "jobs": 2}], ids=str)
