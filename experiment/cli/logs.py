@@ -22,13 +22,20 @@ def export(
     samples: Annotated[bool, typer.Option("--samples", help="Add the gaze samples.")] = False,
     recognition: Annotated[bool, typer.Option("--recognition", help="Add the recognition tests.")] = False,
     saccades: Annotated[bool, typer.Option("--saccades", help="Add every saccade.")] = False,
+    triggers: Annotated[bool, typer.Option("--triggers", help="Add every EEG code that went out.")] = False,
     exclude: Exclude = None,
     for_sharing: Annotated[
         bool, typer.Option("--for-sharing", help="Leave out notes, dates and times, and EDF files.")
     ] = False,
 ) -> None:
     """Write the logs as tidy tables, BIDS or ViSioNS."""
-    wanted = {"layouts": layouts, "samples": samples, "recognition": recognition, "saccades": saccades}
+    wanted = {
+        "layouts": layouts,
+        "samples": samples,
+        "recognition": recognition,
+        "saccades": saccades,
+        "triggers": triggers,
+    }
     include = [name for name, asked in wanted.items() if asked]
     print(
         experiment.export(runs, out, format, include=include, exclude=exclude or (), for_sharing=for_sharing)

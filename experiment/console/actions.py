@@ -11,6 +11,7 @@ from gazeforage.experiment.console.desk import PEOPLE, Desk
 from gazeforage.experiment.console.jobs import OUT
 from gazeforage.experiment.records.columns import ON_REQUEST
 from gazeforage.experiment.records.sessions import open_session
+from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 
 Form = Mapping[str, str]
@@ -43,8 +44,21 @@ def _agent(form: Form) -> str:
 def start(desk: Desk, form: Form) -> Request:
     answers = {name.removeprefix("field:"): text for name, text in form.items() if name.startswith("field:")}
     fields = [f"--field={name}={text}" for name, text in answers.items() if text.strip()]
-    who = _options(form, "participant")
+    who = [*_options(form, "participant"), *_acceptance(desk, form)]
     return f"Session of {form.get('participant', '')}", ["run", str(desk.folder), *who, *fields]
+
+
+def _acceptance(desk: Desk, form: Form) -> list[str]:
+    """The tick box holds a digest of what it stood under, so it accepts nothing that came later."""
+    design = desk.design(afresh=True)  # a picture or a table may have changed, which the page does not watch
+    changes = desk.unaccepted_changes(design.study) if design.study else []
+    if not changes:
+        return []
+    if form.get("accept-changes") != digest_of(design.digest, *changes):
+        raise GazeforageError(
+            *changes, "Go back to the study. Put it back as it was, or accept these changes."
+        )
+    return ["--accept-changes"]
 
 
 def resume(desk: Desk, form: Form) -> Request:

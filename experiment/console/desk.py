@@ -11,7 +11,10 @@ from typing import NamedTuple
 from starlette.exceptions import HTTPException
 
 from gazeforage.experiment.checking.check import design_sections
+from gazeforage.experiment.lab.operator.channel import Launch
 from gazeforage.experiment.lab.session.roster import Roster
+from gazeforage.experiment.records.changes import unaccepted_changes
+from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import open_session, session_folders
 from gazeforage.experiment.records.withdrawals import withdrawn_folders
@@ -104,6 +107,8 @@ class Desk:
         self.folder = folder
         self._design: tuple[_Stamp, Design] | None = None
         self._people: dict[Path, tuple[_Stamp, Person]] = {}
+        self._running: tuple[str, Study | None] | None = None
+        self._changes: tuple[Study, _Stamp, list[str]] | None = None
         self._loading = threading.Lock()
         self._reader: threading.Thread | None = None
 
@@ -120,6 +125,31 @@ class Desk:
             return Design(study, design_digest(study.protocol, study.catalogue), design_sections(study))
         except GazeforageError as error:
             return Design(None, faults=str(error).splitlines())
+
+    def study_of(self, launch: Launch) -> Study | None:
+        """Return the design that a running session is under, which its study may no longer have."""
+        if self._running is None or self._running[0] != launch.name:
+            try:
+                session = open_session(self.runs_folder(launch.seat.runs) / launch.seat.participant)
+                design = self.design()
+                study = design.study if design.digest == session.design else study_as_run(session)
+            except (
+                GazeforageError,
+                HTTPException,
+            ):  # its journal is not begun yet, or its folder was renamed
+                return self.design().study
+            self._running = launch.name, study
+        return self._running[1]
+
+    def unaccepted_changes(self, study: Study) -> list[str]:
+        """Return what the operator must confirm before another person starts. A rehearsal needs nothing."""
+        if study.rig.tracker == "mouse":
+            return []
+        folders = session_folders(self.folder / PEOPLE)
+        stamp = stamp_of(folders)
+        if self._changes is None or self._changes[0] is not study or self._changes[1] != stamp:
+            self._changes = study, stamp, unaccepted_changes(Roster(self.folder / PEOPLE).sessions, study)
+        return self._changes[2]
 
     def pilots(self) -> dict[str, int]:
         """Return the number of participants in each."""

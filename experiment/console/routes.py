@@ -80,7 +80,9 @@ class _Console:
 
     def live_state(self, request: Request) -> Response:
         if launch := running_launch(self.desk.folder):
-            state = self._mirror.state(launch, self.desk.design().study, request.query_params.get("has", ""))
+            state = self._mirror.state(
+                launch, self.desk.study_of(launch), request.query_params.get("has", "")
+            )
             return _json({"launch": launch.name, "session": state})
         job = next((job for job in self.jobs.latest() if job.is_a_session), None)
         return _json({"job": job and {"title": job.title, "state": job.state, "output": job.output}})

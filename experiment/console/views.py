@@ -24,6 +24,7 @@ from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import session_folders
 from gazeforage.experiment.records.withdrawals import withdrawn_ids
+from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 
@@ -87,6 +88,7 @@ class Views:
             frozen, faults = read_frozen(desk.folder), design.faults
         except GazeforageError as error:
             frozen, faults = None, [*design.faults, str(error)]
+        changes = desk.unaccepted_changes(design.study) if design.study else []
         waiting = [
             each for each in people[::-1] if each.status in ("due", "unfinished") and not each.is_freed
         ]
@@ -95,6 +97,8 @@ class Views:
             design=design,
             faults=faults,
             frozen=frozen,
+            changes=changes,
+            digest_of_changes=digest_of(design.digest, *changes),
             people=people,
             n_unread=n_unread,
             waiting=sorted(waiting, key=lambda person: person.status != "due"),
@@ -180,5 +184,7 @@ class Views:
     def job_in(self, request: Request) -> Job:
         job = self._jobs.named(request.query_params.get("name", ""))
         if job is None:
-            raise HTTPException(404, "That is no longer kept. Make it again.")
+            raise HTTPException(
+                404, "That is no longer kept: it was old, or someone has withdrawn. Make it again."
+            )
         return job

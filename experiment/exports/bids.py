@@ -3,6 +3,7 @@
 import csv
 import json
 import logging
+import math
 import re
 import shutil
 import unicodedata
@@ -10,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,13 +34,18 @@ DESCRIPTION_FILE = "dataset_description.json"
 _EVENTS = (
     Column("onset", "number", "Seconds on the launch's clock."),
     Column("duration", "number", "Seconds."),
-    Column("trial_type", "text", "stimulus (the array or scene), fixation, click, answer or location."),
+    Column(
+        "trial_type",
+        "text",
+        "stimulus (the array or scene), fixation, click, answer, location, or trigger_ and the kind of code.",
+    ),
     Column("trial", "integer", "The row of the beh file that this belongs to."),
     Column("x_px", "number", "Pixels from the left edge of the array or scene."),
     Column("y_px", "number", "Pixels down from the top edge of the array or scene."),
     Column("item", "text", "Foraging: the picture looked at or clicked."),
     Column("points", "integer", "Foraging: points won or lost by a click."),
 )
+_CODE = Column("value", "integer", "The code that went to the trigger port, at the moment that it went out.")
 _README = """An eye-tracking study, exported by gazeforage. If it has several visits, each is a session.
 
 participants.tsv says who or what played (kind) and where gaze came from (tracker). Each launch of a task is
@@ -218,10 +225,40 @@ def _write_subject(session: RecordedSession, rows: Rows, columns: Sequence[Colum
     for stem, trials in trials_of.items():
         stem.parent.mkdir(parents=True, exist_ok=True)
         _table(_run_file(stem, "beh.tsv"), columns, trials)
-        _table(_run_file(stem, "events.tsv"), _EVENTS, _events(trials, rows))
-        about = {"TaskName": trials[0]["task"], "StimulusPresentation": _display(session.rig)}
-        _json(_run_file(stem, "events.json"), about | _described(_EVENTS[2:]))
+    events_of = {(trials[0]["task"], stem): _events(trials, rows) for stem, trials in trials_of.items()}
+    for _, together in groupby(rows["triggers"], lambda trigger: (trigger["segment"], trigger["trial"])):
+        triggers = list(together)
+        events_of.setdefault(_run_of(triggers[0], rows, layout), []).extend(map(_trigger_event, triggers))
+    described = (*_EVENTS, _CODE) if rows["triggers"] else _EVENTS
+    for (task, stem), events in events_of.items():
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        _table(_run_file(stem, "events.tsv"), described, sorted(events, key=lambda event: event["onset"]))
+        about = {"TaskName": task, "StimulusPresentation": _display(session.rig)}
+        _json(_run_file(stem, "events.json"), about | _described(described[2:]))
     _write_physio(checked_samples(session, rows), stem_of)
+
+
+def _run_of(trigger: Row, rows: Rows, layout: _Layout) -> tuple[str, Path]:
+    """Return the task and run of a code: that of its trial, or else of the nearest in its launch."""
+
+    def distance(row: Row) -> tuple[int, bool, float]:
+        apart_s = math.inf if row.get("onset_s") is None else abs(row["onset_s"] - trigger["time_s"])
+        is_own = trigger["trial"] is not None and row.get("trial") == trigger["trial"]
+        return abs(row["segment"] - trigger["segment"]), not is_own, apart_s
+
+    nearest = min(chain(rows["trials"], rows["answers"]), key=distance)
+    task = nearest.get("task", "questions")
+    return task, layout.run_stem(task, {"block": nearest["block"], "segment": trigger["segment"]})
+
+
+def _trigger_event(trigger: Row) -> Row:
+    return {
+        "onset": round(trigger["time_s"], 6),
+        "duration": 0.0,
+        "trial_type": f"trigger_{trigger['kind']}",
+        "trial": trigger["trial"],
+        "value": trigger["code"],
+    }
 
 
 def _copy_edfs(session: RecordedSession, layout: _Layout) -> None:
@@ -255,14 +292,13 @@ def _events(trials: list[Row], rows: Rows) -> list[Row]:
         if row.get("location_time_s") is not None and row.get("duration_s") is not None:
             place = {"trial": row["trial"], "x_px": row["response_x_px"], "y_px": row["response_y_px"]}
             timed.append((place, "location", row["duration_s"] + row["location_time_s"], 0.0))
-    events = [
+    return [
         {name: row.get(name) for name in ("trial", "x_px", "y_px", "item", "points") if kind != "stimulus"}
         | {"onset": round(onsets[row["trial"]] + after_s, 6), "duration": duration_s}
         | {"trial_type": kind, "trial": row["trial"]}
         for row, kind, after_s, duration_s in timed
         if row["trial"] in onsets
     ]
-    return sorted(events, key=lambda event: event["onset"])
 
 
 def _write_physio(tables: Iterable[pd.DataFrame], stem_of: dict[int, Path]) -> None:

@@ -37,7 +37,7 @@ def export(
     format
         `csv`, `parquet`, `excel`, `bids` or `visions`.
     include
-        For the first three, any of the tables `layouts`, `samples`, `recognition` and `saccades`.
+        For the first three, any of the tables `layouts`, `samples`, `recognition`, `saccades` and `triggers`.
     exclude
         The ids of participants to leave out. The export lists them in `excluded.txt`, or in its README.
     for_sharing

@@ -1,11 +1,13 @@
 """A study and all its stimuli in one zip file, to run on another computer."""
 
 import json
+import logging
 import os
 import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,8 @@ from ruamel.yaml import YAML
 
 from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.freezing import FROZEN_FILE
-from gazeforage.experiment.records.sessions import put_in_order
+from gazeforage.experiment.records.pictures import study_as_run
+from gazeforage.experiment.records.sessions import Runs, put_in_order, session_folders
 from gazeforage.experiment.records.withdrawals import (
     WITHDRAWN_FOLDER,
     refuse_if_anyone_withdrew,
@@ -50,21 +53,27 @@ def pack(study: str | Path | Study, out: str | Path, *, with_data: bool = False)
     Raises
     ------
     GazeforageError
-        If the study has a fault, or would not be the same once unpacked.
+        If the study would not be the same once unpacked, or has a fault and no people's data are packed.
     """
     out = Path(out)
     if out.suffix.lower() != ".zip":
         raise GazeforageError(f"A packed study's name must end in .zip; found {out}.")
     folder = _absolute(study.folder if isinstance(study, Study) else Path(study))
-    original, trace = _traced(folder)
-    folder = original.folder
+    folder = folder.parent if folder.name == PROTOCOL_FILE else folder
     data = folder / "data"
     withdrawn = withdrawn_ids(data)
     put_in_order(data)
     with tempfile.TemporaryDirectory(prefix="gazeforage-pack-") as scratch:
         copy = Path(scratch, "study")
-        _copy_design(original, trace, copy)
-        _refuse_unless_same(original, copy)
+        try:
+            original, trace = _traced(folder)
+        except GazeforageError as fault:
+            if not (with_data and session_folders(data)):
+                raise
+            _copy_as_run(folder, copy, fault)
+        else:
+            _copy_design(original, trace, copy)
+            _refuse_unless_same(original, copy)
         files = [(path, path.relative_to(copy)) for path in copy.rglob("*")]
         if with_data:
             files += [(path, path.relative_to(folder)) for path in _data_in(data)]
@@ -133,6 +142,24 @@ def _copy_design(study: Study, trace: Trace, copy: Path) -> None:
     _rewrite_protocol(copy / PROTOCOL_FILE, keys, _changed(of_protocol))
     for path in stimuli if _changed(of_tables) else ():
         _rewrite_table(moved(path), _changed(of_tables))
+
+
+def _copy_as_run(folder: Path, copy: Path, fault: GazeforageError) -> None:
+    """A fault in today's design must not keep people's data from being packed, with what they were shown."""
+    with tracing() as trace:
+        for session in {session.design: session for session in Runs(folder)}.values():
+            with suppress(GazeforageError):
+                study_as_run(session, folder)
+    own = {folder / name for name in (PROTOCOL_FILE, RIG_FILE, FROZEN_FILE)}
+    for path in own | _files_of(trace):
+        if path.is_file() and path.is_relative_to(folder):
+            (copy / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy / path.relative_to(folder))
+    logging.getLogger(__name__).warning(
+        "%s\nThe study is packed with this fault, and only with the stimuli that its sessions have in %s.",
+        fault,
+        folder,
+    )
 
 
 def _changed(paths: Mapping[str, str]) -> dict[str, str]:

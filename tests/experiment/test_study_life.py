@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from commands import command, refusal, succeeds
 from PIL import Image
-from virtual_lab import CTRL
+from virtual_lab import CTRL, EYELINK, record_person
 
 from gazeforage.experiment import (
     export,
@@ -132,3 +132,19 @@ def test_a_preview_shows_the_screens_and_stores_no_session(tmp_path, design):
     succeeds("preview", study, "--out", tmp_path / "preview.html")
     assert (tmp_path / "preview.html").read_text("utf-8").count("<img") >= 4
     assert not list(study.rglob("*.jsonl"))
+
+
+def test_people_and_their_pictures_are_packed_although_the_protocol_is_broken(make_study, tmp_path):
+    (pool := tmp_path / "study" / "pool").mkdir(parents=True)
+    for item, image in builtin_cutouts()[::35]:
+        image.save(pool / f"{item.name}.png")
+    foraging = {"pictures": "pool", "max_clicks": 2}
+    study = make_study(folder=pool.parent, rig=EYELINK, blocks=ONE_TRIAL, foraging=foraging)
+    record_person(study)
+    (study / "protocol.yaml").write_text("blocks: ][", encoding="utf-8")
+    assert "protocol.yaml" in refusal("pack", study, "--out", tmp_path / "study.zip")
+    assert "protocol.yaml" in succeeds("pack", study, "--out", tmp_path / "study.zip", "--with-data").err
+    assert "No EDF is missing" in succeeds("fetch-edf", study, "--participant", "p01").out
+    shutil.rmtree(study)
+    shutil.unpack_archive(tmp_path / "study.zip", there := tmp_path / "there")
+    succeeds("replay", there, "--participant", "p01", "--out", tmp_path / "trial.png")

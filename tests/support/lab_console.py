@@ -64,6 +64,16 @@ def browser_page(viewport=LAPTOP):
     assert not faults
 
 
+def look(page, name):
+    """Keep a picture of the page, for someone who wants to look at it."""
+    if folder := os.environ.get("GAZEFORAGE_TEST_PICTURES"):
+        page.screenshot(path=f"{folder}/{name}.png", full_page=True)
+
+
+def click(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).first.click()
+
+
 class Seated(Sitting):
     """A volunteer in a session that a console has started."""
 

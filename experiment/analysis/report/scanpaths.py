@@ -57,7 +57,7 @@ class Examples:
         self._task = task
         self._cohort = cohort
         self._count = count
-        self._renderers: dict[str, Renderer | None] = {}
+        self._renderers: dict[str, Renderer] = {}
         self._faults: list[str] = []
 
     def trials(self) -> pd.DataFrame:
@@ -76,9 +76,8 @@ class Examples:
         ]:
             yield Scanpaths(f"{label}: {self._task}", self.caption, examples)
         if self._faults:
-            yield Notice(
-                f"{label}: some paths are left out, or drawn without their stimuli. {self._faults[0]}"
-            )
+            cause = "" if self._cohort.runs.for_sharing else f" {self._faults[0]}"  # it names a path
+            yield Notice(f"{label}: some paths are left out, or drawn without their stimuli.{cause}")
 
     def _spread(self, trials: pd.DataFrame, by: str) -> list[Trial]:
         """Return the first trials of each kind in turn, taking participants in turn too."""
@@ -107,8 +106,7 @@ class Examples:
     def scanpath(self, trial: Trial, screen: Screen, fixations: pd.DataFrame) -> Scanpath:
         """Return a screen with its interest areas and some fixations."""
         image = None
-        if renderer := self._renderer(trial["participant"]):
-            pixels = renderer.render(screen.without_window())
+        if pixels := self._rendered(trial["participant"], screen.without_window()):
             pixels.thumbnail((_LONGEST_SIDE_PX, _LONGEST_SIDE_PX), Image.Resampling.LANCZOS)
             pixels.save(jpeg := io.BytesIO(), "JPEG", quality=72)
             image = data_uri("jpeg", jpeg)
@@ -122,14 +120,14 @@ class Examples:
             clicks=[],
         )
 
-    def _renderer(self, participant: str) -> Renderer | None:
-        """Participants with the same stimuli share one, because loading a study reads all its pictures."""
+    def _rendered(self, participant: str, screen: Screen) -> Image.Image | None:
+        """Those with the same stimuli share a renderer, because loading a study reads all its pictures."""
         session = self._cohort.sessions[participant]
         key = repr((session.design, session.header.catalogue, session.study_folder))
-        if key not in self._renderers:
-            try:
+        try:
+            if key not in self._renderers:
                 self._renderers[key] = Renderer(study_as_run(session).gallery)
-            except GazeforageError as error:
-                self._renderers[key] = None
-                self._faults.append(str(error))
-        return self._renderers[key]
+            return self._renderers[key].render(screen)
+        except GazeforageError as error:
+            self._faults.append(str(error))
+            return None

@@ -3,7 +3,8 @@
 
 async function followJob() {
   try {
-    const job = await (await fetch(`/api/job${location.search}`)).json();
+    const reply = await fetch(`/api/job${location.search}`);
+    const job = reply.ok ? await reply.json() : {}; // a withdrawal may have erased it
     if (job.state !== "running") return location.reload();
     const bar = document.getElementById("progress");
     if (job.percent === null) bar.removeAttribute("value");

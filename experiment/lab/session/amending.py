@@ -6,15 +6,16 @@ from itertools import groupby
 from pathlib import Path
 
 from gazeforage.experiment.lab.locks import holding_session
+from gazeforage.experiment.lab.session.resuming import rig_for_resume
 from gazeforage.experiment.lab.session.roster import Roster, holding_roster
 from gazeforage.experiment.lab.trackers.eyelink.files import fetch_edfs, missing_edfs, open_unread, refill
-from gazeforage.experiment.lab.trackers.eyelink.link import connect
+from gazeforage.experiment.lab.trackers.eyelink.link import connect_to
 from gazeforage.experiment.records.amendments import amend
 from gazeforage.experiment.records.entries import Relabelled, SlotFreed
 from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, check_id, open_session
-from gazeforage.experiment.study.loading import Study, load_study
+from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
 
 
@@ -107,12 +108,11 @@ def fetch_edf(study: str | Path | Study, participant: str) -> list[Path]:
     GazeforageError
         If there is no such person, the host cannot be reached, or a file does not arrive whole.
     """
-    study = load_study(study)
     with _amending(study, participant) as session:
         names = [*missing_edfs(session), *open_unread(session)]
         if not names:
             return []
-        with connect(study) as link:
+        with connect_to(_folder(study), rig_for_resume(_folder(study))) as link:
             return fetch_edfs(link, session, names)
 
 

@@ -1,11 +1,10 @@
 """A research assistant's day in Chromium, while a volunteer sits at the real window on the fake link."""
 
-import os
 import zipfile
 
 import pandas as pd
 import pytest
-from lab_console import TABLET, Seated, browser_page, console
+from lab_console import TABLET, Seated, browser_page, click, console, look
 from needs import need
 from playwright.sync_api import expect
 from virtual_lab import EYELINK
@@ -21,16 +20,6 @@ from gazeforage.protocols.outcomes import TrialEnded
 
 DISPLAY_PX = (1060, 840)
 NOTE = "<img src=x onerror=alert(1)> señal & =1+1"
-
-
-def look(page, name):
-    """Keep a picture of the page, for someone who wants to look at it."""
-    if folder := os.environ.get("GAZEFORAGE_TEST_PICTURES"):
-        page.screenshot(path=f"{folder}/{name}.png", full_page=True)
-
-
-def click(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).first.click()
 
 
 @pytest.fixture

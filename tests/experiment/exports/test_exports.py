@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sysconfig
 import tracemalloc
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from commands import refusal, succeeds
+from valid_bids import bids_errors
 from virtual_lab import EYELINK, record_person
 
 from gazeforage.experiment import export, read_tables, simulate
@@ -178,12 +177,6 @@ def test_a_field_called_participant_id_is_kept_beside_the_bids_label(make_lab, t
     lab.run(trials=1, fields={"participant_id": "pool 77"})
     people = pd.read_csv(export(lab.folder, tmp_path, "bids") / "participants.tsv", sep="\t")
     assert people.loc[0, ["participant_id", "table_participant_id"]].tolist() == ["sub-p01", "pool 77"]
-
-
-def bids_errors(folder):
-    validator = shutil.which("bids-validator-deno", path=sysconfig.get_path("scripts"))
-    report = subprocess.run([validator, folder, "--format", "json"], capture_output=True, check=False)
-    return [issue for issue in json.loads(report.stdout)["issues"]["issues"] if issue["severity"] == "error"]
 
 
 def test_the_bids_validator_accepts_a_pilot_and_can_refuse(pilot, tmp_path):

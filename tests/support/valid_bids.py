@@ -1,0 +1,12 @@
+"""The official validator's verdict on a BIDS data set."""
+
+import json
+import shutil
+import subprocess
+import sysconfig
+
+
+def bids_errors(folder):
+    validator = shutil.which("bids-validator-deno", path=sysconfig.get_path("scripts"))
+    report = subprocess.run([validator, folder, "--format", "json"], capture_output=True, check=False)
+    return [issue for issue in json.loads(report.stdout)["issues"]["issues"] if issue["severity"] == "error"]
