@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import GazeforageError
 
 if TYPE_CHECKING:
@@ -19,12 +20,16 @@ if TYPE_CHECKING:
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NO_RIGHT = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
+_LONGEST_ON_WINDOWS = 248
+"""Of a folder's path, which must leave room for a file's name."""
 _DRAFTS = re.compile(r"\.(partial|replaced)-[a-z0-9_]{8}")
 """The names of draft folders. Releases up to 0.2.1 left both kinds."""
 
 
 def remedy_for(error: OSError) -> str:
     """Return a sentence, with a leading space, on what to do about a failure to write; or nothing."""
+    if sys.platform == "win32" and len(str(error.filename or "")) >= _LONGEST_ON_WINDOWS:
+        return " Windows limits a path to 260 characters. Move the folder nearer to the top of its drive."
     if error.errno in _NO_ROOM:
         return " Free some space on that disk, or choose another, and try again."
     if error.errno in _NO_RIGHT:
@@ -91,7 +96,7 @@ def erase(path: Path) -> None:
     """Delete a file or a folder, even if parts of it are read-only. It may be gone already."""
     _allow_writing(path)
     if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
+        patiently(lambda: path.unlink(missing_ok=True))
         return
     for folder, folders, files in os.walk(path):
         for name in (*folders, *files):
@@ -99,7 +104,7 @@ def erase(path: Path) -> None:
     shutil.rmtree(path, ignore_errors=True)  # as much as can be, whatever is held open
     if path.exists():
         with suppress(FileNotFoundError):
-            shutil.rmtree(path)
+            patiently(lambda: shutil.rmtree(path))
 
 
 def _lock_of(drafts: Path) -> "BaseFileLock":
@@ -162,4 +167,4 @@ def saving(path: Path) -> Iterator[Path]:
             draft = folder / path.name
             yield draft
             flush_to_disk(draft)
-            draft.replace(target)
+            patiently(lambda: draft.replace(target))

@@ -1,6 +1,7 @@
 """Commands that the console has started. Each is a process of its own, which outlives the console."""
 
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from gazeforage.experiment.lab.operator.channel import private_folder
 from gazeforage.experiment.lab.operator.job import About, Job, jobs_of, stop_and_erase
 from gazeforage.experiment.records.copies import note_study
 from gazeforage.experiment.records.withdrawals import withdrawn_ids
+from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.progress import LINES_VARIABLE
 
 OUT = "{out}"
@@ -47,7 +49,7 @@ class Jobs:
                 shutil.rmtree(old.folder, ignore_errors=True)
         note_study(self._study_folder)
         withdrawn = withdrawn_ids(self._study_folder / "data")
-        folder = private_folder(self._study_folder) / f"job-{time.time_ns()}"
+        folder = private_folder(self._study_folder) / f"job-{time.time_ns()}-{secrets.token_hex(2)}"
         (folder / "out").mkdir(parents=True)
         words = [
             str(folder / "out") + each[len(OUT) :] if each.startswith(OUT) else each for each in arguments
@@ -66,5 +68,5 @@ class Jobs:
             )
         self._children.append(child)
         (folder / "about.draft").write_bytes(msgspec.json.encode(About(title, words, withdrawn)))
-        (folder / "about.draft").replace(folder / "about.json")
+        patiently(lambda: (folder / "about.draft").replace(folder / "about.json"))
         return Job(folder)

@@ -19,6 +19,7 @@ from gazeforage.experiment.exports.manifest import (
 )
 from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.sessions import Runs
+from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.saving import draft_folder, erase, flush_to_disk, saving, writing_to
 
@@ -203,7 +204,7 @@ def _swap(
 
 def _move(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+    patiently(lambda: source.replace(target))
 
 
 def _remove_empty_folders(root: Path, names: Iterable[str]) -> None:

@@ -10,6 +10,7 @@ import msgspec
 from gazeforage.experiment.records.entries import Amendment
 from gazeforage.experiment.records.journal import check_version
 from gazeforage.experiment.records.lines import UNREADABLE, Unknown, encode, reader_for
+from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import saving, sync_folder
 
@@ -41,7 +42,7 @@ def _sound_lines(path: Path) -> list[bytes]:
     """Return the lines after the first. Raises unless all that were written are there, unchanged."""
     if not path.exists():
         return []
-    first_line, _, rest = path.read_bytes().partition(b"\n")
+    first_line, _, rest = patiently(path.read_bytes).partition(b"\n")
     lines = [line for line in rest.split(b"\n") if line.strip()]
     try:
         check_version(path, first_line, AMENDMENTS_VERSION)

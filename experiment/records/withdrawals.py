@@ -18,6 +18,7 @@ from gazeforage.experiment.records.entries import Relabelled
 from gazeforage.experiment.records.journal import read_header, segment_numbers, segment_path
 from gazeforage.experiment.records.lines import UNREADABLE
 from gazeforage.stimuli.catalogue import digest_of
+from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.saving import erase, made_writable, remedy_for, saving, sync_folder
 
@@ -146,7 +147,7 @@ def half_erased(data: Path) -> list[Path]:
 def _move_aside(folder: Path, aside: Path) -> None:
     if folder.resolve() == folder.parent.resolve() / folder.name:
         with made_writable(folder):
-            folder.rename(aside)
+            patiently(lambda: folder.rename(aside))
     else:  # a link, perhaps to another disk
         erase(folder.resolve())
         folder.unlink()

@@ -16,6 +16,7 @@ from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, check_id, open_session
 from gazeforage.experiment.study.loading import Study
+from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import GazeforageError
 
 
@@ -68,7 +69,7 @@ def relabel(study: str | Path | Study, participant: str, new_id: str, *, note: s
             raise GazeforageError(f"{participant} has that id already.")
         if session.participant != new_id:  # or else only the folder's name was wrong
             amend(session.folder, Relabelled(new_id, _reason(note)))
-        return session.folder.rename(target)
+        return patiently(lambda: session.folder.rename(target))
 
 
 def free_slot(study: str | Path | Study, participant: str, *, note: str) -> int:
