@@ -77,6 +77,7 @@ def _person_in(folder: Path) -> Person:
     blocks = blocks_of(session.protocol, session.header.levels)
     block = min(len(blocks), log.progress.block or 1) - 1
     visit = blocks[block].entry.visit
+    is_owed = bool(log.progress.unseen)
     has_begun_it = log.progress.place > 0 or any(trial.get("visit") == visit for trial in trials)
     is_due = log.status == "unfinished" and blocks[max(0, block - 1)].entry.visit < visit and not has_begun_it
 
@@ -86,7 +87,7 @@ def _person_in(folder: Path) -> Person:
 
     return Person(
         folder.name,
-        "due" if is_due and not session.slot_freed else log.status,
+        "due" if is_due and not is_owed and not session.slot_freed else log.status,
         session.header.slot,
         session.slot_freed,
         described(session.header.levels),
@@ -165,7 +166,7 @@ class Desk:
     def session_folder(self, runs: str, name: str) -> Path:
         parent = self.runs_folder(runs)
         folder = self._among(list(parent.glob("[!.]*")), name)
-        is_shown = any(folder.glob("journal-*.jsonl")) and folder not in withdrawn_folders(parent)
+        is_shown = any(folder.glob("journal-*.jsonl")) and not withdrawn_folders(parent, [folder])
         return self._among([folder] if is_shown else [], name)
 
     @staticmethod

@@ -233,7 +233,7 @@ def _natural(path: Path) -> list[str | int]:
 def session_folders(parent: Path) -> list[Path]:
     """Return the folders in `parent` that hold a journal, with p2 before p10, and none that has withdrawn."""
     folders = {path.parent for path in parent.glob("*/journal-*.jsonl")}
-    return in_natural_order(folders - withdrawn_folders(parent).keys())
+    return in_natural_order(folders - withdrawn_folders(parent, folders).keys())
 
 
 def in_natural_order(paths: Collection[Path]) -> list[Path]:

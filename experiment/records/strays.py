@@ -15,7 +15,7 @@ def misplaced_sessions(parent: Path) -> list[Path]:
     """Return the folders with a journal that lie too deep in `parent` to be read, as after unzipping."""
     journals = parent.glob("*/*/**/journal-*.jsonl")
     folders = {path.parent for path in journals}
-    folders -= withdrawn_folders(parent).keys() if folders else set()
+    folders -= withdrawn_folders(parent, folders).keys()
     return sorted(folder for folder in folders if not _is_passed_over(folder.relative_to(parent)))
 
 

@@ -54,10 +54,14 @@ class Owner(NamedTuple):
 
 
 def owners_in(data: Path) -> list[Owner]:
-    """Return one for each folder in `data`, and for each deeper one that holds a journal."""
+    """Return one for each folder in `data`, and for each deeper one that holds a journal.
+
+    Hidden folders are not entered: a file server keeps its snapshots there, which nobody can erase.
+    """
     folders = {path for path in data.glob("[!.]*") if path.is_dir() or path.is_symlink()}
-    folders |= {path.parent for path in data.glob("*/**/journal-*.jsonl")}
-    return [_owner(each) for each in sorted(folders) if not each.is_relative_to(data / WITHDRAWN_FOLDER)]
+    for pattern in ("*/journal-*.jsonl", "[!.]*/**/journal-*.jsonl"):
+        folders |= {path.parent for path in data.glob(pattern)}
+    return [_owner(folder) for folder in sorted(folders)]
 
 
 def _owner(folder: Path) -> Owner:
@@ -101,13 +105,13 @@ def mark_withdrawn(data: Path, participant: str, owners: Collection[Owner]) -> N
     sync_folder(data)
 
 
-def withdrawn_folders(data: Path) -> dict[Path, bool]:
+def withdrawn_folders(data: Path, among: Collection[Path] | None = None) -> dict[Path, bool]:
     """Return the folders that have a withdrawn id, each with whether it surely is that person's."""
     checks = {participant: _checks_of(data, participant) for participant in withdrawn_ids(data)}
     if not checks:
         return {}
     folders: dict[Path, bool] = {}
-    for owner in owners_in(data):
+    for owner in owners_in(data) if among is None else map(_owner, among):
         for participant in owner.names & checks.keys():
             known = checks[participant]
             if known is None or owner.check is None:

@@ -171,6 +171,14 @@ def test_a_withdrawal_erases_nobody_else(recorded, study):
     assert "another session" in refusal("withdraw", study, "--participant", "p02", "--yes")
 
 
+def test_copies_in_data_that_are_not_ours_to_erase_are_named(study):
+    snapshot = shutil.copytree(study / "data" / "p02", study / "data" / ".snapshot" / "hourly" / "p02")
+    zipped = shutil.make_archive(study / "data" / "p02", "zip", snapshot)
+    left = "\n".join(withdraw(study, "p02"))
+    assert f"{snapshot}, which" in left
+    assert f"{zipped}, which" in left
+
+
 def test_read_only_files_and_folders_are_erased(study):
     need(sys.platform == "win32" or os.getuid() or shutil.which("setpriv"), "root may write anything")
     for path in [*(study / "data").rglob("*"), study / "data"]:

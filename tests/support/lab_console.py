@@ -19,17 +19,20 @@ LAPTOP, TABLET, PHONE = ({"width": w, "height": h} for w, h in ((1366, 768), (76
 _SITE = """
 import sys
 if "gazeforage.experiment.cli.job" in sys.orig_argv and "run" in sys.orig_argv:
-    from lab_process import install_fake_link
-    install_fake_link(sys.orig_argv[sys.orig_argv.index("run") + 1])
+    try:
+        from lab_process import install_fake_link
+        install_fake_link({design!r})
+    except Exception as error:  # Python would go on, with the real pylink
+        raise SystemExit(f"The fake link is not in place: {{error}}")
 """
 
 
 @contextmanager
-def console(study, x=None):
-    """Yield the process and the address that it printed."""
+def console(study, x=None, design=None):
+    """Yield the process and the address that it printed. `design` is a sound copy of a broken study."""
     site = study.parent / f"{study.name}-site"
     site.mkdir(exist_ok=True)
-    (site / "sitecustomize.py").write_text(_SITE, encoding="utf-8")
+    (site / "sitecustomize.py").write_text(_SITE.format(design=str(design or study)), encoding="utf-8")
     env = dict(x.env if x else os.environ)
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site), str(SUPPORT), env.get("PYTHONPATH")]))
     main = "from gazeforage.experiment.cli.main import main; main()"

@@ -112,7 +112,10 @@ class Withdrawal:
         folder, *earlier = self._places(copies)
         found = [path for pattern in _MADE_FROM_DATA for path in sorted(folder.glob(pattern))]
         found = [path.parent if path.name == ".gazeforage-export.json" else path for path in found]
-        present = dict.fromkeys([*copies.present(), *found, *self._rescued()])
+        hidden = [
+            path.parent for path in folder.glob(f"data/.*/**/{glob.escape(self.participant)}/journal-*")
+        ]
+        present = dict.fromkeys([*copies.present(), *found, *hidden, *self._rescued()])
         consoles = private_folder(folder).parent
         lines = [
             f"{path}, which may hold their data. Delete it, or make it again."

@@ -1,5 +1,7 @@
 """The console of a study whose protocol is edited between participants, or under one."""
 
+import shutil
+
 import pytest
 from lab_console import Seated, browser_page, click, console, look
 from needs import need
@@ -74,10 +76,11 @@ def test_start_needs_a_tick_under_the_changes_as_they_are_now(study):
         expect(box).to_have_count(0)
 
 
-def test_a_session_resumes_under_a_broken_protocol_and_no_key_presses_a_button_again(study):
+def test_a_session_resumes_under_a_broken_protocol_and_no_key_presses_a_button_again(study, tmp_path):
     need(AVAILABLE, "Xvfb and xdotool are not installed")
+    sound = shutil.copytree(study, tmp_path / "sound")
     edit(study, '"blocks": [', '"blocks": ][')
-    with x_server(DISPLAY_PX) as x, browser_page() as page, console(study, x) as running:
+    with x_server(DISPLAY_PX) as x, browser_page() as page, console(study, x, sound) as running:
         page.goto(running.address)
         look(page, "broken")
         click(page, "Resume p01")
