@@ -9,7 +9,7 @@ from pathlib import Path
 from xserver import PATIENCE_S, Sitting
 
 EXE = Path(sysconfig.get_path("scripts"), "gazeforage.exe")
-_KEY_UP = 2
+_KEY_UP, _MOVE_TO = 0x02, 0x8001
 _DOWN_AND_UP = {"left": (0x02, 0x04), "right": (0x08, 0x10)}
 
 
@@ -48,13 +48,14 @@ class Desktop:
         for flags in (0, _KEY_UP):
             self._user32.keybd_event(code, self._user32.MapVirtualKeyW(code, 0), flags, None)
 
-    def move(self, x, y):
-        self._user32.SetCursorPos(x, y)
+    def move(self, x, y, flags=0):
+        across, down = (int((at + 0.5) * 2**16 / side) for at, side in zip((x, y), self.size_px, strict=True))
+        self._user32.mouse_event(_MOVE_TO | flags, across, down, 0, None)
 
     def click(self, x, y, button):
-        self.move(x, y)
+        """Each event holds its place, since Wine may report an earlier move late."""
         for flags in _DOWN_AND_UP[button]:
-            self._user32.mouse_event(flags, 0, 0, 0, None)
+            self.move(x, y, flags)
 
 
 class SittingAtWindows(Sitting):
