@@ -219,7 +219,7 @@ def test_a_pause_does_not_use_up_a_page_that_stays_for_a_time(make_lab):
     paused = lab.study.protocol.texts.paused
 
     def note(display):
-        is_summary = display.screen.phase == "message" and lab.volunteer.trials
+        is_summary = display.screen.phase == "message" and bool(lab.volunteer.trials)
         flips.append((lab.time.now_s, is_summary and display.screen.elements[0].text != paused))
 
     lab.on_flip = note

@@ -119,13 +119,13 @@ def test_a_resume_refuses_another_distance_or_picture_but_finds_pictures_that_ha
     with pytest.raises(GazeforageError, match=r"rig\.yaml: distance_cm was 75\.0 and is now 60"):
         lab.run(resume=True)
     files[1].write_bytes(originals[1])
-    for path in pictures.glob("*.png"):
-        path.rename(path.with_suffix(".kept"))
+    kept = {path: path.read_bytes() for path in pictures.iterdir()}
+    for path in kept:
         Image.new("RGB", (64, 64), "blue").save(path)
     with pytest.raises(GazeforageError, match=r"changed or gone since it ran, such as thing\d+\.png"):
         lab.run(resume=True)
-    for path in pictures.glob("*.kept"):
-        path.replace(path.with_suffix(".png"))
+    for path, content in kept.items():
+        path.write_bytes(content)
     for path, original in zip(files, originals, strict=True):
         path.write_bytes(original.replace(str(pictures).encode(), str(tmp_path / "moved").encode()))
     pictures.rename(tmp_path / "moved")
