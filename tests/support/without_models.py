@@ -2,8 +2,9 @@
 
 import pytest
 
+_LEFT_OUT = ("torch", "timm", "pymovements", "EntropyHub", "playwright", "submitit", "mkdocs")
 _SIGNS = (
-    *(f"No module named '{name}'" for name in ("torch", "timm", "pymovements", "EntropyHub", "playwright")),
+    *(f"No module named '{name}'" for name in _LEFT_OUT),
     "could not be downloaded (OfflineModeIsEnabled)",
 )
 

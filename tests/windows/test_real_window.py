@@ -6,6 +6,7 @@ from windows_desktop import Desktop, SittingAtWindows, gazeforage
 
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
+from gazeforage.protocols.events import Press
 from gazeforage.protocols.foraging.records import Clicked
 
 
@@ -35,4 +36,6 @@ def test_a_session_that_is_killed_resumes_and_keeps_every_click(desk, make_study
     made = [click[:2] for array in arrays for click in array["clicks"]]
     assert len(made) == 5
     assert list(zip(clicks.x_px, clicks.y_px, strict=True)) == made
+    assert "focus_lost" not in "".join(trials["flags"].dropna())
+    assert any(entry.by_system for entry in first.entries if isinstance(entry, Press)), "raw input times them"
     verify(Runs(study).session("p01"))

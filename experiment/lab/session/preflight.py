@@ -12,6 +12,7 @@ from gazeforage.experiment.lab.locks import is_held
 from gazeforage.experiment.lab.operator.alerts import lax_limit_notice
 from gazeforage.experiment.lab.ports import open_port
 from gazeforage.experiment.lab.trackers.eyelink.link import connect
+from gazeforage.experiment.lab.trackers.eyelink.setting_up import range_notice
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.plan import Plan, task_of
@@ -118,6 +119,11 @@ def _check_tracker(study: Study) -> Finding:
         return Finding("tracker", False, str(error))
 
 
+def _check_range(study: Study) -> list[Finding]:
+    notice = range_notice(study) if study.rig.tracker == "eyelink" else None
+    return [Finding("range", False, notice)] if notice else []
+
+
 def _check_triggers(study: Study) -> list[Finding]:
     if study.rig.triggers is None:
         return []
@@ -138,4 +144,4 @@ def check_rig(study: str | Path | Study) -> list[Finding]:
         devices = [Finding(each, None, "A session is running.") for each in ("display", "refresh", "tracker")]
     else:
         devices = [*_check_window(study), _check_tracker(study), *_check_triggers(study)]
-    return [*devices, check_disk(study, study.folder / "data")]
+    return [*devices, *_check_range(study), check_disk(study, study.folder / "data")]
