@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 from commands import refusal, succeeds
@@ -119,6 +120,7 @@ def test_check_describes_the_design_and_draws_the_stimuli(make_study):
     assert Image.open(folder / "contact-sheets" / "scenes-1.jpg").width > 1000
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no colon in a name")
 def test_a_study_moves_with_the_stimuli_beside_it(tmp_path):
     lab = tmp_path / "lab #1: 'años'"
     succeeds("init", lab / "s", "--task", "foraging", "--pictures", pictures(lab / "a: b #c", 16))
