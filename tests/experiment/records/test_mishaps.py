@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 
 import pandas as pd
 import pytest
@@ -68,6 +69,7 @@ def restore_an_older_state(path):
         ("samples-001.bin", swap_for_a_copy),
     ],
 )
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody replace an open file")
 def test_an_open_file_that_another_program_replaces_is_put_back(make_lab, caplog, name, mishap):
     lab = make_lab()
     folder = lab.folder / "data" / "p01"
