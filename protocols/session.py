@@ -70,6 +70,8 @@ class Session(Stage):
         self.winding_up = False
         """True during what follows a trial, and the last screen. A launch that is to stop waits for these."""
         self.finished = False
+        self.stored_measures: dict[int, float | None] = {}
+        """For a rerun: by trial, what counted towards `until.mean`. Its column may since have been mended."""
         self._all_visits = all_visits
         self._can_skip = False
         self._instructions: dict[str, str] = {}
@@ -240,7 +242,8 @@ class Session(Stage):
         ended.run_later = until is None and not self.trial.was_seen
         self._cut_short = position if ended.status == "interrupted" and not self.trial.was_seen else None
         if until is not None and until.mean is not None:
-            ended.measure = _measure(until.mean, trial.log_of([*self.trial_records, ended]))
+            measure = _measure(until.mean, trial.log_of([*self.trial_records, ended]))
+            ended.measure = self.stored_measures.get(ended.trial, measure)
         self._next_due_s = self.trial.next_due_s
         self.trial = None
         self._previous = trial

@@ -20,6 +20,9 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
     header = segment.header
     plan = Plan(segment.protocol, header.catalogue, header.slot, header.levels)
     rules = Session(plan, header.progress, all_visits=header.all_visits or _went_on_to_next_visit(segment))
+    if any(block.until is not None and block.until.mean for block in segment.protocol.blocks):
+        ends = (entry for entry in segment.entries() if isinstance(entry, TrialEnded))
+        rules.stored_measures = {ended.trial: ended.measure for ended in ends}
     expected: deque[Outcome] = deque()
     for line, entry in enumerate(segment.entries(), start=2):
         if isinstance(entry, Damage):

@@ -130,3 +130,15 @@ def test_a_version_2_study_from_before_hints_is_read_whole_and_goes_on(tmp_path,
     assert read_tables(lab.folder).participants.design.nunique() == 1
     assert all(verify(session) for runs in (".", "pilots/chance") for session in Runs(lab.folder / runs))
     assert len(read_tables(simulate(lab.folder, "chance", 2)).participants) == 2
+
+
+def test_a_block_that_ended_by_a_column_reruns_after_the_column_is_mended(make_study, monkeypatch):
+    until = {"mean": "norm_score", "at_least": 0.9, "of_last": 1}
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 3, "until": until}]
+    with monkeypatch.context() as earlier:
+        earlier.setattr("gazeforage.protocols.session._measure", lambda *_: 0.68)
+        pilot = simulate(
+            make_study(version=2, blocks=blocks, foraging={"goal_points": 20}), "random-target", 1
+        )
+    assert list(read_tables(pilot).trials.norm_score) == [1, 1, 1]
+    assert verify(Runs(pilot).session("sim0001"))
