@@ -82,9 +82,8 @@ def test_a_stored_export_is_known_by_its_record_and_made_again_cell_for_cell(tmp
         pd.testing.assert_frame_equal(now[then.columns], then)
     edited = copy_of("frozen-v2", tmp_path / "other")
     (edited / "tables" / "trials.csv").write_bytes(b"my own work")
-    export(edited, edited / "tables")
-    assert (edited / "tables" / "trials.csv").read_bytes() == b"my own work"
-    assert not (edited / "tables" / "layouts.csv").exists(), "what it wrote, and is now stale, goes"
+    with pytest.raises(GazeforageError, match=r"trials\.csv was edited"):
+        export(edited, edited / "tables")
 
 
 def test_a_stored_launch_that_went_on_into_the_next_visit_still_reruns():
