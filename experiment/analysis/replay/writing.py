@@ -1,5 +1,6 @@
 """Finding a trial in the logs, and writing its film to a file."""
 
+import errno
 import logging
 import subprocess
 import tempfile
@@ -139,14 +140,19 @@ def _write_video(film: Film, out: Path) -> str | None:
     source = f"-f rawvideo -pix_fmt rgb24 -s {width_px}x{height_px} -r {FRAMES_PER_S} -i -"
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", *source.split(), *_ENCODING.split(), str(out)]
     with tempfile.TemporaryFile() as errors, progress_bar("Drawing", len(times_s)) as advance:
-        with (
-            suppress(BrokenPipeError),
-            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors) as ffmpeg,
-        ):
-            assert ffmpeg.stdin is not None
-            for t_s in times_s.tolist():
-                ffmpeg.stdin.write(film.frame(min(t_s, film.end_s)).tobytes())
-                advance(1)
+        ffmpeg = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors)
+        assert ffmpeg.stdin is not None
+        try:
+            with ffmpeg:
+                for t_s in times_s.tolist():
+                    ffmpeg.stdin.write(film.frame(min(t_s, film.end_s)).tobytes())
+                    advance(1)
+        except OSError as error:
+            if error.errno not in (
+                errno.EPIPE,
+                errno.EINVAL,
+            ):  # as Windows calls a pipe whose reader has died
+                raise
         errors.seek(0)
         complaints = errors.read().decode(errors="replace").splitlines()
     if complaints:
