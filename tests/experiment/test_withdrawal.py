@@ -14,7 +14,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from commands import command, refusal, succeeds
+from commands import refusal, succeeds
 from killed import Killer
 from needs import need
 from starlette.testclient import TestClient
@@ -123,10 +123,10 @@ def test_a_mark_of_an_earlier_release_is_enough(study, tmp_path, reader):
         "export": ["--out", tmp_path / "out"],
         "report": ["--out", tmp_path / "out.html"],
         "pack": ["--out", tmp_path / "out.zip", "--with-data"],
-        "check": [],
+        "check": ["--no-devices"],
         "withdraw": ["--participant", "p02", "--yes"],
     }
-    command(reader, study, *options[reader])
+    succeeds(reader, study, *options[reader])
     if reader == "pack":
         shutil.unpack_archive(tmp_path / "out.zip", tmp_path / "unpacked")
         assert sorted(path.name for path in tmp_path.glob("unpacked/data/*")) == [".withdrawn", "p01", "p03"]
