@@ -183,12 +183,13 @@ def test_read_only_files_and_folders_are_erased(study):
     need(sys.platform == "win32" or os.getuid() or shutil.which("setpriv"), "root may write anything")
     for path in [*(study / "data").rglob("*"), study / "data"]:
         path.chmod(path.stat().st_mode & ~0o222)
+    modes = {path: path.stat().st_mode for path in (study / "data", *study.glob("data/p01/*"))}
     is_root = sys.platform != "win32" and os.getuid() == 0
     as_anyone = ["setpriv", "--bounding-set=-dac_override"] if is_root else []
     program = "import sys; from gazeforage.experiment import withdraw; withdraw(sys.argv[1], 'p02')"
     subprocess.run([*as_anyone, sys.executable, "-P", "-c", program, study], check=True)
     assert not holding_the_secret(study)
-    assert not any(path.stat().st_mode & stat.S_IWUSR for path in (study / "data", study / "data" / "p01"))
+    assert {path: path.stat().st_mode for path in modes} == modes
 
 
 def test_a_read_only_file_is_erased_under_the_rule_of_windows(study, monkeypatch):
