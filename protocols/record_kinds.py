@@ -17,6 +17,7 @@ LAB_TAGS = frozenset(
         "covered",
         "keyboard_focus",
         "stimulus_due",
+        "launch_ended",
         "flips",
         "edf_opened",
         "edf_fetched",

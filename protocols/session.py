@@ -52,10 +52,17 @@ class Session(Stage):
       so this is the place to pause, recalibrate or stop;
     - feed `Tick` when `deadline_s` is reached, and all other inputs as they come.
 
-    It finishes at the end of a visit, unless it is to play `all_visits`.
+    It finishes at the end of `visit`, by default that of its first screen, unless it is to play `all_visits`.
     """
 
-    def __init__(self, plan: Plan, progress: Progress | None = None, *, all_visits: bool = False) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        progress: Progress | None = None,
+        *,
+        visit: int | None = None,
+        all_visits: bool = False,
+    ) -> None:
         super().__init__(plan.protocol)
         self.plan = plan
         self.progress = _located(progress or Progress(), plan)
@@ -72,6 +79,7 @@ class Session(Stage):
         self.finished = False
         self.stored_measures: dict[int, float | None] = {}
         """For a rerun: by trial, what counted towards `until.mean`. Its column may since have been mended."""
+        self._visit = visit
         self._all_visits = all_visits
         self._can_skip = False
         self._instructions: dict[str, str] = {}
@@ -155,7 +163,8 @@ class Session(Stage):
             trial, ended = yield from self._play_trial(blocks[position.block - 1], position)
             yield from self._wind_up(trial, ended)
         for block in blocks[(self.progress.block or 1) - 1 :]:
-            if self.block is not None and self.block.design.entry.visit != block.design.entry.visit:
+            visit = self._visit if self.block is None else self.block.design.entry.visit
+            if visit not in (None, block.design.entry.visit):
                 if not self._all_visits:
                     break
                 self._instructions.clear()
@@ -172,7 +181,6 @@ class Session(Stage):
             self._end_block(block)
             yield from self._rest_if_due(block, after_trial=None)
         elif self._is_over(block):  # its last trial was lost in a crash
-            self.block = block
             self._end_block(block)
         while self.progress.block == block.number:
             progress = self.progress

@@ -7,6 +7,7 @@ from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.records.entries import Triggered
 from gazeforage.experiment.study.rig import DEFAULT_PULSE_S
 from gazeforage.protocols.events import Dwelt, Key, Press
+from gazeforage.protocols.trial import TrialSpec
 from gazeforage.stimuli.prompts import Circle, Click, Prompt, Rating
 from gazeforage.stimuli.screen import Screen
 
@@ -39,12 +40,18 @@ class TriggerSender:
         if self._pulses is not None:
             self._pulses.finish()
 
-    def begin_trial(self, trial: int) -> None:
-        self._trial = trial
+    def begin_trial(self, trial: TrialSpec) -> None:
+        self._trial = trial.record.trial
         self._stimulus_has_appeared = False
+        self._expect_onset(trial.due_s)
+
+    def _expect_onset(self, due_s: float | None) -> None:
+        if self._pulses is not None:
+            self._pulses.keep_clear_for(due_s)
 
     def end_trial(self) -> None:
         self._trial = None
+        self._expect_onset(None)
         self.finish()
 
     def about_to_show(self, screen: Screen, flip_s: float) -> None:
@@ -57,6 +64,8 @@ class TriggerSender:
         before, kind = self._before, self._kind_of(screen)
         self._before = screen
         self._stimulus_has_appeared |= screen.shows_stimulus
+        if screen.shows_stimulus or screen.spot:  # a patch that is too late waits for gaze instead
+            self._expect_onset(None)
         if self._settings is None or kind is None:
             return
         code = getattr(self._settings.codes, kind)

@@ -34,6 +34,9 @@ class Header(Struct, tag="header", kw_only=True):
     """The participant's group: the level of each factor that varies between participants."""
     all_visits: bool = False
     """Whether the launch went on from one visit to the next, as a pilot does."""
+    visit: int | None = None
+    """The one that a launch in the window plays. Only a launch that says so also journals `StimulusDue`,
+    `LaunchEnded` and which screens are timed."""
     progress: Progress = Progress()
     fields: dict[str, str | int | float | None] = {}
     oracle_informed: bool = False
@@ -96,6 +99,12 @@ class StimulusDue(Record, tag="stimulus_due"):
     """Saved before the flip that first shows a trial's stimulus or preview, in case the launch dies in it."""
 
     trial: int
+
+
+class LaunchEnded(Record, tag="launch_ended"):
+    """It ended in order, so the operator was told where the session stands."""
+
+    t_s: float
 
 
 class Flips(Record, tag="flips"):
@@ -192,6 +201,14 @@ Amendment = Relabelled | SlotFreed | Refilled | EdfFetched
 """What may be added to a session after its launch, in a file of its own."""
 Measurement = Calibrated | DriftChecked | DisplayOpened | Flips | EdfOpened | RecordingStarted | Quality
 LabRecord = (
-    Measurement | Triggered | WindowCovered | KeyboardFocus | StimulusDue | Operated | Note | Amendment
+    Measurement
+    | Triggered
+    | WindowCovered
+    | KeyboardFocus
+    | StimulusDue
+    | LaunchEnded
+    | Operated
+    | Note
+    | Amendment
 )
 Entry = Event | Outcome | LabRecord

@@ -12,6 +12,7 @@ from gazeforage.protocols.events import Event
 from gazeforage.protocols.outcomes import BlockEnded, Outcome, TrialEnded, TrialStarted
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.session import Session
+from gazeforage.protocols.trial import TrialRules
 from gazeforage.stimuli.errors import GazeforageError
 
 
@@ -19,7 +20,7 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
     """Yield each input with the rules as they stood before it. Raises where they decide otherwise now."""
     header = segment.header
     plan = Plan(segment.protocol, header.catalogue, header.slot, header.levels)
-    rules = Session(plan, header.progress, all_visits=header.all_visits or _went_on_to_next_visit(segment))
+    rules = Session(plan, header.progress, visit=header.visit, all_visits=header.all_visits)
     if any(block.until is not None and block.until.mean for block in segment.protocol.blocks):
         ends = (entry for entry in segment.entries() if isinstance(entry, TrialEnded))
         rules.stored_measures = {ended.trial: ended.measure for ended in ends}
@@ -41,11 +42,13 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
                 )
 
 
-def _went_on_to_next_visit(segment: Segment) -> bool:
-    """Releases before 0.2.2 did, if a launch found that its visit's last trial had been lost in a crash."""
-    outcomes = (entry for entry in segment.entries() if isinstance(entry, Outcome))
-    first, second = next(outcomes, None), next(outcomes, None)
-    return isinstance(first, BlockEnded) and first.before_next_visit and second is not None
+def trial_at_the_crash(segment: Segment) -> TrialRules | None:
+    """Return the trial that was running when a launch died, or None if its inputs cannot be rerun."""
+    try:
+        steps = deque(rerun(segment), maxlen=1)
+    except (GazeforageError, ArithmeticError, LookupError, ValueError):  # the rules trust their inputs
+        return None
+    return steps[0][1].trial if steps else None
 
 
 def _as_in_format_1(outcomes: list[Outcome]) -> Iterator[Outcome]:

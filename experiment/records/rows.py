@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from gazeforage.experiment.records.columns import tables_wanted
 from gazeforage.experiment.records.entries import (
     Flips,
+    LaunchEnded,
     Note,
     Quality,
     Refilled,
@@ -19,6 +20,7 @@ from gazeforage.experiment.records.entries import (
 from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.journal import Damage, ends_in_mid_line
 from gazeforage.experiment.records.naming import ColumnNames
+from gazeforage.experiment.records.rerun import trial_at_the_crash
 from gazeforage.experiment.records.sessions import RecordedSession, Segment
 from gazeforage.experiment.records.strays import stray_copies
 from gazeforage.experiment.records.tracking import TrackingLog
@@ -54,12 +56,14 @@ def _trigger_cells(sent: Triggered, segment: Segment, running: RecordedTrial | N
 
 
 class SessionLog:
-    """What a session's journal says, read once. No rule is run again."""
+    """What a session's journal says, read once. Its outcomes stand, whatever the rules say today."""
 
     def __init__(self, session: RecordedSession) -> None:
         self.session = session
         self.participant = session.header.participant
         self.faults = list(session.faults)
+        self.open_visit: int | None = None
+        """That of the last launch, if it died. A resume finishes that visit, even if no trial is left."""
         self._trials: dict[int, RecordedTrial] = {}
         self._progress = Progress()
         self._latest: tuple[RecordedTrial, Progress] | None = None  # and where the plan stood before it
@@ -109,6 +113,7 @@ class SessionLog:
                 "%s ends in mid-line, as after a power cut. That line is passed over.", segment.path
             )
         self._tracking.begin_launch(segment)
+        self.open_visit = segment.header.visit
         if segment.header.progress.next_trial >= self.progress.next_trial:
             self._progress, self._latest = segment.header.progress, None
         trial: RecordedTrial | None = None
@@ -152,6 +157,8 @@ class SessionLog:
                     if shown_before is not None and shown_before.started.block == trial.started.block:
                         shown_before.log.next_onset_s = entry.t_s
                     shown_before = trial
+        if trial is not None and segment.header.visit is None and segment is self.session.segments[-1]:
+            trial.take_from(trial_at_the_crash(segment))
         if trial is not None and trial.started.place is not None:
             self._progress = self._progress.after_time(trial.stimulus_time_s(crash_s=last_s))
 
@@ -209,6 +216,8 @@ class SessionLog:
             case Refilled(number, fixations) if number in self._trials:
                 self._trials[number].log.fixations = list(fixations)
                 self._trials[number].flags.append(Flag.FIXATIONS_FROM_EDF)
+            case LaunchEnded():
+                self.open_visit = None
             case StimulusDue(number) if number in self._trials:
                 self._trials[number].stimulus_was_due = True
             case Note(text, number):

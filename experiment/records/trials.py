@@ -1,5 +1,6 @@
 """One recorded trial, and its rows of the tidy tables."""
 
+import math
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
@@ -14,7 +15,7 @@ from gazeforage.protocols.outcomes import Fixated, Outcome, StimulusShown, Trial
 from gazeforage.protocols.overlays import laid_over
 from gazeforage.protocols.registry import task_named
 from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.trial import TrialLog
+from gazeforage.protocols.trial import TrialLog, TrialRules
 from gazeforage.protocols.trial_settings import TrialSettings
 
 
@@ -43,6 +44,12 @@ class RecordedTrial:
             self._timed_s, self._offset_s = shown.t_s, None
         elif self._timed_s is not None and self._offset_s is None:
             self._offset_s = shown.t_s
+
+    def take_from(self, rules: TrialRules | None) -> None:
+        """Learn what a journal without those marks does not say. With no rules, it counts as seen."""
+        self.stimulus_was_due = rules is None or rules.was_seen or rules.gives_itself_away
+        if rules is not None and rules.offset_s < math.inf:
+            self._offset_s = rules.offset_s
 
     def stimulus_time_s(self, crash_s: float) -> float:
         """Return how long the stimulus of a trial with no end was on the display."""

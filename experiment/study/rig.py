@@ -143,7 +143,8 @@ class Triggers(Settings):
             or re.fullmatch(r"0[xX][0-9A-Fa-f]+|/.+", given)
         ):
             return given
-        if re.fullmatch(r"[1-9][0-9]*", given) and (int(given) in _USUAL_PORTS or int(given) > 9999):
+        is_decimal = re.fullmatch(r"[1-9][0-9]*", given)
+        if is_decimal and (int(given) in _USUAL_PORTS or int(given) > 9999 or info.context.get("has_begun")):
             return hex(int(given))
         digits = re.match(r"[0-9A-Fa-f]{3,4}\b", given)
         raise ValueError(

@@ -111,7 +111,10 @@ class Sitting:
                 protocol = Protocol.model_validate(header.protocol)
                 plan = Plan(protocol, header.catalogue, header.slot, header.levels)
                 self._reader = reader_for(frozenset(protocol.tasks))
-                self._rules, self._scale = Session(plan, header.progress), header.display_scale
+                self._rules, self._scale = (
+                    Session(plan, header.progress, visit=header.visit),
+                    header.display_scale,
+                )
             else:
                 self.entries.append(entry := self._reader.decode(line))
                 if isinstance(entry, Shown):

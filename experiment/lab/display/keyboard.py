@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from gazeforage.experiment.lab.display.base import Moment, Typed
 
+_IN_HEBREW_OR_GREEK = {("q", "/"), ("w", "'"), ("q", ";")}
+
 
 class Pressed(NamedTuple):
     """A key that may also send text. `label` is its symbol if that is a Latin letter or a digit."""
@@ -65,6 +67,7 @@ def _joined(press: Pressed, text: Written, *, text_came_first: bool) -> Typed:
     character, label = text.character, press.label
     if character.isascii() and character.isalnum():
         label = character.lower()
-    elif text_came_first and character.isascii() and label is not None and label.isalpha():
-        label = None  # a Mac's symbols are places on a US keyboard: its M is a French comma
+    elif text_came_first and character.isascii() and (label, character) not in _IN_HEBREW_OR_GREEK:
+        # A Mac's symbols are places on a US keyboard: its M is a French comma.
+        label = label if label is not None and label.isdigit() else None
     return Typed(press.at.t_s, character, label, by_system=press.at.by_system)

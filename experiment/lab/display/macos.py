@@ -29,16 +29,25 @@ class MacOS(System):
 
     def confine_pointer(self) -> None:
         self._confines = True
+        if not self._window._mouse_in_content_rect():
+            self.centre_pointer()
+
+    def centre_pointer(self) -> None:
+        """pyglet's own way misses on a second display."""
+        self._move_to(self._window.width // 2, self._window.height // 2)
 
     def free_pointer(self) -> None:
         self._confines = False
 
     def _put_back(self, x: int, y: int, *_: int) -> None:
-        """macOS cannot fence the pointer in. pyglet counts up from the bottom, and Quartz down."""
-        window = self._window
-        across = min(max(x, _INSIDE_PX), window.width - _INSIDE_PX)
-        up = min(max(y, _INSIDE_PX), window.height - _INSIDE_PX)
+        """macOS cannot fence the pointer in."""
+        across = min(max(x, _INSIDE_PX), self._window.width - _INSIDE_PX)
+        up = min(max(y, _INSIDE_PX), self._window.height - _INSIDE_PX)
         if self._confines and (across, up) != (x, y):
-            place = cocoapy.NSPoint(across, window.height - up)
-            cocoapy.quartz.CGDisplayMoveCursorToPoint(window.screen._cg_display_id, place)
-            cocoapy.quartz.CGAssociateMouseAndMouseCursorPosition(True)  # or it would freeze for a moment
+            self._move_to(across, up)
+
+    def _move_to(self, x: int, y: int) -> None:
+        """pyglet counts up from the bottom, and Quartz down."""
+        place = cocoapy.NSPoint(x, self._window.height - y)
+        cocoapy.quartz.CGDisplayMoveCursorToPoint(self._window.screen._cg_display_id, place)
+        cocoapy.quartz.CGAssociateMouseAndMouseCursorPosition(True)  # or it would freeze for a moment

@@ -1,10 +1,13 @@
 """What a window needs of the operating system, and pyglet does not give."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 
 class System(ABC):
     """Each system's own reaches into pyglet's window, whose version PsychoPy pins."""
+
+    _window: Any
 
     @abstractmethod
     def age_s(self) -> float | None:
@@ -22,6 +25,9 @@ class System(ABC):
 
     @abstractmethod
     def free_pointer(self) -> None: ...
+
+    def centre_pointer(self) -> None:
+        self._window.set_mouse_position(self._window.width // 2, self._window.height // 2)
 
     def close(self) -> None:
         self.free_pointer()

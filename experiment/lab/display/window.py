@@ -136,7 +136,7 @@ class Window:
 
     def _fetch_pointer(self) -> None:
         if self._pointer_left:  # it is on the operator's display
-            self._handle.set_mouse_position(self.real_px[0] // 2, self.real_px[1] // 2)
+            self._system.centre_pointer()
 
     def flip(self) -> None:
         self.win.flip(clearBuffer=False)

@@ -21,6 +21,7 @@ _LETTER_AT = {
 _DIGIT_AT = {keycode: ord(digit) for keycode, digit in enumerate("1234567890", start=10)}
 _KEYCODE_OF_A = 38
 _TIMED_EVENTS = (xlib.KeyPress, xlib.KeyRelease, xlib.ButtonPress, xlib.ButtonRelease)
+_ON_THE_USERS_BEHALF = 2
 _OLDEST_MS = 10_000
 """An event that seems older was timed by another computer's clock."""
 
@@ -36,8 +37,8 @@ class X11(System):
         window.dispatch_platform_event_view = self._timing(window.dispatch_platform_event_view)
         window._update_exclusivity = lambda: None  # pyglet would grab and free the pointer by itself
         self.free_pointer()
-        _tell_repeats_from_presses(window)
         _name_keys_by_place(window)
+        _tell_repeats_from_presses(window)
         _report_covering(window, covered)
 
     def _timing(self, dispatch: Callable[[Any], None]) -> Callable[[Any], None]:
@@ -61,7 +62,9 @@ class X11(System):
     def take_keyboard(self) -> None:
         if self._window._mapped:
             self._window.activate()
-            xlib.XSync(self._server, False)
+        else:
+            _ask_to_be_restored(self._window)
+        xlib.XSync(self._server, False)
 
     def confine_pointer(self) -> None:
         view, mode = self._window._view, xlib.GrabModeAsync
@@ -72,10 +75,40 @@ class X11(System):
         xlib.XFlush(self._server)
 
 
+def _ask_to_be_restored(window: Any) -> None:
+    """Only the window manager can bring back a window that is minimised, or on another desktop."""
+    event = xlib.XEvent()
+    event.xclient.type, event.xclient.window, event.xclient.format = xlib.ClientMessage, window._window, 32
+    event.xclient.message_type = xlib.XInternAtom(window._x_display, b"_NET_ACTIVE_WINDOW", False)
+    event.xclient.data.l[0] = _ON_THE_USERS_BEHALF
+    xlib.XSendEvent(window._x_display, window._get_root(), False, xlib.SubstructureRedirectMask, event)
+
+
 def _tell_repeats_from_presses(window: Any) -> None:
-    """pyglet asks for this on its first connection only, and PsychoPy's window is on a second."""
+    """pyglet asks for this on its first connection only, and PsychoPy's window is on a second.
+
+    Keys go up and down unseen while another window has the keyboard, so they are looked at when it returns.
+    """
     XkbSetDetectableAutoRepeat(window._x_display, 1, None)
-    window.push_handlers(on_deactivate=window.pressed_keys.clear)  # their releases will go elsewhere
+    translate = window._event_text_symbol
+    held: set[int] = set()
+
+    def look_at_keys() -> None:
+        bits = ctypes.create_string_buffer(32)
+        xlib.XQueryKeymap(window._x_display, bits)
+        window.pressed_keys.clear()
+        held.clear()
+        held.update(keycode for keycode in range(256) if bits.raw[keycode // 8] >> keycode % 8 & 1)
+
+    def text_and_symbol(event: Any) -> Any:
+        text, symbol = translate(event)
+        if event.xkey.keycode in held:
+            held.discard(event.xkey.keycode)
+            window.pressed_keys.add(symbol)
+        return text, symbol
+
+    window.push_handlers(on_activate=look_at_keys)
+    window._event_text_symbol = text_and_symbol
 
 
 def _name_keys_by_place(window: Any) -> None:

@@ -150,7 +150,9 @@ class OperatorControls:
         prompt = session.screen.prompt
         self._wanted_keys = () if prompt is None else prompt.keys
         if self._aside is None:  # at a page of instructions or a rest, the operator may use the mouse
-            self._needs_input = self._gaze.is_person and (trial is not None or not isinstance(prompt, GoOn))
+            is_busy = trial is not None or session.upcoming is not None or session.winding_up
+            is_asking = prompt is not None and not isinstance(prompt, GoOn)
+            self._needs_input = self._gaze.is_person and (is_busy or is_asking)
         status.trial = session.trial_number
         status.phase = self._aside or session.screen.phase
         gaze = self._gaze.newest()

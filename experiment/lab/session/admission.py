@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gazeforage.experiment.lab.session.groups import open_groups, refuse_other_levels, split_levels
 from gazeforage.experiment.lab.session.intake import Answer, Ask, take_fields
-from gazeforage.experiment.lab.session.resuming import progress_for_resume, study_for_resume
+from gazeforage.experiment.lab.session.resuming import place_for_resume, study_for_resume
 from gazeforage.experiment.lab.session.roster import Roster
 from gazeforage.experiment.records.changes import unaccepted_changes
 from gazeforage.experiment.records.freezing import refuse_unless_as_frozen
@@ -33,6 +33,7 @@ class Admitted(NamedTuple):
     earlier: RecordedSession | None = None
     """The session that is resumed."""
     progress: Progress = Progress()
+    visit: int = 1
 
 
 def choose_id(roster: Roster, ask: Ask | None, *, resume: bool) -> str:
@@ -122,13 +123,13 @@ def admit_again(
     if roster.find(participant) is None and participant not in roster.withdrawn:
         _point_elsewhere(study_folder, rig, roster, participant)
     earlier = roster.get(participant)
-    progress = progress_for_resume(earlier)
+    progress, visit = place_for_resume(earlier)
     study = study_for_resume(earlier, study_folder, rig)
     levels, given = split_levels(study.protocol, given)
     refuse_other_levels(study.protocol, earlier.header.levels, levels)
     before = {name: value for segment in earlier.segments for name, value in segment.header.fields.items()}
     answers = take_fields(study.protocol.participant_fields, {**before, **given}, None)
-    return Admitted(study, earlier.participant, answers, [earlier.header.levels], earlier, progress)
+    return Admitted(study, earlier.participant, answers, [earlier.header.levels], earlier, progress, visit)
 
 
 def _point_elsewhere(study_folder: Path, rig: Rig, roster: Roster, participant: str) -> None:

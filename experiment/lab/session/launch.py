@@ -49,7 +49,7 @@ from gazeforage.experiment.lab.trackers.none import NoGaze
 from gazeforage.experiment.lab.trackers.watched import WatchedAgent
 from gazeforage.experiment.lab.triggers import TriggerSender
 from gazeforage.experiment.records.accuracy import ACCURACY_FLAGS
-from gazeforage.experiment.records.entries import DisplayOpened
+from gazeforage.experiment.records.entries import DisplayOpened, LaunchEnded
 from gazeforage.experiment.records.headers import agent_fields, make_header
 from gazeforage.experiment.records.journal import segment_numbers
 from gazeforage.experiment.records.rows import SessionLog
@@ -260,6 +260,7 @@ class _Launch:
                     self._play(
                         LabContext(self._study, clock, display, recorder), session, refresh_hz, max_trials
                     )
+                recorder.log(LaunchEnded(clock.now_s()))
             finally:
                 faults.messages += recorder.close()
         if self._link is not None:
@@ -276,7 +277,7 @@ class _Launch:
         end.next_visit = (
             session.plan.blocks[owed[0].block - 1].design.entry.visit if owed else session.next_visit
         )
-        end.visit_is_over = session.block is not None and session.block.design.entry.visit != end.next_visit
+        end.visit_is_over = self._admitted.visit != end.next_visit
         end.resume_command = self._resume_command
         if faults.messages:
             raise GazeforageError(*faults.messages, str(end))
@@ -296,7 +297,7 @@ class _Launch:
 
     def _begin(self, slot: int | None, scale: float) -> tuple[Session, Recorder]:
         """Take a slot and write the header. Until now, a launch that fails leaves nothing behind."""
-        study, participant, fields, groups, earlier, progress = self._admitted
+        study, participant, fields, groups, earlier, progress, visit = self._admitted
         group = groups[0]
         with holding_roster(study.folder):
             if earlier is not None:
@@ -313,6 +314,7 @@ class _Launch:
                 self._folder,
                 participant=participant,
                 seed=study.protocol.seed,
+                visit=visit,
                 progress=progress,
                 fields=fields,
                 started_utc=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -320,7 +322,7 @@ class _Launch:
                 **self._who,
             )
             number = max(segment_numbers(self._folder), default=0) + 1
-            return Session(plan, progress), Recorder(self._folder, number, header)
+            return Session(plan, progress, visit=visit), Recorder(self._folder, number, header)
 
     def _play(
         self, context: LabContext, session: Session, refresh_hz: float | None, max_trials: float

@@ -327,7 +327,7 @@ class FrameLoop:
         if gaze.fault is None:
             self._running = running
             self._controls.begin_trial()
-            self._triggers.begin_trial(trial.record.trial)
+            self._triggers.begin_trial(trial)
             self._feed(Begin(self._clock.now_s()))
             self._recorder.sync()
 

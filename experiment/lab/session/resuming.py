@@ -11,6 +11,7 @@ from gazeforage.experiment.records.sessions import RecordedSession, launch_numbe
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.experiment.study.rig import RIG_VERSION, Rig
+from gazeforage.protocols.design import blocks_of
 from gazeforage.protocols.progress import Progress
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -24,14 +25,15 @@ def rig_for_resume(study_folder: Path) -> Rig:
     return Document(study_folder / RIG_FILE).validated(Rig, RIG_VERSION, {"has_begun": True})
 
 
-def progress_for_resume(session: RecordedSession) -> Progress:
-    """Return where to go on. Raises if the session must not."""
+def place_for_resume(session: RecordedSession) -> tuple[Progress, int]:
+    """Return where to go on, and in which visit. Raises if the session must not."""
     name = session.participant
     if session.faults and session.segments[-1].number < launch_numbers(session.folder)[-1]:
         raise GazeforageError(
             *session.faults, f"Which trials {name} has seen is unknown until that is put right."
         )
-    progress = SessionLog(session).progress
+    log = SessionLog(session)
+    progress = log.progress
     if progress.is_complete(session.block_sizes):
         raise GazeforageError(
             f"{name} has done all {progress.next_trial - 1} trials, with a total score of "
@@ -39,7 +41,9 @@ def progress_for_resume(session: RecordedSession) -> Progress:
         )
     if session.slot_freed:
         raise GazeforageError(f"The slot of {name} has been freed, so the session cannot go on.")
-    return progress
+    first_block = min((each.block for each in progress.unseen), default=progress.block or 1)
+    blocks = blocks_of(session.protocol, session.header.levels)
+    return progress, log.open_visit or blocks[min(first_block, len(blocks)) - 1].entry.visit
 
 
 def study_for_resume(session: RecordedSession, study_folder: Path, rig: Rig) -> Study:

@@ -25,7 +25,8 @@ from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.operator.status import Command
 from gazeforage.experiment.records.entries import KeyboardFocus, Note, Operated
 from gazeforage.protocols.events import Key, Press
-from gazeforage.protocols.outcomes import TrialEnded
+from gazeforage.protocols.outcomes import StimulusShown, TrialEnded
+from gazeforage.protocols.search.records import Decided
 
 DISPLAY_PX = (1060, 840)
 RIG = {"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 30, "tracker": "none"}
@@ -90,6 +91,7 @@ def test_the_key_that_was_pressed_is_the_answer_in_each_systems_order_of_events(
             (sent(shift, press("F", "F", "MOD_SHIFT")), ["f"]),
             (sent(press("SPACE", " "), j, [["press", "LEFT"]]), ["space", "j", "left"]),
             (sent(press("F", "а"), press("_2", "é"), press("NUM_3", "3")), ["f", "2", "3"]),  # noqa: RUF001
+            (sent(press("Q", "/"), press("_3", '"')), ["q", "3"]),  # in Hebrew, and in French
             (sent([["press", "F"]]), ["f"]),  # under an input method
             (sent([["press", "F", "MOD_ALT"]], [["press", "P", "MOD_CTRL"]]), ["\x10"]),
         ]
@@ -150,6 +152,17 @@ def test_a_stolen_keyboard_is_taken_back_and_the_trial_is_flagged(x, make_study)
     assert list(trials["flags"].str.contains("focus_lost")) == [False, True, False]
     assert trials[["status", "answer"]].values.tolist() == [["complete", "absent"]] * 3
     assert "Another window" in sitting.stderr
+
+
+def test_a_key_that_is_held_while_the_keyboard_goes_and_returns_answers_nothing(x, make_study):
+    with other_window(x) as other, sit(x, make_study(rig=RIG, **SEARCHES)) as sitting:
+        play_to(sitting, "scene")
+        x.xdotool("keydown", "f")
+        sitting.wait(lambda: sitting.count(StimulusShown) == 2)
+        x.xdotool("windowfocus", other, "sleep", 1.5, "keyup", "f", "key", "j")
+        sitting.wait(lambda: sitting.count(TrialEnded) == 2)
+    assert [each.key for each in sitting.entries if isinstance(each, Key)][-2:] == ["f", "j"]
+    assert [each.answer for each in sitting.entries if isinstance(each, Decided)] == ["present", "absent"]
 
 
 def test_between_blocks_the_operator_may_type_and_a_command_gives_the_keyboard_back(x, make_study):

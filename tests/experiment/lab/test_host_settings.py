@@ -48,7 +48,7 @@ def test_the_targets_stay_in_the_trackers_range_and_check_says_that_the_stimuli_
     assert 24.9 < down <= 25
     said = " ".join(succeeds("check", lab.folder).out.split())
     assert "outside the EyeLink's range of 32° × 25°" in said
-    assert "67 cm away" in said
+    assert "68 cm away" in said  # 1080 px are 30 cm, which is 25° from 67.7
 
 
 @pytest.mark.parametrize(

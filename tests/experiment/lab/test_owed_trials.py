@@ -6,11 +6,16 @@ from itertools import pairwise
 import pytest
 from all_rounder import AllRounder
 from commands import refusal
+from msgspec.structs import replace
 from virtual_lab import CTRL
 
 from gazeforage.experiment import read_tables
+from gazeforage.experiment.records.entries import StimulusDue
+from gazeforage.experiment.records.journal import read_entries
+from gazeforage.experiment.records.lines import encode
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
+from gazeforage.protocols.events import Shown
 from gazeforage.stimuli import GazeforageError
 
 ARRAY = {"task": "foraging", "condition": "UnValEqPre", "trials": 1}
@@ -137,6 +142,66 @@ def test_after_a_crash_in_a_visits_last_trial_the_next_visit_has_its_own_launch(
     assert list(trials.visit) == [1]
     assert lab.host.calls.count("doTrackerSetup") == 1, "nobody is calibrated to read a goodbye"
     assert resume(lab)[1][["visit", "segment"]].values.tolist() == [[1, 1], [2, 3]]
+
+
+def test_so_it_has_after_a_crash_in_the_last_summary_or_in_an_owed_trial(make_lab):
+    lab = make_lab(version=2, blocks=[ARRAY | {"trials": 2}, ARRAY | {"visit": 2}], foraging=FORAGING)
+    lab.when("start_dot", 0, SKIP, trial=1)
+    lab.run(volunteer=AllRounder())
+    crash(lab, "array", resume=True)
+    end, trials = resume(lab)
+    assert ("Visit 1 is over" in str(end), list(trials.visit)) == (True, [1, 1])
+    assert list(resume(lab)[1].visit) == [1, 1, 2]
+
+    lab = make_lab(version=2, blocks=[ARRAY, ARRAY | {"visit": 2}], foraging=FORAGING)
+    journal = lab.run(volunteer=AllRounder()).folder / "journal-001.jsonl"
+    journal.write_bytes(journal.read_bytes().rpartition(b'{"type":"quality"')[0])
+    assert list(resume(lab)[1].visit) == [1]
+    assert list(resume(lab)[1].visit) == [1, 2]
+
+
+def without_marks(lab):
+    """Leave the first journal as release 0.2.1 would have written it."""
+    journal = lab.folder / "data" / "p01" / "journal-001.jsonl"
+    header = Runs(lab.folder).session("p01").header
+    entries = [each for each in read_entries(journal) if not isinstance(each, StimulusDue)]
+    entries = [replace(each, timed=False) if isinstance(each, Shown) else each for each in entries]
+    journal.write_bytes(encode([replace(header, visit=None), *entries]))
+
+
+@pytest.mark.parametrize(
+    ("phase", "statuses"),
+    [("cue", "ccc"), ("preview", "iccc"), ("radius", "icc")],
+)
+def test_a_crash_under_an_earlier_release_is_judged_alike(make_lab, phase, statuses):
+    search = ONE_SECOND | ({"preview_s": 1} if phase == "preview" else {})
+    lab = make_lab(version=2, blocks=[{"task": "search", "trials": 9, "until": {"time_s": 3}}], search=search)
+    crash(lab, phase, after_s=0.15)
+    without_marks(lab)
+    assert "".join(resume(lab)[1].status.str[0]) == statuses
+
+
+def test_a_trial_that_is_skipped_from_a_pause_has_its_number_in_the_edf(make_lab):
+    lab = make_lab(version=2, blocks=[{"task": "search", "trials": 2}], search=ONE_SECOND)
+    lab.when("scene", 0, CTRL["p"])
+    lab.when("message", 0.1, SKIP + CTRL["p"])
+    lab.run(volunteer=AllRounder())
+    assert [text for text in lab.host.texts if text.startswith("TRIALID")] == ["TRIALID 1", "TRIALID 2"]
+    assert list(read_tables(lab.folder).trials.status) == ["complete", "skipped"]
+
+
+def test_the_operator_has_the_pointer_in_a_rest_and_not_in_a_trial(make_lab):
+    breaks = {"every_trials": 1, "min_s": 2}
+    lab, kept = make_lab(version=2, blocks=[ARRAY | {"trials": 2}], foraging=FORAGING, breaks=breaks), {}
+    rest = lab.study.protocol.texts.rest
+
+    def note(display):
+        is_rest = display.screen.phase == "message" and display.screen.elements[0].text == rest
+        kept["rest" if is_rest else display.screen.phase] = getattr(display, "keeps_input", None)
+
+    lab.on_flip = note
+    lab.run(volunteer=AllRounder())
+    assert [kept[phase] for phase in ("rest", "memorise", "start_dot", "array")] == [False, False, True, True]
 
 
 def edit(lab, old, new):

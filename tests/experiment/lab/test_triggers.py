@@ -204,3 +204,32 @@ def test_a_port_that_fails_flags_the_trial_and_ends_the_launch(make_lab, amplifi
     trials = read_tables(lab.folder).trials
     assert list(trials.status) == ["complete"]
     assert "triggers_lost" in trials["flags"][0]
+
+
+@pytest.mark.parametrize(
+    ("refresh_hz", "foraging", "start_dot"),
+    [(240, {"leave": {"travel_s": 0}}, {}), (144, {"leave": {"travel_s": 0}}, {}), (240, {}, {"dwell_s": 0})],
+)
+def test_a_slow_amplifier_sees_every_onset_on_a_fast_display(
+    make_lab, monkeypatch, refresh_hz, foraging, start_dot
+):
+    foraging = {"learn": "show", "max_clicks": 1, "summary_s": 0, **foraging}
+    rig = {"refresh_hz": refresh_hz, "triggers": {"serial": "COM3"}}
+    lab = make_lab(
+        version=2, rig=rig, blocks=[BLOCKS[0] | {"trials": 6}], foraging=foraging, start_dot=start_dot
+    )
+    levels = record_levels(lab, monkeypatch)
+    lab.run(volunteer=AllRounder())
+    sent = triggered(lab)
+    assert events_found(levels, rate_hz=250)[1] == [each.code for each in sent]
+    assert min(end_s - start_s for (start_s, _), (end_s, _) in pairwise(levels)) > 0.004
+    assert max(each.delay_s for each in sent if each.kind == "onset") <= (0.005 if start_dot else 0)
+
+
+def test_each_look_has_its_codes(make_lab, monkeypatch):
+    search = DESIGN["search"] | {"looks": {"on_s": 0.1, "off_s": 0.4}, "time_limit_s": 2}
+    design = DESIGN | {"blocks": [BLOCKS[1]], "search": search | {"answer_keys": None}}
+    lab = make_lab(rig={"triggers": {"serial": "COM3"}}, **design)
+    levels = record_levels(lab, monkeypatch)
+    lab.run(volunteer=AllRounder())
+    assert [code for code in events_found(levels, rate_hz=250)[1] if code < 4] == [1, 3, 2, 3, 2, 3, 2, 3]

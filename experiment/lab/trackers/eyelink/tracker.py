@@ -124,7 +124,7 @@ class EyelinkGaze(GazeSource):
         self.accuracy = (self.accuracy or Accuracy()).after_set_up(words, self._eye)
         self._context.recorder.log(read_calibration(self._context.clock.now_s(), words, self._eye))
 
-    def ready_for(self, trial: TrialSpec, waiting: Waiting) -> bool:
+    def _announce(self, trial: TrialSpec) -> None:
         number, study = trial.record.trial, self._context.study
         if self._announced != number:
             self._announced = number
@@ -134,6 +134,10 @@ class EyelinkGaze(GazeSource):
                 self._host.setOfflineMode()
                 self._link.message(f"TRIALID {number}")
                 self._link.command(f"record_status_message 'Trial {number}, block {trial.record.block}'")
+
+    def ready_for(self, trial: TrialSpec, waiting: Waiting) -> bool:
+        self._announce(trial)
+        number, study = trial.record.trial, self._context.study
         every, since = self._settings.drift_check_every, self._trials_since_check
         is_due = every is not None and (since is None or since >= every)
         if self.fault or not is_due or trial.due_s is not None:
@@ -158,6 +162,7 @@ class EyelinkGaze(GazeSource):
             self.accuracy = self.accuracy._replace(drift_deg=drift_deg)
 
     def start_recording(self, trial: TrialSpec, origin_px: tuple[int, int]) -> None:
+        self._announce(trial)  # one that is to be skipped has had no drift check
         host, (_, clock, _, recorder) = self._host, self._context
         self._viewer = ViewerTrial(self._context, self._renderer, trial, origin_px)
         self.stream = self.track_loss = None
