@@ -22,6 +22,7 @@ _DIGIT_AT = {keycode: ord(digit) for keycode, digit in enumerate("1234567890", s
 _KEYCODE_OF_A = 38
 _TIMED_EVENTS = (xlib.KeyPress, xlib.KeyRelease, xlib.ButtonPress, xlib.ButtonRelease)
 _ON_THE_USERS_BEHALF = 2
+_ASK_EVERY_S = 0.1
 _OLDEST_MS = 10_000
 """An event that seems older was timed by another computer's clock."""
 
@@ -33,6 +34,7 @@ class X11(System):
         self._window = window
         self._server = window._x_display
         self._event_ms: int | None = None
+        self._confirmed_s = 0.0
         window.dispatch_platform_event = self._timing(window.dispatch_platform_event)
         window.dispatch_platform_event_view = self._timing(window.dispatch_platform_event_view)
         window._update_exclusivity = lambda: None  # pyglet would grab and free the pointer by itself
@@ -57,13 +59,20 @@ class X11(System):
         return max(0.0, age_ms - 0.5) / 1000 if age_ms < _OLDEST_MS else None
 
     def has_keyboard(self) -> bool:
-        return bool(self._window._active)
+        """Events can claim it wrongly when a window manager steps in, so now and then the server is asked."""
+        if not self._window._active or time.monotonic() < self._confirmed_s + _ASK_EVERY_S:
+            return bool(self._window._active)
+        focus, revert_to = xlib.Window(), ctypes.c_int()
+        xlib.XGetInputFocus(self._server, ctypes.byref(focus), ctypes.byref(revert_to))
+        if focus.value != self._window._window:
+            return False
+        self._confirmed_s = time.monotonic()
+        return True
 
     def take_keyboard(self) -> None:
+        _ask_to_be_in_front(self._window)
         if self._window._mapped:
             self._window.activate()
-        else:
-            _ask_to_be_restored(self._window)
         xlib.XSync(self._server, False)
 
     def confine_pointer(self) -> None:
@@ -75,8 +84,8 @@ class X11(System):
         xlib.XFlush(self._server)
 
 
-def _ask_to_be_restored(window: Any) -> None:
-    """Only the window manager can bring back a window that is minimised, or on another desktop."""
+def _ask_to_be_in_front(window: Any) -> None:
+    """Only the window manager can bring back a window that is covered or minimised."""
     event = xlib.XEvent()
     event.xclient.type, event.xclient.window, event.xclient.format = xlib.ClientMessage, window._window, 32
     event.xclient.message_type = xlib.XInternAtom(window._x_display, b"_NET_ACTIVE_WINDOW", False)

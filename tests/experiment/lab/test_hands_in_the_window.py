@@ -159,7 +159,9 @@ def test_a_key_that_is_held_while_the_keyboard_goes_and_returns_answers_nothing(
         play_to(sitting, "scene")
         x.xdotool("keydown", "f")
         sitting.wait(lambda: sitting.count(StimulusShown) == 2)
-        x.xdotool("windowfocus", other, "sleep", 1.5, "keyup", "f", "key", "j")
+        x.xdotool("windowfocus", other)
+        sitting.wait(lambda: sitting.count(KeyboardFocus) == 2)
+        x.xdotool("sleep", 1.5, "keyup", "f", "key", "j")
         sitting.wait(lambda: sitting.count(TrialEnded) == 2)
     assert [each.key for each in sitting.entries if isinstance(each, Key)][-2:] == ["f", "j"]
     assert [each.answer for each in sitting.entries if isinstance(each, Decided)] == ["present", "absent"]
