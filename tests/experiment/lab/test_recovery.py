@@ -108,7 +108,7 @@ def test_a_resume_refuses_another_distance_or_picture_but_finds_pictures_that_ha
     pictures.mkdir()
     for n in range(17):
         Image.new("RGB", (64, 64), (10 * n, 0, 0)).save(pictures / f"thing{n}.png")
-    lab = make_lab(foraging={"pictures": str(pictures)})
+    lab = make_lab(foraging={"pictures": pictures.as_posix()})
     lab.run(trials=1)
     files = [lab.folder / "protocol.yaml", lab.folder / "rig.yaml", pictures / "thing3.png"]
     originals = [path.read_bytes() for path in files]
@@ -127,7 +127,7 @@ def test_a_resume_refuses_another_distance_or_picture_but_finds_pictures_that_ha
     for path, content in kept.items():
         path.write_bytes(content)
     for path, original in zip(files, originals, strict=True):
-        path.write_bytes(original.replace(str(pictures).encode(), str(tmp_path / "moved").encode()))
+        path.write_bytes(original.replace(b"/pictures", b"/moved"))
     pictures.rename(tmp_path / "moved")
     assert lab.run(resume=True).trials_done == 6
 
