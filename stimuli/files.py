@@ -62,17 +62,29 @@ class PathFinder:
         expanded = os.path.expanduser(typed.replace("\\", "/"))  # noqa: PTH111 - never raises
         for part in PurePath(expanded).parts:
             exists = os.path.exists(path / part)  # noqa: PTH110 - false, not an error, for an impossible name
-            path /= part if exists else self._name_like(part, path)
+            path /= self._as_stored(part, path) if exists else self._name_like(part, path)
         if (trace := _TRACE.get()) is not None:
             trace.found[typed, base] = path
         return path
 
-    def _name_like(self, typed: str, folder: Path) -> str:
+    def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:
-            self._listings[folder] = {}
+            listing: dict[str, list[str]] = {}
             for entry in sorted(folder.iterdir()) if folder.is_dir() else []:
-                self._listings[folder].setdefault(folded(entry.name), []).append(entry.name)
-        listing = self._listings[folder]
+                listing.setdefault(folded(entry.name), []).append(entry.name)
+            self._listings[folder] = listing
+        return self._listings[folder]
+
+    def _as_stored(self, typed: str, folder: Path) -> str:
+        """Windows and macOS open a file under any letter case, but a scene must have one name everywhere."""
+        try:
+            alike = self._listing(folder).get(folded(typed), [])
+        except OSError:  # one may pass through a folder that one may not list
+            return typed
+        return alike[0] if len(alike) == 1 else typed
+
+    def _name_like(self, typed: str, folder: Path) -> str:
+        listing = self._listing(folder)
         alike = listing.get(folded(typed), [])
         if len(alike) == 1:
             return alike[0]

@@ -188,3 +188,12 @@ def test_a_full_path_on_windows_starts_from_its_drive(tmp_path, monkeypatch):
 def test_the_built_in_pictures_all_differ():
     items = builtin_pool().items
     assert 550 <= len(items) == len({item.digest for item in items}) == len({item.name for item in items})
+
+
+def test_a_file_has_its_own_spelling_on_a_disk_that_ignores_letter_case(tmp_path, monkeypatch):
+    (tmp_path / "Fotos").mkdir()
+    (tmp_path / "Fotos" / "Sala.JPG").touch()
+    with monkeypatch.context() as patch:
+        patch.setattr("os.path.exists", lambda path: True)  # as Windows and macOS answer for these names
+        found = find_path(tmp_path, "fotos/sala.jpg")
+    assert found.parts[-2:] == ("Fotos", "Sala.JPG")
