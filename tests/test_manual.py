@@ -1,7 +1,7 @@
 """The manual's commands run, its links lead somewhere, and its lists are complete."""
 
 import doctest
-import importlib
+import importlib.util
 import inspect
 import re
 import runpy
@@ -139,6 +139,7 @@ def test_the_version_is_the_same_everywhere():
 
 
 def test_the_site_builds_strictly_and_needs_no_network(tmp_path):
+    need(importlib.util.find_spec("mkdocs"), "MkDocs is not installed")
     subprocess.run([sys.executable, "-m", "mkdocs", "build", "-q", "-d", tmp_path], cwd=ROOT, check=True)
     assert "Draws the agent" in (tmp_path / "api.html").read_text(encoding="utf-8")
     for page in tmp_path.glob("*.html"):

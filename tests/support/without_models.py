@@ -2,7 +2,7 @@
 
 import pytest
 
-_LEFT_OUT = ("torch", "timm", "pymovements", "EntropyHub", "playwright", "submitit", "mkdocs")
+_LEFT_OUT = ("torch", "timm", "pymovements", "EntropyHub", "playwright", "submitit")
 _SIGNS = (
     *(f"No module named '{name}'" for name in _LEFT_OUT),
     "could not be downloaded (OfflineModeIsEnabled)",
