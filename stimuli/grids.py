@@ -128,9 +128,12 @@ class _CsvGrid(Grid):
         all_end_alike = (
             len({len(line.cells) for line in lines}) == 1 and columns.names[last] in columns.required
         )
+        ends_with_a_number = columns.names[last] in columns.required[1:]  # the first is a name
         numbers = []
         for line in lines:
-            spills = any(line.cells[last + 1 : last + 2]) or any(line.cells[width:])
+            beside = "".join(map(str, line.cells[last + 1 : last + 2]))
+            is_remark = ends_with_a_number and beside[:1].isalpha()
+            spills = (beside != "" and not is_remark) or any(line.cells[width:])
             if spills or (len(line.cells) > width and not all_end_alike):
                 numbers.append(line.number)
         return numbers

@@ -62,8 +62,11 @@ def check_header(where: str, names: Sequence[str], required: Sequence[str], opti
         if name not in uses:
             faults.add(f'{where}: the column "{name}" is missing.{closest(name, others)}')
     for name in others:
-        for meant in difflib.get_close_matches(name, set(optional) - set(uses), n=1, cutoff=0.8):
-            says_more = re.search(rf"{meant}[_\d]|..{meant}", name)  # `target_id` or `subcondition`
+        unused = [each for each in optional if each not in uses]
+        for alike in difflib.get_close_matches(name, unused, n=1, cutoff=0.8):
+            says_more = re.search(rf"{alike}[_\d]|..{alike}", name)  # `target_id` or `subcondition`
             if not says_more:
+                # To difflib, `start_x` is as like `start_y_px` as it is like `start_x_px`.
+                meant = next((each for each in unused if each.startswith(name)), alike)
                 faults.add(f'{where}: is "{name}" meant to be "{meant}"? Correct it, or name it less alike.')
     faults.raise_any()

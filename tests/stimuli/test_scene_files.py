@@ -101,6 +101,11 @@ def test_an_open_quote_is_named_by_its_row(read, last_note):
         read(f'{HEADER},note\n{ROW},pan\n{ROW},"big plate\n{ROW},{last_note}\n')
 
 
+def test_a_remark_may_stand_right_beside_the_box(read, caplog):
+    assert read(f"{HEADER},\n{ROW},check this\n{ROW},") == read(f"{HEADER}\n{ROW}\n{ROW}")
+    assert "row 2: a cell has no header" in caplog.text
+
+
 def test_a_quoted_note_may_have_several_lines(read):
     scenes = read(f'{HEADER},note\n{ROW},"big,\nred, 12"" plate" \n{ROW},cup')
     assert [scene.extra["note"] for scene in scenes] == ['big,\nred, 12" plate', "cup"]
@@ -110,6 +115,8 @@ def test_a_quoted_note_may_have_several_lines(read):
     ("text", "message"),
     [
         (f"{HEADER},,\n{ROW},50,", "row 2 has more cells"),
+        (f"{HEADER},note,\na.png,10,5,20,30,40,red", "row 2 has more cells"),
+        (f"{HEADER},start_x\n{ROW},5", 'is "start_x" meant to be "start_x_px"'),
         (f"{HEADER},note\n{ROW},\na.png,10,5,20,30,40,\n{ROW},,", "row 3, 4 has more cells"),
         (f"{HEADER},note\na.png,10,5,20,30,40,", "row 2 has more cells"),
         (f"{HEADER},a,b\n{ROW},x,\n{ROW},red, big,".replace(",", ";"), "row 3 has more cells.*stray ';'"),
