@@ -23,13 +23,7 @@ _REQUIRED = ("condition", "value_1")
 _OPTIONAL = (*_LISTS["values"][1:], *_LISTS["counts"], *_LISTS["shares"], *_SINGLES)
 _NUMBERED = {column: setting[:-1] for setting in _LISTS for column in (setting, setting[:-1])}
 _LIKE_ITEMS = ("n_items", "set_size")
-_OF_A_BLOCK = {
-    "trials": "trials",
-    "n_trials": "trials",
-    "practice": "practice",
-    "until": "until",
-    "visit": "visit",
-}
+_OF_A_BLOCK = ("trials", "n_trials", "practice", "until", "visit")
 
 
 def read_conditions(path: Path) -> dict[str, Condition]:
@@ -70,7 +64,7 @@ def _how_to_set(column: str) -> str | None:
     if column in Condition.model_fields:
         return f"Write a condition that needs `{column}` under foraging.conditions in the protocol"
     if column in _OF_A_BLOCK:
-        return f"Set `{_OF_A_BLOCK[column]}` in the condition's block in the protocol"
+        return f"Set `{column.removeprefix('n_')}` in the condition's block in the protocol"
     if setting := setting_like(column, "foraging", ForagingSettings):
         return f"Set foraging.{setting} in the protocol, or under `set` in the condition's block"
     return None

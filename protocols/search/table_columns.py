@@ -12,6 +12,7 @@ from gazeforage.protocols.unused_columns import setting_like
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files import folded
+from gazeforage.stimuli.numerals import number_in
 from gazeforage.stimuli.scene_files.table import VERSION_2_COLUMNS
 
 _FACTS_OF_A_SCENE = ("saliency", "scenes", "radius")
@@ -19,7 +20,7 @@ _FACTS_OF_A_SCENE = ("saliency", "scenes", "radius")
 _BUDGETS = ("budget", "budgets", "saccade_budget")
 _OTHER_REMEDIES = {
     "cue": 'Put cue pictures under "target", or words under "cue_text"',
-    "order": "Sort the rows, and set `order: table` in the block",
+    "order": "Sort the rows by it, set `order: table` in the block",
     "memory_set": 'List each row\'s cues under "target" or "cue_text", split by |',
     "absent_share": "Leave the box of a row empty",
 }
@@ -68,7 +69,7 @@ def _remedy(column: str, protocol: Protocol, scenes: Sequence[Scene]) -> str | N
     if column in _BUDGETS:
         return 'A row\'s own budget goes under "max_saccades"'
     setting = setting_like(column, "search", SearchSettings)
-    if setting is None or setting in _FACTS_OF_A_SCENE:
+    if setting is None or setting in _FACTS_OF_A_SCENE or _says_what_runs(column, protocol, scenes):
         return None
     if setting in _OTHER_REMEDIES:
         return f"{_OTHER_REMEDIES[setting]}, and delete the column"
@@ -78,6 +79,25 @@ def _remedy(column: str, protocol: Protocol, scenes: Sequence[Scene]) -> str | N
         f'Give the rows a "condition", set search.{setting} for each condition in a block or a factor\'s '
         "level, and delete the column"
     )
+
+
+def _says_what_runs(column: str, protocol: Protocol, scenes: Sequence[Scene]) -> bool:
+    """Return whether a column only repeats a setting, as it is in every trial that can show the row."""
+    filled = [scene for scene in scenes if column in scene.extra]
+    return all(
+        _repeats(column, search, [scene.extra[column] for scene in scenes_for(search, filled)])
+        for search in _searches_with(column, protocol, scenes)
+    )
+
+
+def _repeats(column: str, search: SearchSettings, cells: Sequence[str]) -> bool:
+    setting = getattr(search, column, None)
+    numbers = [number for number in map(number_in, cells) if number is not None]
+    if len(numbers) < len(cells):
+        return setting is not None and {folded(cell) for cell in cells} == {folded(str(setting))}
+    if column == "order":
+        return setting == "table" and numbers == sorted(numbers)
+    return all(number == setting for number in numbers)
 
 
 def _searches_with(column: str, protocol: Protocol, scenes: Sequence[Scene]) -> list[SearchSettings]:

@@ -55,6 +55,26 @@ def test_facts_about_a_scene_are_carried(tmp_path):
     assert list(scene.extra) == ["saliency", "mask", "radius", "set_size"]
 
 
+def test_a_column_may_repeat_what_the_protocol_gives_each_row(tmp_path):
+    blocks = "[{task: search, condition: a, set: {search: {time_limit_s: 5}}}, {task: search, condition: b}]"
+    study = study_with(tmp_path, "condition,time_limit_s", "a,5.0", "b,20", blocks=blocks)
+    assert [scene.extra["time_limit_s"] for scene in study.catalogue.scenes] == ["5.0", "20"]
+    with pytest.raises(GazeforageError, match='"time_limit_s" would have no effect'):
+        study_with(tmp_path, "condition,time_limit_s", "a,5", "b,5", blocks=blocks)
+    assert study_with(tmp_path, "feedback", "TRUE", search="feedback: true").catalogue.scenes
+    with pytest.raises(GazeforageError, match='"feedback" would have no effect'):
+        study_with(tmp_path, "feedback", "TRUE")
+
+
+def test_rows_may_be_numbered_in_the_order_in_which_they_run(tmp_path):
+    in_order = "[{task: search, order: table}]"
+    assert len(study_with(tmp_path, "order", "2", "10", blocks=in_order).catalogue.scenes) == 2
+    with pytest.raises(GazeforageError, match='"order" would have no effect'):
+        study_with(tmp_path, "order", "10", "2", blocks=in_order)
+    with pytest.raises(GazeforageError, match='"order" would have no effect'):
+        study_with(tmp_path, "order", "2", "10")
+
+
 def test_a_preview_counts_if_some_trial_of_its_own_scenes_shows_one(tmp_path):
     blocks = "[{task: search, condition: a, set: {search: {preview_s: 0.1}}}, {task: search, condition: b}]"
     study = study_with(tmp_path, "condition,preview", "a,a.png", "b,", blocks=blocks)
