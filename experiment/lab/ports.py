@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 import serial
 
@@ -38,6 +38,8 @@ class _SerialPort:
 
 
 class _ParallelPort:
+    _port: Any
+
     def __init__(self, address: str) -> None:
         from psychopy import parallel
 
