@@ -70,6 +70,8 @@ class TrialEnded(Outcome, tag="ended"):
     score: int | None = None
     run_later: bool = False
     """It ended before its stimulus was seen, so a resume runs it."""
+    was_owed: bool = False
+    """It is such a trial. Only a launch that names its visit says so."""
     restart: bool = False
     """The next trial is another attempt at this one."""
     travel_s: float = 0.0

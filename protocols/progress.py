@@ -55,13 +55,14 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         progress = replace(self, total_score=self.total_score + (0 if started.practice else points))
         if started.place is None:
             return progress
-        is_in_its_turn = (started.block, started.place + 1) == (self.block, self.place)
-        is_given_up = ended.status == "skipped" and not is_in_its_turn  # it has been skipped before
-        if ended.run_later and not is_given_up:
-            position = Position(started.trial, started.block, started.place, started.attempt)
+        position = Position(started.trial, started.block, started.place, started.attempt)
+        if ended.run_later and not (ended.was_owed and ended.status == "skipped"):
             progress = replace(progress, unseen=(*progress.unseen, position))
-        if not is_in_its_turn:
-            return progress
+        if (started.block, started.place + 1) != (self.block, self.place):  # it was run out of its turn
+            if not (ended.was_owed and ended.restart):
+                return progress
+            again = replace(position, trial=self.next_trial, attempt=started.attempt + 1)
+            return replace(progress, next_trial=again.trial + 1, unseen=(*progress.unseen, again))
         if ended.restart:
             progress = replace(progress, place=started.place, attempt=started.attempt + 1)
         measures = self.block_measures if ended.measure is None else (*self.block_measures, ended.measure)

@@ -159,7 +159,9 @@ class Session(Stage):
 
     def _play(self) -> Script[None]:
         blocks = self.plan.blocks
-        for position in self.owed:
+        tried: set[int] = set()
+        while position := next((each for each in self.owed if each.trial not in tried), None):
+            tried.add(position.trial)
             trial, ended = yield from self._play_trial(blocks[position.block - 1], position)
             yield from self._wind_up(trial, ended)
         for block in blocks[(self.progress.block or 1) - 1 :]:
@@ -244,10 +246,12 @@ class Session(Stage):
         self.use(trial.settings)
         yield from self._skippable(task.before_trial(self, trial, self._previous))
         yield from self._await_devices(trial)
+        was_owed = self._visit is not None and self.progress.is_behind(position.trial)
         self.progress = self.progress.after_start(trial.record)
         self.trial = task.rules(self, trial)
         ended = yield from self.trial.run()
         ended.run_later = until is None and not self.trial.was_seen
+        ended.was_owed = was_owed
         self._cut_short = position if ended.status == "interrupted" and not self.trial.was_seen else None
         if until is not None and until.mean is not None:
             measure = _measure(until.mean, trial.log_of([*self.trial_records, ended]))

@@ -134,6 +134,31 @@ def test_a_skipped_trial_is_owed_until_it_is_run_or_skipped_again(make_lab):
     assert status(lab) == "complete"
 
 
+def test_it_is_given_up_too_if_the_launch_ended_at_the_first_skip(make_lab):
+    lab = make_lab(version=2, blocks=[ARRAY | {"trials": 2}], foraging=FORAGING)
+    lab.when("start_dot", 0, SKIP, trial=1)
+    lab.run(trials=1, volunteer=AllRounder())
+    lab.when("start_dot", 0, SKIP, trial=1)
+    assert list(resume(lab)[1].status) == ["skipped", "complete"]
+    assert status(lab) == "complete"
+
+
+def test_a_skipped_trial_is_restarted_like_any_other_when_it_is_run(make_lab):
+    lab = make_lab(
+        version=2, blocks=[ARRAY | {"trials": 2}], foraging=FORAGING | {"on_distractor": "restart"}
+    )
+    lab.host.gaze = lambda trial: None
+    lab.when("start_dot", 0, SKIP, trial=1)
+    lab.run(volunteer=AllRounder())
+    trials = resume(lab, slip=(1, 1))[1]
+    assert trials[["attempt", "end_reason"]].values.tolist() == [
+        [1, "distractor"],
+        [1, "clicks"],
+        [2, "clicks"],
+    ]
+    assert status(lab) == "complete"
+
+
 def test_after_a_crash_in_a_visits_last_trial_the_next_visit_has_its_own_launch(make_lab):
     lab = make_lab(version=2, blocks=[ARRAY, ARRAY | {"visit": 2}], foraging=FORAGING)
     crash(lab, "array")
