@@ -1,8 +1,12 @@
 """The installed `gazeforage.exe`, as a lab uses it. On Linux, `.ci/wine` runs these tests."""
 
+import os
 import sys
 
 import pytest
+
+if sys.platform != "win32" and os.environ.get("GAZEFORAGE_TESTS_NEED_ALL"):
+    collect_ignore_glob = ["test_*.py"]  # `.ci/run` skips nothing: it goes on to run these under Wine
 
 
 @pytest.fixture(scope="package", autouse=True)

@@ -146,7 +146,9 @@ class Window:
         self._handle.dispatch_events()
         self._note_focus(lost=not self._system.has_keyboard())
         self.wants_keyboard &= self._lacks_keyboard
-        inputs = list(heapq.merge(self._inputs, keys_typed(self._key_events), key=lambda each: each.t_s))
+        inputs = self._inputs
+        if self._key_events:
+            inputs = list(heapq.merge(inputs, keys_typed(self._key_events), key=lambda each: each.t_s))
         self._inputs, self._key_events = [], []
         return inputs
 
