@@ -10,8 +10,7 @@ from commands import refusal, succeeds
 from stored import FIXTURES, copy_of
 from virtual_lab import VirtualLab
 
-from gazeforage.agents.vf import weights
-from gazeforage.experiment import export, freeze, load_study, read_tables, simulate, train_vf
+from gazeforage.experiment import export, freeze, load_study, read_tables, simulate
 from gazeforage.experiment.records.rerun import verify
 from gazeforage.experiment.records.sessions import Runs
 from gazeforage.stimuli import GazeforageError
@@ -99,6 +98,9 @@ def test_stored_triggers_are_exported_with_their_trials():
 
 
 def test_weights_and_a_checkpoint_of_version_2_play_and_resume(tmp_path, make_study):
+    from gazeforage.agents.vf import weights  # these need torch, which the other tests do not
+    from gazeforage.experiment import train_vf
+
     stored = copy_of("vf-v2", tmp_path)
     study = make_study(blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 1}])
     options = {"weights": str(stored / "weights.safetensors")}
