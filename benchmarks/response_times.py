@@ -7,7 +7,6 @@ The session runs in another, and its journal says when it thinks each was made.
 import ctypes
 import json
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -38,17 +37,15 @@ from gazeforage.experiment.cli.main import main
 from gazeforage.experiment.lab.session import launch
 
 clock = launch.Clock()
-Path(sys.argv[2], "zero.txt").write_text(str(clock._zero_s))
+_, _host, *arguments = sys.argv
+Path(arguments[1], "zero.txt").write_text(str(clock._zero_s))
 launch.Clock = lambda: clock
-main(sys.argv[1:])
+main(arguments)
 """
 
 
 class _WithKnownClock(Sitting):
-    def _start(self, arguments: tuple[object, ...], host: str) -> subprocess.Popen[str]:
-        command = [sys.executable, "-c", _SESSION, "run", *map(str, arguments)]
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, env=self.x.env, text=True, **pipes)
+    program = ("-c", _SESSION)
 
 
 def _press_at_random(x: XServer) -> dict[type, list[float]]:

@@ -11,7 +11,7 @@ from pathlib import Path
 import uvicorn
 
 from gazeforage.experiment.console.routes import make_app
-from gazeforage.experiment.study.loading import PROTOCOL_FILE
+from gazeforage.experiment.study.loading import PROTOCOL_FILE, study_folder_of
 from gazeforage.stimuli.errors import GazeforageError
 
 LOOPBACK = "127.0.0.1"
@@ -19,7 +19,7 @@ LOOPBACK = "127.0.0.1"
 
 def serve(study: Path, *, host: str = LOOPBACK, port: int = 0, opens_browser: bool = True) -> None:
     """Print the console's address, and answer requests until the process is stopped."""
-    folder = study.parent if study.name == PROTOCOL_FILE else study
+    folder = study_folder_of(study)
     if not (folder / PROTOCOL_FILE).is_file():
         raise GazeforageError(f"{folder} has no {PROTOCOL_FILE}. `gazeforage init` makes a study folder.")
     with _listening(host, port) as listener:

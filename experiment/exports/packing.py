@@ -24,7 +24,7 @@ from gazeforage.experiment.records.withdrawals import (
     withdrawn_folders,
     withdrawn_ids,
 )
-from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study
+from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study, study_folder_of
 from gazeforage.protocols.digest import design_digest
 from gazeforage.protocols.settings import path_settings
 from gazeforage.stimuli.errors import GazeforageError
@@ -58,8 +58,7 @@ def pack(study: str | Path | Study, out: str | Path, *, with_data: bool = False)
     out = Path(out)
     if out.suffix.lower() != ".zip":
         raise GazeforageError(f"A packed study's name must end in .zip; found {out}.")
-    folder = _absolute(study.folder if isinstance(study, Study) else Path(study))
-    folder = folder.parent if folder.name == PROTOCOL_FILE else folder
+    folder = _absolute(study_folder_of(study))
     data = folder / "data"
     withdrawn = withdrawn_ids(data)
     put_in_order(data)

@@ -33,7 +33,7 @@ def note_copy(runs: Path, copy: Path) -> None:
     study_folder = _study_of(runs)
     if (study_folder / "data").is_dir():
         note_study(study_folder)
-        _note(study_folder, _place("copy", copy, study_folder))
+        _note(study_folder, _copy_at(copy, study_folder))
 
 
 def note_download(study_folder: Path, name: str) -> None:
@@ -50,11 +50,11 @@ def _study_of(runs: Path) -> Path:
     return runs.resolve().parent if is_data else runs.resolve()
 
 
-def _place(kind: Kind, path: Path, study_folder: Path) -> Noted:
+def _copy_at(path: Path, study_folder: Path) -> Noted:
     from_study = ""
     with suppress(ValueError):  # on another drive
         from_study = Path(os.path.relpath(path.resolve(), study_folder.resolve())).as_posix()
-    return Noted(kind, str(path.resolve()), from_study)
+    return Noted("copy", str(path.resolve()), from_study)
 
 
 def _in_cache(study_folder: Path) -> Path:

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import msgspec
 
-from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.saccades import SaccadeLog
 from gazeforage.experiment.records.sessions import Segment
 from gazeforage.protocols.columns import Row
@@ -36,13 +35,13 @@ class RecordedTrial:
         self.cut_short_by = "crash"
         self.saccades = SaccadeLog()
         self.stimulus_was_due = False
-        self._timed_s: float | None = None  # the latest flip to a timed screen
+        self._had_timed_screen = False
         self._offset_s: float | None = None
 
     def follow(self, shown: Shown) -> None:
         if shown.timed:
-            self._timed_s, self._offset_s = shown.t_s, None
-        elif self._timed_s is not None and self._offset_s is None:
+            self._had_timed_screen, self._offset_s = True, None
+        elif self._had_timed_screen and self._offset_s is None:
             self._offset_s = shown.t_s
 
     def take_from(self, rules: TrialRules | None) -> None:
@@ -65,7 +64,7 @@ class RecordedTrial:
             return False
         if ended is not None and ended.run_later:
             return True
-        return not (self.stimulus_was_due or self.log.records or Flag.DAMAGED_JOURNAL in self.flags)
+        return not (self.stimulus_was_due or self.log.records)
 
     @property
     def is_complete(self) -> bool:

@@ -59,12 +59,19 @@ class Study:
         return assemble_study, (self.folder.resolve(), self.protocol, self.rig)
 
 
+def study_folder_of(study: str | Path | Study) -> Path:
+    """Return a study's folder, without reading it. The path of its protocol names it too."""
+    if isinstance(study, Study):
+        return study.folder
+    path = Path(study)
+    return path.parent if path.name == PROTOCOL_FILE else path
+
+
 def load_study(folder: str | Path | Study) -> Study:
     """Return the study in a folder. Raises `GazeforageError` with every fault that can be found."""
     if isinstance(folder, Study):
         return folder
-    folder = Path(folder)
-    folder = folder.parent if folder.name == PROTOCOL_FILE else folder
+    folder = study_folder_of(folder)
     for name in (PROTOCOL_FILE, RIG_FILE):
         if not (folder / name).is_file():
             raise GazeforageError(f"{folder} has no {name}. `gazeforage init` makes a study folder.")

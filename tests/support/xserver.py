@@ -68,6 +68,8 @@ def x_server(size_px):
 class Sitting:
     """A running `gazeforage run`. Its journal, as it grows, tells the volunteer which screen is up."""
 
+    program = (SUPPORT / "lab_process.py",)
+
     def __init__(self, x, journal, volunteer, *arguments, host="{}"):
         self.x, self.volunteer, self.entries = x, volunteer, []
         self._journal, self._read, self._rules, self._screens = journal, 0, None, {}
@@ -77,7 +79,7 @@ class Sitting:
 
     def _start(self, arguments, host):
         return subprocess.Popen(
-            [sys.executable, SUPPORT / "lab_process.py", host, "run", *map(str, arguments)],
+            [sys.executable, *self.program, host, "run", *map(str, arguments)],
             env=self.x.env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -56,7 +56,7 @@ from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import open_session
 from gazeforage.experiment.study.fit import check_fit, extents
 from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
-from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
+from gazeforage.experiment.study.loading import Study, load_study, study_folder_of
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.plan import Plan
 from gazeforage.protocols.session import Session
@@ -113,8 +113,7 @@ def run_session(
         If it cannot start, or is cut short by a fault. All that can be saved is saved first.
     """
     if resume:
-        study_folder = study.folder if isinstance(study, Study) else Path(study)
-        study_folder = study_folder.parent if study_folder.name == PROTOCOL_FILE else study_folder
+        study_folder = study_folder_of(study)
         rig = study.rig if isinstance(study, Study) else rig_for_resume(study_folder)
     else:
         study = load_study(study)

@@ -215,10 +215,7 @@ def test_the_pointer_stays_on_the_participants_display_until_it_is_freed(make_st
 
 
 class WithTimedPort(Sitting):
-    def _start(self, arguments, host):
-        command = [sys.executable, SUPPORT / "timed_port.py", host, "run", *map(str, arguments)]
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, env=self.x.env, text=True, **pipes)
+    program = (SUPPORT / "timed_port.py",)
 
 
 def test_mne_finds_exactly_the_journals_triggers_in_a_whole_session_of_each_task(x, make_study, tmp_path):

@@ -6,7 +6,7 @@ import re
 from gazeforage.experiment.study.fit import extents
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.stimuli.geometry import Size
+from gazeforage.stimuli.geometry import Size, extent_deg, extent_px
 
 RANGE_DEG = (32, 25)
 """Across and down: the gaze that an EyeLink can track, by its manual."""
@@ -24,7 +24,7 @@ def stimuli_px(study: Study) -> Size:
 
 
 def _range_px(rig: Rig) -> tuple[float, float]:
-    across, down = (2 * rig.distance_px * math.tan(math.radians(deg / 2)) for deg in RANGE_DEG)
+    across, down = (extent_px(deg, distance_px=rig.distance_px) for deg in RANGE_DEG)
     return across, down
 
 
@@ -34,7 +34,7 @@ def range_notice(study: Study) -> str | None:
     overreach = max(side / most for side, most in zip(size_px, _range_px(study.rig), strict=True))
     if overreach <= 1:
         return None
-    across, down = (math.degrees(2 * math.atan(side / 2 / study.rig.distance_px)) for side in size_px)
+    across, down = (extent_deg(side, distance_px=study.rig.distance_px) for side in size_px)
     return (
         f"The stimuli span {across:.1f}° × {down:.1f}°, which is outside the EyeLink's range of "
         f"{RANGE_DEG[0]}° × {RANGE_DEG[1]}°, so gaze at their edges will be lost or wrong. "
