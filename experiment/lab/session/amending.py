@@ -15,19 +15,15 @@ from gazeforage.experiment.records.entries import Relabelled, SlotFreed
 from gazeforage.experiment.records.flags import Flag
 from gazeforage.experiment.records.rows import SessionLog
 from gazeforage.experiment.records.sessions import RecordedSession, check_id, open_session
-from gazeforage.experiment.study.loading import Study
+from gazeforage.experiment.study.loading import Study, study_folder_of
 from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import GazeforageError
 
 
-def _folder(study: str | Path | Study) -> Path:
-    return study.folder if isinstance(study, Study) else Path(study)
-
-
 @contextmanager
 def _amending(study: str | Path | Study, participant: str) -> Iterator[RecordedSession]:
-    folder = Roster(_folder(study) / "data").get(participant).folder
-    with holding_session(_folder(study), folder):
+    folder = Roster(study_folder_of(study) / "data").get(participant).folder
+    with holding_session(study_folder_of(study), folder):
         yield open_session(folder)
 
 
@@ -53,7 +49,7 @@ def relabel(study: str | Path | Study, participant: str, new_id: str, *, note: s
         If there is no such person, their session is running, or the new id is in use.
     """
     check_id(new_id)
-    with _amending(study, participant) as session, holding_roster(_folder(study)):
+    with _amending(study, participant) as session, holding_roster(study_folder_of(study)):
         roster, target = Roster(session.folder.parent), session.folder.with_name(new_id)
         same = roster.get(session.folder.name)
         for other in roster.sessions:
@@ -113,7 +109,7 @@ def fetch_edf(study: str | Path | Study, participant: str) -> list[Path]:
         names = [*missing_edfs(session), *open_unread(session)]
         if not names:
             return []
-        with connect_to(_folder(study), rig_for_resume(_folder(study))) as link:
+        with connect_to(study_folder_of(study), rig_for_resume(study_folder_of(study))) as link:
             return fetch_edfs(link, session, names)
 
 

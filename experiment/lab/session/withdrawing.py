@@ -21,7 +21,7 @@ from gazeforage.experiment.records.withdrawals import (
     owners_in,
     withdrawn_ids,
 )
-from gazeforage.experiment.study.loading import Study
+from gazeforage.experiment.study.loading import Study, study_folder_of
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.saving import erase_abandoned_drafts, made_writable
 
@@ -43,7 +43,7 @@ class Withdrawal:
     """What would be erased, and what would be left. Making one erases nothing."""
 
     def __init__(self, study: str | Path | Study, participant: str) -> None:
-        self._study_folder = study.folder if isinstance(study, Study) else Path(study)
+        self._study_folder = study_folder_of(study)
         self._data = self._study_folder / "data"
         self.participant = participant
         everyone = owners_in(self._data)

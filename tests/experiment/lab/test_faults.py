@@ -124,6 +124,13 @@ def test_failed_transfers_are_tried_again_at_once_and_later(make_lab):
     assert not list(path.parent.glob(".partial*"))
 
 
+def test_the_path_of_the_protocol_names_the_study_when_an_edf_is_fetched(make_lab):
+    lab = make_lab(blocks=ONE_ARRAY)
+    (path,) = lab.run().folder.glob("*.edf")
+    path.unlink()
+    assert fetch_edf(lab.folder / "protocol.yaml", "p01") == [path]
+
+
 def test_an_overflow_flags_the_trial_and_the_edf_fills_it_in(make_lab, shared):
     """The host's file is a real EDF, with one of its messages replaced by the onset of our trial."""
     path, from_s = shared / "eyelink" / "test_2_raw.edf", 30.0
