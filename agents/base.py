@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from gazeforage.protocols.registry import task_named
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Point, Size

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gazeforage.agents.base import Agent, Evidence
-from gazeforage.protocols.design import Cell, cells_of_task
-from gazeforage.protocols.overlays import as_overlay
-from gazeforage.protocols.prose import listed
-from gazeforage.protocols.registry import task_named
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.planning.design import Cell, cells_of_task
+from gazeforage.protocols.planning.prose import listed
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.overlays import as_overlay
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 
 _BY_THE_RULES = {
     "foraging.max_clicks",
@@ -82,7 +83,7 @@ def _flat(settings: TrialSettings, task: str) -> dict[str, Any]:
     flat["texts"] = whole.get("texts")
     if task == "foraging":
         del flat["foraging.conditions"], flat["foraging.condition"]
-        condition = settings.foraging.played
+        condition = foraging_of(settings).played
         looks = [(kind.picture, kind.shape, kind.rgb) for kind in condition.kinds]
         flat |= {
             "foraging.condition.values": sorted({value for each in condition.values for value in each}),

@@ -7,10 +7,11 @@ import numpy as np
 from gazeforage.agents.base import Agent, ArrayView, Judgement, Leave, Move, Report, SceneView
 from gazeforage.agents.blind_spots import evidence
 from gazeforage.agents.pace import foraging_step
-from gazeforage.protocols.search.settings import ABSENT, PRESENT
-from gazeforage.protocols.trial_settings import TrialSettings
-from gazeforage.stimuli.arrays import Grid
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, search_of
 from gazeforage.stimuli.geometry import Box
+from gazeforage.stimuli.items.arrays import Grid
 
 _FLAT = np.ones((1, 1))
 _STOPS = 0.1
@@ -27,7 +28,7 @@ class _PlaysEverything(Agent):
 
 
 def _leaves(view: ArrayView) -> bool:
-    return view.settings.foraging.leave is not None and view.rng.random() < _STOPS
+    return foraging_of(view.settings).leave is not None and view.rng.random() < _STOPS
 
 
 def _taking(view: ArrayView, cell: int) -> Move:
@@ -63,7 +64,7 @@ class Chance(_PlaysEverything):
 
     @staticmethod
     def _any_step(view: SceneView) -> Move | Judgement:
-        if view.settings.search.answer_keys and view.rng.random() < _STOPS:
+        if search_of(view.settings).answer_keys and view.rng.random() < _STOPS:
             return Judgement()
         return _looking_anywhere(view)
 
@@ -91,7 +92,7 @@ class RandomTarget(_PlaysEverything):
         return [self._straight_there(view) for view in views]
 
     def _straight_there(self, view: SceneView) -> Move | Judgement:
-        search = view.settings.search
+        search = search_of(view.settings)
         box = view.truth()
         if search.answer_keys and len(view.fixations) > 1:
             return self.judge([view])[0]

@@ -11,7 +11,7 @@ from msgspec import Struct
 from gazeforage.agents.base import AgentOptions
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.saving import saving
+from gazeforage.stimuli.files.saving import saving
 
 PARAMETERS_VERSION = 2
 MAX_BYTES = 10_000_000

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from gazeforage.agents.base import Agent
 from gazeforage.agents.playing.foraging import NAMED_TARGETS
 from gazeforage.agents.playing.player import part_for
-from gazeforage.protocols.design import every_block
-from gazeforage.protocols.prose import listed
-from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.planning.design import every_block
+from gazeforage.protocols.planning.prose import listed
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 

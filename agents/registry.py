@@ -11,8 +11,8 @@ from gazeforage.agents.base import Agent
 from gazeforage.agents.blind_spots import blind_spots
 from gazeforage.agents.playing.search import cues_of_scenes
 from gazeforage.agents.refusals import refuse_what_cannot_be_played
-from gazeforage.protocols.registry import task_named
-from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError, closest, needing_torch
 from gazeforage.stimuli.gallery import Gallery

@@ -10,7 +10,7 @@ from human_foraging import write_study
 
 from gazeforage.experiment import Study, Tables, read_tables, simulate
 from gazeforage.experiment.analysis import measures
-from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
 
 FIRST_THREE = ("UnValEqPre", "UnValUnPre", "EqValUnPre")
 

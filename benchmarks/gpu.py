@@ -26,7 +26,7 @@ from gazeforage.agents.vf import training
 from gazeforage.agents.vf.recipe import Recipe, load_recipe
 from gazeforage.experiment import Study, init_study, load_study, read_tables, simulate
 from gazeforage.stimuli.cores import allowed_cores
-from gazeforage.stimuli.pool import builtin_pool
+from gazeforage.stimuli.items.pool import builtin_pool
 
 ROOT = Path(__file__).resolve().parents[1]
 RUN_S = 480

@@ -17,7 +17,7 @@ from volunteer import Volunteer, elements
 from gazeforage.experiment import init_study, read_tables
 from gazeforage.experiment.lab.display.window import Window
 from gazeforage.experiment.lab.session import launch
-from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.planning.plan import Plan
 from gazeforage.stimuli.screen import Grid
 
 REFRESH_HZ = 60

@@ -8,7 +8,7 @@ from human_foraging import write_study
 from PIL import Image
 
 from gazeforage.experiment import Study, Tables
-from gazeforage.stimuli.pool import builtin_cutouts
+from gazeforage.stimuli.items.pool import builtin_cutouts
 
 SIZE_PX = (1280, 1024)
 SET_SIZES = [1, 2, 4]

@@ -12,7 +12,7 @@ from table import Row, at_least, main
 from gazeforage import experiment
 from gazeforage.agents.nnelm.observer import draw_noise
 from gazeforage.agents.registry import load_agent
-from gazeforage.protocols.randomness import Stream, stream_rng
+from gazeforage.protocols.planning.randomness import Stream, stream_rng
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.gallery import key_of
 

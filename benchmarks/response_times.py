@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from table import Row, at_most, main
 
-from gazeforage.protocols.events import Key, Press
+from gazeforage.protocols.play.events import Key, Press
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 from volunteer import Volunteer

@@ -25,7 +25,7 @@ from gazeforage.experiment.analysis.readers.foraging import (
     read_saccade_sizes_deg,
 )
 from gazeforage.experiment.fitting.foraging import fit_foraging
-from gazeforage.experiment.records.tables import frame
+from gazeforage.experiment.records.tables.frames import frame
 
 FOLDS = 3
 AGENTS_A_FOLD = 24

@@ -21,7 +21,7 @@ import pyarrow.csv
 from table import Row, at_least, at_most, data_dir, markdown
 
 from gazeforage import experiment
-from gazeforage.stimuli.pool import builtin_cutouts
+from gazeforage.stimuli.items.pool import builtin_cutouts
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASE = "8e0b648"

@@ -22,9 +22,9 @@ from .lab.session.amending import free_slot as free_slot
 from .lab.session.amending import relabel as relabel
 from .lab.session.launch import run_session as run_session
 from .lab.session.withdrawing import withdraw as withdraw
-from .records.freezing import freeze as freeze
-from .records.reading import read_tables as read_tables
-from .records.tables import Tables as Tables
+from .records.sessions.freezing import freeze as freeze
+from .records.tables.frames import Tables as Tables
+from .records.tables.reading import read_tables as read_tables
 from .simulation.pilot import simulate as simulate
 from .study.creating import init_study as init_study
 from .study.creating import list_designs as list_designs

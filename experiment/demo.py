@@ -9,7 +9,7 @@ from gazeforage.experiment.exports.exporting import export
 from gazeforage.experiment.simulation.pilot import simulate
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.saving import saving
+from gazeforage.stimuli.files.saving import saving
 
 logger = logging.getLogger(__name__)
 PARTICIPANTS = 6

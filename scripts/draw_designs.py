@@ -7,8 +7,8 @@ from PIL import Image
 
 from gazeforage.experiment import Study, init_study, list_designs, load_study
 from gazeforage.experiment.study.screens import screens_of_study
-from gazeforage.protocols.plan import Plan, task_of
-from gazeforage.protocols.walking import screens_of_trial
+from gazeforage.protocols.planning.plan import Plan, task_of
+from gazeforage.protocols.planning.task import screens_of_trial
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Screen
 

@@ -18,7 +18,7 @@ from PIL import Image, ImageDraw, ImageFont
 from gazeforage.agents.vision.backbone import Backbone
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 
-FOLDER = Path(__file__).resolve().parents[1] / "stimuli" / "builtin"
+FOLDER = Path(__file__).resolve().parents[1] / "stimuli" / "items" / "builtin"
 TILE_PX, MARGIN_PX, COLUMNS = 64, 2, 32
 FONT_PX = 109  # the font's only bitmap size
 HELD_OUT_SHARE = 0.3

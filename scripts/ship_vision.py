@@ -8,9 +8,9 @@ from gazeforage.agents.vf.recipe import load_recipe
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.agents.vision.crowding import SHIPPED_FITS, fit_crowding, name_of_fit
 from gazeforage.agents.vision.pictures import BARE, SHIPPED_FEATURES, look_at
-from gazeforage.protocols.trial_settings import Look
+from gazeforage.protocols.schema.trial_settings import Look
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.pool import builtin_pool
+from gazeforage.stimuli.items.pool import builtin_pool
 
 OPTIONS = BackboneOptions(precision="fp32")
 

@@ -12,13 +12,14 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from gazeforage.experiment.exports.tidy import ON_REQUEST
-from gazeforage.experiment.records.columns import TABLES
+from gazeforage.experiment.records.tables.frames import TABLES
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.settings import model_in
-from gazeforage.protocols.tables import SAMPLES
-from gazeforage.protocols.texts import LANGUAGES, Texts
+from gazeforage.protocols.planning.tables import SAMPLES
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.sections import BUILT_IN, section_named
+from gazeforage.protocols.schema.settings import model_in
+from gazeforage.protocols.schema.texts import LANGUAGES, Texts
+from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
 
 PUBLIC = (
     "experiment",
@@ -102,6 +103,7 @@ def pages() -> dict[str, str]:
     ]
     protocol = [
         *sections(Protocol, "protocol.yaml"),
+        *(part for name in BUILT_IN for part in sections(section_named(name).Settings, name, f"{name}.")),
         "## The published conditions\n",
         table(("Name", "Settings"), *conditions),
         *sections(Rig, "rig.yaml"),

@@ -1,5 +1,7 @@
 """Using every core that this process is allowed, for work on pictures."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -55,3 +57,12 @@ def meanwhile(work: Callable[[Job], object], jobs: Iterable[Job]) -> Iterator[No
     finally:
         thread.shutdown(cancel_futures=True)
         sys.setswitchinterval(usual_turn_s)
+
+
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+def collect_seldom() -> None:
+    """Spare it most walks over the objects of large libraries, as they load and at the exit."""
+    gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazeforage.stimuli.arrays import Array
 from gazeforage.stimuli.geometry import Box, Colour, Size, extent_px
+from gazeforage.stimuli.items.arrays import Array
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Element, GazeWindow, Number, Picture, Screen, Text
-from gazeforage.stimuli.typesetting import bounds_of
+from gazeforage.stimuli.text.typesetting import bounds_of
 
 MIN_SIZE_PX = 9
 MIN_SIZE_DEG = 0.2

@@ -8,11 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageFilter
 
-from gazeforage.stimuli.arrays import Grid, Scatter
-from gazeforage.stimuli.fonts import Font
-from gazeforage.stimuli.fonts import default_font as default_font
 from gazeforage.stimuli.gallery import Gallery, is_small
 from gazeforage.stimuli.geometry import Box, Colour, Size
+from gazeforage.stimuli.items.arrays import Grid, Scatter
 from gazeforage.stimuli.screen import (
     Disc,
     Element,
@@ -25,7 +23,9 @@ from gazeforage.stimuli.screen import (
     Text,
     unknown_element,
 )
-from gazeforage.stimuli.typesetting import SetLine, bounds_of, digit_mask, mask_of, set_text
+from gazeforage.stimuli.text.fonts import Font
+from gazeforage.stimuli.text.fonts import default_font as default_font
+from gazeforage.stimuli.text.typesetting import SetLine, bounds_of, digit_mask, mask_of, set_text
 
 GREY: Colour = (128, 128, 128)
 

@@ -5,10 +5,10 @@ from typing import Literal, get_args
 
 from msgspec import Struct, structs
 
-from gazeforage.stimuli.arrays import Array, Scatter
-from gazeforage.stimuli.arrays import Grid as Grid
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Box, Colour, Point, Size
+from gazeforage.stimuli.items.arrays import Array, Scatter
+from gazeforage.stimuli.items.arrays import Grid as Grid
 from gazeforage.stimuli.prompts import Prompt
 
 POINTER_DOT_RADIUS_PX = 3

@@ -17,9 +17,10 @@ from gazeforage.agents.guided.seeing import Eyes
 from gazeforage.agents.parameters import FittedOptions, origin_of
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.devices import cpu_unless_asked
-from gazeforage.protocols.schema import Protocol
-from gazeforage.stimuli.arrays import Array, Grid
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.gallery import Gallery
+from gazeforage.stimuli.items.arrays import Array, Grid
 
 _SACCADE_S = 0.04
 _SHORTEST_S = 0.002
@@ -119,7 +120,7 @@ class Guided(Agent):
         return self._step(view, foray)
 
     def _is_time_to_leave(self, view: ArrayView, foray: Foray) -> bool:
-        leave = view.settings.foraging.leave
+        leave = foraging_of(view.settings).leave
         if leave is None or view.time_s < self.habits.recent_s:
             return False
         is_barren = not foray.untried.any() or view.time_s - foray.fruitful_s > _DESPAIR_S
@@ -137,11 +138,11 @@ class Guided(Agent):
             person.memorability = mind.memorability_of(
                 self.habits, np.array([view.values]), view.rng.standard_normal((1, len(view.values)))
             )
-        if view.settings.foraging.leave:
+        if foraging_of(view.settings).leave:
             person.ledger.enter_patch(hoped_rate=max(person.values))
         pictures = tuple(sorted(key for key in set(view.grid.cells) if key))
         return Foray(
-            mind.Display.of(view.settings.foraging),
+            mind.Display.of(foraging_of(view.settings)),
             {key: column for column, key in enumerate(pictures, start=len(view.targets))},
             self.eyes.likeness(view.targets, pictures)[None],
             person.worth(),
@@ -154,7 +155,7 @@ class Guided(Agent):
         """Take in what came of the last step."""
         person: Person = view.traits
         points = view.score - foray.score
-        if view.settings.foraging.leave:
+        if foraging_of(view.settings).leave:
             person.ledger.earn(points, view.time_s - foray.time_s)
         foray.score, foray.time_s = view.score, view.time_s
         item, foray.aimed_at = foray.aimed_at, None
@@ -168,7 +169,7 @@ class Guided(Agent):
         if points > 0:
             foray.fruitful_s = view.time_s
         is_a_surprise = abs(points - person.values[foray.last]) > 0.01
-        if is_a_surprise and view.settings.foraging.learn == "none":
+        if is_a_surprise and foraging_of(view.settings).learn == "none":
             person.values[foray.last] += self.habits.value_learning * (points - person.values[foray.last])
             foray.worth = person.worth()
 
@@ -185,7 +186,7 @@ class Guided(Agent):
         return _resting(view, pause_s.item())
 
     def _step(self, view: ArrayView, foray: Foray) -> Move:
-        settings = view.settings.foraging
+        settings = foraging_of(view.settings)
         if settings.speed_px_s:
             foray.places = _centres(view.grid, foray.cells)
         worth = foray.worth

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field, ValidationError
 
 from gazeforage.agents.parameters import read_parameters
-from gazeforage.protocols.settings import Settings
+from gazeforage.protocols.schema.settings import Settings
 from gazeforage.stimuli.errors import GazeforageError
 
 SHIPPED_FILE = Path(__file__).with_name("fitted.json")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazeforage.agents.guided.habits import Floats, Habits, Traits
-from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 Indices = NDArray[np.intp]
 _LEAST_ATTENTION = 1e-4

@@ -14,7 +14,8 @@ from gazeforage.agents.guided import mind
 from gazeforage.agents.guided.habits import Floats, Habits, Traits, traits_of
 from gazeforage.agents.guided.mind import Indices
 from gazeforage.agents.guided.seeing import Eyes
-from gazeforage.protocols.foraging.arrays import ForagingTrial
+from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 
 DISTRACTOR = -1
 BLANK = -2
@@ -37,7 +38,7 @@ class Rehearsal:
     def __init__(
         self, eyes: Eyes, trials: Sequence[ForagingTrial], person: Indices, longest_s: float
     ) -> None:
-        self.settings = settings = trials[0].settings.foraging
+        self.settings = settings = foraging_of(trials[0].settings)
         self.person = person
         self.longest_s = min(longest_s, settings.longest_s)
         n_targets = max(len(trial.record.values) for trial in trials)
@@ -182,7 +183,7 @@ def points_of(values: Floats, trial: Indices, target: Indices, distractor_points
 
 def _centres(trial: ForagingTrial) -> NDArray[np.complexfloating]:
     """Return layouts × things."""
-    settings = trial.settings.foraging
+    settings = foraging_of(trial.settings)
     if trial.corners_px is None:
         rows, columns = np.divmod(trial.layouts, settings.columns)
         return np.asarray((columns + 0.5 + 1j * (rows + 0.5)) * settings.cell_px)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.agents.vision.pictures import foraging_keys, picture_features
-from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.gallery import Gallery, remembered_key
 
 _TOO_FINE = 0.005

@@ -25,8 +25,10 @@ from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
 from gazeforage.agents.nnelm.scene_features import SceneFeatures, SceneMaps, SightOptions, Similarity
 from gazeforage.agents.threads import one_thread
 from gazeforage.agents.vision.devices import cpu_unless_asked
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Box, Point
@@ -82,8 +84,8 @@ class NnELM(Agent):
         return False
 
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
-        if task == "foraging" and min(map(min, settings.foraging.played.values)) <= 0:
-            return f"{settings.foraging.condition} has `values` of 0 or less"
+        if task == "foraging" and min(map(min, foraging_of(settings).played.values)) <= 0:
+            return f"{foraging_of(settings).condition} has `values` of 0 or less"
         return super().refusal(task, settings)
 
     def prepare(self) -> None:
@@ -130,7 +132,7 @@ class NnELM(Agent):
         x_px, y_px = belief.lattice.centre(best)
         if best in belief.target_cells:
             # As published, to fixate a cell that the target touches is to find it, whatever the margin.
-            left, top, right, bottom = view.truth().grown(view.settings.search.target_margin_px).corners
+            left, top, right, bottom = view.truth().grown(search_of(view.settings).target_margin_px).corners
             x_px, y_px = min(max(x_px, left), right - 1), min(max(y_px, top), bottom - 1)
         wait_s = FIXATION_S if belief.looks == 1 else 0.0
         return Move(x_px, y_px, FIXATION_S, wait_s=wait_s, decision_map=decision_map)
@@ -148,7 +150,7 @@ class NnELM(Agent):
         """Return the report of a view whose posterior is up to date."""
         click_px, guess = self._click(view)
         radius_px = self.radius.draw(view.rng, view.traits, guess, view.memory.posterior)
-        return Report(*click_px, max(radius_px, view.settings.search.radius.start_px))
+        return Report(*click_px, max(radius_px, search_of(view.settings).radius.start_px))
 
     def _click(self, view: SceneView) -> tuple[Point, bool]:
         belief, target_px = view.memory, view.truth().centre

@@ -30,13 +30,13 @@ from gazeforage.agents.nnelm.scene_features import SceneMaps, SightOptions
 from gazeforage.agents.parameters import FittedOptions, origin_of, read_parameters, sections_of
 from gazeforage.agents.playing.foraging import ForagingPart
 from gazeforage.agents.playing.search import WORD
-from gazeforage.protocols.prose import listed
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.search.settings import ABSENT, PRESENT
-from gazeforage.protocols.trial_settings import TrialSettings
-from gazeforage.stimuli.cutouts import object_key
+from gazeforage.protocols.planning.prose import listed
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, search_of
 from gazeforage.stimuli.gallery import Gallery, key_of, name_of
 from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.items.cutouts import object_key
 
 _SACCADE_S, _SACCADE_S_PER_PX = 0.021, 0.0022 / 35.6
 """The main sequence, at the published study's pixels per degree."""
@@ -153,7 +153,12 @@ class FittedNnELM(NnELM):
             n_objects = len(cues or view.cue_words)
             target = view.truth()
             presence = Presence(
-                view.settings.search, scene, model.fitted.click, n_objects, target and target.centre, view.rng
+                search_of(view.settings),
+                scene,
+                model.fitted.click,
+                n_objects,
+                target and target.centre,
+                view.rng,
             )
             weights = model.weights + model.weight_sd * view.traits.weights
             view.memory.own = Search(model, scene, weights, presence, n_objects)
@@ -167,7 +172,7 @@ class FittedNnELM(NnELM):
         return list(map(self._move, views, maps, guided))
 
     def _move(self, view: SceneView, maps: Flat, guided: Flat) -> Move | Judgement:
-        search, settings = self._search_of(view), view.settings.search
+        search, settings = self._search_of(view), search_of(view.settings)
         if settings.answer_keys and search.presence.has_recognised(view.fixations):
             if _is_on_target(view, view.fixations[-1]):
                 return self._judgement(view, self._fixation_s(view, view.fixations[-1]))
@@ -183,7 +188,7 @@ class FittedNnELM(NnELM):
 
     def _weakened(self, view: SceneView, guided: Flat, maps: Flat) -> Flat:
         """As guidance weakens, the eyes fall back on their own habits."""
-        search, settings = self._search_of(view), view.settings.search
+        search, settings = self._search_of(view), search_of(view.settings)
         if search.n_objects == 1 and not view.cue_words and settings.window is None:
             return guided
         distance_px = CELL_PX * maps[TERMS.index("distance")]
@@ -195,7 +200,7 @@ class FittedNnELM(NnELM):
     def _fixation_s(self, view: SceneView, next_px: Point) -> float:
         terms = fixation_terms(view.fixations, next_px, finds=_is_on_target(view, next_px))
         usual_s = self._search_of(view).model.fitted.fixation.draw(view.rng, view.traits.fixation, terms)
-        return viewing.fixation_s(view.settings.search, view.time_s, usual_s)
+        return viewing.fixation_s(search_of(view.settings), view.time_s, usual_s)
 
     def _saccade(self, view: SceneView, to_px: Point) -> Move:
         """A fixation's duration depends on the saccade that ends it, so it is waited out here."""
@@ -242,7 +247,7 @@ class FittedNnELM(NnELM):
         shift = weighted(fitted.radius.slopes, terms)
         radius_px = fitted.radius.draw(rng, view.traits.radius, is_a_guess, posterior, shift)
         time_s = fitted.location_time.draw(rng, view.traits.location_time, terms)
-        return Report(*click_px, max(radius_px, view.settings.search.radius.start_px), time_s)
+        return Report(*click_px, max(radius_px, search_of(view.settings).radius.start_px), time_s)
 
 
 def _best_of(similarities: Sequence[Map]) -> Map:
@@ -257,7 +262,7 @@ def _vector(weights: dict[str, float], names: Sequence[str]) -> Flat:
 
 def _is_on_target(view: SceneView, at_px: Point) -> bool:
     target = view.truth()
-    return target is not None and bool(target.contains(*at_px, view.settings.search.target_margin_px))
+    return target is not None and bool(target.contains(*at_px, search_of(view.settings).target_margin_px))
 
 
 def _anywhere_in(lattice: Lattice, chances: Flat, rng: np.random.Generator) -> Point:

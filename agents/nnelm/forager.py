@@ -17,6 +17,7 @@ from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
 from gazeforage.agents.nnelm.observer import Observer, template
 from gazeforage.agents.nnelm.scene_features import SceneFeatures
 from gazeforage.agents.pace import STEP_S, foraging_step
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 
 _TARGET_ODDS = 0.3 / 0.7
 """Before any look, that an item is some target: the published prevalence."""
@@ -60,7 +61,7 @@ class Forager:
 
     def _aspiration(self, view: ArrayView) -> float:
         """Return the least value worth a click: the top value, times the share of time that is to spare."""
-        settings = view.settings.foraging
+        settings = foraging_of(view.settings)
         spare_s = settings.longest_s - view.time_s - view.clicks_left * STEP_S[settings.timing][True]
         return max(view.values) * spare_s / settings.longest_s
 

@@ -13,7 +13,7 @@ from gazeforage.agents.nnelm.lattice import CELL_PX
 from gazeforage.agents.nnelm.readout import Flat, Steady
 from gazeforage.agents.nnelm.report import ClickModel
 from gazeforage.agents.nnelm.viewing import seeming_distance_px
-from gazeforage.protocols.search.settings import SearchSettings
+from gazeforage.protocols.tasks.search.settings import SearchSettings
 from gazeforage.stimuli.geometry import Point
 
 _LOST_TO_MEMORY = 0.5

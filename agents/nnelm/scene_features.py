@@ -14,9 +14,9 @@ from gazeforage.agents.nnelm.prior import DISTILLED_FILE, DistilledPrior, log_pr
 from gazeforage.agents.parameters import read_parameters
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.agents.vision.devices import resolve_device
-from gazeforage.stimuli.cache import Arrays, cached, stored_for_any_device
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError, needing_torch
+from gazeforage.stimuli.files.cache import Arrays, cached, stored_for_any_device
 from gazeforage.stimuli.gallery import Gallery, key_of, name_of
 
 if TYPE_CHECKING:

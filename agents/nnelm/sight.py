@@ -13,7 +13,7 @@ from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map, lattice_of
 from gazeforage.agents.nnelm.prior import DistilledPrior
 from gazeforage.agents.vision.backbone import Backbone
 from gazeforage.agents.vision.backbone_file import BackboneOptions
-from gazeforage.stimuli.cache import Arrays
+from gazeforage.stimuli.files.cache import Arrays
 from gazeforage.stimuli.gallery import Gallery
 
 _ITEM_PX = 64

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gazeforage.agents.nnelm.readout import Flat
-from gazeforage.protocols.search.settings import SearchSettings
+from gazeforage.protocols.tasks.search.settings import SearchSettings
 
 _BY_A_WORD = 0.7
 _THROUGH_BLUR = 0.5

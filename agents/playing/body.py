@@ -6,8 +6,8 @@ from collections import deque
 import numpy as np
 
 from gazeforage.agents.base import Move
-from gazeforage.protocols.events import Dwelt, Held, Key, Press, Release, Saccade
-from gazeforage.protocols.randomness import Stream, stream_rng
+from gazeforage.protocols.planning.randomness import Stream, stream_rng
+from gazeforage.protocols.play.events import Dwelt, Held, Key, Press, Release, Saccade
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.prompts import SPACE, Circle

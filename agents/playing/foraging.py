@@ -8,14 +8,15 @@ from typing import Any
 from gazeforage.agents.base import Agent, ArrayView, Leave, Move
 from gazeforage.agents.playing.body import PICK_S, Action, to_ms
 from gazeforage.agents.playing.part import Part, elements_of
-from gazeforage.protocols.design import BlockDesign, Cell
-from gazeforage.protocols.events import Dwelt, Press, Saccade
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.trial_settings import TrialSettings
-from gazeforage.stimuli.arrays import Array
+from gazeforage.protocols.planning.design import BlockDesign, Cell
+from gazeforage.protocols.play.events import Dwelt, Press, Saccade
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import remembered_key
+from gazeforage.stimuli.items.arrays import Array
 from gazeforage.stimuli.screen import Number, Picture, Screen
 
 NAMED_TARGETS = "named `targets`"
@@ -31,7 +32,7 @@ class ForagingPart(Part):
 
     @staticmethod
     def beyond_the_published(settings: TrialSettings, scenes: Sequence[Scene]) -> list[str]:
-        foraging = settings.foraging
+        foraging = foraging_of(settings)
         unusual = {
             "items that move (`speed_px_s`)": foraging.speed_px_s,
             "items that do not fill the cells of a grid": not (foraging.fills_cells or foraging.speed_px_s),
@@ -45,7 +46,7 @@ class ForagingPart(Part):
 
     @staticmethod
     def refusal(agent: Agent, cell: Cell, protocol: Protocol, blocks: Sequence[BlockDesign]) -> str | None:
-        if agent.needs_targets and cell.settings.foraging.learn == "none":
+        if agent.needs_targets and foraging_of(cell.settings).learn == "none":
             entry = protocol.blocks[cell.source]
             surely_earlier = (
                 other
@@ -163,6 +164,6 @@ def _array_of(screen: Screen) -> Array:
 
 def _teaches(earlier: Cell, later: Cell) -> bool:
     """Return whether one kind of trial shows the targets that another uses."""
-    first, second = (cell.settings.foraging for cell in (earlier, later))
+    first, second = (foraging_of(cell.settings) for cell in (earlier, later))
     shared = second.played.picture_set
     return first.learn != "none" and shared is not None and first.played.picture_set == shared

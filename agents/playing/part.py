@@ -8,12 +8,12 @@ from msgspec import structs
 
 from gazeforage.agents.base import Agent, PromptView
 from gazeforage.agents.playing.body import REACH_DOT_S, REACT_S, READ_S, Action, Body, to_ms
-from gazeforage.protocols.design import BlockDesign, Cell
-from gazeforage.protocols.events import Held
-from gazeforage.protocols.randomness import Stream
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.session import Session
-from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.planning.design import BlockDesign, Cell
+from gazeforage.protocols.planning.randomness import Stream
+from gazeforage.protocols.play.events import Held
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.prompts import Circle, GoOn

@@ -8,7 +8,7 @@ from gazeforage.agents.playing.body import Action, Body
 from gazeforage.agents.playing.foraging import ForagingPart
 from gazeforage.agents.playing.part import Part
 from gazeforage.agents.playing.search import SearchPart
-from gazeforage.protocols.session import Session
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.screen import Screen
 

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from gazeforage.agents.base import Judgement, Move, Report, SceneView
 from gazeforage.agents.playing.body import REACT_S
 from gazeforage.agents.playing.part import Part, elements_of
-from gazeforage.protocols.design import cells_of_task
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.search.checks import scenes_for
-from gazeforage.protocols.search.cues import cues_of
-from gazeforage.protocols.search.settings import ABSENT, PRESENT, SearchSettings
-from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.planning.design import cells_of_task
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.search.checks import scenes_for
+from gazeforage.protocols.tasks.search.drawing import cues_of
+from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, SearchSettings, search_of
 from gazeforage.stimuli.catalogue import Scene
-from gazeforage.stimuli.clutter import absent_key
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import key_of, remembered_key
 from gazeforage.stimuli.prompts import Circle, Rating
+from gazeforage.stimuli.scenes.clutter import absent_key
 from gazeforage.stimuli.screen import GazeWindow, Picture, Screen, Text
 
 WORD = "word/"
@@ -31,7 +31,7 @@ class SearchPart(Part):
 
     @staticmethod
     def beyond_the_published(settings: TrialSettings, scenes: Sequence[Scene]) -> list[str]:
-        search = settings.search
+        search = search_of(settings)
         scenes = scenes_for(search, scenes)
         cues = [cues_of(search, scene) for scene in scenes]
         unusual = {
@@ -71,7 +71,7 @@ class SearchPart(Part):
             super().respond(screen, t_s)
 
     def _start_searching(self, screen: Screen, t_s: float) -> None:
-        search = self.session.settings.search
+        search = search_of(self.session.settings)
         (shown,) = screen.elements
         scene = elements_of(screen, Picture)[0].key if type(shown) is not GazeWindow else shown.picture.key
         cues = tuple(picture.key for picture in elements_of(self._cue, Picture))
@@ -138,7 +138,7 @@ def _hides_keys(search: SearchSettings) -> bool:
 def cues_of_scenes(protocol: Protocol, scenes: Sequence[Scene]) -> dict[str, tuple[str, ...]]:
     """Return `Agent.cues_of_scenes`. A word has the key `word/` and its text."""
     found: dict[str, dict[str, None]] = {}
-    for search in {id(c.settings): c.settings.search for c in cells_of_task(protocol, "search")}.values():
+    for search in {id(c.settings): search_of(c.settings) for c in cells_of_task(protocol, "search")}.values():
         known_as = remembered_key if _hides_keys(search) else str
         for scene in scenes_for(search, scenes):
             cues = [f"{WORD}{c.name}" if c.key is None else known_as(c.key) for c in cues_of(search, scene)]

@@ -13,8 +13,9 @@ from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation
 from gazeforage.agents.vf.similarity_agent import SimilarityAgent, SimilarityOptions
 from gazeforage.agents.vf.weights import SHIPPED, holding_its_network, read_trained
 from gazeforage.agents.vision.devices import resolve_device
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
@@ -62,7 +63,7 @@ class VF(SimilarityAgent):
         return self.device == "cuda"
 
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
-        shape = (settings.foraging.rows, settings.foraging.columns)
+        shape = (foraging_of(settings).rows, foraging_of(settings).columns)
         if task == "foraging" and self.recipe.network.kind == "published" and shape != (PAPER_SIDE,) * 2:
             return f"its arrays are {PAPER_SIDE} × {PAPER_SIDE}, not {shape[0]} × {shape[1]}; vf plays any"
         return super().refusal(task, settings)

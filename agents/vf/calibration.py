@@ -17,6 +17,7 @@ from gazeforage.agents.vf.limits import slots_for
 from gazeforage.agents.vf.networks import Network
 from gazeforage.agents.vf.practice import Practice
 from gazeforage.agents.vf.stored_networks import load_network
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 
 Floats = NDArray[np.float64]
 ROUNDS = 16
@@ -81,7 +82,7 @@ def calibrate(
 
     Each parameter follows the one moment that it governs most, in steps that shrink in the second half.
     """
-    rules, rng = agent.protocol.foraging, np.random.default_rng(0)
+    rules, rng = foraging_of(agent.protocol), np.random.default_rng(0)
     n_kinds = slots_for(max(len(array.values) for array in arrays)) + rules.distractor_types
     sets = [rng.choice(len(agent.retina.keys), n_kinds, replace=False).tolist() for _ in arrays]
     deck = deal(rules, arrays, agent.retina, sets, rng)
@@ -129,7 +130,7 @@ def _simulate(
     agent: FittedVF, network: Network, habits: HumanLimits, deck: Deck, generator: torch.Generator
 ) -> Moments:
     """Play one trial each for many different foragers."""
-    rules = agent.protocol.foraging
+    rules = foraging_of(agent.protocol)
     practice = Practice(rules, agent.crowding, deck, generator, batch=_TRIALS_A_ROUND, habits=habits)
     values, traits = practice.trials.values, practice.foragers.traits.cpu().numpy()
     unequal = ((values > 0) & (values < values.amax(1, keepdim=True))).any(1).cpu().numpy()

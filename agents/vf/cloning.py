@@ -14,7 +14,7 @@ from gazeforage.agents.vf.observation import Decision, Observation, joined
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vf.similarity_agent import SimilarityAgent, SimilarityOptions
 from gazeforage.agents.vision.devices import resolve_device
-from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 

@@ -10,9 +10,9 @@ from torch import Tensor
 from gazeforage.agents.vf.limits import MAX_TARGETS
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vision.retina import Retina
-from gazeforage.protocols.foraging.arrays import draw_items
-from gazeforage.protocols.foraging.settings import ForagingSettings
-from gazeforage.protocols.randomness import one_of, shuffled
+from gazeforage.protocols.planning.randomness import one_of, shuffled
+from gazeforage.protocols.tasks.foraging.arrays import draw_items
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 
 class Array(NamedTuple):

@@ -18,7 +18,8 @@ from gazeforage.agents.vf.observation import Observation
 from gazeforage.agents.vf.similarity_agent import batch_of, distances_from, noise_of
 from gazeforage.agents.vf.weights import SHIPPED
 from gazeforage.agents.vision.retina import Floats
-from gazeforage.protocols.schema import Protocol
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 
@@ -103,8 +104,8 @@ class FittedVF(VF):
         rate = self.habits.next_rate(*batch_of(changes).T)
         for view, own in zip(views, rate.tolist(), strict=True):
             view.memory.earned = (own, view.score, view.time_s)
-        layout_s = [v.time_s - v.grid.layout * (v.settings.foraging.shuffle_period_s or 0) for v in views]
-        spare_s = [(v.settings.foraging.longest_s - v.time_s) / max(1, v.clicks_left) for v in views]
+        layout_s = [v.time_s - v.grid.layout * (foraging_of(v.settings).shuffle_period_s or 0) for v in views]
+        spare_s = [(foraging_of(v.settings).longest_s - v.time_s) / max(1, v.clicks_left) for v in views]
         return self.habits.limit(
             observation,
             traits,

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from gazeforage.agents.arithmetic import Numbers, library_of, log_softmax
 from gazeforage.agents.vf.observation import Observation
-from gazeforage.protocols.settings import Settings
+from gazeforage.protocols.schema.settings import Settings
 
 N_TRAITS = 3
 N_NORMALS = 5

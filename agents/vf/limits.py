@@ -1,6 +1,6 @@
 """What VF and its baselines can forage for."""
 
-from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 PUBLISHED_SLOTS = 4
 """The published networks have a place for so many targets."""

@@ -11,7 +11,7 @@ from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, A
 from gazeforage.agents.vf.observation import IOR_DECAY, Observation, hurry, inhibition, leave
 from gazeforage.agents.vf.tensor_rules import Result, TensorRules, Trials
 from gazeforage.agents.vision.crowding import Crowding, eccentricities, neighbourhoods
-from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 
 class Foragers(NamedTuple):

@@ -11,8 +11,8 @@ from gazeforage.agents.vf.human_limits import HumanLimits
 from gazeforage.agents.vf.limits import MAX_TARGETS, PUBLISHED_SLOTS, slots_for
 from gazeforage.agents.vf.observation import IOR_DECAY
 from gazeforage.agents.vision.retina import Optics
-from gazeforage.protocols.foraging.settings import ForagingSettings
-from gazeforage.protocols.settings import Settings
+from gazeforage.protocols.schema.settings import Settings
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 FOLDER = Path(__file__).parent / "recipes"

@@ -33,8 +33,9 @@ from gazeforage.agents.vision.cues import SIDE, CueMaps, lattice_cell
 from gazeforage.agents.vision.devices import cpu_unless_asked, resolve_device
 from gazeforage.agents.vision.pictures import foraging_keys
 from gazeforage.agents.vision.retina import Floats, Optics, Retina
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.gallery import Gallery, remembered_key
 from gazeforage.stimuli.geometry import Point
@@ -129,14 +130,14 @@ class SimilarityAgent(Agent, ABC):
             return "it does not play search"
         if task != "foraging":
             return super().refusal(task, settings)
-        cells = settings.foraging.rows * settings.foraging.columns
+        cells = foraging_of(settings).rows * foraging_of(settings).columns
         if self.options.vision == "image" and cells > MAX_IMAGE_CELLS:
             return (
                 f"vision=image takes arrays of at most {MAX_IMAGE_CELLS} cells, not {cells}; use vision=table"
             )
         if settings.look.background != self.protocol.look.background:
             return "it sees all arrays on the protocol's `look.background`"
-        return targets_refusal(settings.foraging, self.most_targets)
+        return targets_refusal(foraging_of(settings), self.most_targets)
 
     def prepare(self) -> None:
         _ = self.crowding if self.options.vision == "table" else self.retina.full_image
@@ -151,7 +152,7 @@ class SimilarityAgent(Agent, ABC):
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
         by_shape: dict[tuple[object, ...], list[ArrayView]] = {}
         for view in views:
-            grid, timing = view.grid, view.settings.foraging.timing
+            grid, timing = view.grid, foraging_of(view.settings).timing
             shape = (grid.rows, grid.columns, grid.cell_px, slots_for(len(view.targets)), timing)
             by_shape.setdefault(shape, []).append(view)
         moves: dict[int, Move] = {}
@@ -202,8 +203,8 @@ class SimilarityAgent(Agent, ABC):
         values = batch_of([memory.values for memory in memories])
         observation = Observation.plain(maps, values, inhibition(trace, cell), eccentricity)
         if self.hurries:
-            left = batch_of([(v.settings.foraging.longest_s - v.time_s, v.clicks_left) for v in views])
-            observation = observation._replace(hurry=hurry(views[0].settings.foraging.timing, *left.T))
+            left = batch_of([(foraging_of(v.settings).longest_s - v.time_s, v.clicks_left) for v in views])
+            observation = observation._replace(hurry=hurry(foraging_of(views[0].settings).timing, *left.T))
         if self.takes_codes:
             index = self.retina.index
             shown: list[Any] = [

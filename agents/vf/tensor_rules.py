@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from gazeforage.agents.vf.limits import PUBLISHED_SLOTS
-from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 
 def rules_it_lacks(settings: ForagingSettings) -> list[str]:

@@ -28,11 +28,11 @@ from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.crowding import load_crowding
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.agents.vision.retina import Retina
-from gazeforage.protocols.trial_settings import Look
-from gazeforage.stimuli.cutouts import Shape, shape_source
+from gazeforage.protocols.schema.trial_settings import Look
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.pool import Pool
+from gazeforage.stimuli.items.cutouts import Shape, shape_source
+from gazeforage.stimuli.items.pool import Pool
 
 CHECKPOINT_EVERY_S = 30.0
 _DECK_SIZE = 4096

@@ -15,7 +15,7 @@ from safetensors.numpy import save
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vision.damage import ends_in_zeros
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.saving import saving
+from gazeforage.stimuli.files.saving import saving
 
 SHIPPED = Path(__file__).parent / "trained"
 FORMAT_VERSION = 2

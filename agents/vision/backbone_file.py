@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from gazeforage.agents.base import AgentOptions
 from gazeforage.agents.vision.damage import ends_in_zeros
-from gazeforage.stimuli.cache import cache_folder
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError, closest
+from gazeforage.stimuli.files.cache import cache_folder
 
 _DEFAULT = "resnet18.a1_in1k"
 _DEFAULT_DIGEST = "ee8fa2d7fbc8cf24"

@@ -17,10 +17,10 @@ from gazeforage.agents.arithmetic import Numbers, as_floats, as_integers, counti
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.agents.vision.pictures import CELL_PX
 from gazeforage.agents.vision.retina import Optics, Retina
-from gazeforage.protocols.trial_settings import Look
-from gazeforage.stimuli.cache import cached
+from gazeforage.protocols.schema.trial_settings import Look
+from gazeforage.stimuli.files.cache import cached
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.pool import builtin_pool
+from gazeforage.stimuli.items.pool import builtin_pool
 from gazeforage.stimuli.progress import progress_bar
 from gazeforage.stimuli.screen import Grid
 

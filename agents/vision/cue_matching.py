@@ -9,7 +9,7 @@ from gazeforage.agents.vision.backbone import Backbone
 from gazeforage.agents.vision.foveation import foveate
 from gazeforage.agents.vision.pictures import CELL_PX, STRIDE_PX
 from gazeforage.agents.vision.retina import Optics
-from gazeforage.stimuli.cache import Arrays
+from gazeforage.stimuli.files.cache import Arrays
 from gazeforage.stimuli.geometry import Point
 
 _GREY = (128, 128, 128)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
 from gazeforage.agents.vision.pictures import STRIDE_PX
 from gazeforage.agents.vision.retina import Floats, Optics
-from gazeforage.stimuli.cache import Arrays, cached
 from gazeforage.stimuli.errors import needing_torch
+from gazeforage.stimuli.files.cache import Arrays, cached
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Point, Size
 

@@ -10,13 +10,14 @@ from PIL import Image
 
 from gazeforage.agents.threads import one_thread
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions
-from gazeforage.protocols.design import cells_of_task
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.trial_settings import Look
-from gazeforage.stimuli.cache import Arrays, cached
+from gazeforage.protocols.planning.design import cells_of_task
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.trial_settings import Look
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.cores import meanwhile, on_all_cores
 from gazeforage.stimuli.errors import needing_torch
+from gazeforage.stimuli.files.cache import Arrays, cached
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Colour
 
@@ -36,7 +37,7 @@ BARE = "bare"
 
 def foraging_keys(protocol: Protocol, gallery: Gallery) -> list[str]:
     """Return the key of everything that can lie in an array: the pool, then the kinds that are named."""
-    conditions = (cell.settings.foraging.played for cell in cells_of_task(protocol, "foraging"))
+    conditions = (foraging_of(cell.settings).played for cell in cells_of_task(protocol, "foraging"))
     named = (kind.key for condition in conditions for kind in condition.kinds)
     return list(dict.fromkeys([*gallery.keys("item"), *named]))
 

@@ -22,9 +22,9 @@ from gazeforage.experiment.analysis.following import (
 )
 from gazeforage.experiment.analysis.readers.visions import read_visions
 from gazeforage.experiment.records.pictures import own_people
-from gazeforage.experiment.records.reading import read_tables
-from gazeforage.experiment.records.sessions import session_folders
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.sessions.folders import session_folders
+from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.stimuli.errors import GazeforageError
 

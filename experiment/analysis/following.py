@@ -18,10 +18,10 @@ from gazeforage.agents.refusals import refuse_what_cannot_be_followed
 from gazeforage.agents.registry import load_agent
 from gazeforage.experiment.analysis.forage_paths import ForagePath, ForagePaths
 from gazeforage.experiment.analysis.planned import PlannedSettings
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.randomness import Stream, stream_rng
-from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.planning.randomness import Stream, stream_rng
+from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.gallery import key_of

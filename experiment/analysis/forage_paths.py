@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from gazeforage.agents.base import ArrayView
-from gazeforage.experiment.records.tables import Tables
-from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import key_of, remembered_key
 from gazeforage.stimuli.geometry import Point

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import Cell, cells_of_task, factors_that_vary
-from gazeforage.protocols.overlays import leaves
-from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.trial_settings import TrialSettings
+from gazeforage.protocols.planning.design import Cell, cells_of_task, factors_that_vary
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.schema.overlays import leaves
+from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
 
 

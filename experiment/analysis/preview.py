@@ -15,14 +15,14 @@ from gazeforage.experiment.simulation.lockstep import play_session
 from gazeforage.experiment.study.fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.experiment.study.screens import screens_of_study
-from gazeforage.protocols.design import described, groups_of
-from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.session import Session
+from gazeforage.protocols.planning.design import described, groups_of
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files.saving import saving
 from gazeforage.stimuli.progress import progress_bar
 from gazeforage.stimuli.prompts import Circle, Click, Dwell, GoOn, Rating
 from gazeforage.stimuli.render import Renderer
-from gazeforage.stimuli.saving import saving
 from gazeforage.stimuli.screen import Screen, Text
 
 MAX_SCREENS = 300

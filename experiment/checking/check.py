@@ -6,10 +6,10 @@ from gazeforage.experiment.checking.contact_sheet import draw_contact_sheets
 from gazeforage.experiment.checking.describing import DesignInWords
 from gazeforage.experiment.lab.session.preflight import check_rig
 from gazeforage.experiment.lab.session.roster import Roster
-from gazeforage.experiment.records.changes import changes_since_anyone
-from gazeforage.experiment.records.freezing import read_frozen, refuse_unless_as_frozen
-from gazeforage.experiment.records.sessions import session_folders
-from gazeforage.experiment.records.strays import unused_in
+from gazeforage.experiment.records.sessions.changes import changes_since_anyone
+from gazeforage.experiment.records.sessions.folders import session_folders
+from gazeforage.experiment.records.sessions.freezing import read_frozen, refuse_unless_as_frozen
+from gazeforage.experiment.records.sessions.strays import unused_in
 from gazeforage.experiment.study.fit import check_fit
 from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
 from gazeforage.experiment.study.loading import Study, load_study

@@ -9,14 +9,14 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from gazeforage.experiment.study.loading import Study
-from gazeforage.stimuli.cache import Arrays, cached
 from gazeforage.stimuli.catalogue import Item, Scene
 from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files.cache import Arrays, cached
+from gazeforage.stimuli.files.saving import remedy_for, saving
 from gazeforage.stimuli.gallery import Gallery, file_key, key_of
 from gazeforage.stimuli.geometry import Size
 from gazeforage.stimuli.render import default_font
-from gazeforage.stimuli.saving import remedy_for, saving
 
 _WIDTH_PX = 1640
 _HEIGHT_PX = 3600

@@ -5,13 +5,13 @@ from collections import Counter
 from itertools import groupby
 
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.checks import design_warnings
-from gazeforage.protocols.design import described, groups_of
-from gazeforage.protocols.durations import in_frames, is_rounded
-from gazeforage.protocols.ordering import block_order
-from gazeforage.protocols.plan import Plan, task_of
-from gazeforage.protocols.procedure import durations_in
-from gazeforage.protocols.task import BlockPlan, Summary
+from gazeforage.protocols.planning.balance import block_order
+from gazeforage.protocols.planning.checks import design_warnings
+from gazeforage.protocols.planning.design import described, groups_of
+from gazeforage.protocols.planning.durations import in_frames, is_rounded
+from gazeforage.protocols.planning.plan import Plan, task_of
+from gazeforage.protocols.planning.procedure import durations_in
+from gazeforage.protocols.planning.task import BlockPlan, Summary
 from gazeforage.stimuli.geometry import extent_deg
 
 _SLOTS_LISTED = 6

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from gazeforage.experiment.cli import analysis, lab, logs, models, studies, train
-from gazeforage.stimuli.collecting import collect_seldom
+from gazeforage.stimuli.cores import collect_seldom
 from gazeforage.stimuli.errors import GazeforageError, needing_torch
-from gazeforage.stimuli.saving import remedy_for
+from gazeforage.stimuli.files.saving import remedy_for
 
 app = typer.Typer(
     help="Hybrid foraging and interrupted search, played by a person at an EyeLink or by a model.",

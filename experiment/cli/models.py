@@ -99,7 +99,7 @@ def fit(
 @app.command()
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete all that is cached.")] = False) -> None:
     """Say where features and thumbnails are cached, and how much room they take."""
-    from gazeforage.stimuli.cache import cache_folder, cache_size_mb, clear_cache, limit_mb
+    from gazeforage.stimuli.files.cache import cache_folder, cache_size_mb, clear_cache, limit_mb
 
     if clear:
         print(f"Freed {clear_cache():,.1f} MB.")

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 from gazeforage.agents.registry import agent_names
 from gazeforage.experiment.console.desk import PEOPLE, Desk
 from gazeforage.experiment.console.jobs import OUT
-from gazeforage.experiment.records.columns import ON_REQUEST
-from gazeforage.experiment.records.sessions import open_session
+from gazeforage.experiment.records.sessions.folders import open_session
+from gazeforage.experiment.records.tables.frames import ON_REQUEST
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 

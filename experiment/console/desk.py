@@ -13,14 +13,14 @@ from starlette.exceptions import HTTPException
 from gazeforage.experiment.checking.check import design_sections
 from gazeforage.experiment.lab.operator.channel import Launch
 from gazeforage.experiment.lab.session.roster import Roster
-from gazeforage.experiment.records.changes import unaccepted_changes
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import open_session, session_folders
-from gazeforage.experiment.records.withdrawals import withdrawn_folders
+from gazeforage.experiment.records.sessions.changes import unaccepted_changes
+from gazeforage.experiment.records.sessions.folders import open_session, session_folders
+from gazeforage.experiment.records.sessions.withdrawals import withdrawn_folders
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study
-from gazeforage.protocols.design import blocks_of, described
-from gazeforage.protocols.digest import design_digest
+from gazeforage.protocols.planning.design import blocks_of, described
+from gazeforage.protocols.planning.digest import design_digest
 from gazeforage.stimuli.errors import GazeforageError
 
 PEOPLE = "data"

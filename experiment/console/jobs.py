@@ -14,9 +14,9 @@ import msgspec
 
 from gazeforage.experiment.lab.operator.channel import private_folder
 from gazeforage.experiment.lab.operator.job import About, Job, jobs_of, stop_and_erase
-from gazeforage.experiment.records.copies import note_study
-from gazeforage.experiment.records.withdrawals import withdrawn_ids
-from gazeforage.stimuli.contention import patiently
+from gazeforage.experiment.records.sessions.copies import note_study
+from gazeforage.experiment.records.sessions.withdrawals import withdrawn_ids
+from gazeforage.stimuli.files.contention import patiently
 from gazeforage.stimuli.progress import LINES_VARIABLE
 
 OUT = "{out}"

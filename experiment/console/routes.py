@@ -23,7 +23,7 @@ from gazeforage.experiment.console.views import Views
 from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.operator.job import Job
 from gazeforage.experiment.lab.operator.status import Command
-from gazeforage.experiment.records.copies import note_download
+from gazeforage.experiment.records.sessions.copies import note_download
 from gazeforage.stimuli.errors import GazeforageError
 
 _STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}

@@ -18,12 +18,12 @@ from gazeforage.experiment.console.mirror import as_jpeg
 from gazeforage.experiment.exports.exporting import FORMATS
 from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.operator.job import Job
-from gazeforage.experiment.records.columns import ON_REQUEST
-from gazeforage.experiment.records.freezing import read_frozen
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import session_folders
-from gazeforage.experiment.records.withdrawals import withdrawn_ids
+from gazeforage.experiment.records.sessions.folders import session_folders
+from gazeforage.experiment.records.sessions.freezing import read_frozen
+from gazeforage.experiment.records.sessions.withdrawals import withdrawn_ids
+from gazeforage.experiment.records.tables.frames import ON_REQUEST
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery

@@ -20,13 +20,13 @@ import pandas as pd
 from gazeforage.experiment.exports.gaze import checked_samples
 from gazeforage.experiment.exports.physio import PhysioFile
 from gazeforage.experiment.exports.writers import as_text, cells_of
-from gazeforage.experiment.records.naming import OUR_PREFIX, THEIR_PREFIX
-from gazeforage.experiment.records.reading import Rows, columns_of, rows_of
-from gazeforage.experiment.records.sessions import RecordedSession, Runs
+from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
+from gazeforage.experiment.records.tables.naming import OUR_PREFIX, THEIR_PREFIX
+from gazeforage.experiment.records.tables.reading import Rows, columns_of, rows_of
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.columns import Column, Row
-from gazeforage.protocols.design import blocks_of
-from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.planning.columns import Column, Row
+from gazeforage.protocols.planning.design import blocks_of
+from gazeforage.protocols.planning.task import task_named
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 

@@ -16,9 +16,9 @@ from openpyxl import Workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
 from gazeforage.experiment.exports.writers import Write
-from gazeforage.experiment.records.columns import TABLES
-from gazeforage.protocols.columns import Column, Row
-from gazeforage.protocols.tables import SAMPLES
+from gazeforage.experiment.records.tables.frames import TABLES
+from gazeforage.protocols.planning.columns import Column, Row
+from gazeforage.protocols.planning.tables import SAMPLES
 
 ROWS_IN_SHEET = 1_048_575
 """Excel's limit, less the heading. A longer table goes on in further sheets."""

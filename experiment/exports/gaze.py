@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from gazeforage.experiment.records.reading import Rows
-from gazeforage.experiment.records.samples import read_samples_file, samples_path, samples_paths
-from gazeforage.experiment.records.sessions import RecordedSession
-from gazeforage.protocols.columns import Row
+from gazeforage.experiment.records.journal.samples import read_samples_file, samples_path, samples_paths
+from gazeforage.experiment.records.sessions.folders import RecordedSession
+from gazeforage.experiment.records.tables.reading import Rows
+from gazeforage.protocols.planning.columns import Row
 from gazeforage.stimuli.errors import GazeforageError
 
 logger = logging.getLogger(__name__)

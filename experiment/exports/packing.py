@@ -14,22 +14,22 @@ from typing import Any
 import openpyxl
 from ruamel.yaml import YAML
 
-from gazeforage.experiment.records.copies import note_copy
-from gazeforage.experiment.records.freezing import FROZEN_FILE
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.sessions import Runs, put_in_order, session_folders
-from gazeforage.experiment.records.withdrawals import (
+from gazeforage.experiment.records.sessions.copies import note_copy
+from gazeforage.experiment.records.sessions.folders import Runs, put_in_order, session_folders
+from gazeforage.experiment.records.sessions.freezing import FROZEN_FILE
+from gazeforage.experiment.records.sessions.withdrawals import (
     WITHDRAWN_FOLDER,
     refuse_if_anyone_withdrew,
     withdrawn_folders,
     withdrawn_ids,
 )
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study, study_folder_of
-from gazeforage.protocols.digest import design_digest
-from gazeforage.protocols.settings import path_settings
+from gazeforage.protocols.planning.digest import design_digest
+from gazeforage.protocols.schema.settings import path_settings
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.files import Trace, composed, read_text, tracing
-from gazeforage.stimuli.saving import erase_abandoned_drafts, saving
+from gazeforage.stimuli.files.paths import Trace, composed, read_text, tracing
+from gazeforage.stimuli.files.saving import erase_abandoned_drafts, saving
 
 _GATHERED = "stimuli"
 _MAX_TABLE_MB = 200

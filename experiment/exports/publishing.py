@@ -17,11 +17,11 @@ from gazeforage.experiment.exports.manifest import (
     file_digest,
     read_manifest,
 )
-from gazeforage.experiment.records.copies import note_copy
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.stimuli.contention import patiently
+from gazeforage.experiment.records.sessions.copies import note_copy
+from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
-from gazeforage.stimuli.saving import draft_folder, erase, flush_to_disk, saving, writing_to
+from gazeforage.stimuli.files.contention import patiently
+from gazeforage.stimuli.files.saving import draft_folder, erase, flush_to_disk, saving, writing_to
 
 logger = logging.getLogger(__name__)
 

@@ -15,11 +15,11 @@ from gazeforage.experiment.exports.writers import (
     csv_writer,
     parquet_writer,
 )
-from gazeforage.experiment.records.columns import ON_REQUEST
-from gazeforage.experiment.records.reading import Rows, arrow_table, columns_of, rows_of
-from gazeforage.experiment.records.sessions import RecordedSession, Runs
-from gazeforage.protocols.columns import Column
-from gazeforage.protocols.tables import SAMPLES
+from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
+from gazeforage.experiment.records.tables.frames import ON_REQUEST
+from gazeforage.experiment.records.tables.reading import Rows, arrow_table, columns_of, rows_of
+from gazeforage.protocols.planning.columns import Column
+from gazeforage.protocols.planning.tables import SAMPLES
 from gazeforage.stimuli.progress import progress_bar
 
 _WRITERS = {"csv": csv_writer, "parquet": parquet_writer, "xlsx": excel_writer}

@@ -11,9 +11,14 @@ from PIL.Image import Image
 
 from gazeforage.experiment.exports.writers import csv_writer
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.reading import rows_of
-from gazeforage.experiment.records.sessions import RecordedSession, Runs, in_natural_order, session_folders
-from gazeforage.protocols.columns import Column, Kind, Row
+from gazeforage.experiment.records.sessions.folders import (
+    RecordedSession,
+    Runs,
+    in_natural_order,
+    session_folders,
+)
+from gazeforage.experiment.records.tables.reading import rows_of
+from gazeforage.protocols.planning.columns import Column, Kind, Row
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError, some_of
 from gazeforage.stimuli.gallery import Gallery, key_of

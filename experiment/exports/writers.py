@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from gazeforage.experiment.records.reading import arrow_table
-from gazeforage.protocols.columns import Column, Row
+from gazeforage.experiment.records.tables.reading import arrow_table
+from gazeforage.protocols.planning.columns import Column, Row
 
 Write = Callable[[Sequence[Row]], None]
 _FORMULA = re.compile(r"\s*[=+\-@\t\r]")

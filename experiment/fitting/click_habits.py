@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gazeforage.agents.guided.habits import Floats
 from gazeforage.agents.guided.mind import Indices
 from gazeforage.agents.guided.rehearsal import DISTRACTOR, Clicks, points_of
-from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 Mask = NDArray[np.bool_]
 _JUST_AFTER_S = 0.5

@@ -17,12 +17,13 @@ from gazeforage.agents.vf.stored_networks import write_network
 from gazeforage.experiment.analysis.following import common_fields, complete_trials
 from gazeforage.experiment.analysis.forage_paths import ForagePaths
 from gazeforage.experiment.analysis.planned import PlannedSettings
-from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.reading import tables_of
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.copies import note_copy
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.tables.reading import tables_of
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import cells_of_task
+from gazeforage.protocols.planning.design import cells_of_task
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
@@ -85,14 +86,22 @@ def _onlooker(study: Study, recipe: Recipe, device: str) -> Onlooker:
     protocol = study.protocol.model_copy(update={"blocks": blocks})
     refuse_what_cannot_be_followed(protocol, ())
     settings = [cell.settings for cell in cells_of_task(protocol, "foraging")]
-    slots = slots_for(max(each.foraging.played.n_targets for each in settings))
+    slots = slots_for(max(foraging_of(each).played.n_targets for each in settings))
     onlooker = Onlooker(protocol, study.gallery, device, recipe, slots)
     for each in settings:
         if reason := onlooker.refusal("foraging", each):
             raise GazeforageError(f"These sessions cannot be cloned, because {reason}.")
-    if len({(each.foraging.rows, each.foraging.columns, each.foraging.timing) for each in settings}) > 1:
+    if (
+        len(
+            {
+                (foraging_of(each).rows, foraging_of(each).columns, foraging_of(each).timing)
+                for each in settings
+            }
+        )
+        > 1
+    ):
         raise GazeforageError("These sessions cannot be cloned, because their arrays differ in size.")
-    rules = settings[0].foraging
+    rules = foraging_of(settings[0])
     if recipe.network.kind == "published" and (rules.rows, rules.columns) != (PAPER_SIDE, PAPER_SIDE):
         raise GazeforageError(f"The published network needs arrays of {PAPER_SIDE} × {PAPER_SIDE}.")
     return onlooker

@@ -20,10 +20,10 @@ from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks
 from gazeforage.experiment.analysis.readers.visions import read_visions
 from gazeforage.experiment.fitting.guided import SIMULATED, fit_guided, kinds_of
 from gazeforage.experiment.fitting.leaving import fit_leaving, recorded_patches
-from gazeforage.experiment.records.copies import note_copy
 from gazeforage.experiment.records.pictures import own_people
-from gazeforage.experiment.records.tables import Tables
-from gazeforage.experiment.records.withdrawals import refuse_if_anyone_withdrew, withdrawn_ids
+from gazeforage.experiment.records.sessions.copies import note_copy
+from gazeforage.experiment.records.sessions.withdrawals import refuse_if_anyone_withdrew, withdrawn_ids
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.stimuli.errors import GazeforageError, needing_torch
 

@@ -17,10 +17,11 @@ from gazeforage.agents.vf.human_limits import HumanLimits
 from gazeforage.agents.vf.limits import slots_for
 from gazeforage.agents.vf.tensor_rules import rules_it_lacks
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import cells_of_task
-from gazeforage.protocols.prose import listed
+from gazeforage.protocols.planning.design import cells_of_task
+from gazeforage.protocols.planning.prose import listed
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
@@ -63,12 +64,12 @@ def _agent(study: Study, device: str, options: Mapping[str, Any]) -> FittedVF:
         raise GazeforageError(
             f"{study.folder} has no foraging block, and fitting needs its rules and pictures."
         )
-    if lacking := rules_it_lacks(study.protocol.foraging):
+    if lacking := rules_it_lacks(foraging_of(study.protocol)):
         raise CannotPlay(f"Its fit plays trials without {listed(lacking, 'or')}, unlike your people's.")
     most_targets = max(
-        cell.settings.foraging.played.n_targets for cell in cells_of_task(study.protocol, "foraging")
+        foraging_of(cell.settings).played.n_targets for cell in cells_of_task(study.protocol, "foraging")
     )
-    needed = slots_for(most_targets) + study.protocol.foraging.distractor_types
+    needed = slots_for(most_targets) + foraging_of(study.protocol).distractor_types
     if len(study.catalogue.items) < needed:
         raise CannotPlay(f"Fitting needs {needed} pictures; the study has {len(study.catalogue.items)}.")
     own = {key: value for key, value in options.items() if key in FittedVF.Options.model_fields}
@@ -81,7 +82,7 @@ def _agent(study: Study, device: str, options: Mapping[str, Any]) -> FittedVF:
 
 def _arrays(study: Study, tables: Tables) -> list[Array]:
     """Return each trial's array. Where the number of items was not recorded, it is the condition's."""
-    rules = study.protocol.foraging
+    rules = foraging_of(study.protocol)
     usual = {name: condition.items[0] for name, condition in rules.conditions.items()}
     trials = tables.trials.assign(
         n_items=tables.trials["n_items"].fillna(tables.trials["condition"].map(usual))

@@ -16,11 +16,12 @@ from gazeforage.agents.guided.seeing import Eyes
 from gazeforage.experiment.analysis.measures.selection import TRIAL
 from gazeforage.experiment.fitting.click_habits import Trials, click_habits
 from gazeforage.experiment.fitting.matching import Array, match
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import group_and_slot, groups_of
-from gazeforage.protocols.foraging.arrays import ForagingTrial
-from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.planning.design import group_and_slot, groups_of
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
@@ -94,7 +95,7 @@ def kinds_of(study: Study, tables: Tables, options: GuidedOptions, simulated: in
             (who, t) for who, own in planned.items() for t in itertools.islice(itertools.cycle(own), count)
         ]
         person = np.array([who for who, _ in chosen])
-        settings = chosen[0][1].settings.foraging
+        settings = foraging_of(chosen[0][1].settings)
         ends_anyway = settings.time_limit_s is not None and not settings.leave
         longest_s = math.inf if ends_anyway else trials["duration_s"].quantile(0.5 if settings.leave else 1)
         rehearsal = Rehearsal(eyes, [trial for _, trial in chosen], person, float(longest_s))
@@ -120,7 +121,7 @@ def _planned(
             if block.design.entry.task != "foraging" or block.design.entry.practice:
                 continue
             for trial_number, cell in zip(block.trials, block.cells, strict=True):
-                levels = (("condition", cell.settings.foraging.condition or ""), *cell.levels.items())
+                levels = (("condition", foraging_of(cell.settings).condition or ""), *cell.levels.items())
                 own = planned.setdefault(levels, {}).setdefault(slot - 1, [])
                 if len(own) < _MOST_TRIALS:
                     trial = plan.trial(block, trial_number)

@@ -10,7 +10,7 @@ from gazeforage.agents.guided.habits import Habits
 from gazeforage.agents.guided.leaving import Ledger
 from gazeforage.experiment.analysis.measures.patches import patches_in
 from gazeforage.experiment.analysis.measures.selection import TRIAL
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 
 MIN_PATCHES = 20
 _LEAST_SHARE = 0.02

@@ -13,7 +13,7 @@ from gazeforage.agents.nnelm.readout import GUESS_TERMS, chances, guess_terms, l
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach, relative_entropy_bits
 from gazeforage.experiment.fitting.choices import fit_weights, sampled
 from gazeforage.experiment.fitting.searches import Search, cell_of
-from gazeforage.protocols.search.settings import Radius
+from gazeforage.protocols.tasks.search.settings import Radius
 
 Array = NDArray[np.float64]
 _RADIUS_TERMS = ("found", "log_saccades", "ease")

@@ -24,8 +24,9 @@ from gazeforage.experiment.analysis.following import on_study_scenes
 from gazeforage.experiment.fitting.choices import Choice, fit_weights, sampled, true_spread
 from gazeforage.experiment.fitting.reports import fit_reports
 from gazeforage.experiment.fitting.searches import Crowds, Search, cell_of, read_searches
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
@@ -112,7 +113,7 @@ def _timing_and_reports(
     fitted: dict[str, Any] = {"fixation": _fit_durations(fixations), "location_time": _fit_durations(clicks)}
     reported = [search for search in searches if search.click_px and pd.notna(search.row.radius_px)]
     if len(reported) >= MIN_REPORTS:
-        fitted["click"], fitted["radius"] = fit_reports(reported, study.protocol.search.radius)
+        fitted["click"], fitted["radius"] = fit_reports(reported, search_of(study.protocol).radius)
     for name in ("fixation", "location_time", "click", "radius"):
         if fitted.get(name) is None:
             fitted[name] = getattr(shipped, name)

@@ -14,8 +14,9 @@ from gazeforage.agents.nnelm.fitted_model import report_terms
 from gazeforage.agents.nnelm.lattice import Lattice, Map
 from gazeforage.agents.nnelm.readout import Steady, steady_maps, with_crowd
 from gazeforage.experiment.analysis.following import KEYS, follow, load_player
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.geometry import Box, Point
 from gazeforage.stimuli.progress import progress_bar
 
@@ -65,7 +66,7 @@ def cell_of(lattice: Lattice, at_px: Point) -> int:
 
 def read_searches(study: Study, tables: Tables, device: str, options: Mapping[str, Any]) -> list[Search]:
     """Lead nnELM along each search, as far as its budget or its target."""
-    margin_px = study.protocol.search.target_margin_px
+    margin_px = search_of(study.protocol).target_margin_px
     tables = _until_the_end(tables, margin_px)
     agent = load_player("nnelm", study, "search", device, options)
     agent.prepare()

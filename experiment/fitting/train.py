@@ -7,9 +7,9 @@ from gazeforage.agents.vf import training, weights
 from gazeforage.agents.vf.recipe import Recipe, built_in_recipes, load_recipe
 from gazeforage.agents.vf.tensor_rules import rules_it_lacks
 from gazeforage.experiment.fitting.cloning import clone_sessions
-from gazeforage.protocols.prose import listed
+from gazeforage.protocols.planning.prose import listed
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.pool import builtin_pool
+from gazeforage.stimuli.items.pool import builtin_pool
 from gazeforage.stimuli.progress import progress_bar
 
 _LINES_PER_STAGE = 20

@@ -13,13 +13,19 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO
 
-from gazeforage.experiment.records.entries import Entry, Header
-from gazeforage.experiment.records.journal import segment_path
-from gazeforage.experiment.records.lines import encode
-from gazeforage.experiment.records.samples import FIRST_LINE, Recording, Sample, encode_chunk, samples_path
-from gazeforage.stimuli.contention import patiently
+from gazeforage.experiment.records.journal.entries import Entry, Header
+from gazeforage.experiment.records.journal.lines import encode
+from gazeforage.experiment.records.journal.samples import (
+    FIRST_LINE,
+    Recording,
+    Sample,
+    encode_chunk,
+    samples_path,
+)
+from gazeforage.experiment.records.journal.segments import segment_path
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.saving import sync, sync_folder
+from gazeforage.stimuli.files.contention import patiently
+from gazeforage.stimuli.files.saving import sync, sync_folder
 
 RESERVE_BYTES = 4_000_000
 _RESERVE_FILE = "reserve.tmp"

@@ -4,10 +4,10 @@ from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.ports import Port
 from gazeforage.experiment.lab.pulses import Code, Pulses
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
-from gazeforage.experiment.records.entries import Triggered
+from gazeforage.experiment.records.journal.entries import Triggered
 from gazeforage.experiment.study.rig import DEFAULT_PULSE_S
-from gazeforage.protocols.events import Dwelt, Key, Press
-from gazeforage.protocols.trial import TrialSpec
+from gazeforage.protocols.play.events import Dwelt, Key, Press
+from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.stimuli.prompts import Circle, Click, Prompt, Rating
 from gazeforage.stimuli.screen import Screen
 

@@ -7,23 +7,24 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from gazeforage.experiment.records.reading import read_tables
-from gazeforage.experiment.records.sessions import RecordedSession, Runs
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
+from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.study.loading import Study, assemble_study
 from gazeforage.experiment.study.places import places_by_setting
-from gazeforage.protocols.design import cells_of_task
-from gazeforage.protocols.foraging.dealing import BlockPictures
-from gazeforage.protocols.foraging.loading import find_items_again
-from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.registry import task_named
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.search.drawing import DealtScene
-from gazeforage.protocols.search.loading import find_scenes_again
+from gazeforage.protocols.planning.design import cells_of_task
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.tasks.foraging.dealing import BlockPictures
+from gazeforage.protocols.tasks.foraging.loading import find_items_again
+from gazeforage.protocols.tasks.search.drawing import DealtScene
+from gazeforage.protocols.tasks.search.loading import find_scenes_again
+from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.catalogue import Catalogue, Illustration, Item, Scene, Stimulus
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.finding import PictureSearch
 from gazeforage.stimuli.gallery import Gallery, Kind, Source, Stimuli, key_of, lost_source
+from gazeforage.stimuli.scenes.finding import PictureSearch
 
 _OUR_TASKS = {"foraging", "search", "pages", "questions"}
 
@@ -181,9 +182,9 @@ def names_in_study(session: RecordedSession, study: Study, searched: pd.Series) 
     catalogue = session.header.catalogue
     if study.catalogue.items:
         _names_now(session, catalogue.items, study.catalogue.items, study.folder)
-    if session.protocol.search.fit_within_px != study.protocol.search.fit_within_px:
-        search = study.protocol.search.model_copy(
-            update={"fit_within_px": session.protocol.search.fit_within_px}
+    if search_of(session.protocol).fit_within_px != search_of(study.protocol).fit_within_px:
+        search = search_of(study.protocol).model_copy(
+            update={"fit_within_px": search_of(session.protocol).fit_within_px}
         )  # a scene's digest includes its size, and searches can be scaled
         study = assemble_study(study.folder, study.protocol.model_copy(update={"search": search}), study.rig)
     names = set(searched)

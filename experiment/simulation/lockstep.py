@@ -11,18 +11,18 @@ from gazeforage.agents.base import Agent
 from gazeforage.agents.playing.player import Player
 from gazeforage.agents.registry import load_agent
 from gazeforage.agents.threads import one_thread
-from gazeforage.experiment.records.entries import Entry, Header
-from gazeforage.experiment.records.headers import agent_fields, make_header
-from gazeforage.experiment.records.journal import segment_path
-from gazeforage.experiment.records.lines import encode
+from gazeforage.experiment.records.journal.entries import Entry, Header
+from gazeforage.experiment.records.journal.headers import agent_fields, make_header
+from gazeforage.experiment.records.journal.lines import encode
+from gazeforage.experiment.records.journal.segments import segment_path
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import group_and_slot, number_of
-from gazeforage.protocols.events import Abort, Begin, Event, Shown, Tick
-from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.session import Session
-from gazeforage.protocols.trial import TrialSpec
+from gazeforage.protocols.planning.design import group_and_slot, number_of
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.play.events import Abort, Begin, Event, Shown, Tick
+from gazeforage.protocols.play.trial import TrialSpec
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.saving import saving
+from gazeforage.stimuli.files.saving import saving
 
 BATCH = 64
 _STEPS_BETWEEN_REPORTS = 50

@@ -11,15 +11,15 @@ from typing import Any
 import filelock
 
 from gazeforage.agents.base import Agent
-from gazeforage.experiment.records.changes import stimulus_changes_since
-from gazeforage.experiment.records.entries import Header
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import RecordedSession, open_session, session_folders
+from gazeforage.experiment.records.journal.entries import Header
+from gazeforage.experiment.records.sessions.changes import stimulus_changes_since
+from gazeforage.experiment.records.sessions.folders import RecordedSession, open_session, session_folders
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.simulation.cluster import play_on_cluster
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.simulation.workers import play_on_cores
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study, load_study
-from gazeforage.protocols.design import groups_of, number_of
+from gazeforage.protocols.planning.design import groups_of, number_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 

@@ -17,8 +17,7 @@ from queue import SimpleQueue
 
 from gazeforage.agents.base import Agent
 from gazeforage.experiment.simulation.lockstep import BATCH, Pilot, play_in_lockstep
-from gazeforage.stimuli.collecting import collect_seldom
-from gazeforage.stimuli.cores import allowed_cores
+from gazeforage.stimuli.cores import allowed_cores, collect_seldom
 from gazeforage.stimuli.errors import GazeforageError
 
 _SMALLEST_SHARE = 4

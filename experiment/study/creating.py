@@ -10,10 +10,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.foraging.condition_table import read_conditions
+from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.stimuli.errors import GazeforageError, closest
-from gazeforage.stimuli.files import find_path
-from gazeforage.stimuli.saving import saving
+from gazeforage.stimuli.files.paths import find_path
+from gazeforage.stimuli.files.saving import saving
 
 TASKS = ("foraging", "search", "both")
 _TRAINED = ("UnValEqPre", "UnValUnPre", "EqValUnPre")

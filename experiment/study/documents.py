@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from gazeforage.protocols.explaining import explain
-from gazeforage.protocols.typed import as_typed, load_as_typed, with_colours_kept
+from gazeforage.protocols.schema.explaining import explain
+from gazeforage.protocols.schema.typed import as_typed, load_as_typed, with_colours_kept
 from gazeforage.stimuli.errors import Faults, GazeforageError
-from gazeforage.stimuli.files import read_text
+from gazeforage.stimuli.files.paths import read_text
 
 MAX_YAML_MB = 0.25
 MAX_NESTING = 20

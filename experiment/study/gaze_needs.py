@@ -1,8 +1,8 @@
 """Whether a study can be run with no tracker."""
 
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import every_block
-from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.planning.design import every_block
+from gazeforage.protocols.planning.task import task_named
 from gazeforage.stimuli.errors import Faults, GazeforageError
 
 _COLUMNS_OF_GAZE = ("n_fixations", "n_saccades", "found", "saccades_to_target")

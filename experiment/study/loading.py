@@ -10,18 +10,17 @@ from PIL import ImageFont
 
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.rig import RIG_VERSION, Rig
-from gazeforage.protocols.checks import design_faults
-from gazeforage.protocols.design import groups_of
-from gazeforage.protocols.locating import path_named
-from gazeforage.protocols.plan import Plan, deal_task
-from gazeforage.protocols.record_kinds import refuse_clashing_tags
-from gazeforage.protocols.registry import task_named
-from gazeforage.protocols.schema import PROTOCOL_VERSION, Protocol
-from gazeforage.protocols.settings import SettingError
-from gazeforage.protocols.tables import reserved_names, tables_with
+from gazeforage.protocols.planning.checks import design_faults
+from gazeforage.protocols.planning.design import groups_of
+from gazeforage.protocols.planning.plan import Plan, deal_task
+from gazeforage.protocols.planning.tables import reserved_names, tables_with
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION, Protocol
+from gazeforage.protocols.schema.settings import SettingError, path_named
+from gazeforage.protocols.session.record_kinds import refuse_clashing_tags
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.errors import Faults, GazeforageError
-from gazeforage.stimuli.files import plain_spaces
+from gazeforage.stimuli.files.paths import plain_spaces
 from gazeforage.stimuli.gallery import Gallery, Stimuli
 
 PROTOCOL_FILE = "protocol.yaml"

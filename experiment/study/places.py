@@ -7,11 +7,11 @@ from typing import Any
 
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.loading import PROTOCOL_FILE
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.settings import path_settings
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.settings import path_settings
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.files import PathFinder
-from gazeforage.stimuli.finding import texts_in
+from gazeforage.stimuli.files.paths import PathFinder
+from gazeforage.stimuli.scenes.finding import texts_in
 
 
 def places_by_setting(folder: Path, stored: Protocol) -> dict[str, list[Path]]:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from gazeforage.protocols.settings import Period, Pixels, Real, Settings, Whole
+from gazeforage.protocols.schema.settings import Period, Pixels, Real, Settings, Whole
 from gazeforage.stimuli.errors import GazeforageError
 
 RIG_VERSION = 1

@@ -6,15 +6,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.design import groups_of
-from gazeforage.protocols.plan import Plan, task_of
-from gazeforage.protocols.session import last_page
-from gazeforage.protocols.stage import Stage, calibration_page, no_gaze_notice, page
-from gazeforage.protocols.task import BlockPlan
-from gazeforage.protocols.texts import fill
-from gazeforage.protocols.trial_settings import TrialSettings
-from gazeforage.protocols.walking import screens_of
-from gazeforage.protocols.wording import hint_text
+from gazeforage.protocols.planning.design import groups_of
+from gazeforage.protocols.planning.plan import Plan, task_of
+from gazeforage.protocols.planning.task import BlockPlan
+from gazeforage.protocols.play.stage import Stage, calibration_page, no_gaze_notice, page
+from gazeforage.protocols.play.walking import screens_of
+from gazeforage.protocols.play.wording import hint_text
+from gazeforage.protocols.schema.texts import fill
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.session.running import last_page
 from gazeforage.stimuli.screen import Screen
 
 _LONGEST_TOTAL = -99_999

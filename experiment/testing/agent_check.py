@@ -7,10 +7,10 @@ from typing import Any
 from gazeforage.agents.base import Agent
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.registry import TEAMS, agent_class, as_if_installed
-from gazeforage.experiment.records.journal import segment_path
-from gazeforage.experiment.records.reading import read_tables
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.journal.segments import segment_path
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
+from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.experiment.testing.trying import scratch_folder, small_study

@@ -7,18 +7,18 @@ from typing import Any
 
 from gazeforage.experiment.analysis.replay.writing import replay
 from gazeforage.experiment.exports.exporting import export
-from gazeforage.experiment.records.rerun import rerun
-from gazeforage.experiment.records.sessions import RecordedSession, Runs
-from gazeforage.experiment.records.trials import RecordedTrial
+from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
+from gazeforage.experiment.records.sessions.rerun import rerun
+from gazeforage.experiment.records.tables.trials import RecordedTrial
 from gazeforage.experiment.simulation.pilot import simulate
 from gazeforage.experiment.study.fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.experiment.testing.trying import scratch_folder, small_study
-from gazeforage.protocols.outcomes import Outcome, TrialEnded, TrialStarted
-from gazeforage.protocols.registry import as_if_installed, task_named
-from gazeforage.protocols.tables import tables_with
-from gazeforage.protocols.task import Task
-from gazeforage.protocols.trial import TrialLog
+from gazeforage.protocols.planning.tables import tables_with
+from gazeforage.protocols.planning.task import Task, task_named
+from gazeforage.protocols.play.outcomes import Outcome, TrialEnded, TrialStarted
+from gazeforage.protocols.play.trial import TrialLog
+from gazeforage.protocols.schema.sections import as_if_installed
 from gazeforage.stimuli.errors import GazeforageError
 
 _TRIALS = 4

@@ -12,7 +12,7 @@ from gazeforage.agents.playing.part import Part
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.experiment import load_study, read_tables, simulate
 from gazeforage.experiment.testing import check_agent
-from gazeforage.protocols.session import Session
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli import GazeforageError
 
 EXAMPLE = "colour-matcher"

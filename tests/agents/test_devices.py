@@ -18,8 +18,9 @@ from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate, train_vf
 from gazeforage.experiment.fitting import guided
 from gazeforage.experiment.simulation import lockstep
-from gazeforage.stimuli import GazeforageError, cache
-from gazeforage.stimuli.pool import builtin_cutouts
+from gazeforage.stimuli import GazeforageError
+from gazeforage.stimuli.files import cache
+from gazeforage.stimuli.items.pool import builtin_cutouts
 
 HAS_GPU = torch.cuda.is_available()
 AGENTS = [name for name in agent_names() if name not in TEAMS]

@@ -11,8 +11,8 @@ from stored import FIXTURES, copy_of
 from virtual_lab import VirtualLab
 
 from gazeforage.experiment import export, freeze, load_study, read_tables, simulate
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.stimuli import GazeforageError
 
 STUDY = FIXTURES / "study-v1"

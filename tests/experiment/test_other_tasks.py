@@ -6,9 +6,9 @@ from typing import get_args
 import pytest
 from manual import ROOT, blocks
 
-from gazeforage.experiment.records.entries import Header, LabRecord
+from gazeforage.experiment.records.journal.entries import Header, LabRecord
 from gazeforage.experiment.testing import check_task
-from gazeforage.protocols.record_kinds import LAB_TAGS
+from gazeforage.protocols.session.record_kinds import LAB_TAGS
 from gazeforage.stimuli import Box, GazeforageError, Screen
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.render import Renderer

@@ -20,9 +20,9 @@ from gazeforage.experiment import (
     read_tables,
     simulate,
 )
-from gazeforage.protocols.digest import design_digest
+from gazeforage.protocols.planning.digest import design_digest
 from gazeforage.stimuli import GazeforageError
-from gazeforage.stimuli.pool import builtin_cutouts
+from gazeforage.stimuli.items.pool import builtin_cutouts
 
 ONE_TRIAL = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
 SECRET = "lives on Elm Street"

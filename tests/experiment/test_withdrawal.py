@@ -24,9 +24,9 @@ from gazeforage.experiment import export, pack, read_tables, relabel, withdraw
 from gazeforage.experiment.console.jobs import Jobs
 from gazeforage.experiment.console.routes import make_app
 from gazeforage.experiment.lab.operator.channel import private_folder
-from gazeforage.experiment.records import reading
+from gazeforage.experiment.records.tables import reading
 from gazeforage.stimuli.catalogue import digest_of
-from gazeforage.stimuli.saving import draft_folder
+from gazeforage.stimuli.files.saving import draft_folder
 
 SECRET = "lives on Elm Street"
 HOST, TOKEN = "127.0.0.1:8123", {"token": "t"}

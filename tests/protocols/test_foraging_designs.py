@@ -9,12 +9,12 @@ from by_hand import ByHand, plan_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazeforage.protocols.events import Dwelt, Press
-from gazeforage.protocols.foraging.records import Clicked
-from gazeforage.protocols.outcomes import TrialEnded, TrialStarted
-from gazeforage.protocols.plan import task_of
-from gazeforage.protocols.texts import LANGUAGES, fill
-from gazeforage.stimuli.arrays import Scatter, drifted
+from gazeforage.protocols.planning.plan import task_of
+from gazeforage.protocols.play.events import Dwelt, Press
+from gazeforage.protocols.play.outcomes import TrialEnded, TrialStarted
+from gazeforage.protocols.schema.texts import LANGUAGES, fill
+from gazeforage.protocols.tasks.foraging.records import Clicked
+from gazeforage.stimuli.items.arrays import Scatter, drifted
 
 RED, BLUE = "shape/red disc", "shape/blue square"
 SHAPES = {

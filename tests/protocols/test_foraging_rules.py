@@ -4,8 +4,13 @@ from by_hand import ByHand
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazeforage.protocols.foraging.records import Clicked, ForagingStarted, LayoutShown, RecognitionAnswered
-from gazeforage.protocols.outcomes import TrialEnded
+from gazeforage.protocols.play.outcomes import TrialEnded
+from gazeforage.protocols.tasks.foraging.records import (
+    Clicked,
+    ForagingStarted,
+    LayoutShown,
+    RecognitionAnswered,
+)
 from gazeforage.stimuli.screen import Grid, Number, Picture
 
 

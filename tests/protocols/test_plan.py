@@ -6,8 +6,8 @@ from by_hand import plan_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazeforage.protocols.balance import apportion, williams_row
-from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.planning.balance import apportion, williams_row
+from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
 
 SEVEN = [{"task": "foraging", "condition": name} for name in PUBLISHED_CONDITIONS]
 

@@ -3,11 +3,11 @@
 import pytest
 from by_hand import TARGET, ByHand, plan_of
 
-from gazeforage.protocols.events import Abort, Key
-from gazeforage.protocols.outcomes import TrialEnded
-from gazeforage.protocols.plan import task_of
-from gazeforage.protocols.search.records import Searched
-from gazeforage.protocols.texts import LANGUAGES
+from gazeforage.protocols.planning.plan import task_of
+from gazeforage.protocols.play.events import Abort, Key
+from gazeforage.protocols.play.outcomes import TrialEnded
+from gazeforage.protocols.schema.texts import LANGUAGES
+from gazeforage.protocols.tasks.search.records import Searched
 from gazeforage.stimuli.screen import Text
 
 KEYS = {"answer_keys": {"f": "present", "j": "absent"}, "budgets": None, "reports": []}

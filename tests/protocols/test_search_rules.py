@@ -1,9 +1,9 @@
 import pytest
 from by_hand import TARGET, ByHand
 
-from gazeforage.protocols.events import Release
-from gazeforage.protocols.outcomes import Fixated, TrialEnded
-from gazeforage.protocols.search.records import Located, Searched, Sized
+from gazeforage.protocols.play.events import Release
+from gazeforage.protocols.play.outcomes import Fixated, TrialEnded
+from gazeforage.protocols.tasks.search.records import Located, Searched, Sized
 from gazeforage.stimuli.screen import Picture
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from commands import succeeds
 
-from gazeforage.stimuli.cache import cached, stored_for_any_device
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files.cache import cached, stored_for_any_device
 
 
 @pytest.fixture

@@ -9,10 +9,11 @@ import profiles
 import pytest
 from PIL import Image, ImageCms, ImageDraw
 
-from gazeforage.stimuli import GazeforageError, files
-from gazeforage.stimuli.files import find_path
-from gazeforage.stimuli.images import picture_file
-from gazeforage.stimuli.pool import builtin_pool, folder_pool
+from gazeforage.stimuli import GazeforageError
+from gazeforage.stimuli.files import paths as files
+from gazeforage.stimuli.files.images import picture_file
+from gazeforage.stimuli.files.paths import find_path
+from gazeforage.stimuli.items.pool import builtin_pool, folder_pool
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])

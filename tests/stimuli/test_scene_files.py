@@ -10,7 +10,7 @@ from PIL import Image
 
 from gazeforage.experiment import init_study, load_study
 from gazeforage.stimuli import GazeforageError
-from gazeforage.stimuli.scenes import load_scenes
+from gazeforage.stimuli.scenes.loading import load_scenes
 
 HEADER = "image,target_left_px,target_top_px,target_width_px,target_height_px"
 BOX = (10, 20, 30, 40)

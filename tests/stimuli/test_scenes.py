@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from gazeforage.stimuli import GazeforageError
-from gazeforage.stimuli.clutter import generate_scenes
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import extent_deg, extent_px
-from gazeforage.stimuli.scenes import load_saliency, load_scenes
+from gazeforage.stimuli.scenes.clutter import generate_scenes
+from gazeforage.stimuli.scenes.loading import load_saliency, load_scenes
 
 HEADER = "image,target_left_px,target_top_px,target_width_px,target_height_px,start_x_px,start_y_px\n"
 

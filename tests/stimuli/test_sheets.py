@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gazeforage.stimuli import GazeforageError
-from gazeforage.stimuli.grids import MAX_ROWS
-from gazeforage.stimuli.sheets import Row, read_sheet
+from gazeforage.stimuli.files.grids import MAX_ROWS
+from gazeforage.stimuli.files.sheets import Row, read_sheet
 
 CLEAN = [("baño 1.jpg", 10.5, "fácil"), ("salón.jpg", 1024.0, "0.5")]
 

@@ -6,7 +6,7 @@ from fonts import square_font
 from needs import need
 from PIL import Image, ImageDraw, ImageFont, features
 
-from gazeforage.protocols.texts import LANGUAGES
+from gazeforage.protocols.schema.texts import LANGUAGES
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.render import Renderer, default_font
 from gazeforage.stimuli.screen import Screen, Text

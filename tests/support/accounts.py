@@ -3,8 +3,8 @@
 import pandas as pd
 
 from gazeforage.experiment import export
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.stimuli.gallery import name_of
 
 

@@ -1,12 +1,11 @@
 """Drives the task rules one input at a time, with no agent and no window."""
 
 from gazeforage.protocols import Protocol
-from gazeforage.protocols.events import Abort, Begin, Held, Key, Press, Saccade, Shown, Tick
-from gazeforage.protocols.outcomes import TrialStarted
-from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.progress import Position
-from gazeforage.protocols.registry import task_named
-from gazeforage.protocols.session import Session
+from gazeforage.protocols.planning.plan import Plan, Position
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.play.events import Abort, Begin, Held, Key, Press, Saccade, Shown, Tick
+from gazeforage.protocols.play.outcomes import TrialStarted
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.catalogue import Catalogue, Item, Scene
 from gazeforage.stimuli.geometry import Box
 

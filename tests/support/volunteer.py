@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from recordings import scanpath
 
-from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.search.rules import SearchTrial
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.tasks.search.rules import SearchTrial
 from gazeforage.stimuli.gallery import name_of
 from gazeforage.stimuli.screen import Grid, Number, Picture, Screen
 

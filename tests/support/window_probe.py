@@ -13,9 +13,9 @@ from virtual_lab import VirtualLab
 
 from gazeforage.experiment.lab import clock
 from gazeforage.experiment.lab.display.base import open_display
-from gazeforage.stimuli.arrays import Scatter
-from gazeforage.stimuli.cutouts import object_sources, shape_source
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.items.arrays import Scatter
+from gazeforage.stimuli.items.cutouts import object_sources, shape_source
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import GazeWindow, Ring
 

@@ -12,12 +12,12 @@ import msgspec
 from PIL import ImageGrab
 from volunteer import BLINK, SPACE, Click, Type
 
-from gazeforage.experiment.records.entries import Header
-from gazeforage.experiment.records.lines import reader_for
-from gazeforage.protocols.events import Event, Saccade, Shown
-from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.schema import Protocol
-from gazeforage.protocols.session import Session
+from gazeforage.experiment.records.journal.entries import Header
+from gazeforage.experiment.records.journal.lines import reader_for
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.play.events import Event, Saccade, Shown
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.session.running import Session
 
 SUPPORT = Path(__file__).parent
 AVAILABLE = bool(shutil.which("Xvfb") and shutil.which("xdotool"))

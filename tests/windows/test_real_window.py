@@ -4,10 +4,10 @@ import pandas as pd
 from volunteer import Volunteer
 from windows_desktop import Desktop, SittingAtWindows, gazeforage
 
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.protocols.events import Press
-from gazeforage.protocols.foraging.records import Clicked
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
+from gazeforage.protocols.play.events import Press
+from gazeforage.protocols.tasks.foraging.records import Clicked
 
 
 def test_a_session_that_is_killed_resumes_and_keeps_every_click(desk, make_study):

@@ -11,8 +11,8 @@ from gazeforage.experiment.analysis.measures.selection import (
     scored_trials,
     with_our_names,
 )
-from gazeforage.experiment.records.tables import Tables
-from gazeforage.protocols.search.settings import ABSENT, PRESENT
+from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT
 
 
 def _answered(tables: Tables) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from gazeforage.experiment.analysis.measures.selection import (
     rows_of,
     scored_trials,
 )
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.stimuli.errors import GazeforageError
 
 

@@ -22,7 +22,7 @@ from gazeforage.experiment.analysis.measures.persistence import (
     persistence_features,
 )
 from gazeforage.experiment.analysis.measures.selection import TRIAL
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study, load_study
 
 MAP_FEATURES = (*ENTROPIES, *PERSISTENCE)

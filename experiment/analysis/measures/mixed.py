@@ -11,7 +11,7 @@ from mixedlm.models.checks import ModelCheckError
 from gazeforage.experiment.analysis.measures.maps import MAP_FEATURES
 from gazeforage.experiment.analysis.measures.search import CLASSES, search_trials, without_slips
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 MIN_LEVELS = 5

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from gazeforage.experiment.analysis.measures.gaze import cells_under, with_layouts
 from gazeforage.experiment.analysis.measures.selection import TRIAL, path_fixations, rows_of, scored_trials
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 
 SEARCH_GRID = (24, 32)
 """Rows and columns spread over a scene: cells of 32 px in the published 1024 × 768."""

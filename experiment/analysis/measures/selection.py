@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from gazeforage.experiment.records.naming import OUR_PREFIX, THEIR_PREFIX
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.naming import OUR_PREFIX, THEIR_PREFIX
 
 TRIAL = ["participant", "trial"]
 

@@ -8,7 +8,7 @@ import pandas as pd
 from gazeforage.experiment.analysis.measures.search import search_trials
 from gazeforage.experiment.analysis.measures.selection import scored_trials
 from gazeforage.experiment.analysis.power.quantities import MEASURES, measured_trials
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 

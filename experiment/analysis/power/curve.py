@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from gazeforage.experiment.analysis.plotting import COLOURS, chart_style
 from gazeforage.experiment.analysis.power.population import Population
-from gazeforage.stimuli.saving import saving
+from gazeforage.stimuli.files.saving import saving
 
 if TYPE_CHECKING:
     from gazeforage.experiment.analysis.power.trial_model import TrialPopulation

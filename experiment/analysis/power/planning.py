@@ -20,12 +20,12 @@ from gazeforage.experiment.analysis.power.population import (
 )
 from gazeforage.experiment.analysis.power.quantities import MEASURES
 from gazeforage.experiment.analysis.power.sparing import blocks_for, trials_to_skip
-from gazeforage.experiment.records.reading import read_tables
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.simulation.pilot import run_pilot
 from gazeforage.experiment.study.loading import Study, load_study
-from gazeforage.protocols.design import groups_of
+from gazeforage.protocols.planning.design import groups_of
 from gazeforage.stimuli.errors import GazeforageError
 
 if TYPE_CHECKING:

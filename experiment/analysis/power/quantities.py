@@ -9,7 +9,7 @@ import pandas as pd
 from gazeforage.experiment.analysis.measures.patterns import selection_patterns, target_clicks
 from gazeforage.experiment.analysis.measures.search import search_trials
 from gazeforage.experiment.analysis.measures.selection import TRIAL, with_our_names
-from gazeforage.experiment.records.tables import Tables
+from gazeforage.experiment.records.tables.frames import Tables
 
 
 class Measure(NamedTuple):

@@ -6,8 +6,8 @@ from functools import partial
 
 from gazeforage.experiment.analysis.power.contrasts import Contrast
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.search.drawing import SearchTrial
-from gazeforage.protocols.trial import TrialSpec
+from gazeforage.protocols.play.trial import TrialSpec
+from gazeforage.protocols.tasks.search.drawing import SearchTrial
 
 
 def blocks_for(compared: Contrast, study: Study) -> Study:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.files import read_text
+from gazeforage.stimuli.files.paths import read_text
 
 MAX_DATA_MB = 1000
 

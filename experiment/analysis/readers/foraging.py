@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gazeforage.experiment.analysis.readers.cells import read_columns, refuse_cells
-from gazeforage.experiment.records.tables import Tables, frame
-from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
-from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.experiment.records.tables.frames import Tables, frame
+from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 DISTANCE_PX = 2700.0
 """The study's viewing distance: 750 mm from a screen with 1080 px in 300 mm."""

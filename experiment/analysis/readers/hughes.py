@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from gazeforage.experiment.analysis.readers.cells import read_columns, refuse_cells
-from gazeforage.experiment.records.tables import Tables, frame
-from gazeforage.protocols.foraging.history import went_to_nearest
+from gazeforage.experiment.records.tables.frames import Tables, frame
+from gazeforage.protocols.tasks.foraging.history import went_to_nearest
 
 _ARRAY_PX = 1000
 _ARRAY_ORIGIN_PX = (460, 40)

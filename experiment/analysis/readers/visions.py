@@ -10,9 +10,9 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.readers.cells import MAX_DATA_MB, read_columns, refuse_cells
 from gazeforage.experiment.exports.visions import SUBJECTS_FILE
-from gazeforage.experiment.records.tables import Tables, frame
+from gazeforage.experiment.records.tables.frames import Tables, frame
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.files import read_text
+from gazeforage.stimuli.files.paths import read_text
 
 _T = TypeVar("_T")
 _Positive = Annotated[int, msgspec.Meta(gt=0)]

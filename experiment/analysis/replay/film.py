@@ -8,9 +8,9 @@ from matplotlib import colormaps
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from gazeforage.experiment.records.sessions import Segment
-from gazeforage.experiment.records.showing import Showing
-from gazeforage.protocols.columns import Row
+from gazeforage.experiment.records.sessions.folders import Segment
+from gazeforage.experiment.records.sessions.showing import Showing
+from gazeforage.protocols.planning.columns import Row
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Point

@@ -16,15 +16,15 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from gazeforage.experiment.analysis.following import follow, load_player
 from gazeforage.experiment.analysis.replay.film import Film
-from gazeforage.experiment.records.columns import TABLES
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.reading import Rows
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import Runs, copying
-from gazeforage.experiment.records.tables import frame, tables_from
+from gazeforage.experiment.records.sessions.folders import Runs, copying
+from gazeforage.experiment.records.tables.frames import TABLES, frame, tables_from
+from gazeforage.experiment.records.tables.reading import Rows
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.files import find_path
+from gazeforage.stimuli.files.paths import find_path
 from gazeforage.stimuli.progress import progress_bar
 
 FRAMES_PER_S = 25
@@ -111,7 +111,7 @@ def _refuse_study_files(out: Path, runs: Runs, study: Study) -> None:
     """Refuse a place where a replay would alter a study's data or stimuli."""
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in runs.folders):
         raise GazeforageError(f"{out} is inside a participant's folder. Choose another --out.")
-    pictures = study.protocol.foraging.pictures
+    pictures = foraging_of(study.protocol).pictures
     if pictures is not None and study.catalogue.items:
         pool = find_path(study.folder, pictures).resolve()
         if out.resolve().is_relative_to(pool):

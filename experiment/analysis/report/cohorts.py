@@ -15,16 +15,15 @@ from gazeforage.agents.registry import TEAMS, names_by_task
 from gazeforage.experiment.analysis.measures.search import search_trials
 from gazeforage.experiment.analysis.measures.selection import scored_trials
 from gazeforage.experiment.analysis.plotting import COLOURS
-from gazeforage.experiment.records.columns import TABLES
-from gazeforage.experiment.records.entries import Header
-from gazeforage.experiment.records.naming import THEIR_PREFIX
-from gazeforage.experiment.records.reading import tables_of
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import RecordedSession, Runs
-from gazeforage.experiment.records.tables import Tables, frame, tables_from
-from gazeforage.protocols.design import Cell, every_block
-from gazeforage.protocols.prose import listed
-from gazeforage.protocols.schema import Protocol
+from gazeforage.experiment.records.journal.entries import Header
+from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
+from gazeforage.experiment.records.tables.frames import TABLES, Tables, frame, tables_from
+from gazeforage.experiment.records.tables.naming import THEIR_PREFIX
+from gazeforage.experiment.records.tables.reading import tables_of
+from gazeforage.experiment.records.tables.rows import SessionLog
+from gazeforage.protocols.planning.design import Cell, every_block
+from gazeforage.protocols.planning.prose import listed
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 
 SAMPLE_SIZE = 12

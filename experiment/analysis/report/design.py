@@ -6,10 +6,10 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.report.cohorts import Cohort, factor_column
 from gazeforage.experiment.analysis.report.parts import Notice, Table, TableCell, number
-from gazeforage.experiment.records.changes import who_differs
-from gazeforage.protocols.design import Levels, described, factors_that_vary, groups_of
-from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.prose import counted
+from gazeforage.experiment.records.sessions.changes import who_differs
+from gazeforage.protocols.planning.design import Levels, described, factors_that_vary, groups_of
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.planning.prose import counted
 
 
 def design_parts(cohort: Cohort, of_the_tasks: Iterable[Table]) -> Iterator[Table | Notice]:

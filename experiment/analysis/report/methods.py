@@ -6,9 +6,9 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.report.cohorts import Cohort, Setup, agents_in_words
 from gazeforage.experiment.analysis.report.parts import span
-from gazeforage.experiment.records.sessions import RecordedSession
-from gazeforage.protocols.procedure import procedure_of
-from gazeforage.protocols.prose import counted, in_ms, listed
+from gazeforage.experiment.records.sessions.folders import RecordedSession
+from gazeforage.protocols.planning.procedure import procedure_of
+from gazeforage.protocols.planning.prose import counted, in_ms, listed
 
 _GAZE = {
     "eyelink": "Gaze was recorded with an EyeLink (SR Research), whose own parser detected saccades.",

@@ -18,7 +18,7 @@ from gazeforage.experiment.analysis.report.quality import doubted_trials, qualit
 from gazeforage.experiment.analysis.report.results import Results
 from gazeforage.experiment.analysis.report.scanpaths import Scanpaths
 from gazeforage.experiment.analysis.report.search.results import SearchResults
-from gazeforage.experiment.records.sessions import copying
+from gazeforage.experiment.records.sessions.folders import copying
 from gazeforage.stimuli.errors import GazeforageError
 
 _RESULTS: dict[str, type[Results]] = {"foraging": ForagingResults, "search": SearchResults}

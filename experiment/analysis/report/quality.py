@@ -7,8 +7,8 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.report.cohorts import Cohort
 from gazeforage.experiment.analysis.report.parts import Notice, Table, TableCell, number
-from gazeforage.experiment.records.flags import Flag
-from gazeforage.protocols.prose import counted
+from gazeforage.experiment.records.journal.flags import Flag
+from gazeforage.protocols.planning.prose import counted
 
 _VALIDATION_FLAGS = (Flag.NOT_VALIDATED, Flag.POOR_VALIDATION)
 

@@ -9,8 +9,8 @@ from gazeforage.experiment.analysis.report.cohorts import Cohort
 from gazeforage.experiment.analysis.report.factors import ByFactors
 from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, number
 from gazeforage.experiment.analysis.report.scanpaths import Examples
-from gazeforage.protocols.prose import counted
-from gazeforage.protocols.registry import task_named
+from gazeforage.protocols.planning.prose import counted
+from gazeforage.protocols.planning.task import task_named
 
 INTERVALS = "Bars and bands are 95 % intervals across participants, drawn from three participants up."
 

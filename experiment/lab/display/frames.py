@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.display.base import Display
-from gazeforage.experiment.records.entries import Flips
+from gazeforage.experiment.records.journal.entries import Flips
 from gazeforage.stimuli.screen import Screen
 
 _FLIPS_IN_A_RECORD = 120

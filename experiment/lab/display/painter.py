@@ -17,9 +17,9 @@ from PIL import Image
 from psychopy.visual import shaders
 from pyglet import gl
 
-from gazeforage.stimuli.arrays import Array, Grid
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Box, Colour, Size
+from gazeforage.stimuli.items.arrays import Array, Grid
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Disc, Element, GazeWindow, Ring
 

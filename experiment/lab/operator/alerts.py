@@ -1,7 +1,7 @@
 """What the operator is told about the tracker's accuracy."""
 
-from gazeforage.experiment.records.accuracy import Accuracy, strictest_item_limit_deg
-from gazeforage.experiment.records.flags import Flag
+from gazeforage.experiment.records.journal.accuracy import Accuracy, strictest_item_limit_deg
+from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.study.loading import Study
 
 

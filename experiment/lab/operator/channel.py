@@ -28,8 +28,8 @@ from msgspec import Struct, structs
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.operator.status import Command, Status
 from gazeforage.stimuli.catalogue import digest_of
-from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files.contention import patiently
 from gazeforage.stimuli.geometry import Colour, Size
 from gazeforage.stimuli.screen import Element, Screen, Spot
 

@@ -13,12 +13,18 @@ from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator
 from gazeforage.experiment.lab.operator.status import Command, TrialLine
 from gazeforage.experiment.lab.operator.terminal import Terminal
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
-from gazeforage.experiment.records.entries import KeyboardFocus, Note, Operated, Quality, WindowCovered
-from gazeforage.experiment.records.flags import Flag
-from gazeforage.protocols.outcomes import TrialEnded
-from gazeforage.protocols.plan import task_of
-from gazeforage.protocols.session import Session
-from gazeforage.protocols.task import BlockPlan
+from gazeforage.experiment.records.journal.entries import (
+    KeyboardFocus,
+    Note,
+    Operated,
+    Quality,
+    WindowCovered,
+)
+from gazeforage.experiment.records.journal.flags import Flag
+from gazeforage.protocols.planning.plan import task_of
+from gazeforage.protocols.planning.task import BlockPlan
+from gazeforage.protocols.play.outcomes import TrialEnded
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.prompts import SPACE, GoOn
 
 Aside = Literal["paused", "calibration", "drift_check"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from gazeforage.experiment.lab.operator.channel import is_locked, private_folder
-from gazeforage.stimuli.saving import erase
+from gazeforage.stimuli.files.saving import erase
 
 _STARTS_WITHIN_S = 30
 _STOPS_WITHIN_S = 10

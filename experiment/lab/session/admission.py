@@ -9,15 +9,15 @@ from gazeforage.experiment.lab.session.groups import open_groups, refuse_other_l
 from gazeforage.experiment.lab.session.intake import Answer, Ask, take_fields
 from gazeforage.experiment.lab.session.resuming import place_for_resume, study_for_resume
 from gazeforage.experiment.lab.session.roster import Roster
-from gazeforage.experiment.records.changes import unaccepted_changes
-from gazeforage.experiment.records.freezing import refuse_unless_as_frozen
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import RecordedSession, check_id, session_folders
-from gazeforage.experiment.records.strays import unused_in
+from gazeforage.experiment.records.sessions.changes import unaccepted_changes
+from gazeforage.experiment.records.sessions.folders import RecordedSession, check_id, session_folders
+from gazeforage.experiment.records.sessions.freezing import refuse_unless_as_frozen
+from gazeforage.experiment.records.sessions.strays import unused_in
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.design import Levels
-from gazeforage.protocols.progress import Progress
+from gazeforage.protocols.planning.design import Levels
+from gazeforage.protocols.session.progress import Progress
 from gazeforage.stimuli.errors import GazeforageError
 
 logger = logging.getLogger(__name__)

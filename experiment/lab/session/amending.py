@@ -10,14 +10,14 @@ from gazeforage.experiment.lab.session.resuming import rig_for_resume
 from gazeforage.experiment.lab.session.roster import Roster, holding_roster
 from gazeforage.experiment.lab.trackers.eyelink.files import fetch_edfs, missing_edfs, open_unread, refill
 from gazeforage.experiment.lab.trackers.eyelink.link import connect_to
-from gazeforage.experiment.records.amendments import amend
-from gazeforage.experiment.records.entries import Relabelled, SlotFreed
-from gazeforage.experiment.records.flags import Flag
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import RecordedSession, check_id, open_session
+from gazeforage.experiment.records.journal.amendments import amend
+from gazeforage.experiment.records.journal.entries import Relabelled, SlotFreed
+from gazeforage.experiment.records.journal.flags import Flag
+from gazeforage.experiment.records.sessions.folders import RecordedSession, check_id, open_session
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.loading import Study, study_folder_of
-from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files.contention import patiently
 
 
 @contextmanager

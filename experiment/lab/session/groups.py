@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from gazeforage.experiment.lab.session.intake import Ask, take_fields
-from gazeforage.protocols.design import Levels, factors_that_vary, groups_of
-from gazeforage.protocols.schema import ParticipantField, Protocol
+from gazeforage.protocols.planning.design import Levels, factors_that_vary, groups_of
+from gazeforage.protocols.schema.protocol import ParticipantField, Protocol
 from gazeforage.stimuli.errors import GazeforageError
 
 

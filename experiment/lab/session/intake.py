@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Mapping
 
-from gazeforage.protocols.schema import ParticipantField
+from gazeforage.protocols.schema.protocol import ParticipantField
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 Answer = str | int | float | None

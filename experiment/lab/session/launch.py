@@ -48,18 +48,18 @@ from gazeforage.experiment.lab.trackers.mouse import MouseGaze
 from gazeforage.experiment.lab.trackers.none import NoGaze
 from gazeforage.experiment.lab.trackers.watched import WatchedAgent
 from gazeforage.experiment.lab.triggers import TriggerSender
-from gazeforage.experiment.records.accuracy import ACCURACY_FLAGS
-from gazeforage.experiment.records.entries import DisplayOpened, LaunchEnded
-from gazeforage.experiment.records.headers import agent_fields, make_header
-from gazeforage.experiment.records.journal import segment_numbers
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import open_session
+from gazeforage.experiment.records.journal.accuracy import ACCURACY_FLAGS
+from gazeforage.experiment.records.journal.entries import DisplayOpened, LaunchEnded
+from gazeforage.experiment.records.journal.headers import agent_fields, make_header
+from gazeforage.experiment.records.journal.segments import segment_numbers
+from gazeforage.experiment.records.sessions.folders import open_session
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.fit import check_fit, extents
 from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
 from gazeforage.experiment.study.loading import Study, load_study, study_folder_of
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.plan import Plan
-from gazeforage.protocols.session import Session
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.geometry import extent_px
 

@@ -15,10 +15,11 @@ from gazeforage.experiment.lab.session.moving import MovingFrames
 from gazeforage.experiment.lab.session.overlays import Overlays
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.lab.triggers import TriggerSender
-from gazeforage.experiment.records.entries import Quality, StimulusDue
-from gazeforage.experiment.records.flags import Flag
-from gazeforage.protocols.durations import EARLY_FRAMES
-from gazeforage.protocols.events import (
+from gazeforage.experiment.records.journal.entries import Quality, StimulusDue
+from gazeforage.experiment.records.journal.flags import Flag
+from gazeforage.protocols.planning.durations import EARLY_FRAMES
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.play.events import (
     Abort,
     Begin,
     Dwelt,
@@ -32,12 +33,11 @@ from gazeforage.protocols.events import (
     Tick,
     Wheel,
 )
-from gazeforage.protocols.outcomes import Outcome, StepPassed, TrialEnded, TrialStarted
-from gazeforage.protocols.registry import task_named
-from gazeforage.protocols.session import Session
-from gazeforage.protocols.stage import calibration_page, page
-from gazeforage.protocols.trial import TrialSpec
-from gazeforage.protocols.wording import hint_text
+from gazeforage.protocols.play.outcomes import Outcome, StepPassed, TrialEnded, TrialStarted
+from gazeforage.protocols.play.stage import calibration_page, page
+from gazeforage.protocols.play.trial import TrialSpec
+from gazeforage.protocols.play.wording import hint_text
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.screen import GazeWindow, Picture, Screen
 
 _DRAW_AHEAD_S = 0.009

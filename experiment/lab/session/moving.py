@@ -4,8 +4,8 @@ import statistics
 from collections import deque
 
 from gazeforage.experiment.lab.trackers.gaze import Gaze, GazeSource
-from gazeforage.protocols.events import Dwelt, Event, Fixation, Press, Saccade
-from gazeforage.stimuli.arrays import Scatter
+from gazeforage.protocols.play.events import Dwelt, Event, Fixation, Press, Saccade
+from gazeforage.stimuli.items.arrays import Scatter
 from gazeforage.stimuli.screen import Screen
 
 STALE_S = 0.05

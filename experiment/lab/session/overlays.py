@@ -5,7 +5,7 @@ from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.operator.controls import OperatorControls
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
 from gazeforage.experiment.study.rig import Photodiode
-from gazeforage.protocols.stage import no_gaze_notice
+from gazeforage.protocols.play.stage import no_gaze_notice
 from gazeforage.stimuli.geometry import Box, Colour, Size
 from gazeforage.stimuli.screen import Disc, Element, Outline, Ring, Screen, Text
 

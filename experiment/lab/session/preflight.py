@@ -15,9 +15,9 @@ from gazeforage.experiment.lab.trackers.eyelink.link import connect
 from gazeforage.experiment.lab.trackers.eyelink.setting_up import range_notice
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.plan import Plan, task_of
+from gazeforage.protocols.planning.plan import Plan, task_of
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.saving import draft_folder, remedy_for
+from gazeforage.stimuli.files.saving import draft_folder, remedy_for
 from gazeforage.stimuli.screen import Screen
 
 _REFRESH_TOLERANCE = 0.03

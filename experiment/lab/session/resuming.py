@@ -4,15 +4,15 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from gazeforage.experiment.records.changes import as_lines, changes_since, rig_changes_since
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import RecordedSession, launch_numbers
+from gazeforage.experiment.records.sessions.changes import as_lines, changes_since, rig_changes_since
+from gazeforage.experiment.records.sessions.folders import RecordedSession, launch_numbers
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.experiment.study.rig import RIG_VERSION, Rig
-from gazeforage.protocols.design import blocks_of
-from gazeforage.protocols.progress import Progress
+from gazeforage.protocols.planning.design import blocks_of
+from gazeforage.protocols.session.progress import Progress
 from gazeforage.stimuli.errors import GazeforageError
 
 logger = logging.getLogger(__name__)

@@ -9,15 +9,15 @@ from itertools import count
 from pathlib import Path
 
 from gazeforage.experiment.lab.locks import holding
-from gazeforage.experiment.records.sessions import (
+from gazeforage.experiment.records.sessions.folders import (
     RecordedSession,
     open_session,
     put_in_order,
     session_folders,
 )
-from gazeforage.experiment.records.strays import misplaced_sessions
-from gazeforage.experiment.records.withdrawals import withdrawn_folders, withdrawn_ids
-from gazeforage.protocols.design import Levels
+from gazeforage.experiment.records.sessions.strays import misplaced_sessions
+from gazeforage.experiment.records.sessions.withdrawals import withdrawn_folders, withdrawn_ids
+from gazeforage.protocols.planning.design import Levels
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 logger = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ from gazeforage.experiment.lab.locks import holding_session
 from gazeforage.experiment.lab.operator.channel import private_folder, running_launch
 from gazeforage.experiment.lab.operator.job import jobs_of, stop_and_erase
 from gazeforage.experiment.lab.session.roster import holding_roster
-from gazeforage.experiment.records.copies import Copies
-from gazeforage.experiment.records.entries import EdfOpened, Relabelled
-from gazeforage.experiment.records.sessions import RecordedSession, open_session
-from gazeforage.experiment.records.withdrawals import (
+from gazeforage.experiment.records.journal.entries import EdfOpened, Relabelled
+from gazeforage.experiment.records.sessions.copies import Copies
+from gazeforage.experiment.records.sessions.folders import RecordedSession, open_session
+from gazeforage.experiment.records.sessions.withdrawals import (
     Owner,
     erase_folders,
     half_erased,
@@ -23,7 +23,7 @@ from gazeforage.experiment.records.withdrawals import (
 )
 from gazeforage.experiment.study.loading import Study, study_folder_of
 from gazeforage.stimuli.errors import GazeforageError, closest
-from gazeforage.stimuli.saving import erase_abandoned_drafts, made_writable
+from gazeforage.stimuli.files.saving import erase_abandoned_drafts, made_writable
 
 _MADE_FROM_DATA = (
     "**/.gazeforage-export.json",

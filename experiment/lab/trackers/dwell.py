@@ -4,9 +4,9 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from gazeforage.protocols.events import Dwelt
-from gazeforage.stimuli.arrays import Array
+from gazeforage.protocols.play.events import Dwelt
 from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.items.arrays import Array
 from gazeforage.stimuli.prompts import Dwell
 from gazeforage.stimuli.screen import Screen
 

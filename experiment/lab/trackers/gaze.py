@@ -7,12 +7,12 @@ from typing import NamedTuple
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.recorder import Recorder
 from gazeforage.experiment.lab.trackers.dwell import DwellWatch
-from gazeforage.experiment.records.accuracy import Accuracy
-from gazeforage.experiment.records.flags import Flag
-from gazeforage.experiment.records.samples import Recording, Sample
-from gazeforage.protocols.events import Event, Held
-from gazeforage.protocols.outcomes import Outcome
-from gazeforage.protocols.trial import TrialSpec
+from gazeforage.experiment.records.journal.accuracy import Accuracy
+from gazeforage.experiment.records.journal.flags import Flag
+from gazeforage.experiment.records.journal.samples import Recording, Sample
+from gazeforage.protocols.play.events import Event, Held
+from gazeforage.protocols.play.outcomes import Outcome
+from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.screen import Screen
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.gaze import Gaze, GazeSource, SampleStream
-from gazeforage.experiment.records.samples import EYES, Recording, Sample
-from gazeforage.protocols.events import Event, Saccade
-from gazeforage.protocols.trial import TrialSpec
+from gazeforage.experiment.records.journal.samples import EYES, Recording, Sample
+from gazeforage.protocols.play.events import Event, Saccade
+from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.stimuli.geometry import Point
 
 REST_S = 0.1

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.gaze import GazeSource
-from gazeforage.protocols.events import Event, Waited
+from gazeforage.protocols.play.events import Event, Waited
 
 _REACH_DOT_S = 0.4
 

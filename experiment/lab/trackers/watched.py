@@ -7,9 +7,9 @@ from gazeforage.agents.playing.player import Player
 from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.gaze import Gaze, GazeSource
-from gazeforage.protocols.design import number_of
-from gazeforage.protocols.events import Dwelt, Event, Press, Saccade
-from gazeforage.protocols.session import Session
+from gazeforage.protocols.planning.design import number_of
+from gazeforage.protocols.play.events import Dwelt, Event, Press, Saccade
+from gazeforage.protocols.session.running import Session
 
 _TRAIL = 10
 

@@ -9,7 +9,7 @@ from gazeforage.agents.base import Agent, Move
 from gazeforage.agents.vf.tensor_rules import TensorRules
 from gazeforage.experiment import load_study, read_tables
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
-from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 from gazeforage.stimuli.gallery import remembered_key
 
 FEW = {"values": [3, 7], "counts": [2, 1], "items": 12}

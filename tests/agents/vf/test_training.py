@@ -15,9 +15,9 @@ from gazeforage.agents.vf.recipe import built_in_recipes, load_recipe
 from gazeforage.agents.vf.stored_networks import load_network
 from gazeforage.experiment import read_tables, simulate, train_vf
 from gazeforage.experiment.cli.main import main
-from gazeforage.protocols.overlays import leaves
+from gazeforage.protocols.schema.overlays import leaves
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.pool import builtin_pool
+from gazeforage.stimuli.items.pool import builtin_pool
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "vf-v1"
 FORAGING = [{"task": "foraging", "condition": "USetSize", "trials": 1}]

@@ -9,10 +9,10 @@ from gazeforage.agents.vf import weights
 from gazeforage.agents.vf.weights import SHIPPED
 from gazeforage.experiment import load_study, read_tables, simulate
 from gazeforage.experiment.analysis import measures
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import remembered_key
-from gazeforage.stimuli.pool import builtin_cutouts
+from gazeforage.stimuli.items.pool import builtin_cutouts
 from gazeforage.stimuli.screen import Grid
 
 CONDITIONS = {

@@ -20,7 +20,7 @@ from gazeforage.agents.vision.crowding import (
 from gazeforage.agents.vision.foveation import blur
 from gazeforage.agents.vision.retina import Optics, Retina
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.pool import builtin_pool
+from gazeforage.stimuli.items.pool import builtin_pool
 from gazeforage.stimuli.screen import Grid
 
 GREY = (128, 128, 128)

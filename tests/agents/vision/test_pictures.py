@@ -4,9 +4,9 @@ import pytest
 from gazeforage.agents.vision import pictures
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.pictures import look_at, picture_features
-from gazeforage.stimuli.cutouts import shape_source
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.pool import builtin_pool
+from gazeforage.stimuli.items.cutouts import shape_source
+from gazeforage.stimuli.items.pool import builtin_pool
 
 GREY = (128, 128, 128)
 GALLERY = Gallery(builtin_pool().sources | {"shape/red disc": shape_source("disc", (255, 0, 0))})

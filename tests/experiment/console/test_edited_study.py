@@ -12,7 +12,7 @@ from xserver import AVAILABLE, x_server
 
 from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.operator.status import Command
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
 
 DISPLAY_PX = (1060, 840)
 

@@ -14,9 +14,9 @@ from xserver import AVAILABLE, x_server
 from gazeforage.experiment import read_tables, simulate
 from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.operator.status import Command
-from gazeforage.experiment.records import entries
-from gazeforage.protocols.foraging.records import Clicked
-from gazeforage.protocols.outcomes import TrialEnded
+from gazeforage.experiment.records.journal import entries
+from gazeforage.protocols.play.outcomes import TrialEnded
+from gazeforage.protocols.tasks.foraging.records import Clicked
 
 DISPLAY_PX = (1060, 840)
 NOTE = "<img src=x onerror=alert(1)> señal & =1+1"

@@ -3,7 +3,7 @@ from commands import succeeds
 from openpyxl import load_workbook
 
 from gazeforage.experiment import simulate
-from gazeforage.protocols.columns import Column
+from gazeforage.protocols.planning.columns import Column
 
 
 def test_the_workbooks_hold_what_the_csv_files_do(make_study, tmp_path):

@@ -14,7 +14,7 @@ from virtual_lab import EYELINK, record_person
 from gazeforage.experiment import export, read_tables, simulate
 from gazeforage.experiment.analysis.readers.visions import read_visions
 from gazeforage.experiment.exports.writers import as_text, bulk_csv_writer
-from gazeforage.protocols.columns import Column
+from gazeforage.protocols.planning.columns import Column
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 CONTRACT = {

@@ -12,7 +12,7 @@ from stored import copy_of
 from virtual_lab import EYELINK, record_person
 
 from gazeforage.experiment import export, read_tables
-from gazeforage.experiment.records.samples import FIRST_LINE, Recording, encode_chunk
+from gazeforage.experiment.records.journal.samples import FIRST_LINE, Recording, encode_chunk
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from tidy import FORAGING, SEARCH, tidy
 from gazeforage.agents.parameters import origin_of
 from gazeforage.experiment import fit
 from gazeforage.experiment.fitting import search
-from gazeforage.experiment.records.withdrawals import mark_withdrawn
+from gazeforage.experiment.records.sessions.withdrawals import mark_withdrawn
 from gazeforage.stimuli import GazeforageError
 
 

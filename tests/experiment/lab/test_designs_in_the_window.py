@@ -14,9 +14,9 @@ from virtual_lab import EYELINK
 from xserver import AVAILABLE, Sitting, x_server
 
 from gazeforage.experiment import list_designs, load_study, read_tables
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.protocols.outcomes import StimulusShown
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
+from gazeforage.protocols.play.outcomes import StimulusShown
 
 DISPLAY_PX = (1060, 1090)
 RIG = {"version": 1, "size_px": DISPLAY_PX, "width_cm": 29.5, "vsync": False, "refresh_hz": 30, **EYELINK}

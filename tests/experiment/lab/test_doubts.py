@@ -12,8 +12,8 @@ from virtual_lab import CTRL
 from volunteer import Volunteer
 
 from gazeforage.experiment.lab.session import launch
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.stimuli.errors import GazeforageError
@@ -77,7 +77,7 @@ def test_each_trial_has_the_set_up_and_drift_check_before_it(make_lab, capsys):
 
 @pytest.mark.parametrize(("eye", "expected"), [("left", (0.35, 0.58)), ("right", (0.30, 0.56))])
 def test_a_real_files_lines_are_read_for_each_eye(shared, eye, expected):
-    from gazeforage.experiment.records.accuracy import Accuracy, accuracy_lines, corrected_by_edf
+    from gazeforage.experiment.records.journal.accuracy import Accuracy, accuracy_lines, corrected_by_edf
 
     text = (shared / "eyelink" / "bino1000.asc").read_text(encoding="ascii")
     lines = accuracy_lines(re.findall(r"^MSG\s+\d+ (.*)$", text, re.M))
@@ -110,7 +110,7 @@ def test_blinks_raise_no_alarm_and_a_lost_eye_does(make_lab, capsys, lost_ms, al
 
 
 def test_the_manual_lists_every_flag_with_its_meaning():
-    from gazeforage.experiment.records.flags import Flag
+    from gazeforage.experiment.records.journal.flags import Flag
 
     page = (ROOT / "docs" / "run-a-session.md").read_text(encoding="utf-8")
     table = page.partition("| Flag | Means |\n| --- | --- |\n")[2].partition("\n\n")[0]

@@ -18,10 +18,10 @@ from recordings import read_asc, read_edf, scanpath
 from gazeforage.experiment import read_tables
 from gazeforage.experiment.lab.trackers.eyelink.link import import_pylink, new_edf_name
 from gazeforage.experiment.lab.trackers.eyelink.tracker import read_calibration
-from gazeforage.experiment.records.entries import DriftChecked, EdfOpened, RecordingStarted
-from gazeforage.experiment.records.samples import read_samples
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.protocols.events import Blink, Fixation, Saccade
+from gazeforage.experiment.records.journal.entries import DriftChecked, EdfOpened, RecordingStarted
+from gazeforage.experiment.records.journal.samples import read_samples
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.protocols.play.events import Blink, Fixation, Saccade
 from gazeforage.stimuli.errors import GazeforageError
 
 SEARCHES = [{"task": "search"}]

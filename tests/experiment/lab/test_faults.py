@@ -11,9 +11,9 @@ from recordings import read_edf
 
 from gazeforage.experiment import fetch_edf, fill_from_edf, read_tables
 from gazeforage.experiment.lab import recorder
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.samples import read_samples
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.journal.samples import read_samples
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.stimuli.errors import GazeforageError
 
 ONE_ARRAY = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]

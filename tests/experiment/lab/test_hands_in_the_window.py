@@ -23,10 +23,10 @@ from xserver import AVAILABLE, SUPPORT, Sitting, x_server
 from gazeforage.experiment import read_tables
 from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.operator.status import Command
-from gazeforage.experiment.records.entries import KeyboardFocus, Note, Operated
-from gazeforage.protocols.events import Key, Press
-from gazeforage.protocols.outcomes import StimulusShown, TrialEnded
-from gazeforage.protocols.search.records import Decided
+from gazeforage.experiment.records.journal.entries import KeyboardFocus, Note, Operated
+from gazeforage.protocols.play.events import Key, Press
+from gazeforage.protocols.play.outcomes import StimulusShown, TrialEnded
+from gazeforage.protocols.tasks.search.records import Decided
 
 DISPLAY_PX = (1060, 840)
 RIG = {"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 30, "tracker": "none"}

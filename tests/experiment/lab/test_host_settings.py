@@ -5,8 +5,8 @@ import math
 import pytest
 from commands import refusal, succeeds
 
-from gazeforage.experiment.records.entries import EdfOpened
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.journal.entries import EdfOpened
+from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.stimuli import GazeforageError
 
 ARRAY = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]

@@ -10,9 +10,9 @@ from fake_link import MENU_OPEN_S
 
 from gazeforage.experiment import fetch_edf, fill_from_edf, read_tables
 from gazeforage.experiment.lab.trackers.eyelink.link import plain
-from gazeforage.experiment.records.entries import Calibrated, RecordingStarted
-from gazeforage.experiment.records.samples import read_samples
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.journal.entries import Calibrated, RecordingStarted
+from gazeforage.experiment.records.journal.samples import read_samples
+from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.stimuli.errors import GazeforageError
 
 ONE_ARRAY = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]

@@ -16,13 +16,13 @@ from volunteer import Volunteer
 from xserver import AVAILABLE, Sitting, shows_a_calibration_target, x_server
 
 from gazeforage.experiment import export, load_study, read_tables
-from gazeforage.experiment.records import entries
-from gazeforage.experiment.records.rows import SessionLog
-from gazeforage.experiment.records.samples import read_samples
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.protocols.events import Key
-from gazeforage.protocols.foraging.records import Clicked
-from gazeforage.protocols.outcomes import Fixated, TrialEnded
+from gazeforage.experiment.records.journal import entries
+from gazeforage.experiment.records.journal.samples import read_samples
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.tables.rows import SessionLog
+from gazeforage.protocols.play.events import Key
+from gazeforage.protocols.play.outcomes import Fixated, TrialEnded
+from gazeforage.protocols.tasks.foraging.records import Clicked
 
 DISPLAY_PX = (1060, 840)
 RIG = {"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 30, **EYELINK}

@@ -11,11 +11,11 @@ from virtual_lab import VirtualDisplay, VirtualLab
 
 from gazeforage.experiment import init_study, read_tables, replay
 from gazeforage.experiment.lab.trackers.dwell import DwellWatch
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.experiment.records.showing import Showing
-from gazeforage.protocols.events import Press
-from gazeforage.stimuli.arrays import Scatter
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
+from gazeforage.experiment.records.sessions.showing import Showing
+from gazeforage.protocols.play.events import Press
+from gazeforage.stimuli.items.arrays import Scatter
 from gazeforage.stimuli.prompts import Dwell
 from gazeforage.stimuli.screen import Screen
 

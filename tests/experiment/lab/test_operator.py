@@ -16,9 +16,9 @@ from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator
 from gazeforage.experiment.lab.operator.status import Status
 from gazeforage.experiment.lab.operator.terminal import Terminal, view_of
 from gazeforage.experiment.lab.session import launch
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.protocols.texts import LANGUAGES
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
+from gazeforage.protocols.schema.texts import LANGUAGES
 from gazeforage.stimuli.screen import Text
 
 POOR = "VALIDATION HV9 R RIGHT POOR ERROR 1.90 avg. 3.20 max"

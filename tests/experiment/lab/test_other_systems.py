@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from fake_link import FakeLink
 
-from gazeforage.stimuli import saving
+from gazeforage.stimuli.files import saving
 
 ARRAY = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it imitates other systems on Linux")

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from virtual_lab import CTRL
 
 from gazeforage.experiment import read_tables
-from gazeforage.experiment.records.entries import StimulusDue
-from gazeforage.experiment.records.journal import read_entries
-from gazeforage.experiment.records.lines import encode
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.protocols.events import Shown
+from gazeforage.experiment.records.journal.entries import StimulusDue
+from gazeforage.experiment.records.journal.lines import encode
+from gazeforage.experiment.records.journal.segments import read_entries
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
+from gazeforage.protocols.play.events import Shown
 from gazeforage.stimuli import GazeforageError
 
 ARRAY = {"task": "foraging", "condition": "UnValEqPre", "trials": 1}

@@ -12,9 +12,9 @@ from PIL import Image
 from xserver import SUPPORT
 
 from gazeforage.experiment import fetch_edf, read_tables, relabel
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.samples import read_samples
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.journal.samples import read_samples
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.stimuli.errors import GazeforageError
 
 

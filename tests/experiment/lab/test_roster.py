@@ -7,8 +7,8 @@ import pytest
 
 from gazeforage.experiment import free_slot, read_tables, relabel
 from gazeforage.experiment.cli.main import main
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.stimuli.errors import GazeforageError
 
 TWO_ARRAYS = [{"task": "foraging", "condition": "UnValEqPre", "trials": 2}]

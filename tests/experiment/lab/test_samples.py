@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from gazeforage.experiment.records.samples import (
+from gazeforage.experiment.records.journal.samples import (
     FIRST_LINE,
     Recording,
     encode_chunk,

@@ -11,9 +11,9 @@ from gazeforage.experiment import read_tables
 from gazeforage.experiment.lab import recorder
 from gazeforage.experiment.lab.display.base import Button
 from gazeforage.experiment.lab.session.preflight import check_rig
-from gazeforage.experiment.records.entries import Flips
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.protocols.events import Shown
+from gazeforage.experiment.records.journal.entries import Flips
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.protocols.play.events import Shown
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Grid, Number, Screen

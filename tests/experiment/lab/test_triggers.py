@@ -15,8 +15,8 @@ from commands import refusal, succeeds
 from gazeforage import protocols
 from gazeforage.experiment import load_study, read_tables
 from gazeforage.experiment.lab.session import launch
-from gazeforage.experiment.records.entries import Triggered
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.journal.entries import Triggered
+from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.study.screen_names import OUR_SCREENS
 from gazeforage.stimuli import GazeforageError
 

@@ -15,12 +15,12 @@ from volunteer import Itinerary, Volunteer
 from xserver import AVAILABLE, SUPPORT, Sitting, shows_a_calibration_target, x_server
 
 from gazeforage.experiment import load_study, read_tables
-from gazeforage.experiment.records.entries import Calibrated, EdfOpened, Note, Operated
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.protocols.events import Saccade
-from gazeforage.protocols.foraging.records import Clicked
-from gazeforage.protocols.outcomes import TrialEnded
+from gazeforage.experiment.records.journal.entries import Calibrated, EdfOpened, Note, Operated
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
+from gazeforage.protocols.play.events import Saccade
+from gazeforage.protocols.play.outcomes import TrialEnded
+from gazeforage.protocols.tasks.foraging.records import Clicked
 from gazeforage.stimuli.render import Renderer
 
 DISPLAY_PX = (1060, 840)

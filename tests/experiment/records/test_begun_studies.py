@@ -10,8 +10,8 @@ from stored import FIXTURES, assert_holds_every_cell, copy_of
 from virtual_lab import VirtualLab
 
 from gazeforage.experiment import export, read_tables, simulate
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.stimuli import GazeforageError
 
 OWN_NAMES = FIXTURES / "own-names-v1"
@@ -136,7 +136,7 @@ def test_a_block_that_ended_by_a_column_reruns_after_the_column_is_mended(make_s
     until = {"mean": "norm_score", "at_least": 0.9, "of_last": 1}
     blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 3, "until": until}]
     with monkeypatch.context() as earlier:
-        earlier.setattr("gazeforage.protocols.session._measure", lambda *_: 0.68)
+        earlier.setattr("gazeforage.protocols.session.running._measure", lambda *_: 0.68)
         pilot = simulate(
             make_study(version=2, blocks=blocks, foraging={"goal_points": 20}), "random-target", 1
         )

@@ -9,10 +9,10 @@ from stored import FIXTURES, copy_of
 from virtual_lab import EYELINK, VirtualLab
 
 from gazeforage.experiment import export, free_slot, relabel
-from gazeforage.experiment.records.reading import rows_of
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.protocols.foraging.rules import ForagingRules
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
+from gazeforage.experiment.records.tables.reading import rows_of
+from gazeforage.protocols.tasks.foraging.rules import ForagingRules
 from gazeforage.stimuli import GazeforageError
 
 SMALL = {"rows": 4, "columns": 4, "max_clicks": 3, "conditions": {"C": {"values": [2, 9], "items": 9}}}

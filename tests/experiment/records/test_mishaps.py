@@ -13,7 +13,7 @@ from virtual_lab import VirtualLab
 
 from gazeforage.experiment import evaluate, fit, read_tables, relabel, simulate
 from gazeforage.experiment.lab.session.roster import Roster
-from gazeforage.experiment.records.samples import read_samples
+from gazeforage.experiment.records.journal.samples import read_samples
 from gazeforage.stimuli import GazeforageError
 
 TWO_ARRAYS = [{"task": "foraging", "condition": "UnValEqPre", "trials": 2}]

@@ -15,9 +15,10 @@ from virtual_lab import VirtualLab
 
 from gazeforage.experiment import evaluate, load_study, simulate
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.sessions import Runs
-from gazeforage.stimuli import GazeforageError, images
-from gazeforage.stimuli.fonts import default_font
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.stimuli import GazeforageError
+from gazeforage.stimuli.files import images
+from gazeforage.stimuli.text.fonts import default_font
 
 HEADER = "image,target_left_px,target_top_px,target_width_px,target_height_px,target,preview,cue_text"
 ROWS = [

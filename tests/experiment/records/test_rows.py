@@ -9,8 +9,8 @@ from virtual_lab import CTRL
 from volunteer import BLINK, Click, Volunteer, elements
 
 from gazeforage.experiment import read_tables, simulate
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.stimuli.screen import Grid
 
 SEARCHES = [{"task": "search"}]

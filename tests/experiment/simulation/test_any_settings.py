@@ -6,8 +6,8 @@ import random
 import pytest
 
 from gazeforage.experiment import load_study, read_tables, simulate, write_report
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.experiment.study.fit import check_fit
 from gazeforage.stimuli import GazeforageError
 

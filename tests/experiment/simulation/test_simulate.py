@@ -9,9 +9,9 @@ import pytest
 from commands import refusal, succeeds
 
 from gazeforage.experiment import export, read_tables, simulate
-from gazeforage.experiment.records import headers
-from gazeforage.experiment.records.rerun import verify
-from gazeforage.experiment.records.sessions import Runs
+from gazeforage.experiment.records.journal import headers
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.experiment.simulation import lockstep
 from gazeforage.stimuli import GazeforageError
 

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from gazeforage.experiment import check_study, load_study, read_tables, simulate
-from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.planning.plan import Plan
 from gazeforage.stimuli import GazeforageError
 
 YES_NO = {"answer_keys": {"y": "yes", "n": "no"}}

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from gazeforage.experiment import init_study, load_study
 from gazeforage.experiment.study import documents
 from gazeforage.protocols import Protocol
-from gazeforage.protocols.foraging.condition_table import read_conditions
+from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.stimuli import GazeforageError
 
 START = "version: 1\nblocks:\n  - {task: foraging, condition: UnValEqPre}\n"

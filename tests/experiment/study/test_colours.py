@@ -6,8 +6,8 @@ import pytest
 
 from gazeforage.experiment import load_study
 from gazeforage.protocols import Protocol
-from gazeforage.protocols.design import every_block
-from gazeforage.protocols.digest import design_digest
+from gazeforage.protocols.planning.design import every_block
+from gazeforage.protocols.planning.digest import design_digest
 from gazeforage.stimuli import GazeforageError
 
 START = """version: 2

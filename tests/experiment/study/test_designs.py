@@ -7,9 +7,10 @@ from PIL import Image, ImageChops
 
 from gazeforage.experiment import check_study, init_study, list_designs, load_study, read_tables, simulate
 from gazeforage.experiment.study.screens import screens_of_study
-from gazeforage.stimuli import GazeforageError, clutter
-from gazeforage.stimuli.clutter import absent_key
+from gazeforage.stimuli import GazeforageError
 from gazeforage.stimuli.render import Renderer
+from gazeforage.stimuli.scenes import clutter
+from gazeforage.stimuli.scenes.clutter import absent_key
 
 
 def study_of(folder, protocol, rig=""):

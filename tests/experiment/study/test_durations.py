@@ -5,8 +5,8 @@ from itertools import groupby
 import pytest
 
 from gazeforage.experiment import check_study, load_study, simulate, write_report
-from gazeforage.protocols.durations import frames_of
-from gazeforage.protocols.procedure import durations_in
+from gazeforage.protocols.planning.durations import frames_of
+from gazeforage.protocols.planning.procedure import durations_in
 from gazeforage.stimuli import GazeforageError
 
 SEARCH = [{"task": "search", "trials": 1}]

@@ -7,7 +7,7 @@ from PIL import Image
 
 from gazeforage.experiment import load_study, read_tables, simulate
 from gazeforage.protocols import Protocol
-from gazeforage.protocols.foraging.condition_table import read_conditions
+from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.stimuli import GazeforageError
 
 START = "version: 1\nblocks:\n  - {task: foraging, condition: UnValEqPre}\n"

@@ -8,7 +8,7 @@ from fonts import square_font
 
 from gazeforage.experiment.study.fit import check_fit
 from gazeforage.experiment.study.loading import load_study
-from gazeforage.protocols.texts import LANGUAGES
+from gazeforage.protocols.schema.texts import LANGUAGES
 from gazeforage.stimuli import GazeforageError
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 from gazeforage.experiment import load_study
-from gazeforage.protocols.foraging.condition_table import read_conditions
-from gazeforage.protocols.plan import Plan
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.stimuli import GazeforageError
 
 HEADER = "image,target_left_px,target_top_px,target_width_px,target_height_px"

@@ -13,9 +13,9 @@ from gazeforage.experiment.analysis.measures.selection import rows_of
 from gazeforage.experiment.analysis.report import charts
 from gazeforage.experiment.analysis.report.cohorts import SAMPLE_SIZE, Cohort
 from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, number
-from gazeforage.protocols.digest import changed_values
-from gazeforage.protocols.foraging.conditions import PUBLISHED_CONDITIONS
-from gazeforage.protocols.foraging.settings import ForagingSettings
+from gazeforage.protocols.planning.digest import changed_values
+from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
 
 _T = TypeVar("_T")
 _MOST_PANELS = 12
@@ -37,7 +37,7 @@ class ForagingFigures:
     def __init__(self, cohorts: Sequence[Cohort]) -> None:
         self.cohorts = cohorts
         ran = {name for cohort in cohorts for name in cohort.foraging["condition"].unique()}
-        settings = [cell.settings.foraging for cohort in cohorts for cell in cohort.cells("foraging")]
+        settings = [foraging_of(cell.settings) for cohort in cohorts for cell in cohort.cells("foraging")]
         self.conditions = [name for name in {n: None for s in settings for n in s.conditions} if name in ran]
         self.panels = self.conditions[:_MOST_PANELS]
         self.as_published = {
@@ -214,7 +214,7 @@ class ForagingFigures:
         summaries = [
             measures.reward_near_fixation(
                 cohort.sample,
-                distractor_points=cohort.cells("foraging")[0].settings.foraging.distractor_points,
+                distractor_points=foraging_of(cohort.cells("foraging")[0].settings).distractor_points,
             )
             for cohort in self.cohorts
         ]

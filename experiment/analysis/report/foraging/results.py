@@ -13,7 +13,8 @@ from gazeforage.experiment.analysis.report.foraging.examples import ForagingExam
 from gazeforage.experiment.analysis.report.foraging.figures import ForagingFigures
 from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, number, span
 from gazeforage.experiment.analysis.report.results import INTERVALS, Results
-from gazeforage.protocols.prose import counted
+from gazeforage.protocols.planning.prose import counted
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 
 _MOST_ALTERNATIVES = 3
 _LAST_SELECTIONS = 10
@@ -95,7 +96,7 @@ class ForagingResults(Results):
 def _conditions(cohort: Cohort) -> Table:
     targets = rows_of(cohort.tables.targets, cohort.foraging, "condition")
     rows = []
-    for name in cohort.setups[0].session.protocol.foraging.conditions | dict.fromkeys(
+    for name in foraging_of(cohort.setups[0].session.protocol).conditions | dict.fromkeys(
         cohort.foraging["condition"].unique()
     ):
         if len(trials := cohort.foraging[cohort.foraging["condition"] == name]):

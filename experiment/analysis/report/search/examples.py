@@ -4,7 +4,7 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.measures.search import CLASSES, search_trials
 from gazeforage.experiment.analysis.report.scanpaths import Examples, Scanpath, Trial
-from gazeforage.protocols.prose import counted
+from gazeforage.protocols.planning.prose import counted
 from gazeforage.stimuli.screen import Screen
 
 _IN_WORDS = {

@@ -13,8 +13,9 @@ from gazeforage.experiment.analysis.report.search.answers import answer_figures
 from gazeforage.experiment.analysis.report.search.examples import SearchExamples
 from gazeforage.experiment.analysis.report.search.figures import search_figures
 from gazeforage.experiment.analysis.report.search.models import model_parts
-from gazeforage.protocols.digest import changed_values
-from gazeforage.protocols.prose import counted
+from gazeforage.protocols.planning.digest import changed_values
+from gazeforage.protocols.planning.prose import counted
+from gazeforage.protocols.tasks.search.settings import search_of
 
 _PUBLISHED = (
     "Published values are those of 57 observers who searched the grey Interiors scenes (1024 × 768 px, "
@@ -44,7 +45,7 @@ class SearchResults(Results):
         for cohort in self.cohorts:
             scenes = [scene for setup in cohort.setups for scene in setup.session.header.catalogue.scenes]
             for cell in cohort.cells(self.task):
-                if changed_values(cell.settings.search).keys() - _INCIDENTAL:
+                if changed_values(search_of(cell.settings)).keys() - _INCIDENTAL:
                     return False
                 if SearchPart.beyond_the_published(cell.settings, scenes):
                     return False

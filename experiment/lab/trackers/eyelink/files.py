@@ -10,16 +10,22 @@ from gazeforage.experiment.lab.trackers.eyelink.edf import Edf, read_edf
 from gazeforage.experiment.lab.trackers.eyelink.link import Link, checked_edf, edf_path, sha256_of
 from gazeforage.experiment.lab.trackers.eyelink.queue import seen
 from gazeforage.experiment.lab.trackers.eyelink.viewer import onset_message
-from gazeforage.experiment.records.amendments import amend
-from gazeforage.experiment.records.entries import EdfFetched, EdfOpened, Quality, RecordingStarted, Refilled
-from gazeforage.experiment.records.flags import Flag
-from gazeforage.experiment.records.rerun import rerun
-from gazeforage.experiment.records.samples import EYES
-from gazeforage.experiment.records.sessions import RecordedSession, Segment
-from gazeforage.protocols.events import Fixation
-from gazeforage.protocols.outcomes import Fixated
-from gazeforage.protocols.session import Session
-from gazeforage.protocols.trial import TrialRules
+from gazeforage.experiment.records.journal.amendments import amend
+from gazeforage.experiment.records.journal.entries import (
+    EdfFetched,
+    EdfOpened,
+    Quality,
+    RecordingStarted,
+    Refilled,
+)
+from gazeforage.experiment.records.journal.flags import Flag
+from gazeforage.experiment.records.journal.samples import EYES
+from gazeforage.experiment.records.sessions.folders import RecordedSession, Segment
+from gazeforage.experiment.records.sessions.rerun import rerun
+from gazeforage.protocols.play.events import Fixation
+from gazeforage.protocols.play.outcomes import Fixated
+from gazeforage.protocols.play.trial import TrialRules
+from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.errors import Faults, GazeforageError
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from EyeLinkCoreGraphicsPsychoPy import EyeLinkCoreGraphicsPsychoPy as Vendor
 from psychopy.hardware.keyboard import KeyboardDevice
 
 from gazeforage.experiment.lab.trackers.eyelink.link import import_pylink
-from gazeforage.protocols.trial_settings import Look
+from gazeforage.protocols.schema.trial_settings import Look
 from gazeforage.stimuli.errors import GazeforageError
 
 _ANSWERS = {"get_mouse_state": ((0, 0), 0), "setup_image_display": 1}

@@ -16,14 +16,14 @@ from typing import Any
 from gazeforage.experiment.lab.locks import holding
 from gazeforage.experiment.lab.trackers.eyelink.edf import read_edf
 from gazeforage.experiment.lab.trackers.eyelink.setting_up import calibration_type, our_settings, stimuli_px
-from gazeforage.experiment.records.accuracy import accuracy_lines
-from gazeforage.experiment.records.entries import EdfFetched
+from gazeforage.experiment.records.journal.accuracy import accuracy_lines
+from gazeforage.experiment.records.journal.entries import EdfFetched
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import HOST_SETTINGS_OF_THE_RIG, Rig, name_of_command
-from gazeforage.stimuli.contention import patiently
 from gazeforage.stimuli.errors import Faults, GazeforageError, missing_extra
+from gazeforage.stimuli.files.contention import patiently
+from gazeforage.stimuli.files.saving import draft_folder, flush_to_disk
 from gazeforage.stimuli.geometry import Size
-from gazeforage.stimuli.saving import draft_folder, flush_to_disk
 
 LINK_LOST = "The link to the tracker was lost. Check the cable and the host program."
 MAX_MESSAGE_CHARACTERS = 120

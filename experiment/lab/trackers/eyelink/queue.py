@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from gazeforage.experiment.lab.trackers.gaze import SampleStream
-from gazeforage.experiment.records.samples import Sample
-from gazeforage.protocols.events import Blink, Event, Fixation, Saccade
+from gazeforage.experiment.records.journal.samples import Sample
+from gazeforage.protocols.play.events import Blink, Event, Fixation, Saccade
 from gazeforage.stimuli.geometry import Point
 
 _STARTBLINK, _ENDBLINK, _ENDSACC, _ENDFIX, _LOST_DATA, _SAMPLE = 3, 4, 6, 8, 63, 200

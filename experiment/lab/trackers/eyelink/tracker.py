@@ -9,19 +9,24 @@ from gazeforage.experiment.lab.trackers.eyelink.link import LINK_LOST, Link, new
 from gazeforage.experiment.lab.trackers.eyelink.queue import LinkQueue
 from gazeforage.experiment.lab.trackers.eyelink.viewer import ViewerTrial
 from gazeforage.experiment.lab.trackers.gaze import GazeSource, SampleStream, Waiting
-from gazeforage.experiment.records.accuracy import (
+from gazeforage.experiment.records.journal.accuracy import (
     Accuracy,
     item_limit_deg,
     read_drift_deg,
     read_validation,
     strictest_item_limit_deg,
 )
-from gazeforage.experiment.records.entries import Calibrated, DriftChecked, EdfOpened, RecordingStarted
-from gazeforage.experiment.records.flags import Flag
-from gazeforage.experiment.records.samples import EYES, Recording
-from gazeforage.protocols.events import Abort, Event
-from gazeforage.protocols.outcomes import Outcome
-from gazeforage.protocols.trial import TrialSpec
+from gazeforage.experiment.records.journal.entries import (
+    Calibrated,
+    DriftChecked,
+    EdfOpened,
+    RecordingStarted,
+)
+from gazeforage.experiment.records.journal.flags import Flag
+from gazeforage.experiment.records.journal.samples import EYES, Recording
+from gazeforage.protocols.play.events import Abort, Event
+from gazeforage.protocols.play.outcomes import Outcome
+from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.stimuli.render import Renderer
 
 _SETTLE_MS = 100

@@ -7,12 +7,10 @@ from pathlib import Path
 from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.eyelink.link import plain
-from gazeforage.protocols.columns import Row
-from gazeforage.protocols.outcomes import Outcome
-from gazeforage.protocols.registry import task_named
-from gazeforage.protocols.task import MovingArea
-from gazeforage.protocols.trial import TrialLog, TrialSpec
-from gazeforage.protocols.walking import screens_of_trial
+from gazeforage.protocols.planning.columns import Row
+from gazeforage.protocols.planning.task import MovingArea, screens_of_trial, task_named
+from gazeforage.protocols.play.outcomes import Outcome
+from gazeforage.protocols.play.trial import TrialLog, TrialSpec
 from gazeforage.stimuli.geometry import Box
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Screen

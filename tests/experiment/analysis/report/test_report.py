@@ -12,8 +12,8 @@ from PIL import Image
 from gazeforage import experiment
 from gazeforage.experiment import simulate
 from gazeforage.experiment.analysis.report.cohorts import read_cohorts
-from gazeforage.experiment.records.entries import Calibrated, Note, Quality
-from gazeforage.experiment.records.lines import encode
+from gazeforage.experiment.records.journal.entries import Calibrated, Note, Quality
+from gazeforage.experiment.records.journal.lines import encode
 
 NOTE = '<script>alert("x")</script> sneezed & <b>moved</b>'
 CONDITION = "<i>$\\x$ 稀"

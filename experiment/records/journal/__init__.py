@@ -1,0 +1,1 @@
+"""The files that a launch writes: journals, amendments and gaze samples."""

@@ -1,0 +1,99 @@
+"""One line of a journal: a JSON object whose last field, `crc`, is the CRC-32 of all that stands before it.
+
+Lines of format 1 have no checksum. In those, a name that is one character from a known one shows damage.
+"""
+
+import zlib
+from collections.abc import Iterable
+from functools import cache, reduce
+from operator import or_
+from typing import Any, get_args
+
+import msgspec
+
+from gazeforage.experiment.records.journal.entries import Entry, Header, LabRecord
+from gazeforage.protocols.planning.task import Task, task_named
+from gazeforage.protocols.play.events import Event
+from gazeforage.protocols.play.outcomes import COMMON_OUTCOMES
+from gazeforage.protocols.schema.sections import BUILT_IN
+from gazeforage.protocols.session.record_kinds import refuse_clashing_tags
+
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_ENCODER = msgspec.json.Encoder()
+_CHECKSUM = b'%b,"crc":"%08x"}\n'
+_CHECKSUM_BYTES = len(_CHECKSUM % (b"", 0))
+
+
+class Unknown(msgspec.Struct):
+    """A sound record of a kind that this release does not know. It stays in the file, and is no damage."""
+
+    type: str
+
+
+def encode(entries: Iterable[Entry | Header]) -> bytes:
+    """Return whole lines, ready to append."""
+    unclosed = _ENCODER.encode_lines(entries).split(b"}\n")[:-1]  # JSON has no other line breaks
+    return b"".join(map(_CHECKSUM.__mod__, zip(unclosed, map(zlib.crc32, unclosed), strict=True)))
+
+
+def passes_checksum(line: bytes) -> bool | None:
+    """Return whether a line is as it was written, or None if it has no checksum."""
+    line = line.rstrip(b"\r\n") + b"\n"
+    text = line[:-_CHECKSUM_BYTES]
+    if not line.startswith(b',"crc":"', len(text)):
+        return None
+    return line == _CHECKSUM % (text, zlib.crc32(text))
+
+
+class LineReader:
+    """Reads the lines of a study that has these tasks."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        classes = dict.fromkeys([*get_args(Event), *COMMON_OUTCOMES, *get_args(LabRecord)])
+        classes |= dict.fromkeys(record for task in tasks for record in task.records)
+        self._kinds = ["header", *(str(each.__struct_config__.tag) for each in classes)]
+        self._decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(reduce(or_, classes))
+
+    def decode(self, line: bytes) -> Entry | Unknown | None:
+        """Return what a line holds, or None if it is damaged."""
+        passes = passes_checksum(line)
+        if passes is False:
+            return None
+        try:
+            entry = self._decoder.decode(line)
+            return entry if passes or not has_misspelt_field(line, entry) else None
+        except UNREADABLE:
+            return self._unknown(line, vouched_for=bool(passes))
+
+    def _unknown(self, line: bytes, *, vouched_for: bool) -> Unknown | None:
+        try:
+            record = msgspec.json.decode(line, type=Unknown)
+        except UNREADABLE:
+            return None
+        if record.type in self._kinds:
+            return None
+        return record if vouched_for or not _is_near(record.type, self._kinds) else None
+
+
+def reader_for(tasks: frozenset[str] = frozenset()) -> LineReader:
+    return _reader(tuple(task_named(name) for name in dict.fromkeys([*BUILT_IN, *sorted(tasks)])))
+
+
+@cache
+def _reader(tasks: tuple[Task, ...]) -> LineReader:
+    refuse_clashing_tags(task.name for task in tasks)
+    return LineReader(tasks)
+
+
+def has_misspelt_field(line: bytes, record: msgspec.Struct) -> bool:
+    """Return whether decoding passed over a field whose name looks like a damaged one of the record's."""
+    known = record.__struct_fields__
+    fields: dict[str, Any] = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
+    others = fields.keys() - {"type", "crc", *known}
+    return any(_is_near(name, known) for name in others)
+
+
+def _is_near(name: str, known: Iterable[str]) -> bool:
+    """Return whether changing one character makes `name` one of `known`."""
+    alike = (other for other in known if len(other) == len(name))
+    return any(sum(a != b for a, b in zip(name, other, strict=True)) == 1 for other in alike)

@@ -1,0 +1,1 @@
+"""A study's recorded sessions: their folders, their designs, and playing them again."""

@@ -1,0 +1,67 @@
+"""Feeding a journal's inputs back through the rules."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from gazeforage.experiment.records.journal.lines import encode
+from gazeforage.experiment.records.journal.segments import Damage
+from gazeforage.experiment.records.sessions.folders import RecordedSession, Segment
+from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.play.events import Event
+from gazeforage.protocols.play.outcomes import BlockEnded, Outcome, TrialEnded, TrialStarted
+from gazeforage.protocols.play.trial import TrialRules
+from gazeforage.protocols.session.running import Session
+from gazeforage.stimuli.errors import GazeforageError
+
+
+def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
+    """Yield each input with the rules as they stood before it. Raises where they decide otherwise now."""
+    header = segment.header
+    plan = Plan(segment.protocol, header.catalogue, header.slot, header.levels)
+    rules = Session(plan, header.progress, visit=header.visit, all_visits=header.all_visits)
+    if any(block.until is not None and block.until.mean for block in segment.protocol.blocks):
+        ends = (entry for entry in segment.entries() if isinstance(entry, TrialEnded))
+        rules.stored_measures = {ended.trial: ended.measure for ended in ends}
+    expected: deque[Outcome] = deque()
+    for line, entry in enumerate(segment.entries(), start=2):
+        if isinstance(entry, Damage):
+            raise GazeforageError(
+                f"{entry.path}, line {entry.line} is damaged, so what follows cannot be rerun."
+            )
+        if isinstance(entry, Event) and not expected:
+            yield entry, rules
+            outcomes = rules.feed(entry)
+            expected += _as_in_format_1(outcomes) if header.version == 1 else outcomes
+        elif isinstance(entry, Event | Outcome):
+            decided = expected.popleft() if expected else None
+            if decided != entry and encode([decided] if decided else []) != encode([entry]):
+                raise GazeforageError(
+                    f"{segment.path}, line {line} has {entry}, but the rules give {decided}."
+                )
+
+
+def trial_at_the_crash(segment: Segment) -> TrialRules | None:
+    """Return the trial that was running when a launch died, or None if its inputs cannot be rerun."""
+    try:
+        steps = deque(rerun(segment), maxlen=1)
+    except (GazeforageError, ArithmeticError, LookupError, ValueError):  # the rules trust their inputs
+        return None
+    return steps[0][1].trial if steps else None
+
+
+def _as_in_format_1(outcomes: list[Outcome]) -> Iterator[Outcome]:
+    """Yield only what release 0.1.0 recorded."""
+    for outcome in outcomes:
+        if isinstance(outcome, TrialStarted):
+            yield replace(outcome, place=None, settings={})
+        elif isinstance(outcome, TrialEnded):
+            yield replace(outcome, run_later=False)
+        elif not isinstance(outcome, BlockEnded):
+            yield outcome
+
+
+def verify(session: RecordedSession) -> int:
+    """Check that the inputs reproduce every recorded outcome, and return how many inputs there were."""
+    return sum(1 for segment in session.segments for _ in rerun(segment))

@@ -1,0 +1,87 @@
+"""The order of blocks for each slot, and other things that take turns."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TypeVar
+
+from gazeforage.protocols.planning.design import BlockDesign
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.protocol import Protocol
+
+T = TypeVar("T")
+
+
+def williams_rows(size: int) -> int:
+    return size if size % 2 == 0 or size == 1 else 2 * size
+
+
+def williams_row(size: int, row: int) -> list[int]:
+    """Return a row of a Williams design: over all rows, each thing follows each other equally often."""
+    row %= williams_rows(size)
+    zigzag = [(step + 1) // 2 if step % 2 else -(step // 2) for step in range(size)]
+    order = [(offset + row) % size for offset in zigzag]
+    return order if row < size else order[::-1]
+
+
+def apportion(total: int, shares: Sequence[float]) -> list[int]:
+    """Split `total` by largest remainder, ties to the earlier share."""
+    exact = [Fraction(str(share)) for share in shares]
+    quotas = [total * share / sum(exact) for share in exact]
+    counts = [math.floor(quota) for quota in quotas]
+    by_remainder = sorted(range(len(quotas)), key=lambda index: counts[index] - quotas[index])
+    for index in by_remainder[: total - sum(counts)]:
+        counts[index] += 1
+    return counts
+
+
+def has_share(count: int, total: int, share: float) -> bool:
+    """Return whether a count makes up a share, to half a per cent: 0.33 stands for a third."""
+    return abs(count / total - share) <= 0.005
+
+
+def evenly_spread(things: Sequence[T], counts: Sequence[int]) -> list[T]:
+    """Return each thing so many times, in an order in which any stretch has about their proportions."""
+    places = [((copy + 0.5) / count, index) for index, count in enumerate(counts) for copy in range(count)]
+    return [things[index] for _, index in sorted(places)]
+
+
+def crossed_turn(turn: int, period: int, other_period: int) -> int:
+    """Return the step of a rotation that must not keep pace with another, which moves one step a turn.
+
+    Each run of `period` turns takes every step. Each run of `period * other_period` takes every pair.
+    """
+    return turn + turn // math.lcm(period, other_period)
+
+
+def _exchangeable(protocol: Protocol, blocks: Sequence[BlockDesign]) -> list[list[int]]:
+    """Return the sets of blocks that trade places. Equal blocks differ only if all share their stimuli."""
+    sets: dict[tuple[int, str], list[BlockDesign]] = {}
+    for block in blocks:
+        entry = block.entry
+        if protocol.block_order != "fixed" and not entry.practice and task_named(entry.task).has_trials:
+            among = entry.task if protocol.block_order == "balanced" else ""
+            sets.setdefault((entry.visit, among), []).append(block)
+    return [
+        [block.index for block in members]
+        for members in sets.values()
+        if protocol.same_stimuli or not _are_equal(members)
+    ]
+
+
+def _are_equal(blocks: Sequence[BlockDesign]) -> bool:
+    return all((block.entry, block.levels) == (blocks[0].entry, blocks[0].levels) for block in blocks)
+
+
+def block_order(protocol: Protocol, blocks: Sequence[BlockDesign], slot: int) -> list[int]:
+    """Return indices into `blocks` in the order that a slot, counted from 1, runs them."""
+    order = list(range(len(blocks)))
+    for places in _exchangeable(protocol, blocks):
+        for place, source in zip(places, williams_row(len(places), slot - 1), strict=True):
+            order[place] = places[source]
+    return order
+
+
+def cycle_length(protocol: Protocol, blocks: Sequence[BlockDesign]) -> int:
+    """Return the number of slots over which the order of blocks is fully balanced."""
+    return math.lcm(*(williams_rows(len(places)) for places in _exchangeable(protocol, blocks)))

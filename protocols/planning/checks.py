@@ -1,0 +1,221 @@
+"""Faults of a design that show only once its factors, blocks and settings are put together."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+
+from gazeforage.protocols.planning.design import (
+    BlockDesign,
+    Cell,
+    every_block,
+    factors_that_vary,
+    written_in_block,
+)
+from gazeforage.protocols.planning.durations import is_under_a_frame
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.overlays import Overlay, leaves
+from gazeforage.protocols.schema.protocol import Block, Protocol
+from gazeforage.protocols.schema.sections import is_task
+from gazeforage.protocols.schema.settings import Place, SettingError, needs_version_2, parts_of
+from gazeforage.stimuli.catalogue import Catalogue
+from gazeforage.stimuli.errors import closest
+
+_ALWAYS_MEASURED = ("duration_s", "n_fixations")
+
+
+def design_faults(protocol: Protocol, catalogue: Catalogue, refresh_hz: float) -> Iterator[SettingError]:
+    """Yield all that is wrong with a protocol, for its stimuli and its display. No journal is held to it."""
+    yield from _beyond_its_version(protocol)
+    yield from _factor_faults(protocol)
+    for index, entry in enumerate(protocol.blocks):
+        yield from _entry_faults(protocol, index, entry)
+    yield from _visit_faults(protocol)
+    try:
+        blocks = every_block(protocol)
+    except SettingError as error:
+        yield error
+        return
+    for block in blocks:
+        yield from _uneven_cells(block)
+        task = task_named(block.entry.task)
+        yield from task.check_with_stimuli(block, catalogue)
+        for cell in block.cells:
+            yield from task.check(cell)
+            yield from _too_brief(block.entry.task, cell, refresh_hz)
+    n_blocks = blocks[-1].index + 1
+    if max(protocol.breaks.after_blocks, default=0) > n_blocks:
+        yield SettingError(f"there are only {n_blocks} blocks.", place=("breaks", "after_blocks"))
+
+
+def design_warnings(protocol: Protocol) -> Iterator[str]:
+    """Yield a sentence for each setting in which a block overrules what a participant's level says."""
+    for between in factors_that_vary(protocol, "participants"):
+        own = _keys_set_by(protocol, between)
+        for index, entry in enumerate(protocol.blocks, start=1):
+            later = {
+                place
+                for own_settings in (entry.set, written_in_block(entry))
+                for place, _ in leaves(own_settings)
+            }
+            for name in set(entry.cross) - set(factors_that_vary(protocol, "participants")):
+                later |= _keys_set_by(protocol, name)
+            if shared := _shared_key(own, later):
+                yield f"Block {index} sets {shared}, and so overrules what the factor {between} says of it."
+
+
+def _beyond_its_version(protocol: Protocol) -> Iterator[SettingError]:
+    if protocol.version > 1:
+        return
+    remedy = "this needs `version: 2` at the top of the protocol."
+    for place, settings in parts_of(protocol):
+        for name, field in type(settings).model_fields.items():
+            if needs_version_2(type(settings), name) and getattr(settings, name) != field.default:
+                yield SettingError(remedy, place=(*place, name))
+    for index, entry in enumerate(protocol.blocks):
+        if not task_named(entry.task).has_trials:
+            yield SettingError(remedy, place=("blocks", index, "task"))
+        else:
+            yield from (SettingError(remedy, place=("blocks", index, key)) for key in entry.model_extra or ())
+
+
+def _factor_faults(protocol: Protocol) -> Iterator[SettingError]:
+    crossed = {name for entry in protocol.blocks for name in entry.cross}
+    for name, factor in protocol.factors.items():
+        place = ("factors", name)
+        if name in protocol.participant_fields:
+            yield SettingError("a participant field has this name too. Rename one.", place=place)
+        if factor.varies != "participants" and name not in crossed:
+            yield SettingError(
+                f"no block crosses this factor, so it would never vary. Add `cross: [{name}]` to a block.",
+                place=place,
+            )
+    between = factors_that_vary(protocol, "participants")
+    yield from _clashes(protocol, between, ("factors",))
+    for name in between:
+        yield from _always_overruled(protocol, name)
+
+
+def _always_overruled(protocol: Protocol, factor: str) -> Iterator[SettingError]:
+    """Groups would be named after a setting that none of them ever had."""
+    for key in sorted(_keys_set_by(protocol, factor), key=str):
+        entries = [entry for entry in protocol.blocks if entry.task == key[0] or not is_task(key[0])]
+        if entries and all(_overrules(protocol, entry, key) for entry in entries):
+            yield SettingError(
+                f"every block sets {'.'.join(map(str, key))} for itself, so what this factor says of it "
+                "never applies. Remove it from the blocks, or from the levels.",
+                place=("factors", factor),
+            )
+
+
+def _overrules(protocol: Protocol, entry: Block, key: Place) -> bool:
+    """Return whether a block gives a setting its own value, in all its trials."""
+
+    def sets(overlay: Overlay) -> bool:
+        return any(key[: len(place)] == place for place, _ in leaves(overlay))
+
+    within = [
+        *factors_that_vary(protocol, "blocks", entry.cross),
+        *factors_that_vary(protocol, "trials", entry.cross),
+    ]
+    is_crossed = any(all(map(sets, protocol.factors[name].levels.values())) for name in within)
+    return is_crossed or sets(written_in_block(entry)) or sets(entry.set)
+
+
+def _entry_faults(protocol: Protocol, index: int, entry: Block) -> Iterator[SettingError]:
+    place = ("blocks", index)
+    task = task_named(entry.task)
+    for name in dict.fromkeys(entry.cross):
+        if name not in protocol.factors:
+            hint = closest(name, protocol.factors) or " Define it under `factors`."
+            yield SettingError(f"there is no factor {name}.{hint}", place=(*place, "cross"))
+        elif entry.cross.count(name) > 1:
+            yield SettingError(f"{name} is listed twice.", place=(*place, "cross"))
+    within = [name for name in dict.fromkeys(entry.cross) if name in protocol.factors]
+    within = [name for name in within if protocol.factors[name].varies != "participants"]
+    yield from _clashes(protocol, within, (*place, "cross"))
+    if entry.condition is not None and "condition" not in task.Settings.model_fields:
+        yield SettingError(
+            f"a block of {entry.task} has no condition. Remove it.", place=(*place, "condition")
+        )
+    if not task.has_trials:
+        for key in ("trials", "practice", "cross", "until"):
+            if getattr(entry, key):
+                yield SettingError(
+                    f"a block of {entry.task} has no trials. Remove this.", place=(*place, key)
+                )
+    elif entry.until is not None:
+        yield from _until_faults(entry, (*place, "until"))
+
+
+def _until_faults(entry: Block, place: Place) -> Iterator[SettingError]:
+    task = task_named(entry.task)
+    until = entry.until
+    assert until is not None
+    if entry.trials is None:
+        yield SettingError("give the block `trials` too: the most that it may take.", place=place)
+    elif (until.of_last or 0) > entry.trials:
+        yield SettingError(f"the block has only {entry.trials} trials.", place=(*place, "of_last"))
+    if until.points is not None and not task.gives_points:
+        yield SettingError(f"{entry.task} gives no points. Use time_s or mean.", place=(*place, "points"))
+    numbers = [column.name for column in task.tables.get("trials", ()) if column.kind != "text"]
+    numbers += [*_ALWAYS_MEASURED, "score"] if task.gives_points else _ALWAYS_MEASURED
+    if until.mean is not None and until.mean not in numbers:
+        hint = closest(until.mean, numbers) or f" Use one such as {task.measures[0]}."
+        yield SettingError(
+            f"{entry.task} has no column of numbers {until.mean}.{hint}", place=(*place, "mean")
+        )
+
+
+def _visit_faults(protocol: Protocol) -> Iterator[SettingError]:
+    visits = [0, *(entry.visit for entry in protocol.blocks)]
+    for index, (before, visit) in enumerate(pairwise(visits)):
+        place = ("blocks", index, "visit")
+        if visit < before:
+            message = f"this block is in visit {visit}, but follows one of visit {before}."
+            yield SettingError(f"{message} Add `visit: {before}`, or move it up.", place=place)
+        elif visit > max(visits[: index + 1]) + 1:
+            yield SettingError(f"no block before this is in visit {visit - 1}. Count from 1.", place=place)
+
+
+def _uneven_cells(block: BlockDesign) -> Iterator[SettingError]:
+    entry = block.entry
+    n_cells = len(block.cells)
+    if entry.trials is not None and entry.trials % n_cells and not (entry.practice or entry.until):
+        fewer = entry.trials // n_cells * n_cells
+        options = f"{fewer} or {fewer + n_cells}" if fewer else str(n_cells)
+        yield SettingError(
+            f"{entry.trials} trials cannot hold the block's {n_cells} kinds of trial equally often. "
+            f"Use {options}.",
+            place=("blocks", block.source, "trials"),
+        )
+
+
+def _too_brief(task: str, cell: Cell, refresh_hz: float) -> Iterator[SettingError]:
+    for duration in task_named(task).durations(cell.settings):
+        if is_under_a_frame(duration, refresh_hz):
+            frame_s = math.ceil(10_000 / refresh_hz) / 10_000
+            yield SettingError(
+                f"{duration.asked_s:g} s is less than one frame of the rig's display, at {refresh_hz:g} Hz. "
+                f"Give at least {frame_s:g}.",
+                place=cell.place_of(*duration.place),
+            )
+
+
+def _keys_set_by(protocol: Protocol, factor: str) -> set[Place]:
+    return {place for overlay in protocol.factors[factor].levels.values() for place, _ in leaves(overlay)}
+
+
+def _shared_key(first: set[Place], second: set[Place]) -> str | None:
+    """Return a setting that both set. One may set a whole group, such as by `null`, and the other a part."""
+    shared = (a for a in first for b in second if a[: len(b)] == b[: len(a)])
+    return min((".".join(map(str, place)) for place in shared), default=None)
+
+
+def _clashes(protocol: Protocol, factors: list[str], place: Place) -> Iterator[SettingError]:
+    for first, second in combinations(factors, 2):
+        if shared := _shared_key(_keys_set_by(protocol, first), _keys_set_by(protocol, second)):
+            yield SettingError(
+                f"the factors {first} and {second} both set {shared}. Make them one factor with a level for "
+                "each combination.",
+                place=place,
+            )

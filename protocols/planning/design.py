@@ -1,0 +1,223 @@
+"""From factors and blocks to cells: each kind of trial that a group meets, with its settings."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import ValidationError
+
+from gazeforage.protocols.planning.randomness import shuffled
+from gazeforage.protocols.schema.overlays import Overlay, laid_over, leaves, merged
+from gazeforage.protocols.schema.protocol import MAX_BLOCKS, Block, Protocol
+from gazeforage.protocols.schema.sections import section_named
+from gazeforage.protocols.schema.settings import Place, SettingError
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+
+MAX_CELLS = 1000
+_GROUPS_REMEMBERED = 64
+Levels = dict[str, str]
+"""A level for each of some factors."""
+
+
+class Layer(NamedTuple):
+    """An overlay, and where it stands in the protocol."""
+
+    place: Place
+    overlay: Overlay
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One kind of trial. `overlay` is all in which its `settings` differ from the protocol's."""
+
+    levels: Levels
+    settings: TrialSettings
+    overlay: Overlay
+    layers: tuple[Layer, ...]
+    source: int
+    """Its entry's index in `protocol.blocks`."""
+
+    @property
+    def in_words(self) -> str:
+        """Such as `block 2 (memory = four)`, for a message."""
+        return f"block {self.source + 1}" + (f" ({described(self.levels)})" if self.levels else "")
+
+    def place_of(self, *key: str | int) -> Place:
+        """Return where in the protocol this cell got a setting, such as `("foraging", "rows")`."""
+        for place, overlay in reversed(self.layers):
+            if any(leaf[: len(key)] == key[: len(leaf)] for leaf, _ in leaves(overlay)):
+                straight_in_block = place == ("blocks", self.source)
+                return (*place, *key[1:]) if straight_in_block else (*place, *key)
+        return key
+
+
+@dataclass(frozen=True)
+class BlockDesign:
+    """One block of a session. An entry of `blocks` makes one for each combination of its block factors."""
+
+    index: int
+    """Its place among all of them before they are reordered, from 0."""
+    source: int
+    """Its entry's index in `protocol.blocks`."""
+    entry: Block
+    levels: Levels
+    """Of the factors that vary by participant and by block."""
+    settings: TrialSettings
+    """Before the factors that vary by trial."""
+    cells: tuple[Cell, ...]
+
+    def cells_in_turn(self, count: int, turn: int) -> list[Cell]:
+        """Return the cells of `count` trials, round and round. `turn` says which get any that are over."""
+        return [self.cells[(turn + place) % len(self.cells)] for place in range(count)]
+
+    def shuffled(self, trials: Sequence[int], rng: np.random.Generator) -> list[int]:
+        """Shuffle trials that are in turn. A block that may end early is shuffled round by round."""
+        size = len(self.cells) if self.entry.until and len(self.cells) > 1 else max(1, len(trials))
+        rounds = (trials[first : first + size] for first in range(0, len(trials), size))
+        return [trial for each in rounds for trial in shuffled(rng, each)]
+
+
+def factors_that_vary(protocol: Protocol, varies: str, among: Sequence[str] | None = None) -> list[str]:
+    names = protocol.factors if among is None else among
+    return [name for name in names if name in protocol.factors and protocol.factors[name].varies == varies]
+
+
+def _combinations(protocol: Protocol, factors: Sequence[str]) -> Iterator[Levels]:
+    for levels in product(*(protocol.factors[name].levels for name in factors)):
+        yield dict(zip(factors, levels, strict=True))
+
+
+def _count(protocol: Protocol, factors: Sequence[str]) -> int:
+    return math.prod(len(protocol.factors[name].levels) for name in factors)
+
+
+def refuse_if_too_large(protocol: Protocol) -> None:
+    """Count the blocks and cells without making any."""
+    n_blocks = n_cells = 0
+    for entry in protocol.blocks:
+        by_block = _count(protocol, factors_that_vary(protocol, "blocks", entry.cross))
+        n_blocks += by_block
+        n_cells += by_block * _count(protocol, factors_that_vary(protocol, "trials", entry.cross))
+    n_cells *= _count(protocol, factors_that_vary(protocol, "participants"))
+    for count, limit, what in (
+        (n_blocks, MAX_BLOCKS, "blocks"),
+        (n_cells, MAX_CELLS, "cells in all its blocks"),
+    ):
+        if count > limit:
+            raise SettingError(
+                f"a design may have at most {limit:,} {what}; this one has {count:,}. "
+                "Cross fewer factors, or give them fewer levels.",
+                place=("blocks",),
+            )
+
+
+def groups_of(protocol: Protocol) -> list[Levels]:
+    """Return each combination of the factors that vary between participants; with none, one empty group."""
+    refuse_if_too_large(protocol)
+    return list(_combinations(protocol, factors_that_vary(protocol, "participants")))
+
+
+def group_and_slot(protocol: Protocol, number: int) -> tuple[Levels, int]:
+    """Return where the participant with this number, from 1, falls when all groups are dealt in turn."""
+    groups = groups_of(protocol)
+    earlier_rounds, place = divmod(number - 1, len(groups))
+    return groups[place], earlier_rounds + 1
+
+
+def number_of(protocol: Protocol, group: Levels, slot: int) -> int:
+    """The inverse of `group_and_slot`."""
+    groups = groups_of(protocol)
+    return (slot - 1) * len(groups) + groups.index(group) + 1
+
+
+_WORKED_OUT: dict[tuple[int, tuple[tuple[str, str], ...]], tuple[Protocol, list[BlockDesign]]] = {}
+"""By the protocol's identity, which holding it keeps unique, and the group."""
+
+
+def blocks_of(protocol: Protocol, group: Mapping[str, str]) -> list[BlockDesign]:
+    """Return a group's blocks, in the protocol's order. All its participants share them."""
+    key = (id(protocol), tuple(group.items()))
+    if key not in _WORKED_OUT:
+        if len(_WORKED_OUT) >= _GROUPS_REMEMBERED:
+            _WORKED_OUT.clear()
+        _WORKED_OUT[key] = (protocol, _work_out_blocks(protocol, group))
+    return list(_WORKED_OUT[key][1])
+
+
+def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[BlockDesign]:
+    refuse_if_too_large(protocol)
+    blocks: list[BlockDesign] = []
+    laid: dict[str, TrialSettings] = {}
+    for source, entry in enumerate(protocol.blocks):
+        shared = [
+            *_level_layers(protocol, group),
+            Layer(("blocks", source), written_in_block(entry)),
+            Layer(("blocks", source, "set"), entry.set),
+        ]
+        by_trial = list(_combinations(protocol, factors_that_vary(protocol, "trials", entry.cross)))
+        for by_block in _combinations(protocol, factors_that_vary(protocol, "blocks", entry.cross)):
+            levels = {**group, **by_block}
+            layers = [*shared, *_level_layers(protocol, by_block)]
+            whole = _cell(protocol, source, levels, layers, laid)
+            cells = [
+                _cell(protocol, source, levels | each, [*layers, *_level_layers(protocol, each)], laid)
+                for each in by_trial
+                if each
+            ]
+            blocks.append(
+                BlockDesign(len(blocks), source, entry, levels, whole.settings, tuple(cells or [whole]))
+            )
+    return blocks
+
+
+def written_in_block(entry: Block) -> Overlay:
+    """Return the task's settings that stand straight in an entry of `blocks`."""
+    own = dict(entry.model_extra or {})
+    if entry.condition is not None and "condition" in section_named(entry.task).Settings.model_fields:
+        own["condition"] = entry.condition
+    return {entry.task: own} if own else {}
+
+
+def every_block(protocol: Protocol) -> list[BlockDesign]:
+    """Return the blocks of all groups."""
+    return [block for group in groups_of(protocol) for block in blocks_of(protocol, group)]
+
+
+def cells_of_task(protocol: Protocol, task: str) -> list[Cell]:
+    return [cell for block in every_block(protocol) if block.entry.task == task for cell in block.cells]
+
+
+def _level_layers(protocol: Protocol, levels: Mapping[str, str]) -> list[Layer]:
+    return [
+        Layer(("factors", name, "levels", level), protocol.factors[name].levels[level])
+        for name, level in levels.items()
+    ]
+
+
+def _cell(
+    protocol: Protocol, source: int, levels: Levels, layers: list[Layer], laid: dict[str, TrialSettings]
+) -> Cell:
+    """`laid` holds the settings of the overlays that have been met so far."""
+    overlay: Overlay = {}
+    for layer in layers:
+        overlay = merged(overlay, layer.overlay)
+    key = repr(overlay)
+    if key not in laid:
+        try:
+            laid[key] = laid_over(protocol, overlay)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = fault["msg"].removeprefix("Value error, ")
+            raise SettingError(
+                f"with {described(levels) or 'its set'}, {'.'.join(map(str, fault['loc']))}: {reason}.",
+                place=("blocks", source),
+            ) from None
+    return Cell(levels, laid[key], overlay, tuple(layers), source)
+
+
+def described(levels: Mapping[str, str]) -> str:
+    """Return `age = old, memory = two`."""
+    return ", ".join(f"{factor} = {level}" for factor, level in levels.items())

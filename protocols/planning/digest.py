@@ -1,0 +1,92 @@
+"""One short name for a design: equal for participants who met the same protocol and stimuli.
+
+An unchanged study keeps its digest in every later release. So only settings that differ from their
+defaults count. Paths do not, nor do the names of conditions and pictures, which may come to be read
+differently.
+"""
+
+import json
+from typing import Any
+
+from gazeforage.protocols.planning.design import BlockDesign, Cell, every_block
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.settings import Settings
+from gazeforage.protocols.schema.texts import LANGUAGES
+from gazeforage.stimuli.catalogue import Catalogue, digest_of
+
+_OF_THE_STUDY = {"version", "seed", "language", "block_order", "same_stimuli", "goodbye_s"}
+_OF_A_BLOCK = {"task", "trials", "practice", "until", "visit"}
+_NAMES = ("condition", "conditions")
+
+
+def design_digest(protocol: Protocol, catalogue: Catalogue) -> str:
+    """Return the `design` of the participants table."""
+    conditions: dict[str | None, int] = {None: 0}
+    parts = {
+        "study": protocol.model_dump(mode="json", include=_OF_THE_STUDY, exclude_defaults=True),
+        "asked": [name for name, factor in protocol.factors.items() if factor.ask],
+        "blocks": [_block(block, conditions) for block in every_block(protocol)],
+        "items": [item.digest for item in catalogue.items],
+        "pictures": [picture.digest for picture in catalogue.pictures],
+    }
+    versions: dict[str | None, int] = {None: 0}
+    parts["scenes"] = [
+        _without_empty(
+            {
+                "digest": scene.digest,
+                "start": scene.start_px,
+                "condition": _number(scene.condition, conditions),
+                "version_of": _number(scene.version_of, versions),
+                "max_saccades": scene.max_saccades,
+            }
+        )
+        for scene in catalogue.scenes
+    ]
+    return digest_of(json.dumps(_without_empty(parts), sort_keys=True))
+
+
+def _number(name: str | None, numbers: dict[str | None, int]) -> int:
+    return numbers.setdefault(name, len(numbers))
+
+
+def _block(block: BlockDesign, conditions: dict[str | None, int]) -> dict[str, Any]:
+    entry = block.entry.model_dump(mode="json", include=_OF_A_BLOCK, exclude_defaults=True)
+    return entry | {"cells": [_cell(cell, block.entry.task, conditions) for cell in block.cells]}
+
+
+def _cell(cell: Cell, task: str, conditions: dict[str | None, int]) -> dict[str, Any]:
+    settings = cell.settings
+    built_in = LANGUAGES[settings.language]
+    parts = {
+        "levels": cell.levels,
+        "condition": _number(getattr(settings.of(task), "condition", None), conditions),
+        "behind_names": changed_values(task_named(task).in_digest(settings)),
+        "task": changed_values(settings.of(task)),
+        "texts": {name: text for name, text in settings.texts if text != built_in[name]},
+        "dead_time_s": settings.dead_time_s,
+    }
+    parts |= {name: changed_values(getattr(settings, name)) for name in ("breaks", "look", "start_dot")}
+    return _without_empty(parts)
+
+
+def changed_values(value: Any) -> Any:
+    """Return settings as plain data, without defaults, paths and what only says which stimuli to load."""
+    if isinstance(value, Settings):
+        fields = type(value).model_fields
+        left_out = (*value.FIXED, *value.PATHS, *_NAMES)
+        return {
+            name: changed_values(each)
+            for name, each in value
+            if name not in left_out and each != fields[name].get_default(call_default_factory=True)
+        }
+    if isinstance(value, dict):
+        return [(str(key), changed_values(each)) for key, each in value.items()]
+    if isinstance(value, tuple | list):
+        return [changed_values(each) for each in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def _without_empty(parts: dict[str, Any]) -> dict[str, Any]:
+    """Leave out what is not used, so that a later release can add parts."""
+    return {name: value for name, value in parts.items() if value}

@@ -1,0 +1,1 @@
+"""What a protocol may say: settings, factors and blocks."""

@@ -1,0 +1,1 @@
+"""A whole session: its running order, and how far it has come."""

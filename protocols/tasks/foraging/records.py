@@ -1,0 +1,70 @@
+"""What foraging writes to a journal. Add fields with defaults, and never rename one."""
+
+from gazeforage.protocols.play.outcomes import Outcome, TrialStarted
+
+
+class RecognitionAnswered(Outcome, tag="recognition"):
+    """One click in a recognition test. `value` is the one asked for, in test 1."""
+
+    block: int
+    attempt: int
+    test: int
+    item: str
+    correct: bool
+    response_time_s: float
+    value: int | None = None
+
+
+class RecognitionSkipped(Outcome, tag="recognition_skipped"):
+    """The operator let the participant into a block without passing its tests."""
+
+    block: int
+
+
+class ForagingStarted(TrialStarted, tag="foraging", kw_only=True):
+    """`items` indexes `targets + distractors`, once for each thing in the array."""
+
+    task: str = "foraging"
+    condition: str
+    targets: tuple[str, ...]
+    values: tuple[int, ...]
+    distractors: tuple[str, ...]
+    items: tuple[int, ...]
+    upper_bound: int
+
+
+class LayoutShown(Outcome, tag="layout"):
+    """`cells` holds the cell of each of the trial's `items`: 0 off a grid, and -1 once it has been collected.
+
+    Items that do not fill their cells have their top left corners too, and those that drift their velocities.
+    """
+
+    layout: int
+    onset_s: float
+    cells: tuple[int, ...]
+    corners_px: tuple[tuple[int, int], ...] = ()
+    velocities_px_s: tuple[tuple[float, float], ...] = ()
+
+
+class Clicked(Outcome, tag="clicked"):
+    """A click on the array. `item` indexes `targets + distractors`, and is None for a blank.
+
+    Unless the items fill their cells, `thing` is its position in the trial's `items`. If they drift,
+    `frame_s` is the moment of their paths that was on the display.
+    """
+
+    time_s: float
+    x_px: float
+    y_px: float
+    layout: int
+    points: int
+    item: int | None = None
+    thing: int | None = None
+    frame_s: float | None = None
+
+
+class Arrived(Outcome, tag="arrived"):
+    """The patch came at the end of the travel from the last, with no start dot."""
+
+
+RECORDS = (RecognitionAnswered, RecognitionSkipped, ForagingStarted, LayoutShown, Clicked, Arrived)

@@ -1,0 +1,233 @@
+"""A foraging trial's rows of the tables."""
+
+from collections import Counter
+
+from gazeforage.protocols.planning.columns import (
+    BLOCK,
+    CONDITION,
+    HEIGHT,
+    PARTICIPANT,
+    START_X,
+    START_Y,
+    TRIAL,
+    WIDTH,
+    Column,
+    Row,
+    first_release,
+)
+from gazeforage.protocols.play.outcomes import Fixated, StimulusShown
+from gazeforage.protocols.play.stage import tidy_s
+from gazeforage.protocols.play.trial import TrialLog
+from gazeforage.protocols.tasks.foraging.history import History
+from gazeforage.protocols.tasks.foraging.records import Arrived, Clicked, ForagingStarted, RecognitionSkipped
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
+
+TABLES = {
+    "trials": (
+        CONDITION,
+        first_release(
+            "upper_bound",
+            "integer",
+            "Foraging: the best score that the click limit allowed, or `goal_points` if less.",
+        ),
+        first_release(
+            "norm_score", "number", "Foraging: score / upper_bound, and at most 1; can be negative."
+        ),
+        first_release("n_clicks", "integer", "Foraging: clicks used."),
+        START_X,
+        START_Y,
+        WIDTH,
+        HEIGHT,
+        first_release(
+            "cell_px", "integer", "Foraging: side of a cell, if the items fill the cells of a grid."
+        ),
+        first_release("n_items", "integer", "Foraging: items in the starting array."),
+        Column("item_px", "integer", "Foraging: side of an item."),
+        Column(
+            "travel_s",
+            "number",
+            "Foraging with `leave`: from the patch's end to the next one's onset, with any break or "
+            "learning. Empty if none followed in the block and launch.",
+        ),
+        Column("planned_travel_s", "number", "Foraging with `leave`: the setting `travel_s`."),
+    ),
+    "fixations": (
+        first_release("item", "text", "Foraging: the picture in the fixated cell when the fixation began."),
+        first_release("value", "integer", "Foraging: the points that a click on that item gives."),
+        first_release("target", "integer", "Foraging: which target that item is, if it is one."),
+        Column(
+            "nearest_item", "text", "Foraging: the picture whose centre was nearest when the fixation began."
+        ),
+        Column("nearest_item_distance_px", "number", "Foraging: from the fixation to that centre."),
+    ),
+    "clicks": (
+        PARTICIPANT,
+        TRIAL,
+        first_release("click", "integer", "Position in the trial, from 1."),
+        first_release("time_s", "number", "From the array's onset."),
+        first_release("x_px", "number", "From the array's left edge."),
+        first_release("y_px", "number", "Down from the array's top edge."),
+        first_release(
+            "layout", "integer", "Foraging: the layout on the display, 0 before the first shuffle."
+        ),
+        first_release("outcome", "text", "`target`, `distractor` or `blank`."),
+        first_release("item", "text", "The picture clicked."),
+        first_release("target", "integer", "Which target, from 1."),
+        first_release("points", "integer", "Points won or lost."),
+        Column(
+            "nearest_target",
+            "boolean",
+            "For a target after the first: whether no target that was left lay nearer to the last one taken.",
+        ),
+    ),
+    "targets": (
+        PARTICIPANT,
+        TRIAL,
+        first_release("target", "integer", "From 1, in the order of the condition's values."),
+        first_release("item", "text", "Its picture."),
+        first_release("value", "integer", "Points for one."),
+        first_release("count", "integer", "How many the starting array held."),
+    ),
+    "layouts": (
+        PARTICIPANT,
+        TRIAL,
+        first_release(
+            "layout", "integer", "Foraging: the layout on the display, 0 before the first shuffle."
+        ),
+        first_release("onset_s", "number", "From the array's onset."),
+        first_release("row", "integer", "From 0 at the top; empty for items that are not on a grid."),
+        first_release("column", "integer", "From 0 at the left."),
+        first_release("item", "text", "The picture in that cell when the layout appeared."),
+        Column("x_px", "number", "The item's centre as the layout appeared."),
+        Column("y_px", "number", "The item's centre as the layout appeared."),
+        Column("velocity_x_px_s", "number", "If items drift: its velocity then. It bounces off the edges."),
+        Column("velocity_y_px_s", "number", "If items drift: its velocity then, downwards."),
+    ),
+    "recognition": (
+        PARTICIPANT,
+        first_release("segment", "integer", "The launch; a resume repeats the tests of its block."),
+        BLOCK,
+        first_release("attempt", "integer", "From 1; an error starts the next attempt."),
+        first_release("test", "integer", "1: pick the target with a value. 2: pick all targets among foils."),
+        first_release("value", "integer", "Test 1: the value asked for."),
+        first_release("item", "text", "The picture clicked."),
+        first_release("correct", "boolean", "Whether it was right."),
+        first_release("response_time_s", "number", "From the question's onset."),
+    ),
+}
+
+
+def foraging_rows(log: TrialLog) -> dict[str, list[Row]]:
+    started: ForagingStarted = log.started
+    history = History(log)
+    rows = {"trials": [_trial_row(log, history.clicks)]}
+    kinds = _kinds(log)
+    if "fixations" in log.tables:
+        rows["fixations"] = [_fixation_cells(log, each, history, kinds) for each in log.fixations]
+    counts = Counter(started.items)
+    rows["targets"] = [kinds[index] | {"count": counts[index]} for index in range(len(started.targets))]
+    rows["clicks"] = [
+        _click_row(number, click, kinds) for number, click in enumerate(history.clicks, start=1)
+    ]
+    for row, is_nearest in zip(rows["clicks"], history.went_to_nearest_target(), strict=True):
+        row["nearest_target"] = is_nearest
+    if "layouts" in log.tables:
+        rows["layouts"] = _layout_rows(log, history)
+    return rows
+
+
+def _kinds(log: TrialLog) -> list[Row]:
+    """Return the cells that describe each of `targets + distractors`."""
+    started: ForagingStarted = log.started
+    pairs = enumerate(zip(started.targets, started.values, strict=True), start=1)
+    targets = [{"item": name, "target": number, "value": value} for number, (name, value) in pairs]
+    penalty = foraging_of(log.settings).distractor_points
+    return [*targets, *({"item": name, "value": penalty} for name in started.distractors)]
+
+
+def _trial_row(log: TrialLog, clicks: list[Clicked]) -> Row:
+    started: ForagingStarted = log.started
+    settings = foraging_of(log.settings)
+    score = None if log.ended is None else log.ended.score
+    if score is None and clicks:  # the journal stops in mid-trial
+        score = sum(click.points for click in clicks)
+    skipped = any(isinstance(record, RecognitionSkipped) for record in log.block_records)
+    width, height = settings.size_px
+    upper_bound = min(started.upper_bound, settings.goal_points or started.upper_bound)
+    norm_score = None
+    if score is not None and upper_bound:
+        norm_score = min(score, upper_bound) / upper_bound  # the last target may overshoot the goal
+    had_a_dot = log.first(Arrived) is None
+    return {
+        "flags": ["recognition_skipped"] if skipped else [],
+        "condition": started.condition,
+        "score": score,
+        "upper_bound": upper_bound,
+        "norm_score": norm_score,
+        "n_clicks": len(clicks),
+        "n_items": len(started.items),
+        "cell_px": settings.cell_px if settings.fills_cells else None,
+        "item_px": settings.side_px,
+        "travel_s": None if settings.leave is None else _gap_after_s(log),
+        "planned_travel_s": None if settings.leave is None else settings.leave.travel_s,
+        "width_px": width,
+        "height_px": height,
+        "start_x_px": width / 2 if had_a_dot else None,
+        "start_y_px": height / 2 if had_a_dot else None,
+    }
+
+
+def _gap_after_s(log: TrialLog) -> float | None:
+    shown = log.first(StimulusShown)
+    if shown is None or log.ended is None or log.ended.duration_s is None or log.next_onset_s is None:
+        return None
+    return tidy_s(log.next_onset_s - shown.t_s - log.ended.duration_s)
+
+
+def _fixation_cells(log: TrialLog, fixation: Fixated, history: History, kinds: list[Row]) -> Row:
+    row = {} if fixation.item is None else dict(kinds[fixation.item])
+    near = history.nearest(fixation.layout or 0, fixation.onset_s, fixation.x_px, fixation.y_px)
+    if near is not None:
+        thing, row["nearest_item_distance_px"] = near
+        row["nearest_item"] = kinds[log.started.items[thing]]["item"]
+    return row
+
+
+def _click_row(number: int, click: Clicked, kinds: list[Row]) -> Row:
+    kind = {} if click.item is None else kinds[click.item]
+    outcome = "blank"
+    if kind:
+        outcome = "target" if "target" in kind else "distractor"
+    return {
+        "click": number,
+        "time_s": click.time_s,
+        "x_px": click.x_px,
+        "y_px": click.y_px,
+        "layout": click.layout,
+        "outcome": outcome,
+        "item": kind.get("item"),
+        "target": kind.get("target"),
+        "points": click.points,
+    }
+
+
+def _layout_rows(log: TrialLog, history: History) -> list[Row]:
+    started: ForagingStarted = log.started
+    settings = foraging_of(log.settings)
+    names = (*started.targets, *started.distractors)
+    rows = []
+    for layout in history.layouts.values():
+        centres_px = (history.corners_px(layout.layout, layout.onset_s) + history.side_px / 2).tolist()
+        for cell, thing in sorted((cell, thing) for thing, cell in enumerate(layout.cells) if cell >= 0):
+            row: Row = {
+                "layout": layout.layout,
+                "onset_s": layout.onset_s,
+                "item": names[started.items[thing]],
+            }
+            row["x_px"], row["y_px"] = centres_px[thing]
+            if settings.placement == "grid":
+                row["row"], row["column"] = divmod(cell, settings.columns)
+            if layout.velocities_px_s:
+                row["velocity_x_px_s"], row["velocity_y_px_s"] = layout.velocities_px_s[thing]
+            rows.append(row)
+    return rows

@@ -1,0 +1,247 @@
+"""A trial of foraging."""
+
+import math
+from bisect import bisect_right
+
+from gazeforage.protocols.play.events import Dwelt, Event, Key, Press, Shown, Tick
+from gazeforage.protocols.play.outcomes import Fixated, TrialEnded
+from gazeforage.protocols.play.stage import Aborted, Script, Stage, tidy_s
+from gazeforage.protocols.play.steps import await_gaze, present
+from gazeforage.protocols.play.trial import TrialRules
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
+from gazeforage.protocols.tasks.foraging.patch import Patch
+from gazeforage.protocols.tasks.foraging.records import Arrived, Clicked
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.stimuli.items.arrays import Array, Scatter
+from gazeforage.stimuli.prompts import SPACE, Click, Dwell, Prompt
+from gazeforage.stimuli.screen import Element, Number, Screen, Text
+
+_LATEST_ARRIVAL_S = 1.0
+"""A patch that is later than this, as after a pause, waits for gaze on a dot like the first."""
+
+
+def travel_screen(stage: Stage) -> Screen:
+    return stage.make_screen("travel", stage.centred(stage.settings.texts.travel))
+
+
+class ForagingRules(TrialRules):
+    score: int
+
+    def __init__(self, stage: Stage, trial: ForagingTrial) -> None:
+        super().__init__(stage, trial)
+        self.foraging = foraging = foraging_of(trial.settings)
+        self.time_limit_s = min(foraging.longest_s, trial.time_left_s)
+        self.score = 0
+        self._items = trial.record.items
+        self._values = trial.record.values
+        self._patch = Patch(trial)
+        self._status = StatusLine(trial.settings)
+        self._array_of_screen: dict[int, Array] = {}
+        self._layouts_shown: list[tuple[float, int]] = []
+        self._clicks_left = foraging.max_clicks
+        self._targets_left = sum(item < len(self._values) for item in self._items)
+        self._took_a_distractor = False
+        self._end_reason: str | None = None
+        self._is_spent = False
+        keys = () if foraging.leave is None else (SPACE,)
+        self._prompt: Prompt = Click(keys=keys)
+        if foraging.select == "gaze":
+            self._prompt = Dwell(keys=keys, dwell_s=foraging.select_dwell_s)
+
+    def run(self) -> Script[TrialEnded]:
+        ended = yield from super().run()
+        foraging = self.foraging
+        if ended.end_reason == "distractor" and foraging.on_distractor == "restart":
+            ended.restart = self.trial.record.attempt < foraging.max_attempts
+        if foraging.leave is not None and self.was_seen:
+            ended.travel_s = foraging.leave.travel_s
+            self.next_due_s = tidy_s(self.offset_s + ended.travel_s)
+        return ended
+
+    def play(self) -> Script[str]:
+        yield from self._approach()
+        self._shuffle()
+        while self._end_reason is None:
+            event = yield
+            if type(event) is not Tick:
+                self._take(event)
+            elif self._next_shuffle_s() < self.time_limit_s:
+                self._shuffle()
+            else:
+                self._end_reason = "time"
+        try:
+            yield from self._blank()
+        except Aborted as abort:  # too late: the trial has been played to its end
+            self.offset_s = min(self.offset_s, abort.event.t_s)
+        return self._end_reason
+
+    def _approach(self) -> Script[None]:
+        """Travel from the last patch, or else wait for gaze on the start dot."""
+        stage = self.stage
+        due_s = self.trial.due_s
+        if due_s is not None:
+            shown_s = yield from present(stage, travel_screen(stage))
+            if shown_s <= due_s + _LATEST_ARRIVAL_S:
+                stage.deadline_s = max(shown_s, due_s)
+                while type((yield)) is not Tick:
+                    pass
+                stage.deadline_s = None
+                stage.record(Arrived())
+                return
+        width, height = self.trial.size_px
+        yield from await_gaze(stage, (width / 2, height / 2))
+
+    def _blank(self) -> Script[None]:
+        """Take the array away. A click that was made on it, and is still on its way, counts."""
+        stage = self.stage
+        leave = self.foraging.leave
+        blank_s = self.foraging.blank_s if leave is None else min(self.foraging.blank_s, leave.travel_s)
+        stage.show(stage.make_screen("blank"))
+        stage.deadline_s = None
+        while True:
+            event = yield
+            if type(event) is Tick:
+                return
+            if type(event) is Shown and event.screen == stage.screen_id:
+                stage.deadline_s = tidy_s(event.t_s + blank_s)
+            else:
+                self._take(event)
+
+    def _take(self, event: Event) -> None:
+        by_gaze = self.foraging.select == "gaze"
+        if type(event) is Shown:
+            self._note_shown(event)
+        elif (type(event) is Press and event.button == "left" and not by_gaze) or (
+            type(event) is Dwelt and by_gaze
+        ):
+            self._select(event)
+        elif type(event) is Key and event.key in self._prompt.keys and event.screen in self._array_of_screen:
+            self._end_reason = self._end_reason or "left"
+            self._is_spent = True
+
+    def _next_shuffle_s(self) -> float:
+        return round((self._patch.layout + 1) * (self.foraging.shuffle_period_s or math.inf), 6)
+
+    def _shuffle(self) -> None:
+        self._patch.shuffle()
+        self._show_array()
+        if self._patch.layout > 0:
+            self._set_deadline()
+
+    def _set_deadline(self) -> None:
+        after_s = min(self._next_shuffle_s(), self.time_limit_s)
+        self.stage.deadline_s = tidy_s(self.onset_s + after_s) if after_s < math.inf else None
+
+    def _show_array(self) -> None:
+        array = self._patch.array(self._patch.layout)
+        screen = self.stage.make_screen(
+            "array",
+            array,
+            *self._status.elements(self.score, self._clicks_left, warning=self._took_a_distractor),
+            timed=True,
+            prompt=self._prompt,
+            pointer="arrow" if self.foraging.select == "click" else "hidden",
+            layout=array.layout,
+        )
+        self.stage.show(screen)
+        self._array_of_screen[self.stage.screen_id] = array
+
+    def _note_shown(self, shown: Shown) -> None:
+        array = self._array_of_screen.get(shown.screen)
+        if array is None or (self._layouts_shown and self._layouts_shown[-1][1] == array.layout):
+            return
+        if not self._layouts_shown:
+            self._set_deadline()
+        self._layouts_shown.append((shown.t_s, array.layout))
+        self.stage.record(self._patch.record(array.layout, tidy_s(shown.t_s - self.onset_s)))
+        if self._patch.set_off(array.layout, shown.t_s) and self._end_reason is None:
+            self._show_array()
+
+    def _select(self, event: Press | Dwelt) -> None:
+        """Judge a click, or gaze that has dwelt, against the frame that was on the display."""
+        array = self._array_of_screen.get(event.screen)
+        if array is None or self._is_spent or not self._layouts_shown:
+            return
+        frame_s = event.t_s if event.frame_s is None else event.frame_s
+        thing = self._patch.thing_in(array.at(frame_s), event.x_px, event.y_px)
+        if thing in self._patch.collected_s:
+            thing = None
+        if thing is None and type(event) is Dwelt:
+            return
+        clicked = Clicked(tidy_s(event.t_s - self.onset_s), event.x_px, event.y_px, array.layout, points=0)
+        if isinstance(array, Scatter):
+            clicked.thing = thing
+            if array.velocities_px_s:
+                set_off_s = next(t_s for t_s, layout in self._layouts_shown if layout == array.layout)
+                clicked.frame_s = tidy_s(max(frame_s, set_off_s) - self.onset_s)
+        self._took_a_distractor = False
+        if thing is not None:
+            self._collect(thing, clicked, event.t_s)
+        self.score += clicked.points
+        if self._clicks_left is not None:
+            self._clicks_left -= 1
+        self.stage.record(clicked)
+        if reason := self._reason_to_end():
+            self._end_reason = reason
+            self._is_spent = True
+        elif self._end_reason is None:
+            self._show_array()
+
+    def _collect(self, thing: int, clicked: Clicked, t_s: float) -> None:
+        self._patch.collected_s[thing] = t_s
+        clicked.item = self._items[thing]
+        if clicked.item < len(self._values):
+            clicked.points = self._values[clicked.item]
+            self._targets_left -= 1
+        else:
+            clicked.points = self.foraging.distractor_points
+            self._took_a_distractor = True
+
+    def _reason_to_end(self) -> str | None:
+        if self._took_a_distractor and self.foraging.on_distractor != "go_on":
+            return "distractor"
+        if self.score >= (self.foraging.goal_points or math.inf):
+            return "goal"
+        if self._clicks_left == 0:
+            return "clicks"
+        return None if self._targets_left else "no_targets"
+
+    def annotate(self, fixation: Fixated, start_s: float, frame_s: float) -> None:
+        fixation.layout = self._layouts_shown[bisect_right(self._layouts_shown, (start_s, math.inf)) - 1][1]
+        thing = self._patch.thing_at(fixation.layout, fixation.x_px, fixation.y_px, start_s, frame_s)
+        if thing is not None:
+            fixation.item = self._items[thing]
+
+    def truth(self) -> list[str]:
+        """Return the gallery keys of the targets."""
+        return self._patch.keys[: len(self._values)]
+
+
+_NARROWEST = 20
+"""In heights of text. Over a narrower array, the line reaches out on both sides."""
+
+
+class StatusLine:
+    def __init__(self, settings: TrialSettings) -> None:
+        self._look = look = settings.look
+        foraging = foraging_of(settings)
+        width = max(foraging.size_px[0], _NARROWEST * look.text_px)
+        left = (foraging.size_px[0] - width) // 2
+        labels = [(settings.texts.score, width // 4), (settings.texts.clicks_left, width * 4 // 5)]
+        if foraging.max_clicks is None:
+            labels = [(settings.texts.score, width // 2)]
+        middle_px = -foraging.status_band_px // 2
+        self._labels = [
+            Text(text, left + x_px, middle_px, look.text_px, look.ink, look.page_px[0], "right")
+            for text, x_px in labels
+        ]
+
+    def elements(self, score: int, clicks_left: int | None, *, warning: bool) -> list[Element]:
+        look = self._look
+        readings = ((score, look.warning if warning else look.ink), (clicks_left or 0, look.ink))
+        numbers = [
+            Number(value, label.x_px + look.text_px // 2, label.y_px, look.text_px, colour, "left")
+            for label, (value, colour) in zip(self._labels, readings, strict=False)
+        ]
+        return [*self._labels, *numbers]

@@ -1,0 +1,179 @@
+"""The settings under `foraging`. Every default is the published value, where there is one."""
+
+import math
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from gazeforage.protocols.schema.settings import (
+    Period,
+    Pixels,
+    Real,
+    Seconds,
+    Settings,
+    Whole,
+    since_version_2,
+)
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS, Condition
+
+MAX_CLICKS = 9999
+MAX_LAYOUTS = 1_000
+LAYOUTS_WITH_NO_LIMIT = 60
+"""With no time limit, they then come round again."""
+
+
+class Leave(Settings):
+    """The space bar leaves a patch. Patches follow each other with no start dot, drift check or summary."""
+
+    travel_s: Seconds
+    """From one patch's end, however it came, to the next one's onset."""
+
+
+class ForagingSettings(Settings):
+    """Hybrid foraging."""
+
+    FIXED = ("pictures", "condition_table", "timing")
+    PATHS = ("pictures", "condition_table")
+
+    condition: str | None = since_version_2(None)
+    """The condition that is played. A block's `condition` sets it, and so can a factor's level."""
+    learn: Literal["tests", "show", "none"] = since_version_2("tests")
+    """As a block opens, and whenever the targets change: `tests` shows them and gives two recognition
+    tests, `show` only shows them, and `none` tells the participant nothing."""
+    pictures: str | None = None
+    """A folder of object pictures. By default, the built-in ones."""
+    timing: Literal["human", "as-published"] = "human"
+    """`as-published` is how the published model was tested: 24 s, no shuffles, and its step costs."""
+    rows: Whole = Field(16, ge=2, le=64)
+    """Rows of the array."""
+    columns: Whole = Field(16, ge=2, le=64)
+    """Columns of the array."""
+    cell_px: Pixels = Field(64, ge=8, le=512)
+    """Side of a cell, and of the picture in it, unless `area_px` or `item_px` says otherwise."""
+    area_px: tuple[Pixels, Pixels] | None = since_version_2(None)
+    """Width and height of the array. By default, that of its cells."""
+    item_px: Pixels | None = since_version_2(None, ge=4, le=512)
+    """Side of an item's square. A click in it takes the item; of several, the one with the nearest centre."""
+    placement: Literal["grid", "scattered", "clumped"] = since_version_2("grid")
+    """In the cells of a `grid`; `scattered` anywhere; or `clumped` by kind. None overlap at the start."""
+    jitter_px: Whole | None = since_version_2(None, ge=0, le=4096)
+    """In a grid, the most by which an item is moved off its cell's centre, on each axis."""
+    speed_px_s: Real | None = since_version_2(None, ge=0, le=5000)
+    """Items drift in straight lines at this speed, pass over each other, and bounce off the edges."""
+    status_band_px: Pixels = 56
+    """Room above the array for the score and the clicks left."""
+    select: Literal["click", "gaze"] = since_version_2("click")
+    """An item is taken by a `click`, or by `gaze` that stays on it. Either gives a row of `clicks`."""
+    select_dwell_s: Period = since_version_2(0.3, le=10)
+    """For how long gaze must stay."""
+    select_margin_px: Whole = since_version_2(0, ge=0, le=200)
+    """A click or gaze this far outside an item's square is still on it."""
+    max_clicks: Whole | None = Field(20, ge=1, le=MAX_CLICKS)
+    """Clicks in a trial. Targets, distractors and blanks each use one. In version 2, null for any number."""
+    time_limit_s: Period | None = 30.0
+    """Longest that an array is shown. In version 2, null for no limit."""
+    goal_points: Whole | None = since_version_2(None, ge=1)
+    """A trial ends when its score reaches this. It always ends when no target is left."""
+    on_distractor: Literal["go_on", "end", "restart"] = since_version_2("go_on")
+    """After a distractor is taken: `go_on`; `end` the trial; or `restart` it, as a new trial with a new
+    array that does not count towards the block's `trials`."""
+    max_attempts: Whole = since_version_2(5, ge=1, le=100)
+    """With `restart`, the most attempts at one trial."""
+    leave: Leave | None = since_version_2(None)
+    """Lets the participant leave a patch."""
+    shuffle_period_s: Period | None = 3.0
+    """Time between shuffles; null for none."""
+    distractor_points: Whole = Field(-1, ge=-9999, le=0)
+    """Points for a click on a distractor."""
+    distractor_types: Whole = Field(9, ge=1, le=200)
+    """Different distractor pictures in a block."""
+    foils: Whole = Field(3, ge=0, le=8)
+    """Pictures beside the targets in the second recognition test."""
+    retry_s: Seconds = 1.5
+    """How long the message after a recognition error, or before a restart, stays."""
+    blank_s: Period = 0.2
+    """Blank between the array and the trial's summary."""
+    summary_s: Seconds = 2.0
+    """How long the trial's summary stays."""
+    condition_table: str | None = None
+    """A CSV or xlsx table of further conditions."""
+    conditions: dict[str, Condition] = Field(default_factory=dict, validate_default=True)
+    """Conditions by name. The seven published ones are always there, unless redefined."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_timing(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("timing") == "as-published":
+            return {"time_limit_s": 24.0, "shuffle_period_s": None, **given}
+        return given
+
+    @field_validator("learn", mode="before")
+    @classmethod
+    def _null_is_none(cls, given: Any) -> Any:
+        return "none" if given is None else given
+
+    @field_validator("conditions", mode="before")
+    @classmethod
+    def _add_published(cls, given: Any) -> Any:
+        return {**PUBLISHED_CONDITIONS, **(given or {})} if isinstance(given or {}, dict) else given
+
+    @model_validator(mode="after")
+    def _few_enough_layouts(self) -> Self:
+        if self.n_layouts > MAX_LAYOUTS:
+            raise ValueError(f"a trial may have at most {MAX_LAYOUTS} shuffles; raise shuffle_period_s")
+        return self
+
+    @property
+    def played(self) -> Condition:
+        """The condition that `condition` names."""
+        return self.conditions[self.condition or ""].in_numbers()
+
+    @property
+    def most_clicks(self) -> int:
+        """`max_clicks`, or with no limit more than anyone makes."""
+        return self.max_clicks or MAX_CLICKS
+
+    @property
+    def longest_s(self) -> float:
+        """`time_limit_s`, or infinity."""
+        return self.time_limit_s or math.inf
+
+    @property
+    def n_layouts(self) -> int:
+        if self.shuffle_period_s is None:
+            return 1
+        if self.time_limit_s is None:
+            return LAYOUTS_WITH_NO_LIMIT
+        return max(1, math.ceil(round(self.time_limit_s / self.shuffle_period_s, 6)))
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.area_px or (self.columns * self.cell_px, self.rows * self.cell_px)
+
+    @property
+    def pitch_px(self) -> tuple[float, float]:
+        """Width and height of a cell of the grid."""
+        return self.size_px[0] / self.columns, self.size_px[1] / self.rows
+
+    @property
+    def side_px(self) -> int:
+        """Of an item as it is shown."""
+        if self.item_px is not None:
+            return self.item_px
+        return (
+            max(1, min(self.cell_px, *map(int, self.pitch_px))) if self.placement == "grid" else self.cell_px
+        )
+
+    @property
+    def fills_cells(self) -> bool:
+        """Whether the items stand still and fill the cells of a grid, as in the published task."""
+        if self.placement != "grid" or self.jitter_px or self.speed_px_s or self.select_margin_px:
+            return False
+        return self.side_px == self.cell_px and self.pitch_px == (self.cell_px, self.cell_px)
+
+
+def foraging_of(settings: TrialSettings) -> ForagingSettings:
+    """Return the section `foraging` of a protocol, or of one trial."""
+    section: ForagingSettings = settings.of("foraging")
+    return section

@@ -1,0 +1,140 @@
+"""A search's row of `trials`."""
+
+import math
+
+from gazeforage.protocols.planning.columns import (
+    CONDITION,
+    HEIGHT,
+    START_X,
+    START_Y,
+    WIDTH,
+    Column,
+    Row,
+    first_release,
+)
+from gazeforage.protocols.play.trial import TrialLog
+from gazeforage.protocols.tasks.search.records import Decided, Located, Previewed, Rated, Searched, Sized
+from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT
+from gazeforage.stimuli.geometry import Box
+
+TABLES = {
+    "trials": (
+        CONDITION,
+        first_release("scene", "text", "Search: the scene's name."),
+        first_release("max_saccades", "integer", "Search: the saccade budget."),
+        first_release("n_saccades", "integer", "Search: saccades counted against the budget."),
+        first_release("found", "boolean", "Search: whether gaze landed on the target within the budget."),
+        first_release("target_x_px", "number", "Search: centre of the target box."),
+        first_release("target_y_px", "number", "Search: centre of the target box."),
+        first_release("response_x_px", "number", "Search: the location click."),
+        first_release("response_y_px", "number", "Search: the location click."),
+        first_release("radius_px", "number", "Search: radius of the uncertainty circle."),
+        first_release("target_width_px", "integer", "Search: size of the target box."),
+        first_release("target_height_px", "integer", "Search: size of the target box."),
+        START_X,
+        START_Y,
+        first_release("location_time_s", "number", "Search: from the scene's offset to the location click."),
+        first_release("radius_time_s", "number", "Search: from the scene's offset to confirming the circle."),
+        first_release(
+            "scene_scale", "number", "Search: displayed pixels for each pixel of the scene's file."
+        ),
+        WIDTH,
+        HEIGHT,
+        first_release(
+            "blank_lag_s", "number", "Search: from the deciding landing to the blank screen, linger included."
+        ),
+        Column(
+            "location_clicks", "integer", "Search: 1, or more if a click was taken back. The last counts."
+        ),
+        Column("target_present", "boolean", "Search: whether the scene held a target."),
+        Column("answer", "text", "Search: `present`, `absent`, or another answer of `answer_keys`."),
+        Column("correct", "boolean", "Search: whether the answer fits the scene, or its `correct_answer`."),
+        Column("answer_time_s", "number", "Search: from the scene's onset to the answer."),
+        Column("confidence", "integer", "Search: the rating, from 1 for a guess."),
+        Column("saccades_to_target", "integer", "Search: saccades counted when gaze first found the target."),
+        Column("memory_set", "integer", "Search: how many objects were cued."),
+        Column(
+            "cued_objects", "text", "Search: their words or names, joined by `|`, unless it was one picture."
+        ),
+        Column("preview_shown_s", "number", "Search: how long the preview was on the display."),
+        Column(
+            "n_looks", "integer", "Search with `looks`: how many had begun by the answer, or else in all."
+        ),
+        Column("last_look_s", "number", "Search with `looks`: from the scene's first onset to that look's."),
+    ),
+}
+
+
+def search_row(log: TrialLog) -> Row:
+    started = log.started
+    scene = log.catalogue.scene_named(started.scene)
+    target = None if started.absent else scene.target
+    row: Row = {
+        "scene": scene.name,
+        "condition": scene.condition,
+        "max_saccades": started.max_saccades,
+        "scene_scale": scene.scale,
+        "start_x_px": scene.start_px[0],
+        "start_y_px": scene.start_px[1],
+        "width_px": scene.size_px[0],
+        "height_px": scene.size_px[1],
+        "target_present": target is not None,
+        "memory_set": len(started.cued) or 1,
+        "cued_objects": "|".join(started.cued) or None,
+    }
+    if target is not None:
+        row["target_x_px"], row["target_y_px"] = target.centre
+        row.update(target_width_px=target.width, target_height_px=target.height)
+    if previewed := log.first(Previewed):
+        row["preview_shown_s"] = previewed.duration_s
+    if decided := log.first(Decided):
+        row.update(answer=decided.answer, answer_time_s=decided.time_s)
+        row["correct"] = _is_right(
+            decided.answer, scene.extra.get("correct_answer"), is_present=target is not None
+        )
+    if rated := log.first(Rated):
+        row["confidence"] = rated.confidence
+    if searched := log.first(Searched):
+        row |= _search_cells(searched, row.get("answer_time_s", math.inf), has_gaze=log.has_gaze)
+    if clicks := log.all(Located):
+        located = clicks[-1]
+        row["location_clicks"] = len(clicks)
+        row.update(response_x_px=located.x_px, response_y_px=located.y_px, location_time_s=located.time_s)
+        if not Box(0, 0, *scene.size_px).contains(located.x_px, located.y_px, margin_px=1):
+            row["flags"] = ["response_outside"]
+    if sized := log.first(Sized):
+        row.update(radius_px=sized.radius_px, radius_time_s=sized.time_s)
+    return row
+
+
+def _is_right(answer: str, right_answer: str | None, *, is_present: bool) -> bool | None:
+    if right_answer is not None:
+        return answer.casefold() == right_answer.casefold()
+    return (answer == PRESENT) == is_present if answer in (PRESENT, ABSENT) else None
+
+
+def _search_cells(searched: Searched, answer_time_s: float, *, has_gaze: bool) -> Row:
+    row: Row = {"blank_lag_s": searched.blank_lag_s}
+    if has_gaze:
+        row.update(found=searched.found, n_saccades=searched.n_saccades)
+    if searched.found:
+        to_target = searched.saccades_to_target
+        row["saccades_to_target"] = searched.n_saccades if to_target is None else to_target
+    if looks_s := [onset_s for onset_s in searched.look_onsets_s if onset_s <= answer_time_s]:
+        row.update(n_looks=len(looks_s), last_look_s=looks_s[-1])
+    return row
+
+
+def saccade_cells(log: TrialLog) -> list[Row]:
+    """Return, for each saccade, whether it spent budget."""
+    searched = log.first(Searched)
+    if searched is None:
+        return []
+    rows = []
+    spent = 0
+    for saccade in log.saccades:
+        can_count = not saccade.blink and saccade.onset_s >= 0 and saccade.onset_s not in searched.too_small_s
+        counted = can_count and spent < searched.n_saccades
+        spent += counted
+        rows.append({"counted": counted})
+    return rows

@@ -1,0 +1,139 @@
+"""The screens of a search trial."""
+
+from collections.abc import Iterator
+
+from gazeforage.protocols.play.scales import choice_screen, rating_screen
+from gazeforage.protocols.play.stage import Stage
+from gazeforage.protocols.play.wording import hint_text
+from gazeforage.protocols.tasks.search.drawing import SearchTrial, cue_boxes
+from gazeforage.protocols.tasks.search.instructions import keys_in_words
+from gazeforage.protocols.tasks.search.settings import search_of
+from gazeforage.stimuli.files.images import WHITE
+from gazeforage.stimuli.gallery import file_key, key_of
+from gazeforage.stimuli.geometry import Box
+from gazeforage.stimuli.prompts import Click, Keys
+from gazeforage.stimuli.scenes.clutter import absent_key
+from gazeforage.stimuli.screen import Area, Disc, Element, GazeWindow, Outline, Picture, Screen
+
+
+class SearchScreens:
+    """`stage` must have taken up the trial's settings and size."""
+
+    def __init__(self, stage: Stage, trial: SearchTrial) -> None:
+        self._stage = stage
+        self._trial = trial
+        self._search = search_of(trial.settings)
+        self._look = trial.settings.look
+        self._frame = Box(0, 0, *trial.size_px)
+        name = trial.record.scene
+        self._picture = Picture(
+            absent_key(name) if trial.record.absent else key_of("scene", name), self._frame
+        )
+        self._outline = Outline(self._frame, self._look.line_px, self._look.ink)
+        self._keys = Keys(keys=tuple(self._search.answer_keys)) if self._search.answer_keys else None
+
+    def preview_dot(self) -> Screen:
+        dot = Disc(*self._frame.centre, self._trial.settings.start_dot.radius_px, self._look.ink)
+        return self._stage.make_screen("preview_dot", dot)
+
+    def preview(self) -> Screen:
+        other = self._trial.dealt.scene.preview
+        picture = self._picture if other is None else Picture(file_key(other), self._frame)
+        return self._stage.make_screen("preview", picture)
+
+    def mask(self, *, takes_keys: bool = False) -> Screen:
+        noise = Picture(self._trial.mask_key, self._frame)
+        return self._stage.make_screen("mask", noise, prompt=self._keys if takes_keys else None)
+
+    def cue(self) -> Screen:
+        cues = self._trial.cues
+        hint = self._stage.progress_hint
+        if cues[0].key is None:
+            words = self._stage.centred("\n".join(cue.name for cue in cues))
+            return self._stage.make_screen("cue", words, hint=hint)
+        boxes = cue_boxes(cues, self._search.cue_scale, self._trial.size_px)
+        pictures = (Picture(cue.key or "", box) for cue, box in zip(cues, boxes, strict=True))
+        return self._stage.make_screen("cue", *pictures, hint=hint)
+
+    def scene(self) -> Screen:
+        shown: Element = self._picture
+        if window := self._search.window:
+            shown = GazeWindow(
+                self._picture, window.radius_px, window.hides, window.blur_px if window.blurs else None
+            )
+        target = self._trial.dealt.target
+        areas = () if target is None else (Area("target", target),)
+        return self._stage.make_screen("scene", shown, timed=True, areas=areas, prompt=self._keys)
+
+    def gap(self) -> Screen:
+        """Return the blank between two looks."""
+        return self._stage.make_screen("gap", timed=True, prompt=self._keys)
+
+    def answer_now(self) -> Screen:
+        settings = self._trial.settings
+        words = f"{settings.texts.answer_now}\n\n{keys_in_words(settings)}"
+        return self._stage.make_screen("answer", self._stage.centred(words), prompt=self._keys)
+
+    def presence(self) -> Screen:
+        texts = self._trial.settings.texts
+        return choice_screen(self._stage, texts.presence, (texts.present, texts.absent), name="presence")
+
+    def location(self) -> Screen:
+        hint = hint_text(self._trial.settings, "hint_location")
+        return self._stage.make_screen("location", self._outline, prompt=Click(), pointer="dot", hint=hint)
+
+    def radius(self) -> Screen:
+        return self._stage.make_screen(
+            "radius", self._outline, hint=hint_text(self._trial.settings, "hint_circle")
+        )
+
+    def confidence(self) -> Screen:
+        texts = self._trial.settings.texts
+        labels = (texts.unsure, texts.sure)
+        return rating_screen(
+            self._stage, texts.confidence, self._search.confidence_points, labels, name="confidence"
+        )
+
+    def verdict(self, is_right: bool | None, *, is_absent: bool) -> Screen | None:
+        """Return the words of the feedback, if there is anything to say."""
+        texts = self._trial.settings.texts
+        words = [] if is_right is None else [texts.right if is_right else texts.wrong]
+        if is_absent:
+            words.append(texts.was_absent)
+        return self._stage.make_screen("verdict", self._stage.centred("\n\n".join(words))) if words else None
+
+    def solution(self, *marks: Element) -> Screen | None:
+        """Return the scene with its target outlined, if it has one."""
+        target = self._trial.dealt.target
+        if target is None:
+            return None
+        line_px = self._look.line_px
+        outlines = (
+            Outline(target, 4 * line_px, WHITE),
+            Outline(target.grown(line_px), 2 * line_px, self._look.warning),
+        )
+        return self._stage.make_screen("solution", self._picture, *outlines, *marks)
+
+    def of_the_trial(self) -> Iterator[Screen]:
+        """Yield all that the trial may show, whatever is answered, but for blanks and the start dot."""
+        search = self._search
+        if search.preview_s:
+            yield self.preview()
+        yield self.cue()
+        yield self.scene()
+        if search.mask_s:
+            yield self.mask()
+        if search.answer_keys:
+            yield self.answer_now()
+        of_report = {
+            "presence": self.presence,
+            "location": self.location,
+            "circle": self.radius,
+            "confidence": self.confidence,
+        }
+        yield from (of_report[report]() for report in search.reports)
+
+    def of_the_feedback(self) -> Iterator[Screen]:
+        if self._search.feedback:
+            verdicts = (self.verdict(True, is_absent=False), self.verdict(False, is_absent=True))
+            yield from filter(None, (*verdicts, self.solution()))

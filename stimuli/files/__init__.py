@@ -1,0 +1,1 @@
+"""Users' tables and pictures, saving, and the cache."""

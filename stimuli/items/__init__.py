@@ -1,0 +1,1 @@
+"""The items of an array: pictures, drawn shapes, and where they lie."""

@@ -1,0 +1,109 @@
+"""The object pictures that foraging arrays are made of."""
+
+import logging
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from PIL import Image
+
+from gazeforage.stimuli.catalogue import Item, digest_of
+from gazeforage.stimuli.cores import on_all_cores
+from gazeforage.stimuli.errors import Faults, GazeforageError
+from gazeforage.stimuli.files.images import (
+    BLANK,
+    WHITE,
+    PictureFile,
+    on_white,
+    picture_file,
+    picture_paths,
+    scaled,
+)
+from gazeforage.stimuli.gallery import Source, key_of
+
+_BUILTIN = Path(__file__).with_name("builtin")
+
+
+class Pool(NamedTuple):
+    items: tuple[Item, ...]
+    sources: dict[str, Source]
+
+
+class Cutout(NamedTuple):
+    """A built-in picture with its transparency."""
+
+    item: Item
+    image: Image.Image
+
+
+class _Entry(msgspec.Struct):
+    name: str
+    held_out: bool
+
+
+class _Atlas(msgspec.Struct):
+    tile_px: int
+    columns: int
+    pictures: list[_Entry]
+
+
+@cache
+def builtin_cutouts() -> tuple[Cutout, ...]:
+    atlas = msgspec.json.decode((_BUILTIN / "pictures.json").read_bytes(), type=_Atlas)
+    cutouts, side = [], atlas.tile_px
+    with Image.open(_BUILTIN / "pictures.png") as sheet:
+        for index, entry in enumerate(atlas.pictures):
+            top, left = (side * place for place in divmod(index, atlas.columns))
+            image = sheet.crop((left, top, left + side, top + side)).convert("RGBA")
+            cutouts.append(Cutout(Item(entry.name, digest_of(image.tobytes()), entry.held_out), image))
+    return tuple(cutouts)
+
+
+def builtin_pool() -> Pool:
+    cutouts = builtin_cutouts()
+    sources = {key_of("item", item.name): Source(item.digest, partial(on_white, im)) for item, im in cutouts}
+    return Pool(tuple(cutout.item for cutout in cutouts), sources)
+
+
+def item_source(file: PictureFile, side_px: int) -> Source:
+    return Source(digest_of(file.digest, str(side_px)), partial(_squared, file, side_px))
+
+
+def _squared(file: PictureFile, side_px: int) -> Image.Image:
+    image = file.rgb(scaled(file.size_px, side_px / max(file.size_px)))
+    square = Image.new("RGB", (side_px, side_px), WHITE)
+    square.paste(image, ((side_px - image.width) // 2, (side_px - image.height) // 2))
+    return square
+
+
+def _file_or_fault(path: Path) -> PictureFile | GazeforageError:
+    try:
+        return picture_file(path)
+    except GazeforageError as fault:
+        return fault
+
+
+def folder_pool(folder: Path, *, side_px: int) -> Pool:
+    """Return a folder's pictures, each fitted into a white square.
+
+    A copy is left out, or a distractor could look just like a target.
+    """
+    faults, sources = Faults(), {}
+    items: dict[str, Item] = {}
+    paths = picture_paths(folder)
+    files = on_all_cores("Opening the pictures", _file_or_fault, list(paths.values()))
+    for (name, path), file in zip(paths.items(), files, strict=True):
+        with faults.collect():
+            if isinstance(file, GazeforageError):
+                raise file
+            if file.flaw == BLANK:  # it could be dealt as a target
+                raise GazeforageError(f"{path} {BLANK}")
+            first = items.setdefault(file.digest, Item(name, file.digest))
+            if first.name != name:
+                logging.getLogger(__name__).warning("%s is left out: it is a copy of %s.", path, first.name)
+                continue
+            file.warn_of_flaw()
+            sources[key_of("item", name)] = item_source(file, side_px)
+    faults.raise_any()
+    return Pool(tuple(items.values()), sources)

@@ -1,1 +1,0 @@
-"""The kinds of file in which a lab describes its scenes."""

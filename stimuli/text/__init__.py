@@ -1,0 +1,1 @@
+"""Fonts, and the shaping of text in any script."""
