@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 from needs import need
 
+from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
+
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the suite runs one process on each core
@@ -39,7 +41,7 @@ def make_study(tmp_path_factory):
         folder = folder or tmp_path_factory.mktemp("study")
         folder.mkdir(parents=True, exist_ok=True)
         blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 2}, {"task": "search"}]
-        protocol = {"version": 1, "blocks": blocks, **settings}
+        protocol = {"version": PROTOCOL_VERSION, "blocks": blocks, **settings}
         protocol["search"] = {"generated_scenes": 4, **protocol.get("search", {})}
         for name, content in (("protocol.yaml", protocol), ("rig.yaml", {"version": 1, **(rig or {})})):
             (folder / name).write_text(json.dumps(content, indent=2), encoding="utf-8")  # JSON is YAML
