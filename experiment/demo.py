@@ -15,12 +15,14 @@ logger = logging.getLogger(__name__)
 PARTICIPANTS = 6
 _PROTOCOL = """\
 # Written by `gazeforage demo`. For a study of your own, use `gazeforage init`.
-version: 1
+version: 3
 blocks:
   - {task: foraging, condition: UnValEqPre, trials: 3}
   - {task: foraging, condition: UnValUnPre, trials: 3}
   - {task: foraging, condition: EqValUnPre, trials: 3}
   - {task: search}
+foraging:
+  backing: white
 search:
   generated_scenes: 16
 """

@@ -71,7 +71,7 @@ def remembered_key(key: str) -> str:
 class Gallery:
     """The pixels of a study's stimuli. It knows nothing of targets, so agents may hold it.
 
-    Items are RGB squares on white, and shapes and cut-outs RGBA squares. Scenes and cues are RGB, at
+    Items are squares: RGB if they are backed with white, or else RGBA. Scenes and cues are RGB, at
     the scene's displayed scale. Saliency maps are mode F, of any size.
     Callers must not draw on what they are given.
     """

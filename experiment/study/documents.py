@@ -126,9 +126,8 @@ class Document:
                 f"{self.where('version')}: this file is in format {found}, and this gazeforage reads up to "
                 f"{version}. Install a newer gazeforage."
             )
-        context = {**(context or {}), "version": found if isinstance(found, int) else version}
         try:
-            return model.model_validate(settings, context=context)
+            return model.model_validate(settings, context=dict(context or {}))
         except ValidationError as error:
             faults = Faults()
             for fault in error.errors()[: Faults.SHOWN]:

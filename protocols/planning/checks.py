@@ -16,7 +16,7 @@ from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.overlays import Overlay, leaves
 from gazeforage.protocols.schema.protocol import Block, Protocol
 from gazeforage.protocols.schema.sections import is_task
-from gazeforage.protocols.schema.settings import Place, SettingError, needs_version_2, parts_of
+from gazeforage.protocols.schema.settings import Place, SettingError
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.errors import closest
 
@@ -25,7 +25,6 @@ _ALWAYS_MEASURED = ("duration_s", "n_fixations")
 
 def design_faults(protocol: Protocol, catalogue: Catalogue, refresh_hz: float) -> Iterator[SettingError]:
     """Yield all that is wrong with a protocol, for its stimuli and its display. No journal is held to it."""
-    yield from _beyond_its_version(protocol)
     yield from _factor_faults(protocol)
     for index, entry in enumerate(protocol.blocks):
         yield from _entry_faults(protocol, index, entry)
@@ -61,21 +60,6 @@ def design_warnings(protocol: Protocol) -> Iterator[str]:
                 later |= _keys_set_by(protocol, name)
             if shared := _shared_key(own, later):
                 yield f"Block {index} sets {shared}, and so overrules what the factor {between} says of it."
-
-
-def _beyond_its_version(protocol: Protocol) -> Iterator[SettingError]:
-    if protocol.version > 1:
-        return
-    remedy = "this needs `version: 2` at the top of the protocol."
-    for place, settings in parts_of(protocol):
-        for name, field in type(settings).model_fields.items():
-            if needs_version_2(type(settings), name) and getattr(settings, name) != field.default:
-                yield SettingError(remedy, place=(*place, name))
-    for index, entry in enumerate(protocol.blocks):
-        if not task_named(entry.task).has_trials:
-            yield SettingError(remedy, place=("blocks", index, "task"))
-        else:
-            yield from (SettingError(remedy, place=("blocks", index, key)) for key in entry.model_extra or ())
 
 
 def _factor_faults(protocol: Protocol) -> Iterator[SettingError]:

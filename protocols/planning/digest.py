@@ -1,7 +1,7 @@
 """One short name for a design: equal for participants who met the same protocol and stimuli.
 
-An unchanged study keeps its digest in every later release. So only settings that differ from their
-defaults count. Paths do not, nor do the names of conditions and pictures, which may come to be read
+An unchanged study always keeps its digest. So only settings count that differ from what its protocol means
+when it says nothing. Paths do not, nor do the names of conditions and pictures, which may come to be read
 differently.
 """
 
@@ -13,6 +13,7 @@ from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import Settings
 from gazeforage.protocols.schema.texts import LANGUAGES
+from gazeforage.protocols.schema.upgrade import Meaning, unsaid_in
 from gazeforage.stimuli.catalogue import Catalogue, digest_of
 
 _OF_THE_STUDY = {"version", "seed", "language", "block_order", "same_stimuli", "goodbye_s"}
@@ -23,10 +24,11 @@ _NAMES = ("condition", "conditions")
 def design_digest(protocol: Protocol, catalogue: Catalogue) -> str:
     """Return the `design` of the participants table."""
     conditions: dict[str | None, int] = {None: 0}
+    unsaid = unsaid_in(protocol.version)
     parts = {
         "study": protocol.model_dump(mode="json", include=_OF_THE_STUDY, exclude_defaults=True),
         "asked": [name for name, factor in protocol.factors.items() if factor.ask],
-        "blocks": [_block(block, conditions) for block in every_block(protocol)],
+        "blocks": [_block(block, conditions, unsaid) for block in every_block(protocol)],
         "items": [item.digest for item in catalogue.items],
         "pictures": [picture.digest for picture in catalogue.pictures],
     }
@@ -50,35 +52,39 @@ def _number(name: str | None, numbers: dict[str | None, int]) -> int:
     return numbers.setdefault(name, len(numbers))
 
 
-def _block(block: BlockDesign, conditions: dict[str | None, int]) -> dict[str, Any]:
+def _block(block: BlockDesign, conditions: dict[str | None, int], unsaid: Meaning) -> dict[str, Any]:
     entry = block.entry.model_dump(mode="json", include=_OF_A_BLOCK, exclude_defaults=True)
-    return entry | {"cells": [_cell(cell, block.entry.task, conditions) for cell in block.cells]}
+    return entry | {"cells": [_cell(cell, block.entry.task, conditions, unsaid) for cell in block.cells]}
 
 
-def _cell(cell: Cell, task: str, conditions: dict[str | None, int]) -> dict[str, Any]:
+def _cell(cell: Cell, task: str, conditions: dict[str | None, int], unsaid: Meaning) -> dict[str, Any]:
     settings = cell.settings
     built_in = LANGUAGES[settings.language]
     parts = {
         "levels": cell.levels,
         "condition": _number(getattr(settings.of(task), "condition", None), conditions),
         "behind_names": changed_values(task_named(task).in_digest(settings)),
-        "task": changed_values(settings.of(task)),
+        "task": changed_values(settings.of(task), unsaid.get(task)),
         "texts": {name: text for name, text in settings.texts if text != built_in[name]},
         "dead_time_s": settings.dead_time_s,
     }
-    parts |= {name: changed_values(getattr(settings, name)) for name in ("breaks", "look", "start_dot")}
+    for name in ("breaks", "look", "start_dot"):
+        parts[name] = changed_values(getattr(settings, name), unsaid.get(name))
     return _without_empty(parts)
 
 
-def changed_values(value: Any) -> Any:
-    """Return settings as plain data, without defaults, paths and what only says which stimuli to load."""
+def changed_values(value: Any, unsaid: Meaning | None = None) -> Any:
+    """Return settings as plain data, without defaults, paths and what only says which stimuli to load.
+
+    `unsaid` has values that stand in for some of the defaults.
+    """
     if isinstance(value, Settings):
         fields = type(value).model_fields
+        usual = {name: field.get_default(call_default_factory=True) for name, field in fields.items()}
+        usual |= unsaid or {}
         left_out = (*value.FIXED, *value.PATHS, *_NAMES)
         return {
-            name: changed_values(each)
-            for name, each in value
-            if name not in left_out and each != fields[name].get_default(call_default_factory=True)
+            name: changed_values(each) for name, each in value if name not in left_out and each != usual[name]
         }
     if isinstance(value, dict):
         return [(str(key), changed_values(each)) for key, each in value.items()]
@@ -88,5 +94,5 @@ def changed_values(value: Any) -> Any:
 
 
 def _without_empty(parts: dict[str, Any]) -> dict[str, Any]:
-    """Leave out what is not used, so that a later release can add parts."""
+    """Leave out what is not used, so that parts can be added without changing a digest."""
     return {name: value for name, value in parts.items() if value}

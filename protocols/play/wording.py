@@ -21,8 +21,8 @@ _SOMETIMES = Wording("In some trials: {sentence}", "En algunos ensayos: {sentenc
 
 
 def has_own_text(settings: TrialSettings, name: str) -> bool:
-    """Return whether the text `name` is to be shown as it stands. In version 1 it always is."""
-    return settings.version == 1 or getattr(settings.texts, name) != LANGUAGES[settings.language][name]
+    """Return whether the protocol has replaced the text `name`."""
+    return bool(getattr(settings.texts, name) != LANGUAGES[settings.language][name])
 
 
 def instructions_from(
@@ -49,14 +49,10 @@ def instructions_from(
     return "\n\n".join(filter(None, written))
 
 
-def gives_hints(settings: TrialSettings) -> bool:
-    return settings.version > 1 and settings.look.hints
-
-
 def hint_text(settings: TrialSettings, name: str) -> str:
     """Return one of the `hint_` texts, or nothing if it is not to be shown.
 
     A study that has its own `go_on` may be in another language, so it shows only hints of its own.
     """
     is_foreign = has_own_text(settings, "go_on") and not has_own_text(settings, name)
-    return "" if is_foreign or not gives_hints(settings) else str(getattr(settings.texts, name))
+    return "" if is_foreign or not settings.look.hints else str(getattr(settings.texts, name))

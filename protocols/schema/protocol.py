@@ -15,11 +15,12 @@ from pydantic.functional_validators import ModelWrapValidatorHandler
 
 from gazeforage.protocols.schema.overlays import Overlay, OverlayReader
 from gazeforage.protocols.schema.sections import is_task, section_named
-from gazeforage.protocols.schema.settings import Count, Real, Seconds, Settings, Whole, since_version_2
+from gazeforage.protocols.schema.settings import Count, Real, Seconds, Settings, Whole
 from gazeforage.protocols.schema.trial_settings import TrialSettings, validated_or_raise
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION as PROTOCOL_VERSION
+from gazeforage.protocols.schema.upgrade import upgraded
 from gazeforage.stimuli.errors import GazeforageError
 
-PROTOCOL_VERSION = 2
 MAX_BLOCKS = 1000
 MAX_FACTORS = 12
 MAX_LEVELS = 100
@@ -101,13 +102,13 @@ class Block(Settings):
     """By default 5 in each cell; search blocks without a number share the remaining scenes."""
     practice: bool = False
     """A practice block keeps its place in the order, and its points are not added to the total."""
-    set: _Overlay = since_version_2({})
+    set: _Overlay = Field({})
     """Settings for this block alone."""
-    cross: _Names = since_version_2(())
+    cross: _Names = ()
     """Factors to cross. Those that vary by block make one block for each combination, each with the full
     `trials`. Those that vary by trial come equally often, shuffled."""
-    until: Until | None = since_version_2(None)
-    visit: Whole = since_version_2(1, ge=1, le=100)
+    until: Until | None = None
+    visit: Whole = Field(1, ge=1, le=100)
     """`run` stops when a visit ends, and `--resume` begins the next. Blocks change places within a visit."""
 
     @field_validator("task")
@@ -136,7 +137,7 @@ class Protocol(TrialSettings):
 
     seed: Whole = Field(0, ge=0, lt=2**63)
     """With a participant's slot, it fixes everything that is drawn at random."""
-    factors: dict[str, Factor] = since_version_2({}, max_length=MAX_FACTORS)
+    factors: dict[str, Factor] = Field({}, max_length=MAX_FACTORS)
     """What the study varies, by name."""
     blocks: tuple[Block, ...] = Field(min_length=1, max_length=MAX_BLOCKS)
     """The blocks of a session."""
@@ -164,17 +165,17 @@ class Protocol(TrialSettings):
     def _with_overlays_read(
         cls, given: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo
     ) -> Self:
-        """Check what levels and blocks lay over the protocol, and store it in pixels."""
+        """Upgrade the protocol. Check what levels and blocks lay over it, and store that in pixels."""
         if not isinstance(given, dict):
             return handler(given)
         sections: dict[str, Any] = {name: {} for name in _tasks_in(given)}
-        given = sections | given
+        given = upgraded(sections | given)
         reader = OverlayReader(given, cls.model_fields.keys(), info.context)
         return validated_or_raise(reader.read(), handler, reader.faults)
 
     def __hash__(self) -> int:
         """Equal protocols hash alike, and cheaply, so that what is worked out from one can be cached."""
-        return hash((self.version, self.seed, len(self.blocks)))
+        return hash((self.seed, len(self.blocks)))
 
     @property
     def tasks(self) -> set[str]:

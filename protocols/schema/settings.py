@@ -22,7 +22,6 @@ from gazeforage.stimuli.geometry import extent_px
 
 Place = tuple[str | int, ...]
 """The way to a setting in a protocol, such as `("blocks", 2, "trials")`."""
-_SINCE_2: dict[str, Any] = {"since": 2}
 
 
 def _not_boolean(value: Any) -> Any:
@@ -56,15 +55,6 @@ class SettingError(GazeforageError):
     def __init__(self, *messages: str, place: Place = ()) -> None:
         super().__init__(*messages)
         self.place = place
-
-
-def since_version_2(default: Any, **limits: Any) -> Any:
-    """Return a field that a version 1 protocol may not change from its default."""
-    return Field(default, json_schema_extra=_SINCE_2, **limits)
-
-
-def needs_version_2(model: type[BaseModel], name: str) -> bool:
-    return model.model_fields[name].json_schema_extra == _SINCE_2
 
 
 def pixel_key(key: Any) -> Any:
@@ -131,9 +121,9 @@ def _to_pixels(key: str, size_deg: Any, distance_px: float) -> Any:
     return round(size_px, 2) if key.endswith("_s") else round(size_px)
 
 
-def refuse_null(given: Any, info: ValidationInfo, remedy: str) -> Any:
-    """For a group of settings that cannot be switched off. Version 1 read `null` as its defaults."""
-    if given is None and (info.context or {}).get("version", 1) > 1:
+def refuse_null(given: Any, remedy: str) -> Any:
+    """For a group of settings that cannot be switched off."""
+    if given is None:
         raise ValueError(f"this cannot be null or empty. {remedy}")
     return given
 

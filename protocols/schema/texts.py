@@ -56,6 +56,7 @@ _ENGLISH = {
     "sure": "Certain",
     "right": "Right.",
     "wrong": "Wrong.",
+    "too_slow": "Too slow.",
     "was_absent": "It was not in the scene.",
     "hint_location": "Click where you think it was.",
     "hint_circle": "Wheel or buttons: size the circle. Space: confirm. Backspace: click again.",
@@ -112,6 +113,7 @@ _SPANISH = {
     "sure": "Total",
     "right": "Correcto.",
     "wrong": "Incorrecto.",
+    "too_slow": "Demasiado tarde.",
     "was_absent": "No estaba en la escena.",
     "hint_location": "Haga clic donde crea que estaba.",
     "hint_circle": "Rueda o botones: tamaño del círculo. Espacio: confirmar. Retroceso: otro clic.",
@@ -160,6 +162,7 @@ class Texts(Settings):
     sure: str
     right: str
     wrong: str
+    too_slow: str
     was_absent: str
     hint_location: str
     hint_circle: str

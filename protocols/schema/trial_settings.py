@@ -23,12 +23,11 @@ from gazeforage.protocols.schema.settings import (
     Seconds,
     Settings,
     refuse_null,
-    since_version_2,
 )
 from gazeforage.protocols.schema.texts import LANGUAGES, Texts
 from gazeforage.protocols.schema.typed import as_typed
+from gazeforage.protocols.schema.upgrade import Version
 
-DEAD_TIME_S = 0.15
 Checked = TypeVar("Checked")
 Fault = dict[str, Any]
 """One of the faults in pydantic's `ValidationError`."""
@@ -54,8 +53,8 @@ class Look(Settings):
     """Width of outlines and of the uncertainty circle."""
     font: str | None = None
     """A TrueType file, for scripts that DejaVu Sans lacks."""
-    hints: bool = since_version_2(True)
-    """In version 2, show the `hint_` texts: what calibration is for, what to do on the report screens, and
+    hints: bool = True
+    """Show the `hint_` texts: what calibration is for, what to do on the report screens, and
     the trial's number. The wheel then sizes the circle too, and Backspace takes back the click."""
 
 
@@ -93,13 +92,12 @@ class TrialSettings(Settings):
 
     model_config = ConfigDict(extra="allow")  # the tasks' sections
 
-    version: Literal[1, 2]
-    """Version of this format. Version 1 keeps its meaning, but cannot use the settings marked "2"."""
+    version: Version
+    """Version of this format. An older one keeps its meaning, and may use every setting."""
     language: Literal["en", "es"] = "en"
     """Language of the built-in texts."""
-    dead_time_s: Period | None = since_version_2(None, le=1)
-    """A second press this soon after the first, at the same place, is logged and has no effect. In
-    version 2 it is 0.15 unless it is given."""
+    dead_time_s: Period | None = Field(0.15, le=1)
+    """A second press this soon after the first, at the same place, is logged and has no effect."""
     breaks: Breaks = Breaks()
     look: Look = Look()
     start_dot: StartDot = StartDot()
@@ -113,10 +111,8 @@ class TrialSettings(Settings):
 
     @field_validator("start_dot", mode="before")
     @classmethod
-    def _has_a_dot(cls, given: Any, info: ValidationInfo) -> Any:
-        return refuse_null(
-            given, info, "Delete the line for the usual dot, or set dwell_s to 0 for a brief one"
-        )
+    def _has_a_dot(cls, given: Any) -> Any:
+        return refuse_null(given, "Delete the line for the usual dot, or set dwell_s to 0 for a brief one")
 
     @model_validator(mode="wrap")
     @classmethod
@@ -127,8 +123,6 @@ class TrialSettings(Settings):
         if not isinstance(given, dict):
             return handler(given)
         given = {name: {} for name in BUILT_IN} | given
-        if given.get("version") == 2:
-            given.setdefault("dead_time_s", DEAD_TIME_S)
         faults: list[Fault] = []
         for name in [name for name in given if name not in cls.model_fields]:
             section = given.pop(name)

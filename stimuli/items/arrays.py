@@ -32,6 +32,10 @@ class Grid(Struct, frozen=True):
         column = int(x_px // self.cell_px)
         return row * self.columns + column if 0 <= row < self.rows and 0 <= column < self.columns else None
 
+    def cells_at(self, x_px: float, y_px: float) -> list[int]:
+        cell = self.cell_at(x_px, y_px)
+        return [] if cell is None else [cell]
+
     def box(self, cell: int) -> Box:
         row, column = divmod(cell, self.columns)
         return Box(column * self.cell_px, row * self.cell_px, self.cell_px, self.cell_px)
@@ -64,6 +68,10 @@ class Scatter(Struct, frozen=True, dict=True):
 
     def cell_at(self, x_px: float, y_px: float) -> int | None:
         """Return the index of the item under a point; of several, the one with the nearest centre."""
+        return next(iter(self.cells_at(x_px, y_px)), None)
+
+    def cells_at(self, x_px: float, y_px: float) -> list[int]:
+        """Return every item whose square is under a point, the one with the nearest centre first."""
         x_px -= self.item_px / 2
         y_px -= self.item_px / 2
         reach_px = self.item_px / 2 + self.margin_px
@@ -72,7 +80,7 @@ class Scatter(Struct, frozen=True, dict=True):
             for cell, (left, top) in enumerate(self.corners_px)
             if -reach_px <= x_px - left < reach_px and -reach_px <= y_px - top < reach_px and self.cells[cell]
         ]
-        return -min(under)[1] if under else None
+        return [-negated for _, negated in sorted(under)]
 
     def box(self, cell: int) -> Box:
         return Box(*self.corners_px[cell], self.item_px, self.item_px)

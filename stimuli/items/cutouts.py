@@ -1,6 +1,8 @@
 """Items that lie straight on the background: drawn shapes, and pictures that keep their transparency."""
 
+import math
 from functools import partial
+from itertools import pairwise
 from typing import Literal
 
 from PIL import Image, ImageDraw
@@ -8,12 +10,13 @@ from PIL import Image, ImageDraw
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.files.images import PictureFile, scaled
 from gazeforage.stimuli.gallery import Source
-from gazeforage.stimuli.geometry import Colour
-from gazeforage.stimuli.items.pool import builtin_cutouts
+from gazeforage.stimuli.geometry import Box, Colour, Point
 
 Shape = Literal["disc", "square", "triangle", "diamond"]
 _DRAWN_PX = 1024
 _KEPT_PX = 256
+_EDGE_PX = 0.75
+"""A pixel that the edge passes through is part of the figure."""
 _CORNERS = {
     "square": ((0, 0), (1, 0), (1, 1), (0, 1)),
     "triangle": ((0.5, 0), (1, 1), (0, 1)),
@@ -38,6 +41,24 @@ def _draw_shape(shape: Shape, colour: Colour) -> Image.Image:
     return image
 
 
+def is_on_figure(shape: Shape, square: Box, point_px: Point, margin_px: float) -> bool:
+    """Return whether a point lies on a shape that is drawn in `square`, or within a margin of it."""
+    reach_px = margin_px + _EDGE_PX
+    if shape == "disc":
+        return math.dist(point_px, square.centre) <= square.width / 2 + reach_px
+    # As complex numbers, so that a division turns each side onto the line from 0 to 1.
+    point = complex(point_px[0] - square.left, point_px[1] - square.top)
+    corners = [square.width * complex(x, y) for x, y in _CORNERS[shape]]
+    is_inside = True
+    for start, end in pairwise([*corners, corners[0]]):
+        along = (point - start) / (end - start)
+        nearest = start + (end - start) * min(1, max(0, along.real))
+        if abs(point - nearest) <= reach_px:
+            return True
+        is_inside = is_inside and along.imag > 0
+    return is_inside
+
+
 def file_source(file: PictureFile, side_px: int) -> Source:
     return Source(digest_of(file.digest, "cutout", str(side_px)), partial(_squared, file, side_px))
 
@@ -52,10 +73,3 @@ def _squared(file: PictureFile, side_px: int) -> Image.Image:
 def object_key(name: str) -> str:
     """Return the gallery key of a built-in picture with its transparency."""
     return f"object/{name}"
-
-
-def object_sources() -> dict[str, Source]:
-    return {
-        object_key(item.name): Source(digest_of(item.digest, "cutout"), image.copy)
-        for item, image in builtin_cutouts()
-    }

@@ -21,6 +21,7 @@ from gazeforage.stimuli.files.images import (
     scaled,
 )
 from gazeforage.stimuli.gallery import Source, key_of
+from gazeforage.stimuli.items.cutouts import file_source, object_key
 
 _BUILTIN = Path(__file__).with_name("builtin")
 
@@ -60,13 +61,27 @@ def builtin_cutouts() -> tuple[Cutout, ...]:
     return tuple(cutouts)
 
 
-def builtin_pool() -> Pool:
-    cutouts = builtin_cutouts()
-    sources = {key_of("item", item.name): Source(item.digest, partial(on_white, im)) for item, im in cutouts}
-    return Pool(tuple(cutout.item for cutout in cutouts), sources)
+def _cutout_source(cutout: Cutout) -> Source:
+    return Source(digest_of(cutout.item.digest, "cutout"), cutout.image.copy)
 
 
-def item_source(file: PictureFile, side_px: int) -> Source:
+def object_sources() -> dict[str, Source]:
+    """Return the built-in pictures as a protocol or a cue names them."""
+    return {object_key(cutout.item.name): _cutout_source(cutout) for cutout in builtin_cutouts()}
+
+
+def builtin_pool(*, is_backed: bool = True) -> Pool:
+    """`is_backed` puts each picture on a white square."""
+    sources = {}
+    for cutout in builtin_cutouts():
+        backed = Source(cutout.item.digest, partial(on_white, cutout.image))
+        sources[key_of("item", cutout.item.name)] = backed if is_backed else _cutout_source(cutout)
+    return Pool(tuple(cutout.item for cutout in builtin_cutouts()), sources)
+
+
+def item_source(file: PictureFile, side_px: int, *, is_backed: bool) -> Source:
+    if not is_backed:
+        return file_source(file, side_px)
     return Source(digest_of(file.digest, str(side_px)), partial(_squared, file, side_px))
 
 
@@ -84,8 +99,8 @@ def _file_or_fault(path: Path) -> PictureFile | GazeforageError:
         return fault
 
 
-def folder_pool(folder: Path, *, side_px: int) -> Pool:
-    """Return a folder's pictures, each fitted into a white square.
+def folder_pool(folder: Path, *, side_px: int, is_backed: bool = True) -> Pool:
+    """Return a folder's pictures, each fitted into a square, which is white if it `is_backed`.
 
     A copy is left out, or a distractor could look just like a target.
     """
@@ -104,6 +119,6 @@ def folder_pool(folder: Path, *, side_px: int) -> Pool:
                 logging.getLogger(__name__).warning("%s is left out: it is a copy of %s.", path, first.name)
                 continue
             file.warn_of_flaw()
-            sources[key_of("item", name)] = item_source(file, side_px)
+            sources[key_of("item", name)] = item_source(file, side_px, is_backed=is_backed)
     faults.raise_any()
     return Pool(tuple(items.values()), sources)

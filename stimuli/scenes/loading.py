@@ -37,17 +37,16 @@ def load_scenes(
     within_px: Size | None,
     min_start_distance_px: float,
     saliency: Path | None = None,
-    version: int = 1,
 ) -> SceneSet:
     """Return the scenes of a table, a ViSioNS folder, or LabelMe or COCO files; or raise all their faults.
 
-    `saliency` is a folder with a map for each. `version` is the protocol's.
+    `saliency` is a folder with a map for each.
     """
     faults = Faults()
-    described = _described(path, faults, version)
+    described = _described(path, faults)
     files = [path_parts(given.image.path, path, given.name) for given in described]
     names = _numbered(_told_apart(files))
-    # A start dot is drawn from the file's name alone, so that it stays where release 0.1.0 put it.
+    # A start dot is drawn from the file's name alone, so that it stays put wherever the file lies.
     start_seeds = _numbered([parts[-1] for parts in files])
     scenes = []
     sources: dict[str, Source] = {}
@@ -64,12 +63,12 @@ def load_scenes(
     return SceneSet(tuple(scenes), sources)
 
 
-def _described(path: Path, faults: Faults, version: int) -> list[GivenScene]:
+def _described(path: Path, faults: Faults) -> list[GivenScene]:
     if (path / PROPERTIES_FILE).is_file():
         return list(read_visions_folder(path, faults))
     if path.is_dir() or path.suffix.lower() == ".json":
         return list(read_annotations(path, faults))
-    return list(read_scene_table(path, faults, version=version))
+    return list(read_scene_table(path, faults))
 
 
 def path_parts(picture: Path, table: Path, name: str | None = None) -> tuple[str, ...]:

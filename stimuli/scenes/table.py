@@ -12,35 +12,32 @@ _BOX = ("target_left_px", "target_top_px", "target_width_px", "target_height_px"
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _START = ("start_x_px", "start_y_px")
 _OPTIONAL = ("target", *_START, "condition")
-VERSION_2_COLUMNS = ("max_saccades", "version_of", "cue_text", "preview", "correct_answer")
+_HONOURED_AND_CARRIED = ("max_saccades", "version_of", "cue_text", "preview", "correct_answer")
 MAX_CUES = 16
 _MAY_MEAN_EMPTY = ("null", "none", "-", ".")
 REQUIRED = ("image", *_BOX)
 _ALTERNATIVES = (("image", *_CORNERS), ("filename", *_CORNERS))
 
 
-def read_scene_table(path: Path, faults: Faults, *, version: int) -> Iterator[GivenScene]:
-    """`version` is the protocol's. In version 1, the columns of version 2 are only carried."""
-    optional = _OPTIONAL if version == 1 else (*_OPTIONAL, *VERSION_2_COLUMNS)
-    rows = read_sheet(path, REQUIRED, optional, _ALTERNATIVES)
+def read_scene_table(path: Path, faults: Faults) -> Iterator[GivenScene]:
+    rows = read_sheet(path, REQUIRED, (*_OPTIONAL, *_HONOURED_AND_CARRIED), _ALTERNATIVES)
     finder = PictureFinder()
     for row in rows:
         with faults.collect():
-            yield _scene(row, finder, version)
+            yield _scene(row, finder)
 
 
-def _scene(row: Row, finder: PictureFinder, version: int) -> GivenScene:
+def _scene(row: Row, finder: PictureFinder) -> GivenScene:
     image_column, *box_columns = row.required
-    is_absent = version > 1 and all(row.cells.get(column, "NA") in MISSING for column in box_columns)
+    is_absent = all(row.cells.get(column, "NA") in MISSING for column in box_columns)
     number_columns = [] if is_absent else box_columns.copy()
     if row.cells.keys() & _START:
         number_columns += _START
-    may_have = ("target",) if version == 1 else ("target", "preview")
     faults = Faults()
     for column in sorted(row.merged & {"target", *_START}):
         faults.add(f"{row.where(column)}: the cell is merged. Unmerge it, and fill it in each row.")
     for column in ("version_of", "cue_text"):
-        if version > 1 and str(row.cells.get(column, "")).casefold() in _MAY_MEAN_EMPTY:
+        if str(row.cells.get(column, "")).casefold() in _MAY_MEAN_EMPTY:
             faults.add(
                 f"{row.where(column)}: if {row.cells[column]} means that there is none, empty the cell."
             )
@@ -49,11 +46,11 @@ def _scene(row: Row, finder: PictureFinder, version: int) -> GivenScene:
     for column in number_columns:
         with faults.collect():
             numbers[column] = row.number(column)
-    for column in (image_column, *(column for column in may_have if column in row.cells)):
+    for column in (image_column, *(column for column in ("target", "preview") if column in row.cells)):
         with faults.collect():
-            typed = _parts(row, column) if version > 1 and column == "target" else (row.text(column),)
+            typed = _parts(row, column) if column == "target" else (row.text(column),)
             pictures[column] = tuple(_picture_in(row, column, each, finder) for each in typed)
-    words = _parts(row, "cue_text") if version > 1 and "cue_text" in row.cells else ()
+    words = _parts(row, "cue_text") if "cue_text" in row.cells else ()
     if is_absent and not words and "target" not in row.cells:
         faults.add(
             f"{row.where()}: an empty box means that the target is absent, so there is nothing to cut a cue "

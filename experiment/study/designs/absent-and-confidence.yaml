@@ -1,5 +1,5 @@
 # Interrupted search in which a fifth of the targets are absent, with a mask, and a rating beside the circle.
-version: 2
+version: 3
 blocks:
   # Feedback says whether the answer was right, and shows where the target was.
   - {task: search, trials: 5, practice: true, set: {search: {feedback: true}}}

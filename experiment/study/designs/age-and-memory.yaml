@@ -1,5 +1,5 @@
 # Two age groups with their own time limits; memory sets of 2, 4 and 8, interleaved; two visits.
-version: 2
+version: 3
 factors:
   age:
     varies: participants

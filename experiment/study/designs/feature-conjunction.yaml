@@ -1,6 +1,6 @@
 # Take all 20 targets, told apart by colour or by colour and shape; a mistake starts the trial again.
 # After Hughes, Statham & Clarke (2024), the 10:10 blocks. It needs no gaze: rig.yaml may say `tracker: none`.
-version: 2
+version: 3
 blocks:
   - {task: foraging, condition: feature, trials: 10}
   - {task: foraging, condition: conjunction, trials: 10}

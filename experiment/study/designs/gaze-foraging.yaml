@@ -1,5 +1,5 @@
 # Items are taken by hand in one block, and by looking at them in the other.
-version: 2
+version: 3
 factors:
   effector:
     varies: blocks

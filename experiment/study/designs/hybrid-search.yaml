@@ -1,6 +1,6 @@
 # Is any of 1, 2 or 4 remembered objects in the scene? Half the time none is.
 # It needs no gaze: rig.yaml may say `tracker: none`.
-version: 2
+version: 3
 factors:
   memory:
     varies: trials

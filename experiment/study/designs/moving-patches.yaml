@@ -1,6 +1,6 @@
 # Hybrid foraging among moving pictures. Leave a patch at will; the next is near or far.
 # It needs no gaze: rig.yaml may say `tracker: none`.
-version: 2
+version: 3
 factors:
   travel:
     varies: blocks

@@ -1,5 +1,5 @@
 # A named object is sought through a window or round a scotoma, with or without a glimpse of the scene first.
-version: 2
+version: 3
 factors:
   view:
     varies: blocks

@@ -1,6 +1,6 @@
 # Search interrupted by time: brief looks alternate with blanks until the participant answers.
 # It needs no gaze: rig.yaml may say `tracker: none`.
-version: 2
+version: 3
 factors:
   look:
     varies: blocks

@@ -1,5 +1,5 @@
 # The published foraging task, with and without its shuffles.
-version: 2
+version: 3
 factors:
   display:                  # becomes a column of trials.csv
     varies: blocks          # one block for each level; their order is balanced over participants

@@ -1,5 +1,5 @@
 # Halfway through, the two targets swap their values, and nobody is told.
-version: 2
+version: 3
 block_order: fixed          # Before always comes first
 blocks:
   - {task: foraging, condition: Before, trials: 8}

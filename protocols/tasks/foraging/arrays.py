@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from gazeforage.protocols.planning.balance import apportion
 from gazeforage.protocols.planning.randomness import one_of, shuffled
 from gazeforage.protocols.play.trial import TrialSpec
-from gazeforage.protocols.tasks.foraging import arrays as placing
 from gazeforage.protocols.tasks.foraging.conditions import Condition
 from gazeforage.protocols.tasks.foraging.dealing import BlockPictures
 from gazeforage.protocols.tasks.foraging.records import ForagingStarted
@@ -54,13 +53,11 @@ def _placed(trial: ForagingTrial, rng: np.random.Generator) -> ForagingTrial:
     if settings.fills_cells:
         return trial
     if settings.placement == "grid":
-        trial.corners_px = placing.in_cells(settings, trial.layouts, rng)
+        trial.corners_px = in_cells(settings, trial.layouts, rng)
     else:
-        trial.corners_px = np.array(
-            [placing.anywhere(settings, trial.record.items, rng) for _ in trial.layouts]
-        )
+        trial.corners_px = np.array([anywhere(settings, trial.record.items, rng) for _ in trial.layouts])
     if settings.speed_px_s:
-        trial.velocities_px_s = placing.velocities(settings.speed_px_s, trial.layouts.shape, rng)
+        trial.velocities_px_s = velocities(settings.speed_px_s, trial.layouts.shape, rng)
     return trial
 
 

@@ -7,7 +7,6 @@ from gazeforage.protocols.planning.design import Cell
 from gazeforage.protocols.play.wording import has_own_text
 from gazeforage.protocols.schema.settings import Place, SettingError
 from gazeforage.protocols.tasks.foraging.arrays import room_for_free_items
-from gazeforage.protocols.tasks.foraging.conditions import MAX_TARGETS_IN_VERSION_1
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.errors import closest
 
@@ -35,8 +34,6 @@ def faults_of(cell: Cell) -> Iterator[SettingError]:
                 place=cell.place_of("foraging", "conditions", name),
             )
     yield from _limit_faults(cell)
-    if cell.settings.version == 1:
-        yield from _beyond_version_1(cell, name)
 
 
 def _room_faults(cell: Cell, name: str, place: Place) -> Iterator[SettingError]:
@@ -73,32 +70,17 @@ def _room_faults(cell: Cell, name: str, place: Place) -> Iterator[SettingError]:
 
 def _limit_faults(cell: Cell) -> Iterator[SettingError]:
     settings = foraging_of(cell.settings)
+    own_text = cell.settings.texts.foraging_instructions if has_own_text(cell.settings, _TEXT) else ""
     for name in ("max_clicks", "time_limit_s"):
-        if getattr(settings, name) is not None:
-            continue
-        if cell.settings.version == 1:
-            yield SettingError(
-                "null needs `version: 2` at the top of the protocol.", place=("foraging", name)
-            )
-        elif (
-            has_own_text(cell.settings, _TEXT) and f"{{{name}}}" in cell.settings.texts.foraging_instructions
-        ):
+        if getattr(settings, name) is None and f"{{{name}}}" in own_text:
             yield SettingError(f"it has {{{name}}}, which is null.", place=cell.place_of("texts", _TEXT))
+    if not settings.stops_when_empty and settings.leave is None and settings.time_limit_s is None:
+        yield SettingError(
+            "an empty array could stay for ever. Give `leave` or `time_limit_s`.",
+            place=cell.place_of("foraging", "ends_when_empty"),
+        )
     if settings.select == "gaze" and settings.select_dwell_s >= (settings.shuffle_period_s or math.inf):
         yield SettingError(
             "a shuffle would come before any item was taken. Lower this, or raise shuffle_period_s.",
             place=cell.place_of("foraging", "select_dwell_s"),
         )
-
-
-def _beyond_version_1(cell: Cell, name: str) -> Iterator[SettingError]:
-    condition = foraging_of(cell.settings).played
-    place = ("foraging", "conditions", name, "values")
-    if condition.n_targets > MAX_TARGETS_IN_VERSION_1:
-        yield SettingError(
-            f"{name} has {condition.n_targets} targets, and a version 1 protocol allows at most "
-            f"{MAX_TARGETS_IN_VERSION_1}. Write `version: 2`.",
-            place=place,
-        )
-    if min(map(min, condition.values)) < 1:
-        yield SettingError("values below 1 need `version: 2`.", place=place)

@@ -1,4 +1,4 @@
-"""Foraging conditions: what the targets are worth and how many there are."""
+"""Foraging conditions: the kinds of item, what the targets are worth and how many there are."""
 
 import math
 from fractions import Fraction
@@ -9,7 +9,7 @@ from PIL import ImageColor
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from gazeforage.protocols.schema.colours import read_colour
-from gazeforage.protocols.schema.settings import Real, Settings, Whole, since_version_2
+from gazeforage.protocols.schema.settings import Real, Settings, Whole
 from gazeforage.stimuli.gallery import key_of
 from gazeforage.stimuli.geometry import Colour
 from gazeforage.stimuli.items.cutouts import Shape, object_key
@@ -83,7 +83,6 @@ class Target(Distractor):
 
 
 MAX_TARGETS = 64
-MAX_TARGETS_IN_VERSION_1 = 4
 
 
 def _listed(value: Any) -> Any:
@@ -107,7 +106,7 @@ class Condition(Settings):
     """One kind of array: `values` for targets that are drawn from the pool, or `targets` by name."""
 
     values: Annotated[tuple[_Values, ...], Field(max_length=100), BeforeValidator(_alternatives)] = ()
-    """Points for each of 1 to 64 targets; in version 1, 1 to 4 positive ones. Given several lists, slots
+    """Points for each of 1 to 64 targets. Given several lists, slots
     and blocks take them in turn. With neither `shares` nor `counts`, prevalence is random in each trial."""
     shares: Annotated[tuple[_Shares, ...], _Some, BeforeValidator(_alternatives)] | None = None
     """Each target's share of all targets. Given several lists, each trial draws one."""
@@ -119,11 +118,11 @@ class Condition(Settings):
     """The fraction of items that are targets; halves round up."""
     held_out: bool = False
     """Use only built-in pictures that the shipped models were not trained on."""
-    picture_set: str | None = since_version_2(None)
+    picture_set: str | None = None
     """Conditions with the same name here get the same pictures, in the same order, for a participant."""
-    targets: tuple[Target, ...] = since_version_2((), max_length=MAX_TARGETS)
+    targets: tuple[Target, ...] = Field((), max_length=MAX_TARGETS)
     """The kinds of target, in place of all the settings above."""
-    distractors: tuple[Distractor, ...] = since_version_2((), max_length=200)
+    distractors: tuple[Distractor, ...] = Field((), max_length=200)
     """With `targets`, the kinds of distractor."""
 
     @property

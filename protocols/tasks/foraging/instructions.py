@@ -62,6 +62,10 @@ _PARAGRAPHS = (
             "Pulse la barra espaciadora cuando quiera para ir a otra zona de imágenes. El camino dura "
             "{seconds} segundos.",
         ),
+        "stays": Wording(
+            "You will not be told when there is nothing left to find.",
+            "No se le avisará cuando no quede nada por encontrar.",
+        ),
         "block_time": Wording("The block lasts {seconds} seconds.", "El bloque dura {seconds} segundos."),
     },
     {
@@ -101,10 +105,12 @@ def _true_of(settings: ForagingSettings) -> Sentences:
         sentences["penalty"] = {"points": settings.distractor_points}
     else:
         sentences[settings.on_distractor] = {}
-    if settings.shuffle_period_s is not None:
+    if settings.shuffle_period_s is not None or settings.mentions_shuffles:
         sentences["shuffles"] = {}
     if settings.speed_px_s:
         sentences["drifts"] = {}
+    if not settings.stops_when_empty:
+        sentences["stays"] = {}
     if settings.leave is None:
         return sentences | {"each_dot": {}}
     return sentences | {"leave": {"seconds": settings.leave.travel_s}, "first_dot": {}}
@@ -120,4 +126,6 @@ def _limits(settings: ForagingSettings) -> Sentences:
         limits[f"{settings.select}_limit"] = {"clicks": clicks}
     if seconds is not None:
         limits["time_limit"] = {"seconds": seconds}
-    return limits if limits or settings.goal_points else {"no_limit": {}}
+    if not limits and not settings.goal_points and settings.stops_when_empty:
+        return {"no_limit": {}}
+    return limits

@@ -14,8 +14,8 @@ from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.errors import closest
 from gazeforage.stimuli.files.images import BLANK, PictureFile, picture_file
 from gazeforage.stimuli.gallery import Source, Stimuli, key_of, name_of
-from gazeforage.stimuli.items.cutouts import file_source, object_sources, shape_source
-from gazeforage.stimuli.items.pool import Pool, builtin_pool, folder_pool, item_source
+from gazeforage.stimuli.items.cutouts import file_source, shape_source
+from gazeforage.stimuli.items.pool import Pool, builtin_pool, folder_pool, item_source, object_sources
 from gazeforage.stimuli.scenes.finding import PictureSearch
 
 
@@ -56,13 +56,14 @@ def find_items_again(protocol: Protocol, catalogue: Catalogue, search: PictureSe
     named = _named_kinds(protocol, lambda name, _: search.picture(name, digests[name]))
     if not _uses_pool(protocol):
         return named
-    pool = (
-        builtin_pool() if foraging_of(protocol).pictures is None else _pool_again(protocol, catalogue, search)
-    )
+    pool = _pool_again(protocol, catalogue, search)
     return Stimuli(items=pool.items, pictures=named.pictures, sources={**pool.sources, **named.sources})
 
 
 def _pool_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Pool:
+    is_backed = foraging_of(protocol).backing is not None
+    if foraging_of(protocol).pictures is None:
+        return builtin_pool(is_backed=is_backed)
     side_px = _side_px(protocol)
     items = []
     sources = {}
@@ -72,7 +73,7 @@ def _pool_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch)
     for item, file in zip(catalogue.items, files, strict=True):
         if file is not None:
             items.append(item)
-            sources[key_of("item", item.name)] = item_source(file, side_px)
+            sources[key_of("item", item.name)] = item_source(file, side_px, is_backed=is_backed)
     return Pool(tuple(items), sources)
 
 
@@ -115,11 +116,12 @@ def _named_kinds(protocol: Protocol, file_for: Callable[[str, Place], PictureFil
 
 def _pool(folder: Path, protocol: Protocol, side_px: int) -> Pool:
     typed = foraging_of(protocol).pictures
+    is_backed = foraging_of(protocol).backing is not None
     if typed is None:
-        return builtin_pool()
+        return builtin_pool(is_backed=is_backed)
     place = ("foraging", "pictures")
     pictures = path_named(folder, typed, *place)
-    pool = folder_pool(pictures, side_px=side_px)
+    pool = folder_pool(pictures, side_px=side_px, is_backed=is_backed)
     if not pool.items:
         raise SettingError(f"{pictures} holds no pictures.", place=place)
     return pool

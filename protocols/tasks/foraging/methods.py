@@ -1,4 +1,4 @@
-"""A kind of foraging trial in the words of a paper's Methods."""
+"""Foraging in words: a kind of trial for a paper's Methods, and a block for `check`."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -65,6 +65,8 @@ def _contents(condition: Condition, settings: ForagingSettings) -> str:
         distractors = [f"{kind.count} × {kind.name}" for kind in condition.distractors]
         return f"the targets were {targets}" + (f", among {listed(distractors)}" if distractors else "")
     pictures = "of the study's own pictures" if settings.pictures else "pictures from Noto Color Emoji"
+    if settings.backing is None:
+        pictures += ", with no backing"
     share = f"{100 * condition.target_fraction:g} % of them targets"
     prevalence = f"{share} in random shares"
     if condition.counts:
@@ -98,13 +100,16 @@ def _placement(settings: ForagingSettings, distance_px: float) -> str:
 def _selection(settings: ForagingSettings) -> str:
     act = "A click on" if settings.select == "click" else f"Gaze held for {in_ms(settings.select_dwell_s)} on"
     margin = f" (or within {settings.select_margin_px} px of it)" if settings.select_margin_px else ""
+    is_by_outline = settings.hit == "outline" and settings.select == "click"
+    has_shapes = any(kind.shape for kind in settings.played.kinds)
+    target = "a target's own figure" if is_by_outline and has_shapes else "a target"
     then = {
         "go_on": "",
         "end": " and ended the trial",
         "restart": f" and restarted the trial with a new array, for up to {settings.max_attempts} attempts",
     }
     cost = counted(-settings.distractor_points, "point")
-    return f"{act} a target{margin} earned its value; a distractor cost {cost}{then[settings.on_distractor]}."
+    return f"{act} {target}{margin} earned its value; a distractor cost {cost}{then[settings.on_distractor]}."
 
 
 def _ending(settings: ForagingSettings) -> str:
@@ -115,8 +120,12 @@ def _ending(settings: ForagingSettings) -> str:
         limits.append(f"{settings.time_limit_s:g} s")
     if settings.goal_points is not None:
         limits.append(counted(settings.goal_points, "point"))
-    after = f"after {listed(limits, 'or')}, or " if limits else ""
-    return f"A trial ended {after}when no target was left."
+    ends = [f"after {listed(limits, 'or')}"] if limits else []
+    if settings.stops_when_empty:
+        return f"A trial ended {', or '.join([*ends, 'when no target was left'])}."
+    if settings.leave is not None:
+        ends.append("when the participant left")
+    return f"A trial ended {', or '.join(ends)}; it went on when no target was left."
 
 
 # What people take, for the estimate of a session's length.

@@ -6,6 +6,7 @@ from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
 from gazeforage.protocols.tasks.foraging.records import LayoutShown
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.items.arrays import Array, Grid, Scatter
+from gazeforage.stimuli.items.cutouts import is_on_figure
 
 
 class Patch:
@@ -20,6 +21,7 @@ class Patch:
         self.layout = -1
         self.collected_s: dict[int, float] = {}
         """When each thing that is gone was taken."""
+        self._shapes = {kind.key: kind.shape for kind in self._settings.played.kinds}
         self._keys_of_things = [self.keys[item] for item in trial.record.items]
         self._cells_of_things: list[list[int]] = []  # for each layout so far
         self._scatters: list[Scatter] = []  # likewise, with every thing
@@ -70,12 +72,17 @@ class Patch:
             cells[self._cells_of_things[layout][thing]] = None
         return replace(self._empty_grid, cells=tuple(cells), layout=layout)
 
-    def thing_in(self, array: Array, x_px: float, y_px: float) -> int | None:
-        """Return what an array shows at a point."""
-        cell = array.cell_at(x_px, y_px)
-        if cell is None or array.cells[cell] is None:
-            return None
-        return cell if self._scatters else self._cells_of_things[array.layout].index(cell)
+    def thing_in(self, array: Array, x_px: float, y_px: float, *, by_outline: bool = False) -> int | None:
+        """Return what an array shows at a point. `by_outline` leaves out the empty corners of a shape."""
+        for cell in array.cells_at(x_px, y_px):
+            key = array.cells[cell]
+            if key is None:
+                continue
+            shape = self._shapes.get(key) if by_outline else None
+            margin_px = self._settings.select_margin_px
+            if shape is None or is_on_figure(shape, array.box(cell), (x_px, y_px), margin_px):
+                return cell if self._scatters else self._cells_of_things[array.layout].index(cell)
+        return None
 
     def thing_at(self, layout: int, x_px: float, y_px: float, t_s: float, frame_s: float) -> int | None:
         """Return what lay at a point at a time, when the frame for `frame_s` was on the display."""

@@ -1,4 +1,4 @@
-"""A trial of foraging."""
+"""A trial of foraging, and the status line over its array."""
 
 import math
 from bisect import bisect_right
@@ -164,7 +164,8 @@ class ForagingRules(TrialRules):
         if array is None or self._is_spent or not self._layouts_shown:
             return
         frame_s = event.t_s if event.frame_s is None else event.frame_s
-        thing = self._patch.thing_in(array.at(frame_s), event.x_px, event.y_px)
+        by_outline = self.foraging.hit == "outline" and type(event) is Press
+        thing = self._patch.thing_in(array.at(frame_s), event.x_px, event.y_px, by_outline=by_outline)
         if thing in self._patch.collected_s:
             thing = None
         if thing is None and type(event) is Dwelt:
@@ -205,7 +206,9 @@ class ForagingRules(TrialRules):
             return "goal"
         if self._clicks_left == 0:
             return "clicks"
-        return None if self._targets_left else "no_targets"
+        if self._targets_left == 0 and self.foraging.stops_when_empty:
+            return "no_targets"
+        return None
 
     def annotate(self, fixation: Fixated, start_s: float, frame_s: float) -> None:
         fixation.layout = self._layouts_shown[bisect_right(self._layouts_shown, (start_s, math.inf)) - 1][1]

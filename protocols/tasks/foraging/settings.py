@@ -12,7 +12,6 @@ from gazeforage.protocols.schema.settings import (
     Seconds,
     Settings,
     Whole,
-    since_version_2,
 )
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS, Condition
@@ -33,16 +32,19 @@ class Leave(Settings):
 class ForagingSettings(Settings):
     """Hybrid foraging."""
 
-    FIXED = ("pictures", "condition_table", "timing")
+    FIXED = ("pictures", "backing", "condition_table", "timing")
     PATHS = ("pictures", "condition_table")
 
-    condition: str | None = since_version_2(None)
+    condition: str | None = None
     """The condition that is played. A block's `condition` sets it, and so can a factor's level."""
-    learn: Literal["tests", "show", "none"] = since_version_2("tests")
+    learn: Literal["tests", "show", "none"] = "tests"
     """As a block opens, and whenever the targets change: `tests` shows them and gives two recognition
     tests, `show` only shows them, and `none` tells the participant nothing."""
     pictures: str | None = None
     """A folder of object pictures. By default, the built-in ones."""
+    backing: Literal["white"] | None = None
+    """`white` puts each picture of the pool on a white square, as published. By default, what is
+    transparent in it shows the background."""
     timing: Literal["human", "as-published"] = "human"
     """`as-published` is how the published model was tested: 24 s, no shuffles, and its step costs."""
     rows: Whole = Field(16, ge=2, le=64)
@@ -51,39 +53,47 @@ class ForagingSettings(Settings):
     """Columns of the array."""
     cell_px: Pixels = Field(64, ge=8, le=512)
     """Side of a cell, and of the picture in it, unless `area_px` or `item_px` says otherwise."""
-    area_px: tuple[Pixels, Pixels] | None = since_version_2(None)
+    area_px: tuple[Pixels, Pixels] | None = None
     """Width and height of the array. By default, that of its cells."""
-    item_px: Pixels | None = since_version_2(None, ge=4, le=512)
-    """Side of an item's square. A click in it takes the item; of several, the one with the nearest centre."""
-    placement: Literal["grid", "scattered", "clumped"] = since_version_2("grid")
+    item_px: Pixels | None = Field(None, ge=4, le=512)
+    """Side of an item's square. Of several items under a click, the one with the nearest centre is taken."""
+    placement: Literal["grid", "scattered", "clumped"] = "grid"
     """In the cells of a `grid`; `scattered` anywhere; or `clumped` by kind. None overlap at the start."""
-    jitter_px: Whole | None = since_version_2(None, ge=0, le=4096)
+    jitter_px: Whole | None = Field(None, ge=0, le=4096)
     """In a grid, the most by which an item is moved off its cell's centre, on each axis."""
-    speed_px_s: Real | None = since_version_2(None, ge=0, le=5000)
+    speed_px_s: Real | None = Field(None, ge=0, le=5000)
     """Items drift in straight lines at this speed, pass over each other, and bounce off the edges."""
     status_band_px: Pixels = 56
     """Room above the array for the score and the clicks left."""
-    select: Literal["click", "gaze"] = since_version_2("click")
+    select: Literal["click", "gaze"] = "click"
     """An item is taken by a `click`, or by `gaze` that stays on it. Either gives a row of `clicks`."""
-    select_dwell_s: Period = since_version_2(0.3, le=10)
+    select_dwell_s: Period = Field(0.3, le=10)
     """For how long gaze must stay."""
-    select_margin_px: Whole = since_version_2(0, ge=0, le=200)
-    """A click or gaze this far outside an item's square is still on it."""
+    hit: Literal["outline", "square"] = "outline"
+    """`outline`: a click must fall on a drawn shape's own figure. `square`: anywhere in its square will do,
+    as it always does for a picture, and for gaze."""
+    select_margin_px: Whole = Field(0, ge=0, le=200)
+    """A click or gaze this far outside an item is still on it."""
     max_clicks: Whole | None = Field(20, ge=1, le=MAX_CLICKS)
-    """Clicks in a trial. Targets, distractors and blanks each use one. In version 2, null for any number."""
+    """Clicks in a trial. Targets, distractors and blanks each use one. Null for any number."""
     time_limit_s: Period | None = 30.0
-    """Longest that an array is shown. In version 2, null for no limit."""
-    goal_points: Whole | None = since_version_2(None, ge=1)
-    """A trial ends when its score reaches this. It always ends when no target is left."""
-    on_distractor: Literal["go_on", "end", "restart"] = since_version_2("go_on")
+    """Longest that an array is shown. Null for no limit."""
+    goal_points: Whole | None = Field(None, ge=1)
+    """A trial ends when its score reaches this."""
+    ends_when_empty: bool | None = None
+    """Whether a trial ends when no target is left. By default it does, except with `leave`: a patch that
+    ended itself would tell the participant that nothing was left, and cut their stay short."""
+    on_distractor: Literal["go_on", "end", "restart"] = "go_on"
     """After a distractor is taken: `go_on`; `end` the trial; or `restart` it, as a new trial with a new
     array that does not count towards the block's `trials`."""
-    max_attempts: Whole = since_version_2(5, ge=1, le=100)
+    max_attempts: Whole = Field(5, ge=1, le=100)
     """With `restart`, the most attempts at one trial."""
-    leave: Leave | None = since_version_2(None)
+    leave: Leave | None = None
     """Lets the participant leave a patch."""
     shuffle_period_s: Period | None = 3.0
     """Time between shuffles; null for none."""
+    mentions_shuffles: bool = False
+    """True says in the instructions that pictures may change places, even where they do not."""
     distractor_points: Whole = Field(-1, ge=-9999, le=0)
     """Points for a click on a distractor."""
     distractor_types: Whole = Field(9, ge=1, le=200)
@@ -128,6 +138,11 @@ class ForagingSettings(Settings):
     def played(self) -> Condition:
         """The condition that `condition` names."""
         return self.conditions[self.condition or ""].in_numbers()
+
+    @property
+    def stops_when_empty(self) -> bool:
+        """`ends_when_empty`, or what it is by default."""
+        return self.leave is None if self.ends_when_empty is None else self.ends_when_empty
 
     @property
     def most_clicks(self) -> int:

@@ -27,7 +27,6 @@ from gazeforage.protocols.schema.settings import SettingError
 from gazeforage.protocols.schema.texts import fill
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.foraging import loading
-from gazeforage.protocols.tasks.foraging import methods as describing
 from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial, draw_array
 from gazeforage.protocols.tasks.foraging.checks import faults_of
 from gazeforage.protocols.tasks.foraging.dealing import deal_pictures
@@ -35,7 +34,7 @@ from gazeforage.protocols.tasks.foraging.fullest import fullest_screens
 from gazeforage.protocols.tasks.foraging.history import item_areas
 from gazeforage.protocols.tasks.foraging.instructions import instructions_for
 from gazeforage.protocols.tasks.foraging.memorisation import Memorisation
-from gazeforage.protocols.tasks.foraging.methods import durations_of, methods_of
+from gazeforage.protocols.tasks.foraging.methods import durations_of, methods_of, summary_of, uneven_shares
 from gazeforage.protocols.tasks.foraging.records import RECORDS, RecognitionAnswered
 from gazeforage.protocols.tasks.foraging.rows import TABLES, foraging_rows
 from gazeforage.protocols.tasks.foraging.rules import ForagingRules
@@ -88,14 +87,14 @@ class Foraging(Task):
         plans = super().deal(blocks, dealer)
         deal_pictures(plans, dealer)
         for plan in plans:
-            plan.notes = [*plan.notes, *describing.uneven_shares(plan)]
+            plan.notes = [*plan.notes, *uneven_shares(plan)]
         return plans
 
     def draw(self, trial: TrialSpec) -> ForagingTrial:
         return draw_array(trial)
 
     def describe(self, block: BlockPlan, catalogue: Catalogue) -> Summary:
-        return describing.summary_of(block)
+        return summary_of(block)
 
     def item_px(self, settings: TrialSettings) -> int:
         return foraging_of(settings).side_px + 2 * foraging_of(settings).select_margin_px
@@ -104,7 +103,9 @@ class Foraging(Task):
         return fullest_screens(trial, screens_of_trial(self, trial))
 
     def in_digest(self, settings: TrialSettings) -> Any:
-        return foraging_of(settings).conditions[foraging_of(settings).condition or ""]
+        foraging = foraging_of(settings)
+        condition = foraging.conditions[foraging.condition or ""]
+        return condition if foraging.backing or condition.targets else (condition, "no backing")
 
     def instructions(self, block: BlockPlan) -> str:
         return instructions_for(block)

@@ -22,10 +22,6 @@ def faults_of(cell: Cell) -> Iterator[SettingError]:
     def fault(key: str, message: str) -> SettingError:
         return SettingError(message, place=cell.place_of("search", key))
 
-    if cell.settings.version == 1:
-        nulls = [key for key in ("budgets", "time_limit_s") if getattr(search, key) is None]
-        yield from (fault(key, "null needs `version: 2` at the top of the protocol.") for key in nulls)
-        return
     if search.time_limit_s is None and not (search.answer_keys or search.budgets):
         yield fault(
             "time_limit_s", "a search could go on for ever. Give a limit, `answer_keys` or `budgets`."

@@ -90,11 +90,11 @@ def deal_searches(blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPl
     plans = [
         _plan(block, [each for each in seats if each.block is block], dealer, rotation) for block in blocks
     ]
-    plans[0].notes = list(_uneven_absences(seats))
+    plans[0].notes = list(_uneven_absences(seats, same_stimuli=dealer.protocol.same_stimuli))
     return plans
 
 
-def _uneven_absences(seats: list[_Seats]) -> Iterator[str]:
+def _uneven_absences(seats: list[_Seats], *, same_stimuli: bool) -> Iterator[str]:
     """Yield a sentence on each cell whose trials, in all its blocks, cannot have the share that is asked."""
     kinds: dict[tuple[_Pool, str], list[_Seats]] = {}
     for each in seats:
@@ -105,7 +105,12 @@ def _uneven_absences(seats: list[_Seats]) -> Iterator[str]:
         absences = [treatment.absent for each in own for _, treatment in each.dealt]
         n_absent = sum(absences)
         n_trials = len(absences)
-        if n_trials and not has_share(n_absent, n_trials, share):
+        alternates = search_of(cell.settings).odd_absent_trial == "alternates" and not same_stimuli
+        if (
+            n_trials
+            and not has_share(n_absent, n_trials, share)
+            and not (alternates and own[0].pool.is_scored)
+        ):
             multiple = next(n for n in count(1) if has_share(round(n * share), n, share))
             yield (
                 f"search.absent_share is {share:g}, but in {cell.in_words} everyone has no target in "
@@ -171,8 +176,8 @@ def _deal_pool(pool: _Pool, seats: list[_Seats], cards: list[_Card], dealer: Dea
     for place, card in enumerate(cards[:needed]):
         lane = place // lane_size if pool.is_shuffled else place
         by_kind[lanes[(lane + turn) % len(lanes)]].append(card)
-    for kind, own in kinds.items():
-        dealt = _treated(by_kind[kind], own[0].cell, turn, cycle, n_versions)
+    for place, (kind, own) in enumerate(kinds.items()):
+        dealt = _treated(by_kind[kind], own[0].cell, place, turn, cycle, n_versions)
         rng = dealer.rng(Stream.SCENES, own[0].block.index, own[0].block.cells.index(own[0].cell))
         dealt = shuffled(rng, dealt) if pool.is_shuffled else sorted(dealt)
         for each in own:
@@ -181,7 +186,7 @@ def _deal_pool(pool: _Pool, seats: list[_Seats], cards: list[_Card], dealer: Dea
 
 
 def _treated(
-    cards: list[_Card], cell: Cell, turn: int, cycle: int, n_versions: int
+    cards: list[_Card], cell: Cell, cell_place: int, turn: int, cycle: int, n_versions: int
 ) -> list[tuple[_Card, _Treatment]]:
     """Return a cell's scenes, each with its row's budget or one of the protocol's treatments."""
     fixed = [(card, _Treatment(card.scene.max_saccades)) for card in cards if card.scene.max_saccades]
@@ -192,7 +197,8 @@ def _treated(
     free.sort(key=lambda card: card.scene.target is None)
     if not free:
         return fixed
-    counts = _treatments(search_of(cell.settings), len(free))
+    search = search_of(cell.settings)
+    counts = _treatments(search, len(free), _n_absent(search, len(free), turn + cell_place))
     deck = evenly_spread(list(counts), list(counts.values()))
     step = crossed_turn(turn, len(deck) // math.gcd(*counts.values()), cycle)
     return [*fixed, *((card, deck[(place + step) % len(deck)]) for place, card in enumerate(free))]
@@ -202,14 +208,25 @@ def _n_treatments(search: SearchSettings) -> int:
     return len(search.budgets or [None]) * (2 if search.absent_share else 1)
 
 
-def _treatments(search: SearchSettings, n_trials: int) -> Counter[_Treatment]:
+def _n_absent(search: SearchSettings, n_trials: int, turn: int) -> int:
+    """Return how many of a cell's trials have no target. One slot's remainder is carried to the next."""
+    share = search.absent_share or 0
+    if search.odd_absent_trial == "present":
+        return apportion(n_trials, [round(1 - share, 9), share])[1]
+
+    def due_after(n_turns: int) -> int:
+        return math.ceil(round(n_turns * n_trials * share, 6) - 0.5)
+
+    return due_after(turn + 1) - due_after(turn)
+
+
+def _treatments(search: SearchSettings, n_trials: int, n_absent: int) -> Counter[_Treatment]:
     """Return how many trials get each. Budgets keep their proportions, and share the absences."""
     budgets: list[int | None] = [None] * n_trials
     if search.budgets is not None:
         counts = apportion(n_trials, list(search.budgets.values()))
         budgets = [budget for budget, n in zip(search.budgets, counts, strict=True) for _ in range(n)]
-    share = search.absent_share or 0
-    absences = evenly_spread([False, True], apportion(n_trials, [round(1 - share, 9), share]))
+    absences = evenly_spread([False, True], [n_trials - n_absent, n_absent])
     return Counter(map(_Treatment, budgets, absences))
 
 

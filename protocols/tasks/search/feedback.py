@@ -4,7 +4,7 @@ from gazeforage.protocols.play.stage import Script, Stage
 from gazeforage.protocols.play.steps import hold
 from gazeforage.protocols.play.trial import TrialLog
 from gazeforage.protocols.tasks.search.drawing import SearchTrial
-from gazeforage.protocols.tasks.search.records import Located, Sized
+from gazeforage.protocols.tasks.search.records import Located, Sized, Unanswered
 from gazeforage.protocols.tasks.search.rows import search_row
 from gazeforage.protocols.tasks.search.screens import SearchScreens
 from gazeforage.protocols.tasks.search.settings import search_of
@@ -16,7 +16,11 @@ def give_feedback(stage: Stage, trial: SearchTrial) -> Script[None]:
     log = trial.log_of(stage.trial_records)
     stage.use(trial.settings, trial.size_px)
     screens = SearchScreens(stage, trial)
-    verdict = screens.verdict(search_row(log).get("correct"), is_absent=trial.dealt.target is None)
+    verdict = screens.verdict(
+        search_row(log).get("correct"),
+        is_absent=trial.dealt.target is None,
+        is_too_slow=log.first(Unanswered) is not None,
+    )
     for screen in (verdict, screens.solution(*_reported(log))):
         if screen is not None:
             yield from hold(stage, screen, search_of(trial.settings).feedback_s)

@@ -48,6 +48,9 @@ _PARAGRAPHS = (
             "Answer with a key, as quickly and accurately as you can.\n{keys}.",
             "Responda con una tecla, con la mayor rapidez y precisión que pueda.\n{keys}.",
         ),
+        "deadline": Wording(
+            "You have {seconds} seconds to answer.", "Tiene {seconds} segundos para responder."
+        ),
         "presence": Wording("Say whether it was there.", "Indique si estaba."),
         "location": Wording("Click where you think the object was.", "Haga clic donde crea que estaba."),
     },
@@ -106,6 +109,8 @@ def _true_of(settings: TrialSettings, dealt: DealtScene) -> Sentences:
     sentences: Sentences = {name: {} for name, is_true in holds.items() if is_true}
     if search.answer_keys:
         sentences["keys"] = {"keys": keys_in_words(settings)}
+    if search.deadline_s is not None:
+        sentences["deadline"] = {"seconds": search.deadline_s}
     return sentences | {report: {} for report in reports_asked(search)}
 
 

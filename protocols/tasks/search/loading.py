@@ -12,7 +12,7 @@ from gazeforage.protocols.tasks.search.table_columns import ignored_columns, wit
 from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.gallery import Source, Stimuli, key_of, lost_source
-from gazeforage.stimuli.items.cutouts import object_sources
+from gazeforage.stimuli.items.pool import object_sources
 from gazeforage.stimuli.scenes.clutter import generate_scenes
 from gazeforage.stimuli.scenes.finding import PictureSearch
 from gazeforage.stimuli.scenes.loading import SceneSet, load_scenes, path_parts
@@ -95,7 +95,6 @@ def _own(path: Path, protocol: Protocol, maps: Path | None) -> SceneSet:
         within_px=search.fit_within_px,
         min_start_distance_px=search.min_start_distance_px,
         saliency=maps,
-        version=protocol.version,
     )
     if not scenes:
         raise SettingError(f"{path} lists no scenes.", place=("search", "scenes"))

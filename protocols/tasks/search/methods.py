@@ -48,6 +48,8 @@ def methods_of(search: SearchSettings, scenes: Sequence[Scene], distance_px: flo
             f"The scene was {cover} {window.hides} a circle around gaze with a radius of {radius}."
         )
     sentences.append(_ending(search, scenes, distance_px))
+    if search.deadline_s is not None:
+        sentences.append(f"A trial with no key within {search.deadline_s:g} s had no answer.")
     if search.min_saccade_px:
         sentences.append(f"Saccades under {px_and_deg(search.min_saccade_px, distance_px)} were not counted.")
     if search.mask_s:

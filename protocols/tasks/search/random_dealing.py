@@ -1,4 +1,4 @@
-"""Dealing scenes and budgets as a version 1 protocol does: at random, for each slot."""
+"""Dealing scenes and budgets at random, for each slot: `dealing: random`."""
 
 from collections.abc import Sequence
 
@@ -18,6 +18,8 @@ def deal_searches_at_random(blocks: Sequence[BlockDesign], dealer: Dealer) -> li
 
     Everyone has the same practice scenes, and so is left with the same scenes to be scored on.
     """
+    for block in blocks:
+        _refuse_unless_plain(block, dealer)
     plans = []
     left = list(dealer.catalogue.scenes)
     for practice, rng in ((True, dealer.common_rng(Stream.SCENES)), (False, dealer.rng(Stream.SCENES))):
@@ -33,6 +35,31 @@ def deal_searches_at_random(blocks: Sequence[BlockDesign], dealer: Dealer) -> li
             dealt = [DealtScene(scene, deck.pop()) for scene in its_scenes]
             plans.append(BlockPlan(block, [block.cells[0]] * len(dealt), dealt))
     return plans
+
+
+def _refuse_unless_plain(block: BlockDesign, dealer: Dealer) -> None:
+    """This dealing would take no notice of any of these."""
+    search = search_of(block.cells[0].settings)
+    scenes = dealer.catalogue.scenes
+    uses = {
+        "share a protocol with `dealing: rotated`": search.dealing != "random",
+        "cross a factor by trial": len(block.cells) > 1,
+        "take its condition from a factor or a `set`": search.condition != block.entry.condition,
+        "have budgets of its own": search.budgets != search_of(dealer.protocol).budgets,
+        "have no budgets": search.budgets is None,
+        "have `order: table`": search.order == "table",
+        "have `spare_scenes`": search.spare_scenes,
+        "have an `absent_share`": bool(search.absent_share),
+        'use the column "max_saccades"': any(scene.max_saccades for scene in scenes),
+        'use the column "version_of"': any(scene.version_of for scene in scenes),
+    }
+    for use, is_used in uses.items():
+        if is_used:
+            raise SettingError(
+                f"with scenes dealt at random, a block cannot {use}. Write `dealing: rotated` under "
+                "`search`; every slot then gets other trials than it did.",
+                place=("blocks", block.source),
+            )
 
 
 def _deal_scenes(

@@ -44,6 +44,10 @@ class Decided(Outcome, tag="decided"):
     time_s: float
 
 
+class Unanswered(Outcome, tag="unanswered"):
+    """The deadline passed with no answer key."""
+
+
 class Rated(Outcome, tag="rated"):
     """`confidence` counts from 1."""
 
@@ -65,4 +69,4 @@ class Sized(Outcome, tag="sized"):
     time_s: float
 
 
-RECORDS = (SearchStarted, Previewed, Searched, Decided, Rated, Located, Sized)
+RECORDS = (SearchStarted, Previewed, Searched, Decided, Unanswered, Rated, Located, Sized)

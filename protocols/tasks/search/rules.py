@@ -9,13 +9,21 @@ from gazeforage.protocols.play.outcomes import Fixated
 from gazeforage.protocols.play.stage import Script, Stage, tidy_s
 from gazeforage.protocols.play.steps import await_answer, await_gaze_once, hold, present, size_circle
 from gazeforage.protocols.play.trial import TrialRules
-from gazeforage.protocols.play.wording import gives_hints
 from gazeforage.protocols.tasks.search.drawing import SearchTrial
-from gazeforage.protocols.tasks.search.records import Decided, Located, Previewed, Rated, Searched, Sized
+from gazeforage.protocols.tasks.search.records import (
+    Decided,
+    Located,
+    Previewed,
+    Rated,
+    Searched,
+    Sized,
+    Unanswered,
+)
 from gazeforage.protocols.tasks.search.screens import SearchScreens
 from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, search_of
 from gazeforage.stimuli.geometry import Box, Point
 from gazeforage.stimuli.prompts import BACKSPACE, SPACE, Circle
+from gazeforage.stimuli.screen import Screen
 
 
 class Tally:
@@ -53,6 +61,8 @@ class Tally:
 
 
 _PREVIEW_DOT_S = 0.5
+_KEY_ON_ITS_WAY_S = 0.1
+"""After a deadline, a key that was pressed in time may take this long to arrive."""
 
 
 class SearchRules(TrialRules):
@@ -66,6 +76,7 @@ class SearchRules(TrialRules):
         self._tally = Tally(trial)
         self._end_reason: str | None = None
         self._decided_s = math.inf
+        self._now_s = 0.0  # when the scene or the mask was due to go
         self._is_to_be_recorded = False
         self._answer: str | None = None
         self._preview_id: int | None = None
@@ -81,7 +92,7 @@ class SearchRules(TrialRules):
         yield from self._search()
         self._is_to_be_recorded = True
         yield from self._mask()
-        yield from self._insist_on_a_key()
+        yield from self._ask_for_a_key()
         yield from self._reports()
         return self._end_reason or "time"
 
@@ -123,6 +134,7 @@ class SearchRules(TrialRules):
                 change_s = self._next_change_s()
                 self._wake_at(min(end_s, change_s))
             else:
+                self._now_s = max(end_s, event.t_s)
                 break
         self._end_reason = self._end_reason or "time"
 
@@ -164,51 +176,73 @@ class SearchRules(TrialRules):
     def _take_key(self, event: Event) -> None:
         """The first answer key counts, on whichever screen since the scene's onset it was pressed."""
         answers = self.search.answer_keys or {}
-        if (
-            type(event) is Key
-            and event.key in answers
-            and event.screen >= self._scene_ids[0]
-            and not self._answer
-        ):
-            self._decide(answers[event.key], event.t_s)
-            if self._end_reason is None:
-                self._end_reason = "answer"
-                self._decided_s = event.t_s
+        if type(event) is not Key or event.key not in answers or self._answer is not None:
+            return
+        if event.screen < self._scene_ids[0] or self._time_left_s(event.t_s) < 0:
+            return
+        self._decide(answers[event.key], event.t_s)
+        if self._end_reason is None:
+            self._end_reason = "answer"
+            self._decided_s = event.t_s
+
+    def _time_left_s(self, t_s: float) -> float:
+        """Return how long is left for a key at a moment, or infinity."""
+        return (self.search.deadline_s or math.inf) - self.stage.time_between(self.onset_s, t_s)
 
     def _decide(self, answer: str, t_s: float) -> None:
         self._answer = answer
         self.stage.record(Decided(answer, tidy_s(t_s - self.onset_s)))
 
     def _mask(self) -> Script[None]:
+        self.stage.deadline_s = None
+        if self.search.mask_s:
+            mask = self._screens.mask(takes_keys=self._answer is None and not self._has_run_out)
+            yield from self._hold_taking_keys(mask, self.search.mask_s)
+
+    def _hold_taking_keys(self, screen: Screen, duration_s: float) -> Script[None]:
         stage = self.stage
-        stage.deadline_s = None
-        if not self.search.mask_s:
-            return
-        stage.show(self._screens.mask(takes_keys=self._answer is None))
+        stage.show(screen)
         while type(event := (yield)) is not Tick:
             self._take_key(event)
             if type(event) is Shown and event.screen == stage.screen_id:
-                stage.deadline_s = tidy_s(event.t_s + self.search.mask_s)
+                stage.deadline_s = tidy_s(event.t_s + duration_s)
         stage.deadline_s = None
+        self._now_s = event.t_s
 
-    def _insist_on_a_key(self) -> Script[None]:
-        if self.search.answer_keys and self._answer is None:
-            self.stage.show(self._screens.answer_now())
-            while self._answer is None:
-                self._take_key((yield))
+    @property
+    def _has_run_out(self) -> bool:
+        return self._time_left_s(self._now_s) <= 0
+
+    def _ask_for_a_key(self) -> Script[None]:
+        """Wait for a key that has not come yet, until any deadline."""
+        stage = self.stage
+        if not self.search.answer_keys or self._answer is not None:
+            return
+        if not self._has_run_out:
+            stage.show(self._screens.answer_now())
+            self._wake_at(self._now_s + self._time_left_s(self._now_s))
+            while self._answer is None and type(event := (yield)) is not Tick:
+                self._take_key(event)
+            stage.deadline_s = None
+        if self._answer is None:
+            yield from self._hold_taking_keys(stage.make_screen("blank"), _KEY_ON_ITS_WAY_S)
+        if self._answer is None:
+            stage.record(Unanswered())
 
     def _reports(self) -> Script[None]:
         stage = self.stage
         at_px = (0.0, 0.0)
+        is_unanswered = self._answer is None and bool(self.search.answer_keys)
+        has_something_to_rate = not is_unanswered or "location" in self.search.reports
         for report in self.search.reports:
-            if report == "presence" and self._answer is None:
+            if report == "presence" and not self.search.answer_keys:
                 choice = yield from await_answer(stage, self._screens.presence())
                 self._decide((PRESENT, ABSENT)[choice.value], choice.t_s)
             elif report == "location" and self._answer != ABSENT:
                 at_px = yield from self._locate()
             elif report == "circle" and self._answer != ABSENT:
                 yield from self._size(at_px)
-            elif report == "confidence":
+            elif report == "confidence" and has_something_to_rate:
                 rating = yield from await_answer(stage, self._screens.confidence())
                 stage.record(Rated(rating.value + 1))
         if self.offset_s == math.inf:
@@ -221,7 +255,7 @@ class SearchRules(TrialRules):
 
     def _size(self, at_px: Point) -> Script[None]:
         circle = Circle(**self.search.radius.model_dump())
-        if gives_hints(self.settings):
+        if self.settings.look.hints:
             circle = structs.replace(circle, keys=(SPACE, BACKSPACE), by_wheel=True)
         while (
             sized := (yield from size_circle(self.stage, self._screens.radius(), at_px, circle))

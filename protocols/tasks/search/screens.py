@@ -94,10 +94,12 @@ class SearchScreens:
             self._stage, texts.confidence, self._search.confidence_points, labels, name="confidence"
         )
 
-    def verdict(self, is_right: bool | None, *, is_absent: bool) -> Screen | None:
+    def verdict(self, is_right: bool | None, *, is_absent: bool, is_too_slow: bool = False) -> Screen | None:
         """Return the words of the feedback, if there is anything to say."""
         texts = self._trial.settings.texts
         words = [] if is_right is None else [texts.right if is_right else texts.wrong]
+        if is_too_slow:
+            words = [texts.too_slow]
         if is_absent:
             words.append(texts.was_absent)
         return self._stage.make_screen("verdict", self._stage.centred("\n\n".join(words))) if words else None
@@ -136,4 +138,5 @@ class SearchScreens:
     def of_the_feedback(self) -> Iterator[Screen]:
         if self._search.feedback:
             verdicts = (self.verdict(True, is_absent=False), self.verdict(False, is_absent=True))
-            yield from filter(None, (*verdicts, self.solution()))
+            too_slow = self.verdict(False, is_absent=True, is_too_slow=bool(self._search.deadline_s))
+            yield from filter(None, (*verdicts, too_slow, self.solution()))

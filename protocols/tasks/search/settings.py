@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, create_model, field_validator, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from gazeforage.protocols.schema.settings import (
     Count,
@@ -13,7 +13,6 @@ from gazeforage.protocols.schema.settings import (
     Settings,
     Whole,
     refuse_null,
-    since_version_2,
 )
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.prompts import NAMED_KEYS, is_key
@@ -90,11 +89,14 @@ class SearchSettings(Settings):
     PATHS = ("scenes", "saliency")
     BLOCK_KEYS = ("order", "spare_scenes")
 
-    condition: str | None = since_version_2(None)
+    condition: str | None = None
     """Use only the scenes with this condition. A block's `condition` sets it, and so can a factor's level."""
-    order: Literal["shuffled", "table"] = since_version_2("shuffled")
+    order: Literal["shuffled", "table"] = "shuffled"
     """`table` takes the first scenes that are left, in the order of their rows. It can stand in a block."""
-    spare_scenes: bool = since_version_2(False)
+    dealing: Literal["rotated", "random"] = "rotated"
+    """`rotated`: scenes and budgets pass through the cells from slot to slot. `random`: each slot has its own
+    shuffle of both, which suits only plain blocks with the protocol's budgets."""
+    spare_scenes: bool = False
     """For a practice block: search built-in scenes that are made for it, and use up none of the study's."""
     scenes: str | None = None
     """A CSV or xlsx scene table, a ViSioNS folder, or LabelMe or COCO boxes. By default, scenes made of
@@ -106,37 +108,43 @@ class SearchSettings(Settings):
     fit_within_px: tuple[Pixels, Pixels] | None = None
     """Shrink larger scenes to fit this width and height. Logs are in the pixels shown."""
     budgets: _Budgets | None = Field({2: 18.0, 4: 20.0, 8: 40.0, 12: 56.0}, min_length=1)
-    """Saccades allowed, each with its share of the trials. In version 2, null for any number."""
-    min_saccade_px: Whole | None = since_version_2(None, ge=0, le=8192)
+    """Saccades allowed, each with its share of the trials. Null for any number."""
+    min_saccade_px: Whole | None = Field(None, ge=0, le=8192)
     """Smaller saccades spend no budget. By default all do, as in the paper."""
-    stop_on_target: bool = since_version_2(True)
+    stop_on_target: bool = True
     """False keeps the scene up when gaze finds the target. `found` is still recorded."""
-    answer_keys: dict[str, str] | None = since_version_2(None, max_length=12)
+    answer_keys: dict[str, str] | None = Field(None, max_length=12)
     """Keys with their answers, such as `{f: present, j: absent}`. A key ends the search. If something else
     ends it, a key is asked for. Other answers are scored against the scene table's `correct_answer`."""
-    reports: tuple[Report, ...] = since_version_2(("location", "circle"))
+    late_answers: bool = False
+    """By default `time_limit_s` is a deadline for the key: a trial with none by then has no answer, and is
+    not `correct`. True asks for a key after it, and marks that answer `late`."""
+    reports: tuple[Report, ...] = ("location", "circle")
     """What is asked afterwards, in order, from `presence`, `location`, `circle` and `confidence`. After
     "absent", place and circle are passed over."""
-    confidence_points: Whole = since_version_2(5, ge=2, le=11)
+    confidence_points: Whole = Field(5, ge=2, le=11)
     """Points on the scale of `confidence`."""
-    absent_share: Real | None = since_version_2(None, ge=0, le=1)
+    absent_share: Real | None = Field(None, ge=0, le=1)
     """With built-in scenes: the share of each cell's trials that has no target."""
-    memory_set: Whole | None = since_version_2(None, ge=1, le=MAX_CUES)
+    odd_absent_trial: Literal["alternates", "present"] = "alternates"
+    """Where that share is no whole number of trials: the odd one `alternates` from slot to slot; or everyone
+    gets the nearest number, and at a tie the odd trial's target is `present`."""
+    memory_set: Whole | None = Field(None, ge=1, le=MAX_CUES)
     """With built-in scenes: how many pictures are cued, of which one can be there. They are shown on their
     own. By default the cue is cut from the scene, with what surrounds it."""
-    cue: Literal["picture", "word"] | None = since_version_2(None)
+    cue: Literal["picture", "word"] | None = None
     """By default a picture, or the scene's `cue_text` if it has one."""
-    preview_s: Seconds | None = since_version_2(None)
+    preview_s: Seconds | None = None
     """A glimpse of the scene, or of its row's `preview`, before the cue. A dot leads gaze to its middle."""
-    mask_s: Seconds | None = since_version_2(None)
+    mask_s: Seconds | None = None
     """Noise after the preview and after the search."""
-    looks: Looks | None = since_version_2(None)
+    looks: Looks | None = None
     """Brief looks between blanks."""
-    window: Window | None = since_version_2(None)
+    window: Window | None = None
     """A window or a scotoma."""
-    feedback: bool = since_version_2(False)
+    feedback: bool = False
     """After each trial, say whether the answer was right, and show where the target was."""
-    feedback_s: Period = since_version_2(1.5)
+    feedback_s: Period = 1.5
     """How long each of those stays."""
     cue_s: Period = 3.0
     """How long the target is shown."""
@@ -151,13 +159,13 @@ class SearchSettings(Settings):
     linger_s: Seconds = 0.2
     """How long the scene stays after the deciding landing."""
     time_limit_s: Period | None = 20.0
-    """Longest that a scene is searched. In version 2, null if keys or budgets end the search."""
+    """Longest that a scene is searched. Null if keys or budgets end the search."""
     radius: Radius = Radius()
 
     @field_validator("radius", mode="before")
     @classmethod
-    def _has_a_circle(cls, given: Any, info: ValidationInfo) -> Any:
-        return refuse_null(given, info, "For no circle, write `reports: [location]` in its place")
+    def _has_a_circle(cls, given: Any) -> Any:
+        return refuse_null(given, "For no circle, write `reports: [location]` in its place")
 
     @field_validator("budgets")
     @classmethod
@@ -191,6 +199,11 @@ class SearchSettings(Settings):
         if "circle" in reports and "location" not in reports[: reports.index("circle")]:
             raise ValueError("the circle is drawn round the location, so list `location` before `circle`")
         return reports
+
+    @property
+    def deadline_s(self) -> float | None:
+        """The time from the scene's onset after which no answer key counts, if there is one."""
+        return self.time_limit_s if self.answer_keys and not self.late_answers else None
 
 
 def search_of(settings: TrialSettings) -> SearchSettings:

@@ -13,7 +13,6 @@ from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.numerals import number_in
 from gazeforage.stimuli.files.paths import folded
-from gazeforage.stimuli.scenes.table import VERSION_2_COLUMNS
 
 _FACTS_OF_A_SCENE = ("saliency", "scenes", "radius")
 """Settings whose names are as likely to head a measure of the scene."""
@@ -56,8 +55,6 @@ def ignored_columns(protocol: Protocol, scenes: Sequence[Scene]) -> Iterator[str
 
 def _remedy(column: str, protocol: Protocol, scenes: Sequence[Scene]) -> str | None:
     """Return how to make a column count; or None if it does, or does not claim to."""
-    if column in VERSION_2_COLUMNS and protocol.version == 1:
-        return "It needs `version: 2` at the top of the protocol"
     if column == "preview":
         searches = _searches_with(column, protocol, scenes)
         if searches and not any(search.preview_s for search in searches):

@@ -50,7 +50,9 @@ _REPORT_S = 1.5
 
 def _trial_s(search: SearchSettings) -> float:
     search_s = _SEARCH_S["budget" if search.budgets else "free"]
-    after_s = _REPORT_S * len(search.reports) + search.feedback * 2 * search.feedback_s
+    after_s = _REPORT_S * len(search.reports)
+    if search.feedback:
+        after_s += 2 * search.feedback_s
     return (
         (search.preview_s or 0)
         + search.cue_s
@@ -115,7 +117,7 @@ class Search(Task):
                 raise SettingError(message, place=("blocks", block.source))
             for cell in block.cells if dealer.slot == 1 else ():
                 refuse_unfit_scenes(cell, dealer.catalogue.scenes)
-        if dealer.protocol.version == 1:
+        if any(search_of(cell.settings).dealing == "random" for block in blocks for cell in block.cells):
             return deal_searches_at_random(blocks, dealer)
         plans = []
         for spare in dict.fromkeys(map(uses_spare_scenes, blocks)):
@@ -171,7 +173,7 @@ class Search(Task):
         return SearchRules(stage, trial)
 
     def after_trial(self, stage: Stage, trial: Any, ended: TrialEnded) -> Script[None]:
-        if trial.settings.search.feedback and ended.status == "complete":
+        if search_of(trial.settings).feedback and ended.status == "complete":
             yield from give_feedback(stage, trial)
 
     def assets(self, trial: TrialSpec) -> Iterable[Element]:
