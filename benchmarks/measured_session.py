@@ -15,7 +15,7 @@ from virtual_lab import Hands, VirtualLab
 from volunteer import Volunteer, elements
 
 from gazeforage.experiment import init_study, read_tables
-from gazeforage.experiment.lab.display.window import Window
+from gazeforage.experiment.lab.display.window import PsychopyWindow
 from gazeforage.experiment.lab.session import launch
 from gazeforage.protocols.planning.plan import Plan
 from gazeforage.stimuli.screen import Grid
@@ -40,7 +40,7 @@ PROTOCOLS = {"frames": CROWDED, "drifting": DRIFTING, "window": BLURRED}
 found = defaultdict(list)
 
 
-class MeasuredWindow(Window):
+class MeasuredWindow(PsychopyWindow):
     """The volunteer acts inside `flip`, so that its own work is left out with the flip's."""
 
     def __init__(self, study, clock):

@@ -5,10 +5,15 @@ A user's text always follows `--name=`, so it can never be taken for another opt
 
 import re
 from collections.abc import Callable, Mapping
+from itertools import count
 
 from gazeforage.agents.registry import agent_names
 from gazeforage.experiment.console.desk import PEOPLE, Desk
 from gazeforage.experiment.console.jobs import OUT
+from gazeforage.experiment.lab.trackers.base import Tracker
+from gazeforage.experiment.lab.trackers.mouse import MouseTracker
+from gazeforage.experiment.lab.trackers.registry import tracker_of
+from gazeforage.experiment.lab.trackers.watched import WatchedAgent
 from gazeforage.experiment.records.sessions.folders import open_session
 from gazeforage.experiment.records.tables.frames import ON_REQUEST
 from gazeforage.stimuli.catalogue import digest_of
@@ -24,6 +29,10 @@ def _options(form: Form, *names: str) -> list[str]:
 
 def _flags(form: Form, *names: str) -> list[str]:
     return [f"--{name}" for name in names if form.get(name)]
+
+
+def _choosing(tracker: Tracker) -> list[str]:
+    return [f"{option}={value}" for option, value in tracker.arguments()]
 
 
 def _excluded(form: Form) -> list[str]:
@@ -63,24 +72,18 @@ def _acceptance(desk: Desk, form: Form) -> list[str]:
 
 def resume(desk: Desk, form: Form) -> Request:
     folder = desk.session_folder(form.get("runs", PEOPLE), form.get("participant", ""))
-    header = open_session(folder).header
-    player = f"--agent={header.kind}" if header.tracker == "agent" else f"--tracker={header.tracker}"
-    return f"Session of {folder.name}", [
-        "run",
-        str(desk.folder),
-        "--resume",
-        f"--participant={folder.name}",
-        player,
-    ]
+    tracker = tracker_of(open_session(folder).header)
+    who = [f"--participant={folder.name}", *_choosing(tracker)]
+    return f"Session of {folder.name}", ["run", str(desk.folder), "--resume", *who]
 
 
 def rehearse(desk: Desk, form: Form) -> Request:
     """With no agent, the mouse is the eye."""
-    agent = _agent(form) if form.get("agent") else None
-    parent = desk.folder / "pilots" / ("rehearsal" if agent is None else f"watched-{agent}")
-    name = next(name for number in range(1, 10**6) if not (parent / (name := f"r{number:02d}")).exists())
-    player = "--tracker=mouse" if agent is None else f"--agent={agent}"
-    return "Rehearsal", ["run", str(desk.folder), f"--participant={name}", player]
+    tracker = WatchedAgent(_agent(form)) if form.get("agent") else MouseTracker()
+    runs = tracker.runs_folder(desk.folder)
+    names = (f"r{number:02d}" for number in count(1))
+    name = next(name for name in names if not (runs / name).exists())
+    return "Rehearsal", ["run", str(desk.folder), f"--participant={name}", *_choosing(tracker)]
 
 
 def simulate(desk: Desk, form: Form) -> Request:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from starlette.exceptions import HTTPException
 
 from gazeforage.experiment.checking.check import design_sections
-from gazeforage.experiment.lab.operator.channel import Launch
+from gazeforage.experiment.lab.operator.channel import RunningLaunch
 from gazeforage.experiment.lab.session.roster import Roster
+from gazeforage.experiment.lab.trackers.registry import TRACKERS, tracker_named
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.changes import unaccepted_changes
 from gazeforage.experiment.records.sessions.folders import open_session, session_folders
@@ -35,7 +36,7 @@ class Design(NamedTuple):
     faults: Sequence[str] = ()
 
 
-class Person(NamedTuple):
+class PersonSummary(NamedTuple):
     name: str
     """Of the folder."""
     status: str
@@ -52,6 +53,7 @@ class Person(NamedTuple):
     track_loss: float | None = None
     next_visit: int = 1
     notes: str = ""
+    has_tracker_file: bool = False
 
 
 def stamp_of(paths: Sequence[Path]) -> _Stamp:
@@ -67,11 +69,11 @@ def _log_of(folder: Path, _: _Stamp) -> SessionLog:
     return SessionLog(open_session(folder))
 
 
-def _person_in(folder: Path) -> Person:
+def _person_in(folder: Path) -> PersonSummary:
     try:
         log = SessionLog(open_session(folder))
     except GazeforageError as error:
-        return Person(folder.name, "damaged", notes=str(error))
+        return PersonSummary(folder.name, "damaged", notes=str(error))
     session, rows = log.session, log.rows()
     (row,), trials = rows["participants"], rows["trials"]
     blocks = blocks_of(session.protocol, session.header.levels)
@@ -81,11 +83,13 @@ def _person_in(folder: Path) -> Person:
     has_begun_it = log.progress.place > 0 or any(trial.get("visit") == visit for trial in trials)
     is_due = log.status == "unfinished" and blocks[max(0, block - 1)].entry.visit < visit and not has_begun_it
 
+    kind = TRACKERS.get(session.header.tracker)  # a session is shown even if its tracker is not known here
+
     def mean(column: str) -> float | None:
         values = [trial[column] for trial in trials if trial.get(column) is not None]
         return fmean(values) if values else None
 
-    return Person(
+    return PersonSummary(
         folder.name,
         "due" if is_due and not is_owed and not session.slot_freed else log.status,
         session.header.slot,
@@ -100,6 +104,7 @@ def _person_in(folder: Path) -> Person:
         mean("track_loss"),
         visit,
         "\n".join(filter(None, (row["notes"], *log.faults))),
+        kind is not None and kind.keeps_own_file,
     )
 
 
@@ -107,7 +112,7 @@ class Desk:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._design: tuple[_Stamp, Design] | None = None
-        self._people: dict[Path, tuple[_Stamp, Person]] = {}
+        self._people: dict[Path, tuple[_Stamp, PersonSummary]] = {}
         self._running: tuple[str, Study | None] | None = None
         self._changes: tuple[Study, _Stamp, list[str]] | None = None
         self._loading = threading.Lock()
@@ -127,24 +132,21 @@ class Desk:
         except GazeforageError as error:
             return Design(None, faults=str(error).splitlines())
 
-    def study_of(self, launch: Launch) -> Study | None:
+    def study_of(self, launch: RunningLaunch) -> Study | None:
         """Return the design that a running session is under, which its study may no longer have."""
         if self._running is None or self._running[0] != launch.name:
             try:
                 session = open_session(self.runs_folder(launch.seat.runs) / launch.seat.participant)
                 design = self.design()
                 study = design.study if design.digest == session.design else study_as_run(session)
-            except (
-                GazeforageError,
-                HTTPException,
-            ):  # its journal is not begun yet, or its folder was renamed
+            except (GazeforageError, HTTPException):  # its journal is not begun, or its folder was renamed
                 return self.design().study
             self._running = launch.name, study
         return self._running[1]
 
     def unaccepted_changes(self, study: Study) -> list[str]:
         """Return what the operator must confirm before another person starts. A rehearsal needs nothing."""
-        if study.rig.tracker == "mouse":
+        if tracker_named(study.rig.tracker).is_rehearsal:
             return []
         folders = session_folders(self.folder / PEOPLE)
         stamp = stamp_of(folders)
@@ -178,18 +180,19 @@ class Desk:
             404, "There is no such participant or pilot. It may have been renamed or withdrawn."
         )
 
-    def person(self, folder: Path) -> Person:
-        if (known := self._known(folder)) is None:
+    def person(self, folder: Path) -> PersonSummary:
+        known = self._known(folder)
+        if known is None:
             stamp = stamp_of(sorted(folder.glob("*.jsonl")))
             known = _person_in(folder)
             self._people[folder] = stamp, known
         return known
 
-    def _known(self, folder: Path) -> Person | None:
+    def _known(self, folder: Path) -> PersonSummary | None:
         stamp, person = self._people.get(folder, ((), None))
         return person if stamp == stamp_of(sorted(folder.glob("*.jsonl"))) else None
 
-    def everyone(self, wait_s: float) -> tuple[list[Person], int]:
+    def everyone(self, wait_s: float) -> tuple[list[PersonSummary], int]:
         """Return the people who have been read, and how many have not yet. A thread goes on reading."""
         folders = session_folders(self.folder / PEOPLE)
         if self._reader is None or not self._reader.is_alive():

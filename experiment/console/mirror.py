@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 from PIL import Image
 
-from gazeforage.experiment.lab.operator.channel import Launch
+from gazeforage.experiment.lab.operator.channel import RunningLaunch
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Size
@@ -21,7 +21,8 @@ _MARGIN_PX = 60
 
 
 def as_jpeg(image: Image.Image) -> bytes:
-    image.save(content := io.BytesIO(), "JPEG", quality=80)
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=80)
     return content.getvalue()
 
 
@@ -36,7 +37,7 @@ class Mirror:
         self._prepared: tuple[object, ...] = ()
         self._drawing = threading.Lock()
 
-    def state(self, launch: Launch, study: Study | None, has_picture: str) -> dict[str, Any]:
+    def state(self, launch: RunningLaunch, study: Study | None, has_picture: str) -> dict[str, Any]:
         """`has_picture` names the one that the page already shows."""
         status, screen = launch.status, launch.screen
         state = structs.asdict(status) | {
@@ -55,7 +56,7 @@ class Mirror:
                 state["picture"] = {"name": has_picture} if picture["name"] == has_picture else picture
         return state
 
-    def _renderer_for(self, study: Study, launch: Launch) -> Renderer:
+    def _renderer_for(self, study: Study, launch: RunningLaunch) -> Renderer:
         if self._renderer is None or study is not self._study:
             self._study, self._renderer = study, Renderer(study.gallery)
         if launch.coming != self._prepared:  # a scene takes too long to load once it is on the display

@@ -25,7 +25,9 @@ def serve(study: Path, *, host: str = LOOPBACK, port: int = 0, opens_browser: bo
     with _listening(host, port) as listener:
         port = listener.getsockname()[1]
         token = secrets.token_urlsafe(24)
-        hosts = {f"{name}:{port}" for name in (host, *["localhost"] * (host == LOOPBACK))}
+        hosts = {f"{host}:{port}"}
+        if host == LOOPBACK:
+            hosts.add(f"localhost:{port}")
         address = f"http://{host}:{port}/?token={token}"
         print(address, flush=True)
         log = logging.getLogger(__name__)

@@ -18,6 +18,7 @@ from gazeforage.experiment.console.mirror import as_jpeg
 from gazeforage.experiment.exports.exporting import FORMATS
 from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.operator.job import Job
+from gazeforage.experiment.lab.trackers.registry import tracker_named
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.folders import session_folders
 from gazeforage.experiment.records.sessions.freezing import read_frozen
@@ -95,6 +96,7 @@ class Views:
         return self.page(
             "study",
             design=design,
+            tracker=design.study and tracker_named(design.study.rig.tracker),
             faults=faults,
             frozen=frozen,
             changes=changes,

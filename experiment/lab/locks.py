@@ -1,5 +1,6 @@
 """Locks on a study's sessions, slots and tracker. The system releases them when a process dies."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -9,17 +10,20 @@ from filelock import FileLock, Timeout
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 
+_probing = threading.Lock()
+"""A look at a lock takes it for a moment, and another look must not mistake that for its owner."""
 
-def _path(study_folder: Path, name: str) -> Path:
+
+def lock_path(study_folder: Path, name: str) -> Path:
     return study_folder.resolve() / ".locks" / f"{name}.lock"
 
 
 @contextmanager
 def holding(study_folder: Path, name: str, if_taken: str, wait_s: float = 0) -> Iterator[None]:
     """Lock files lie outside the session folders, because Windows cannot rename a folder with one open."""
-    lock = FileLock(_path(study_folder, name))
+    lock = FileLock(lock_path(study_folder, name))
     try:
-        _path(study_folder, name).parent.mkdir(exist_ok=True)
+        lock_path(study_folder, name).parent.mkdir(exist_ok=True)
         lock.acquire(timeout=wait_s)
     except Timeout:
         raise GazeforageError(if_taken) from None
@@ -36,11 +40,12 @@ def holding_session(study_folder: Path, folder: Path) -> AbstractContextManager[
     return holding(study_folder, name, f"{folder.name} is open in another process. Wait for it to end.")
 
 
-def is_held(study_folder: Path, name: str) -> bool:
-    if not _path(study_folder, name).exists():
+def is_held(path: Path) -> bool:
+    """Return whether a living process holds a lock file."""
+    if not path.exists():
         return False
     try:
-        with holding(study_folder, name, ""):
+        with _probing, FileLock(path, blocking=False):
             return False
-    except GazeforageError:
+    except Timeout:
         return True

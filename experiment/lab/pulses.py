@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gazeforage.experiment.lab.clock import Clock
+from gazeforage.experiment.lab.display.timing import Clock
 from gazeforage.experiment.lab.ports import Port
 
 _SHORTEST_S = 0.0045

@@ -31,7 +31,7 @@ RESERVE_BYTES = 4_000_000
 _RESERVE_FILE = "reserve.tmp"
 
 
-class _Stream:
+class _GrowingFile:
     """A new file that only grows. What the disk refused is kept, and tried again with the next write.
 
     With `remember`, all that it holds is kept in memory too.
@@ -109,8 +109,8 @@ class Recorder:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # zeros might take no room
-            self._journal = _Stream(segment_path(self.folder, number), remember=True)
-            self._samples = _Stream(samples_path(self.folder, number), remember=False)
+            self._journal = _GrowingFile(segment_path(self.folder, number), remember=True)
+            self._samples = _GrowingFile(samples_path(self.folder, number), remember=False)
             self._journal.unwritten += encode([header])
             self._samples.unwritten += FIRST_LINE
             self._sync()
@@ -161,7 +161,7 @@ class Recorder:
         samples = " The last gaze samples are not." if self._samples.unwritten else ""
         return [f"{self.fault} Every finished trial is saved.{samples}"]
 
-    def _append(self, stream: _Stream, content: bytes) -> None:
+    def _append(self, stream: _GrowingFile, content: bytes) -> None:
         stream.unwritten += content
         self._journal.flush()
         self._samples.flush()

@@ -1,9 +1,8 @@
 """EEG triggers: which code a screen or an input has."""
 
-from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.ports import Port
 from gazeforage.experiment.lab.pulses import Code, Pulses
-from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
 from gazeforage.experiment.records.journal.entries import Triggered
 from gazeforage.experiment.study.rig import DEFAULT_PULSE_S
 from gazeforage.protocols.play.events import Dwelt, Key, Press
@@ -15,10 +14,11 @@ from gazeforage.stimuli.screen import Screen
 class TriggerSender:
     """With no port it does nothing. A port that fails ends the launch after the trial."""
 
-    def __init__(self, context: LabContext, gaze: GazeSource, port: Port | None) -> None:
+    def __init__(self, context: LabContext, tracker: Tracker, port: Port | None) -> None:
         self._context = context
-        self._gaze = gaze
-        self._settings = settings = context.study.rig.triggers
+        self._tracker = tracker
+        settings = context.study.rig.triggers
+        self._settings = settings
         self._pulses = None
         if port is not None and settings is not None:
             self._pulses = Pulses(port, settings.pulse_s or DEFAULT_PULSE_S, context.clock, self._went_out)
@@ -86,7 +86,8 @@ class TriggerSender:
 
     def answered(self, event: Dwelt | Key | Press, prompt: Prompt | None) -> None:
         """Call it with each input that the rules will take, and the prompt that it was made to."""
-        if self._settings is not None and prompt is not None and (kind := _kind_of_input(event, prompt)):
+        kind = None if prompt is None else _kind_of_input(event, prompt)
+        if self._settings is not None and kind is not None:
             self._send(getattr(self._settings.codes, kind), kind, event.t_s)
 
     def _send(self, value: int | None, kind: str, due_s: float) -> None:
@@ -95,7 +96,7 @@ class TriggerSender:
             add(Code(value, kind, self._trial, due_s))
 
     def _went_out(self, code: Code, t_s: float) -> None:
-        self._gaze.mark(f"TRIGGER {code.value}")
+        self._tracker.mark(f"TRIGGER {code.value}")
         self._context.recorder.log(
             Triggered(t_s, code.value, code.kind, code.trial, round(t_s - code.due_s, 6))
         )

@@ -13,7 +13,7 @@ from pathlib import Path
 from virtual_lab import VirtualLab
 from volunteer import Picture, elements
 
-from gazeforage.experiment.lab import clock
+from gazeforage.experiment.lab.display import timing
 
 if __name__ == "__main__":
     folder, fatal = Path(sys.argv[1]), int(sys.argv[2])
@@ -36,5 +36,5 @@ if __name__ == "__main__":
                 witness.write(f"finished {trial} -\n".encode())
             last.append(phase)
 
-    clock.perf_counter, lab.on_flip = read_clock, tell
+    timing.perf_counter, lab.on_flip = read_clock, tell
     lab.run(resume=(folder / "data" / "p01").exists())

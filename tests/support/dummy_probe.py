@@ -7,9 +7,10 @@ import sys
 from itertools import cycle
 
 from gazeforage.experiment import load_study
-from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.lab.display.base import open_display
+from gazeforage.experiment.lab.display.opening import open_display
+from gazeforage.experiment.lab.display.timing import Clock
 from gazeforage.experiment.lab.trackers.eyelink.link import Link, import_pylink, new_edf_name
+from gazeforage.experiment.lab.trackers.eyelink.tracker import open_graphics
 from gazeforage.stimuli.errors import GazeforageError
 
 if __name__ == "__main__":
@@ -18,20 +19,22 @@ if __name__ == "__main__":
     for participant in ("p01", "7", "é", "_"):
         link.open_file(new_edf_name(participant), participant, study.rig)
     link.message("array_on 1", 0.002)
+    graphics = open_graphics(link.host, window.win, study)
     keys = cycle([["c"], ["alt+up", "f1", "é"], [], ["\x1b"]])
-    with window.lent_to(link.host, lambda: next(keys)):
+    with window.lent(), graphics.in_use(lambda: next(keys)):
         link.host.doTrackerSetup()
     print("left the set-up by Escape")
     try:
-        with window.lent_to(link.host, lambda: 1 / 0):
+        with window.lent(), graphics.in_use(lambda: 1 / 0):
             link.host.doTrackerSetup()
     except GazeforageError as error:
         print(error)
     window.close()
     link.close_file()
     again = open_display(study, Clock())  # as a second session in one process would
+    graphics = open_graphics(link.host, again.win, study)
     keys = cycle([[], ["\x1b"]])
-    with again.lent_to(link.host, lambda: next(keys)):
+    with again.lent(), graphics.in_use(lambda: next(keys)):
         link.host.doTrackerSetup()
     try:
         link.fetch("P01", study.folder)

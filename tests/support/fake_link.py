@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from recordings import DELAY_MS, KINDS, NO_EYE
 
-from gazeforage.experiment.lab import clock
+from gazeforage.experiment.lab.display import timing
 from gazeforage.experiment.lab.trackers.eyelink.link import import_pylink
 
 ADDRESS = "127.0.0.1"
@@ -103,7 +103,7 @@ class Host:
     def _delay(self, delay_ms):
         require(self.graphics is not False, "the real pylink calls closed graphics here, and crashes")
         require(not (self.graphics and self.graphics.get_input_key()), "keys went to the tracker unasked")
-        clock.sleep(delay_ms / 1000)
+        timing.sleep(delay_ms / 1000)
 
     def file(self, name):
         return (self.folder / name).read_bytes() + _END
@@ -185,7 +185,7 @@ class FakeLink:
         self._silent_since_ms, self._menu, self._has_read = None, False, False
 
     def _now_ms(self):
-        now_ms = _TRACKER_AHEAD_MS + 1000 * clock.perf_counter()
+        now_ms = _TRACKER_AHEAD_MS + 1000 * timing.perf_counter()
         if self._break and now_ms >= self._break[0]:
             (at_ms, fault), self._break = self._break, None
             if fault == "silent":
@@ -247,7 +247,7 @@ class FakeLink:
     def sendCommand(self, command_text):
         self._call("sendCommand", "offline")
         if self._silent_since_ms:
-            clock.sleep(_REPLY_WAIT_S)
+            timing.sleep(_REPLY_WAIT_S)
             return _NO_REPLY
         if command_text.split()[0] in self._host.refused_settings:
             raise RuntimeError("Bad value")
@@ -338,7 +338,7 @@ class FakeLink:
         graphics.setup_cal_display()
         graphics.draw_cal_target(x, y)
         while not self._leave and self._now_ms() < until_ms and not {27, 32} & set(pressed):
-            clock.sleep(0.01)
+            timing.sleep(0.01)
             pressed += [key.__key__ for key in graphics.get_input_key() or ()]
         self._host.keys += pressed
         graphics.erase_cal_target()
@@ -394,7 +394,7 @@ class FakeLink:
         require(self._calibrated and self._trial is not None, "recording before calibration or TRIALID")
         if self._host.recording_codes and (code := self._host.recording_codes.pop(0)):
             return code
-        clock.sleep(0.02)
+        timing.sleep(0.02)
         self._mode, self._code, self._reading = "recording", 0, (5.0, 5.0, 900.0)
         self._next_sample_ms = self._started_ms = round(self._now_ms())
         self._queue.clear()
@@ -420,7 +420,7 @@ class FakeLink:
         self._now_ms()
         if self._menu:
             self._menu = False
-            clock.sleep(MENU_OPEN_S)
+            timing.sleep(MENU_OPEN_S)
         return self._code if self._code or self._mode == "recording" else -1
 
     def stopRecording(self):

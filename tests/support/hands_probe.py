@@ -12,8 +12,9 @@ from ctypes import byref, wintypes
 from windows_desktop import Desktop
 
 from gazeforage.experiment import load_study
-from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.lab.display.base import Button, Typed, Unfocused, open_display
+from gazeforage.experiment.lab.display.base import Button, Keystroke, Unfocused
+from gazeforage.experiment.lab.display.opening import open_display
+from gazeforage.experiment.lab.display.timing import Clock
 
 
 def collect(for_s=0.6):
@@ -55,7 +56,7 @@ if __name__ == "__main__":
         act()
         time.sleep(0.4)  # as if the window were waiting for a flip
     inputs = [
-        each for each in collect() if isinstance(each, Typed) or (isinstance(each, Button) and each.down)
+        each for each in collect() if isinstance(each, Keystroke) or (isinstance(each, Button) and each.down)
     ]
     found["inputs"] = [getattr(each, "key_name", "click") for each in inputs]
     found["late_s"] = [each.t_s - t_s for each, t_s in zip(inputs, made_s, strict=False)]

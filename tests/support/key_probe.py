@@ -9,8 +9,9 @@ import json
 import sys
 
 from gazeforage.experiment import load_study
-from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.lab.display.base import Typed, open_display
+from gazeforage.experiment.lab.display.base import Keystroke
+from gazeforage.experiment.lab.display.opening import open_display
+from gazeforage.experiment.lab.display.timing import Clock
 
 if __name__ == "__main__":
     window = open_display(load_study(sys.argv[1]), Clock())
@@ -25,7 +26,7 @@ if __name__ == "__main__":
                 modifiers = sum(getattr(key, name) for name in modifier)
                 window.win.winHandle.dispatch_event("on_key_press", what and getattr(key, what), modifiers)
         answers.append(
-            [each.key_name for each in window.poll() if isinstance(each, Typed) and not each.repeated]
+            [each.key_name for each in window.poll() if isinstance(each, Keystroke) and not each.repeated]
         )
     window.close()
     print(json.dumps(answers))

@@ -10,9 +10,11 @@ from fake_link import ADDRESS, Host
 from volunteer import BLINK, SPACE, Click, Itinerary, Type, Volunteer
 
 from gazeforage.experiment import load_study, run_session
-from gazeforage.experiment.lab import clock
-from gazeforage.experiment.lab.display.base import Button, Typed
+from gazeforage.experiment.lab.display import timing
+from gazeforage.experiment.lab.display.base import Button, Keystroke
 from gazeforage.experiment.lab.session import launch, preflight
+from gazeforage.experiment.lab.trackers.eyelink import tracker
+from gazeforage.experiment.lab.trackers.eyelink.tracker import open_graphics
 
 EYELINK = {"eyelink": {"address": ADDRESS, "viewer_images": False}}
 """Settings for `make_study(rig=...)`."""
@@ -23,8 +25,8 @@ _GIVE_UP_S = 7200
 class VirtualTime:
     def __init__(self, patch):
         self.now_s = 1000.0
-        patch(clock, "perf_counter", lambda: self.now_s)
-        patch(clock, "sleep", self.sleep)
+        patch(timing, "perf_counter", lambda: self.now_s)
+        patch(timing, "sleep", self.sleep)
 
     def sleep(self, duration_s):
         self.now_s += duration_s
@@ -64,7 +66,7 @@ class Hands:
         return inputs
 
     def type(self, characters):
-        self.inputs += [Typed(self.clock.now_s(), character) for character in characters]
+        self.inputs += [Keystroke(self.clock.now_s(), character) for character in characters]
 
 
 class VirtualDisplay:
@@ -105,11 +107,17 @@ class VirtualDisplay:
         return self.hands.poll()
 
     @contextmanager
-    def lent_to(self, link, keys):
+    def lent(self):
+        self.screen, self.since_s = SimpleNamespace(phase="tracker"), self.lab.time.now_s
+        yield self
+
+    @contextmanager
+    def in_use(self, keys):
+        """It stands in for the EyeLink's graphics too."""
+
         def nothing(*_):
             pass
 
-        self.screen, self.since_s = SimpleNamespace(phase="tracker"), self.lab.time.now_s
         names = ("setup_cal_display", "draw_cal_target", "erase_cal_target", "exit_cal_display")
         self.lab.host.graphics = SimpleNamespace(
             get_input_key=lambda: [SimpleNamespace(__key__=ord(key[0])) for key in keys()],
@@ -122,6 +130,10 @@ class VirtualDisplay:
 
     def close(self):
         pass
+
+
+def _graphics_in(host, window, study):
+    return window if isinstance(window, VirtualDisplay) else open_graphics(host, window, study)
 
 
 class VirtualLab:
@@ -137,6 +149,7 @@ class VirtualLab:
         self.on_flip = lambda display: None
         for user in (launch, preflight):
             patch(user, "open_display", self._open)
+        patch(tracker, "open_graphics", _graphics_in)
 
     def _open(self, study, session_clock):
         self.display = VirtualDisplay(self, session_clock)

@@ -11,8 +11,9 @@ from fake_link import ADDRESS, FakeLink, Host
 from msgspec import structs
 from virtual_lab import VirtualLab
 
-from gazeforage.experiment.lab import clock
-from gazeforage.experiment.lab.display.base import open_display
+from gazeforage.experiment.lab.display import timing
+from gazeforage.experiment.lab.display.opening import open_display
+from gazeforage.experiment.lab.trackers.eyelink.tracker import open_graphics
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.items.arrays import Scatter
 from gazeforage.stimuli.items.cutouts import object_sources, shape_source
@@ -37,7 +38,7 @@ def error_of(function, *arguments):
 
 
 def show_a_target(keys):
-    with window.lent_to(link, keys):
+    with window.lent(), graphics.in_use(keys):
         link._show_target(200, 300, 0.05)
 
 
@@ -62,11 +63,12 @@ if __name__ == "__main__":
     screens["scatter"] = structs.replace(screens["array"], elements=(scatter,))
     sources = {keys[0]: shape_source("triangle", (255, 0, 0)), **object_sources()}
     lab.study.gallery._sources |= sources
-    window, renderer = open_display(lab.study, clock.Clock()), Renderer(lab.study.gallery)
+    window, renderer = open_display(lab.study, timing.Clock()), Renderer(lab.study.gallery)
     for name, screen in screens.items():
         capture(window, screen, name)
 
     link = FakeLink(Host(folder / "host").install(setattr), ADDRESS)
+    graphics = open_graphics(link, window.win, lab.study)
     found = {}
     window.draw(screens["array"])
     show_a_target(list)

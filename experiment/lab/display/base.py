@@ -1,20 +1,12 @@
-"""What a session needs of the participant's display, mouse and keyboard."""
+"""What a session needs of the participant's display, mouse and keyboard, and a window of its system."""
 
-import os
-import sys
-from collections.abc import Callable, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Any, Literal, NamedTuple, Protocol
 
-from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.study.loading import Study
-from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point, Size
 from gazeforage.stimuli.screen import Element, Screen
-
-
-class NoDisplay(GazeforageError):
-    """No window can be opened on this machine."""
 
 
 class Moment(NamedTuple):
@@ -41,7 +33,7 @@ class Turned(NamedTuple):
     notches: int
 
 
-class Typed(NamedTuple):
+class Keystroke(NamedTuple):
     """A key, as the character that a terminal would send for it, or else by name: `up`, `alt+up`, `f1`."""
 
     t_s: float
@@ -74,7 +66,7 @@ class Unfocused(NamedTuple):
     lost: bool
 
 
-Input = Button | Turned | Typed | Covered | Unfocused
+Input = Button | Turned | Keystroke | Covered | Unfocused
 
 
 class OnDisplay(NamedTuple):
@@ -113,23 +105,36 @@ class Display(Protocol):
     def poll(self) -> list[Input]:
         """Return all input since the last call, in order."""
 
-    def lent_to(self, link: Any, keys: Callable[[], list[str]]) -> AbstractContextManager[None]:
-        """Let an EyeLink draw its targets and camera image. It calls `keys` all the while."""
+    def lent(self) -> AbstractContextManager[Any]:
+        """Yield PsychoPy's window, for a tracker to draw in, and put it back in order afterwards."""
 
     def close(self) -> None: ...
 
 
-def open_display(study: Study, clock: Clock) -> Display:
-    """Open the full-screen window."""
-    remedy = "A session needs a display with OpenGL; `gazeforage simulate` needs none."
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):  # PsychoPy takes seconds to find that out
-        raise NoDisplay(f"No window can be opened here (DISPLAY is not set). {remedy}")
-    if sys.platform == "win32":
-        from gazeforage.experiment.lab.display.windows import use_true_pixels
+class System(ABC):
+    """What pyglet does not give. Each system's class reaches into its window, whose version PsychoPy pins."""
 
-        use_true_pixels()
-    try:
-        from gazeforage.experiment.lab.display.window import Window
-    except Exception as error:  # importing PsychoPy opens a GL context, and each system fails in its own way
-        raise NoDisplay(f"No window can be opened here ({type(error).__name__}: {error}). {remedy}") from None
-    return Window(study, clock)
+    _window: Any
+
+    @abstractmethod
+    def age_s(self) -> float | None:
+        """Return how long ago the key or button that pyglet is handing over went down, if that is known."""
+
+    @abstractmethod
+    def has_keyboard(self) -> bool: ...
+
+    @abstractmethod
+    def take_keyboard(self) -> None: ...
+
+    @abstractmethod
+    def confine_pointer(self) -> None:
+        """Keep the pointer in the window. It is called again and again, since other programs can undo it."""
+
+    @abstractmethod
+    def free_pointer(self) -> None: ...
+
+    def centre_pointer(self) -> None:
+        self._window.set_mouse_position(self._window.width // 2, self._window.height // 2)
+
+    def close(self) -> None:
+        self.free_pointer()

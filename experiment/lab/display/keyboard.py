@@ -1,16 +1,29 @@
-"""Which key was pressed, from what pyglet says of it.
+"""Which key was pressed, from what pyglet or a terminal says of it, under any layout.
 
 pyglet gives a key twice: as a press, with a symbol, and as text. X11 and Windows send the press first, and
 macOS the text. A key that is held sends more texts, and no more presses.
 """
+# ruff: noqa: RUF001, RUF002 - letters of other alphabets are the point
 
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from gazeforage.experiment.lab.display.base import Moment, Typed
+from gazeforage.experiment.lab.display.base import Keystroke, Moment
 
 _IN_HEBREW_OR_GREEK = {("q", "/"), ("w", "'"), ("q", ";")}
+LATIN_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_OTHER_LAYOUTS = (
+    "йцукенгшщз фывапролд ячсмить",  # Russian
+    "йцукенгшщз фівапролд ячсмить",  # Ukrainian
+    "qwקראטוןםפ שדגכעיחלך זסבהנמצ",  # Hebrew
+    "qςερτυθιοπ ασδφγηξκλ ζχψωβνμ",  # Greek
+)
+_LATIN = {
+    theirs: ours
+    for layout in _OTHER_LAYOUTS
+    for theirs, ours in zip(layout, " ".join(LATIN_ROWS), strict=True)
+}
 
 
 class Pressed(NamedTuple):
@@ -25,12 +38,12 @@ class Written(NamedTuple):
     character: str
 
 
-KeyEvent = Pressed | Written | Typed
-"""A `Typed` is a key that needs no text to be known, such as an arrow."""
+KeyEvent = Pressed | Written | Keystroke
+"""A `Keystroke` is a key that needs no text to be known, such as an arrow."""
 
 
-def keys_typed(events: Sequence[KeyEvent]) -> list[Typed]:
-    """Return one `Typed` for each key, in order. A key's two events always come in the same batch."""
+def keys_typed(events: Sequence[KeyEvent]) -> list[Keystroke]:
+    """Return one `Keystroke` for each key, in order. A key's two events always come in the same batch."""
     orders = (_pairs(events, text_first=False), _pairs(events, text_first=True))
     pairs = max(orders, key=lambda each: (len(each), sum(_agree(*pair) for pair in each.values())))
     typed = []
@@ -40,11 +53,11 @@ def keys_typed(events: Sequence[KeyEvent]) -> list[Typed]:
         elif place - 1 in pairs:
             continue
         elif isinstance(event, Written):
-            typed.append(Typed(event.at.t_s, event.character, repeated=True))
-        elif isinstance(event, Typed):
+            typed.append(Keystroke(event.at.t_s, event.character, repeated=True))
+        elif isinstance(event, Keystroke):
             typed.append(event)
         elif event.label is not None:  # an input method has kept the text
-            typed.append(Typed(event.at.t_s, event.label, event.label, by_system=event.at.by_system))
+            typed.append(Keystroke(event.at.t_s, event.label, event.label, by_system=event.at.by_system))
     return typed
 
 
@@ -62,7 +75,7 @@ def _agree(press: Pressed, text: Written) -> bool:
     return press.label == text.character.lower()
 
 
-def _joined(press: Pressed, text: Written, *, text_came_first: bool) -> Typed:
+def _joined(press: Pressed, text: Written, *, text_came_first: bool) -> Keystroke:
     """What is printed on the key counts. Its symbol stands in where that is no Latin letter or digit."""
     character, label = text.character, press.label
     if character.isascii() and character.isalnum():
@@ -70,4 +83,13 @@ def _joined(press: Pressed, text: Written, *, text_came_first: bool) -> Typed:
     elif text_came_first and character.isascii() and (label, character) not in _IN_HEBREW_OR_GREEK:
         # A Mac's symbols are places on a US keyboard: its M is a French comma.
         label = label if label is not None and label.isdigit() else None
-    return Typed(press.at.t_s, character, label, by_system=press.at.by_system)
+    return Keystroke(press.at.t_s, character, label, by_system=press.at.by_system)
+
+
+def on_same_key(character: str) -> str:
+    """Return the Latin letter that shares a key with a character, or else the character.
+
+    >>> on_same_key("З"), on_same_key("7")
+    ('p', '7')
+    """
+    return character if character.isascii() else _LATIN.get(character.lower(), character)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pyglet.libs.darwin import cocoapy
 
-from gazeforage.experiment.lab.display.system import System
+from gazeforage.experiment.lab.display.base import System
 
 _INSIDE_PX = 2
 

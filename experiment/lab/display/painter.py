@@ -90,7 +90,7 @@ class _Quads(NamedTuple):
         gl.glDrawArrays(gl.GL_QUADS, 0, len(self.vertices) // 20)
 
 
-class _Atlas(NamedTuple):
+class _TextureAtlas(NamedTuple):
     texture: int
     tile_of: dict[str | None, int]
     """-1 for an empty cell."""
@@ -118,7 +118,7 @@ class Painter:
         self._cut_out = shaders.compileProgram(_CUT_OUT_VERTEX_SHADER, _CUT_OUT_SHADER)
         self._textures: dict[int, tuple[Image.Image, int]] = {}  # by id; holding the image keeps that unique
         self._quads: dict[Element, list[_Quads]] = {}
-        self._atlas: _Atlas | None = None
+        self._atlas: _TextureAtlas | None = None
         self._items: _Items | None = None
         self._array: tuple[Array, _Quads] | None = None
 
@@ -234,14 +234,14 @@ class Painter:
         filled = np.flatnonzero(shown >= 0)
         return _Items(array.cells, texture, filled, tiles[shown[filled]])
 
-    def _make_atlas(self, array: Array) -> _Atlas:
+    def _make_atlas(self, array: Array) -> _TextureAtlas:
         keys = [key for key in dict.fromkeys(array.cells) if key is not None]
         side = array.box(0).width
         across = math.isqrt(len(keys)) + 1
         sheet = Image.new("RGBA", (across * side, across * side), (255, 255, 255, 0))
         for tile, key in enumerate(keys):
             sheet.paste(self._renderer.tile(key, (side, side)), (tile % across * side, tile // across * side))
-        return _Atlas(
+        return _TextureAtlas(
             self._texture(sheet),
             {None: -1, **{key: tile for tile, key in enumerate(keys)}},
             _vertices(_squares(across, across) / across, _UNIT * side),

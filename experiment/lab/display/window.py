@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pyglet
 
@@ -17,19 +17,24 @@ from psychopy import logging, visual  # first, because it sets pyglet's other op
 from pyglet import canvas, gl
 from pyglet.window import key, mouse
 
-from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.lab.display.base import Button, Covered, Input, Moment, Turned, Typed, Unfocused
+from gazeforage.experiment.lab.display.base import (
+    Button,
+    Covered,
+    Input,
+    Keystroke,
+    Moment,
+    System,
+    Turned,
+    Unfocused,
+)
 from gazeforage.experiment.lab.display.keyboard import KeyEvent, Pressed, Written, keys_typed
 from gazeforage.experiment.lab.display.painter import Painter
-from gazeforage.experiment.lab.display.system import System
+from gazeforage.experiment.lab.display.timing import Clock
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point, Size
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import POINTER_DOT_RADIUS_PX, Disc, Element, Screen
-
-if TYPE_CHECKING:
-    from gazeforage.experiment.lab.trackers.eyelink.graphics import Graphics
 
 _BUTTONS: dict[int, Literal["left", "right"]] = {mouse.LEFT: "left", mouse.RIGHT: "right"}
 _KEYS = {key.SPACE: " ", key.ESCAPE: "\x1b", key.ENTER: "\r", key.NUM_ENTER: "\r", key.BACKSPACE: "\b"}
@@ -56,11 +61,12 @@ def _system_of(handle: Any, covered: Callable[[bool], None]) -> System:
     return X11(handle, covered)
 
 
-class Window:
+class PsychopyWindow:
     """A `Display`. Input comes from pyglet's handlers, because polling the buttons loses short clicks."""
 
     def __init__(self, study: Study, clock: Clock) -> None:
-        self._clock, self._look, self._eyelink = clock, study.protocol.look, study.rig.eyelink
+        self._clock = clock
+        self._look = study.protocol.look
         logging.console.setLevel(logging.ERROR)
         self.win = visual.Window(
             study.rig.size_px,
@@ -92,7 +98,6 @@ class Window:
         self._insisted_s = -math.inf
         self._pointer: str | None = None
         self._pointer_left = False
-        self._graphics: Graphics | None = None
         self._handle.push_handlers(self)
         self._system = _system_of(self._handle, self._cover)
         self._system.take_keyboard()
@@ -157,7 +162,10 @@ class Window:
         if self.keeps_input != self._is_confined:
             self._is_confined = self.keeps_input
             self._insisted_s = -math.inf
-            self._fetch_pointer() if self.keeps_input else self._system.free_pointer()
+            if self.keeps_input:
+                self._fetch_pointer()
+            else:
+                self._system.free_pointer()
         if now_s >= self._insisted_s + _INSIST_EVERY_S:
             self._insisted_s = now_s
             if self._lacks_keyboard and (self.keeps_input or self.wants_keyboard):
@@ -174,15 +182,10 @@ class Window:
                 self._insisted_s = -math.inf
 
     @contextmanager
-    def lent_to(self, link: Any, keys: Callable[[], list[str]]) -> Iterator[None]:
-        from gazeforage.experiment.lab.trackers.eyelink.graphics import Graphics
-
-        if self._graphics is None:
-            self._graphics = Graphics(link, self.win, self._look, beeps=self._eyelink.beeps)
+    def lent(self) -> Iterator[Any]:
         self._painter.clear(self._look.background)
         try:
-            with self._graphics.in_use(keys):
-                yield
+            yield self.win
         finally:  # the tracker's graphics change all of these
             self.win.clearAutoDraw()
             self.win.units, self._pointer = "pix", None
@@ -207,7 +210,7 @@ class Window:
 
     def _type(self, character: str) -> None:
         t_s, by_system = self._moment()
-        self._key_events.append(Typed(t_s, character, by_system=by_system))
+        self._key_events.append(Keystroke(t_s, character, by_system=by_system))
 
     def _cover(self, covered: bool) -> None:
         self._inputs.append(Covered(self._clock.now_s(), covered))
@@ -250,7 +253,8 @@ class Window:
         if symbol in _KEYS:
             self._type(_KEYS[symbol])
         elif symbol in _NAMED_KEYS:
-            self._type("alt+" * bool(modifiers & key.MOD_ALT) + key.symbol_string(symbol).lower())
+            name = key.symbol_string(symbol).lower()
+            self._type(f"alt+{name}" if modifiers & key.MOD_ALT else name)
         elif modifiers & key.MOD_CTRL and not modifiers & key.MOD_ALT:  # the two together are AltGr
             if label is not None and label.isalpha():
                 self._type(chr(ord(label) - ord("a") + 1))

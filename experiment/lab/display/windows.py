@@ -14,7 +14,7 @@ from ctypes import byref, wintypes
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from gazeforage.experiment.lab.display.system import System
+from gazeforage.experiment.lab.display.base import System
 
 assert sys.platform == "win32"
 

@@ -9,8 +9,8 @@ from pyglet.libs.x11 import xlib
 from pyglet.window import key
 from pyglet.window.xlib import XkbSetDetectableAutoRepeat
 
-from gazeforage.experiment.lab.display.keys import LATIN_ROWS
-from gazeforage.experiment.lab.display.system import System
+from gazeforage.experiment.lab.display.base import System
+from gazeforage.experiment.lab.display.keyboard import LATIN_ROWS
 
 _FIRST_KEYCODES = (24, 38, 52)
 _LETTER_AT = {

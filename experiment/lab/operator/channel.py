@@ -22,10 +22,11 @@ from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from msgspec import Struct, structs
 
-from gazeforage.experiment.lab.clock import Clock
+from gazeforage.experiment.lab.display.timing import Clock
+from gazeforage.experiment.lab.locks import is_held
 from gazeforage.experiment.lab.operator.status import Command, Status
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
@@ -38,8 +39,6 @@ _IDLE_PERIOD_S = 0.2
 _WATCHING_LASTS_S = 2.0
 _KINDS = {kind.__name__: kind for kind in get_args(Element)}
 _Tagged = list[tuple[str, Any]]
-_probing = threading.Lock()
-"""A look at a lock takes it for a moment, and another look must not mistake that for its owner."""
 
 
 def private_folder(study_folder: Path) -> Path:
@@ -58,15 +57,6 @@ def _one_spelling(folder: Path) -> Path:
     resolved = folder.resolve()
     plain = Path(unicodedata.normalize("NFC", str(resolved)).lower())
     return plain if sys.platform == "darwin" and plain.exists() and plain.samefile(resolved) else resolved
-
-
-def is_locked(path: Path) -> bool:
-    """Return whether a living process holds a lock file."""
-    try:
-        with _probing, FileLock(path, blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 class Seat(Struct, frozen=True):
@@ -186,7 +176,7 @@ def publishing(
         yield
 
 
-class Launch:
+class RunningLaunch:
     """A console's end of the channel."""
 
     def __init__(self, folder: Path) -> None:
@@ -209,16 +199,16 @@ class Launch:
         patiently(lambda: draft.replace(draft.with_suffix(".command")))
 
 
-def _launch_in(folder: Path) -> Launch | None:
+def _launch_in(folder: Path) -> RunningLaunch | None:
     if not (folder / "watching").exists():
         return None
-    if is_locked(folder / "alive.lock"):
-        return Launch(folder)
+    if is_held(folder / "alive.lock"):
+        return RunningLaunch(folder)
     shutil.rmtree(folder, ignore_errors=True)
     return None
 
 
-def running_launch(study_folder: Path) -> Launch | None:
+def running_launch(study_folder: Path) -> RunningLaunch | None:
     """Return the latest launch of a study that is still running.
 
     Only its lock says whether it is. A file that cannot be read is being replaced, or the launch is ending.

@@ -5,14 +5,13 @@ from collections import deque
 from statistics import median
 from typing import Literal
 
-from gazeforage.experiment.lab.context import LabContext
-from gazeforage.experiment.lab.display.base import Button, Covered, OnDisplay, Turned, Typed, Unfocused
-from gazeforage.experiment.lab.display.keys import on_same_key
-from gazeforage.experiment.lab.operator.alerts import accuracy_alert, describe_validation
+from gazeforage.experiment.lab.display.base import Button, Covered, Keystroke, OnDisplay, Turned, Unfocused
+from gazeforage.experiment.lab.display.keyboard import on_same_key
 from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator
 from gazeforage.experiment.lab.operator.status import Command, TrialLine
 from gazeforage.experiment.lab.operator.terminal import Terminal
-from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
+from gazeforage.experiment.records.journal.accuracy import Accuracy
 from gazeforage.experiment.records.journal.entries import (
     KeyboardFocus,
     Note,
@@ -21,6 +20,7 @@ from gazeforage.experiment.records.journal.entries import (
     WindowCovered,
 )
 from gazeforage.experiment.records.journal.flags import Flag
+from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.plan import task_of
 from gazeforage.protocols.planning.task import BlockPlan
 from gazeforage.protocols.play.outcomes import TrialEnded
@@ -37,8 +37,10 @@ _GAZE_IS_FRESH_S = 0.25
 
 
 class OperatorControls:
-    def __init__(self, context: LabContext, gaze: GazeSource, terminal: Terminal) -> None:
-        self._context, self._gaze, self._terminal = context, gaze, terminal
+    def __init__(self, context: LabContext, tracker: Tracker, terminal: Terminal) -> None:
+        self._context = context
+        self._tracker = tracker
+        self._terminal = terminal
         self.status = terminal.status
         self.operator = Operator(self._acted, self._noted)
         self.commands: deque[Command] = deque()
@@ -75,7 +77,7 @@ class OperatorControls:
     def _noted(self, text: str) -> None:
         self._context.recorder.log(Note(text, self._trial))
 
-    def poll(self) -> list[Button | Turned | Typed]:
+    def poll(self) -> list[Button | Turned | Keystroke]:
         """Take the operator's keys, and return the participant's buttons and keys.
 
         The space bar counts in the terminal too, so it does not matter which window has the keyboard.
@@ -86,7 +88,7 @@ class OperatorControls:
         while self.commands:
             self._take_command(self.commands.popleft())
         self._context.display.keeps_input = self._needs_input and not self.operator.has_freed_input
-        actions: list[Button | Turned | Typed] = []
+        actions: list[Button | Turned | Keystroke] = []
         for action in self._context.display.poll():
             if isinstance(action, Covered):
                 self._note(Flag.WINDOW_COVERED, action.covered, WindowCovered(*action))
@@ -95,7 +97,7 @@ class OperatorControls:
             elif isinstance(action, Button | Turned) or self._sort(action, in_window=True):
                 actions.append(action)
         while terminal.keys:
-            typed = Typed(self._context.clock.now_s(), terminal.keys.popleft())
+            typed = Keystroke(self._context.clock.now_s(), terminal.keys.popleft())
             if self._sort(typed, in_window=False):
                 actions.append(typed)
         return actions
@@ -109,7 +111,7 @@ class OperatorControls:
             self.operator.obey(command)
 
     def _note_focus(self, change: Unfocused) -> None:
-        if self._gaze.is_person:
+        if self._tracker.is_person:
             self._note(Flag.FOCUS_LOST, change.lost, KeyboardFocus(*change))
         if not change.lost:
             self.operator.has_freed_input = False
@@ -121,7 +123,7 @@ class OperatorControls:
         if has_begun:
             self.mishaps.append(mishap)
 
-    def _sort(self, typed: Typed, *, in_window: bool) -> bool:
+    def _sort(self, typed: Keystroke, *, in_window: bool) -> bool:
         """Hand a key to the operator or the tracker, or return True if it is the participant's."""
         writing = self.operator.note is not None
         if typed.key_name != SPACE and typed.key_name in self._wanted_keys and not (writing or self._aside):
@@ -143,9 +145,9 @@ class OperatorControls:
         if aside != self._aside:
             self._aside, self._aside_s, self.tracker_keys = aside, self._context.clock.now_s(), []
         if aside is not None:
-            self._needs_input = aside == "drift_check" and self._gaze.is_person
+            self._needs_input = aside == "drift_check" and self._tracker.is_person
 
-    def follow(self, session: Session, on_display: OnDisplay | None, dropped_frames: int) -> bool:
+    def follow(self, session: Session, on_display: OnDisplay | None) -> bool:
         """Bring the view up to date. Return True at the moment when a wait for gaze times out."""
         status = self.status
         now_s = self._context.clock.now_s()
@@ -158,20 +160,20 @@ class OperatorControls:
         if self._aside is None:  # at a page of instructions or a rest, the operator may use the mouse
             is_busy = trial is not None or session.upcoming is not None or session.winding_up
             is_asking = prompt is not None and not isinstance(prompt, GoOn)
-            self._needs_input = self._gaze.is_person and (is_busy or is_asking)
+            self._needs_input = self._tracker.is_person and (is_busy or is_asking)
         status.trial = session.trial_number
         status.phase = self._aside or session.screen.phase
-        gaze = self._gaze.newest()
+        gaze = self._tracker.newest()
         status.screen = None if on_display is None else on_display.screen
         status.gaze_px = gaze.at_px if gaze is not None and now_s - gaze.t_s < _GAZE_IS_FRESH_S else None
         status.frame_s = now_s
         status.is_pausing = self.operator.pause
         status.total_score = session.total_score
         status.score = trial.score if trial else None
-        status.track_loss, status.dropped_frames = self._gaze.track_loss, dropped_frames
-        if self._gaze.accuracy is not None:
-            status.validation = describe_validation(self._gaze.accuracy)
-            status.drift_deg = self._gaze.accuracy.drift_deg
+        status.track_loss = self._tracker.track_loss
+        if self._tracker.accuracy is not None:
+            status.validation = _describe_validation(self._tracker.accuracy)
+            status.drift_deg = self._tracker.accuracy.drift_deg
         status.trial_left_s = None
         if trial is not None and session.screen.timed and trial.time_limit_s < math.inf:
             status.trial_left_s = min(trial.time_limit_s, trial.onset_s + trial.time_limit_s - now_s)
@@ -204,12 +206,14 @@ class OperatorControls:
         left_s = 0.0
         for each in session.plan.blocks[block.number - 1 :]:
             entry = each.design.entry
-            if entry.visit == block.design.entry.visit and each.trials:
-                is_running = each is block
-                block_s = median(self._periods_of(each, session)) * (len(each.trials) - is_running * place)
-                if entry.until is not None and entry.until.time_s is not None:
-                    block_s = min(block_s, entry.until.time_s - is_running * session.progress.block_time_s)
-                left_s += block_s
+            if entry.visit != block.design.entry.visit or not each.trials:
+                continue
+            trials_done = place if each is block else 0
+            time_used_s = session.progress.block_time_s if each is block else 0.0
+            block_s = median(self._periods_of(each, session)) * (len(each.trials) - trials_done)
+            if entry.until is not None and entry.until.time_s is not None:
+                block_s = min(block_s, entry.until.time_s - time_used_s)
+            left_s += block_s
         return left_s
 
     def _periods_of(self, block: BlockPlan, session: Session) -> list[float]:
@@ -219,8 +223,9 @@ class OperatorControls:
         return self._periods_s[task.name]
 
     def _alert(self, timeout_s: float) -> str | None:
-        study, gaze = self._context.study, self._gaze
-        if fault := self._context.recorder.fault or self._gaze.fault:
+        study, tracker = self._context.study, self._tracker
+        fault = self._context.recorder.fault or tracker.fault
+        if fault:
             return f"{fault} The session stops after this trial."
         if Flag.WINDOW_COVERED in self._lasting:
             return "The participant's window is covered or minimised. Bring it to the front."
@@ -237,11 +242,12 @@ class OperatorControls:
             return _ADVICE[self._aside]
         if Flag.FOCUS_LOST in self.mishaps and self._is_in_trial:
             return "Another window took the keyboard for a moment, so this trial is flagged."
-        if gaze.lost_s > _LONGER_THAN_BLINKS_S and (gaze.track_loss or 0) > study.rig.eyelink.max_track_loss:
+        is_often_lost = (tracker.track_loss or 0) > study.rig.eyelink.max_track_loss
+        if is_often_lost and tracker.lost_s > _LONGER_THAN_BLINKS_S:
             return "The tracker is losing the eye. R recalibrates."
-        if gaze.accuracy is None:
+        if tracker.accuracy is None:
             return None
-        return accuracy_alert(gaze.accuracy, study, gaze.item_limit_deg)
+        return _accuracy_alert(tracker.accuracy, study, tracker.item_limit_deg)
 
     def _warn(self, alert: str | None) -> None:
         if alert and alert != self.status.alert:
@@ -251,9 +257,38 @@ class OperatorControls:
     def trial_ended(self, ended: TrialEnded, quality: Quality) -> None:
         self.operator.trial_ended()
         status = self.status
+        status.dropped_frames = 0
         status.dropped_before += quality.dropped_frames or 0
         points = "" if ended.score is None else f", {ended.score} points"
         flags = f" [{', '.join(quality.flags)}]" if quality.flags else ""
         status.last_trial = f"{ended.status} ({ended.end_reason}){points}{flags}"
         status.trials += (TrialLine(ended.trial, ended.status, ended.end_reason, ended.score, quality.flags),)
         self._terminal.tell(f"Trial {ended.trial} of {status.n_trials}: {status.last_trial}")
+
+
+def _describe_validation(accuracy: Accuracy) -> str:
+    mean_deg, worst_deg, _ = accuracy.validation
+    if mean_deg is None:
+        return "none read"
+    if worst_deg is None:
+        return f"{mean_deg:g}° mean (see the host for the worst point)"
+    return f"{mean_deg:g}° mean, {worst_deg:g}° at worst"
+
+
+def _accuracy_alert(accuracy: Accuracy, study: Study, item_limit_deg: float) -> str | None:
+    """Return the gravest doubt about the tracker's accuracy, if there is any."""
+    flags = accuracy.flags(study.rig, item_limit_deg)
+    limit_deg = study.rig.eyelink.max_error_deg
+    if Flag.NOT_VALIDATED in flags:
+        doubt = "No validation was read, so trials are flagged."
+    elif (accuracy.validation.mean_deg or 0) > limit_deg:
+        doubt = f"The validation error is over {limit_deg:g}°."
+    elif Flag.POOR_VALIDATION in flags:
+        doubt = f"The tracker calls the validation poor: {_describe_validation(accuracy)}."
+    elif Flag.POOR_DRIFT_CHECK in flags:
+        doubt = f"The drift check was {accuracy.drift_deg:g}° off, which is over {limit_deg:g}°."
+    elif Flag.ERROR_OVER_HALF_ITEM in flags:
+        doubt = f"The error is over half an item ({item_limit_deg:.2f}°), so gaze may fall on the wrong one."
+    else:
+        return None
+    return f"{doubt} R recalibrates."

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from gazeforage.experiment.lab.operator.channel import is_locked, private_folder
+from gazeforage.experiment.lab.locks import is_held
+from gazeforage.experiment.lab.operator.channel import private_folder
 from gazeforage.stimuli.files.saving import erase
 
 _STARTS_WITHIN_S = 30
@@ -45,7 +46,7 @@ class Job:
     def state(self) -> str:
         """`running`, `done` or `failed`."""
         if (self.folder / "begun").exists():
-            is_alive = is_locked(self.folder / "alive.lock")
+            is_alive = is_held(self.folder / "alive.lock")
         else:
             is_alive = time.time() - (self.folder / "about.json").stat().st_mtime < _STARTS_WITHIN_S
         if is_alive:

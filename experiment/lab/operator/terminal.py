@@ -17,7 +17,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from gazeforage.experiment.lab.operator import windows_ending, windows_keys
+from gazeforage.experiment.lab.operator import windows_terminal
 from gazeforage.experiment.lab.operator.commands import COMMANDS, ESCAPE, INTERRUPT
 from gazeforage.experiment.lab.operator.status import Status
 
@@ -31,12 +31,14 @@ def view_of(status: Status) -> Panel:
         *([] if trial_left_s is None else [f"{max(0, trial_left_s):.0f} s in this trial"]),
         *([] if session_left_s is None else [f"about {session_left_s / 60:.0f} min in the session"]),
     ]
+    screen = status.phase.replace("_", " ")
+    if status.phase == "drift_check":
+        screen += " (the space bar accepts it)"
     table = Table.grid(padding=(0, 2))
     table.add_column(style="dim", no_wrap=True)
     for label, reading in {
         "Trial": f"{min(status.trial, status.n_trials)} of {status.n_trials}  {status.block}",
-        "Screen": status.phase.replace("_", " ")
-        + " (the space bar accepts it)" * (status.phase == "drift_check"),
+        "Screen": screen,
         "Time left": ", ".join(left) or "-",
         "Score": f"{status.total_score} in all" + ("" if status.score is None else f", {status.score} now"),
         "Validation": status.validation,
@@ -74,7 +76,7 @@ class Terminal:
                     if number := getattr(signal, name, None):
                         stack.callback(signal.signal, number, signal.signal(number, self._signalled))
             if sys.platform == "win32":
-                stack.enter_context(windows_ending.stopping_in_time(self._end, ctypes.WinDLL))
+                stack.enter_context(windows_terminal.stopping_in_time(self._end, ctypes.WinDLL))
             if self._console.is_terminal:
                 view = Live(
                     console=self._console, get_renderable=lambda: view_of(self.status), transient=True
@@ -135,10 +137,10 @@ if sys.platform == "win32":
         return ctypes.c_void_p(msvcrt.get_osfhandle(sys.stdin.fileno()))
 
     def _key_by_key() -> AbstractContextManager[None]:
-        return windows_keys.key_by_key(ctypes.WinDLL("kernel32"), _input_handle())
+        return windows_terminal.key_by_key(ctypes.WinDLL("kernel32"), _input_handle())
 
     def _typing(closing: threading.Event) -> Iterator[str]:
-        return windows_keys.typing(ctypes.WinDLL("kernel32"), _input_handle(), closing)
+        return windows_terminal.typing(ctypes.WinDLL("kernel32"), _input_handle(), closing)
 
 else:
     import select

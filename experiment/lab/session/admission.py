@@ -2,15 +2,28 @@
 
 import logging
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from gazeforage.experiment.lab.session.groups import open_groups, refuse_other_levels, split_levels
-from gazeforage.experiment.lab.session.intake import Answer, Ask, take_fields
+from gazeforage.experiment.lab.session.intake import (
+    Answer,
+    Ask,
+    open_groups,
+    refuse_other_levels,
+    split_levels,
+    take_fields,
+)
 from gazeforage.experiment.lab.session.resuming import place_for_resume, study_for_resume
 from gazeforage.experiment.lab.session.roster import Roster
+from gazeforage.experiment.lab.trackers.registry import tracker_of
 from gazeforage.experiment.records.sessions.changes import unaccepted_changes
-from gazeforage.experiment.records.sessions.folders import RecordedSession, check_id, session_folders
+from gazeforage.experiment.records.sessions.folders import (
+    RecordedSession,
+    check_id,
+    open_session,
+    session_folders,
+)
 from gazeforage.experiment.records.sessions.freezing import refuse_unless_as_frozen
 from gazeforage.experiment.records.sessions.strays import unused_in
 from gazeforage.experiment.records.tables.rows import SessionLog
@@ -121,7 +134,7 @@ def admit_again(
     """Take up a session that has begun. The caller holds its lock."""
     _name_strays(roster)
     if roster.find(participant) is None and participant not in roster.withdrawn:
-        _point_elsewhere(study_folder, rig, roster, participant)
+        _point_elsewhere(study_folder, roster, participant)
     earlier = roster.get(participant)
     progress, visit = place_for_resume(earlier)
     study = study_for_resume(earlier, study_folder, rig)
@@ -132,20 +145,16 @@ def admit_again(
     return Admitted(study, earlier.participant, answers, [earlier.header.levels], earlier, progress, visit)
 
 
-def _point_elsewhere(study_folder: Path, rig: Rig, roster: Roster, participant: str) -> None:
+def _point_elsewhere(study_folder: Path, roster: Roster, participant: str) -> None:
     if roster.holder(participant) == participant:
         raise GazeforageError(f"{roster.folder / participant} does not hold its journal. Put it there.")
     if (roster.folder / participant).is_dir():
         raise GazeforageError(f"The launch of {participant} died before it began. Start it without --resume.")
-    for folder, option in _other_places(study_folder, rig, roster):
-        if (folder / participant).is_dir():
-            raise GazeforageError(f"{participant} is in {folder}. Resume it with {option}.")
-
-
-def _other_places(study_folder: Path, rig: Rig, roster: Roster) -> list[tuple[Path, str]]:
-    """Return the study's other folders of sessions, each with the option that leads there."""
-    pilots = study_folder / "pilots"
-    of_people = "none" if rig.tracker == "none" else "eyelink"
-    places = [(study_folder / "data", f"--tracker {of_people}"), (pilots / "rehearsal", "--tracker mouse")]
-    places += [(path, f"--agent {path.name.removeprefix('watched-')}") for path in pilots.glob("watched-*")]
-    return [(folder, option) for folder, option in places if folder != roster.folder]
+    for runs in (study_folder / "data", *sorted(study_folder.glob("pilots/*"))):
+        try:
+            tracker = tracker_of(open_session(runs / participant).header)
+        except (GazeforageError, OSError):
+            continue
+        if tracker.runs_folder(study_folder) == runs:  # or else it was simulated, with no window
+            options = " ".join(chain(*tracker.arguments()))
+            raise GazeforageError(f"{participant} is in {runs}. Resume it with {options}.")

@@ -9,7 +9,7 @@ from gazeforage.experiment.lab.locks import holding_session
 from gazeforage.experiment.lab.session.resuming import rig_for_resume
 from gazeforage.experiment.lab.session.roster import Roster, holding_roster
 from gazeforage.experiment.lab.trackers.eyelink.files import fetch_edfs, missing_edfs, open_unread, refill
-from gazeforage.experiment.lab.trackers.eyelink.link import connect_to
+from gazeforage.experiment.lab.trackers.eyelink.link import connect
 from gazeforage.experiment.records.journal.amendments import amend
 from gazeforage.experiment.records.journal.entries import Relabelled, SlotFreed
 from gazeforage.experiment.records.journal.flags import Flag
@@ -109,7 +109,7 @@ def fetch_edf(study: str | Path | Study, participant: str) -> list[Path]:
         names = [*missing_edfs(session), *open_unread(session)]
         if not names:
             return []
-        with connect_to(study_folder_of(study), rig_for_resume(study_folder_of(study))) as link:
+        with connect(study_folder_of(study), rig_for_resume(study_folder_of(study))) as link:
             return fetch_edfs(link, session, names)
 
 

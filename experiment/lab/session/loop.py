@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from gazeforage.experiment.lab.context import LabContext
-from gazeforage.experiment.lab.display.base import Button, OnDisplay, Turned, Typed
-from gazeforage.experiment.lab.display.frames import Frames
-from gazeforage.experiment.lab.display.presses import is_doubled
+from gazeforage.experiment.lab.display.base import Button, OnDisplay
+from gazeforage.experiment.lab.display.timing import Frames
 from gazeforage.experiment.lab.operator.controls import OperatorControls
+from gazeforage.experiment.lab.session.asides import Asides
+from gazeforage.experiment.lab.session.hands import DoublingWatch, event_of
 from gazeforage.experiment.lab.session.moving import MovingFrames
 from gazeforage.experiment.lab.session.overlays import Overlays
-from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
 from gazeforage.experiment.lab.triggers import TriggerSender
 from gazeforage.experiment.records.journal.entries import Quality, StimulusDue
 from gazeforage.experiment.records.journal.flags import Flag
@@ -26,17 +26,13 @@ from gazeforage.protocols.play.events import (
     Event,
     Key,
     Press,
-    Release,
     Repeat,
     Shown,
     SteppedOut,
     Tick,
-    Wheel,
 )
 from gazeforage.protocols.play.outcomes import Outcome, StepPassed, TrialEnded, TrialStarted
-from gazeforage.protocols.play.stage import calibration_page, page
 from gazeforage.protocols.play.trial import TrialSpec
-from gazeforage.protocols.play.wording import hint_text
 from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.screen import GazeWindow, Picture, Screen
 
@@ -44,9 +40,6 @@ _DRAW_AHEAD_S = 0.009
 """Until this long before a flip, the loop only collects input."""
 _POLL_S = 0.003
 _POLL_FOR_TRIGGERS_S = 0.001
-_READ_NOTICE_S = 2.0
-_READ_EXPLANATION_S = 15.0
-"""The space bar ends it sooner."""
 
 
 @contextmanager
@@ -71,19 +64,24 @@ class FrameLoop:
         self,
         context: LabContext,
         session: Session,
-        gaze: GazeSource,
+        tracker: Tracker,
         frames: Frames,
         controls: OperatorControls,
         triggers: TriggerSender,
         max_trials: float,
     ) -> None:
         self._study, self._clock, self._display, self._recorder = context
-        self._session, self._gaze, self._frames, self._controls = session, gaze, frames, controls
+        self._session = session
+        self._tracker = tracker
+        self._frames = frames
+        self._controls = controls
         self._operator = controls.operator
-        self._overlays = Overlays(context, gaze, controls)
+        self._overlays = Overlays(context, tracker, controls)
+        self._asides = Asides(context, session, tracker, frames, controls, self._overlays)
+        self._doubling = DoublingWatch()
         self._triggers = triggers
         self._poll_s = _POLL_S if self._study.rig.triggers is None else _POLL_FOR_TRIGGERS_S
-        self._moving = MovingFrames(gaze)
+        self._moving = MovingFrames(tracker)
         self._trials_left = max_trials
         self._on_display: OnDisplay | None = None  # None while the display shows something else
         self._shown_id = 0
@@ -93,16 +91,14 @@ class FrameLoop:
         self._step_passed = False
         self._dropped = 0
         self._flags: list[Flag] = []
-        self._last_press: tuple[Button, int] | None = None  # and the trial that it belongs to
         self._closed_trial = 0
-        self._has_explained = False
         self._given_away = 0  # the latest trial whose stimulus was due
 
     def run(self) -> None:
         """Return when the session is over, the operator has stopped it, or a fault has."""
         with _steady_interpreter():
             try:
-                self._operator.recalibrate = self._gaze.is_tracker and not self._session.winding_up
+                self._operator.recalibrate = self._tracker.needs_calibration and not self._session.winding_up
                 while not self._session.finished and self._between_frames():
                     self._frame()
             finally:
@@ -115,11 +111,12 @@ class FrameLoop:
     def _frame(self) -> None:
         clock, frames, session = self._clock, self._frames, self._session
         flip_s = frames.next_s()
-        while (spare_s := flip_s - _DRAW_AHEAD_S - clock.now_s()) > 0.001:
-            clock.wait(min(spare_s, self._poll_s))
+        draw_s = flip_s - _DRAW_AHEAD_S
+        while draw_s - clock.now_s() > 0.001:
+            clock.wait(min(draw_s - clock.now_s(), self._poll_s))
             self._take_hands()
         self._take_hands()
-        for event in self._gaze.poll():
+        for event in self._tracker.poll():
             self._feed(event)
         flip_s = max(flip_s, frames.next_s())
         while (
@@ -141,16 +138,17 @@ class FrameLoop:
             self._recorder.sync(wait=False)
         self._take_hands(until_s=shown_s)  # what came during the flip was done to the picture before it
         self._moving.flipped(shown_s, screen)
-        self._gaze.flipped(frame, screen_id, shown_s)
+        self._tracker.flipped(frame, screen_id, shown_s)
         if before is not None and before.screen.timed:
             self._dropped += frames.missed
+            self._controls.status.dropped_frames = self._dropped
         if before is None or before.screen_id != screen_id:
             self._on_display = OnDisplay(screen, screen_id, shown_s, screen.origin_px(self._display.size_px))
             if screen_id != self._shown_id:
                 self._shown_id = screen_id
-                self._gaze.shown(self._on_display)
+                self._tracker.shown(self._on_display)
                 self._feed(Shown(shown_s, screen_id, screen.timed))
-        if self._controls.follow(session, self._on_display, self._dropped):
+        if self._controls.follow(session, self._on_display):
             self._flags.append(Flag.START_DOT_TIMEOUT)
 
     def _mark_if_giving_away(self) -> bool:
@@ -168,38 +166,24 @@ class FrameLoop:
         self._triggers.go_on()
         for action in self._controls.poll():
             on = self._on_display
-            if on is not None and self._gaze.is_person:
-                self._take(action, on, max(on.t_s, min(action.t_s, until_s)))
+            if on is None or not self._tracker.is_person:
+                continue
+            if isinstance(action, Button) and action.down:
+                self._flag_if_doubled(action, on)
+            t_s = max(on.t_s, min(action.t_s, until_s))
+            event = event_of(action, on, t_s, self._clock.now_s())
+            if event is not None:
+                self._feed(event)
 
-    def _take(self, action: Button | Turned | Typed, on: OnDisplay, t_s: float) -> None:
-        event: Key | Press | Release
-        if isinstance(action, Turned):
-            if getattr(on.screen.prompt, "by_wheel", False):
-                self._feed(Wheel(t_s, on.screen_id, action.notches))
-            return
-        if isinstance(action, Typed):
-            event = Key(t_s, on.screen_id, action.key_name)
-        elif action.down:
-            self._watch_for_doubling(action, on)
-            x_px, y_px = (round(a - o, 2) for a, o in zip(action.at_px, on.origin_px, strict=True))
-            event = Press(t_s, on.screen_id, x_px, y_px, action.button)
-        else:
-            event = Release(t_s, action.button)
-        if action.by_system:
-            event.by_system, event.lag_s = True, round(self._clock.now_s() - t_s, 6)
-        self._feed(event)
-
-    def _watch_for_doubling(self, press: Button, on: OnDisplay) -> None:
+    def _flag_if_doubled(self, press: Button, on: OnDisplay) -> None:
         """Flag the trial of the first press, which may have ended by now or, in a test, be yet to come."""
-        if self._last_press is not None and is_doubled(self._last_press[0], press):
-            trial = self._last_press[1]
-            if trial == self._closed_trial:
-                self._recorder.log(Quality(trial, (Flag.DOUBLED_PRESS,)))
-            else:
-                self._flags.append(Flag.DOUBLED_PRESS)
         can_answer = self._session.trial is not None or on.screen.pointer != "hidden"
         trial = self._ended.trial if self._ended else self._session.trial_number
-        self._last_press = (press, trial) if can_answer else None
+        doubled_in = self._doubling.doubles(press, trial if can_answer else None)
+        if doubled_in == self._closed_trial:
+            self._recorder.log(Quality(self._closed_trial, (Flag.DOUBLED_PRESS,)))
+        elif doubled_in is not None:
+            self._flags.append(Flag.DOUBLED_PRESS)
 
     def _feed(self, event: Event) -> None:
         self._moving.stamp(event)
@@ -238,7 +222,7 @@ class FrameLoop:
         in_trial = session.trial is not None
         if in_trial and (session.screen.spot is None or session.screen_id != self._shown_id):
             return True
-        if self._gaze.fault or (not in_trial and self._should_end()):
+        if self._tracker.fault or (not in_trial and self._should_end()):
             return False
         if operator.pause or operator.recalibrate:
             self._step_out()
@@ -258,73 +242,29 @@ class FrameLoop:
         operator = self._operator
         left_s = self._clock.now_s()
         self._triggers.finish()
-        self._gaze.stop_recording()
+        self._tracker.stop_recording()
         self._on_display = None
-        while (operator.pause or operator.recalibrate) and not operator.stop and not self._gaze.fault:
-            if operator.recalibrate:
-                operator.recalibrate = False
-                self._calibrate()
-            else:
-                self._controls.stepped_out("paused")
-                self._notice(page(self._session.settings, self._session.settings.texts.paused))
-        self._controls.stepped_out(None)
-        operator.pause = operator.recalibrate = False
-        if self._running is not None and not self._gaze.fault and operator.stop != "now":
-            self._gaze.start_recording(*self._running)
+        self._asides.pause_or_recalibrate()
+        if self._running is not None and not self._tracker.fault and operator.stop != "now":
+            self._tracker.start_recording(*self._running)
             self._feed(Repeat(self._clock.now_s()))
         elif self._running is None and self._shown_id == self._session.screen_id:
             self._feed(SteppedOut(self._clock.now_s(), left_s))
 
-    def _notice(self, notice: Screen) -> list[str]:
-        """Show a page for one frame, and return the keys that were typed meanwhile."""
-        self._display.draw(notice, self._overlays.over(notice, None))
-        self._frames.flip()
-        return self._waiting(give_up=False) or []
-
-    def _calibrate(self) -> None:
-        if not self._gaze.is_tracker:
-            return
-        self._controls.stepped_out("calibration")
-        settings = self._session.settings
-        explains = not self._has_explained and bool(hint_text(settings, "hint_calibration"))
-        self._has_explained = True
-        notice = calibration_page(settings) if explains else page(settings, settings.texts.calibration)
-        until_s = self._clock.now_s() + (_READ_EXPLANATION_S if explains else _READ_NOTICE_S)
-        while self._clock.now_s() < until_s and not self._operator.stop:
-            if " " in self._notice(notice) and explains:
-                break
-        self._gaze.calibrate(lambda: self._waiting(bool(self._operator.stop)))
-        self._operator.recalibrate = False  # asking for what is already under way
-        self._take_hands()
-
-    def _waiting(self, give_up: bool) -> list[str] | None:
-        """Keep the window and the operator's keys alive while the tracker has the display."""
-        self._take_hands()
-        self._controls.follow(self._session, None, self._dropped)
-        keys, self._controls.tracker_keys = self._controls.tracker_keys, []
-        return None if give_up else keys
-
     def _open_trial(self, trial: TrialSpec) -> None:
-        operator, gaze = self._operator, self._gaze
         self._on_display = None
         self._triggers.finish()
-        if not operator.skip:
-            self._take_hands()  # a key from before the drift check must not accept it
-            self._controls.stepped_out("drift_check")
-            ready = gaze.ready_for(trial, lambda: self._waiting(operator.wants_something))
-            self._take_hands()
-            self._controls.stepped_out(None)
-            if not ready:
-                return
+        if not self._operator.skip and not self._asides.check_drift(trial):
+            return
         assets = list(task_named(trial.record.task).assets(trial))
         self._controls.status.coming = [each for each in assets if isinstance(each, Picture | GazeWindow)]
         self._display.prepare([*assets, *self._overlays.elements()])
         gc.collect()
         empty = Screen("blank", trial.size_px, trial.settings.look.background, band_px=trial.band_px)
         running = trial, empty.origin_px(self._display.size_px)
-        gaze.start_recording(*running)
+        self._tracker.start_recording(*running)
         self._take_hands()
-        if gaze.fault is None:
+        if self._tracker.fault is None:
             self._running = running
             self._controls.begin_trial()
             self._triggers.begin_trial(trial)
@@ -337,20 +277,20 @@ class FrameLoop:
             return
         self._triggers.end_trial()
         self._recorder.sync()  # before the tracker is called, since that can hang
-        self._gaze.stop_recording()
-        flags = [*self._flags, *self._gaze.end_trial(self._outcomes)]
+        self._tracker.stop_recording()
+        flags = [*self._flags, *self._tracker.end_trial(self._outcomes)]
         if self._dropped:
             flags.append(Flag.DROPPED_FRAMES)
         flags += self._controls.mishaps
         if self._triggers.fault:
             flags.append(Flag.TRIGGERS_LOST)
-        if not self._gaze.is_rehearsal and not self._frames.synced:
+        if not self._tracker.is_rehearsal and not self._frames.synced:
             flags.append(Flag.NO_VSYNC)
         quality = Quality(
             ended.trial,
             tuple(dict.fromkeys(flags)),
             self._dropped,
-            self._gaze.track_loss,
+            self._tracker.track_loss,
             *self._moving.end_trial(),
         )
         self._frames.record()

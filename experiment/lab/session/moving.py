@@ -3,7 +3,8 @@
 import statistics
 from collections import deque
 
-from gazeforage.experiment.lab.trackers.gaze import Gaze, GazeSource
+from gazeforage.experiment.lab.trackers.base import Tracker
+from gazeforage.experiment.lab.trackers.stream import Gaze
 from gazeforage.protocols.play.events import Dwelt, Event, Fixation, Press, Saccade
 from gazeforage.stimuli.items.arrays import Scatter
 from gazeforage.stimuli.screen import Screen
@@ -15,8 +16,8 @@ _FRAMES_KEPT = 4000
 
 
 class MovingFrames:
-    def __init__(self, gaze: GazeSource) -> None:
-        self._gaze = gaze
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
         self._drawn_for_s: float | None = None
         self._followed: Gaze | None = None
         self._frames: deque[tuple[float, float | None]] = deque(maxlen=_FRAMES_KEPT)
@@ -26,7 +27,7 @@ class MovingFrames:
         """Return what to draw for a flip that is due at `flip_s`."""
         flip_s = round(flip_s, 6)
         self._drawn_for_s = flip_s if screen.drifts else None
-        newest = self._gaze.newest() if screen.follows_gaze else None
+        newest = self._tracker.newest() if screen.follows_gaze else None
         self._followed = newest if newest is not None and now_s - newest.t_s <= STALE_S else None
         return screen.at(flip_s, None if self._followed is None else self._followed.at_px)
 

@@ -1,9 +1,8 @@
 """What the window draws over the task's screens, in display pixels."""
 
-from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.operator.controls import OperatorControls
-from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
 from gazeforage.experiment.study.rig import Photodiode
 from gazeforage.protocols.play.stage import no_gaze_notice
 from gazeforage.stimuli.geometry import Box, Colour, Size
@@ -27,8 +26,8 @@ def _patch(photodiode: Photodiode, display_px: Size, colour: Colour) -> Outline:
 
 
 class Overlays:
-    def __init__(self, context: LabContext, gaze: GazeSource, controls: OperatorControls) -> None:
-        self._gaze = gaze
+    def __init__(self, context: LabContext, tracker: Tracker, controls: OperatorControls) -> None:
+        self._tracker = tracker
         self._controls = controls
         self._protocol = context.study.protocol
         self._display_px = context.display.size_px
@@ -50,14 +49,14 @@ class Overlays:
             extras.append(self._patches[screen.shows_stimulus and not shuffle])
         if self._controls.timed_out and screen.spot:
             extras.append(no_gaze_notice(self._protocol, self._display_px, screen.ink))
-        if self._gaze.is_rehearsal:
-            if self._gaze.marker_px and before is not None:
-                extras.append(Ring(*self._gaze.marker_px, _MARKER_RADIUS_PX, _MARKER_LINE_PX, _MARKER))
+        if self._tracker.is_rehearsal:
+            if self._tracker.marker_px and before is not None:
+                extras.append(Ring(*self._tracker.marker_px, _MARKER_RADIUS_PX, _MARKER_LINE_PX, _MARKER))
             if screen.timed:
-                extras += (Disc(*at_px, 3 + n / 2, _MARKER) for n, at_px in enumerate(self._gaze.trail_px))
-                extras += (Ring(*at_px, 14, 5, _CLICK) for at_px in self._gaze.clicks_px)
+                extras += (Disc(*at_px, 3 + n / 2, _MARKER) for n, at_px in enumerate(self._tracker.trail_px))
+                extras += (Ring(*at_px, 14, 5, _CLICK) for at_px in self._tracker.clicks_px)
             status = self._controls.status
-            if words := status.prompt or status.alert or (not screen.timed and self._gaze.explanation):
+            if words := status.prompt or status.alert or (not screen.timed and self._tracker.explanation):
                 extras += self._banner(words)
         return extras
 

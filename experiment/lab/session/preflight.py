@@ -1,18 +1,20 @@
 """Testing the rig before a participant sits down."""
 
+import logging
+import math
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from gazeforage.experiment.lab.clock import Clock
-from gazeforage.experiment.lab.display.base import Display, NoDisplay, open_display
-from gazeforage.experiment.lab.display.frames import measure_refresh_hz
-from gazeforage.experiment.lab.locks import is_held
-from gazeforage.experiment.lab.operator.alerts import lax_limit_notice
-from gazeforage.experiment.lab.ports import open_port
-from gazeforage.experiment.lab.trackers.eyelink.link import connect
-from gazeforage.experiment.lab.trackers.eyelink.setting_up import range_notice
+from gazeforage.experiment.lab.display.base import Display
+from gazeforage.experiment.lab.display.opening import NoDisplay, open_display
+from gazeforage.experiment.lab.display.timing import Clock, measure_refresh_hz
+from gazeforage.experiment.lab.locks import is_held, lock_path
+from gazeforage.experiment.lab.operator.channel import running_launch
+from gazeforage.experiment.lab.ports import Port, open_port
+from gazeforage.experiment.lab.trackers.base import Finding
+from gazeforage.experiment.lab.trackers.registry import tracker_named
+from gazeforage.experiment.study.fit import extents
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.plan import Plan, task_of
@@ -20,18 +22,11 @@ from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.saving import draft_folder, remedy_for
 from gazeforage.stimuli.screen import Screen
 
+logger = logging.getLogger(__name__)
 _REFRESH_TOLERANCE = 0.03
 _BASE_MB = 20
 _LONGEST_NAME = 24
 """Of a file in a session's folder, in characters."""
-
-
-class Finding(NamedTuple):
-    """`ok` is None if the subject could not be tested."""
-
-    subject: str
-    ok: bool | None
-    text: str
 
 
 def check_disk(study: Study, folder: Path, first_trial: int = 1) -> Finding:
@@ -53,10 +48,12 @@ def check_disk(study: Study, folder: Path, first_trial: int = 1) -> Finding:
             "disk", False, f"Nothing can be saved in {nearest}: {error.strerror}.{remedy_for(error)}"
         )
     text = f"{nearest} has {free_mb:,} MB free, and the session may need {needed_mb:,} MB."
-    return Finding("disk", free_mb >= needed_mb, text + " Make room first." * (free_mb < needed_mb))
+    if free_mb < needed_mb:
+        return Finding("disk", False, f"{text} Make room first.")
+    return Finding("disk", True, text)
 
 
-def check_size(display: Display, rig: Rig) -> Finding:
+def _check_size(display: Display, rig: Rig) -> Finding:
     found, wanted = ("{} × {} px".format(*size_px) for size_px in (display.real_px, rig.size_px))
     if display.real_px == rig.size_px:
         return Finding("display", True, f"The display is {found}.")
@@ -68,7 +65,7 @@ def check_size(display: Display, rig: Rig) -> Finding:
     )
 
 
-def check_refresh(study: Study, display: Display, clock: Clock) -> tuple[Finding, float | None]:
+def _check_refresh(study: Study, display: Display, clock: Clock) -> tuple[Finding, float | None]:
     """Also return the measured rate, if the display keeps one."""
     rig, look = study.rig, study.protocol.look
     if not rig.vsync:
@@ -84,44 +81,55 @@ def check_refresh(study: Study, display: Display, clock: Clock) -> tuple[Finding
             f"and close other programs. To run without exact timing, set vsync: false in {RIG_FILE}."
         )
         return Finding("refresh", False, text), None
-    ok, text = (
-        abs(found_hz / rig.refresh_hz - 1) <= _REFRESH_TOLERANCE,
-        f"The display refreshes at {found_hz:g} Hz",
-    )
-    advice = f", but {RIG_FILE} says {rig.refresh_hz:g}. Set the system's rate, or correct refresh_hz."
-    return Finding("refresh", ok, text + ("." if ok else advice)), found_hz
+    text = f"The display refreshes at {found_hz:g} Hz"
+    if abs(found_hz / rig.refresh_hz - 1) <= _REFRESH_TOLERANCE:
+        return Finding("refresh", True, f"{text}."), found_hz
+    advice = f"{RIG_FILE} says {rig.refresh_hz:g}. Set the system's rate, or correct refresh_hz."
+    return Finding("refresh", False, f"{text}, but {advice}"), found_hz
+
+
+def fit_display(study: Study, display: Display, clock: Clock, *, is_rehearsal: bool) -> float | None:
+    """Hold a person's display to the rig, or shrink a rehearsal to what there is. Return the refresh rate."""
+    refresh, refresh_hz = _check_refresh(study, display, clock)
+    if is_rehearsal:
+        scale = _scale_to_fit(study, display.real_px)
+        if scale < 1:
+            logger.warning("The pictures are shrunk to %.0f %% to fit this display.", 100 * scale)
+            display.shrink(scale)
+        return refresh_hz
+    faults = [finding.text for finding in (_check_size(display, study.rig), refresh) if finding.ok is False]
+    if faults:
+        raise GazeforageError(*faults)
+    return refresh_hz
+
+
+def _scale_to_fit(study: Study, real_px: tuple[int, int]) -> float:
+    sizes, margin_px = [extent.size_px for extent in extents(study)], 2 * study.protocol.look.line_px
+    if all(size[0] <= real_px[0] and size[1] <= real_px[1] for size in sizes):
+        return 1.0
+    return math.floor(1000 * min(real_px[n] / (size[n] + margin_px) for size in sizes for n in (0, 1))) / 1000
+
+
+def trigger_port(rig: Rig, *, is_rehearsal: bool) -> Port | None:
+    """Open the rig's port. A rehearsal sends triggers if it can: that is how they are tested."""
+    try:
+        return None if rig.triggers is None else open_port(rig.triggers)
+    except GazeforageError as error:
+        if not is_rehearsal:
+            raise
+        logger.warning("%s This rehearsal sends no triggers.", error)
+        return None
 
 
 def _check_window(study: Study) -> list[Finding]:
     clock = Clock()
     try:
         with closing(open_display(study, clock)) as display:
-            return [check_size(display, study.rig), check_refresh(study, display, clock)[0]]
+            return [_check_size(display, study.rig), _check_refresh(study, display, clock)[0]]
     except NoDisplay:
         return [Finding(subject, None, "No window can be opened here.") for subject in ("display", "refresh")]
     except GazeforageError as error:
         return [Finding("display", False, str(error)), Finding("refresh", None, "There is no window.")]
-
-
-def _check_tracker(study: Study) -> Finding:
-    if study.rig.tracker == "mouse":
-        return Finding("tracker", None, f"{RIG_FILE} has tracker: mouse, which is for rehearsals.")
-    if study.rig.tracker == "none":
-        return Finding("tracker", True, f"{RIG_FILE} has tracker: none, so no gaze is recorded.")
-    if study.rig.eyelink.address is None:
-        return Finding("tracker", None, f"{RIG_FILE} gives no eyelink.address yet.")
-    try:
-        with connect(study) as link:
-            link.try_settings(study.rig)
-            text = f"{link.version or 'The EyeLink'} answers, and takes every setting."
-            return Finding("tracker", True, f"{text} {lax_limit_notice(study) or ''}".strip())
-    except GazeforageError as error:
-        return Finding("tracker", False, str(error))
-
-
-def _check_range(study: Study) -> list[Finding]:
-    notice = range_notice(study) if study.rig.tracker == "eyelink" else None
-    return [Finding("range", False, notice)] if notice else []
 
 
 def _check_triggers(study: Study) -> list[Finding]:
@@ -134,14 +142,26 @@ def _check_triggers(study: Study) -> list[Finding]:
     return [Finding("triggers", True, "The port opens. No code was sent.")]
 
 
+def _is_a_session_running(study: Study) -> bool:
+    try:
+        if is_held(lock_path(study.folder, "tracker")):
+            return True
+    except OSError:  # the lock may be another user's
+        return True
+    with suppress(GazeforageError, OSError, KeyError):  # then no session can publish its status either
+        return running_launch(study.folder) is not None
+    return False
+
+
 def check_rig(study: str | Path | Study) -> list[Finding]:
     """Test the display's size and refresh rate, the tracker, any trigger port, and the disk.
 
     Opens the full-screen window for a second, and contacts the tracker only if the rig gives its address.
     """
     study = load_study(study)
-    if is_held(study.folder, "tracker"):  # a window now would cover the participant's
+    tracker = tracker_named(study.rig.tracker)
+    if _is_a_session_running(study):  # a window now would cover the participant's
         devices = [Finding(each, None, "A session is running.") for each in ("display", "refresh", "tracker")]
     else:
-        devices = [*_check_window(study), _check_tracker(study), *_check_triggers(study)]
-    return [*devices, *_check_range(study), check_disk(study, study.folder / "data")]
+        devices = [*_check_window(study), tracker.check_device(study), *_check_triggers(study)]
+    return [*devices, *tracker.check_range(study), check_disk(study, study.folder / "data")]

@@ -10,7 +10,8 @@ from gazeforage.experiment.lab.locks import holding_session
 from gazeforage.experiment.lab.operator.channel import private_folder, running_launch
 from gazeforage.experiment.lab.operator.job import jobs_of, stop_and_erase
 from gazeforage.experiment.lab.session.roster import holding_roster
-from gazeforage.experiment.records.journal.entries import EdfOpened, Relabelled
+from gazeforage.experiment.lab.trackers.eyelink.files import edf_name
+from gazeforage.experiment.records.journal.entries import Relabelled
 from gazeforage.experiment.records.sessions.copies import Copies
 from gazeforage.experiment.records.sessions.folders import RecordedSession, open_session
 from gazeforage.experiment.records.sessions.withdrawals import (
@@ -139,7 +140,8 @@ class Withdrawal:
         lines += [
             f"The place that {path} names: this gazeforage cannot read it." for path in copies.unreadable
         ]
-        if names := [name for session in self._sessions for name in _edf_names(session)]:
+        names = [name for session in self._sessions for name in _edf_names(session)]
+        if names:
             lines.append(f"The tracker's own copy, on the host PC: {', '.join(dict.fromkeys(names))}.")
         elif not self._sessions:
             lines.append("Any EDF on the tracker's host PC. No journal can be read, so its name is unknown.")
@@ -175,8 +177,8 @@ def _edf_names(session: RecordedSession) -> list[str]:
     names = []
     for segment in session.segments:
         with suppress(GazeforageError):
-            names += [f"{entry.name}.EDF" for entry in segment.entries() if isinstance(entry, EdfOpened)]
-    return names
+            names.append(edf_name(segment))
+    return [f"{name}.EDF" for name in names if name]
 
 
 def withdraw(study: str | Path | Study, participant: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""Sources of gaze: an EyeLink, the mouse, or an agent."""
+"""Where gaze comes from: an EyeLink, the mouse, nothing, or an agent. Each is a `Tracker`."""

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.display.base import OnDisplay
-from gazeforage.experiment.lab.trackers.gaze import Gaze, GazeSource, SampleStream
+from gazeforage.experiment.lab.trackers.base import Finding, Tracker
+from gazeforage.experiment.lab.trackers.stream import Gaze, SampleStream
 from gazeforage.experiment.records.journal.samples import EYES, Recording, Sample
+from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.protocols.play.events import Event, Saccade
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.stimuli.geometry import Point
@@ -16,20 +17,23 @@ SACCADE_PX = 32
 _TREMOR_PX = 4
 
 
-class MouseGaze(GazeSource):
+class MouseTracker(Tracker):
     """A saccade is a move of more than `SACCADE_PX` between two rests of `REST_S`."""
 
+    name = "mouse"
     is_rehearsal = True
     explanation = "Rehearsal: the mouse is the eye. Rest it on a place to look there."
 
-    def __init__(self, context: LabContext) -> None:
-        self._context = context
+    def __init__(self) -> None:
         self._marks = False
         self._next_sample_ms = 0.0
         self._rest_px: Point = (0.0, 0.0)
         self._sampled_px = self._rest_px
         self._left_s: float | None = None  # when it left the last rest; None while resting
         self._still_px, self._still_s = self._rest_px, 0.0
+
+    def check_device(self, study: Study) -> Finding:
+        return Finding("tracker", None, f"{RIG_FILE} has tracker: mouse, which is for rehearsals.")
 
     def start_recording(self, trial: TrialSpec, origin_px: tuple[int, int]) -> None:
         study, clock, display, recorder = self._context

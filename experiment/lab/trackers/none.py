@@ -3,21 +3,29 @@
 import math
 from collections.abc import Sequence
 
-from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.display.base import OnDisplay
-from gazeforage.experiment.lab.trackers.gaze import GazeSource
+from gazeforage.experiment.lab.trackers.base import Finding, Tracker
+from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
+from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.protocols.play.events import Event, Waited
 
 _REACH_DOT_S = 0.4
 
 
-class NoGaze(GazeSource):
+class NoTracker(Tracker):
     """A start dot stays for long enough to look at it, and then for its dwell time."""
 
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    name = "none"
+
+    def __init__(self) -> None:
         self._screen_id = 0
         self._due_s = math.inf
+
+    def check_design(self, study: Study) -> None:
+        refuse_if_gaze_is_needed(study)
+
+    def check_device(self, study: Study) -> Finding:
+        return Finding("tracker", True, f"{RIG_FILE} has tracker: none, so no gaze is recorded.")
 
     def shown(self, on_display: OnDisplay) -> None:
         spot = on_display.screen.spot
@@ -25,7 +33,7 @@ class NoGaze(GazeSource):
         self._due_s = math.inf if spot is None else on_display.t_s + _REACH_DOT_S + spot.dwell_s
 
     def poll(self) -> Sequence[Event]:
-        now_s = self._clock.now_s()
+        now_s = self._context.clock.now_s()
         if now_s < self._due_s:
             return ()
         self._due_s = math.inf

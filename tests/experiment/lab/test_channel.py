@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gazeforage.experiment.lab.clock import Clock
+from gazeforage.experiment.lab.display.timing import Clock
 from gazeforage.experiment.lab.operator import channel
 from gazeforage.experiment.lab.operator.channel import Seat, private_folder, publishing, running_launch
 from gazeforage.experiment.lab.operator.status import Command, Status

@@ -173,7 +173,7 @@ class Disk:
     """Lets the recorder's files grow only by `room`, and by what deleting its reserve gives back."""
 
     def __init__(self, monkeypatch, folder, *, gives_back):
-        self.room, flush = float("inf"), recorder._Stream.flush
+        self.room, flush = float("inf"), recorder._GrowingFile.flush
         self._reserve, self._gives_back = folder / "reserve.tmp", gives_back
 
         def limited(stream):
@@ -187,7 +187,7 @@ class Disk:
             if rest:
                 raise OSError(errno.ENOSPC, "No space left on device")
 
-        monkeypatch.setattr(recorder._Stream, "flush", limited)
+        monkeypatch.setattr(recorder._GrowingFile, "flush", limited)
 
     def fill(self):
         self.room = 30  # in the middle of a line

@@ -10,7 +10,7 @@ from recordings import scanpath
 from virtual_lab import VirtualDisplay, VirtualLab
 
 from gazeforage.experiment import init_study, read_tables, replay
-from gazeforage.experiment.lab.trackers.dwell import DwellWatch
+from gazeforage.experiment.lab.trackers.stream import DwellWatch
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.experiment.records.sessions.showing import Showing

@@ -77,7 +77,7 @@ def test_a_click_during_a_flip_is_scored_on_the_layout_before_it(make_lab):
 
 def test_timed_frames_have_no_new_picture_no_disk_write_and_no_collection(make_lab, monkeypatch):
     lab, prepared, drawn, writers = make_lab(), set(), [], set()
-    flush = recorder._Stream.flush
+    flush = recorder._GrowingFile.flush
 
     def timed():
         return lab.display.screen is not None and lab.display.screen.phase in ("array", "scene")
@@ -96,7 +96,7 @@ def test_timed_frames_have_no_new_picture_no_disk_write_and_no_collection(make_l
         flush(stream)
 
     lab.on_flip = watch
-    monkeypatch.setattr(recorder._Stream, "flush", watched_flush)
+    monkeypatch.setattr(recorder._GrowingFile, "flush", watched_flush)
     lab.run()
     assert set(drawn) == {"array", "scene"}
     assert writers == {"recorder"}

@@ -14,7 +14,7 @@ from commands import refusal, succeeds
 
 from gazeforage import protocols
 from gazeforage.experiment import load_study, read_tables
-from gazeforage.experiment.lab.session import launch
+from gazeforage.experiment.lab.session import preflight
 from gazeforage.experiment.records.journal.entries import Triggered
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.study.screen_names import OUR_SCREENS
@@ -111,7 +111,7 @@ def test_a_parallel_port_is_pulsed(make_lab, monkeypatch):
 def record_levels(lab, monkeypatch):
     levels = []
     port = SimpleNamespace(send=lambda level: levels.append((lab.time.now_s, level)), close=lambda: None)
-    monkeypatch.setattr(launch, "open_port", lambda _: port)
+    monkeypatch.setattr(preflight, "open_port", lambda _: port)
     return levels
 
 

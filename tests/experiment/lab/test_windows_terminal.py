@@ -12,7 +12,7 @@ from pretend_windows import ALT, DELETE, DOWN, Kernel32, presses, record
 from virtual_lab import CTRL
 
 from gazeforage.experiment import read_tables
-from gazeforage.experiment.lab.operator import terminal, windows_ending, windows_keys
+from gazeforage.experiment.lab.operator import terminal, windows_terminal
 
 CTRL_C, CLOSE, LOG_OFF, SHUT_DOWN = 0, 2, 5, 6
 QUERY_END_SESSION, END_SESSION = 0x11, 0x16
@@ -31,13 +31,13 @@ QUERY_END_SESSION, END_SESSION = 0x11, 0x16
 )
 def test_what_is_typed_arrives_and_nothing_else(records, text):
     closing = threading.Event()
-    assert "".join(windows_keys.typing(Kernel32(records, closing.set), None, closing)) == text
+    assert "".join(windows_terminal.typing(Kernel32(records, closing.set), None, closing)) == text
 
 
 def test_a_click_in_the_terminal_cannot_freeze_it_and_ctrl_c_still_works():
     kernel32, processed_input, quick_edit = Kernel32(), 0x01, 0x40
     before = kernel32.mode
-    with windows_keys.key_by_key(kernel32, None):
+    with windows_terminal.key_by_key(kernel32, None):
         assert kernel32.mode & (processed_input | quick_edit) == processed_input
     assert kernel32.mode == before
 
@@ -50,7 +50,7 @@ def windows(monkeypatch):
     library.GetMessageW.side_effect = lambda *_: has_window.set() or 0
     monkeypatch.setattr(ctypes, "WinDLL", lambda name: library, raising=False)
     monkeypatch.setattr(terminal, "sys", SimpleNamespace(platform="win32", stdin=None, stderr=sys.stderr))
-    monkeypatch.setattr(windows_ending, "time", SimpleNamespace(sleep=waits.append))
+    monkeypatch.setattr(windows_terminal, "time", SimpleNamespace(sleep=waits.append))
 
     def send(event, *details):
         if not details:

@@ -31,13 +31,14 @@ from gazeforage.stimuli.errors import Faults, GazeforageError
 logger = logging.getLogger(__name__)
 
 
-def _edf_name(segment: Segment) -> str | None:
+def edf_name(segment: Segment) -> str | None:
+    """Return the name on the host of a launch's file, if it had one."""
     return next((entry.name for entry in segment.entries() if isinstance(entry, EdfOpened)), None)
 
 
 def _last_trial_in(session: RecordedSession, name: str) -> int | None:
     """Return the last trial that the host is known to have recorded in a file."""
-    segment = next(segment for segment in session.segments if _edf_name(segment) == name)
+    segment = next(segment for segment in session.segments if edf_name(segment) == name)
     qualities = (entry for entry in segment.entries() if isinstance(entry, Quality))
     measured = [quality for quality in qualities if quality.track_loss is not None]
     recorded = [quality.trial for quality in measured if Flag.LINK_LOST not in quality.flags]
@@ -53,15 +54,15 @@ def _is_here(session: RecordedSession, name: str) -> bool:
 
 def missing_edfs(session: RecordedSession) -> list[str]:
     """Return the names on the host of the files that are not here, or have changed."""
-    return [name for name in map(_edf_name, session.segments) if name and not _is_here(session, name)]
+    return [name for name in map(edf_name, session.segments) if name and not _is_here(session, name)]
 
 
 def open_unread(session: RecordedSession) -> list[str]:
-    """Read the files that were copied by hand or fetched by release 0.1.0. Return those that do not open."""
+    """Read the files that were never read, such as one copied by hand. Return those that do not open."""
     fetched = [each for each in session.amendments if isinstance(each, EdfFetched)]
     read = {each.name for each in fetched if each.accuracy_lines is not None}
     unreadable = []
-    for name in map(_edf_name, session.segments):
+    for name in map(edf_name, session.segments):
         if name and name not in read and _is_here(session, name):
             try:
                 checked = checked_edf(edf_path(session.folder, name))
@@ -115,7 +116,7 @@ def _onset_ms(edf: Edf, message: str) -> int | None:
 
 def refill(session: RecordedSession, segment: Segment, trials: list[int]) -> Iterator[Refilled]:
     """Yield the fixations that the tracker wrote to its file during some of a segment's trials."""
-    name = _edf_name(segment)
+    name = edf_name(segment)
     if name is None:
         raise GazeforageError(f"Trial {trials[0]} was not recorded with an EyeLink, so it has no EDF.")
     path = edf_path(session.folder, name)

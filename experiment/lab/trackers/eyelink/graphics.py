@@ -59,7 +59,8 @@ class Graphics:
     def _key_input(self, key: str) -> Any:
         name = key.removeprefix("alt+")
         if name in _KEY_CONSTANTS:
-            return self._pylink.KeyInput(getattr(self._pylink, _KEY_CONSTANTS[name]), _ALT * (name != key))
+            modifier = _ALT if key.startswith("alt+") else 0
+            return self._pylink.KeyInput(getattr(self._pylink, _KEY_CONSTANTS[name]), modifier)
         return self._pylink.KeyInput(ord(_TERMINAL_KEYS.get(key, key.lower())), 0)
 
     def _guard(self, method: Callable[..., Any], harmless: object) -> Callable[..., Any]:

@@ -7,7 +7,7 @@ import string
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, chdir, contextmanager, redirect_stdout, suppress
+from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -15,10 +15,9 @@ from typing import Any
 
 from gazeforage.experiment.lab.locks import holding
 from gazeforage.experiment.lab.trackers.eyelink.edf import read_edf
-from gazeforage.experiment.lab.trackers.eyelink.setting_up import calibration_type, our_settings, stimuli_px
+from gazeforage.experiment.lab.trackers.eyelink.setting_up import calibration_type, our_settings
 from gazeforage.experiment.records.journal.accuracy import accuracy_lines
 from gazeforage.experiment.records.journal.entries import EdfFetched
-from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import HOST_SETTINGS_OF_THE_RIG, Rig, name_of_command
 from gazeforage.stimuli.errors import Faults, GazeforageError, missing_extra
 from gazeforage.stimuli.files.contention import patiently
@@ -141,7 +140,8 @@ class Link:
     def open_file(self, name: str, participant: str, rig: Rig) -> tuple[str, ...]:
         """Start an EDF and set the tracker up. Return the settings that were sent."""
         self.host.setOfflineMode()  # a launch that was killed leaves it recording
-        if code := self.host.openDataFile(f"{name}.EDF"):
+        code = self.host.openDataFile(f"{name}.EDF")
+        if code:
             raise RuntimeError(f"the host could not open {name}.EDF (code {code}); its disk may be full")
         self.command(f"add_file_preamble_text 'RECORDED BY gazeforage FOR {plain(participant)}'")
         self.message(f"DISPLAY_COORDS 0 0 {rig.size_px[0] - 1} {rig.size_px[1] - 1}")
@@ -164,7 +164,7 @@ class Link:
 
     def _read(self, name: str) -> str:
         """Return one of the host's settings; nothing if it does not say, as the oldest do not."""
-        with suppress(RuntimeError, AttributeError):
+        with suppress(RuntimeError):
             self.host.readRequest(name)
             for _ in range(_REPLY_WAITS):
                 if reply := self.host.readReply():
@@ -230,13 +230,8 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def connect(study: Study) -> AbstractContextManager[Link]:
-    """Connect to the rig's tracker, to run a study."""
-    return connect_to(study.folder, study.rig, stimuli_px(study))
-
-
 @contextmanager
-def connect_to(study_folder: Path, rig: Rig, stimuli_px: Size | None = None) -> Iterator[Link]:
+def connect(study_folder: Path, rig: Rig, stimuli_px: Size | None = None) -> Iterator[Link]:
     """A second connection would end a running session, so none is made."""
     pylink, address = import_pylink(), rig.eyelink.address
     if find_spec("EyeLinkCoreGraphicsPsychoPy") is None:

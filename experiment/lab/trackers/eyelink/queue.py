@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from gazeforage.experiment.lab.trackers.gaze import SampleStream
+from gazeforage.experiment.lab.trackers.stream import SampleStream
 from gazeforage.experiment.records.journal.samples import Sample
 from gazeforage.protocols.play.events import Blink, Event, Fixation, Saccade
 from gazeforage.stimuli.geometry import Point

@@ -8,6 +8,9 @@ import ctypes
 import json
 import os
 import sys
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 _CHECK_AND_MEND, _WITH_EVENTS, _WITHOUT_SAMPLES = 2, 1, 0
@@ -15,9 +18,17 @@ _NO_MORE, _ENDFIX, _MESSAGE = 0, 8, 24
 _LENGTH_BYTES = 2
 
 
-def _read(name: str) -> dict[str, list[Any]]:
-    from eyelinkio.edf import _edf2py as library
+def _bindings() -> Any:
+    """Import that one module. Its package would bring in NumPy, which takes longer than all the rest."""
+    package = find_spec("eyelinkio")
+    if package is None or package.origin is None:
+        sys.exit("eyelinkio is not installed")
+    sys.path.append(str(Path(package.origin).with_name("edf")))
+    return import_module("_edf2py")
 
+
+def _read(name: str) -> dict[str, list[Any]]:
+    library = _bindings()
     code = ctypes.c_int(1)
     edf = library.edf_open_file(
         name.encode("ascii"), _CHECK_AND_MEND, _WITH_EVENTS, _WITHOUT_SAMPLES, ctypes.byref(code)

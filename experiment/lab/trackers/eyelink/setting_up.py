@@ -3,6 +3,7 @@
 import math
 import re
 
+from gazeforage.experiment.records.journal.accuracy import strictest_item_limit_deg
 from gazeforage.experiment.study.fit import extents
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import Rig
@@ -39,6 +40,18 @@ def range_notice(study: Study) -> str | None:
         f"The stimuli span {across:.1f}° × {down:.1f}°, which is outside the EyeLink's range of "
         f"{RANGE_DEG[0]}° × {RANGE_DEG[1]}°, so gaze at their edges will be lost or wrong. "
         f"Make them smaller, or seat the participant {math.ceil(study.rig.distance_cm * overreach)} cm away."
+    )
+
+
+def lax_limit_notice(study: Study) -> str | None:
+    """Say so if the rig accepts an error that puts gaze on the wrong item."""
+    half_item_deg = strictest_item_limit_deg(study.protocol, study.rig)
+    limit_deg = study.rig.eyelink.max_error_deg
+    if limit_deg <= half_item_deg:
+        return None
+    return (
+        f"eyelink.max_error_deg is {limit_deg:g}°, but half an item is {half_item_deg:.2f}°. "
+        "Aim below that: a trial with a larger error is flagged."
     )
 
 

@@ -1,15 +1,21 @@
-"""An EyeLink as the source of gaze: the sequence of calls from calibration to the end of each trial."""
+"""An EyeLink as the tracker: the sequence of calls from connecting to fetching its file."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.display.base import OnDisplay
-from gazeforage.experiment.lab.trackers.eyelink.link import LINK_LOST, Link, new_edf_name
+from gazeforage.experiment.lab.trackers.base import Finding, LabContext, Tracker, Waiting
+from gazeforage.experiment.lab.trackers.eyelink.files import fetch_edfs, missing_edfs
+from gazeforage.experiment.lab.trackers.eyelink.link import LINK_LOST, Link, connect, new_edf_name
 from gazeforage.experiment.lab.trackers.eyelink.queue import LinkQueue
+from gazeforage.experiment.lab.trackers.eyelink.setting_up import lax_limit_notice, range_notice, stimuli_px
 from gazeforage.experiment.lab.trackers.eyelink.viewer import ViewerTrial
-from gazeforage.experiment.lab.trackers.gaze import GazeSource, SampleStream, Waiting
+from gazeforage.experiment.lab.trackers.stream import SampleStream
 from gazeforage.experiment.records.journal.accuracy import (
+    ACCURACY_FLAGS,
     Accuracy,
     item_limit_deg,
     read_drift_deg,
@@ -20,15 +26,25 @@ from gazeforage.experiment.records.journal.entries import (
     Calibrated,
     DriftChecked,
     EdfOpened,
+    Header,
     RecordingStarted,
 )
 from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.records.journal.samples import EYES, Recording
+from gazeforage.experiment.records.sessions.folders import open_session
+from gazeforage.experiment.records.tables.rows import SessionLog
+from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.protocols.play.events import Abort, Event
 from gazeforage.protocols.play.outcomes import Outcome
 from gazeforage.protocols.play.trial import TrialSpec
+from gazeforage.protocols.session.running import Session
+from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.render import Renderer
 
+if TYPE_CHECKING:
+    from gazeforage.experiment.lab.trackers.eyelink.graphics import Graphics
+
+logger = logging.getLogger(__name__)
 _SETTLE_MS = 100
 _ATTEMPTS = 3
 _BOTH_EYES = 2
@@ -47,28 +63,72 @@ def read_calibration(t_s: float, message: str, eye: str) -> Calibrated:
     return Calibrated(t_s, message.strip(), validation.mean_deg, validation.worst_deg)
 
 
-class EyelinkGaze(GazeSource):
-    """`eye` is the one to follow when the tracker records both."""
+@contextmanager
+def _set_up_link(study: Study) -> Iterator[Link]:
+    """Connect, and make sure that the host takes every setting."""
+    with connect(study.folder, study.rig, stimuli_px(study)) as link:
+        link.try_settings(study.rig)
+        yield link
 
-    is_tracker = True
 
-    def __init__(self, context: LabContext, link: Link, participant: str, eye: str) -> None:
-        self._context, self._link, self._host, self._eye = context, link, link.host, eye
-        self._settings = context.study.rig.eyelink
-        self._renderer = Renderer(context.study.gallery)  # for the writing thread alone
+def open_graphics(host: Any, window: Any, study: Study) -> "Graphics":
+    """Let the host draw its targets and camera image in a window that a display has lent."""
+    from gazeforage.experiment.lab.trackers.eyelink.graphics import Graphics  # it needs a display
+
+    return Graphics(host, window, study.protocol.look, beeps=study.rig.eyelink.beeps)
+
+
+class EyelinkTracker(Tracker):
+    """It is driven through pylink, and its own parser detects the saccades."""
+
+    name = "eyelink"
+    needs_calibration = True
+    keeps_own_file = True
+
+    def __init__(self) -> None:
+        self._graphics: Graphics | None = None
         self._viewer: ViewerTrial | None = None
         self._queue: LinkQueue | None = None
         self._announced = self._errors_in_a_row = 0
         self._trials_since_check: int | None = None
         self._flags: list[Flag] = []
         self._last_words = ""
-        self.item_limit_deg = strictest_item_limit_deg(context.study.protocol, context.study.rig)
-        with self._calls():
-            name = new_edf_name(participant)
-            context.recorder.log(
-                EdfOpened(name, link.version, link.open_file(name, participant, context.study.rig))
-            )
 
+    def check_device(self, study: Study) -> Finding:
+        if study.rig.eyelink.address is None:
+            return Finding("tracker", None, f"{RIG_FILE} gives no eyelink.address yet.")
+        try:
+            with _set_up_link(study) as link:
+                text = f"{link.version or 'The EyeLink'} answers, and takes every setting."
+        except GazeforageError as error:
+            return Finding("tracker", False, str(error))
+        return Finding("tracker", True, f"{text} {lax_limit_notice(study) or ''}".strip())
+
+    def check_range(self, study: Study) -> list[Finding]:
+        notice = range_notice(study)
+        return [Finding("range", False, notice)] if notice else []
+
+    @contextmanager
+    def connect(self, study: Study, earlier: Header | None) -> Iterator[None]:
+        with _set_up_link(study) as link:
+            self._link = link
+            self._host = link.host
+            for notice in filter(None, (range_notice(study), lax_limit_notice(study))):
+                logger.warning("%s", notice)
+            yield
+
+    def begin(self, context: LabContext, session: Session, header: Header) -> None:
+        super().begin(context, session, header)
+        study = context.study
+        self._settings = study.rig.eyelink
+        dominant = str(header.fields.get("dominant_eye")).lower()
+        self._eye = dominant if dominant in ("left", "right") else self._settings.eye  # if it records both
+        self._renderer = Renderer(study.gallery)  # for the writing thread alone
+        self.item_limit_deg = strictest_item_limit_deg(study.protocol, study.rig)
+        with self._calls():
+            name = new_edf_name(header.participant)
+            commands = self._link.open_file(name, header.participant, study.rig)
+            context.recorder.log(EdfOpened(name, self._link.version, commands))
         context.recorder.sync()  # without its name, the file could not be fetched after a crash
 
     @contextmanager
@@ -81,6 +141,15 @@ class EyelinkGaze(GazeSource):
 
     def _fail(self, fault: str) -> None:
         self.fault = self.fault or (fault if self._link.connected else LINK_LOST)
+
+    @contextmanager
+    def _drawing(self, keys: Callable[[], list[str]]) -> Iterator[None]:
+        """Give the display to the host, which calls `keys` all the while."""
+        with self._context.display.lent() as window:
+            if self._graphics is None:
+                self._graphics = open_graphics(self._host, window, self._context.study)
+            with self._graphics.in_use(keys):
+                yield
 
     def _on_the_display(self, routine: Callable[[], int | None], waiting: Waiting) -> int:
         """Run the set-up or a drift check. Return 0 if it ended well, and `_ESCAPE` if Escape left it."""
@@ -98,7 +167,7 @@ class EyelinkGaze(GazeSource):
         with self._calls():
             self._host.setOfflineMode()
             try:
-                with self._context.display.lent_to(self._host, keys):
+                with self._drawing(keys):
                     code = routine() or 0
                 self._errors_in_a_row = 0
             except RuntimeError as error:  # also pylink's way of saying that it was told to leave
@@ -168,7 +237,7 @@ class EyelinkGaze(GazeSource):
 
     def start_recording(self, trial: TrialSpec, origin_px: tuple[int, int]) -> None:
         self._announce(trial)  # one that is to be skipped has had no drift check
-        host, (_, clock, _, recorder) = self._host, self._context
+        host, clock, recorder = self._host, self._context.clock, self._context.recorder
         self._viewer = ViewerTrial(self._context, self._renderer, trial, origin_px)
         self.stream = self.track_loss = None
         self.lost_s = 0.0
@@ -177,7 +246,8 @@ class EyelinkGaze(GazeSource):
             with suppress(RuntimeError):  # a trial can do without the drawing
                 for command in self._viewer.host_drawing():
                     self._link.command(command)
-            if code := host.startRecording(1, 1, 1, 1):
+            code = host.startRecording(1, 1, 1, 1)
+            if code:
                 raise RuntimeError(f"recording did not start (code {code})")
             self._link.pylink.pumpDelay(_SETTLE_MS)
             eye = host.eyeAvailable()
@@ -288,8 +358,8 @@ class EyelinkGaze(GazeSource):
         flags, self._flags = self._flags, []
         if self._trials_since_check is not None:
             self._trials_since_check += 1
-        if viewer := self._viewer:
-            self._viewer = None
+        viewer, self._viewer = self._viewer, None
+        if viewer is not None:
             viewer.save(outcomes)
             if self._link.connected:
                 with self._calls():
@@ -298,3 +368,19 @@ class EyelinkGaze(GazeSource):
         if (self.track_loss or 0) > self._settings.max_track_loss:
             flags.append(Flag.TRACK_LOSS)
         return list(dict.fromkeys(flags))
+
+    def fetch_own_file(self, folder: Path, later: str) -> None:
+        """Those of earlier launches are fetched too, if they are missing."""
+        if not self._link.connected:
+            raise GazeforageError(
+                f"The EDF is still on the host PC. A resume fetches it, and so does: {later}"
+            )
+        logger.info("Fetching the EDF from the host PC ...")
+        try:
+            session = open_session(folder)
+            fetch_edfs(self._link, session, missing_edfs(session))
+        except (GazeforageError, OSError) as error:
+            raise GazeforageError(f"{error}\nTry again with: {later}") from None
+        doubted = SessionLog(open_session(folder)).flagged(*ACCURACY_FLAGS)
+        if doubted:
+            logger.warning("Trials flagged for the tracker's accuracy: %d.", len(doubted))

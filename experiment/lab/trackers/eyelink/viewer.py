@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from gazeforage.experiment.lab.context import LabContext
 from gazeforage.experiment.lab.display.base import OnDisplay
+from gazeforage.experiment.lab.trackers.base import LabContext
 from gazeforage.experiment.lab.trackers.eyelink.link import plain
 from gazeforage.protocols.planning.columns import Row
 from gazeforage.protocols.planning.task import MovingArea, screens_of_trial, task_named

@@ -1,26 +1,23 @@
-"""Where gaze comes from: what the frame loop asks of a source, and what all sampling sources share."""
+"""From gaze samples to what the rules need of them: a start dot that is held, an item that is dwelt on."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.recorder import Recorder
-from gazeforage.experiment.lab.trackers.dwell import DwellWatch
-from gazeforage.experiment.records.journal.accuracy import Accuracy
-from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.records.journal.samples import Recording, Sample
-from gazeforage.protocols.play.events import Event, Held
-from gazeforage.protocols.play.outcomes import Outcome
-from gazeforage.protocols.play.trial import TrialSpec
+from gazeforage.protocols.play.events import Dwelt, Event, Held
 from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.items.arrays import Array
+from gazeforage.stimuli.prompts import Dwell
 from gazeforage.stimuli.screen import Screen
 
+_FRAMES_KEPT = 16
 _SAMPLES_IN_A_CHUNK = 1000
 _SAMPLES_AT_THE_EDGES = 4
 """By so many a count may fall short through rounding alone."""
-Waiting = Callable[[], list[str] | None]
-"""Called again and again while a tracker has the display. Returns the keys for it, or None to give up."""
 
 
 class Gaze(NamedTuple):
@@ -30,70 +27,50 @@ class Gaze(NamedTuple):
     at_px: Point
 
 
-class GazeSource:
-    """A source never raises in a trial. It ends the trial with an `Abort`, or the launch with `fault`."""
+class _Frame(NamedTuple):
+    shown_s: float
+    screen_id: int
+    array: Array
+    dwell_s: float
 
-    is_person = True
-    """Whether the mouse and the space bar count."""
-    is_tracker = False
-    """Whether it needs calibrating."""
-    is_rehearsal = False
-    """Whether the person at the window is the operator. It then shows gaze, and the operator's prompts."""
-    stream: "SampleStream | None" = None
-    """That of the running recording, if the source has samples."""
-    marker_px: Point | None = None
-    """Where to draw gaze, in display pixels."""
-    trail_px: Sequence[Point] = ()
-    clicks_px: Sequence[Point] = ()
-    """Likewise the latest fixations and clicks, oldest first."""
-    explanation = ""
-    """What a rehearsal says of itself, between stimuli."""
-    fault: str | None = None
-    """Why no further trial can start."""
-    accuracy: Accuracy | None = None
-    """None until a tracker has been set up."""
-    item_limit_deg = math.inf
-    """The error that puts gaze on the wrong item, in the running or the coming trial."""
-    lost_s = 0.0
-    """For how long the eye was lost in the running or the last trial."""
-    track_loss: float | None = None
-    """Of the running or the last trial."""
 
-    def calibrate(self, waiting: Waiting) -> None:
-        """Block until it is set up."""
+class DwellWatch:
+    """Each sample is held against the frame that was on the display. A blink starts the dwell again.
 
-    def ready_for(self, trial: TrialSpec, waiting: Waiting) -> bool:
-        """Do what comes before a trial, such as a drift check. Return False if it must be tried again."""
-        return True
+    An item that appears under resting eyes was not chosen, so gaze must first leave it.
+    """
 
-    def start_recording(self, trial: TrialSpec, origin_px: tuple[int, int]) -> None:
-        """Called before a trial, and again if it was paused at its start dot."""
+    def __init__(self) -> None:
+        self._frames: deque[_Frame] = deque(maxlen=_FRAMES_KEPT)
+        self._layout: int | None = None
+        self._cell: int | None = None
+        self._since_s = math.inf
 
-    def shown(self, on_display: OnDisplay) -> None:
-        """Called right after the flip that showed a new screen."""
+    @property
+    def is_watching(self) -> bool:
+        return bool(self._frames)
 
     def flipped(self, frame: Screen, screen_id: int, shown_s: float) -> None:
-        """Called after every flip."""
-        if self.stream is not None:
-            self.stream.dwell.flipped(frame, screen_id, shown_s)
+        if isinstance(frame.prompt, Dwell) and (array := frame.array) is not None:
+            self._frames.append(_Frame(shown_s, screen_id, array, frame.prompt.dwell_s))
+        else:
+            self._frames.clear()
 
-    def newest(self) -> Gaze | None:
-        """Return the latest sample, or None if it had no eye."""
-        return None if self.stream is None else self.stream.newest
-
-    def mark(self, message: str) -> None:
-        """Put a message in the tracker's own file."""
-
-    def poll(self) -> Sequence[Event]:
-        """Return what has happened since the last call, oldest first, without blocking."""
-        return ()
-
-    def stop_recording(self) -> None:
-        pass
-
-    def end_trial(self, outcomes: Sequence[Outcome]) -> list[Flag]:
-        """Take all of a trial's outcomes, and return its flags."""
-        return []
+    def add(self, t_s: float, at_px: Point) -> Dwelt | None:
+        frame = next((each for each in reversed(self._frames) if each.shown_s <= t_s), None)
+        if frame is None:
+            return None
+        cell = None if math.isnan(at_px[0]) else frame.array.cell_at(*at_px)
+        if frame.array.layout != self._layout:
+            self._layout = frame.array.layout
+            self._since_s = math.inf
+        elif cell != self._cell:
+            self._since_s = t_s
+        self._cell = cell
+        if cell is None or frame.array.cells[cell] is None or t_s - self._since_s < frame.dwell_s - 1e-9:
+            return None
+        self._since_s = math.inf
+        return Dwelt(t_s, frame.screen_id, *at_px)
 
 
 class SampleStream:
@@ -152,7 +129,8 @@ class SampleStream:
             self.save()  # ahead of the trial's end, so that no finished trial is without them
 
     def shown(self, on_display: OnDisplay) -> None:
-        self._dot, self._near = on_display if on_display.screen.spot else None, []
+        self._dot = on_display if on_display.screen.spot else None
+        self._near = []
         if on_display.screen.timed:
             self._stimulus_s[0] = min(self._stimulus_s[0], on_display.t_s)
         else:
@@ -174,7 +152,8 @@ class SampleStream:
         is_watching = self.dwell.is_watching
         for tracker_ms, _, x_px, y_px, _ in own:
             t_s = (tracker_ms - self.recording.zero_ms) / 1000
-            if is_watching and (dwelt := self.dwell.add(round(t_s, 6), self.place((x_px, y_px)))):
+            dwelt = self.dwell.add(round(t_s, 6), self.place((x_px, y_px))) if is_watching else None
+            if dwelt is not None:
                 dwelt.lag_s = round(now_s - t_s, 6)
                 events.append(dwelt)
             if onset_s <= t_s < offset_s:

@@ -1,13 +1,36 @@
-"""When frames appear: measuring the refresh rate, predicting the next flip, and recording every one."""
+"""The session's clock, and frames on it: the refresh rate, when the next flip is due, and each flip."""
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
+from time import perf_counter, sleep
 
-from gazeforage.experiment.lab.clock import Clock
 from gazeforage.experiment.lab.display.base import Display
 from gazeforage.experiment.records.journal.entries import Flips
 from gazeforage.stimuli.screen import Screen
+
+
+class Clock:
+    """Seconds since a launch began, to the microsecond."""
+
+    def __init__(self) -> None:
+        self._zero_s = perf_counter()
+
+    def now_s(self) -> float:
+        return round(perf_counter() - self._zero_s, 6)
+
+    def wait(self, duration_s: float) -> None:
+        if duration_s > 0:
+            sleep(duration_s)
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """Leave the time spent in the body off the clock."""
+        start_s = perf_counter()
+        yield
+        self._zero_s += perf_counter() - start_s
+
 
 _FLIPS_IN_A_RECORD = 120
 _TEST_FLIPS, _SETTLING_FLIPS = 30, 8
