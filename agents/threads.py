@@ -24,6 +24,6 @@ def one_thread() -> Iterator[None]:
 def hold_torch() -> None:
     """Extend `one_thread` to torch, if that is loaded. Whatever imports torch late must call this."""
     torch = sys.modules.get("torch")
-    if _in_force and torch and (before := torch.get_num_threads()) > 1:
-        _in_force[-1].callback(torch.set_num_threads, before)
+    if _in_force and torch and torch.get_num_threads() > 1:
+        _in_force[-1].callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)

@@ -20,7 +20,7 @@ from gazeforage.stimuli.files.cache import Arrays, cached, stored_for_any_device
 from gazeforage.stimuli.gallery import Gallery, key_of, name_of
 
 if TYPE_CHECKING:
-    from gazeforage.agents.nnelm.sight import Sight
+    from gazeforage.agents.nnelm.sight import Encoder
 
 Similarity = Literal["dot", "cosine", "correlation"]
 _METHOD = 4
@@ -51,6 +51,7 @@ class SceneFeatures:
         self._options, self._device = options, device
         self._backbone = BackboneFile(options)
         self._lock = threading.Lock()
+        self._made_encoder: Encoder | None = None
         self.weights = {self._backbone.name: self._backbone.digest}
         self.scene = lru_cache(maxsize=2048)(self._scene)
         """The maps of a scene, given its key and its cue's. With an empty cue, nothing matches."""
@@ -60,36 +61,39 @@ class SceneFeatures:
             self._distilled, self.weights["distilled-prior"] = read_parameters(
                 DISTILLED_FILE, "prior", DistilledPrior
             )
-        elif self._prior == "saliency" and (maps := gallery.keys("saliency")):
-            self.weights["saliency-maps"] = digest_of(*map(gallery.digest, maps))
+        elif self._prior == "saliency" and gallery.keys("saliency"):
+            self.weights["saliency-maps"] = digest_of(*map(gallery.digest, gallery.keys("saliency")))
 
     def _distils(self, scene: str) -> bool:
         given = key_of("saliency", name_of(scene)) in self._gallery
         return self._prior == "distilled" or (self._prior == "saliency" and not given)
 
-    @property
-    def _sight(self) -> "Sight":
-        with self._lock:
-            return self._only_sight
-
     @cached_property
-    def _only_sight(self) -> "Sight":
-        with needing_torch("Computing features"):
-            from gazeforage.agents.nnelm.sight import Sight
+    def _resolved_device(self) -> str:
+        with self._lock, needing_torch("Computing features"):
+            return resolve_device(self._device)
 
-        return Sight(self._gallery, self._options, resolve_device(self._device))
+    def _encoder(self) -> "Encoder":
+        """Return the one that all threads share. It is made late, since it imports torch and timm."""
+        device = self._resolved_device
+        with self._lock, needing_torch("Computing features"):
+            from gazeforage.agents.nnelm.sight import Encoder
+
+            if self._made_encoder is None:
+                self._made_encoder = Encoder(self._gallery, self._options, device)
+            return self._made_encoder
 
     def _key(self, *pictures: str) -> list[object]:
         return [_METHOD, *self._backbone.cache_key, *map(self._gallery.digest, pictures)]
 
     def _cached(self, kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arrays:
-        return stored_for_any_device(kind, key) or cached(kind, key, build, self._sight.device)
+        return stored_for_any_device(kind, key) or cached(kind, key, build, self._resolved_device)
 
     def _scene(self, scene: str, cue: str) -> SceneMaps:
         distils, saliency_key = self._distils(scene), key_of("saliency", name_of(scene))
 
         def build() -> Arrays:
-            return self._sight.scene(scene, cue, self._distilled if distils else None)
+            return self._encoder().scene(scene, cue, self._distilled if distils else None)
 
         key = [*self._key(*filter(None, (scene, cue))), distils and self.weights["distilled-prior"]]
         maps = dict(self._cached("nnelm-scenes", key, build))
@@ -121,4 +125,4 @@ class SceneFeatures:
         return cached("nnelm-saliency", [_METHOD, self._gallery.digest(key), lattice], build)["saliency"]
 
     def _item(self, key: str) -> NDArray[np.float64]:
-        return self._cached("nnelm-items", self._key(key), lambda: self._sight.item(key))["vector"]
+        return self._cached("nnelm-items", self._key(key), lambda: self._encoder().item(key))["vector"]

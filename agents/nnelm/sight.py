@@ -15,13 +15,14 @@ from gazeforage.agents.vision.backbone import Backbone
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.stimuli.files.cache import Arrays
 from gazeforage.stimuli.gallery import Gallery
+from gazeforage.stimuli.geometry import Size
 
 _ITEM_PX = 64
 _MAX_KERNEL_CELLS = 15
 
 
-class Sight:
-    """Threads may share one."""
+class Encoder:
+    """Turns a gallery's pictures into maps and vectors. Threads may share one."""
 
     def __init__(self, gallery: Gallery, options: BackboneOptions, device: str) -> None:
         self.device = device
@@ -81,24 +82,44 @@ def cell_features(features: dict[int, Tensor]) -> NDArray[np.float64]:
 def _similarities(
     backbone: Backbone, scene: dict[int, Tensor], cue_image: Image.Image, lattice: Lattice
 ) -> dict[str, Map]:
-    width, height = (
-        min(max(round(side * CELL_PX / cell_px), CELL_PX), cells * CELL_PX)
-        for side, cell_px, cells in zip(cue_image.size, lattice.cell_px, lattice.shape[::-1], strict=True)
-    )
-    cue = backbone.quick_features([cue_image.resize((width, height), Image.Resampling.LANCZOS)], [16, 32])
-    # The middle of the cue, with odd sides, slides over the scene.
-    kernel = cue[16]
-    for axis in (2, 3):
-        side = min(_MAX_KERNEL_CELLS, kernel.shape[axis] - 1 | 1)
-        kernel = kernel.narrow(axis, (kernel.shape[axis] - side + 1) // 2, side)
+    """Return three maps of how like the cue each cell is, from features S of the scene and C of the cue.
+
+    `dot` is S · max(C) and `cosine` is cos(S, mean(C)), at stride 32, with C pooled over the cue's places.
+    `correlation` is the sum of cos(S, C) over the cue's places, as it slides over the scene at stride 16.
+    """
+    size_px = _size_on_lattice(cue_image, lattice)
+    cue = backbone.quick_features([cue_image.resize(size_px, Image.Resampling.LANCZOS)], [16, 32])
     unit = functional.normalize
+    strongest = cue[32].amax((2, 3), keepdim=True)
+    average = cue[32].mean((2, 3), keepdim=True)
+    kernel = unit(_middle(cue[16])).double()
     margins = (kernel.shape[2] // 2, kernel.shape[3] // 2)
     maps = {
-        "dot": (scene[32] * cue[32].amax((2, 3), keepdim=True)).sum(1, keepdim=True),
-        "cosine": (unit(scene[32]) * unit(cue[32].mean((2, 3), keepdim=True))).sum(1, keepdim=True),
-        "correlation": functional.conv2d(unit(scene[16]).double(), unit(kernel).double(), padding=margins),
+        "dot": (scene[32] * strongest).sum(1, keepdim=True),
+        "cosine": (unit(scene[32]) * unit(average)).sum(1, keepdim=True),
+        "correlation": functional.conv2d(unit(scene[16]).double(), kernel, padding=margins),
     }
     return {name: _cell_maxima(values, lattice) for name, values in maps.items()}
+
+
+def _size_on_lattice(cue: Image.Image, lattice: Lattice) -> Size:
+    """Return the cue's size when it is scaled like the scene: at least a cell, and at most the scene."""
+    width = round(cue.width * CELL_PX / lattice.cell_px[0])
+    height = round(cue.height * CELL_PX / lattice.cell_px[1])
+    return (
+        min(max(width, CELL_PX), lattice.columns * CELL_PX),
+        min(max(height, CELL_PX), lattice.rows * CELL_PX),
+    )
+
+
+def _middle(features: Tensor) -> Tensor:
+    """Return the middle of a cue's features, over an odd number of rows and of columns."""
+    for axis in (2, 3):
+        length = features.shape[axis]
+        odd_length = length if length % 2 else length - 1
+        kept = min(odd_length, _MAX_KERNEL_CELLS)
+        features = features.narrow(axis, (length - kept + 1) // 2, kept)
+    return features
 
 
 def _cell_maxima(values: Tensor, lattice: Lattice) -> Map:
@@ -106,4 +127,5 @@ def _cell_maxima(values: Tensor, lattice: Lattice) -> Map:
     size = (lattice.rows * CELL_PX, lattice.columns * CELL_PX)
     enlarged = functional.interpolate(values.float(), size, mode="bilinear")
     maxima: Map = functional.max_pool2d(enlarged, CELL_PX)[0, 0].double().cpu().numpy()
-    return np.asarray((maxima - maxima.min()) / (np.ptp(maxima) or 1) - 0.5)
+    spread = np.ptp(maxima) or 1  # a flat map has none
+    return np.asarray((maxima - maxima.min()) / spread - 0.5)

@@ -3,17 +3,17 @@
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+import timm
 import torch
 from PIL import Image
 from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from gazeforage.agents.threads import hold_torch
-from gazeforage.agents.vision import resnet
 from gazeforage.agents.vision.backbone_file import BackboneFile, BackboneOptions, timm_config
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -50,7 +50,8 @@ class Backbone(BackboneFile):
     def pixels(self, images: Sequence[Image.Image]) -> Tensor:
         """Return pictures of one size as the network's input: pictures × 3 × height × width."""
         rgb = torch.from_numpy(np.stack([np.asarray(image.convert("RGB")) for image in images]))
-        mean, sd = torch.tensor(self._colours, device=self.device)
+        trained_on = self._model.pretrained_cfg
+        mean, sd = torch.tensor([trained_on["mean"], trained_on["std"]], device=self.device)
         return rgb.to(self.device).float().div_(255).sub_(mean).div_(sd).permute(0, 3, 1, 2)
 
     def stage(self, stride: int, before: Tensor) -> Tensor:
@@ -68,58 +69,28 @@ class Backbone(BackboneFile):
         return outputs
 
     @cached_property
-    def _colours(self) -> Sequence[Sequence[float]]:
-        """The mean and the standard deviation that the network expects of each channel."""
-        if isinstance(self._model, resnet.ResNet18):
-            return resnet.MEAN, resnet.SD
-        return self._model.pretrained_cfg["mean"], self._model.pretrained_cfg["std"]
-
-    @cached_property
     def _model(self) -> Any:
-        model: Any = self._default_model() if self.is_default else self._timm_model()
-        return model.eval().requires_grad_(False).to(self.device, memory_format=torch.channels_last)
-
-    def _default_model(self) -> nn.Module:
-        with torch.device("meta"):  # no numbers are drawn for weights that are about to be replaced
-            model = resnet.ResNet18()
-        model.load_state_dict(load_file(str(self.path)), assign=True)
-        model.fold_norms()
-        return model
-
-    def _timm_model(self) -> Any:
-        import timm
-
-        timm_config(self.name)
+        timm_config(self.name)  # refuses an unknown name
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            model = timm.create_model(self.name)
+            model = timm.create_model(self.name).eval()
         if self.path:
             try:
                 timm.models.load_checkpoint(model, str(self.path))
             except (RuntimeError, SafetensorError) as error:
                 raise GazeforageError(
-                    f"{self.path} does not hold weights for {self.name} ({str(error)[:160]}). "
-                    "Replace the file, or name the backbone that it belongs to."
+                    f"{self.path} is damaged, or does not hold weights for {self.name} ({str(error)[:160]}). "
+                    "Copy or download it again, or name the backbone that it belongs to."
                 ) from error
-        return model
+        if self.is_default:
+            _fold_norms(model)
+        return model.requires_grad_(False).to(self.device, memory_format=torch.channels_last)
 
     @cached_property
     def _stages(self) -> dict[int, nn.Module]:
         model = self._model
-        if isinstance(model, resnet.ResNet18):
-            return dict(zip(STRIDES, model.stages(), strict=True))
-        from timm.models import FeatureListNet
-
         try:
-            last_at = {info["reduction"]: index for index, info in enumerate(model.feature_info)}
-            nested = any("." in info["module"] for info in model.feature_info)
-            flat = FeatureListNet(model, tuple(last_at[s] for s in STRIDES), flatten_sequential=nested)
-            ends = [list(flat).index(name) + 1 for name in flat.return_layers]
-            layers = list(flat.values())
-            stages: dict[int, nn.Module] = {
-                stride: nn.Sequential(*layers[start:end])
-                for stride, start, end in zip(STRIDES, [0, *ends], ends, strict=False)
-            }
+            stages = _cut_into_stages(model)
             probe = torch.zeros(1, 3, 64, 96, device=self.device)
             for stride, stage in stages.items():
                 probe = stage(probe)
@@ -131,3 +102,24 @@ class Backbone(BackboneFile):
                 "of any size. Choose a convolutional network, such as a ResNet, VGG or ConvNeXt."
             ) from error
         return stages
+
+
+def _fold_norms(resnet: nn.Module) -> None:
+    """Let each convolution do the work of the batch norm after it, which saves 8 % of each scene's time."""
+    for part in list(resnet.modules()):
+        for (first, before), (second, after) in pairwise(list(part.named_children())):
+            if isinstance(before, nn.Conv2d) and isinstance(after, nn.BatchNorm2d):
+                setattr(part, first, nn.utils.fuse_conv_bn_eval(before, after))
+                setattr(part, second, nn.Identity())
+
+
+def _cut_into_stages(model: Any) -> dict[int, nn.Module]:
+    """timm runs a network from end to end, and foveation must blur between its stages."""
+    last_at = {info["reduction"]: index for index, info in enumerate(model.feature_info)}
+    is_nested = any("." in info["module"] for info in model.feature_info)
+    wanted = tuple(last_at[stride] for stride in STRIDES)
+    flat = timm.models.FeatureListNet(model, wanted, flatten_sequential=is_nested)
+    layers = list(flat.values())
+    ends = [list(flat).index(name) + 1 for name in flat.return_layers]
+    spans = zip(STRIDES, pairwise([0, *ends]), strict=True)
+    return {stride: nn.Sequential(*layers[start:end]) for stride, (start, end) in spans}

@@ -38,6 +38,7 @@ class BackboneFile:
         if not re.fullmatch(r"\w[\w.-]*", self.name):
             raise GazeforageError(f"backbone: {self.name!r} is not a timm name such as resnet18.a1_in1k.")
         self.path = _weights_file(self.name, options.backbone_weights)
+        # Such a file has the right length, so safetensors would load it without a word.
         if self.path and ends_in_zeros(self.path, _DAMAGED_TAIL_BYTES):
             raise GazeforageError(
                 f"{self.path.resolve()} is damaged: it ends in zeros, as a copy that was cut short does. "
@@ -67,37 +68,30 @@ def _weights_file(name: str, choice: str) -> Path | None:
             )
         return Path(choice)
     supplied = cache_folder() / "backbones" / f"{name}.safetensors"
-    return supplied if supplied.is_file() else _downloaded(name) or _download(name, supplied)
+    return supplied if supplied.is_file() else _from_hub(name, supplied)
 
 
-def _downloaded(name: str) -> Path | None:
-    """Return the copy in the hub's cache, without its client, which is slow to import."""
-    from huggingface_hub.constants import HF_HUB_CACHE
+def _from_hub(name: str, supplied: Path) -> Path:
+    """Return the copy in the hub's cache, which needs no network, or else download one."""
+    import huggingface_hub as hub
 
-    repository = Path(HF_HUB_CACHE, f"models--timm--{name}")
-    if not (main := repository / "refs" / "main").is_file():
-        return None
-    path = repository / "snapshots" / main.read_text(encoding="utf-8").strip() / _HUB_FILE
-    return path if path.is_file() else None
-
-
-def _download(name: str, supplied: Path) -> Path:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-
+    found = hub.try_to_load_from_cache(f"timm/{name}", _HUB_FILE)
+    if isinstance(found, str):
+        return Path(found)
     repository = f"timm/{name}" if name == _DEFAULT else getattr(timm_config(name), "hf_hub_id", None)
     if not repository:
         raise GazeforageError(
             f"backbone: timm has no weights for {name}. Give --option backbone_weights=FILE."
         )
+    address = hub.hf_hub_url(repository, _HUB_FILE)
     try:
-        # This asks once. With no connection, the download alone would go on trying for half a minute.
-        get_hf_file_metadata(hf_hub_url(repository, _HUB_FILE))
-        return Path(hf_hub_download(repository, _HUB_FILE))
+        hub.get_hf_file_metadata(address)  # with no connection, the download alone would try for 23 s
+        return Path(hub.hf_hub_download(repository, _HUB_FILE))
     except Exception as error:  # the hub client lets its transports' own errors through
         raise GazeforageError(
             f"The weights of {name} could not be downloaded ({type(error).__name__}). On a connected "
-            f"machine, fetch https://huggingface.co/{repository}/resolve/main/{_HUB_FILE} and save it here "
-            f"as {supplied}, or give it as --option backbone_weights=FILE."
+            f"machine, fetch {address} and save it here as {supplied}, or give it as "
+            "--option backbone_weights=FILE."
         ) from error
 
 

@@ -19,7 +19,8 @@ def match(
     backbone: Backbone, image: Image.Image, cue: Image.Image, fixation_px: Point, optics: Optics, side: int
 ) -> Arrays:
     """Return the highest cosine between centred features in each of side × side cells, and where it is."""
-    features = foveate(backbone, backbone.loaded().features([image], [4])[4], fixation_px, optics)
+    first_stage = backbone.loaded().features([image], [4])[4]
+    features = foveate(backbone, first_stage, fixation_px, optics.beta, optics.fovea_px)
     mean = features.mean((2, 3), keepdim=True)
     features, template = features - mean, _template(backbone, cue) - mean
     padding = (template.shape[2] // 2, template.shape[3] // 2)

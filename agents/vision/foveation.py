@@ -2,18 +2,20 @@
 
 After Wang et al. (2025), with a stride-1 box mean after each of three stages in place of their pooling
 layers, and with features centred on the pool's mean. Arrays are always seen at 64 px a cell.
+Vision is sharp out to `fovea_px`. `beta` multiplies every γ, so 0 means no foveation.
 """
 
 from functools import lru_cache
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
 from gazeforage.agents.vision.backbone import Backbone
 from gazeforage.agents.vision.pictures import CELL_PX, STRIDE_PX, paste_item
-from gazeforage.agents.vision.retina import Floats, Optics
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Colour, Point
 from gazeforage.stimuli.screen import Grid
@@ -23,16 +25,16 @@ _GROWTH = {4: 0.07, 8: 0.16, 16: 0.32}
 _BLOCK = CELL_PX // STRIDE_PX
 
 
-def blur(features: Tensor, stride: int, fixation_px: Point, optics: Optics) -> Tensor:
+def blur(features: Tensor, stride: int, fixation_px: Point, beta: float, fovea_px: float) -> Tensor:
     """Return 1 × channels × rows × columns features, each the mean of a box that grows with eccentricity."""
-    if not optics.beta:
+    if not beta:
         return features
     _, channels, rows, columns = features.shape
     y = torch.arange(rows, device=features.device)[:, None]
     x = torch.arange(columns, device=features.device)
     eccentricity_px = torch.hypot((x + 0.5) * stride - fixation_px[0], (y + 0.5) * stride - fixation_px[1])
-    beyond_px = (eccentricity_px - optics.fovea_px).clamp(min=0)
-    half = (optics.beta * _GROWTH[stride] * beyond_px / (2 * stride)).round().long()
+    beyond_px = (eccentricity_px - fovea_px).clamp(min=0)
+    half = (beta * _GROWTH[stride] * beyond_px / (2 * stride)).round().long()
     top, bottom = (y - half).clamp(min=0), (y + half + 1).clamp(max=rows)
     left, right = (x - half).clamp(min=0), (x + half + 1).clamp(max=columns)
 
@@ -48,11 +50,13 @@ def blur(features: Tensor, stride: int, fixation_px: Point, optics: Optics) -> T
     return torch.where(half[..., None] == 0, sharp, pooled).permute(2, 0, 1)[None]
 
 
-def foveate(backbone: Backbone, first_stage: Tensor, fixation_px: Point, optics: Optics) -> Tensor:
+def foveate(
+    backbone: Backbone, first_stage: Tensor, fixation_px: Point, beta: float, fovea_px: float
+) -> Tensor:
     """Return features at `STRIDE_PX` as seen from a fixation, given the image's features at stride 4."""
-    features = blur(first_stage, 4, fixation_px, optics)
+    features = blur(first_stage, 4, fixation_px, beta, fovea_px)
     for stride in (8, STRIDE_PX):
-        features = blur(backbone.stage(stride, features), stride, fixation_px, optics)
+        features = blur(backbone.stage(stride, features), stride, fixation_px, beta, fovea_px)
     return features
 
 
@@ -65,11 +69,19 @@ class FullImage:
         self._background = background
         self._first_stage = lru_cache(maxsize=1)(self._encode)
 
-    def maps(self, grid: Grid, templates: Floats, mean: Floats, cell: int, optics: Optics) -> Floats:
+    def maps(
+        self,
+        grid: Grid,
+        templates: NDArray[np.float32],
+        mean: NDArray[np.float32],
+        cell: int,
+        beta: float,
+        fovea_px: float,
+    ) -> NDArray[np.float32]:
         """Return targets × cells of similarity, as seen from the centre of a cell."""
         row, column = divmod(cell, grid.columns)
         fixation_px = ((column + 1.5) * CELL_PX, (row + 1.5) * CELL_PX)
-        blocks = _blocks(foveate(self._backbone, self._first_stage(grid), fixation_px, optics))[0]
+        blocks = _blocks(foveate(self._backbone, self._first_stage(grid), fixation_px, beta, fovea_px))[0]
         centre, weights = (torch.tensor(each, device=blocks.device) for each in (mean, templates))
         return (weights @ (blocks - centre).T).cpu().numpy()
 

@@ -55,9 +55,9 @@ def picture_features(
     backbone = BackboneFile(options)
     digests = [*map(gallery.digest, keys), BARE]
     known = dict(_shipped()) if backbone.is_default and background == Look().background else {}
-    if new := {
-        digest: key for digest, key in zip(digests, [*keys, None], strict=True) if digest not in known
-    }:
+    keys_by_digest = dict(zip(digests, [*keys, None], strict=True))
+    new = {digest: key for digest, key in keys_by_digest.items() if digest not in known}
+    if new:
 
         def build() -> Arrays:
             return {"features": look_at(options, device, gallery, list(new.values()), background)}

@@ -106,7 +106,7 @@ class Retina:
 
     def maps(self, grid: Grid, templates: Floats, cell: int, optics: Optics) -> Floats:
         """Return targets × cells of similarity by the full-image path, as seen from the centre of a cell."""
-        return self.full_image.maps(grid, templates, self._seen_alone[0], cell, optics)
+        return self.full_image.maps(grid, templates, self._seen_alone[0], cell, optics.beta, optics.fovea_px)
 
     @cached_property
     def full_image(self) -> "FullImage":

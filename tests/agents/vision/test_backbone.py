@@ -14,10 +14,12 @@ from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.stimuli.errors import GazeforageError
 
+pytestmark = pytest.mark.slow
+SMALL = "resnet10t.c3_in1k"
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(256, size=(64, 96, 3), dtype=np.uint8))
 
 
-def backbone(name="resnet10t.c3_in1k", weights="random"):
+def backbone(name=SMALL, weights="random"):
     return Backbone(BackboneOptions(backbone=name, backbone_weights=str(weights)), "cpu")
 
 
@@ -32,23 +34,33 @@ def test_stages_equal_timms_own_feature_maps(name):
         torch.testing.assert_close(features[stride], by_stride[stride])
 
 
-def test_the_default_backbone_equals_timms_resnet18():
+def test_the_default_backbone_equals_timms_own_pretrained_network():
     ours = backbone("resnet18.a1_in1k", "pretrained")
-    theirs = backbone("resnet18", ours.path)
+    theirs = timm.create_model("resnet18.a1_in1k", checkpoint_path=ours.path).eval()
+    *_, to_tensor, normalise = timm.data.create_transform(
+        **timm.data.resolve_model_data_config(theirs)
+    ).transforms
+    expected = theirs.forward_intermediates(normalise(to_tensor(PICTURE))[None], 4, intermediates_only=True)
     assert ours.is_default
-    assert not theirs.is_default
+    assert not backbone("resnet18", ours.path).is_default
     torch.testing.assert_close(
-        ours.features([PICTURE], STRIDES), theirs.features([PICTURE], STRIDES), atol=1e-4, rtol=1e-4
+        ours.features([PICTURE], STRIDES), dict(zip(STRIDES, expected, strict=True)), atol=1e-4, rtol=1e-4
     )
 
 
-def test_weights_from_a_file_are_used_and_named_by_content(tmp_path):
-    save_file(timm.create_model("resnet10t").state_dict(), tmp_path / "own.safetensors")
-    own, random = backbone(weights=tmp_path / "own.safetensors"), backbone()
+@pytest.fixture(scope="module")
+def own_weights(tmp_path_factory):
+    path = tmp_path_factory.mktemp("weights") / "own.safetensors"
+    save_file(timm.create_model(SMALL).state_dict(), path)
+    return path
+
+
+def test_weights_from_a_file_are_used_and_named_by_content(own_weights):
+    own, random = backbone(weights=own_weights), backbone()
     assert own.digest != random.digest
     assert not torch.allclose(own.features([PICTURE], [4])[4], random.features([PICTURE], [4])[4])
     with pytest.raises(GazeforageError, match="does not hold weights for resnet18"):
-        backbone("resnet18", tmp_path / "own.safetensors").features([PICTURE], [4])
+        backbone("resnet18", own_weights).features([PICTURE], [4])
 
 
 @pytest.mark.parametrize(
@@ -65,12 +77,11 @@ def test_unusable_backbones_are_refused(name, weights, message):
         backbone(name, weights).features([PICTURE], [4])
 
 
-def test_a_file_with_a_zeroed_tail_is_refused(tmp_path):
-    path = tmp_path / "own.safetensors"
-    save_file(timm.create_model("resnet10t").state_dict(), path)
-    path.write_bytes(path.read_bytes()[:-5000] + bytes(5000))
-    with pytest.raises(GazeforageError, match=r"own\.safetensors is damaged"):
-        backbone(weights=path)
+@pytest.mark.parametrize("tail", [bytes(5000), b""], ids=["zeroed", "missing"])
+def test_a_file_that_was_cut_short_is_refused(tmp_path, own_weights, tail):
+    (tmp_path / "own.safetensors").write_bytes(own_weights.read_bytes()[:-5000] + tail)
+    with pytest.raises(GazeforageError, match=r"own\.safetensors is damaged.*download it again"):
+        backbone(weights=tmp_path / "own.safetensors").loaded()
 
 
 @pytest.fixture
@@ -93,7 +104,9 @@ def closed_hub(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("closed_hub")
-def test_offline_the_message_comes_at_once_and_names_a_place_for_the_weights(tmp_path, monkeypatch):
+def test_offline_the_message_comes_at_once_and_names_a_place_for_the_weights(
+    tmp_path, own_weights, monkeypatch
+):
     waits_s = []
     monkeypatch.setattr(time, "sleep", waits_s.append)
     monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path))
@@ -103,7 +116,7 @@ def test_offline_the_message_comes_at_once_and_names_a_place_for_the_weights(tmp
     assert waits_s == []
     assert str(place) in str(raised.value)
     place.parent.mkdir()
-    save_file(timm.create_model("resnet10t").state_dict(), place)
+    place.write_bytes(own_weights.read_bytes())
     assert backbone(weights="pretrained").digest == backbone(weights=place).digest
 
 
@@ -122,8 +135,7 @@ def test_of_several_revisions_in_the_hubs_cache_it_takes_the_one_that_the_hub_wo
         (snapshot / "model.safetensors").write_text(revision, encoding="utf-8")
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text("wanted", encoding="utf-8")
-    theirs = huggingface_hub.try_to_load_from_cache("timm/resnet10t.c3_in1k", "model.safetensors")
-    assert str(backbone(weights="pretrained").path) == theirs
+    assert backbone(weights="pretrained").path.read_text(encoding="utf-8") == "wanted"
 
 
 def test_weights_that_are_replaced_get_another_digest(tmp_path):

@@ -35,7 +35,7 @@ def retina():
 @given(x_px=st.integers(0, 640), y_px=st.integers(0, 160), beta=st.sampled_from([0, 1, 4]))
 def test_blur_is_the_mean_of_a_box_that_grows_beyond_the_fovea(x_px, y_px, beta):
     features = np.random.default_rng(0).random((2, 10, 40), np.float32)
-    blurred = blur(torch.tensor(features)[None], 16, (x_px, y_px), Optics(beta))[0].numpy()
+    blurred = blur(torch.tensor(features)[None], 16, (x_px, y_px), beta, 256)[0].numpy()
     expected = np.empty_like(features)
     for row, column in np.ndindex(10, 40):
         beyond_px = max(0, math.dist((16 * column + 8, 16 * row + 8), (x_px, y_px)) - 256)
