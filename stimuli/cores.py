@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,13 +18,14 @@ _MOST_THREADS = 16
 """Each may hold a scene's features, of about 200 MB."""
 _SHORT_TURN_S = 0.00002
 """After each call to Pillow, a thread waits for a turn in Python, and a usual turn lasts 5 ms."""
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def allowed_cores() -> int:
-    """Return how many cores this process may use. On a cluster, that is fewer than the machine has."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Return how many cores this process may use. A cluster or a container allows fewer than there are."""
+    from joblib import cpu_count  # slow to import, and every command starts here
+
+    return int(cpu_count())
 
 
 def on_all_cores(description: str, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
@@ -57,9 +57,6 @@ def meanwhile(work: Callable[[Job], object], jobs: Iterable[Job]) -> Iterator[No
     finally:
         thread.shutdown(cancel_futures=True)
         sys.setswitchinterval(usual_turn_s)
-
-
-_NEW_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def collect_seldom() -> None:

@@ -42,7 +42,8 @@ def play_on_cluster(
     missing, running, pause_s = list(numbers), True, 0.5
     try:
         while missing and running:
-            time.sleep(pause_s := min(_LONGEST_PAUSE_S, 1.2 * pause_s))
+            pause_s = min(_LONGEST_PAUSE_S, 1.2 * pause_s)
+            time.sleep(pause_s)
             running = (
                 _queued(submitted[0].job_id) if cluster == "slurm" else not all(j.done() for j in submitted)
             )

@@ -1,9 +1,10 @@
 """Simulated participants, each on its own clock, advanced together so that one model call serves all."""
 
 import math
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.saving import saving
 
 BATCH = 64
-_STEPS_BETWEEN_REPORTS = 50
+_REPORT_EVERY_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -127,13 +128,24 @@ def play_in_lockstep(pilot: Pilot, agent: Agent, numbers: Iterable[int]) -> Gene
     """
     queue = (_participant(pilot, agent, number) for number in numbers)
     with one_thread():
-        while playing := list(islice(queue, BATCH)):
-            left = float(len(playing))
-            for step in count(1):
-                waiting = {each: player for each in playing if (player := next(each, None)) is not None}
-                if not waiting or step % _STEPS_BETWEEN_REPORTS == 0:
-                    before, left = left, sum(player.share_left for player in waiting.values())
-                    yield before - left
-                if not (playing := list(waiting)):
-                    break
-                Player.decide(waiting.values())
+        while batch := list(islice(queue, BATCH)):
+            yield from _play_batch(batch)
+
+
+def _play_batch(playing: list[Iterator[Player]]) -> Iterator[float]:
+    left = float(len(playing))
+    reported_s = time.monotonic()
+    while playing:
+        waiting = {}
+        for participant in playing:
+            player = next(participant, None)
+            if player is not None:
+                waiting[participant] = player
+        if waiting:
+            Player.decide(waiting.values())
+        playing = list(waiting)
+        if not playing or time.monotonic() - reported_s > _REPORT_EVERY_S:
+            now_left = sum(player.share_left for player in waiting.values())
+            yield left - now_left
+            left = now_left
+            reported_s = time.monotonic()

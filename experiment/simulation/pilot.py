@@ -1,6 +1,7 @@
 """A pilot: a folder of simulated participants who all played one protocol as one agent."""
 
 import logging
+import math
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -57,7 +58,7 @@ def simulate(
         `auto`, `cpu` or `cuda`, and the agent's own settings by name.
     jobs
         The number of processes, or on a cluster of jobs. 0 takes all cores once a pilot proves long enough
-        to gain by them. With any but None or 1, a script must call this under `if __name__ == "__main__":`.
+        to gain by them.
     cluster, sbatch
         `slurm` or `local`, and Slurm options by their long names.
 
@@ -99,7 +100,8 @@ def run_pilot(
         earlier = [open_session(first) for first in session_folders(pilot.folder)[:1]]
         for session in earlier:
             _refuse_another_pilot(pilot, session, header)
-        if not (numbers := [number for number in range(1, n + 1) if not pilot.is_done(number)]):
+        numbers = [number for number in range(1, n + 1) if not pilot.is_done(number)]
+        if not numbers:
             return
         model.prepare()
         for session in earlier:
@@ -107,7 +109,7 @@ def run_pilot(
                 _refuse_if_played_otherwise(pilot, model, session)
         steps: Generator[float, None, None]
         if cluster is not None:
-            jobs = jobs or min(MAX_JOBS, -(-len(numbers) // _PER_CLUSTER_JOB))
+            jobs = jobs or min(MAX_JOBS, math.ceil(len(numbers) / _PER_CLUSTER_JOB))
             steps = play_on_cluster(pilot, numbers, cluster=cluster, jobs=jobs, sbatch=sbatch or {})
         elif jobs in (None, 1) or (jobs == 0 and model.steps_on_gpu):
             steps = play_in_lockstep(pilot, model, numbers)
@@ -146,7 +148,8 @@ def _refuse_another_pilot(pilot: Pilot, session: RecordedSession, wanted: Header
         "stimuli": not stimulus_changes_since(session, pilot.study),
         "viewing distance": session.rig.distance_px == pilot.study.rig.distance_px,
     }
-    if changed := [name for name, equal in same.items() if not equal]:
+    changed = [name for name, equal in same.items() if not equal]
+    if changed:
         raise GazeforageError(
             f"{pilot.folder} holds a pilot that differs in its {' and '.join(changed)}. "
             "Choose another folder with --out, or delete that one."
@@ -154,7 +157,7 @@ def _refuse_another_pilot(pilot: Pilot, session: RecordedSession, wanted: Header
 
 
 def _refuse_if_played_otherwise(pilot: Pilot, model: Agent, session: RecordedSession) -> None:
-    """Play one of another release's participants again. If they differ, so would any who were added."""
+    """Play a stored participant again. If they come out differently, so would any who were added."""
     number = number_of(session.protocol, session.header.levels, session.header.slot)
     with TemporaryDirectory(prefix="gazeforage-") as scratch:
         again = replace(pilot, folder=Path(scratch))
@@ -164,7 +167,7 @@ def _refuse_if_played_otherwise(pilot: Pilot, model: Agent, session: RecordedSes
     then = SessionLog(session).rows()
     if any(now[table] != then[table] for table in ("trials", "clicks", "fixations")):
         raise GazeforageError(
-            f"{pilot.folder} was begun with gazeforage {session.header.packages.get('gazeforage')}, and this "
-            f"release plays {session.participant} differently, so it adds nobody. The pilot can still be "
-            "read. Choose another folder with --out, or delete that one."
+            f"{pilot.folder} was begun with gazeforage {session.header.packages.get('gazeforage')}, and the "
+            f"one that is installed plays {session.participant} differently, so it adds nobody. The pilot "
+            "can still be read. Choose another folder with --out, or delete that one."
         )
