@@ -43,7 +43,8 @@ def cached(kind: str, key: Sequence[object], build: Callable[[], Arrays], device
     """
     path = _path(kind, [*key, device])
     for stored in dict.fromkeys([path, _path(kind, [*key, "cpu"])]):
-        if (arrays := _read(stored)) is not None:
+        arrays = _read(stored)
+        if arrays is not None:
             return arrays
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -54,7 +55,8 @@ def cached(kind: str, key: Sequence[object], build: Callable[[], Arrays], device
             f"{path.parent}: the feature cache cannot be written ({error.strerror}). {_REMEDY}"
         ) from error
     with held:
-        if (arrays := _read(path)) is not None:
+        arrays = _read(path)  # another process may have built it meanwhile
+        if arrays is not None:
             return arrays
         if path.exists():
             logging.getLogger(__name__).warning("%s is damaged, and is being rebuilt.", path)

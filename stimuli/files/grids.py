@@ -21,7 +21,7 @@ Cell = str | float
 
 
 @dataclass
-class Line:
+class GridLine:
     """A row that is not empty, numbered as a spreadsheet shows it."""
 
     number: int
@@ -33,26 +33,25 @@ class Line:
 
 
 class Columns(NamedTuple):
-    header: Line
+    header: GridLine
     names: Sequence[str]
     """Of each cell in the header, or empty."""
     required: Sequence[str]
     optional: Sequence[str]
 
 
-class Grid:
+class CellGrid:
     """One way to read a file: a CSV with one delimiter, or one sheet of a workbook."""
 
     delimiter = ""
     title = ""
 
-    def __init__(self, path: Path, rows: Iterable[list[Cell]]) -> None:
+    def __init__(self, path: Path, lines: Iterable[GridLine]) -> None:
         self.path = path
-        lines = (Line(number, cells) for number, cells in enumerate(rows, start=1))
         filled = (line for line in lines if line.cells.count("") < len(line.cells))
         self.lines = list(islice(filled, MAX_ROWS + HEADER_WITHIN + 1))
 
-    def complete(self, columns: Columns, lines: Sequence[Line]) -> None:
+    def complete(self, columns: Columns, lines: Sequence[GridLine]) -> None:
         """Fill in or refuse whatever makes the lines differ from what their author saw."""
         raise NotImplementedError
 
@@ -61,7 +60,7 @@ def trimmed(text: str) -> str:
     return text and composed(text).strip().strip("\0\x1a\ufeff\u200b")
 
 
-def csv_grids(path: Path) -> list[Grid]:
+def csv_grids(path: Path) -> list[CellGrid]:
     text = read_text(path, max_mb=MAX_TABLE_MB)
     text_lines = io.StringIO(text, newline=None).readlines()
     while text_lines and not text_lines[-1].strip(",; \t\n"):  # a spreadsheet may save all its empty rows
@@ -71,15 +70,15 @@ def csv_grids(path: Path) -> list[Grid]:
     return [_CsvGrid(path, text_lines, delimiter) for delimiter in ",;\t"]
 
 
-class _CsvGrid(Grid):
+class _CsvGrid(CellGrid):
     def __init__(self, path: Path, text_lines: list[str], delimiter: str) -> None:
         self.delimiter = delimiter
         self._text_lines = text_lines
         self._quoting_rows: dict[int, list[str]] = {}
         """The lines of text of each row that has a quote in it."""
-        super().__init__(path, self._rows())
+        super().__init__(path, self._read())
 
-    def _rows(self) -> Iterator[list[Cell]]:
+    def _read(self) -> Iterator[GridLine]:
         reader = csv.reader(self._text_lines, delimiter=self.delimiter, skipinitialspace=True)
         number = 1
         start = 0
@@ -87,7 +86,7 @@ class _CsvGrid(Grid):
             for cells in reader:
                 if '"' in self._text_lines[start]:
                     self._quoting_rows[number] = self._text_lines[start : reader.line_num]
-                yield list(map(trimmed, cells))
+                yield GridLine(number, list(map(trimmed, cells)))
                 number += 1
                 start = reader.line_num
         except csv.Error as error:
@@ -95,7 +94,7 @@ class _CsvGrid(Grid):
                 f"{self.path}, row {number} cannot be read as CSV: {error}. Is a quote left open?"
             ) from None
 
-    def complete(self, columns: Columns, lines: Sequence[Line]) -> None:
+    def complete(self, columns: Columns, lines: Sequence[GridLine]) -> None:
         faults = Faults()
         for line in (columns.header, *lines):
             if self._swallows_rows(line, n_columns=sum(map(bool, columns.names))):
@@ -105,7 +104,8 @@ class _CsvGrid(Grid):
                 )
             if "NA" in line.cells:
                 line.quoted = self._quoted_in(line)
-        if overlong := self._overlong(columns, lines):
+        overlong = self._overlong(columns, lines)
+        if overlong:
             faults.add(
                 f"{self.path}, row {some_of(overlong, Faults.SHOWN)} has more cells than the header "
                 f"has names, so some may be in the wrong columns. Take out the stray {self.delimiter!r}, put "
@@ -113,14 +113,14 @@ class _CsvGrid(Grid):
             )
         faults.raise_any()
 
-    def _quoted_in(self, line: Line) -> list[int]:
+    def _quoted_in(self, line: GridLine) -> list[int]:
         """The csv module does not say what was in quotes, so read the row again without it."""
         texts = [text.replace('"NA"', '""') for text in self._quoting_rows.get(line.number, [])]
         again = next(csv.reader(texts, delimiter=self.delimiter, skipinitialspace=True), [])
         pairs = zip(line.cells, map(trimmed, again), strict=False)
         return [index for index, pair in enumerate(pairs) if pair == ("NA", "")]
 
-    def _overlong(self, columns: Columns, lines: Sequence[Line]) -> list[int]:
+    def _overlong(self, columns: Columns, lines: Sequence[GridLine]) -> list[int]:
         """Return the rows whose cells a stray delimiter may have pushed to the right."""
         width = len(columns.names)
         last = max(index for index, name in enumerate(columns.names) if name)
@@ -138,7 +138,7 @@ class _CsvGrid(Grid):
                 numbers.append(line.number)
         return numbers
 
-    def _swallows_rows(self, line: Line, n_columns: int) -> bool:
+    def _swallows_rows(self, line: GridLine, n_columns: int) -> bool:
         """Tell a quote that was left open from a quoted note of several lines."""
         first, *later = self._quoting_rows.get(line.number, [""])
         if not "".join(later).strip():

@@ -103,7 +103,8 @@ def find_path(base: Path, typed: str) -> Path:
 def read_bytes(path: Path, *, max_mb: float) -> bytes:
     if not path.is_file():
         raise GazeforageError(f"{path} is not a file.")
-    if (size_mb := path.stat().st_size / 1e6) > max_mb:
+    size_mb = path.stat().st_size / 1e6
+    if size_mb > max_mb:
         raise GazeforageError(f"{path} has {size_mb:.1f} MB; the limit for such a file is {max_mb:g} MB.")
     if (trace := _TRACE.get()) is not None:
         trace.read.add(path)

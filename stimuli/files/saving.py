@@ -23,7 +23,7 @@ _NO_RIGHT = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
 _LONGEST_ON_WINDOWS = 248
 """Of a folder's path, which must leave room for a file's name."""
 _DRAFTS = re.compile(r"\.(partial|replaced)-[a-z0-9_]{8}")
-"""The names of draft folders. Releases up to 0.2.1 left both kinds."""
+"""The names of the hidden folders that a killed command may have left. They can hold people's data."""
 
 
 def remedy_for(error: OSError) -> str:

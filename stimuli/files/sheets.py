@@ -8,10 +8,17 @@ from pathlib import Path
 
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import numerals
-from gazeforage.stimuli.files.grids import HEADER_WITHIN, MAX_ROWS, Cell, Columns, Grid, Line, csv_grids
+from gazeforage.stimuli.files.grids import (
+    HEADER_WITHIN,
+    MAX_ROWS,
+    Cell,
+    CellGrid,
+    Columns,
+    GridLine,
+    csv_grids,
+)
 from gazeforage.stimuli.files.headers import check_header, column_names, count_known
 from gazeforage.stimuli.files.paths import plain_spaces
-from gazeforage.stimuli.files.workbooks import xlsx_grids
 
 MISSING = ("NA", "NaN", "nan", "<NA>", "N/A", "n/a")
 """What R, MATLAB, pandas and people write for an empty cell. In a user's own column, only the first is."""
@@ -110,13 +117,13 @@ def read_sheet(
     return rows
 
 
-def _is_all_missing(line: Line, first: int) -> bool:
+def _is_all_missing(line: GridLine, first: int) -> bool:
     """R writes an empty row as NA in every column. Left of the `first`, it numbers the rows."""
     return all(cell in ("", "NA") for cell in line.cells[first:])
 
 
 def _filled_cells(
-    line: Line, named: dict[int, str], required: Sequence[str], optional: Sequence[str]
+    line: GridLine, named: dict[int, str], required: Sequence[str], optional: Sequence[str]
 ) -> dict[str, Cell]:
     cells = {}
     for index, cell in enumerate(line.cells):
@@ -145,15 +152,19 @@ def _spell_numbers_plainly(rows: Sequence[Row], columns: Sequence[str]) -> None:
     faults.raise_any()
 
 
-def grids_of(path: Path) -> list[Grid]:
+def grids_of(path: Path) -> list[CellGrid]:
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise GazeforageError(f"{path}: this format cannot be read. Save the table as xlsx or CSV.")
-    return xlsx_grids(path) if path.suffix.lower() in (".xlsx", ".xlsm") else csv_grids(path)
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        from gazeforage.stimuli.files.workbooks import xlsx_grids  # openpyxl is slow to import
+
+        return xlsx_grids(path)
+    return csv_grids(path)
 
 
 def _find_header(
-    path: Path, grids: Sequence[Grid], forms: Sequence[Sequence[str]], optional: Sequence[str]
-) -> tuple[Grid, int, Sequence[str]]:
+    path: Path, grids: Sequence[CellGrid], forms: Sequence[Sequence[str]], optional: Sequence[str]
+) -> tuple[CellGrid, int, Sequence[str]]:
     """Return the delimiter or sheet, the line and the form under which most columns have their names."""
     headers = [
         (count_known(line.cells, [*form, *optional]), grid, place, form)
@@ -190,7 +201,7 @@ def _warn_of_numbers_among_words(rows: Sequence[Row]) -> None:
             )
 
 
-def _warn_of_unnamed_cells(path: Path, lines: Sequence[Line], named: dict[int, str]) -> None:
+def _warn_of_unnamed_cells(path: Path, lines: Sequence[GridLine], named: dict[int, str]) -> None:
     first = min(named)  # to its left, R and pandas number the rows
     numbers = [
         line.number

@@ -1,4 +1,9 @@
-"""The cells of an xlsx workbook, as a spreadsheet shows them."""
+"""The cells of an xlsx workbook, as a spreadsheet shows them.
+
+openpyxl's quick mode does not say what is merged, hidden or a formula. Its full mode does, but took 14 s for
+one merged column in a file of 5 kB, and 13 s to get to refusing 200,000 rows. So the sheets are read with
+the parser that lies under both modes, which takes 1 s for the latter.
+"""
 
 import datetime
 import io
@@ -7,22 +12,26 @@ import warnings
 import zipfile
 import zlib
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
-from xml.etree import ElementTree
+from typing import Any
+
+import openpyxl
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
-from gazeforage.stimuli.files.grids import MAX_TABLE_MB, Cell, Columns, Grid, Line, trimmed
+from gazeforage.stimuli.files.grids import MAX_TABLE_MB, Cell, CellGrid, Columns, GridLine, trimmed
 from gazeforage.stimuli.files.paths import read_bytes
 
 _MAX_UNPACKED_MB = 200
+_MAX_CELLS = 20_000_000
+"""Of a sheet, with the empty ones to the left of any that is filled. The largest CSV file has as many."""
 
 
-def xlsx_grids(path: Path) -> list[Grid]:
-    import openpyxl
-
+def xlsx_grids(path: Path) -> list[CellGrid]:
     data = io.BytesIO(read_bytes(path, max_mb=MAX_TABLE_MB))
     with _damage_named(path):
         archive = zipfile.ZipFile(data)
@@ -30,7 +39,17 @@ def xlsx_grids(path: Path) -> list[Grid]:
             raise GazeforageError(f"{path} unpacks to more than the limit of {_MAX_UNPACKED_MB} MB.")
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which we do not read
             book = openpyxl.load_workbook(data, read_only=True, data_only=True)
-            return [_SheetGrid(path, archive, sheet) for sheet in book.worksheets]
+            is_calculated = not _asks_to_be_calculated(archive)
+            return [_SheetGrid(path, sheet, is_calculated) for sheet in book.worksheets]
+
+
+def _asks_to_be_calculated(archive: zipfile.ZipFile) -> bool:
+    """A program that writes formulas but cannot work them out asks for this, and may store 0 meanwhile.
+
+    openpyxl's own `fullCalcOnLoad` is also true of a file that does not mention it, as Excel's do not.
+    """
+    name = "xl/workbook.xml"
+    return name in archive.namelist() and b'fullCalcOnLoad="1"' in archive.read(name)
 
 
 @contextmanager
@@ -43,8 +62,6 @@ def _damage_named(path: Path) -> Iterator[None]:
 
 def _shown(cell: Any) -> Cell:
     value = cell.value
-    if value is None:
-        return ""
     if isinstance(value, int | float) and not isinstance(value, bool):
         number_format = _number_format(cell)
         if re.fullmatch("00+", number_format) and value % 1 == 0:  # a code, such as 007
@@ -62,96 +79,98 @@ def _number_format(cell: Any) -> str:
         return ""
 
 
-class _Layout(NamedTuple):
-    """What openpyxl's quick mode omits."""
-
-    merged_ranges: list[str]
-    hidden_rows: set[int]
-    hidden_columns: list[range]
-    unworked_cells: list[str]
-    """Formulas with no result."""
+def _is_hidden(row_or_column: Mapping[str, str], size: str) -> bool:
+    return row_or_column.get("hidden") in ("1", "true") or float(row_or_column.get(size, 1)) == 0
 
 
-def _is_hidden(element: ElementTree.Element, size: str) -> bool:
-    return element.get("hidden") in ("1", "true") or float(element.get(size, 1)) == 0
+class _SheetParser(WorkSheetParser):
+    """Also notes the row and column of each formula that has no result, which would pass for empty."""
+
+    def __init__(self, sheet: Any, is_calculated: bool) -> None:
+        book = sheet.parent
+        super().__init__(
+            sheet._get_source(),
+            sheet._shared_strings,
+            data_only=True,
+            epoch=book.epoch,
+            date_formats=book._date_formats,
+            timedelta_formats=book._timedelta_formats,
+        )
+        self.unworked: list[tuple[int, int]] = []
+        self._no_result = (None, "") if is_calculated else (None, "", "0")
+
+    def parse_cell(self, element: Any) -> dict[str, Any]:
+        cell = super().parse_cell(element)
+        if element.find(FORMULA_TAG) is not None:
+            result = element.findtext(VALUE_TAG)
+            is_empty_text = result == "" and element.get("t") == "str"
+            if result in self._no_result and not is_empty_text:
+                self.unworked.append((cell["row"], cell["column"]))
+        return cell
 
 
-class _SheetGrid(Grid):
-    def __init__(self, path: Path, archive: zipfile.ZipFile, sheet: Any) -> None:
+class _SheetGrid(CellGrid):
+    def __init__(self, path: Path, sheet: Any, is_calculated: bool) -> None:
         self.title = sheet.title
-        self._is_hidden = sheet.sheet_state != "visible"
-        self._archive = archive
-        self._xml_name = sheet._worksheet_path
-        sheet.reset_dimensions()
-        super().__init__(path, (list(map(_shown, row)) for row in sheet.iter_rows()))
+        self._sheet = sheet
+        self._parser = _SheetParser(sheet, is_calculated)
+        super().__init__(path, self._read())
 
-    def complete(self, columns: Columns, lines: Sequence[Line]) -> None:
-        from openpyxl.utils import coordinate_to_tuple
+    def _read(self) -> Iterator[GridLine]:
+        n_cells = 0
+        for number, stored in self._parser.parse():
+            filled = [ReadOnlyCell(self._sheet, **cell) for cell in stored if cell["value"] is not None]
+            cells: list[Cell] = [""] * max((cell.column for cell in filled), default=0)
+            for cell in filled:
+                cells[cell.column - 1] = _shown(cell)
+            n_cells += len(cells)
+            if n_cells > _MAX_CELLS:
+                raise GazeforageError(
+                    f'{self.path}: the sheet "{self.title}" spreads over more than {_MAX_CELLS} cells. '
+                    "Delete what is not part of the table."
+                )
+            yield GridLine(number, cells)
 
-        with _damage_named(self.path):
-            layout = self._layout()
+    def complete(self, columns: Columns, lines: Sequence[GridLine]) -> None:
         names = columns.names
         faults = Faults()
-        for cell in layout.unworked_cells:
-            number, column = coordinate_to_tuple(cell)
+        for number, column in self._parser.unworked:
             if number > columns.header.number and column <= len(names) and names[column - 1]:
+                cell = f"{get_column_letter(column)}{number}"
                 faults.add(
                     f'{self.path}, row {number}, column "{names[column - 1]}": the formula in {cell} has '
                     "no stored result. Recalculate and save the file in a spreadsheet, or type the value."
                 )
-        faults.messages += self._hidden_parts(layout, columns, lines)
+        with _damage_named(self.path):
+            faults.messages += self._hidden_parts(columns, lines)
         faults.raise_any()
-        for cells in layout.merged_ranges:
-            _fill_merged(cells, lines, names)
+        if self._parser.merged_cells is not None:
+            for merged in self._parser.merged_cells.mergeCell:
+                _fill_merged(merged, lines, names)
 
-    def _hidden_parts(self, layout: _Layout, columns: Columns, lines: Sequence[Line]) -> Iterator[str]:
+    def _hidden_parts(self, columns: Columns, lines: Sequence[GridLine]) -> Iterator[str]:
         """Yield a message on each, since the file cannot say whether it is meant to count."""
         remedy = "Show what is to be used, and delete what is not."
-        if self._is_hidden:
+        if self._sheet.sheet_state != "visible":
             yield f'{self.path}: the table is in the hidden sheet "{self.title}". {remedy}'
-        if rows := [line.number for line in lines if line.number in layout.hidden_rows]:
+        styles = self._parser.row_dimensions
+        rows = [line.number for line in lines if _is_hidden(styles.get(str(line.number), {}), "ht")]
+        if rows:
             yield f"{self.path}, row {some_of(rows, Faults.SHOWN)}: hidden or filtered out. {remedy}"
+        hidden_columns = [
+            range(int(span["min"]), int(span["max"]) + 1)
+            for span in self._parser.column_dimensions.values()
+            if _is_hidden(span, "width")
+        ]
         for index, name in enumerate(columns.names):
-            is_hidden = any(index + 1 in numbers for numbers in layout.hidden_columns)
+            is_hidden = any(index + 1 in numbers for numbers in hidden_columns)
             is_filled = any(line.cells[index : index + 1] not in ([], [""]) for line in lines)
             if name in columns.optional and is_hidden and is_filled:
                 yield f'{self.path}: the column "{name}" is hidden. {remedy}'
 
-    def _layout(self) -> _Layout:
-        layout = _Layout([], set(), [], [])
-        row_number = 0
-        # A program that writes formulas but cannot work them out asks for this, and may store 0 meanwhile.
-        never_calculated = "xl/workbook.xml" in self._archive.namelist() and (
-            b'fullCalcOnLoad="1"' in self._archive.read("xl/workbook.xml")
-        )
-        no_result = ("", "0") if never_calculated else ("",)
-        with self._archive.open(self._xml_name) as xml:
-            for _, element in ElementTree.iterparse(xml):
-                tag = element.tag.rpartition("}")[2]
-                if tag == "mergeCell":
-                    layout.merged_ranges.append(element.attrib["ref"])
-                elif tag == "c" and element.find("{*}f") is not None and element.get("r"):
-                    result = element.findtext("{*}v")
-                    is_empty_text = result == "" and element.get("t") == "str"
-                    if (result or "") in no_result and not is_empty_text:
-                        layout.unworked_cells.append(element.attrib["r"])
-                elif tag == "col" and _is_hidden(element, "width"):
-                    layout.hidden_columns.append(
-                        range(int(element.attrib["min"]), int(element.attrib["max"]) + 1)
-                    )
-                elif tag == "row":
-                    row_number = int(element.get("r", row_number + 1))
-                    if _is_hidden(element, "ht"):
-                        layout.hidden_rows.add(row_number)
-                    element.clear()
-        return layout
 
-
-def _fill_merged(cells: str, lines: Sequence[Line], names: Sequence[str]) -> None:
+def _fill_merged(merged: Any, lines: Sequence[GridLine], names: Sequence[str]) -> None:
     """Give a merged cell's value, which is stored at its top left, to every cell that it covers."""
-    from openpyxl.worksheet.cell_range import CellRange
-
-    merged = CellRange(cells)
     start = bisect_left(lines, merged.min_row, key=lambda line: line.number)
     end = bisect_right(lines, merged.max_row, key=lambda line: line.number)
     covered = lines[start:end]

@@ -22,7 +22,7 @@ _WITHOUT_SPACES = re.compile(
 )
 
 
-class Line(NamedTuple):
+class ShapedLine(NamedTuple):
     text: str
     glyphs: list[Glyph]
     """From left to right."""
@@ -44,27 +44,27 @@ class _Run(NamedTuple):
     script: str | None
 
 
-def break_lines(text: str, font: Font, width_px: int) -> list[Line]:
+def break_lines(text: str, font: Font, width_px: int) -> list[ShapedLine]:
     """Return a text as lines that fit a width. A word that is too wide gets a line to itself."""
-    lines: list[Line] = []
+    lines: list[ShapedLine] = []
     # A file's name or a YAML escape can hold half of a character, which the libraries do not take.
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     for typed in whole.split("\n"):
         paragraph = _SPACES.sub(" ", typed).strip(" ")
-        lines += _wrap(paragraph, font, width_px) if paragraph else [Line("", [])]
+        lines += _wrap(paragraph, font, width_px) if paragraph else [ShapedLine("", [])]
     return lines
 
 
-def _wrap(paragraph: str, font: Font, width_px: int) -> Iterator[Line]:
+def _wrap(paragraph: str, font: Font, width_px: int) -> Iterator[ShapedLine]:
     styles = list(zip(_levels(paragraph), _scripts(paragraph), strict=True))
 
-    def line_of(start: int, end: int) -> Line:
+    def line_of(start: int, end: int) -> ShapedLine:
         text = paragraph[start:end].rstrip(" ")
-        return Line(text, _glyphs(text, styles[start:end], font))
+        return ShapedLine(text, _glyphs(text, styles[start:end], font))
 
     start = 0
     end = 0
-    line = Line("", [])
+    line = ShapedLine("", [])
     for piece in _pieces(paragraph):
         longer = line_of(start, end + len(piece))
         if line.text and longer.width_px > width_px:

@@ -10,7 +10,7 @@ from PIL import Image
 from gazeforage.stimuli.geometry import Box
 from gazeforage.stimuli.screen import Text
 from gazeforage.stimuli.text.fonts import UNITS_PER_PX, Bitmap, Font, whole_px
-from gazeforage.stimuli.text.lines import Line, break_lines
+from gazeforage.stimuli.text.lines import ShapedLine, break_lines
 
 _LINE_SPACING = 1.15
 
@@ -39,8 +39,8 @@ def set_text(text: Text, font: Font) -> list[SetLine]:
 
 def digit_mask(character: str, font: Font) -> Image.Image:
     """Return a digit or minus sign in the middle of a cell as wide as a zero."""
-    width_px = math.ceil(Line("0", font.shape("0")).width_px)
-    ink = _ink(Line(character, font.shape(character)), font, width_px / 2, 0)
+    width_px = math.ceil(ShapedLine("0", font.shape("0")).width_px)
+    ink = _ink(ShapedLine(character, font.shape(character)), font, width_px / 2, 0)
     return mask_of(ink, Box(0, 0, width_px, font.height_px))
 
 
@@ -61,7 +61,7 @@ def mask_of(ink: Sequence[Bitmap], box: Box) -> Image.Image:
     return mask
 
 
-def _ink(line: Line, font: Font, middle_px: float, top_px: int) -> list[Bitmap]:
+def _ink(line: ShapedLine, font: Font, middle_px: float, top_px: int) -> list[Bitmap]:
     pen = round((middle_px - whole_px(line.advance // 2)) * UNITS_PER_PX)
     baseline_px = top_px + font.ascent_px
     ink = []

@@ -1,6 +1,9 @@
 import csv
+import datetime
 import io
 import locale
+import time
+import zipfile
 
 import openpyxl
 import pytest
@@ -53,6 +56,69 @@ def test_a_workbook_reads_the_same_from_any_sheet_and_corner(tmp_path):
         read(tmp_path / "t.XLSX")
 
 
+def saved_by_another_program(path, cells, after=""):
+    """Write a workbook that does not ask to be calculated, with this XML under its header."""
+    book, written = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["image", "left_px", "condition"])
+    book.save(written)
+    with zipfile.ZipFile(written) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            xml = old.read(name).decode().replace('fullCalcOnLoad="1"', "")
+            new.writestr(name, xml.replace("</sheetData>", f"{cells}</sheetData>{after}"))
+    return path
+
+
+def row_with(middle, number=2):
+    return f'<row r="{number}"><c><v>1</v></c>{middle}<c><v>3</v></c></row>'
+
+
+@pytest.mark.parametrize(
+    ("cells", "after"),
+    [
+        pytest.param(row_with("<c><f>1-1</f><v>0</v></c>"), "", id="a-formula-that-gives-0"),
+        pytest.param(row_with('<c s="99"><v>0</v></c>'), "", id="a-style-that-is-not-stored"),
+        pytest.param(row_with("<c><v>0</v></c>", 10**9), "", id="a-row-far-down"),
+        pytest.param(
+            row_with("<c><v>0</v></c>"),
+            '<mergeCells><mergeCell ref="E1:XFD1048576"/></mergeCells>',
+            id="all-the-rest-merged",
+        ),
+    ],
+)
+def test_an_odd_workbook_is_read_at_once(tmp_path, cells, after):
+    path = saved_by_another_program(tmp_path / "t.xlsx", cells, after)
+    start_s = time.process_time()
+    assert read(path) == [("1", 0, "3")]
+    assert time.process_time() - start_s < 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        pytest.param(row_with('<c t="str"><f>1+1</f></c>'), "B2 has no stored result", id="unworked-text"),
+        pytest.param(
+            "".join(f'<row r="{n}"><c r="XFD{n}"><v>1</v></c></row>' for n in range(2, 2000)),
+            "spreads over more than",
+            id="far-to-the-right",
+        ),
+        pytest.param("<row>", "is damaged", id="cut-off"),
+    ],
+)
+def test_a_doubtful_workbook_is_refused(tmp_path, cells, message):
+    with pytest.raises(GazeforageError, match=message):
+        read(saved_by_another_program(tmp_path / "t.xlsx", cells))
+
+
+@pytest.mark.parametrize("epoch", [datetime.datetime(1899, 12, 30), datetime.datetime(1904, 1, 1)], ids=str)
+def test_dates_and_durations_in_a_workbook_read_as_such(tmp_path, epoch):
+    book = openpyxl.Workbook()
+    book.epoch = epoch
+    book.active.append(["image", "left_px", "condition"])
+    book.active.append([datetime.date(2024, 2, 1), 1, datetime.timedelta(hours=25)])
+    book.save(tmp_path / "t.xlsx")
+    assert read(tmp_path / "t.xlsx") == [("2024-02-01", 1, "1 day, 1:00:00")]
+
+
 @pytest.mark.parametrize(
     ("computer", "saved_as", "word"),
     [
@@ -64,12 +130,12 @@ def test_a_workbook_reads_the_same_from_any_sheet_and_corner(tmp_path):
         *(("cp1254", encoding, "şişe") for encoding in ("utf-8", "utf-8-sig", "utf-16")),
     ],
 )
-@pytest.mark.parametrize("rows_before", [0, 5000])
+@pytest.mark.parametrize("kb_before", [0, 50])
 def test_a_table_is_in_unicode_or_this_computers_code_page(
-    tmp_path, monkeypatch, computer, saved_as, word, rows_before
+    tmp_path, monkeypatch, computer, saved_as, word, kb_before
 ):
     monkeypatch.setattr(locale, "getencoding", lambda: computer)
-    text = "image;left_px;condition\n" + "a.png;1;b\n" * rows_before + f"{word};1;b"
+    text = "image;left_px;condition\n" + ("a" * 995 + ";1;b\n") * kb_before + f"{word};1;b"
     (tmp_path / "t.csv").write_bytes(text.encode(saved_as))
     assert read(tmp_path / "t.csv")[-1] == (word, 1, "b")
 

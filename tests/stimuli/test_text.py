@@ -20,7 +20,7 @@ def drawn(text, width_px=1200, font=None, size_px=28):
 
 
 def by_raqm(lines, direction, size_px=28):
-    """Draw lines where release 0.1.0 put them."""
+    """Draw lines, centred, around the middle of the screen."""
     font = ImageFont.FreeTypeFont(default_font(), size_px, layout_engine=ImageFont.Layout.RAQM)
     height = sum(font.getmetrics())
     pitch = round(1.15 * height)
@@ -67,7 +67,7 @@ def test_a_line_is_drawn_as_raqm_draws_it(text, direction):
 
 @pytest.mark.usefixtures("raqm")
 @pytest.mark.parametrize("size_px", [18, 28])
-def test_the_built_in_texts_look_as_they_did(size_px):
+def test_the_built_in_texts_are_drawn_as_raqm_draws_them(size_px):
     for texts in LANGUAGES.values():
         for text in (text for text in texts.values() if len(text) < 60):
             assert_same(drawn(text, size_px=size_px), by_raqm(text.split("\n"), "ltr", size_px))
