@@ -26,7 +26,7 @@ def test_block_orders_balance_within_each_group_and_visit(first, second, by_tria
     block = {"task": "foraging", "condition": "UnValEqPre", "trials": 2 * by_trial, "cross": ["a", "b", "t"]}
     blocks = [block | {"practice": True, "cross": ["t"]}, block, block | {"visit": 2}]
     for group in ({"g": "l0"}, {"g": "l1"}):
-        design = {"group": group, "version": 2, "seed": seed, "factors": factors}
+        design = {"group": group, "seed": seed, "factors": factors}
         plans = [
             plan_of(blocks, slot, **design) for slot in range(1, plan_of(blocks, **design).order_cycle + 1)
         ]
@@ -60,7 +60,7 @@ def test_scenes_rotate_through_cells_and_each_cell_has_its_budgets_and_absences(
     blocks = [{"task": "search", "trials": in_a_cell * by_trial, "cross": ["a", "t"]}]
     search = {"budgets": dict.fromkeys((2, 4, 8)[:n_budgets], 1), "absent_share": 0.5 * absent}
     n_scenes = in_a_cell * by_trial * by_block
-    design = {"version": 2, "seed": seed, "factors": factors, "search": search}
+    design = {"seed": seed, "factors": factors, "search": search}
     design["catalogue"] = Catalogue(scenes=CATALOGUE.scenes[:n_scenes])
     cycle = plan_of(blocks, **design).whole_cycle
     n_treatments = n_budgets * (1 + absent)
@@ -91,7 +91,6 @@ def test_each_version_of_a_scene_is_met_in_each_cell(n_versions, by_trial, seed)
     ]
     blocks = [{"task": "search", "trials": n_families, "cross": ["t"]}]
     design = {
-        "version": 2,
         "seed": seed,
         "factors": {"t": factor("trials", by_trial)},
         "catalogue": Catalogue(scenes=tuple(scenes)),

@@ -1,4 +1,4 @@
-"""The settings of version 2 in foraging, one input at a time."""
+"""The further settings of foraging, one input at a time."""
 
 import itertools
 import math
@@ -8,13 +8,16 @@ import pytest
 from by_hand import ByHand, plan_of
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import distance_transform_edt
 
 from gazeforage.protocols.planning.plan import task_of
 from gazeforage.protocols.play.events import Dwelt, Press
 from gazeforage.protocols.play.outcomes import TrialEnded, TrialStarted
 from gazeforage.protocols.schema.texts import LANGUAGES, fill
 from gazeforage.protocols.tasks.foraging.records import Clicked
+from gazeforage.stimuli.geometry import Box
 from gazeforage.stimuli.items.arrays import Scatter, drifted
+from gazeforage.stimuli.items.cutouts import is_on_figure, shape_source
 
 RED, BLUE = "shape/red disc", "shape/blue square"
 SHAPES = {
@@ -32,7 +35,7 @@ FREE = {
 
 def forager(block=(), **foraging):
     blocks = [{"task": "foraging", "condition": "S", "trials": 2, **dict(block)}]
-    return ByHand(blocks, version=2, foraging=FREE | foraging).until("array")
+    return ByHand(blocks, foraging=FREE | foraging).until("array")
 
 
 def centre_of(hand, key, t_s=None):
@@ -129,9 +132,9 @@ def test_gaze_selects_and_the_mouse_does_not():
 
 
 @pytest.mark.parametrize(
-    ("version", "gap_s", "n_clicks"), [(2, 0.008, 1), (2, 0.12, 1), (2, 0.2, 2), (1, 0.008, 2)]
+    ("version", "gap_s", "n_clicks"), [(3, 0.008, 1), (3, 0.12, 1), (3, 0.2, 2), (1, 0.008, 2)]
 )
-def test_a_doubled_press_has_no_effect_in_version_2(version, gap_s, n_clicks):
+def test_a_doubled_press_has_no_effect_but_in_version_1(version, gap_s, n_clicks):
     hand = ByHand([{"task": "foraging", "condition": "UnValEqPre"}], version=version).until("array")
     hand.click(100, 100)
     hand.wait(gap_s)
@@ -155,7 +158,7 @@ def test_drifting_agrees_with_bouncing_step_by_step(velocity, start, steps):
 
 
 def corners_of(slot, **foraging):
-    plan = plan_of([{"task": "foraging", "condition": "S"}], slot, version=2, foraging=FREE | foraging)
+    plan = plan_of([{"task": "foraging", "condition": "S"}], slot, foraging=FREE | foraging)
     return plan.trial(plan.blocks[0], 1).corners_px[0]
 
 
@@ -181,7 +184,7 @@ def test_clumps_hold_one_kind():
 
 def instructions(language, **foraging):
     blocks = [{"task": "foraging", "condition": "UnValEqPre"}]
-    (block,) = plan_of(blocks, version=2, language=language, foraging=foraging).blocks
+    (block,) = plan_of(blocks, language=language, foraging=foraging).blocks
     return task_of(block).instructions(block)
 
 
@@ -197,3 +200,52 @@ def test_instructions_follow_the_settings(language, leaving, clicks):
     assert leaving in patches
     assert " 7 " in patches
     assert clicks not in patches
+
+
+LEAVE = {"leave": {"travel_s": 1}, "time_limit_s": None}
+
+
+@pytest.mark.parametrize(
+    ("settings", "ends"),
+    [({}, True), (LEAVE, False), (LEAVE | {"ends_when_empty": True}, True), ({"ends_when_empty": False}, False)],
+)
+def test_an_emptied_patch_stays_if_the_participant_is_to_leave_it(settings, ends):
+    hand = forager(**settings)
+    for _ in range(6):
+        take(hand, RED)
+    assert reasons(hand) == (["no_targets"] if ends else [])
+    (block,) = hand.rules.plan.blocks
+    assert ("not be told" in task_of(block).instructions(block)) != ends
+
+
+def test_the_time_in_an_emptied_patch_counts_until_it_is_left():
+    hand = forager(**LEAVE)
+    for _ in range(6):
+        take(hand, RED)
+    hand.wait(4)
+    hand.space()
+    assert reasons(hand) == ["left"]
+    assert hand.records(TrialEnded)[0].duration_s == 7
+
+
+@pytest.mark.parametrize("placing", [{}, {"placement": "grid", "item_px": None}], ids=["scattered", "grid"])
+@pytest.mark.parametrize(("hit", "points"), [("outline", 0), ("square", 3)])
+def test_the_corner_of_a_discs_square_is_not_the_disc(placing, hit, points):
+    hand = forager(hit=hit, **placing)
+    array = hand.rules.screen.array
+    box = array.box(array.cells.index(RED))
+    hand.click(box.left + 3, box.top + 3)
+    assert [click.points for click in hand.records(Clicked)] == [points]
+
+
+@pytest.mark.parametrize("shape", ["disc", "square", "triangle", "diamond"])
+@pytest.mark.parametrize("margin_px", [0, 5])
+def test_a_figure_is_hit_where_it_is_drawn_or_within_the_margin(shape, margin_px):
+    drawn = np.array(shape_source(shape, (255, 0, 0)).load().resize((48, 48)))[..., 3] > 127
+    distances_px = distance_transform_edt(~np.pad(drawn, 10))
+    for (y, x), distance_px in np.ndenumerate(distances_px):
+        is_hit = is_on_figure(shape, Box(10, 10, 48, 48), (x, y), margin_px)
+        if distance_px <= margin_px:
+            assert is_hit
+        elif distance_px > margin_px + 2.5:
+            assert not is_hit

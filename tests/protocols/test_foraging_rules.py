@@ -38,6 +38,7 @@ def test_targets_distractors_and_blanks_each_use_a_click():
     assert (len(grid(hand).cells), sum(map(bool, grid(hand).cells))) == (256, 105)
     best = place_of(hand, 16)
     for place in (best, best, place_of(hand, -1), place_of(hand, 0)):
+        hand.wait(0.2)  # or the second would be a doubled press
         hand.click(*place)
     assert [click.points for click in hand.records(Clicked)] == [16, 0, -1, 0]
     assert [number.value for number in hand.elements(Number)] == [15, 16]
@@ -93,6 +94,7 @@ def learn(hand):
 
 
 def pick(hand, wanted):
+    hand.wait(0.2)
     hand.click(*next(picture for picture in hand.elements(Picture) if wanted(picture.key)).box.centre)
 
 

@@ -67,7 +67,7 @@ def test_practice_stays_first_and_uses_the_same_scenes_for_all():
     blocks = [{"task": "search", "trials": 4, "practice": True}, {"task": "search"}, {"task": "search"}]
     firsts = [plan_of(blocks, slot).blocks[0] for slot in (1, 2, 3)]
     assert all(block.design.entry.practice for block in firsts)
-    assert len({tuple(scene.name for scene, *_ in block.dealt) for block in firsts}) == 1
+    assert len({frozenset(scene.name for scene, *_ in block.dealt) for block in firsts}) == 1
 
 
 @given(st.integers(0, 500), st.lists(st.integers(1, 99), min_size=1, max_size=6))

@@ -1,4 +1,6 @@
-"""The settings of version 2 in search, one input at a time."""
+"""The further settings of search, one input at a time."""
+
+from collections import Counter
 
 import pytest
 from by_hand import TARGET, ByHand, plan_of
@@ -15,7 +17,7 @@ BLOCKS = [{"task": "search", "trials": 2}]
 
 
 def searcher(phase="scene", **search):
-    return ByHand(BLOCKS, version=2, search=search).until(phase)
+    return ByHand(BLOCKS, search=search).until(phase)
 
 
 def cells(hand, *names):
@@ -54,7 +56,7 @@ def test_the_scene_can_stay_when_it_is_found():
 
 
 def test_a_key_is_asked_for_if_the_scene_goes_first_and_one_on_its_way_counts():
-    hand = searcher(**KEYS, time_limit_s=0.5, mask_s=0.1)
+    hand = searcher(**KEYS, time_limit_s=0.5, mask_s=0.1, late_answers=True)
     scene_id = hand.rules.screen_id
     hand.wait(0.55)
     assert hand.phase == "mask"
@@ -63,8 +65,69 @@ def test_a_key_is_asked_for_if_the_scene_goes_first_and_one_on_its_way_counts():
     assert "F: Present. J: Absent" in hand.elements(Text)[0].text
     hand.feed(Key(hand.now_s, scene_id - 1, "f"))  # made before the scene
     hand.feed(Key(hand.now_s, scene_id, "j"))
-    assert cells(hand, "answer", "answer_time_s") == ("absent", 1.55)
+    assert cells(hand, "answer", "answer_time_s", "late") == ("absent", 1.55, True)
     assert (hand.records(TrialEnded)[0].end_reason, hand.records(TrialEnded)[0].duration_s) == ("time", 0.5)
+
+
+@pytest.mark.parametrize("mask_s", [None, 0.3])
+def test_after_the_deadline_no_key_is_asked_for_or_taken(mask_s):
+    settings = KEYS | {"reports": ["presence", "confidence"]}
+    hand = searcher(**settings, time_limit_s=0.5, mask_s=mask_s, feedback=True)
+    hand.wait(0.55)
+    assert hand.rules.screen.prompt is None
+    hand.key("f")
+    hand.wait(0.5)
+    assert (hand.phase, hand.elements(Text)[0].text) == ("verdict", "Too slow.")
+    assert cells(hand, "answer", "answer_time_s", "correct", "late") == (None, None, False, None)
+    assert (hand.records(TrialEnded)[0].end_reason, hand.records(TrialEnded)[0].duration_s) == ("time", 0.5)
+
+
+@pytest.mark.parametrize("mask_s", [None, 0.3])
+def test_a_key_that_was_pressed_in_time_counts_though_it_arrives_after_the_deadline(mask_s):
+    hand = searcher(**KEYS, time_limit_s=0.5, mask_s=mask_s)
+    scene_id = hand.rules.screen_id
+    pressed_s = hand.now_s + 0.499
+    hand.wait(0.52)
+    hand.feed(Key(pressed_s, scene_id, "f"))
+    hand.wait(0.5)
+    assert cells(hand, "answer_time_s", "correct", "late") == (0.499, True, False)
+
+
+@pytest.mark.parametrize(("wait_s", "answer"), [(1.85, "present"), (1.95, None)])
+def test_the_deadline_holds_when_gaze_has_ended_the_search(wait_s, answer):
+    hand = searcher(**KEYS, time_limit_s=2)
+    hand.saccade(*TARGET.centre, after_s=0.1)
+    hand.wait(0.5)
+    assert hand.phase == "answer"
+    hand.wait(wait_s - 0.5)
+    hand.key("f")
+    hand.wait(0.2)
+    assert (hand.records(TrialEnded)[0].end_reason, *cells(hand, "answer")) == ("found", answer)
+
+
+def test_a_deadline_is_in_the_instructions():
+    for late_answers in (False, True):
+        (block,) = plan_of(BLOCKS, search=KEYS | {"time_limit_s": 3, "late_answers": late_answers}).blocks
+        assert ("You have 3 seconds" in task_of(block).instructions(block)) != late_answers
+
+
+@pytest.mark.parametrize(("share", "n_trials", "absent"), [(0.5, 5, [2, 3, 2, 3]), (0.25, 5, [1, 1, 2, 1])])
+def test_the_odd_absent_trial_goes_round_the_slots(share, n_trials, absent):
+    blocks = [{"task": "search", "trials": n_trials}]
+    plans = [plan_of(blocks, slot, search={"absent_share": share}) for slot in (1, 2, 3, 4)]
+    assert [sum(dealt.absent for dealt in plan.blocks[0].dealt) for plan in plans] == absent
+
+
+def test_two_cells_with_an_odd_trial_make_up_for_each_other():
+    factors = {"cue": {"varies": "trials", "levels": {"long": {}, "short": {"search": {"cue_s": 1}}}}}
+    blocks = [{"task": "search", "trials": 6, "cross": "cue"}]
+    absent = Counter()
+    for slot in (1, 2):
+        (block,) = plan_of(blocks, slot, factors=factors, search={"absent_share": 0.5}).blocks
+        levels = [cell.levels["cue"] for cell, dealt in zip(block.cells, block.dealt, strict=True) if dealt.absent]
+        assert len(levels) == 3
+        absent.update(levels)
+    assert absent == {"long": 3, "short": 3}
 
 
 @pytest.mark.parametrize(
@@ -135,7 +198,7 @@ def test_feedback_tells_the_answer_and_shows_the_target(absent, words, then):
 
 
 def instructions(language, **search):
-    (block,) = plan_of(BLOCKS, version=2, language=language, search=search).blocks
+    (block,) = plan_of(BLOCKS, language=language, search=search).blocks
     return task_of(block).instructions(block)
 
 

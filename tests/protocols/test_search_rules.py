@@ -57,6 +57,7 @@ def test_a_still_eye_ends_at_twenty_seconds_and_the_reports_follow():
     hand.click(5, 6, "right")
     hand.click(300, 200)
     for button in ("left", "left", "left", "right"):
+        hand.wait(0.2)
         hand.click(0, 0, button)
         hand.feed(Release(hand.now_s, button))
     hand.space()

@@ -23,7 +23,7 @@ def picture(path, level=100):
 
 
 def scenes_of(path):
-    return load_scenes(path, within_px=None, min_start_distance_px=60, version=2).scenes
+    return load_scenes(path, within_px=None, min_start_distance_px=60).scenes
 
 
 @pytest.fixture
@@ -199,7 +199,7 @@ def study_with_maps(folder, images, maps):
     rows = "".join(f"\nscenes/{name},10,20,30,40" for name in images)
     (folder / "t.csv").write_text(HEADER + rows, encoding="utf-8")
     search = {"scenes": "t.csv", "saliency": "maps", "min_start_distance_px": 60}
-    protocol = {"version": 1, "blocks": [{"task": "search"}], "search": search}
+    protocol = {"version": 3, "blocks": [{"task": "search"}], "search": search}
     (folder / "protocol.yaml").write_text(json.dumps(protocol), encoding="utf-8")
     (folder / "rig.yaml").write_text("version: 1", encoding="utf-8")
     return load_study(folder)

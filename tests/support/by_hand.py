@@ -5,6 +5,7 @@ from gazeforage.protocols.planning.plan import Plan, Position
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.events import Abort, Begin, Held, Key, Press, Saccade, Shown, Tick
 from gazeforage.protocols.play.outcomes import TrialStarted
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.catalogue import Catalogue, Item, Scene
 from gazeforage.stimuli.geometry import Box
@@ -17,7 +18,7 @@ CATALOGUE = Catalogue(
 
 
 def plan_of(blocks, slot=1, group=None, catalogue=CATALOGUE, **settings):
-    return Plan(Protocol(**{"version": 1, "blocks": blocks, **settings}), catalogue, slot, group)
+    return Plan(Protocol(**{"version": PROTOCOL_VERSION, "blocks": blocks, **settings}), catalogue, slot, group)
 
 
 class ByHand:

@@ -35,6 +35,6 @@ def _described(trial):
 
 def trials_of(name, slot):
     """Return a line of text for each trial."""
-    plan = plan_of(BLOCKS, slot, **SETTINGS[name])
+    plan = plan_of(BLOCKS, slot, version=1, **SETTINGS[name])
     trials = (plan.trial(block, number) for block in plan.blocks for number in block.trials)
     return [" ".join(map(str, _described(trial))) for trial in trials]

@@ -19,7 +19,7 @@ def with_table(make_study, tmp_path):
         header = "image,xmin,ymin,xmax,ymax,cue_text,correct_answer"
         (tmp_path / "scenes.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
         return make_study(
-            folder=tmp_path, version=2, blocks=[BLOCK], search=YES_NO | {"scenes": "scenes.csv"}
+            folder=tmp_path, blocks=[BLOCK], search=YES_NO | {"scenes": "scenes.csv"}
         )
 
     return make
@@ -37,14 +37,14 @@ def with_table(make_study, tmp_path):
 )
 def test_answers_that_cannot_be_scored_are_refused(make_study, search):
     with pytest.raises(GazeforageError, match=r"line \d+, search.answer_keys: .*cannot be scored.*`present`"):
-        load_study(make_study(version=2, blocks=[BLOCK], search=search))
+        load_study(make_study(blocks=[BLOCK], search=search))
 
 
 @pytest.mark.parametrize(("search", "message"), [(YES_NO, "cannot be scored"), ({}, "no answer is asked")])
 def test_a_block_cannot_end_by_a_correctness_that_is_never_known(make_study, search, message):
     block = BLOCK | {"until": {"mean": "correct", "at_least": 1, "of_last": 2}}
     with pytest.raises(GazeforageError, match=message):
-        load_study(make_study(version=2, blocks=[block], search=search))
+        load_study(make_study(blocks=[block], search=search))
 
 
 @pytest.mark.parametrize("second", ["b.png,,,,,cup,", "b.png,10,10,40,40,cup,"], ids=["absent", "present"])
@@ -62,14 +62,14 @@ def test_any_answers_are_scored_by_a_whole_column(with_table):
 
 def test_a_choice_with_no_right_answer_runs_and_check_says_so(make_study):
     said = check_study(
-        make_study(version=2, blocks=[BLOCK], search={"answer_keys": {"f": "calm", "j": "busy"}})
+        make_study(blocks=[BLOCK], search={"answer_keys": {"f": "calm", "j": "busy"}})
     )
     assert "`correct` will be empty" in said
-    assert "`correct`" not in check_study(make_study(version=2, search={"answer_keys": {"space": "done"}}))
+    assert "`correct`" not in check_study(make_study(search={"answer_keys": {"space": "done"}}))
 
 
 def test_a_stored_protocol_with_such_answers_is_still_planned(make_study):
-    study = load_study(make_study(version=2, blocks=[BLOCK], search={"absent_share": 0.5}))
+    study = load_study(make_study(blocks=[BLOCK], search={"absent_share": 0.5}))
     stored = study.protocol.model_dump(mode="json")
     stored["search"] |= YES_NO
     assert Plan(type(study.protocol).model_validate(stored), study.catalogue, 1).n_trials == 2

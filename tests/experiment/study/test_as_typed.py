@@ -17,7 +17,7 @@ from gazeforage.protocols import Protocol
 from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.stimuli import GazeforageError
 
-START = "version: 1\nblocks:\n  - {task: foraging, condition: UnValEqPre}\n"
+START = "version: 3\nblocks:\n  - {task: foraging, condition: UnValEqPre}\n"
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
@@ -38,7 +38,7 @@ def load(folder, protocol, rig="version: 1"):
     ids=["swedish", "euros", "numbers", "words-and-dates"],
 )
 def test_names_choices_and_texts_are_as_typed(tmp_path, names):
-    lines = ["version: 1", "blocks:", *(f"  - {{task: foraging, condition: {name} }}" for name in names)]
+    lines = ["version: 3", "blocks:", *(f"  - {{task: foraging, condition: {name} }}" for name in names)]
     lines += ["foraging:", "  conditions:", *(f"    {name}: {{values: 2}}" for name in names)]
     lines += ["participant_fields:", f"  01: {{choices: [{' , '.join(names)} , null]}}"]
     protocol = load(tmp_path, "\n".join([*lines, f"texts: {{score: {names[0]}}}"])).protocol
@@ -70,7 +70,7 @@ def test_free_form_settings_keep_their_spelling_until_they_meet_a_model(tmp_path
 
     (tmp_path / "a.yaml").write_text("settings: {seed: 007, texts: {score: 007}}", encoding="utf-8")
     level = documents.Document(tmp_path / "a.yaml").validated(Level, 1)
-    laid = {"version": 1, "blocks": [{"task": "search"}]} | level.settings
+    laid = {"version": 3, "blocks": [{"task": "search"}]} | level.settings
     protocol = Protocol.model_validate(documents.as_typed(Protocol, laid))
     assert (protocol.seed, protocol.texts.score) == (7, "007")
 
@@ -91,8 +91,6 @@ def test_a_tab_may_stand_anywhere_but_in_the_indentation(tmp_path, line_end):
     ("text", "message"),
     [
         (f"{{conditions: {{A: {{values: {[1] * 65}}}}}}}", "at most 64; found 65. .* 1 to 64 targets"),
-        ("{conditions: {UnValEqPre: {values: [1, 2, 3, 4, 5]}}}", "at most 4. Write `version: 2`"),
-        ("{conditions: {UnValEqPre: {values: [2, -4]}}}", "values below 1 need `version: 2`"),
         ("{shuffle_period_s: off}", "found off. For none, write null"),
         ("{shuffle_period_s: false}", "For none, write null"),
         ("{shuffle_period_s: 0}", "For none, write null"),
@@ -117,7 +115,7 @@ def test_a_no_break_space_in_a_name_is_a_space(tmp_path):
     (tmp_path / "c.csv").write_text("condition,value_1\nhigh\xa0value,4", encoding="utf-8")
     study = load_study(init_study(tmp_path / "s", "foraging", conditions=tmp_path / "c.csv"))
     assert study.protocol.blocks[0].condition == "high value"
-    escaped = 'version: 1\nblocks: [{task: foraging, condition: "high\\u00a0value"}]\n'
+    escaped = 'version: 3\nblocks: [{task: foraging, condition: "high\\u00a0value"}]\n'
     study = load(tmp_path, escaped + "foraging: {condition_table: c.csv}")
     assert study.protocol.blocks[0].condition == "high value"
 

@@ -10,7 +10,7 @@ from gazeforage.protocols.planning.design import every_block
 from gazeforage.protocols.planning.digest import design_digest
 from gazeforage.stimuli import GazeforageError
 
-START = """version: 2
+START = """version: 3
 foraging:
   conditions:
     A:

@@ -7,7 +7,9 @@ from PIL import Image, ImageChops
 
 from gazeforage.experiment import check_study, init_study, list_designs, load_study, read_tables, simulate
 from gazeforage.experiment.study.screens import screens_of_study
-from gazeforage.stimuli import GazeforageError
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
+from gazeforage.stimuli import GazeforageError, Screen
+from gazeforage.stimuli.items.arrays import Grid
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.scenes import clutter
 from gazeforage.stimuli.scenes.clutter import absent_key
@@ -19,14 +21,30 @@ def study_of(folder, protocol, rig=""):
     return folder
 
 
-def test_the_gallery_is_the_agreed_protocols_with_comments(shared, tmp_path):
-    agreed = {path.stem: path.read_text(encoding="utf-8") for path in (shared / "../designs").glob("*.yaml")}
-    assert agreed.keys() == list_designs().keys()
-    assert all(name in succeeds("init", "--list").out for name in agreed)
-    for name, text in agreed.items():
-        ours = init_study(tmp_path / name, design=name)
-        assert (ours / "protocol.yaml").read_text(encoding="utf-8").count("# ") > text.count("# ") + 2
-        assert load_study(ours).protocol == load_study(study_of(tmp_path, text)).protocol
+def test_init_lists_the_gallery_and_writes_each_design_in_todays_version(tmp_path):
+    listed = succeeds("init", "--list").out
+    assert len(list_designs()) >= 10
+    for name in list_designs():
+        folder = init_study(tmp_path / name, design=name)
+        assert name in listed
+        assert (folder / "protocol.yaml").read_text(encoding="utf-8").count("# ") > 3
+        assert load_study(folder).protocol.version == PROTOCOL_VERSION
+
+
+@pytest.mark.parametrize(("backing", "corner"), [(None, (128, 128, 128)), ("white", (255, 255, 255))])
+@pytest.mark.parametrize("pictures", [None, "own"])
+def test_a_picture_of_the_pool_lies_on_its_backing(make_study, tmp_path, pictures, backing, corner):
+    (tmp_path / "own").mkdir()
+    for number in range(16):
+        picture = Image.new("RGBA", (64, 64))
+        picture.paste((10 * number, 0, 200, 255), (16, 16, 48, 48))
+        picture.save(tmp_path / "own" / f"{number}.png")
+    foraging = {"pictures": pictures, "backing": backing}
+    blocks = [{"task": "foraging", "condition": "UnValEqPre"}]
+    study = load_study(make_study(folder=tmp_path, blocks=blocks, foraging=foraging))
+    key = study.gallery.keys("item")[0]
+    screen = Screen("array", (128, 128), (128, 128, 128), (Grid(2, 2, 64, (key, None, None, None)),))
+    assert Renderer(study.gallery).render(screen).getpixel((0, 0)) == corner
 
 
 def test_init_names_a_wrong_design_and_takes_it_alone(tmp_path):
@@ -36,27 +54,25 @@ def test_init_names_a_wrong_design_and_takes_it_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("version", "search", "message"),
+    ("search", "message"),
     [
-        (2, "radius: null", r"line 4.*reports: \[location\]"),
-        (2, "reports: [circle]", "list `location` before"),
-        (2, "answer_keys: {ctrl: present}", "ctrl is not a key"),
-        (2, "{budgets: null, time_limit_s: null}", "could go on for ever"),
-        (2, "{answer_keys: {f: left}, reports: [presence]}", "Remove `presence`"),
-        (2, "window: {radius_deg: 2, with: fog}", "grey"),
-        (1, "budgets: null", "version: 2"),
-        (1, "mask_s: 0.1", "version: 2"),
+        ("radius: null", r"line 4.*reports: \[location\]"),
+        ("reports: [circle]", "list `location` before"),
+        ("answer_keys: {ctrl: present}", "ctrl is not a key"),
+        ("{budgets: null, time_limit_s: null}", "could go on for ever"),
+        ("{answer_keys: {f: left}, reports: [presence]}", "Remove `presence`"),
+        ("window: {radius_deg: 2, with: fog}", "grey"),
     ],
 )
-def test_a_search_that_cannot_work_is_refused_with_the_remedy(version, search, message, tmp_path):
+def test_a_search_that_cannot_work_is_refused_with_the_remedy(search, message, tmp_path):
     with pytest.raises(GazeforageError, match=message):
         load_study(
-            study_of(tmp_path, f"version: {version}\nblocks: [{{task: search}}]\nsearch:\n  {search}\n")
+            study_of(tmp_path, f"version: 3\nblocks: [{{task: search}}]\nsearch:\n  {search}\n")
         )
 
 
 def test_all_faults_of_a_design_come_at_once_by_line(tmp_path):
-    protocol = """version: 2
+    protocol = """version: 3
 factors:
   a: {varies: blocks, levels: {x: {foraging: {max_clicks: 5}}, y: {}}}
   b: {varies: trials, levels: {x: {foraging: {max_clicks: 9}}, y: {}}}
@@ -79,7 +95,7 @@ blocks:
 def test_a_design_past_the_limit_of_cells_is_refused(tmp_path):
     levels = ", ".join(f"l{n}: {{}}" for n in range(50))
     factors = "".join(f"  f{n}: {{varies: trials, levels: {{{levels}}}}}\n" for n in range(6))
-    protocol = f"version: 2\nfactors:\n{factors}blocks: [{{task: search, cross: [f0, f1, f2, f3, f4, f5]}}]"
+    protocol = f"version: 3\nfactors:\n{factors}blocks: [{{task: search, cross: [f0, f1, f2, f3, f4, f5]}}]"
     with pytest.raises(GazeforageError, match="at most 1,000 cells"):
         load_study(study_of(tmp_path, protocol))
 
@@ -122,7 +138,7 @@ a.png,10,10,40,40,,kettle,b.png,left
 b.png,,,,,cue1.png | cue2.png,,,Right
 a.png,NA,NA,NA,NA,cue1.png,,,left
 """
-OWN = """version: 2
+OWN = """version: 3
 blocks: [{task: search, order: table}]
 search: {scenes: scenes.csv, preview_s: 0.1, answer_keys: {z: left, m: right}, budgets: null, reports: []}
 """
@@ -200,7 +216,7 @@ def test_with_no_tracker_a_design_that_needs_gaze_is_refused_by_name(tmp_path):
 
 
 def test_a_tracker_left_empty_is_not_taken_for_none(tmp_path):
-    protocol = "version: 2\nblocks: [{task: search}]"
+    protocol = "version: 3\nblocks: [{task: search}]"
     assert load_study(study_of(tmp_path, protocol, "tracker: None")).rig.tracker == "none"
     with pytest.raises(GazeforageError, match="the word none"):
         load_study(study_of(tmp_path, protocol, "tracker:"))

@@ -7,6 +7,7 @@ import pytest
 from gazeforage.experiment import check_study, load_study, simulate, write_report
 from gazeforage.protocols.planning.durations import frames_of
 from gazeforage.protocols.planning.procedure import durations_in
+from gazeforage.protocols.planning.procedure import procedure_of
 from gazeforage.stimuli import GazeforageError
 
 SEARCH = [{"task": "search", "trials": 1}]
@@ -17,7 +18,7 @@ FORAGING = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
 def test_the_frames_that_are_foretold_are_those_that_the_frame_loop_shows(make_lab, refresh_hz):
     search = {"preview_s": 0.04, "mask_s": 0.07, "cue_s": 0.21, "budgets": None, "stop_on_target": False}
     search |= {"looks": {"on_s": 0.04, "off_s": 0.09}, "time_limit_s": 3.25, "reports": []}
-    lab = make_lab(version=2, blocks=SEARCH, search=search, rig={"refresh_hz": refresh_hz})
+    lab = make_lab(blocks=SEARCH, search=search, rig={"refresh_hz": refresh_hz})
     phases = []
     lab.on_flip = lambda display: phases.append(display.screen.phase)
     lab.run()
@@ -45,15 +46,15 @@ def test_the_frames_that_are_foretold_are_those_that_the_frame_loop_shows(make_l
     ],
 )
 def test_check_gives_the_time_and_the_frames(make_study, settings, refresh_hz, words):
-    assert words in check_study(make_study(version=2, rig={"refresh_hz": refresh_hz}, **settings))
+    assert words in check_study(make_study(rig={"refresh_hz": refresh_hz}, **settings))
 
 
-def test_methods_gives_the_time_that_is_shown_wherever_it_names_one(make_study, tmp_path):
+def test_methods_gives_the_time_that_is_shown_wherever_it_names_one(make_study):
     levels = {"brief": {"search": {"preview_s": 0.04}}, "none": {}}
     blocks = [{"task": "search", "trials": 2, "cross": ["glimpse"], "set": {"search": {"cue_s": 0.14}}}]
-    study = make_study(version=2, factors={"glimpse": {"varies": "trials", "levels": levels}}, blocks=blocks)
-    page = write_report(simulate(study, "chance", 1), out=tmp_path / "r.html").read_text(encoding="utf-8")
-    methods = page[page.index("The factor glimpse varied") :].partition("</p>")[0]
+    study = make_study(factors={"glimpse": {"varies": "trials", "levels": levels}}, blocks=blocks)
+    study = load_study(study)
+    methods = " ".join(procedure_of(study.protocol, study.catalogue, study.rig.distance_px, 60))
     for words in ("preview of 50 ms", "lasted 50 ms (3 frames)", "preview_s = 0.05", "shown for 0.15 s"):
         assert words in methods
     for asked in ("40 ms", "0.04", "0.14"):
@@ -74,5 +75,5 @@ def test_methods_gives_the_time_that_is_shown_wherever_it_names_one(make_study, 
 def test_less_than_a_frame_is_refused_unless_the_display_is_faster(make_study, task, settings, key):
     blocks = [(SEARCH if task == "search" else FORAGING)[0] | {"set": {task: settings}}]
     with pytest.raises(GazeforageError, match=rf"line \d+, blocks.set.{task}.{key}: .* one frame .* 60 Hz"):
-        load_study(make_study(version=2, blocks=blocks))
-    assert load_study(make_study(version=2, blocks=blocks, rig={"refresh_hz": 1000}))
+        load_study(make_study(blocks=blocks))
+    assert load_study(make_study(blocks=blocks, rig={"refresh_hz": 1000}))

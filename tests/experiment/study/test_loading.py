@@ -10,7 +10,7 @@ from gazeforage.protocols import Protocol
 from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.stimuli import GazeforageError
 
-START = "version: 1\nblocks:\n  - {task: foraging, condition: UnValEqPre}\n"
+START = "version: 3\nblocks:\n  - {task: foraging, condition: UnValEqPre}\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -102,7 +102,7 @@ def test_degrees_become_pixels_through_the_rig(tmp_path):
 def test_init_writes_the_published_design_and_never_overwrites(tmp_path):
     succeeds("init", tmp_path, "--task", "both")
     protocol = load_study(tmp_path).protocol
-    assert protocol == Protocol(version=2, blocks=protocol.blocks, breaks=protocol.breaks)
+    assert protocol == Protocol(version=3, blocks=protocol.blocks, breaks=protocol.breaks, foraging={"backing": "white"})
     assert [block.trials for block in protocol.blocks] == [2] + [5] * 10 + [4] + [None] * 3
     assert len({block.condition for block in protocol.blocks[:11]}) == 7
     trials = read_tables(simulate(tmp_path, "chance")).trials
@@ -138,7 +138,7 @@ def test_a_condition_table_equals_the_same_conditions_in_the_protocol(tmp_path):
     protocol = load_study(tmp_path / "s").protocol
     typed = {"values": [2, 16], "shares": [0.75, 0.25], "items": 80, "target_fraction": 0.25}
     same = Protocol(
-        version=1, blocks=protocol.blocks, foraging={"conditions": {"Raro": typed, "no": {"values": 4}}}
+        version=3, blocks=protocol.blocks, foraging={"conditions": {"Raro": typed, "no": {"values": 4}}}
     )
     assert protocol.foraging.conditions == same.foraging.conditions
     assert [block.condition for block in protocol.blocks if not block.practice] == ["Raro", "no"]

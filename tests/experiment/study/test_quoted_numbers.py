@@ -28,11 +28,11 @@ def test_a_design_is_the_same_with_every_number_in_quotes(design, tmp_path):
 
 def test_degrees_in_quotes_become_pixels(make_study):
     search = {"window": {"radius_deg": "2.5"}, "fit_within_deg": ["20", " 1e1 "]}
-    read = load_study(make_study(version=2, search=search)).protocol.search
+    read = load_study(make_study(search=search)).protocol.search
     assert (read.window.radius_px, read.fit_within_px) == (118, (952, 472))  # 2 × 2700 px × tan(half)
 
 
 @pytest.mark.parametrize("typed", ["2,5", "nan", "wide", "180", True])
 def test_what_is_no_angle_is_refused(typed, make_study):
     with pytest.raises(GazeforageError, match="radius_deg must be a number from 0 to 180"):
-        load_study(make_study(version=2, search={"window": {"radius_deg": typed}}))
+        load_study(make_study(search={"window": {"radius_deg": typed}}))

@@ -29,7 +29,6 @@ EVERY_SCREEN = {
         {"task": "search", "trials": 2, "set": {"search": DECISIONS}},
         {"task": "questions", "visit": 2, "questions": RATINGS},
     ],
-    "version": 2,
     "breaks": {"every_trials": 2},
 }
 CHINESE = "请尽可能多地收集分数。" * 9

@@ -6,12 +6,13 @@ from PIL import Image
 from gazeforage.experiment import load_study
 from gazeforage.protocols.planning.plan import Plan
 from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
+from gazeforage.protocols.tasks.search.drawing import cues_of
 from gazeforage.stimuli import GazeforageError
 
 HEADER = "image,target_left_px,target_top_px,target_width_px,target_height_px"
 
 
-def study_with(folder, columns, *rows, version=2, blocks="[{task: search}]", search=""):
+def study_with(folder, columns, *rows, blocks="[{task: search}]", search="", version=3):
     Image.new("RGB", (800, 600), "red").save(folder / "a.png")
     lines = [f"{HEADER},{columns}", *(f"a.png,1,1,50,50,{row}" for row in rows)]
     (folder / "t.csv").write_text("\n".join(lines), encoding="utf-8")
@@ -44,10 +45,17 @@ def test_a_scene_column_that_would_be_ignored_is_refused_with_its_remedy(tmp_pat
     assert scene.extra == {f"note_{column}": cell}
 
 
-@pytest.mark.parametrize("column", ["max_saccades", "version_of", "cue_text"])
-def test_so_is_a_column_of_version_2_under_version_1(tmp_path, column):
-    with pytest.raises(GazeforageError, match=f'"{column}" would have no effect. It needs `version: 2`'):
+@pytest.mark.parametrize("column", ["max_saccades", "version_of"])
+def test_so_is_a_column_that_random_dealing_would_pass_over(tmp_path, column):
+    with pytest.raises(GazeforageError, match=f'cannot use the column "{column}". Write `dealing: rotated`'):
         study_with(tmp_path, column, "4", version=1)
+
+
+@pytest.mark.parametrize(("version", "is_a_word"), [(1, False), (3, True)])
+def test_a_column_of_words_does_not_change_the_cue_of_version_1(tmp_path, version, is_a_word):
+    study = study_with(tmp_path, "cue_text", "cup", version=version)
+    (cue,) = cues_of(study.protocol.search, study.catalogue.scenes[0])
+    assert (cue.key is None) == is_a_word
 
 
 def test_facts_about_a_scene_are_carried(tmp_path):

@@ -6,9 +6,9 @@ from gazeforage.experiment import check_study, load_study, read_tables, simulate
 from gazeforage.stimuli import GazeforageError
 
 
-def searches(make_study, share, *trials):
+def searches(make_study, share, *trials, odd="present"):
     blocks = [{"task": "search", "trials": count} for count in trials]
-    return make_study(version=2, blocks=blocks, search={"absent_share": share, "generated_scenes": 6})
+    return make_study(blocks=blocks, search={"absent_share": share, "generated_scenes": 6, "odd_absent_trial": odd})
 
 
 def test_check_gives_the_share_of_absent_trials_that_people_get(make_study):
@@ -17,6 +17,7 @@ def test_check_gives_the_share_of_absent_trials_that_people_get(make_study):
     assert all(words in line for words in ("is 0.5", "1 of 3 trials", "0.33", "multiple of 2"))
     trials = read_tables(simulate(study, "chance", 4)).trials
     assert set(trials.groupby("participant").target_present.sum()) == {2}
+    assert "absent_share" not in check_study(searches(make_study, 0.5, 3, odd="alternates"))
 
 
 @pytest.mark.parametrize(("share", "trials"), [(0.5, [4]), (0.5, [3, 3]), (0.33, [3]), (None, [3])])
@@ -40,6 +41,6 @@ def test_groups_that_every_block_overrules_are_refused(make_study):
     factors = {"cue": {"varies": "participants", "levels": levels}}
     own = {"task": "search", "trials": 1, "set": {"search": {"cue_s": 2}}}
     with pytest.raises(GazeforageError, match=r"factors.cue: every block sets search.cue_s"):
-        load_study(make_study(version=2, factors=factors, blocks=[own, own]))
+        load_study(make_study(factors=factors, blocks=[own, own]))
     blocks = [own | {"practice": True}, {"task": "search", "trials": 1}]
-    assert "Block 1 sets search.cue_s" in check_study(make_study(version=2, factors=factors, blocks=blocks))
+    assert "Block 1 sets search.cue_s" in check_study(make_study(factors=factors, blocks=blocks))
