@@ -207,7 +207,12 @@ LEAVE = {"leave": {"travel_s": 1}, "time_limit_s": None}
 
 @pytest.mark.parametrize(
     ("settings", "ends"),
-    [({}, True), (LEAVE, False), (LEAVE | {"ends_when_empty": True}, True), ({"ends_when_empty": False}, False)],
+    [
+        ({}, True),
+        (LEAVE, False),
+        (LEAVE | {"ends_when_empty": True}, True),
+        ({"ends_when_empty": False}, False),
+    ],
 )
 def test_an_emptied_patch_stays_if_the_participant_is_to_leave_it(settings, ends):
     hand = forager(**settings)

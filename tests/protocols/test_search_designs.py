@@ -124,7 +124,9 @@ def test_two_cells_with_an_odd_trial_make_up_for_each_other():
     absent = Counter()
     for slot in (1, 2):
         (block,) = plan_of(blocks, slot, factors=factors, search={"absent_share": 0.5}).blocks
-        levels = [cell.levels["cue"] for cell, dealt in zip(block.cells, block.dealt, strict=True) if dealt.absent]
+        levels = [
+            cell.levels["cue"] for cell, dealt in zip(block.cells, block.dealt, strict=True) if dealt.absent
+        ]
         assert len(levels) == 3
         absent.update(levels)
     assert absent == {"long": 3, "short": 3}

@@ -18,7 +18,9 @@ CATALOGUE = Catalogue(
 
 
 def plan_of(blocks, slot=1, group=None, catalogue=CATALOGUE, **settings):
-    return Plan(Protocol(**{"version": PROTOCOL_VERSION, "blocks": blocks, **settings}), catalogue, slot, group)
+    return Plan(
+        Protocol(**{"version": PROTOCOL_VERSION, "blocks": blocks, **settings}), catalogue, slot, group
+    )
 
 
 class ByHand:

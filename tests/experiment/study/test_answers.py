@@ -18,9 +18,7 @@ def with_table(make_study, tmp_path):
         Image.new("RGB", (800, 600), "blue").save(tmp_path / "b.png")
         header = "image,xmin,ymin,xmax,ymax,cue_text,correct_answer"
         (tmp_path / "scenes.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
-        return make_study(
-            folder=tmp_path, blocks=[BLOCK], search=YES_NO | {"scenes": "scenes.csv"}
-        )
+        return make_study(folder=tmp_path, blocks=[BLOCK], search=YES_NO | {"scenes": "scenes.csv"})
 
     return make
 
@@ -61,9 +59,7 @@ def test_any_answers_are_scored_by_a_whole_column(with_table):
 
 
 def test_a_choice_with_no_right_answer_runs_and_check_says_so(make_study):
-    said = check_study(
-        make_study(blocks=[BLOCK], search={"answer_keys": {"f": "calm", "j": "busy"}})
-    )
+    said = check_study(make_study(blocks=[BLOCK], search={"answer_keys": {"f": "calm", "j": "busy"}}))
     assert "`correct` will be empty" in said
     assert "`correct`" not in check_study(make_study(search={"answer_keys": {"space": "done"}}))
 

@@ -66,9 +66,7 @@ def test_init_names_a_wrong_design_and_takes_it_alone(tmp_path):
 )
 def test_a_search_that_cannot_work_is_refused_with_the_remedy(search, message, tmp_path):
     with pytest.raises(GazeforageError, match=message):
-        load_study(
-            study_of(tmp_path, f"version: 3\nblocks: [{{task: search}}]\nsearch:\n  {search}\n")
-        )
+        load_study(study_of(tmp_path, f"version: 3\nblocks: [{{task: search}}]\nsearch:\n  {search}\n"))
 
 
 def test_all_faults_of_a_design_come_at_once_by_line(tmp_path):

@@ -4,10 +4,9 @@ from itertools import groupby
 
 import pytest
 
-from gazeforage.experiment import check_study, load_study, simulate, write_report
+from gazeforage.experiment import check_study, load_study
 from gazeforage.protocols.planning.durations import frames_of
-from gazeforage.protocols.planning.procedure import durations_in
-from gazeforage.protocols.planning.procedure import procedure_of
+from gazeforage.protocols.planning.procedure import durations_in, procedure_of
 from gazeforage.stimuli import GazeforageError
 
 SEARCH = [{"task": "search", "trials": 1}]

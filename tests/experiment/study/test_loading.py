@@ -102,7 +102,9 @@ def test_degrees_become_pixels_through_the_rig(tmp_path):
 def test_init_writes_the_published_design_and_never_overwrites(tmp_path):
     succeeds("init", tmp_path, "--task", "both")
     protocol = load_study(tmp_path).protocol
-    assert protocol == Protocol(version=3, blocks=protocol.blocks, breaks=protocol.breaks, foraging={"backing": "white"})
+    assert protocol == Protocol(
+        version=3, blocks=protocol.blocks, breaks=protocol.breaks, foraging={"backing": "white"}
+    )
     assert [block.trials for block in protocol.blocks] == [2] + [5] * 10 + [4] + [None] * 3
     assert len({block.condition for block in protocol.blocks[:11]}) == 7
     trials = read_tables(simulate(tmp_path, "chance")).trials

@@ -8,7 +8,9 @@ from gazeforage.stimuli import GazeforageError
 
 def searches(make_study, share, *trials, odd="present"):
     blocks = [{"task": "search", "trials": count} for count in trials]
-    return make_study(blocks=blocks, search={"absent_share": share, "generated_scenes": 6, "odd_absent_trial": odd})
+    return make_study(
+        blocks=blocks, search={"absent_share": share, "generated_scenes": 6, "odd_absent_trial": odd}
+    )
 
 
 def test_check_gives_the_share_of_absent_trials_that_people_get(make_study):
