@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from gazeforage.experiment.exports.gaze import checked_samples
 from gazeforage.experiment.exports.physio import PhysioFile
+from gazeforage.experiment.exports.samples import checked_samples
 from gazeforage.experiment.exports.writers import as_text, cells_of
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
 from gazeforage.experiment.records.tables.naming import OUR_PREFIX, THEIR_PREFIX
@@ -72,11 +72,11 @@ def write_bids(runs: Runs, out: Path) -> None:
             left_out.append(f"{participant['participant']} ({participant['status']}, with no trial)")
             continue
         subject = labels.subject(participant["participant"])
-        layout = _Layout(out, subject, _visit_of_each_block(session) if has_visits else None)
-        _write_subject(session, rows, columns["trials"], layout)
+        files = _SubjectFiles(out, subject, _visit_of_each_block(session) if has_visits else None)
+        _write_subject(session, rows, columns["trials"], files)
         if not runs.for_sharing:
-            _copy_edfs(session, layout)
-        _write_answers(rows["answers"], columns["answers"], layout)
+            _copy_edfs(session, files)
+        _write_answers(rows["answers"], columns["answers"], files)
         person = {_beside_the_label(name): cell for name, cell in participant.items()}
         people.append(person | {"participant_id": subject})
         tasks.update(trial["task"] for trial in rows["trials"])
@@ -130,7 +130,7 @@ def keep_description(earlier: Path, draft: Path) -> None:
     _json(draft, description)
 
 
-class _Layout(NamedTuple):
+class _SubjectFiles(NamedTuple):
     """Where one subject's files go. `visits` has each block's visit, or is None if there are no sessions."""
 
     out: Path
@@ -207,18 +207,20 @@ def _table(path: Path, columns: Sequence[Column], rows: Sequence[Row]) -> None:
             writer.writerow(_on_one_line(str(cell)) or "n/a" for cell in cells)
 
 
-def _write_answers(answers: Sequence[Row], columns: Sequence[Column], layout: _Layout) -> None:
+def _write_answers(answers: Sequence[Row], columns: Sequence[Column], files: _SubjectFiles) -> None:
     answers_of: dict[Path, list[Row]] = defaultdict(list)
     for answer in answers:
-        answers_of[layout.run_stem("questions", answer)].append(answer)
+        answers_of[files.run_stem("questions", answer)].append(answer)
     for stem, own in answers_of.items():
         stem.parent.mkdir(parents=True, exist_ok=True)
         _table(_run_file(stem, "beh.tsv"), columns, own)
         _json(_run_file(stem, "beh.json"), {"TaskName": "questions"} | _described(columns))
 
 
-def _write_subject(session: RecordedSession, rows: Rows, columns: Sequence[Column], layout: _Layout) -> None:
-    stem_of = {trial["trial"]: layout.run_stem(trial["task"], trial) for trial in rows["trials"]}
+def _write_subject(
+    session: RecordedSession, rows: Rows, columns: Sequence[Column], files: _SubjectFiles
+) -> None:
+    stem_of = {trial["trial"]: files.run_stem(trial["task"], trial) for trial in rows["trials"]}
     trials_of: dict[Path, list[Row]] = defaultdict(list)
     for trial in rows["trials"]:
         trials_of[stem_of[trial["trial"]]].append(trial)
@@ -228,7 +230,7 @@ def _write_subject(session: RecordedSession, rows: Rows, columns: Sequence[Colum
     events_of = {(trials[0]["task"], stem): _events(trials, rows) for stem, trials in trials_of.items()}
     for _, together in groupby(rows["triggers"], lambda trigger: (trigger["segment"], trigger["trial"])):
         triggers = list(together)
-        events_of.setdefault(_run_of(triggers[0], rows, layout), []).extend(map(_trigger_event, triggers))
+        events_of.setdefault(_run_of(triggers[0], rows, files), []).extend(map(_trigger_event, triggers))
     described = (*_EVENTS, _CODE) if rows["triggers"] else _EVENTS
     for (task, stem), events in events_of.items():
         stem.parent.mkdir(parents=True, exist_ok=True)
@@ -238,7 +240,7 @@ def _write_subject(session: RecordedSession, rows: Rows, columns: Sequence[Colum
     _write_physio(checked_samples(session, rows), stem_of)
 
 
-def _run_of(trigger: Row, rows: Rows, layout: _Layout) -> tuple[str, Path]:
+def _run_of(trigger: Row, rows: Rows, files: _SubjectFiles) -> tuple[str, Path]:
     """Return the task and run of a code: that of its trial, or else of the nearest in its launch."""
 
     def distance(row: Row) -> tuple[int, bool, float]:
@@ -248,7 +250,7 @@ def _run_of(trigger: Row, rows: Rows, layout: _Layout) -> tuple[str, Path]:
 
     nearest = min(chain(rows["trials"], rows["answers"]), key=distance)
     task = nearest.get("task", "questions")
-    return task, layout.run_stem(task, {"block": nearest["block"], "segment": trigger["segment"]})
+    return task, files.run_stem(task, {"block": nearest["block"], "segment": trigger["segment"]})
 
 
 def _trigger_event(trigger: Row) -> Row:
@@ -261,9 +263,9 @@ def _trigger_event(trigger: Row) -> Row:
     }
 
 
-def _copy_edfs(session: RecordedSession, layout: _Layout) -> None:
+def _copy_edfs(session: RecordedSession, files: _SubjectFiles) -> None:
     for edf in sorted(path for path in session.folder.iterdir() if path.suffix.lower() == ".edf"):
-        sources = layout.out / "sourcedata" / layout.subject
+        sources = files.out / "sourcedata" / files.subject
         sources.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(edf, sources / edf.name)
 
@@ -303,13 +305,13 @@ def _events(trials: list[Row], rows: Rows) -> list[Row]:
 
 def _write_physio(tables: Iterable[pd.DataFrame], stem_of: dict[int, Path]) -> None:
     """Write each run's samples, one file for each eye, a trial at a time."""
-    files: dict[Path, dict[str, PhysioFile]] = defaultdict(dict)
+    physio_of: dict[Path, dict[str, PhysioFile]] = defaultdict(dict)
     with ExitStack() as open_files:
         for table in tables:
             stem = stem_of.get(int(table["trial"].iloc[0]))
             if stem is None or pd.isna(table.attrs["rate_hz"]):
                 continue
-            eyes = files[stem]
+            eyes = physio_of[stem]
             for eye in sorted(set(table["eye"]) - {"mouse"}):
                 samples = table[table["eye"] == eye]
                 if eye not in eyes:

@@ -1,7 +1,6 @@
 """The note that an export leaves in its folder: which files it wrote, what they held, and on what terms.
 
-It is JSON, with a `version`, the SHA-256 of each file by format and name, and a checksum. Version 2 had no
-terms, and release 0.1.0 wrote only a list of names for each format.
+It is JSON, with a `version`, the SHA-256 of each file by format and name, and a checksum.
 """
 
 import hashlib
@@ -10,11 +9,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.experiment.exports import upgrade
 
 MANIFEST_FILE = ".gazeforage-export.json"
-MANIFEST_VERSION = 3
-_FIRST_FORMATS = {"csv", "parquet", "bids", "visions"}
 
 Listing = dict[str, dict[str, str | None]]
 """For each format, the digest of each file; None where it is not known."""
@@ -37,13 +34,6 @@ class Manifest(NamedTuple):
     """By format."""
 
 
-class _Stored(msgspec.Struct, kw_only=True):
-    version: int
-    files: Listing
-    terms: dict[str, Terms] = {}
-    checksum: str
-
-
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -54,7 +44,7 @@ def _checksum(*parts: object) -> str:
 
 
 def encode_manifest(manifest: Manifest) -> bytes:
-    content = {"version": MANIFEST_VERSION, **manifest._asdict()}
+    content = {"version": upgrade.MANIFEST_VERSION, **manifest._asdict()}
     return msgspec.json.encode(content | {"checksum": _checksum(*content.values())})
 
 
@@ -65,16 +55,10 @@ def read_manifest(folder: Path) -> Manifest | None:
         return Manifest({}, {})
     try:
         content = msgspec.json.decode(path.read_bytes(), type=dict)
-        if "checksum" not in content:
-            lists = msgspec.convert(content, dict[str, list[str]])
-            if not lists.keys() <= _FIRST_FORMATS:
-                return None
-            return Manifest({format: dict.fromkeys(names) for format, names in lists.items()}, {})
-        stored = msgspec.convert(content, _Stored)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        checked = [value for key, value in content.items() if key != "checksum"]
+        if "checksum" in content and content["checksum"] != _checksum(*checked):
+            return None
+        content = upgrade.manifest(path, content)
+        return msgspec.convert((content.get("files"), content["terms"]), Manifest)
+    except (ValueError, RecursionError):
         return None
-    if stored.checksum != _checksum(*(value for key, value in content.items() if key != "checksum")):
-        return None
-    if stored.version > MANIFEST_VERSION:
-        raise GazeforageError(f"{path} is from a newer gazeforage. Upgrade, or choose another folder.")
-    return Manifest(stored.files, stored.terms)

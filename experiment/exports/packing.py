@@ -15,21 +15,17 @@ import openpyxl
 from ruamel.yaml import YAML
 
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.sessions.copies import note_copy
-from gazeforage.experiment.records.sessions.folders import Runs, put_in_order, session_folders
+from gazeforage.experiment.records.sessions.folders import Runs, RunsFolder, copying, session_folders
 from gazeforage.experiment.records.sessions.freezing import FROZEN_FILE
 from gazeforage.experiment.records.sessions.withdrawals import (
     WITHDRAWN_FOLDER,
-    refuse_if_anyone_withdrew,
     withdrawn_folders,
-    withdrawn_ids,
 )
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study, study_folder_of
 from gazeforage.protocols.planning.digest import design_digest
 from gazeforage.protocols.schema.settings import path_settings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.paths import Trace, composed, read_text, tracing
-from gazeforage.stimuli.files.saving import erase_abandoned_drafts, saving
 
 _GATHERED = "stimuli"
 _MAX_TABLE_MB = 200
@@ -59,15 +55,13 @@ def pack(study: str | Path | Study, out: str | Path, *, with_data: bool = False)
     if out.suffix.lower() != ".zip":
         raise GazeforageError(f"A packed study's name must end in .zip; found {out}.")
     folder = _absolute(study_folder_of(study))
-    data = folder / "data"
-    withdrawn = withdrawn_ids(data)
-    put_in_order(data)
+    people = RunsFolder(folder)
     with tempfile.TemporaryDirectory(prefix="gazeforage-pack-") as scratch:
         copy = Path(scratch, "study")
         try:
             original, trace = _traced(folder)
         except GazeforageError as fault:
-            if not (with_data and session_folders(data)):
+            if not (with_data and session_folders(people.parent)):
                 raise
             _copy_as_run(folder, copy, fault)
         else:
@@ -75,15 +69,13 @@ def pack(study: str | Path | Study, out: str | Path, *, with_data: bool = False)
             _refuse_unless_same(original, copy)
         files = [(path, path.relative_to(copy)) for path in copy.rglob("*")]
         if with_data:
-            files += [(path, path.relative_to(folder)) for path in _data_in(data)]
-            note_copy(folder, out)
-        erase_abandoned_drafts(out.resolve().parent)
-        with saving(out) as draft:
-            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-                for path, name in sorted(files):
-                    archive.write(path, name)
-            if with_data:
-                refuse_if_anyone_withdrew(data, withdrawn)
+            files += [(path, path.relative_to(folder)) for path in _data_in(people.parent)]
+        with (
+            copying([people] if with_data else [], out) as draft,
+            zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+        ):
+            for path, name in sorted(files):
+                archive.write(path, name)
     return out
 
 
@@ -111,10 +103,19 @@ def _files_of(trace: Trace) -> set[Path]:
     return {_absolute(path) for path in (*trace.read, *trace.found.values()) if path.is_file()}
 
 
+def _own_files(folder: Path) -> set[Path]:
+    return {folder / name for name in (PROTOCOL_FILE, RIG_FILE, FROZEN_FILE) if (folder / name).is_file()}
+
+
+def _copy_file(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+
+
 def _copy_design(study: Study, trace: Trace, copy: Path) -> None:
     folder = study.folder
-    own = [folder / name for name in (PROTOCOL_FILE, RIG_FILE, FROZEN_FILE) if (folder / name).exists()]
-    stimuli = _files_of(trace) - set(own)
+    own = _own_files(folder)
+    stimuli = _files_of(trace) - own
     places = {*(path.parent for path in stimuli), *(_absolute(p) for p in trace.found.values() if p.is_dir())}
     root, new_root = folder, copy
     if not all(place.is_relative_to(folder) for place in places):
@@ -128,9 +129,10 @@ def _copy_design(study: Study, trace: Trace, copy: Path) -> None:
     def moved(path: Path) -> Path:
         return new_root / _absolute(path).relative_to(root)
 
-    for source, target in [*((path, copy / path.name) for path in own), *((p, moved(p)) for p in stimuli)]:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target)
+    for path in own:
+        _copy_file(path, copy / path.name)
+    for path in stimuli:
+        _copy_file(path, moved(path))
     of_protocol, of_tables = {}, {}
     for (typed, base), path in trace.found.items():
         if _absolute(base) == folder:
@@ -139,8 +141,10 @@ def _copy_design(study: Study, trace: Trace, copy: Path) -> None:
             of_tables[typed] = Path(os.path.relpath(moved(path), moved(base))).as_posix()
     keys = {"picture", *(str(place[-1]) for place in path_settings(study.protocol))}
     _rewrite_protocol(copy / PROTOCOL_FILE, keys, _changed(of_protocol))
-    for path in stimuli if _changed(of_tables) else ():
-        _rewrite_table(moved(path), _changed(of_tables))
+    new_paths = _changed(of_tables)
+    if new_paths:
+        for path in stimuli:
+            _rewrite_table(moved(path), new_paths)
 
 
 def _copy_as_run(folder: Path, copy: Path, fault: GazeforageError) -> None:
@@ -149,11 +153,9 @@ def _copy_as_run(folder: Path, copy: Path, fault: GazeforageError) -> None:
         for session in {session.design: session for session in Runs(folder)}.values():
             with suppress(GazeforageError):
                 study_as_run(session, folder)
-    own = {folder / name for name in (PROTOCOL_FILE, RIG_FILE, FROZEN_FILE)}
-    for path in own | _files_of(trace):
-        if path.is_file() and path.is_relative_to(folder):
-            (copy / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy / path.relative_to(folder))
+    for path in _own_files(folder) | _files_of(trace):
+        if path.is_relative_to(folder):
+            _copy_file(path, copy / path.relative_to(folder))
     logging.getLogger(__name__).warning(
         "%s\nThe study is packed with this fault, and only with the stimuli that its sessions have in %s.",
         fault,
@@ -211,11 +213,10 @@ def _rewrite_table(path: Path, new_paths: Mapping[str, str]) -> None:
     elif suffix in (".csv", ".tsv", ".txt", ".json"):
         text = read_text(path, max_mb=_MAX_TABLE_MB)
         for typed in sorted(new_paths, key=len, reverse=True):
-            for spelt in (
-                (json.dumps(typed, ensure_ascii=a)[1:-1] for a in (True, False))
-                if suffix == ".json"
-                else [typed]
-            ):
+            spellings = [typed]
+            if suffix == ".json":
+                spellings = [json.dumps(typed, ensure_ascii=escaped)[1:-1] for escaped in (True, False)]
+            for spelt in spellings:
                 text = text.replace(spelt, new_paths[typed])
         path.write_bytes(text.encode())
 

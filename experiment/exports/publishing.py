@@ -55,7 +55,8 @@ def publish(staging: Path, out: Path, format: str, runs: Runs, merges: Mapping[s
         shared | {format: drafts},  # two formats can share a file
         {each: earlier.terms.get(each, Terms()) for each in others} | {format: terms},
     )
-    arriving = next(key for number in count(1) if (key := f"{_UNFINISHED}{number}") not in earlier.files)
+    keys = (f"{_UNFINISHED}{number}" for number in count(1))
+    arriving = next(key for key in keys if key not in earlier.files)
     with draft_folder(out) as old, ExitStack() as undo:  # a file may be held open, as by Excel
         kept = _keep_beside(out, unchecked, runs, undo) if unchecked else None
         _write_manifest(out, earlier._replace(files=earlier.files | {arriving: drafts}), undo)
@@ -63,7 +64,8 @@ def publish(staging: Path, out: Path, format: str, runs: Runs, merges: Mapping[s
         _write_manifest(out, after, undo)
         undo.pop_all()
     _remove_empty_folders(out, stale)
-    if removed := [each for each in ruled_out if each != format and not each.startswith(_UNFINISHED)]:
+    removed = [each for each in ruled_out if each != format and not each.startswith(_UNFINISHED)]
+    if removed:
         logger.warning(
             "The earlier export in %s as %s is removed: it may hold notes, or someone who has withdrawn.",
             out,

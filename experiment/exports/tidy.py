@@ -7,12 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from gazeforage.experiment.exports.excel import bulk_excel_writer, excel_writer
-from gazeforage.experiment.exports.gaze import checked_samples, name_missing_samples
+from gazeforage.experiment.exports.samples import checked_samples, name_missing_samples
 from gazeforage.experiment.exports.writers import (
     bulk_csv_writer,
+    bulk_excel_writer,
     bulk_parquet_writer,
     csv_writer,
+    excel_writer,
     parquet_writer,
 )
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs

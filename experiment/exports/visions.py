@@ -122,17 +122,22 @@ class _Templates:
         self._folder = folder
         self._files: dict[str, str] = {}
         self._galleries: dict[str, Gallery] = {}
+        self._in_vain: set[tuple[str, frozenset[str]]] = set()  # a design, and someone's scenes in it
         self._fault = ""
 
     def add(self, session: RecordedSession, scenes: dict[str, str]) -> None:
         """`scenes` has the session's own name for each exported name."""
         wanted = sorted(scenes.keys() - self._files.keys())
+        attempt = (session.design, frozenset(scenes.values()))
+        if not wanted or attempt in self._in_vain:
+            return
         try:
-            if wanted and session.design not in self._galleries:
+            if session.design not in self._galleries:
                 self._galleries[session.design] = study_as_run(session).gallery
             for name in wanted:
                 self._save(name, self._galleries[session.design].image(key_of("cue", scenes[name])))
         except GazeforageError as error:  # the scanpaths are worth having all the same
+            self._in_vain.add(attempt)
             self._fault = str(error)
 
     def _save(self, scene: str, template: Image) -> None:
@@ -145,7 +150,8 @@ class _Templates:
         return {"target": self._files[scene]} if scene in self._files else {}
 
     def warn_of_missing(self, scenes: list[str]) -> None:
-        if missing := [scene for scene in scenes if scene not in self._files]:
+        missing = [scene for scene in scenes if scene not in self._files]
+        if missing:
             logger.warning(
                 "ViSioNS's models cannot search %s, which have no template. %s", some_of(missing), self._fault
             )

@@ -1,1 +1,1 @@
-"""Journals, the tidy tables read from them, and exports."""
+"""What sessions leave on the disk, and the tidy tables that are read from it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gazeforage.protocols.planning.columns import BLOCK, PARTICIPANT, TRIAL, Column, first_release
+from gazeforage.protocols.planning.columns import BLOCK, PARTICIPANT, TRIAL, Column
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.sections import BUILT_IN
 from gazeforage.stimuli.errors import GazeforageError
@@ -10,32 +10,26 @@ from gazeforage.stimuli.errors import GazeforageError
 _COMMON = {
     "participants": (
         PARTICIPANT,
-        first_release("kind", "text", "`human`, or the agent's name."),
-        first_release("oracle_informed", "boolean", "Whether the agent was told where the targets are."),
-        first_release("slot", "integer", "Place in the counterbalancing, from 1 within each group."),
-        first_release(
-            "slot_freed", "boolean", "Whether the slot was given up, for another participant to fill."
-        ),
-        first_release(
-            "tracker", "text", "Source of gaze: `eyelink`, `none`, `mouse` (a rehearsal) or `agent`."
-        ),
-        first_release(
+        Column("kind", "text", "`human`, or the agent's name."),
+        Column("oracle_informed", "boolean", "Whether the agent was told where the targets are."),
+        Column("slot", "integer", "Place in the counterbalancing, from 1 within each group."),
+        Column("slot_freed", "boolean", "Whether the slot was given up, for another participant to fill."),
+        Column("tracker", "text", "Source of gaze: `eyelink`, `none`, `mouse` (a rehearsal) or `agent`."),
+        Column(
             "status",
             "text",
             "`complete`; `unfinished` while planned trials remain; `damaged` if part of the journal is lost.",
         ),
-        first_release("total_score", "integer", "Points from complete foraging trials, practice left out."),
-        first_release("n_trials", "integer", "Complete trials, practice included."),
-        first_release("seed", "integer", "Seed of the agent's noise; for a person, the protocol's seed."),
-        first_release("device", "text", "Where the agent ran: `cpu` or `cuda`."),
-        first_release("weights", "text", "The agent's weights and fitted parameters, each with its digest."),
-        first_release("agent_options", "text", "The agent's options, as JSON."),
-        first_release("started_utc", "text", "When a session in the window was first launched."),
-        first_release(
-            "distance_px", "number", "Viewing distance in pixels: an angle is atan(pixels / this)."
-        ),
-        first_release("display_scale", "number", "Below 1 if a rehearsal was shrunk to fit the screen."),
-        first_release("notes", "text", "The operator's notes, one on each line."),
+        Column("total_score", "integer", "Points from complete foraging trials, practice left out."),
+        Column("n_trials", "integer", "Complete trials, practice included."),
+        Column("seed", "integer", "Seed of the agent's noise; for a person, the protocol's seed."),
+        Column("device", "text", "Where the agent ran: `cpu` or `cuda`."),
+        Column("weights", "text", "The agent's weights and fitted parameters, each with its digest."),
+        Column("agent_options", "text", "The agent's options, as JSON."),
+        Column("started_utc", "text", "When a session in the window was first launched."),
+        Column("distance_px", "number", "Viewing distance in pixels: an angle is atan(pixels / this)."),
+        Column("display_scale", "number", "Below 1 if a rehearsal was shrunk to fit the screen."),
+        Column("notes", "text", "The operator's notes, one on each line."),
         Column(
             "design", "text", "A digest of the protocol and the stimuli, equal for those who met the same."
         ),
@@ -44,29 +38,25 @@ _COMMON = {
         PARTICIPANT,
         TRIAL,
         BLOCK,
-        first_release("task", "text", "`foraging`, `search`, or the name of another task."),
-        first_release("practice", "boolean", "Whether the block was practice."),
-        first_release("status", "text", "`complete`, `interrupted` or `skipped`."),
-        first_release(
+        Column("task", "text", "`foraging`, `search`, or the name of another task."),
+        Column("practice", "boolean", "Whether the block was practice."),
+        Column("status", "text", "`complete`, `interrupted` or `skipped`."),
+        Column(
             "end_reason",
             "text",
             "Foraging: `clicks`, `time`, `no_targets`, `goal`, `left` or `distractor`. Search: `found`, "
             "`budget`, `time` or `answer`. Otherwise, why the trial was cut short; `crash` if the journal "
             "just stops, `damaged_journal` at an unreadable line.",
         ),
-        first_release("flags", "text", "Reasons to doubt the trial, joined by `|`."),
-        first_release("duration_s", "number", "How long the array or scene was on the display."),
-        first_release("score", "integer", "Points won, in a task that gives them."),
-        first_release("n_fixations", "integer", "Rows of this trial in the fixations table."),
-        first_release(
-            "segment", "integer", "The launch that ran the trial: 1, then 2 after a resume, and so on."
-        ),
-        first_release("onset_s", "number", "When the array or scene appeared, on that launch's clock."),
-        first_release("dropped_frames", "integer", "Frames missed while the array or scene was shown."),
-        first_release("track_loss", "number", "Share of the trial's gaze samples with no eye."),
-        first_release(
-            "validation_error_deg", "number", "Mean error of the latest validation before the trial."
-        ),
+        Column("flags", "text", "Reasons to doubt the trial, joined by `|`."),
+        Column("duration_s", "number", "How long the array or scene was on the display."),
+        Column("score", "integer", "Points won, in a task that gives them."),
+        Column("n_fixations", "integer", "Rows of this trial in the fixations table."),
+        Column("segment", "integer", "The launch that ran the trial: 1, then 2 after a resume, and so on."),
+        Column("onset_s", "number", "When the array or scene appeared, on that launch's clock."),
+        Column("dropped_frames", "integer", "Frames missed while the array or scene was shown."),
+        Column("track_loss", "number", "Share of the trial's gaze samples with no eye."),
+        Column("validation_error_deg", "number", "Mean error of the latest validation before the trial."),
         Column("visit", "integer", "The block's visit, from 1."),
         Column("attempt", "integer", "1, or higher if the trial before it was restarted."),
         Column("drift_error_deg", "number", "Error at the drift check just before the trial, if it had one."),
@@ -81,35 +71,31 @@ _COMMON = {
     "fixations": (
         PARTICIPANT,
         TRIAL,
-        first_release("fixation", "integer", "Position in the trial; 0 is the start."),
-        first_release("x_px", "number", "From the left edge of the array or scene."),
-        first_release("y_px", "number", "Down from the top edge of the array or scene."),
-        first_release("onset_s", "number", "From the onset of the array or scene."),
-        first_release("duration_s", "number", "Time spent there while the array or scene was shown."),
-        first_release("layout", "integer", "Foraging: the layout on the display when the fixation began."),
-        first_release(
+        Column("fixation", "integer", "Position in the trial; 0 is the start."),
+        Column("x_px", "number", "From the left edge of the array or scene."),
+        Column("y_px", "number", "Down from the top edge of the array or scene."),
+        Column("onset_s", "number", "From the onset of the array or scene."),
+        Column("duration_s", "number", "Time spent there while the array or scene was shown."),
+        Column("layout", "integer", "Foraging: the layout on the display when the fixation began."),
+        Column(
             "clipped", "boolean", "It began before the stimulus or outlasted it, so the duration is partial."
         ),
-        first_release(
+        Column(
             "lingering", "boolean", "Search: it began after the deciding landing, before the scene vanished."
         ),
     ),
     "saccades": (
         PARTICIPANT,
         TRIAL,
-        first_release(
-            "onset_s", "number", "From the onset of the array or scene; negative if it began before."
-        ),
-        first_release(
+        Column("onset_s", "number", "From the onset of the array or scene; negative if it began before."),
+        Column(
             "amplitude_px",
             "number",
             "From where the eyes last rested to the landing; empty if either was lost.",
         ),
-        first_release("blink", "boolean", "Whether it is the movement in which the tracker wraps a blink."),
-        first_release(
-            "counted", "boolean", "Search: whether it spent budget. Empty if the search was cut short."
-        ),
-        first_release("duration_s", "number", "From its onset to its landing."),
+        Column("blink", "boolean", "Whether it is the movement in which the tracker wraps a blink."),
+        Column("counted", "boolean", "Search: whether it spent budget. Empty if the search was cut short."),
+        Column("duration_s", "number", "From its onset to its landing."),
     ),
     "triggers": (
         PARTICIPANT,
@@ -123,80 +109,44 @@ _COMMON = {
 }
 SAMPLES = (
     PARTICIPANT,
-    first_release("segment", "integer", "The launch that recorded the sample."),
+    Column("segment", "integer", "The launch that recorded the sample."),
     TRIAL,
-    first_release("tracker_ms", "number", "The tracker's own clock."),
-    first_release(
+    Column("tracker_ms", "number", "The tracker's own clock."),
+    Column(
         "t_s", "number", "That launch's clock. Subtract the trial's `onset_s` for time from the stimulus."
     ),
-    first_release("eye", "text", "`left` or `right`; `mouse` in a rehearsal."),
-    first_release("display_x_px", "number", "From the display's left edge; missing where the eye was lost."),
-    first_release("display_y_px", "number", "Down from the display's top edge."),
-    first_release("x_px", "number", "From the left edge of the array or scene."),
-    first_release("y_px", "number", "Down from the top edge of the array or scene."),
-    first_release("pupil", "number", "Pupil area, in the tracker's own units."),
+    Column("eye", "text", "`left` or `right`; `mouse` in a rehearsal."),
+    Column("display_x_px", "number", "From the display's left edge; missing where the eye was lost."),
+    Column("display_y_px", "number", "Down from the display's top edge."),
+    Column("x_px", "number", "From the left edge of the array or scene."),
+    Column("y_px", "number", "Down from the top edge of the array or scene."),
+    Column("pupil", "number", "Pupil area, in the tracker's own units."),
 )
-_FIRST_ORDER = {
-    "trials": [
-        "participant",
-        "trial",
-        "block",
-        "task",
-        "condition",
-        "practice",
-        "status",
-        "end_reason",
-        "flags",
-        "duration_s",
-        "score",
-        "upper_bound",
-        "norm_score",
-        "n_clicks",
-        "scene",
-        "max_saccades",
-        "n_saccades",
-        "found",
-        "target_x_px",
-        "target_y_px",
-        "response_x_px",
-        "response_y_px",
-        "radius_px",
-        "target_width_px",
-        "target_height_px",
-        "start_x_px",
-        "start_y_px",
-        "location_time_s",
-        "radius_time_s",
-        "scene_scale",
-        "width_px",
-        "height_px",
-        "cell_px",
-        "n_items",
-        "n_fixations",
-        "segment",
-        "onset_s",
-        "blank_lag_s",
-        "dropped_frames",
-        "track_loss",
-        "validation_error_deg",
-    ],
-    "fixations": [
-        "participant",
-        "trial",
-        "fixation",
-        "x_px",
-        "y_px",
-        "onset_s",
-        "duration_s",
-        "layout",
-        "item",
-        "value",
-        "target",
-        "clipped",
-        "lingering",
-    ],
+# fmt: off
+RESERVED = {
+    "participants": (
+        "participant", "kind", "oracle_informed", "slot", "slot_freed", "tracker", "status", "total_score",
+        "n_trials", "seed", "device", "weights", "agent_options", "started_utc", "distance_px",
+        "display_scale", "notes",
+    ),
+    "trials": (
+        "participant", "trial", "block", "task", "condition", "practice", "status", "end_reason", "flags",
+        "duration_s", "score", "upper_bound", "norm_score", "n_clicks", "scene", "max_saccades", "n_saccades",
+        "found", "target_x_px", "target_y_px", "response_x_px", "response_y_px", "radius_px",
+        "target_width_px", "target_height_px", "start_x_px", "start_y_px", "location_time_s", "radius_time_s",
+        "scene_scale", "width_px", "height_px", "cell_px", "n_items", "n_fixations", "segment", "onset_s",
+        "blank_lag_s", "dropped_frames", "track_loss", "validation_error_deg",
+    ),
+    "fixations": (
+        "participant", "trial", "fixation", "x_px", "y_px", "onset_s", "duration_s", "layout", "item",
+        "value", "target", "clipped", "lingering",
+    ),
 }
-"""The columns of release 0.1.0 stay where they were, and later ones follow."""
+"""The columns of ours that stand first, in this order, and whose names a study cannot take.
+
+Never add to it: a study may have the name already.
+"""
+# fmt: on
 
 
 def tables_with(tasks: Iterable[str]) -> dict[str, tuple[Column, ...]]:
@@ -216,9 +166,9 @@ def tables_with(tasks: Iterable[str]) -> dict[str, tuple[Column, ...]]:
 
 
 def _in_order(table: str, columns: dict[str, Column]) -> tuple[Column, ...]:
-    return tuple(columns[name] for name in dict.fromkeys([*_FIRST_ORDER.get(table, ()), *columns]))
+    return tuple(columns[name] for name in dict.fromkeys([*RESERVED.get(table, ()), *columns]))
 
 
 def reserved_names(table: str) -> set[str]:
     """Return the names in a table that a study's own columns cannot have."""
-    return {column.name for column in tables_with(())[table] if not column.gives_way}
+    return set(RESERVED[table])

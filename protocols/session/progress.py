@@ -13,6 +13,10 @@ from gazeforage.protocols.schema.protocol import Until
 _ROUNDING = 1e-9
 
 
+def _position_of(started: TrialStarted) -> Position:
+    return Position(started.trial, started.block, started.place or 0, started.attempt)
+
+
 class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Where a launch takes up the plan. It is part of the journal format."""
 
@@ -21,7 +25,7 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     unseen: tuple[Position, ...] = ()
     """Earlier trials that ended before their stimulus appeared. The launch runs them first."""
     block: int | None = None
-    """None if `next_trial` alone says where, as at the start and in journals of format 1."""
+    """None if `next_trial` alone says where, as at the start."""
     place: int = 0
     attempt: int = 1
     block_time_s: float = 0.0
@@ -36,27 +40,24 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         """From now on the trial is used up, unless it turns out to be owed."""
         if self.is_behind(started.trial):
             return replace(self, unseen=tuple(each for each in self.unseen if each.trial != started.trial))
-        if started.place is None:
-            return Progress(started.trial + 1, self.total_score)
+        begun = _position_of(started)
         return replace(
-            self._in_block(started.block), next_trial=started.trial + 1, place=started.place + 1, attempt=1
+            self._in_block(begun.block), next_trial=begun.trial + 1, place=begun.place + 1, attempt=1
         )
 
     def after_end(self, started: TrialStarted, ended: TrialEnded) -> "Progress":
-        points = ended.score or 0 if ended.status == "complete" else 0
+        points = (ended.score or 0) if ended.status == "complete" else 0
         progress = replace(self, total_score=self.total_score + (0 if started.practice else points))
-        if started.place is None:
-            return progress
-        position = Position(started.trial, started.block, started.place, started.attempt)
+        position = _position_of(started)
         if ended.run_later and not (ended.was_owed and ended.status == "skipped"):
             progress = replace(progress, unseen=(*progress.unseen, position))
-        if (started.block, started.place + 1) != (self.block, self.place):  # it was run out of its turn
+        if (position.block, position.place + 1) != (self.block, self.place):  # it was run out of its turn
             if not (ended.was_owed and ended.restart):
                 return progress
-            again = replace(position, trial=self.next_trial, attempt=started.attempt + 1)
+            again = replace(position, trial=self.next_trial, attempt=position.attempt + 1)
             return replace(progress, next_trial=again.trial + 1, unseen=(*progress.unseen, again))
         if ended.restart:
-            progress = replace(progress, place=started.place, attempt=started.attempt + 1)
+            progress = replace(progress, place=position.place, attempt=position.attempt + 1)
         measures = self.block_measures if ended.measure is None else (*self.block_measures, ended.measure)
         progress = replace(progress, block_points=self.block_points + points, block_measures=measures)
         return progress.after_time((ended.duration_s or 0) + ended.travel_s)

@@ -59,7 +59,7 @@ def test_a_file_from_a_newer_version_is_refused(tmp_path, name):
     command = ["check", path.parent] if "yaml" in name else ["export", path.parents[1], "--out", tmp_path]
     said = refusal(*command)
     assert path.name in said
-    assert "Install a newer gazeforage" in said
+    assert "a newer gazeforage" in said
 
 
 def test_a_stored_freeze_and_withdrawal_still_hold(tmp_path, monkeypatch):

@@ -7,20 +7,14 @@ from pathlib import Path
 
 import msgspec
 
+from gazeforage.experiment.records import upgrade
 from gazeforage.experiment.records.journal.entries import Amendment
 from gazeforage.experiment.records.journal.lines import UNREADABLE, Unknown, encode, reader_for
-from gazeforage.experiment.records.journal.segments import check_version
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.contention import patiently
 from gazeforage.stimuli.files.saving import saving, sync_folder
 
 AMENDMENTS_FILE = "amendments.jsonl"
-AMENDMENTS_VERSION = 1
-
-
-class _FirstLine(msgspec.Struct):
-    version: int
-    count: int | None = None
 
 
 def read_amendments(folder: Path) -> list[Amendment]:
@@ -32,7 +26,8 @@ def amend(folder: Path, *amendments: Amendment) -> None:
     """Add to a session's amendments: all of them or, after a crash, none. The caller holds its lock."""
     path = folder / AMENDMENTS_FILE
     earlier = _sound_lines(path)
-    first_line = msgspec.json.encode(_FirstLine(AMENDMENTS_VERSION, len(earlier) + len(amendments)))
+    count = len(earlier) + len(amendments)
+    first_line = msgspec.json.encode({"version": upgrade.AMENDMENTS_VERSION, "count": count})
     with saving(path) as draft:
         draft.write_bytes(b"\n".join([first_line, *earlier, encode(amendments)]))
     sync_folder(folder)
@@ -45,14 +40,13 @@ def _sound_lines(path: Path) -> list[bytes]:
     first_line, _, rest = patiently(path.read_bytes).partition(b"\n")
     lines = [line for line in rest.split(b"\n") if line.strip()]
     try:
-        check_version(path, first_line, AMENDMENTS_VERSION)
-        count = msgspec.json.decode(first_line, type=_FirstLine).count
+        count = upgrade.amendments_count(path, first_line)
     except UNREADABLE as error:
         raise _damaged(path, str(error)) from None
     for number, line in enumerate(lines, start=2):
         if not isinstance(reader_for().decode(line), Amendment | Unknown):
             raise _damaged(path, f"line {number}")
-    if len(lines) < (count or 1):
+    if len(lines) < count:
         raise _damaged(path, "it is cut short")
     return lines
 

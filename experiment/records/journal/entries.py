@@ -7,12 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from gazeforage.experiment.records.upgrade import JOURNAL_VERSION
 from gazeforage.protocols.play.events import Event
 from gazeforage.protocols.play.outcomes import Fixated, Outcome, Record
 from gazeforage.protocols.session.progress import Progress
 from gazeforage.stimuli.catalogue import Catalogue
-
-JOURNAL_VERSION = 2
 
 
 class Header(Struct, tag="header", kw_only=True):
@@ -37,6 +36,8 @@ class Header(Struct, tag="header", kw_only=True):
     visit: int | None = None
     """The one that a launch in the window plays. Only a launch that says so also journals `StimulusDue`,
     `LaunchEnded` and which screens are timed."""
+    owes_unseen_trials: bool = True
+    """Whether a trial that ends before its stimulus is marked, so that a resume runs it."""
     progress: Progress = Progress()
     fields: dict[str, str | int | float | None] = {}
     oracle_informed: bool = False

@@ -1,13 +1,10 @@
-"""One line of a journal: a JSON object whose last field, `crc`, is the CRC-32 of all that stands before it.
-
-Lines of format 1 have no checksum. In those, a name that is one character from a known one shows damage.
-"""
+"""One line of a journal: a JSON object whose last field, `crc`, is the CRC-32 of all before it."""
 
 import zlib
 from collections.abc import Iterable
 from functools import cache, reduce
 from operator import or_
-from typing import Any, get_args
+from typing import get_args
 
 import msgspec
 
@@ -25,7 +22,7 @@ _CHECKSUM_BYTES = len(_CHECKSUM % (b"", 0))
 
 
 class Unknown(msgspec.Struct):
-    """A sound record of a kind that this release does not know. It stays in the file, and is no damage."""
+    """A sound record of a kind that is not known here. It stays in the file, and is no damage."""
 
     type: str
 
@@ -36,13 +33,11 @@ def encode(entries: Iterable[Entry | Header]) -> bytes:
     return b"".join(map(_CHECKSUM.__mod__, zip(unclosed, map(zlib.crc32, unclosed), strict=True)))
 
 
-def passes_checksum(line: bytes) -> bool | None:
-    """Return whether a line is as it was written, or None if it has no checksum."""
+def fails_checksum(line: bytes) -> bool:
+    """Return whether a line has a checksum, and has changed since that was written."""
     line = line.rstrip(b"\r\n") + b"\n"
     text = line[:-_CHECKSUM_BYTES]
-    if not line.startswith(b',"crc":"', len(text)):
-        return None
-    return line == _CHECKSUM % (text, zlib.crc32(text))
+    return line.startswith(b',"crc":"', len(text)) and line != _CHECKSUM % (text, zlib.crc32(text))
 
 
 class LineReader:
@@ -56,23 +51,19 @@ class LineReader:
 
     def decode(self, line: bytes) -> Entry | Unknown | None:
         """Return what a line holds, or None if it is damaged."""
-        passes = passes_checksum(line)
-        if passes is False:
+        if fails_checksum(line):
             return None
         try:
-            entry = self._decoder.decode(line)
-            return entry if passes or not has_misspelt_field(line, entry) else None
+            return self._decoder.decode(line)
         except UNREADABLE:
-            return self._unknown(line, vouched_for=bool(passes))
+            return self._unknown(line)
 
-    def _unknown(self, line: bytes, *, vouched_for: bool) -> Unknown | None:
+    def _unknown(self, line: bytes) -> Unknown | None:
         try:
             record = msgspec.json.decode(line, type=Unknown)
         except UNREADABLE:
             return None
-        if record.type in self._kinds:
-            return None
-        return record if vouched_for or not _is_near(record.type, self._kinds) else None
+        return None if record.type in self._kinds else record
 
 
 def reader_for(tasks: frozenset[str] = frozenset()) -> LineReader:
@@ -83,17 +74,3 @@ def reader_for(tasks: frozenset[str] = frozenset()) -> LineReader:
 def _reader(tasks: tuple[Task, ...]) -> LineReader:
     refuse_clashing_tags(task.name for task in tasks)
     return LineReader(tasks)
-
-
-def has_misspelt_field(line: bytes, record: msgspec.Struct) -> bool:
-    """Return whether decoding passed over a field whose name looks like a damaged one of the record's."""
-    known = record.__struct_fields__
-    fields: dict[str, Any] = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
-    others = fields.keys() - {"type", "crc", *known}
-    return any(_is_near(name, known) for name in others)
-
-
-def _is_near(name: str, known: Iterable[str]) -> bool:
-    """Return whether changing one character makes `name` one of `known`."""
-    alike = (other for other in known if len(other) == len(name))
-    return any(sum(a != b for a, b in zip(name, other, strict=True)) == 1 for other in alike)

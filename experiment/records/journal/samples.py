@@ -8,7 +8,6 @@ journal too: beside a journal that can be read, an unknown first line is taken f
 """
 
 import logging
-import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -19,15 +18,15 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from gazeforage.experiment.records import upgrade
 from gazeforage.experiment.records.journal.segments import read_header, segment_path
 from gazeforage.stimuli.errors import GazeforageError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-SAMPLES_VERSION = 1
 _MAGIC = b"gazeforage-samples"
-FIRST_LINE = b"%s %d\n" % (_MAGIC, SAMPLES_VERSION)
+FIRST_LINE = b"%s %d\n" % (_MAGIC, upgrade.SAMPLES_VERSION)
 EYES = ("left", "right", "mouse")
 _ROW = np.dtype([("tracker_ms", "<f8"), ("eye", "u1"), ("x_px", "<f4"), ("y_px", "<f4"), ("pupil", "<f4")])
 _MAX_CHUNK_BYTES = 1 << 26
@@ -97,9 +96,9 @@ def read_samples_file(path: Path, report: Callable[[str], object]) -> Iterator["
         _refuse_other_formats(path, content, segment_path(path.parent, segment))
         report(f"{path} has a damaged first line. The samples after it are kept.")
     chunks = _chunks(path, content, report)
+    stamps_ms = _stamps_of_one_eye_ms(chunks)
     for recording, group in groupby(chunks, lambda chunk: chunk.recording):
-        # Release 0.1.0 stored -32768 for a launch's first recording, when the link did not know the rate.
-        rate_hz = recording.rate_hz if recording.rate_hz > 0 else _measured_rate_hz(chunks)
+        rate_hz = upgrade.samples_rate_hz(recording.rate_hz, stamps_ms)
         yield _table(segment, recording._replace(rate_hz=rate_hz), b"".join(chunk.rows for chunk in group))
 
 
@@ -108,11 +107,8 @@ def _refuse_other_formats(path: Path, content: bytes, journal: Path) -> None:
     if journal.is_file() and read_header(journal, faults=[]):
         return
     magic, _, version = content[:64].partition(b"\n")[0].partition(b" ")
-    if magic == _MAGIC and version.isdigit() and int(version) > SAMPLES_VERSION:
-        raise GazeforageError(
-            f"{path} has samples format {int(version)}, and this gazeforage reads up to "
-            f"{SAMPLES_VERSION}. Upgrade gazeforage."
-        )
+    if magic == _MAGIC and version.isdigit():
+        upgrade.refuse_newer(path, int(version), upgrade.SAMPLES_VERSION)
     if not content.startswith(_STREAM_START, len(FIRST_LINE) + _LENGTH_BYTES):
         raise GazeforageError(f"{path} is not a gazeforage samples file. Restore it from a backup.")
 
@@ -155,14 +151,11 @@ def _chunk_at(content: bytes, start: int) -> tuple[Chunk | None, int]:
     return None, start + 1
 
 
-def _measured_rate_hz(chunks: Sequence[Chunk]) -> float:
-    """Return the rate that the time stamps show; NaN if there are too few."""
-    rows = np.frombuffer(max((chunk.rows for chunk in chunks), key=len), _ROW)
-    times_ms = rows["tracker_ms"][rows["eye"] == rows["eye"][0]]
-    two_periods_ms = times_ms[2:] - times_ms[:-2]  # at 2000 Hz, neighbours share a stamp
-    if not two_periods_ms.size or np.median(two_periods_ms) <= 0:
-        return math.nan
-    return float(round(2000 / np.median(two_periods_ms)))
+def _stamps_of_one_eye_ms(chunks: Sequence[Chunk]) -> NDArray[np.float64]:
+    """Return those of the longest chunk."""
+    rows = np.frombuffer(max((chunk.rows for chunk in chunks), key=len, default=b""), _ROW)
+    stamps_ms: NDArray[np.float64] = rows["tracker_ms"][rows["eye"] == rows["eye"][:1]]
+    return stamps_ms
 
 
 def _distinct_times_ms(rows: NDArray[np.void], rate_hz: float) -> NDArray[np.float64]:
@@ -174,7 +167,9 @@ def _distinct_times_ms(rows: NDArray[np.void], rate_hz: float) -> NDArray[np.flo
             since_ms = np.diff(stamps_ms, prepend=-np.inf)
             until_ms = np.diff(stamps_ms, append=np.inf)
             begins_on_a_half = (since_ms > 1) & (until_ms == 1)
-            times_ms[rows["eye"] == eye] = stamps_ms + 0.5 * ((since_ms == 0) | begins_on_a_half)
+            times_ms[rows["eye"] == eye] = np.where(
+                (since_ms == 0) | begins_on_a_half, stamps_ms + 0.5, stamps_ms
+            )
     return times_ms
 
 

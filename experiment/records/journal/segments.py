@@ -7,14 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from gazeforage.experiment.records.journal.entries import JOURNAL_VERSION, Entry, Header
-from gazeforage.experiment.records.journal.lines import (
-    UNREADABLE,
-    Unknown,
-    has_misspelt_field,
-    passes_checksum,
-    reader_for,
-)
+from gazeforage.experiment.records import upgrade
+from gazeforage.experiment.records.journal.entries import Entry, Header
+from gazeforage.experiment.records.journal.lines import UNREADABLE, Unknown, fails_checksum, reader_for
 from gazeforage.stimuli.errors import GazeforageError
 
 
@@ -23,10 +18,6 @@ class Damage(NamedTuple):
 
     path: Path
     line: int
-
-
-class _Version(msgspec.Struct):
-    version: int
 
 
 def segment_path(folder: Path, number: int) -> Path:
@@ -39,15 +30,6 @@ def segment_numbers(folder: Path) -> list[int]:
     return sorted(int(match[1]) for match in matches if match)
 
 
-def check_version(path: Path, first_line: bytes, newest: int) -> None:
-    version = msgspec.json.decode(first_line, type=_Version).version
-    if version > newest:
-        raise GazeforageError(
-            f"{path} is in journal format {version}, and this gazeforage reads up to {newest}. "
-            "Install a newer gazeforage."
-        )
-
-
 def read_header(path: Path, faults: list[str]) -> Header | None:
     """Return a segment's header, or None if its launch died before the header was whole.
 
@@ -58,27 +40,36 @@ def read_header(path: Path, faults: list[str]) -> Header | None:
     if not line.endswith(b"\n"):
         return None
     try:
-        check_version(path, line, JOURNAL_VERSION)
-        header = msgspec.json.decode(line, type=Header)
-        passes = passes_checksum(line)
-        if passes is False or (passes is None and has_misspelt_field(line, header)):
-            faults.append(f"{path}, line 1 is damaged: the header is not as it was written.")
+        header = msgspec.json.decode(upgrade.journal_header(path, line), type=Header)
     except UNREADABLE as error:
         raise GazeforageError(f"{path}, line 1: the header is damaged ({error}).") from None
+    if fails_checksum(line):
+        faults.append(f"{path}, line 1 is damaged: the header is not as it was written.")
     return header
 
 
 def read_entries(path: Path, tasks: Iterable[str] = ()) -> Iterator[Entry | Unknown | Damage]:
-    """Yield the lines after the header. A last line torn by a power cut is passed over."""
-    decode = reader_for(frozenset(tasks)).decode
+    """Yield what follows the header. A last line torn by a power cut is passed over."""
+    return (entry for _, entry in numbered_entries(path, tasks))
+
+
+def numbered_entries(path: Path, tasks: Iterable[str]) -> Iterator[tuple[int, Entry | Unknown | Damage]]:
+    """Yield the same, each with the number of its line."""
     with path.open("rb") as file:
-        file.readline()
-        for number, line in enumerate(file, start=2):
-            entry = decode(line)
-            if entry is not None:
-                yield entry
-            elif line.endswith(b"\n") and line.strip():
-                yield Damage(path, number)
+        first_line = file.readline()
+        yield from upgrade.journal_entries(first_line, _decoded(path, file, tasks))
+
+
+def _decoded(
+    path: Path, lines: Iterable[bytes], tasks: Iterable[str]
+) -> Iterator[tuple[int, Entry | Unknown | Damage]]:
+    decode = reader_for(frozenset(tasks)).decode
+    for number, line in enumerate(lines, start=2):
+        entry = decode(line)
+        if entry is not None:
+            yield number, entry
+        elif line.endswith(b"\n") and line.strip():
+            yield number, Damage(path, number)
 
 
 def ends_in_mid_line(path: Path) -> bool:

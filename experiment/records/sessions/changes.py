@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from msgspec import structs
-
 from gazeforage.experiment.records.sessions.folders import RecordedSession
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study
 from gazeforage.experiment.study.rig import Rig
@@ -107,8 +105,8 @@ def _brief(value: Any) -> str:
 
 
 def _stimulus_changes(kind: str, before: Sequence[Stimulus], now: Sequence[Stimulus]) -> list[str]:
-    old = {each.name: _as_compared(each) for each in before}
-    new = {each.name: _as_compared(each) for each in now}
+    old = {each.name: each for each in before}
+    new = {each.name: each for each in now}
     added = {new[name].digest: name for name in new if name not in old}
     changes = []
     for name, stimulus in old.items():
@@ -122,13 +120,6 @@ def _stimulus_changes(kind: str, before: Sequence[Stimulus], now: Sequence[Stimu
     if not changes and list(old) != list(new):
         changes.append(f"The order of the {kind}s has changed")
     return changes
-
-
-def _as_compared(stimulus: Stimulus) -> Stimulus:
-    """Release 0.1.0 stored a carried column with the `table_` that it has in an export."""
-    if not isinstance(stimulus, Scene):
-        return stimulus
-    return structs.replace(stimulus, extra={k.removeprefix("table_"): v for k, v in stimulus.extra.items()})
 
 
 def _how(old: Stimulus, new: Stimulus) -> str:

@@ -10,18 +10,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from gazeforage.experiment.records import upgrade
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.cache import cache_folder
 from gazeforage.stimuli.files.saving import erase_abandoned_drafts, saving
 
 COPIES_FOLDER = ".copies"
-COPIES_VERSION = 1
-Kind = Literal["copy", "download", "study"]
+NotedKind = Literal["copy", "download", "study"]
 
 
 class Noted(NamedTuple):
-    kind: Kind
+    kind: NotedKind
     path: str
     """Where a copy was made, a download's name, or where the study itself lay."""
     from_study: str
@@ -63,7 +63,7 @@ def _in_cache(study_folder: Path) -> Path:
 
 
 def _note(study_folder: Path, noted: Noted) -> None:
-    content = json.dumps({"version": COPIES_VERSION, **noted._asdict()}).encode()
+    content = json.dumps({"version": upgrade.COPIES_VERSION, **noted._asdict()}).encode()
     for folder in (study_folder / COPIES_FOLDER, _in_cache(study_folder)):
         path = folder / f"{digest_of(content)}.json"
         with suppress(GazeforageError, OSError):
@@ -77,13 +77,8 @@ def _note(study_folder: Path, noted: Noted) -> None:
     )
 
 
-def adopt_earlier_list(study_folder: Path) -> None:
-    """Take over the list that 0.2.1 kept in the cache, where moving the study would lose it."""
-    earlier = _in_cache(study_folder).with_suffix(".list")
-    with suppress(OSError, GazeforageError):
-        for name in filter(None, earlier.read_bytes().split(b"\0")):
-            note_copy(study_folder, Path(os.fsdecode(name)))
-        earlier.unlink()
+def upgrade_list(study_folder: Path) -> None:
+    upgrade.list_of_copies(_in_cache(study_folder), lambda copy: note_copy(study_folder, copy))
 
 
 class Copies:
@@ -91,7 +86,7 @@ class Copies:
 
     def __init__(self, runs: Path) -> None:
         self._study_folder = _study_of(runs)
-        adopt_earlier_list(self._study_folder)
+        upgrade_list(self._study_folder)
         self._noted: list[Noted] = []
         self.unreadable: list[Path] = []
         """Entries that are damaged, or from a newer gazeforage."""
@@ -99,10 +94,10 @@ class Copies:
             for path in sorted(folder.glob("[!.]*.json")):
                 try:
                     self._noted.append(_read(path))
-                except (OSError, ValueError, LookupError, TypeError):
+                except (GazeforageError, OSError, ValueError, LookupError, TypeError):
                     self.unreadable.append(path)
 
-    def paths(self, kind: Kind) -> list[Path]:
+    def paths(self, kind: NotedKind) -> list[Path]:
         return sorted({Path(noted.path) for noted in self._noted if noted.kind == kind})
 
     def present(self) -> list[Path]:
@@ -133,7 +128,5 @@ class Copies:
 
 
 def _read(path: Path) -> Noted:
-    entry = json.loads(path.read_bytes())
-    if entry["version"] > COPIES_VERSION:
-        raise ValueError(entry["version"])
+    entry = upgrade.noted_copy(path, json.loads(path.read_bytes()))
     return Noted(entry["kind"], str(entry["path"]), str(entry["from_study"]))

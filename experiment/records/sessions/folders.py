@@ -23,7 +23,7 @@ from gazeforage.experiment.records.journal.segments import (
     segment_numbers,
     segment_path,
 )
-from gazeforage.experiment.records.sessions.copies import adopt_earlier_list, note_copy
+from gazeforage.experiment.records.sessions.copies import note_copy, upgrade_list
 from gazeforage.experiment.records.sessions.strays import unused_in
 from gazeforage.experiment.records.sessions.withdrawals import (
     finish_erasing,
@@ -111,8 +111,8 @@ class RecordedSession:
 
     @property
     def block_sizes(self) -> tuple[int, ...]:
-        """The most trials in each block. Format 1 has only their sum."""
-        return self.segments[-1].header.block_sizes or (self.header.n_trials,)
+        """The most trials in each block."""
+        return self.header.block_sizes
 
     @property
     def study_folder(self) -> Path:
@@ -130,7 +130,8 @@ def open_session(folder: Path) -> RecordedSession:
     segments: list[Segment] = []
     for number in range(1, max(launch_numbers(folder), default=0) + 1):
         try:
-            if segment := _open_segment(folder, number, faults):
+            segment = _open_segment(folder, number, faults)
+            if segment is not None:
                 _refuse_if_foreign(segment, segments, amendments)
                 segments.append(segment)
         except OSError as error:
@@ -164,7 +165,7 @@ def _open_segment(folder: Path, number: int, faults: list[str]) -> Segment | Non
     try:
         protocol, design = _design_in(msgspec.json.encode((header.protocol, header.catalogue)))
         rig = Rig.model_validate(header.rig)
-        _check_who(header, protocol)
+        _check_header(header, protocol)
     except ValidationError as error:
         fault = error.errors()[0]
         raise _unusable(path, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
@@ -181,7 +182,9 @@ def _design_in(packed: bytes) -> tuple[Protocol, str]:
     return protocol, design_digest(protocol, catalogue)
 
 
-def _check_who(header: Header, protocol: Protocol) -> None:
+def _check_header(header: Header, protocol: Protocol) -> None:
+    if not header.block_sizes:
+        raise ValueError("the list of blocks")
     if header.levels not in groups_of(protocol):
         raise ValueError(f"the group {header.levels}")
     if not _ID.fullmatch(header.participant):
@@ -241,31 +244,41 @@ def in_natural_order(paths: Collection[Path]) -> list[Path]:
 
 
 def put_in_order(parent: Path) -> None:
-    """Do what an earlier command or release left undone. Whatever uses a study's people calls this first."""
+    """Do what an earlier command left undone. Whatever uses a study's people calls this first."""
     finish_erasing(parent)
     if parent.name == "data":
-        adopt_earlier_list(parent.parent)
+        upgrade_list(parent.parent)
 
 
-class Runs:
+class RunsFolder:
+    """Where the sessions of a study or a pilot lie, and who had withdrawn when a command began."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.is_study = (path / PROTOCOL_FILE).exists() or (path / "data").is_dir()
+        self.parent = path / "data" if self.is_study else path
+        """The folder that holds the sessions."""
+        self.withdrawn = withdrawn_ids(self.parent)
+        put_in_order(self.parent)
+
+    def refuse_if_anyone_withdrew(self) -> None:
+        """Call this just before saving what was made from these sessions."""
+        refuse_if_anyone_withdrew(self.parent, self.withdrawn)
+
+
+class Runs(RunsFolder):
     """A study's people, or a pilot. Iterating opens one session at a time, and names those that fail.
 
     The participants in `exclude` are left out. With `for_sharing`, rows have no notes and no time of day.
     """
 
     def __init__(self, path: str | Path, exclude: Collection[str] = (), *, for_sharing: bool = False) -> None:
+        if not Path(path).is_dir():
+            raise GazeforageError(f"{Path(path)} is not a folder. Give a study, or a pilot's folder.")
+        super().__init__(Path(path))
         self.for_sharing = for_sharing
-        self.path = Path(path)
-        if not self.path.is_dir():
-            raise GazeforageError(f"{self.path} is not a folder. Give a study, or a pilot's folder.")
-        is_study = (self.path / PROTOCOL_FILE).exists() or (self.path / "data").is_dir()
-        parent = self.path / "data" if is_study else self.path
-        self.parent = parent
-        """The folder that holds the sessions."""
-        self.withdrawn = withdrawn_ids(parent)
-        put_in_order(parent)
-        self.folders = session_folders(parent)
-        self.unused = list(unused_in(parent, self.folders))
+        self.folders = session_folders(self.parent)
+        self.unused = list(unused_in(self.parent, self.folders))
         """A sentence about each thing there that is not read."""
         self.pilots = sorted(path for path in self.path.glob("pilots/*") if session_folders(path))
         """A study's pilot folders."""
@@ -273,10 +286,9 @@ class Runs:
         """After iterating: the sessions that were left out, and why."""
         self._warned: set[Path] = set()
         if not self.folders:
-            pilots = (
-                f" For a pilot, give its folder: {', '.join(map(str, self.pilots))}." if self.pilots else ""
-            )
-            empty = f"{self.path} holds no {'people' if is_study else 'sessions'} yet.{pilots}"
+            empty = f"{self.path} holds no {'people' if self.is_study else 'sessions'} yet."
+            if self.pilots:
+                empty += f" For a pilot, give its folder: {', '.join(map(str, self.pilots))}."
             raise GazeforageError(empty, *self.unused[:10])
         asked = dict.fromkeys([exclude] if isinstance(exclude, str) else exclude)
         self.excluded = [name for name in asked if name not in self.withdrawn]
@@ -299,10 +311,6 @@ class Runs:
         if not self.folders:
             raise GazeforageError(f"Every participant of {self.path} is excluded.")
         logger.warning("%s", self.exclusion)
-
-    def refuse_if_anyone_withdrew(self) -> None:
-        """Call this just before saving what was made from these sessions."""
-        refuse_if_anyone_withdrew(self.parent, self.withdrawn)
 
     @property
     def exclusion(self) -> str:
@@ -367,7 +375,7 @@ class Runs:
 
 
 @contextmanager
-def copying(sources: Collection[Runs], out: Path) -> Iterator[Path]:
+def copying(sources: Collection[RunsFolder], out: Path) -> Iterator[Path]:
     """Like `saving`, for a file that is made from sessions: a withdrawal finds it, or stops it."""
     for runs in sources:
         note_copy(runs.path, out)

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from gazeforage.experiment.records import upgrade
 from gazeforage.experiment.records.sessions.changes import as_lines, protocol_changes
 from gazeforage.experiment.study.fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study
@@ -15,14 +16,10 @@ from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.saving import saving
 
 FROZEN_FILE = "frozen.json"
-FROZEN_VERSION = 1
 
 
-class _Version(msgspec.Struct):
+class Frozen(msgspec.Struct):
     version: int
-
-
-class Frozen(_Version):
     design: str
     frozen_utc: str
     protocol: dict[str, Any]
@@ -49,7 +46,7 @@ def freeze(study: str | Path | Study) -> str:
     design = design_digest(study.protocol, study.catalogue)
     if read_frozen(study.folder) is None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        frozen = Frozen(FROZEN_VERSION, design, now, study.protocol.model_dump(mode="json"))
+        frozen = Frozen(upgrade.FROZEN_VERSION, design, now, study.protocol.model_dump(mode="json"))
         with saving(study.folder / FROZEN_FILE) as draft:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(frozen)) + b"\n")
     return design
@@ -60,9 +57,7 @@ def read_frozen(study_folder: Path) -> Frozen | None:
     if not path.exists():
         return None
     try:
-        if msgspec.json.decode(path.read_bytes(), type=_Version).version > FROZEN_VERSION:
-            raise GazeforageError(f"{path} is from a newer gazeforage. Upgrade.")
-        frozen = msgspec.json.decode(path.read_bytes(), type=Frozen)
+        frozen = msgspec.json.decode(upgrade.frozen_design(path, path.read_bytes()), type=Frozen)
         Protocol.model_validate(frozen.protocol)
     except ValueError:
         raise GazeforageError(
@@ -73,7 +68,10 @@ def read_frozen(study_folder: Path) -> Frozen | None:
 
 def refuse_unless_as_frozen(study: Study) -> None:
     frozen = read_frozen(study.folder)
-    if frozen is None or (design := design_digest(study.protocol, study.catalogue)) == frozen.design:
+    if frozen is None:
+        return
+    design = design_digest(study.protocol, study.catalogue)
+    if design == frozen.design:
         return
     changes = protocol_changes(Protocol.model_validate(frozen.protocol), study.protocol)
     raise GazeforageError(

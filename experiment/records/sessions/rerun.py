@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from gazeforage.experiment.records.journal.lines import encode
-from gazeforage.experiment.records.journal.segments import Damage
+from gazeforage.experiment.records.journal.segments import Damage, numbered_entries
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Segment
 from gazeforage.protocols.planning.plan import Plan
 from gazeforage.protocols.play.events import Event
-from gazeforage.protocols.play.outcomes import BlockEnded, Outcome, TrialEnded, TrialStarted
+from gazeforage.protocols.play.outcomes import Outcome, TrialEnded
 from gazeforage.protocols.play.trial import TrialRules
 from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.errors import GazeforageError
@@ -25,7 +25,7 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
         ends = (entry for entry in segment.entries() if isinstance(entry, TrialEnded))
         rules.stored_measures = {ended.trial: ended.measure for ended in ends}
     expected: deque[Outcome] = deque()
-    for line, entry in enumerate(segment.entries(), start=2):
+    for line, entry in numbered_entries(segment.path, segment.protocol.tasks):
         if isinstance(entry, Damage):
             raise GazeforageError(
                 f"{entry.path}, line {entry.line} is damaged, so what follows cannot be rerun."
@@ -33,7 +33,7 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
         if isinstance(entry, Event) and not expected:
             yield entry, rules
             outcomes = rules.feed(entry)
-            expected += _as_in_format_1(outcomes) if header.version == 1 else outcomes
+            expected += outcomes if header.owes_unseen_trials else map(_not_owed, outcomes)
         elif isinstance(entry, Event | Outcome):
             decided = expected.popleft() if expected else None
             if decided != entry and encode([decided] if decided else []) != encode([entry]):
@@ -51,15 +51,8 @@ def trial_at_the_crash(segment: Segment) -> TrialRules | None:
     return steps[0][1].trial if steps else None
 
 
-def _as_in_format_1(outcomes: list[Outcome]) -> Iterator[Outcome]:
-    """Yield only what release 0.1.0 recorded."""
-    for outcome in outcomes:
-        if isinstance(outcome, TrialStarted):
-            yield replace(outcome, place=None, settings={})
-        elif isinstance(outcome, TrialEnded):
-            yield replace(outcome, run_later=False)
-        elif not isinstance(outcome, BlockEnded):
-            yield outcome
+def _not_owed(outcome: Outcome) -> Outcome:
+    return replace(outcome, run_later=False) if isinstance(outcome, TrialEnded) else outcome
 
 
 def verify(session: RecordedSession) -> int:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from gazeforage.experiment.records import upgrade
 from gazeforage.experiment.records.journal.amendments import read_amendments
 from gazeforage.experiment.records.journal.entries import Relabelled
 from gazeforage.experiment.records.journal.lines import UNREADABLE
@@ -23,16 +24,15 @@ from gazeforage.stimuli.files.contention import patiently
 from gazeforage.stimuli.files.saving import erase, made_writable, remedy_for, saving, sync_folder
 
 WITHDRAWN_FOLDER = ".withdrawn"
-WITHDRAWN_VERSION = 2
 _CHECK_LENGTH = 4
 _BEING_ERASED = ".erasing-"
 
 
 class _Mark(msgspec.Struct):
     version: int
-    checks: list[str] | None = None
+    checks: list[str] | None
     """The start of the session's digest: too little to say anything of the person, but enough to spare
-    someone else who was given the same id on another computer. Version 1 has none."""
+    someone else who was given the same id on another computer. None if it is not known."""
 
 
 class Owner(NamedTuple):
@@ -88,19 +88,16 @@ def withdrawn_ids(data: Path) -> list[str]:
 def _checks_of(data: Path, participant: str) -> list[str] | None:
     path = data / WITHDRAWN_FOLDER / f"{participant}.json"
     try:
-        mark = msgspec.json.decode(path.read_bytes(), type=_Mark)
+        return msgspec.json.decode(upgrade.withdrawal_mark(path, path.read_bytes()), type=_Mark).checks
     except (*UNREADABLE, OSError):
         return []  # its name is what withdraws the id
-    if mark.version > WITHDRAWN_VERSION:
-        raise GazeforageError(f"{path} is from a newer gazeforage. Install that one.")
-    return mark.checks
 
 
 def mark_withdrawn(data: Path, participant: str, owners: Collection[Owner]) -> None:
     checks = {owner.check for owner in owners if owner.check} | set(_checks_of(data, participant) or ())
     marks = data / WITHDRAWN_FOLDER
     with made_writable(data), made_writable(marks), saving(marks / f"{participant}.json") as draft:
-        draft.write_bytes(msgspec.json.encode(_Mark(WITHDRAWN_VERSION, sorted(checks))))
+        draft.write_bytes(msgspec.json.encode(_Mark(upgrade.WITHDRAWN_VERSION, sorted(checks))))
     sync_folder(marks)
     sync_folder(data)
 

@@ -1,7 +1,6 @@
 """The names of the columns, where a study's own meet ours.
 
-A study's column keeps its name. If one that we added after release 0.1.0 has that name too, ours gets
-`gazeforage_` in front. Only a scene column with a name that `trials` had in 0.1.0 gets `table_` instead.
+A study's column keeps its name, and ours gives way. Only the names in `RESERVED` are always ours.
 """
 
 from collections.abc import Iterable
@@ -9,10 +8,12 @@ from typing import Any
 
 from gazeforage.experiment.records.sessions.folders import RecordedSession
 from gazeforage.protocols.planning.columns import Column
-from gazeforage.protocols.planning.tables import tables_with
+from gazeforage.protocols.planning.tables import RESERVED, tables_with
 
 OUR_PREFIX = "gazeforage_"
+"""It goes before a column of ours, if the study has one of that name."""
 THEIR_PREFIX = "table_"
+"""It goes before a scene table's column, if that has a reserved name."""
 
 
 class ColumnNames:
@@ -29,7 +30,7 @@ class ColumnNames:
 
     def _settle(self, table: str, own: list[Column], ours_win: bool) -> None:
         ours = self.columns[table]
-        fixed = {column.name for column in ours if ours_win or not column.gives_way}
+        fixed = {column.name for column in ours} if ours_win else set(RESERVED[table])
         theirs = {}
         for column in own:
             theirs[column.name] = THEIR_PREFIX + column.name if column.name in fixed else column.name
@@ -70,6 +71,7 @@ def _survey(sessions: Iterable[RecordedSession]) -> tuple[list[str], dict[str, l
             of_people[name] = Column(
                 name, field.type if agrees else "text", "A participant field of the study."
             )
-        for name in dict.fromkeys(name for scene in session.header.catalogue.scenes for name in scene.extra):
+        scenes = (scene for segment in session.segments for scene in segment.header.catalogue.scenes)
+        for name in dict.fromkeys(name for scene in scenes for name in scene.extra):
             of_trials.setdefault(name, Column(name, "text", "Carried over from the scene table."))
     return list(tasks), {"participants": list(of_people.values()), "trials": list(of_trials.values())}

@@ -53,7 +53,8 @@ def rows_of(
         yield None, {"participants": [{"participant": folder.name, "status": "damaged", "notes": notes}]}
     if unfinished:
         logger.warning("Unfinished, and used as far as they go: %s.", some_of(unfinished, IDS_SHOWN))
-    if difference := who_differs(designs):
+    difference = who_differs(designs)
+    if difference:
         logger.warning("%s `gazeforage check` says what changed.", difference)
 
 

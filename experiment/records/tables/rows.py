@@ -159,7 +159,7 @@ class SessionLog:
                     shown_before = trial
         if trial is not None and segment.header.visit is None and segment is self.session.segments[-1]:
             trial.take_from(trial_at_the_crash(segment))
-        if trial is not None and trial.started.place is not None:
+        if trial is not None:
             self._progress = self._progress.after_time(trial.stimulus_time_s(crash_s=last_s))
 
     def _was_seen(self, number: int) -> bool:
@@ -170,7 +170,7 @@ class SessionLog:
     ) -> RecordedTrial | None:
         before, self._latest = self._progress, None
         self._progress = before.after_start(started)
-        # Format 1 does not mark the end of a block, but its records name theirs.
+        # The line that ended the block before may be damaged, so go by the block that a record names.
         own = [each for each in block_records if getattr(each, "block", started.block) == started.block]
         try:
             trial = RecordedTrial(started, segment, own)

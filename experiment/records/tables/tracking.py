@@ -51,8 +51,7 @@ class TrackingLog:
         self._before_its_stimulus: TrialStarted | None = None
 
     def begin_launch(self, segment: Segment) -> None:
-        header = segment.header
-        self._rig = Rig.model_validate(header.rig) if header.tracker == "eyelink" else None
+        self._rig = segment.rig if segment.header.tracker == "eyelink" else None
         self._edf = None
         self._set_up_messages = []
         self._drift_check = None

@@ -80,7 +80,7 @@ class RecordedTrial:
         """What it adds to the total score."""
         ended = self.log.ended
         counts = self.is_complete and not self.started.practice
-        return ended.score or 0 if ended is not None and counts else 0
+        return (ended.score or 0) if ended is not None and counts else 0
 
     def rows(self, participant: str, tables: Collection[str]) -> dict[str, list[Row]]:
         """Return its rows of some tables, under our names for the columns."""

@@ -13,7 +13,6 @@ from gazeforage.protocols.planning.columns import (
     WIDTH,
     Column,
     Row,
-    first_release,
 )
 from gazeforage.protocols.play.outcomes import Fixated, StimulusShown
 from gazeforage.protocols.play.stage import tidy_s
@@ -25,23 +24,19 @@ from gazeforage.protocols.tasks.foraging.settings import foraging_of
 TABLES = {
     "trials": (
         CONDITION,
-        first_release(
+        Column(
             "upper_bound",
             "integer",
             "Foraging: the best score that the click limit allowed, or `goal_points` if less.",
         ),
-        first_release(
-            "norm_score", "number", "Foraging: score / upper_bound, and at most 1; can be negative."
-        ),
-        first_release("n_clicks", "integer", "Foraging: clicks used."),
+        Column("norm_score", "number", "Foraging: score / upper_bound, and at most 1; can be negative."),
+        Column("n_clicks", "integer", "Foraging: clicks used."),
         START_X,
         START_Y,
         WIDTH,
         HEIGHT,
-        first_release(
-            "cell_px", "integer", "Foraging: side of a cell, if the items fill the cells of a grid."
-        ),
-        first_release("n_items", "integer", "Foraging: items in the starting array."),
+        Column("cell_px", "integer", "Foraging: side of a cell, if the items fill the cells of a grid."),
+        Column("n_items", "integer", "Foraging: items in the starting array."),
         Column("item_px", "integer", "Foraging: side of an item."),
         Column(
             "travel_s",
@@ -52,9 +47,9 @@ TABLES = {
         Column("planned_travel_s", "number", "Foraging with `leave`: the setting `travel_s`."),
     ),
     "fixations": (
-        first_release("item", "text", "Foraging: the picture in the fixated cell when the fixation began."),
-        first_release("value", "integer", "Foraging: the points that a click on that item gives."),
-        first_release("target", "integer", "Foraging: which target that item is, if it is one."),
+        Column("item", "text", "Foraging: the picture in the fixated cell when the fixation began."),
+        Column("value", "integer", "Foraging: the points that a click on that item gives."),
+        Column("target", "integer", "Foraging: which target that item is, if it is one."),
         Column(
             "nearest_item", "text", "Foraging: the picture whose centre was nearest when the fixation began."
         ),
@@ -63,17 +58,15 @@ TABLES = {
     "clicks": (
         PARTICIPANT,
         TRIAL,
-        first_release("click", "integer", "Position in the trial, from 1."),
-        first_release("time_s", "number", "From the array's onset."),
-        first_release("x_px", "number", "From the array's left edge."),
-        first_release("y_px", "number", "Down from the array's top edge."),
-        first_release(
-            "layout", "integer", "Foraging: the layout on the display, 0 before the first shuffle."
-        ),
-        first_release("outcome", "text", "`target`, `distractor` or `blank`."),
-        first_release("item", "text", "The picture clicked."),
-        first_release("target", "integer", "Which target, from 1."),
-        first_release("points", "integer", "Points won or lost."),
+        Column("click", "integer", "Position in the trial, from 1."),
+        Column("time_s", "number", "From the array's onset."),
+        Column("x_px", "number", "From the array's left edge."),
+        Column("y_px", "number", "Down from the array's top edge."),
+        Column("layout", "integer", "Foraging: the layout on the display, 0 before the first shuffle."),
+        Column("outcome", "text", "`target`, `distractor` or `blank`."),
+        Column("item", "text", "The picture clicked."),
+        Column("target", "integer", "Which target, from 1."),
+        Column("points", "integer", "Points won or lost."),
         Column(
             "nearest_target",
             "boolean",
@@ -83,21 +76,19 @@ TABLES = {
     "targets": (
         PARTICIPANT,
         TRIAL,
-        first_release("target", "integer", "From 1, in the order of the condition's values."),
-        first_release("item", "text", "Its picture."),
-        first_release("value", "integer", "Points for one."),
-        first_release("count", "integer", "How many the starting array held."),
+        Column("target", "integer", "From 1, in the order of the condition's values."),
+        Column("item", "text", "Its picture."),
+        Column("value", "integer", "Points for one."),
+        Column("count", "integer", "How many the starting array held."),
     ),
     "layouts": (
         PARTICIPANT,
         TRIAL,
-        first_release(
-            "layout", "integer", "Foraging: the layout on the display, 0 before the first shuffle."
-        ),
-        first_release("onset_s", "number", "From the array's onset."),
-        first_release("row", "integer", "From 0 at the top; empty for items that are not on a grid."),
-        first_release("column", "integer", "From 0 at the left."),
-        first_release("item", "text", "The picture in that cell when the layout appeared."),
+        Column("layout", "integer", "Foraging: the layout on the display, 0 before the first shuffle."),
+        Column("onset_s", "number", "From the array's onset."),
+        Column("row", "integer", "From 0 at the top; empty for items that are not on a grid."),
+        Column("column", "integer", "From 0 at the left."),
+        Column("item", "text", "The picture in that cell when the layout appeared."),
         Column("x_px", "number", "The item's centre as the layout appeared."),
         Column("y_px", "number", "The item's centre as the layout appeared."),
         Column("velocity_x_px_s", "number", "If items drift: its velocity then. It bounces off the edges."),
@@ -105,14 +96,14 @@ TABLES = {
     ),
     "recognition": (
         PARTICIPANT,
-        first_release("segment", "integer", "The launch; a resume repeats the tests of its block."),
+        Column("segment", "integer", "The launch; a resume repeats the tests of its block."),
         BLOCK,
-        first_release("attempt", "integer", "From 1; an error starts the next attempt."),
-        first_release("test", "integer", "1: pick the target with a value. 2: pick all targets among foils."),
-        first_release("value", "integer", "Test 1: the value asked for."),
-        first_release("item", "text", "The picture clicked."),
-        first_release("correct", "boolean", "Whether it was right."),
-        first_release("response_time_s", "number", "From the question's onset."),
+        Column("attempt", "integer", "From 1; an error starts the next attempt."),
+        Column("test", "integer", "1: pick the target with a value. 2: pick all targets among foils."),
+        Column("value", "integer", "Test 1: the value asked for."),
+        Column("item", "text", "The picture clicked."),
+        Column("correct", "boolean", "Whether it was right."),
+        Column("response_time_s", "number", "From the question's onset."),
     ),
 }
 

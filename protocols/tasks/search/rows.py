@@ -10,7 +10,6 @@ from gazeforage.protocols.planning.columns import (
     WIDTH,
     Column,
     Row,
-    first_release,
 )
 from gazeforage.protocols.play.trial import TrialLog
 from gazeforage.protocols.tasks.search.records import Decided, Located, Previewed, Rated, Searched, Sized
@@ -20,27 +19,25 @@ from gazeforage.stimuli.geometry import Box
 TABLES = {
     "trials": (
         CONDITION,
-        first_release("scene", "text", "Search: the scene's name."),
-        first_release("max_saccades", "integer", "Search: the saccade budget."),
-        first_release("n_saccades", "integer", "Search: saccades counted against the budget."),
-        first_release("found", "boolean", "Search: whether gaze landed on the target within the budget."),
-        first_release("target_x_px", "number", "Search: centre of the target box."),
-        first_release("target_y_px", "number", "Search: centre of the target box."),
-        first_release("response_x_px", "number", "Search: the location click."),
-        first_release("response_y_px", "number", "Search: the location click."),
-        first_release("radius_px", "number", "Search: radius of the uncertainty circle."),
-        first_release("target_width_px", "integer", "Search: size of the target box."),
-        first_release("target_height_px", "integer", "Search: size of the target box."),
+        Column("scene", "text", "Search: the scene's name."),
+        Column("max_saccades", "integer", "Search: the saccade budget."),
+        Column("n_saccades", "integer", "Search: saccades counted against the budget."),
+        Column("found", "boolean", "Search: whether gaze landed on the target within the budget."),
+        Column("target_x_px", "number", "Search: centre of the target box."),
+        Column("target_y_px", "number", "Search: centre of the target box."),
+        Column("response_x_px", "number", "Search: the location click."),
+        Column("response_y_px", "number", "Search: the location click."),
+        Column("radius_px", "number", "Search: radius of the uncertainty circle."),
+        Column("target_width_px", "integer", "Search: size of the target box."),
+        Column("target_height_px", "integer", "Search: size of the target box."),
         START_X,
         START_Y,
-        first_release("location_time_s", "number", "Search: from the scene's offset to the location click."),
-        first_release("radius_time_s", "number", "Search: from the scene's offset to confirming the circle."),
-        first_release(
-            "scene_scale", "number", "Search: displayed pixels for each pixel of the scene's file."
-        ),
+        Column("location_time_s", "number", "Search: from the scene's offset to the location click."),
+        Column("radius_time_s", "number", "Search: from the scene's offset to confirming the circle."),
+        Column("scene_scale", "number", "Search: displayed pixels for each pixel of the scene's file."),
         WIDTH,
         HEIGHT,
-        first_release(
+        Column(
             "blank_lag_s", "number", "Search: from the deciding landing to the blank screen, linger included."
         ),
         Column(

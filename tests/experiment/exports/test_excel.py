@@ -17,12 +17,12 @@ def test_the_workbooks_hold_what_the_csv_files_do(make_study, tmp_path):
 
 
 def test_ids_accents_and_formulas_stay_text_and_a_long_table_goes_on(tmp_path, monkeypatch):
-    from gazeforage.experiment.exports import excel
+    from gazeforage.experiment.exports import writers
 
-    monkeypatch.setattr(excel, "ROWS_IN_SHEET", 4)
+    monkeypatch.setattr(writers, "ROWS_IN_SHEET", 4)
     carried = ["hög", "007", "=1+1", "#N/A", "-1.2e-05", "1e5", "a\x07"]
     columns = [Column("participant", "text", ""), Column("own", "text", "")]
-    with excel.excel_writer(tmp_path / "trials.xlsx", columns) as write:
+    with writers.excel_writer(tmp_path / "trials.xlsx", columns) as write:
         write([{"participant": "7", "own": cell} for cell in carried])
     book = load_workbook(tmp_path / "trials.xlsx")
     assert book.sheetnames == ["trials", "trials 2"]
