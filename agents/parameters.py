@@ -7,15 +7,17 @@ from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
+from pydantic import BaseModel, ValidationError
 
 from gazeforage.agents.base import AgentOptions
+from gazeforage.agents.upgrade import PARAMETERS_VERSION, upgraded_parameters
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.saving import saving
 
-PARAMETERS_VERSION = 2
 MAX_BYTES = 10_000_000
 _Section = TypeVar("_Section", bound=Struct)
+_Habits = TypeVar("_Habits", bound=BaseModel)
 
 
 class FittedOptions(AgentOptions):
@@ -25,12 +27,9 @@ class FittedOptions(AgentOptions):
     """A file written by `gazeforage fit`. By default, the fit to the published data."""
 
 
-class _Header(Struct):
+class _ParameterFile(Struct, omit_defaults=True):
     format: Literal["gazeforage-parameters"]
     version: int
-
-
-class _File(_Header, omit_defaults=True):
     fitted_to: str
     sections: dict[str, msgspec.Raw]
     credits: dict[str, str] = {}
@@ -48,7 +47,7 @@ def write_parameters(
     `fitted_to` says whose data the new ones come from.
     """
     encoded = {name: msgspec.Raw(msgspec.json.encode(section)) for name, section in sections.items()}
-    file = _File("gazeforage-parameters", PARAMETERS_VERSION, fitted_to, encoded)
+    file = _ParameterFile("gazeforage-parameters", PARAMETERS_VERSION, fitted_to, encoded)
     if keep:
         earlier = _read(path)
         for name in keep:
@@ -72,6 +71,14 @@ def read_parameters(path: str | Path, section: str, shape: type[_Section]) -> tu
     return parameters, digest_of(msgspec.json.encode(parameters))
 
 
+def checked_habits(path: str | Path, habits: Mapping[str, float], shape: type[_Habits]) -> _Habits:
+    """Return the `habits` of a section as a `shape`, or name each that is out of its range."""
+    try:
+        return shape.model_validate(habits)
+    except ValidationError as error:
+        raise GazeforageError(*(f"{path}: {f['loc'][0]}: {f['msg']}." for f in error.errors())) from None
+
+
 def sections_of(path: str | Path) -> list[str]:
     return list(_read(path).sections)
 
@@ -81,19 +88,13 @@ def origin_of(agent: str, path: str | Path, section: str) -> str:
     return f"The parameters of {agent} were fitted to {_read(path).credit_of(section)}."
 
 
-def _read(path: str | Path) -> _File:
+def _read(path: str | Path) -> _ParameterFile:
     with _understanding(path):
         with Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise GazeforageError(f"{path} is over {MAX_BYTES // 10**6} MB, so it is not a parameter file.")
-        version = msgspec.json.decode(content, type=_Header).version
-        if version > PARAMETERS_VERSION:
-            raise GazeforageError(
-                f"{path} holds parameters of version {version}, and this gazeforage reads up to version "
-                f"{PARAMETERS_VERSION}. Upgrade gazeforage."
-            )
-        return msgspec.json.decode(content, type=_File)
+        return msgspec.json.decode(upgraded_parameters(path, content), type=_ParameterFile)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 from pydantic import Field, ValidationError
 
-from gazeforage.agents.parameters import read_parameters
+from gazeforage.agents.parameters import checked_habits, read_parameters
 from gazeforage.protocols.schema.settings import Settings
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -134,7 +134,4 @@ class GuidedParameters(Struct, frozen=True):
 def read_habits(path: str | Path) -> tuple[Habits, str]:
     """Return the habits in a parameter file, and their digest."""
     parameters, digest = read_parameters(path, SECTION, GuidedParameters)
-    try:
-        return Habits.model_validate(parameters.habits), digest
-    except ValidationError as error:
-        raise GazeforageError(*(f"{path}: {f['loc'][0]}: {f['msg']}." for f in error.errors())) from None
+    return checked_habits(path, parameters.habits, Habits), digest

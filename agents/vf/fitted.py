@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from gazeforage.agents.base import ArrayView, Move
 from gazeforage.agents.blind_spots import evidence
-from gazeforage.agents.parameters import FittedOptions, origin_of, read_parameters
+from gazeforage.agents.parameters import FittedOptions, checked_habits, origin_of, read_parameters
 from gazeforage.agents.vf.agent import VF, VFOptions
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, HumanLimits
 from gazeforage.agents.vf.observation import Observation
@@ -43,10 +43,7 @@ class FittedVFOptions(VFOptions, FittedOptions):
 def read_habits(path: str | Path) -> tuple[HumanLimits, str]:
     """Return the habits in a parameter file, and their digest."""
     parameters, digest = read_parameters(path, "foraging", ForagingParameters)
-    try:
-        return HumanLimits.model_validate(parameters.habits), digest
-    except ValidationError as error:
-        raise GazeforageError(*(f"{path}: {f['loc'][0]}: {f['msg']}." for f in error.errors())) from None
+    return checked_habits(path, parameters.habits, HumanLimits), digest
 
 
 class FittedVF(VF):

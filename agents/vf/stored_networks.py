@@ -23,7 +23,8 @@ def in_numpy(tensors: Mapping[str, Tensor]) -> dict[str, NDArray[Any]]:
 
 def write_network(path: Path, network: Network, provenance: weights.Provenance) -> None:
     halved = {name: tensor.half() for name, tensor in network.state_dict().items()}
-    weights.write(path, in_numpy(halved), provenance.model_copy(update={"kind": "weights", "scores": []}))
+    finished = provenance.model_copy(update={"kind": "weights", "scores": [], "keeps_its_recipe": False})
+    weights.write(path, in_numpy(halved), finished)
 
 
 def load_network(path: Path, device: str) -> Network:

@@ -13,23 +13,16 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from gazeforage.agents.vf.recipe import Recipe
-from gazeforage.agents.vision.damage import ends_in_zeros
+from gazeforage.agents.upgrade import WEIGHTS_VERSION, upgraded_provenance
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.saving import saving
 
 SHIPPED = Path(__file__).parent / "trained"
-FORMAT_VERSION = 2
 _KEY = "gazeforage-vf"
-_DAMAGED_TAIL_BYTES = {"weights": 4, "checkpoint": 64}
-"""For files with no checksum. Sound weights end in trained numbers, and a sound checkpoint in a random
-generator's state, whose last 44 bytes are zero."""
 
 
-class _Versioned(BaseModel):
-    version: int = FORMAT_VERSION
-
-
-class Provenance(_Versioned):
+class Provenance(BaseModel):
+    version: int = WEIGHTS_VERSION
     kind: Literal["weights", "checkpoint"] = "weights"
     recipe: Recipe
     device: str
@@ -37,10 +30,12 @@ class Provenance(_Versioned):
     """Those really taken, in each stage begun."""
     scores: list[tuple[int, float]] = []
     """A checkpoint's record of its present stage: trials ended, and their summed Norm.Score, by iteration."""
-    checksum: str | None = None
-    """SHA-256 of the tensors, which `write` fills in. Release 0.1.0 wrote none."""
+    checksum: str = ""
+    """SHA-256 of the tensors, which `write` fills in."""
     cloned_from: str | None = None
     """Whose sessions were imitated."""
+    keeps_its_recipe: bool = False
+    """Whether a checkpoint goes on with `recipe`, though the built-in recipe of its agent now differs."""
 
     def in_words(self) -> str:
         """Say how the weights were made."""
@@ -59,38 +54,29 @@ class Provenance(_Versioned):
 def write(path: Path, tensors: Mapping[str, NDArray[Any]], provenance: Provenance) -> None:
     """Replace a file in one step, so that a kill leaves the old one or the new."""
     stored = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
-    provenance = provenance.model_copy(update={"checksum": _checksum(stored), "version": FORMAT_VERSION})
+    provenance = provenance.model_copy(update={"checksum": _checksum(stored)})
+    unsaid = set() if provenance.keeps_its_recipe else {"keeps_its_recipe"}
     with saving(path) as draft:
-        draft.write_bytes(save(stored, {_KEY: provenance.model_dump_json()}))
+        draft.write_bytes(save(stored, {_KEY: provenance.model_dump_json(exclude=unsaid)}))
 
 
 def read(path: Path) -> tuple[dict[str, NDArray[Any]], Provenance]:
     try:
         with safe_open(path, "np") as file:
             described = (file.metadata() or {})[_KEY]
-            if (version := _Versioned.model_validate_json(described).version) > FORMAT_VERSION:
-                raise GazeforageError(
-                    f"{path} has format version {version}, and this gazeforage reads up to {FORMAT_VERSION}. "
-                    "Upgrade gazeforage."
-                )
             names = file.keys()
             tensors = {name: file.get_tensor(name) for name in names}
-        provenance = Provenance.model_validate_json(described)
-    except (OSError, KeyError, SafetensorError, ValidationError) as error:
+        checksum = _checksum(tensors)
+        provenance = Provenance.model_validate(upgraded_provenance(path, described, checksum))
+    except (OSError, KeyError, SafetensorError, ValueError) as error:
         fault = "was not written by gazeforage train vf, or is damaged" if path.is_file() else "is not a file"
         raise GazeforageError(f"{path} {fault}.") from error
-    if _is_damaged(path, tensors, provenance):
+    if provenance.checksum != checksum:
         raise GazeforageError(
             f"{path} is damaged: its numbers are not those that were written. "
             "Copy it again from where it was trained, or delete it and train again."
         )
     return tensors, provenance
-
-
-def _is_damaged(path: Path, tensors: Mapping[str, NDArray[Any]], provenance: Provenance) -> bool:
-    if provenance.checksum is None:
-        return ends_in_zeros(path, _DAMAGED_TAIL_BYTES[provenance.kind])
-    return provenance.checksum != _checksum(tensors)
 
 
 def _checksum(tensors: Mapping[str, NDArray[Any]]) -> str:

@@ -1,6 +1,7 @@
 """Training VF and its relatives."""
 
 import logging
+import math
 from pathlib import Path
 
 from gazeforage.agents.vf import training, weights
@@ -38,41 +39,46 @@ def train_vf(
     GazeforageError
         If the recipe is faulty, `out` exists, or training diverges.
     """
-    out, settings = Path(out), load_recipe(recipe)
+    out = Path(out)
+    settings = load_recipe(recipe)
     if out.exists():
         raise GazeforageError(f"{out} exists already, and is never overwritten. Choose another --out.")
+    checkpoint = training.checkpoint_of(out)
     if clone is not None:
         clone_sessions(Path(clone), settings, out, device)
     elif settings.method == "clone":
         raise GazeforageError(f"The recipe {recipe} learns from sessions. Name them with --clone RUNS.")
+    elif checkpoint.exists():
+        _play_and_learn(_as_begun(settings, str(recipe), checkpoint), out, device)
+    elif lacking := rules_it_lacks(settings.foraging):
+        raise GazeforageError(f"{recipe}: training cannot play {listed(lacking, 'or')}. Remove that.")
     else:
-        lacking = rules_it_lacks(settings.foraging)
-        if lacking and not training.checkpoint_of(out).exists():  # a run that has begun goes on
-            raise GazeforageError(f"{recipe}: training cannot play {listed(lacking, 'or')}. Remove that.")
-        _play_and_learn(_as_begun(settings, str(recipe), out), out, device)
+        _play_and_learn(settings, out, device)
     return out
 
 
-def _as_begun(recipe: Recipe, name: str, out: Path) -> Recipe:
-    """A built-in recipe may have changed since an earlier release wrote the checkpoint, which has its own."""
-    if name in built_in_recipes() and training.checkpoint_of(out).exists():
-        begun = weights.read(training.checkpoint_of(out))[1]
-        if begun.version < weights.FORMAT_VERSION and begun.recipe.agent == recipe.agent:
-            _log.info("An earlier release began this run, so it goes on with the recipe of that release.")
-            return begun.recipe
+def _as_begun(recipe: Recipe, name: str, checkpoint: Path) -> Recipe:
+    """Return the recipe with which a checkpoint goes on."""
+    _, begun = weights.read(checkpoint)
+    if name in built_in_recipes() and begun.keeps_its_recipe and begun.recipe.agent == recipe.agent:
+        _log.info("This run goes on with the recipe that it began with.")
+        return begun.recipe
     return recipe
 
 
 def _play_and_learn(recipe: Recipe, out: Path, device: str) -> None:
     steps_by_stage: dict[int, int] = {}
-    with progress_bar("Training", sum(stage.steps for stage in recipe.stages)) as advance:
+    all_steps = sum(stage.steps for stage in recipe.stages)
+    with progress_bar("Training", all_steps) as advance:
 
         def report(now: training.TrainingProgress) -> None:
-            before = steps_by_stage.get(now.stage, 0)
+            steps_before = steps_by_stage.get(now.stage, 0)
             steps_by_stage[now.stage] = now.steps
-            advance(now.steps - before)
-            if len({steps * _LINES_PER_STAGE // now.total_steps for steps in (before, now.steps)}) > 1:
-                score = f", Norm.Score {now.norm_score:.1%}".replace(", Norm.Score nan%", "")
+            advance(now.steps - steps_before)
+            lines_written = steps_before * _LINES_PER_STAGE // now.total_steps
+            lines_due = now.steps * _LINES_PER_STAGE // now.total_steps
+            if lines_due > lines_written:
+                score = "" if math.isnan(now.norm_score) else f", Norm.Score {now.norm_score:.1%}"
                 _log.info("Stage %d: %d of %d steps%s", now.stage, now.steps, now.total_steps, score)
 
         training.train(recipe, builtin_pool(), out, device, report)

@@ -1,0 +1,56 @@
+"""Weights, checkpoints and fitted parameters of any release, turned into today's form as they are read."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from gazeforage.agents.vision.damage import ends_in_zeros
+from gazeforage.stimuli.errors import GazeforageError
+
+PARAMETERS_VERSION = 2
+WEIGHTS_VERSION = 2
+_DAMAGED_TAIL_BYTES = {"weights": 4, "checkpoint": 64}
+"""Sound weights end in trained numbers, and a sound checkpoint in a random generator's state, whose last 44
+bytes are zero."""
+
+
+class _ParametersHeader(Struct):
+    format: Literal["gazeforage-parameters"]
+    version: int
+
+
+class _WeightsHeader(Struct):
+    version: int = WEIGHTS_VERSION
+    kind: str = "weights"
+    checksum: str | None = None
+
+
+def upgraded_parameters(path: str | Path, content: bytes) -> bytes:
+    """Return the content of a parameter file. Version 1 lacks only keys that have defaults."""
+    version = msgspec.json.decode(content, type=_ParametersHeader).version
+    if version > PARAMETERS_VERSION:
+        raise GazeforageError(
+            f"{path} holds parameters of version {version}, and this gazeforage reads up to version "
+            f"{PARAMETERS_VERSION}. Upgrade gazeforage."
+        )
+    return content
+
+
+def upgraded_provenance(path: Path, described: str, checksum: str) -> dict[str, Any]:
+    """Return what weights or a checkpoint say of themselves. `checksum` is that of their tensors as read."""
+    header = msgspec.json.decode(described, type=_WeightsHeader)
+    if header.version > WEIGHTS_VERSION:
+        raise GazeforageError(
+            f"{path} has format version {header.version}, and this gazeforage reads up to {WEIGHTS_VERSION}. "
+            "Upgrade gazeforage."
+        )
+    provenance: dict[str, Any] = msgspec.json.decode(described) | {"version": WEIGHTS_VERSION}
+    if header.checksum is None:
+        # Release 0.1.0 wrote none. Its files count as sound, unless they end as a copy that was cut short.
+        is_cut_short = ends_in_zeros(path, _DAMAGED_TAIL_BYTES[header.kind])
+        provenance["checksum"] = "" if is_cut_short else checksum
+    if header.version == 1 and header.kind == "checkpoint":
+        provenance["keeps_its_recipe"] = True  # the built-in recipes have changed since
+    return provenance
