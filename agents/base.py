@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from gazeforage.protocols.planning.task import task_named
-from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION, Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
@@ -28,13 +28,19 @@ Evidence = Literal["fitted", "predicted", "assumed"]
 _METHODS = {"foraging": ("forage",), "search": ("search", "report")}
 
 
+def evidence(task: str, *, fitted: str = "", predicted: str = "", assumed: str = "") -> dict[str, Evidence]:
+    """Return an agent's `responds_to`, given the names of a task's settings with spaces between."""
+    groups: dict[Evidence, str] = {"fitted": fitted, "predicted": predicted, "assumed": assumed}
+    return {f"{task}.{name}": kind for kind, names in groups.items() for name in names.split()}
+
+
 def _no_oracle() -> Any:
     raise GazeforageError("Only an agent with oracle_informed = True may ask for the truth.")
 
 
 @cache
-def _published_settings() -> TrialSettings:
-    return TrialSettings(version=1)
+def _default_settings() -> TrialSettings:
+    return TrialSettings(version=PROTOCOL_VERSION)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -47,7 +53,7 @@ class View:
     """Where the eyes have been, from the start dot to now."""
     time_s: float = 0.0
     """Time since the array or scene appeared."""
-    settings: TrialSettings = field(default_factory=_published_settings)
+    settings: TrialSettings = field(default_factory=_default_settings)
     """Those of this trial. They can differ from the protocol's by group, block and trial."""
     n_earlier_trials: int = 0
     """How many trials of this task the participant has played before this one."""

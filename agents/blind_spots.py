@@ -4,34 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gazeforage.agents.base import Agent, Evidence
+from gazeforage.agents.playing.tasks import part_for
 from gazeforage.protocols.planning.design import Cell, cells_of_task
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.overlays import as_overlay
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
-from gazeforage.protocols.tasks.foraging.settings import foraging_of
-
-_BY_THE_RULES = {
-    "foraging.max_clicks",
-    "foraging.time_limit_s",
-    "foraging.goal_points",
-    "foraging.max_attempts",
-    "search.budgets",
-    "search.time_limit_s",
-    "search.stop_on_target",
-    "search.min_saccade_px",
-    "search.target_margin_px",
-    "search.reports",
-    "search.order",
-}
-"""These limit any player alike, so their effect shows with no response from the agent."""
-
-
-def evidence(task: str, *, fitted: str = "", predicted: str = "", assumed: str = "") -> dict[str, Evidence]:
-    """Return an agent's `responds_to`, given the names of a task's settings with spaces between."""
-    groups: dict[Evidence, str] = {"fitted": fitted, "predicted": predicted, "assumed": assumed}
-    return {f"{task}.{name}": kind for kind, names in groups.items() for name in names.split()}
 
 
 def blind_spots(protocol: Protocol, agents: Mapping[str, Agent], names: Mapping[str, str]) -> list[str]:
@@ -42,9 +21,15 @@ def blind_spots(protocol: Protocol, agents: Mapping[str, Agent], names: Mapping[
     warnings = []
     for task in protocol.task_order:
         cells = [cell for cell in cells_of_task(protocol, task) if not protocol.blocks[cell.source].practice]
-        if task_named(task).has_trials:
-            for varies, keys in _variations(protocol, task, cells):
-                warnings += _warnings(names[task], varies, keys, agents[task].responds_to)
+        if not task_named(task).has_trials:
+            continue
+        for varies, keys in _variations(protocol, task, cells):
+            if keys:
+                responses = [key for key in keys if key not in part_for(task).limits]
+                warnings += _warnings(names[task], varies, responses, agents[task].responds_to)
+            else:
+                verdict = f"{names[task]} knows nothing of that."
+                warnings.append(f"{varies} stands for something that no setting holds. {verdict}")
     return list(dict.fromkeys(warnings))
 
 
@@ -77,28 +62,14 @@ def _differing(settings: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def _flat(settings: TrialSettings, task: str) -> dict[str, Any]:
-    """Return a trial's settings by their dotted names. A foraging condition is split into its aspects."""
+    """Return a trial's settings by their dotted names."""
     whole = as_overlay(settings)
-    flat = {f"{part}.{key}": value for part in (task, "look") for key, value in whole.get(part, {}).items()}
-    flat["texts"] = whole.get("texts")
-    if task == "foraging":
-        del flat["foraging.conditions"], flat["foraging.condition"]
-        condition = foraging_of(settings).played
-        looks = [(kind.picture, kind.shape, kind.rgb) for kind in condition.kinds]
-        flat |= {
-            "foraging.condition.values": sorted({value for each in condition.values for value in each}),
-            "foraging.condition.counts": (condition.counts, condition.shares, condition.target_fraction),
-            "foraging.condition.n_targets": condition.n_targets,
-            "foraging.condition.items": condition.items,
-            "foraging.condition.pictures": looks,
-        }
-    return flat
+    look = {f"look.{key}": value for key, value in whole.get("look", {}).items()}
+    own = {f"{task}.{key}": value for key, value in whole.get(task, {}).items()}
+    return part_for(task).aspects(own | look | {"texts": whole.get("texts")}, settings)
 
 
 def _warnings(name: str, varies: str, keys: list[str], declared: Mapping[str, Evidence] | None) -> list[str]:
-    if not keys:
-        return [f"{varies} stands for something that no setting holds. {name} knows nothing of that."]
-    keys = [key for key in keys if key not in _BY_THE_RULES]
     if declared is None:
         cases = {f"{name} does not say whether it responds to that.": keys}
     else:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gazeforage.agents.base import Agent, ArrayView, Judgement, Leave, Move, Report, SceneView
-from gazeforage.agents.blind_spots import evidence
-from gazeforage.agents.pace import foraging_step
+from gazeforage.agents.base import Agent, ArrayView, Judgement, Leave, Move, Report, SceneView, evidence
+from gazeforage.agents.playing.body import REACT_S
+from gazeforage.agents.playing.foraging import foraging_step
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, search_of
@@ -35,6 +35,13 @@ def _taking(view: ArrayView, cell: int) -> Move:
     return foraging_step(view.settings, view.grid.box(cell).centre, click=True)
 
 
+def _with_nothing_to_take(view: ArrayView) -> Move | Leave:
+    """Leave the patch, or where that is not allowed wait for the time limit."""
+    if foraging_of(view.settings).leave:
+        return Leave(REACT_S)
+    return foraging_step(view.settings, view.fixations[-1], click=False)
+
+
 def _looking_anywhere(view: SceneView) -> Move:
     width, height = view.size_px
     return Move(view.rng.random() * width, view.rng.random() * height, decision_map=_FLAT)
@@ -52,11 +59,13 @@ class Chance(_PlaysEverything):
         return [Leave() if _leaves(view) else self._any_cell(view) for view in views]
 
     @staticmethod
-    def _any_cell(view: ArrayView) -> Move:
+    def _any_cell(view: ArrayView) -> Move | Leave:
         if isinstance(view.grid, Grid):
             cell = view.rng.integers(len(view.grid.cells))
-        else:
+        elif any(view.grid.cells):
             cell = view.rng.choice([cell for cell, key in enumerate(view.grid.cells) if key is not None])
+        else:
+            return _with_nothing_to_take(view)
         return _taking(view, int(cell))._replace(decision_map=_FLAT)
 
     def search(self, views: Sequence[SceneView]) -> list[Move | Judgement]:
@@ -84,8 +93,10 @@ class RandomTarget(_PlaysEverything):
         return [Leave() if _leaves(view) else self._any_target(view) for view in views]
 
     @staticmethod
-    def _any_target(view: ArrayView) -> Move:
+    def _any_target(view: ArrayView) -> Move | Leave:
         targets = np.flatnonzero(np.array(view.truth()) >= 0)
+        if not len(targets) and not foraging_of(view.settings).stops_when_empty:
+            return _with_nothing_to_take(view)
         return _taking(view, int(view.rng.choice(targets if len(targets) else len(view.grid.cells))))
 
     def search(self, views: Sequence[SceneView]) -> list[Move | Judgement]:

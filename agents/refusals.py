@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from gazeforage.agents.base import Agent
-from gazeforage.agents.playing.foraging import NAMED_TARGETS
-from gazeforage.agents.playing.player import part_for
+from gazeforage.agents.playing.tasks import part_for
 from gazeforage.protocols.planning.design import every_block
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.schema.protocol import Protocol
@@ -31,8 +30,9 @@ def refuse_what_cannot_be_played(
             part = part_for(task)
             reason = agent.refusal(task, cell.settings) or part.refusal(agent, cell, protocol, blocks)
             unusual = [] if agent.plays_any_settings else part.beyond_the_published(cell.settings, scenes)
-            if unusual := [each for each in unusual if each not in agent.also_plays]:
-                reason = f"it does not know {listed(unusual, 'or')}"
+            unknown = [each for each in unusual if each not in agent.also_plays]
+            if unknown:
+                reason = f"it does not know {listed(unknown, 'or')}"
             if reason is not None:
                 refusals.setdefault((names[task], reason), cell.in_words)
     if refusals:
@@ -46,8 +46,8 @@ def refuse_what_cannot_be_followed(protocol: Protocol, scenes: Sequence[Scene]) 
     """Whichever the agent, it is led along recorded fixations only in trials like the published ones."""
     for block in every_block(protocol):
         for cell in block.cells:
-            unusual = part_for(block.entry.task).beyond_the_published(cell.settings, scenes)
-            if unusual := [each for each in unusual if each != NAMED_TARGETS]:
+            unusual = part_for(block.entry.task).beyond_following(cell.settings, scenes)
+            if unusual:
                 raise CannotPlay(
                     f"No agent can be led along block {block.source + 1}, which has {listed(unusual)}."
                 )

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from gazeforage.agents.base import Agent
 from gazeforage.agents.blind_spots import blind_spots
-from gazeforage.agents.playing.search import cues_of_scenes
+from gazeforage.agents.playing.tasks import PLAYERS, Players, part_for, players_of
 from gazeforage.agents.refusals import refuse_what_cannot_be_played
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.protocol import Protocol
@@ -19,9 +19,8 @@ from gazeforage.stimuli.gallery import Gallery
 
 GROUP = "gazeforage.agents"
 DEVICES = ("auto", "cpu", "cuda")
-TEAMS = {"auto": "vf+nnelm", "human-like": "guided+nnelm-fitted"}
-"""Names that stand for a forager and a searcher. In any other task, `chance` plays."""
-_PUBLISHED_TASKS = ("foraging", "search")
+TEAMS = ("auto", "human-like")
+"""Names that stand for an agent of its own in each task. `playing/tasks.py` says which."""
 _BUILT_IN = {
     "vf": "vf.agent:VF",
     "vf-paper": "vf.agent:PaperVF",
@@ -32,15 +31,15 @@ _BUILT_IN = {
     "nnelm": "nnelm.agent:NnELM",
     "nnelm-final": "nnelm.agent:FinalNnELM",
     "nnelm-image-only": "nnelm.agent:ImageOnlyNnELM",
-    "nnelm-fitted": "nnelm.fitted:FittedNnELM",
+    "nnelm-fitted": "nnelm.fitted.agent:FittedNnELM",
     "nnibs": "nnelm.agent:NnIBS",
     "greedy": "nnelm.agent:Greedy",
     "chance": "chance:Chance",
     "random-target": "chance:RandomTarget",
-    "feat-only": "baselines:FeatOnly",
-    "max-val": "baselines:MaxVal",
-    "avg-val": "baselines:AvgVal",
-    "ivsn": "baselines:IVSN",
+    "feat-only": "vf.baselines:FeatOnly",
+    "max-val": "vf.baselines:MaxVal",
+    "avg-val": "vf.baselines:AvgVal",
+    "ivsn": "vf.baselines:IVSN",
 }
 
 
@@ -112,27 +111,26 @@ def load_agent(
             loaded[each] = kind(own, gallery, device, _options_for(kind, options or {}))
     agents = {task: loaded[each] for task, each in names.items()}
     refuse_what_cannot_be_played(protocol, scenes, agents, names)
-    if "search" in agents:
-        agents["search"].cues_of_scenes = cues_of_scenes(protocol, scenes)
+    for task, each_agent in agents.items():
+        part_for(task).brief(each_agent, protocol, scenes)
     agent = Team(agents) if len(loaded) > 1 else loaded.popitem()[1]
     agent.blind_spots = blind_spots(protocol, agents, names)
     return agent
 
 
 def names_by_task(name: str, protocol: Protocol) -> dict[str, str]:
-    """The first agent that has trials to play also answers the questions."""
-    given = dict(zip(_PUBLISHED_TASKS, name.split("+", 1) * 2, strict=False))
-    chosen = {
-        task: TEAMS[each].split("+")[_PUBLISHED_TASKS.index(task)] if each in TEAMS else each
-        for task, each in given.items()
-    }
-    other = "chance" if given["foraging"] in TEAMS else given["foraging"]
-    tasks = dict.fromkeys(
-        [*(task for task in _PUBLISHED_TASKS if task in protocol.tasks), *protocol.task_order]
-    )
-    names = {task: chosen.get(task, other) for task in tasks if task_named(task).has_trials}
-    first = next(iter(names.values()), other)
-    return {task: names.get(task, first) for task in tasks}
+    """Return the agent of each task. The first that has trials to play also answers the questions."""
+    players = {task: players_of(task) for task in protocol.task_order}
+    tasks = sorted(players, key=lambda task: (task not in PLAYERS, players[task].is_after_the_plus))
+    with_trials = [task for task in tasks if task_named(task).has_trials]
+    first = (with_trials or tasks)[0]
+    return {task: _name_for(name, players[task if task in with_trials else first]) for task in tasks}
+
+
+def _name_for(name: str, players: Players) -> str:
+    halves = name.split("+", 1)
+    given = halves[-1] if players.is_after_the_plus else halves[0]
+    return players.teams.get(given, "chance") if given in TEAMS else given
 
 
 def _options_for(kind: type[Agent], given: Mapping[str, Any]) -> Any:

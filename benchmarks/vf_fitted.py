@@ -24,7 +24,7 @@ from gazeforage.experiment.analysis.readers.foraging import (
     read_foraging_clicks,
     read_saccade_sizes_deg,
 )
-from gazeforage.experiment.fitting.foraging import fit_foraging
+from gazeforage.experiment.fitting.vf import fit_vf
 from gazeforage.experiment.records.tables.frames import frame
 
 FOLDS = 3
@@ -72,7 +72,7 @@ def rows(data_dir: Path) -> Iterator[Row]:
         for fold in range(FOLDS):
             seen = only(people, [name for name in ids if name not in ids[fold::FOLDS]])
             path = Path(folder, f"{fold}.json")
-            fitted = fit_foraging(study, seen, device="cpu", options={}, saccades_deg=others(saccades, fold))
+            fitted = fit_vf(study, seen, device="cpu", options={}, saccades_deg=others(saccades, fold))
             write_parameters(path, {"foraging": fitted}, fitted_to=f"all but fold {fold}")
             # Slots repeat their traits and arrays under one seed, so each fold gets its own.
             own = replace(study, protocol=study.protocol.model_copy(update={"seed": fold}))

@@ -13,7 +13,7 @@ from memory_scenes import found_within_8, memory_study, people_found_within_8
 from table import data_dir
 
 from gazeforage import experiment
-from gazeforage.agents.nnelm.fitted_model import FITTED_FILE, MemoryLoad
+from gazeforage.agents.nnelm.fitted.parameters import FITTED_FILE, MemoryLoad
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment.fitting.search import fit_search
 

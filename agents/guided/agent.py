@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gazeforage.agents.base import Agent, ArrayView, Leave, Move
-from gazeforage.agents.blind_spots import evidence
-from gazeforage.agents.guided import mind
-from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, Traits, read_habits, traits_of
-from gazeforage.agents.guided.leaving import Ledger
-from gazeforage.agents.guided.seeing import Eyes
+from gazeforage.agents.base import Agent, ArrayView, Leave, Move, evidence
+from gazeforage.agents.guided import equations
+from gazeforage.agents.guided.equations import Ledger
+from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, ForagerTraits, read_habits, traits_of
+from gazeforage.agents.guided.likeness import Eyes
 from gazeforage.agents.parameters import FittedOptions, origin_of
+from gazeforage.agents.playing.foraging import SACCADE_S, onto_figure
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.devices import cpu_unless_asked
 from gazeforage.protocols.schema.protocol import Protocol
@@ -22,7 +22,6 @@ from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.items.arrays import Array, Grid
 
-_SACCADE_S = 0.04
 _SHORTEST_S = 0.002
 _DESPAIR_S = 20
 """After so long with nothing to take, it leaves. If nothing else ends the trial, it takes any target."""
@@ -33,10 +32,10 @@ class GuidedOptions(BackboneOptions, FittedOptions):
 
 
 @dataclass(slots=True)
-class Person:
+class ParticipantState:
     """What a participant brings from one trial to the next."""
 
-    traits: Traits
+    traits: ForagerTraits
     ledger: Ledger
     told: tuple[object, ...] = ()
     """The targets and values that were last shown."""
@@ -46,14 +45,14 @@ class Person:
     memorability: Any = None
 
     def worth(self) -> Any:
-        return mind.shares_by_value(np.array([self.values]), self.value_power, self.memorability)
+        return equations.shares_by_value(np.array([self.values]), self.value_power, self.memorability)
 
 
 @dataclass(slots=True)
-class Foray:
+class TrialState:
     """One trial so far."""
 
-    display: mind.Display
+    shared: equations.SharedSettings
     column_of: dict[str | None, int]
     likeness: NDArray[np.float32]
     worth: Any
@@ -84,7 +83,7 @@ class Guided(Agent):
         fitted="condition.values condition.counts condition.pictures shuffle_period_s leave",
         predicted="condition.n_targets condition.items distractor_types",
         assumed="on_distractor select select_dwell_s select_margin_px learn placement jitter_px area_px "
-        "item_px cell_px rows columns",
+        "item_px cell_px rows columns ends_when_empty",
     )
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
@@ -100,34 +99,37 @@ class Guided(Agent):
     def prepare(self) -> None:
         _ = self.eyes.features
 
-    def draw_traits(self, rng: np.random.Generator) -> Person:
-        scores = rng.standard_normal((1, len(Traits._fields)))
-        return Person(traits_of(self.habits, scores), Ledger(self.habits.recent_s))
+    def draw_traits(self, rng: np.random.Generator) -> ParticipantState:
+        scores = rng.standard_normal((1, len(ForagerTraits._fields)))
+        return ParticipantState(traits_of(self.habits, scores), Ledger(self.habits.recent_s))
 
     def forage(self, views: Sequence[ArrayView]) -> list[Move | Leave]:
         return [self._next(view) for view in views]
 
     def _next(self, view: ArrayView) -> Move | Leave:
-        foray: Foray = view.memory or self._begin(view)
-        view.memory = foray
-        self._take_stock(view, foray)
-        if view.grid.layout != foray.layout:
-            return self._recover(view, foray)
-        if self._is_time_to_leave(view, foray):
+        trial: TrialState = view.memory or self._begin(view)
+        view.memory = trial
+        self._take_stock(view, trial)
+        if not any(view.grid.cells):  # plainly nothing is left, so it leaves or waits for the time limit
+            pause_s = self.habits.recovery_s
+            return Leave(pause_s) if foraging_of(view.settings).leave else _resting(view, pause_s)
+        if view.grid.layout != trial.layout:
+            return self._recover(view, trial)
+        if self._is_time_to_leave(view, trial):
             return Leave()
-        if not foray.untried.any():
-            foray.untried[0] = [view.grid.cells[cell] is not None for cell in foray.cells]
-        return self._step(view, foray)
+        if not trial.untried.any():
+            trial.untried[0] = [view.grid.cells[cell] is not None for cell in trial.cells]
+        return self._step(view, trial)
 
-    def _is_time_to_leave(self, view: ArrayView, foray: Foray) -> bool:
+    def _is_time_to_leave(self, view: ArrayView, trial: TrialState) -> bool:
         leave = foraging_of(view.settings).leave
         if leave is None or view.time_s < self.habits.recent_s:
             return False
-        is_barren = not foray.untried.any() or view.time_s - foray.fruitful_s > _DESPAIR_S
-        return is_barren or view.traits.ledger.share_of_average(leave.travel_s) < foray.leaving_share
+        is_barren = not trial.untried.any() or view.time_s - trial.fruitful_s > _DESPAIR_S
+        return is_barren or view.traits.ledger.share_of_average(leave.travel_s) < trial.leaving_share
 
-    def _begin(self, view: ArrayView) -> Foray:
-        person: Person = view.traits
+    def _begin(self, view: ArrayView) -> TrialState:
+        person: ParticipantState = view.traits
         by_block, by_patch = view.rng.standard_normal(2).tolist()
         if person.told != (view.targets, view.values):
             person.told = (view.targets, view.values)
@@ -135,14 +137,14 @@ class Guided(Agent):
             person.value_power = person.traits.value_power * math.exp(
                 self.habits.value_block_spread * by_block
             )
-            person.memorability = mind.memorability_of(
+            person.memorability = equations.memorability_of(
                 self.habits, np.array([view.values]), view.rng.standard_normal((1, len(view.values)))
             )
         if foraging_of(view.settings).leave:
             person.ledger.enter_patch(hoped_rate=max(person.values))
         pictures = tuple(sorted(key for key in set(view.grid.cells) if key))
-        return Foray(
-            mind.Display.of(foraging_of(view.settings)),
+        return TrialState(
+            equations.SharedSettings.of(foraging_of(view.settings)),
             {key: column for column, key in enumerate(pictures, start=len(view.targets))},
             self.eyes.likeness(view.targets, pictures)[None],
             person.worth(),
@@ -151,81 +153,82 @@ class Guided(Agent):
             leaving_share=person.traits.leaving_share.item() * math.exp(self.habits.leaving_noise * by_patch),
         )
 
-    def _take_stock(self, view: ArrayView, foray: Foray) -> None:
+    def _take_stock(self, view: ArrayView, trial: TrialState) -> None:
         """Take in what came of the last step."""
-        person: Person = view.traits
-        points = view.score - foray.score
+        person: ParticipantState = view.traits
+        points = view.score - trial.score
         if foraging_of(view.settings).leave:
-            person.ledger.earn(points, view.time_s - foray.time_s)
-        foray.score, foray.time_s = view.score, view.time_s
-        item, foray.aimed_at = foray.aimed_at, None
-        if item is None or view.grid.layout != foray.layout:
+            person.ledger.earn(points, view.time_s - trial.time_s)
+        trial.score, trial.time_s = view.score, view.time_s
+        item, trial.aimed_at = trial.aimed_at, None
+        if item is None or view.grid.layout != trial.layout:
             return
-        if view.grid.cells[foray.cells[item]] is not None:  # the click missed, and may have taken a neighbour
-            foray.untried[0] &= [view.grid.cells[cell] is not None for cell in foray.cells]
+        if view.grid.cells[trial.cells[item]] is not None:  # the click missed, and may have taken a neighbour
+            trial.untried[0] &= [view.grid.cells[cell] is not None for cell in trial.cells]
             return
-        foray.untried[0, item] = False
-        foray.last = foray.taken_for
+        trial.untried[0, item] = False
+        trial.last = trial.taken_for
         if points > 0:
-            foray.fruitful_s = view.time_s
-        is_a_surprise = abs(points - person.values[foray.last]) > 0.01
+            trial.fruitful_s = view.time_s
+        is_a_surprise = abs(points - person.values[trial.last]) > 0.01
         if is_a_surprise and foraging_of(view.settings).learn == "none":
-            person.values[foray.last] += self.habits.value_learning * (points - person.values[foray.last])
-            foray.worth = person.worth()
+            person.values[trial.last] += self.habits.value_learning * (points - person.values[trial.last])
+            trial.worth = person.worth()
 
-    def _recover(self, view: ArrayView, foray: Foray) -> Move:
+    def _recover(self, view: ArrayView, trial: TrialState) -> Move:
         """Take in a new layout, and rest the eyes where they are."""
         keys = view.grid.cells
-        foray.layout = view.grid.layout
-        foray.cells = [cell for cell, key in enumerate(keys) if key]
-        foray.pictures = np.array([[foray.column_of[keys[cell]] for cell in foray.cells]])
-        foray.places = _centres(view.grid, foray.cells)
-        foray.untried = np.ones_like(foray.pictures, dtype=bool)
+        trial.layout = view.grid.layout
+        trial.cells = [cell for cell, key in enumerate(keys) if key]
+        trial.pictures = np.array([[trial.column_of[keys[cell]] for cell in trial.cells]])
+        trial.places = _centres(view.grid, trial.cells)
+        trial.untried = np.ones_like(trial.pictures, dtype=bool)
         noise = view.rng.standard_normal(1)
-        pause_s = mind.pause_s(self.habits, view.traits.traits.pace, noise, is_onset=not view.time_s)
+        pause_s = equations.pause_s(self.habits, view.traits.traits.pace, noise, is_onset=not view.time_s)
         return _resting(view, pause_s.item())
 
-    def _step(self, view: ArrayView, foray: Foray) -> Move:
+    def _step(self, view: ArrayView, trial: TrialState) -> Move:
         settings = foraging_of(view.settings)
         if settings.speed_px_s:
-            foray.places = _centres(view.grid, foray.cells)
-        worth = foray.worth
+            trial.places = _centres(view.grid, trial.cells)
+        worth = trial.worth
         if (
             settings.time_limit_s is None
             and not settings.leave
-            and view.time_s - foray.fruitful_s > _DESPAIR_S
+            and view.time_s - trial.fruitful_s > _DESPAIR_S
         ):
             worth = np.full_like(worth, 1 / len(view.targets))
-        sight = mind.Sight(
-            foray.places,
-            foray.pictures,
-            foray.untried,
-            np.array([len(foray.cells)]),
-            foray.likeness,
+        now = equations.Situation(
+            trial.places,
+            trial.pictures,
+            trial.untried,
+            np.array([len(trial.cells)]),
+            trial.likeness,
             worth,
-            np.array([foray.last]),
+            np.array([trial.last]),
             np.array([complex(*view.fixations[-1])]),
-            np.array([foray.hand]),
+            np.array([trial.hand]),
         )
-        step = mind.step(self.habits, foray.display, view.traits.traits, sight, view.rng)
+        step = equations.step(self.habits, trial.shared, view.traits.traits, now, view.rng)
         only: list[Any] = [each.item() for each in step[:4]]
         item, target, duration_s, click = only
-        if worth is foray.worth:
-            foray.worth = step.worth
-        place = foray.places[0, item].item()
-        dwell_s = max(_SHORTEST_S, duration_s - _SACCADE_S)
+        if worth is trial.worth:
+            trial.worth = step.worth
+        place = trial.places[0, item].item()
+        dwell_s = max(_SHORTEST_S, duration_s - SACCADE_S)
         if target < 0:
-            foray.untried[0, item] = False
-            if foray.display.by_gaze:  # to look at it would be to take it, so only attention goes there
+            trial.untried[0, item] = False
+            if trial.shared.by_gaze:  # to look at it would be to take it, so only attention goes there
                 return _resting(view, duration_s)
-            return Move(place.real, place.imag, dwell_s, saccade_s=_SACCADE_S)
-        foray.aimed_at, foray.taken_for = item, target
-        if foray.display.by_gaze:
-            foray.hand = place
+            return Move(place.real, place.imag, dwell_s, saccade_s=SACCADE_S)
+        trial.aimed_at, trial.taken_for = item, target
+        if trial.shared.by_gaze:
+            trial.hand = place
             dwell_s = max(dwell_s, settings.select_dwell_s + _SHORTEST_S)
-            return Move(place.real, place.imag, dwell_s, saccade_s=_SACCADE_S)
-        foray.hand = click
-        return Move(place.real, place.imag, dwell_s, dwell_s, (click.real, click.imag), saccade_s=_SACCADE_S)
+            return Move(place.real, place.imag, dwell_s, saccade_s=SACCADE_S)
+        trial.hand = click
+        click_px = onto_figure(settings, view.grid, trial.cells[item], (click.real, click.imag))
+        return Move(place.real, place.imag, dwell_s, dwell_s, click_px, saccade_s=SACCADE_S)
 
 
 def _resting(view: ArrayView, duration_s: float) -> Move:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from gazeforage.agents.parameters import checked_habits, read_parameters
 from gazeforage.protocols.schema.settings import Settings
-from gazeforage.stimuli.errors import GazeforageError
 
 SHIPPED_FILE = Path(__file__).with_name("fitted.json")
 SECTION = "guided"
@@ -98,7 +97,7 @@ class Habits(Settings):
     """The share of a surprise in points by which a target's remembered value moves."""
 
 
-class Traits(NamedTuple):
+class ForagerTraits(NamedTuple):
     """Each has one value for each of a batch of participants."""
 
     priming: Floats
@@ -109,11 +108,11 @@ class Traits(NamedTuple):
     leaving_share: Floats
 
 
-def traits_of(habits: Habits, scores: Floats) -> Traits:
+def traits_of(habits: Habits, scores: Floats) -> ForagerTraits:
     """`scores` is participants × traits, and standard normal."""
     priming, value_power, pace, scatter, sweep, leaving = scores.T
     odds = habits.priming / (1 - habits.priming) * np.exp(habits.priming_spread * priming)
-    return Traits(
+    return ForagerTraits(
         odds / (1 + odds),
         habits.value_power * np.exp(habits.value_spread * value_power),
         np.exp(habits.pace_spread * pace),

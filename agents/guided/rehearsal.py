@@ -1,4 +1,8 @@
-"""Hundreds of trials of `guided` at once, for fitting. A test holds its results to those of the real rules.
+"""Hundreds of trials of `guided` at once, for fitting: a twin of the foraging rules, and the model on it.
+
+The twin is kept for its speed. It plays 240 trials of the published design in 0.09 s, where the agent under
+the real rules takes 3.5 s, and a fit plays them 240 times. `vf`'s twin cannot serve: it knows only grids, and
+draws its own layouts. `test_rehearsal.py` holds this one to the real rules, click by click.
 
 Items stand still here, nobody leaves a patch, and a trial that a distractor ends is not started again.
 """
@@ -10,15 +14,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gazeforage.agents.guided import mind
-from gazeforage.agents.guided.habits import Floats, Habits, Traits, traits_of
-from gazeforage.agents.guided.mind import Indices
-from gazeforage.agents.guided.seeing import Eyes
+from gazeforage.agents.guided import equations
+from gazeforage.agents.guided.equations import Indices
+from gazeforage.agents.guided.habits import Floats, ForagerTraits, Habits, traits_of
+from gazeforage.agents.guided.likeness import Eyes
+from gazeforage.agents.playing.foraging import SACCADE_S
 from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.stimuli.geometry import Box
+from gazeforage.stimuli.items.cutouts import Shape, is_on_figure
 
 DISTRACTOR = -1
 BLANK = -2
+NO_ITEM = -1
+Mask = NDArray[np.bool_]
+Places = NDArray[np.complexfloating]
 
 
 class Clicks(NamedTuple):
@@ -26,7 +36,7 @@ class Clicks(NamedTuple):
 
     trial: Indices
     time_s: Floats
-    place: NDArray[np.complexfloating]
+    place: Places
     target: Indices
     """From 0, or `DISTRACTOR` or `BLANK`."""
     layout: Indices
@@ -48,11 +58,15 @@ class Rehearsal:
         self.kinds = np.full((len(trials), n_items), -1)
         self.likeness = np.full((len(trials), n_targets, n_kinds), -1, np.float32)
         self.places = np.zeros((len(trials), settings.n_layouts, n_items), np.complex64)
+        self.shapes: list[dict[int, Shape | None]] = []
+        """For each trial, the drawn shape of each kind, if a click must fall on that."""
+        shape_of = {kind.key: kind.shape for kind in settings.played.kinds if settings.hit == "outline"}
         for row, trial in enumerate(trials):
             record = trial.record
             own = len(record.values)
             keys = tuple(map(trial.dealt.key, (*record.targets, *record.distractors)))
             columns = np.array([*range(own), *range(n_targets, n_targets + len(record.distractors))])
+            self.shapes.append(dict(zip(columns.tolist(), map(shape_of.get, keys), strict=True)))
             self.values[row, :own] = record.values
             self.kinds[row, : len(record.items)] = columns[list(record.items)]
             self.likeness[row][:own, columns] = eyes.likeness(keys[:own], keys[own:])
@@ -65,123 +79,188 @@ class Rehearsal:
 
     def play(self, habits: Habits, scores: Floats, rng: np.random.Generator) -> Clicks:
         """`scores` is people × traits."""
-        return _Playing(self, habits, scores, rng).to_the_end()
+        return _Foragers(self, habits, scores, rng).play()
 
 
-class _Playing:
+class BatchRules:
+    """The foraging rules, for all the trials of a rehearsal. `rows` says which of them are meant."""
+
+    def __init__(self, plan: Rehearsal) -> None:
+        self._plan = plan
+        self._settings = plan.settings
+        n_trials = len(plan.values)
+        self.layout = np.zeros(n_trials, dtype=np.intp)
+        self.is_there = plan.kinds >= 0
+        self._n_clicks = np.zeros(n_trials, dtype=int)
+        self._score = np.zeros(n_trials)
+        self._targets_left = plan.counts.sum(1)
+        self._is_over = np.zeros(n_trials, dtype=bool)
+        self._log: list[Clicks] = []
+
+    def is_running(self, rows: Indices, time_s: Floats) -> Mask:
+        return np.asarray(~self._is_over[rows] & (time_s < self._plan.longest_s))
+
+    def places(self, rows: Indices) -> Places:
+        """Return rows × items. When all layouts have been shown, they come round again."""
+        n_layouts = self._plan.places.shape[1]
+        return self._plan.places[rows, self.layout[rows] % n_layouts]
+
+    def next_shuffle_s(self, rows: Indices) -> Floats:
+        return (self.layout[rows] + 1) * (self._settings.shuffle_period_s or math.inf)
+
+    def shuffle_if_due(self, rows: Indices, time_s: Floats) -> Mask:
+        is_due = time_s >= self.next_shuffle_s(rows)
+        self.layout[rows] += is_due
+        return is_due
+
+    def select(self, rows: Indices, time_s: Floats, at: Places, aim: Indices) -> Indices:
+        """Judge a click, or gaze that has dwelt, in each row. Return the item that each took, or `NO_ITEM`.
+
+        The item `aim` is taken anywhere in its square, as `onto_figure` sees to for the agent.
+        """
+        counts = self.is_running(rows, time_s)
+        item = np.where(counts, self._item_at(rows, at, aim), NO_ITEM)
+        if self._settings.select == "gaze":  # to dwell on nothing is no click
+            counts &= item != NO_ITEM
+        self._collect(rows[counts], time_s[counts], at[counts], item[counts])
+        return item
+
+    def _item_at(self, rows: Indices, at: Places, aim: Indices) -> Indices:
+        """Of several items under a point, the one with the nearest centre is taken."""
+        settings = self._settings
+        offsets = at[:, None] - self.places(rows)
+        reach_px = settings.side_px / 2 + settings.select_margin_px
+        is_under = self.is_there[rows] & (abs(offsets.real) < reach_px) & (abs(offsets.imag) < reach_px)
+        distances_px = np.where(is_under, abs(offsets), np.inf)
+        if settings.select == "click":
+            is_astray = distances_px.argmin(1) != aim
+            for number, item in np.argwhere(is_under & is_astray[:, None]):
+                if self._misses_the_figure(rows[number], item, offsets[number, item]):
+                    distances_px[number, item] = np.inf
+        return np.where(distances_px.min(1) < np.inf, distances_px.argmin(1), NO_ITEM)
+
+    def _misses_the_figure(self, row: int, item: int, from_centre: complex) -> bool:
+        shape = self._plan.shapes[row][self._plan.kinds[row, item]]
+        if shape is None:
+            return False
+        side_px = self._settings.side_px
+        point_px = (side_px / 2 + from_centre.real, side_px / 2 + from_centre.imag)
+        return not is_on_figure(shape, Box(0, 0, side_px, side_px), point_px, self._settings.select_margin_px)
+
+    def _collect(self, rows: Indices, time_s: Floats, at: Places, item: Indices) -> None:
+        plan = self._plan
+        settings = self._settings
+        hits = item != NO_ITEM
+        kind = plan.kinds[rows, item]
+        is_target = hits & (kind < plan.values.shape[1])
+        target = np.where(is_target, kind, np.where(hits, DISTRACTOR, BLANK))
+        self.is_there[rows[hits], item[hits]] = False
+        self._log.append(Clicks(rows, time_s, at, target, self.layout[rows]))
+
+        self._n_clicks[rows] += 1
+        self._targets_left[rows] -= is_target
+        self._score[rows] += points_of(plan.values, rows, target, settings.distractor_points)
+        is_over = self._n_clicks[rows] >= settings.most_clicks
+        if settings.goal_points:
+            is_over |= self._score[rows] >= settings.goal_points
+        if settings.on_distractor != "go_on":
+            is_over |= target == DISTRACTOR
+        if settings.stops_when_empty:
+            is_over |= self._targets_left[rows] == 0
+        self._is_over[rows] = is_over
+
+    def clicks(self) -> Clicks:
+        columns = [np.concatenate(column) for column in zip(*self._log, strict=True)]
+        order = np.argsort(columns[0], kind="stable")
+        return Clicks(*(column[order] for column in columns))
+
+
+class _Foragers:
+    """`guided` in every trial of a rehearsal."""
+
     def __init__(self, plan: Rehearsal, habits: Habits, scores: Floats, rng: np.random.Generator) -> None:
         self.plan = plan
         self.habits = habits
         self.rng = rng
-        self.display = mind.Display.of(plan.settings)
-        self.period_s = plan.settings.shuffle_period_s or math.inf
-        self.traits = Traits(*(each.astype(np.float32) for each in traits_of(habits, scores[plan.person])))
+        self.rules = BatchRules(plan)
+        self.shared = equations.SharedSettings.of(plan.settings)
+        traits = traits_of(habits, scores[plan.person])
+        self.traits = ForagerTraits(*(each.astype(np.float32) for each in traits))
         power = self.traits.value_power * np.exp(habits.value_block_spread * plan.block_scores[:, 0])
-        memorability = mind.memorability_of(habits, plan.values, plan.block_scores[:, 1:])
-        self.worth = mind.shares_by_value(plan.values, power, memorability).astype(np.float32)
-        n_trials = len(plan.values)
-        self.is_there = plan.kinds >= 0
-        self.untried = self.is_there.copy()
+        memorability = equations.memorability_of(habits, plan.values, plan.block_scores[:, 1:])
+        self.worth = equations.shares_by_value(plan.values, power, memorability).astype(np.float32)
+        self.every = np.arange(len(plan.values))
+        self.untried = self.rules.is_there.copy()
         self.last = plan.values.argmax(1)
-        self.gaze = np.full(n_trials, complex(*self.display.size_px) / 2, np.complex64)
+        self.gaze = np.full(len(self.every), complex(*self.shared.size_px) / 2, np.complex64)
         self.hand = self.gaze.copy()
-        self.layout = np.zeros(n_trials, dtype=np.intp)
-        self.time_s = self._pause_s(np.arange(n_trials), is_onset=True)
-        self.n_clicks = np.zeros(n_trials, dtype=int)
-        self.score = np.zeros(n_trials)
-        self.targets_left = plan.counts.sum(1)
-        self.is_over = np.zeros(n_trials, dtype=bool)
-        self.log: list[Clicks] = []
+        self.time_s = self._pause_s(self.every, is_onset=True)
 
-    def to_the_end(self) -> Clicks:
-        while len(rows := np.flatnonzero(~self.is_over & (self.time_s < self.plan.longest_s))):
-            self._step(rows)
-        columns = [np.concatenate(column) for column in zip(*self.log, strict=True)]
-        order = np.argsort(columns[0], kind="stable")
-        return Clicks(*(column[order] for column in columns))
+    def play(self) -> Clicks:
+        while True:
+            is_playing = self.rules.is_running(self.every, self.time_s) & self.rules.is_there.any(1)
+            if not is_playing.any():
+                return self.rules.clicks()
+            self._step(self.every[is_playing])
 
     def _pause_s(self, rows: Indices, *, is_onset: bool) -> Floats:
         noise = self.rng.standard_normal(len(rows))
-        return mind.pause_s(self.habits, self.traits.pace[rows], noise, is_onset=is_onset)
+        return equations.pause_s(self.habits, self.traits.pace[rows], noise, is_onset=is_onset)
 
-    def _places(self, rows: Indices) -> NDArray[np.complexfloating]:
-        return self.plan.places[rows, self.layout[rows] % self.plan.places.shape[1]]
-
-    def _step(self, rows: Indices) -> None:
-        exhausted = rows[~self.untried[rows].any(1)]
-        self.untried[exhausted] = self.is_there[exhausted]
-        sight = mind.Sight(
-            self._places(rows),
+    def _situation(self, rows: Indices) -> equations.Situation:
+        is_counted = self.rules.is_there[rows] if self.shared.shuffles else self.plan.kinds[rows] >= 0
+        return equations.Situation(
+            self.rules.places(rows),
             self.plan.kinds[rows],
             self.untried[rows],
-            (self.is_there[rows] if self.display.shuffles else self.plan.kinds[rows] >= 0).sum(1, np.float32),
+            is_counted.sum(1, np.float32),
             self.plan.likeness[rows],
             self.worth[rows],
             self.last[rows],
             self.gaze[rows],
             self.hand[rows],
         )
-        traits = Traits(*(each[rows] for each in self.traits))
-        step = mind.step(self.habits, self.display, traits, sight, self.rng)
-        self.gaze[rows] = sight.places[np.arange(len(rows)), step.item]
+
+    def _step(self, rows: Indices) -> None:
+        rules = self.rules
+        exhausted = rows[~self.untried[rows].any(1)]
+        self.untried[exhausted] = rules.is_there[exhausted]
+        now = self._situation(rows)
+        traits = ForagerTraits(*(each[rows] for each in self.traits))
+        step = equations.step(self.habits, self.shared, traits, now, self.rng)
+        self.gaze[rows] = now.places[np.arange(len(rows)), step.item]
         self.worth[rows] = step.worth
         is_taken = step.target >= 0
         duration_s, click = step.duration_s, step.click
-        if self.display.by_gaze:
-            duration_s = np.maximum(duration_s, is_taken * (self.plan.settings.select_dwell_s + 0.04))
+        if self.shared.by_gaze:
+            least_s = np.where(is_taken, self.plan.settings.select_dwell_s + SACCADE_S, 0)
+            duration_s = np.maximum(duration_s, least_s)
             click = self.gaze[rows]
-            self.gaze[rows[~is_taken]] = sight.gaze[~is_taken]
+            self.gaze[rows[~is_taken]] = now.gaze[~is_taken]
         self.untried[rows[~is_taken], step.item[~is_taken]] = False
         self.hand[rows[is_taken]] = click[is_taken]
 
         end_s = self.time_s[rows] + duration_s
-        shuffle_s = (self.layout[rows] + 1) * self.period_s
-        noticed_s = np.minimum(end_s, shuffle_s + self.habits.late_click_s)
-        is_shuffled = end_s >= shuffle_s
-        self.layout[rows] += is_shuffled
-        lands = is_taken & (end_s <= noticed_s) & (end_s < self.plan.longest_s)
-        self._click(rows[lands], end_s[lands], click[lands], step.item[lands], step.target[lands])
+        noticed_s = np.minimum(end_s, rules.next_shuffle_s(rows) + self.habits.late_click_s)
+        is_shuffled = rules.shuffle_if_due(rows, end_s)
+        lands = is_taken & (end_s <= noticed_s)
+        aim = np.where(is_shuffled, NO_ITEM, step.item)
+        taken = rules.select(rows[lands], end_s[lands], click[lands], aim[lands])
+        as_meant = taken == step.item[lands]
+        self.last[rows[lands][as_meant]] = step.target[lands][as_meant]
+        self.untried &= rules.is_there
         self.time_s[rows] = noticed_s
         shuffled = rows[is_shuffled]
         self.time_s[shuffled] += self._pause_s(shuffled, is_onset=False)
-        self.untried[shuffled] = self.is_there[shuffled]
-
-    def _click(
-        self, rows: Indices, time_s: Floats, at: NDArray[np.complexfloating], aim: Indices, taken_for: Indices
-    ) -> None:
-        settings = self.plan.settings
-        offsets = self._places(rows) - at[:, None]
-        reach_px = settings.side_px / 2 + settings.select_margin_px
-        is_under = self.is_there[rows] & (abs(offsets.real) < reach_px) & (abs(offsets.imag) < reach_px)
-        item = np.where(is_under, abs(offsets), np.inf).argmin(1)
-        hits = is_under.any(1)
-        kind = self.plan.kinds[rows, item]
-        is_target = hits & (kind < self.plan.values.shape[1])
-        self.is_there[rows[hits], item[hits]] = False
-        self.untried[rows[hits], item[hits]] = False
-        as_aimed = hits & (item == aim)
-        self.last[rows[as_aimed]] = taken_for[as_aimed]
-        target = np.where(is_target, kind, np.where(hits, DISTRACTOR, BLANK))
-        self.log.append(Clicks(rows, time_s, at, target, self.layout[rows]))
-
-        self.n_clicks[rows] += 1
-        self.targets_left[rows] -= is_target
-        self.score[rows] += points_of(self.plan.values, rows, target, settings.distractor_points)
-        self.is_over[rows] = (
-            (self.n_clicks[rows] >= settings.most_clicks)
-            | (self.targets_left[rows] == 0)
-            | (self.score[rows] >= (settings.goal_points or math.inf))
-            | ((target == DISTRACTOR) & (settings.on_distractor != "go_on"))
-        )
+        self.untried[shuffled] = rules.is_there[shuffled]
 
 
 def points_of(values: Floats, trial: Indices, target: Indices, distractor_points: int) -> Floats:
-    return np.where(
-        target >= 0, values[trial, target.clip(min=0)], (target == DISTRACTOR) * distractor_points
-    )
+    of_others = np.where(target == DISTRACTOR, distractor_points, 0)
+    return np.where(target >= 0, values[trial, target.clip(min=0)], of_others)
 
 
-def _centres(trial: ForagingTrial) -> NDArray[np.complexfloating]:
+def _centres(trial: ForagingTrial) -> Places:
     """Return layouts × things."""
     settings = foraging_of(trial.settings)
     if trial.corners_px is None:

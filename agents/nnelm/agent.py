@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gazeforage.agents.base import Agent, ArrayView, Judgement, Move, Report, SceneView
-from gazeforage.agents.blind_spots import evidence
+from gazeforage.agents.base import Agent, ArrayView, Judgement, Move, Report, SceneView, evidence
 from gazeforage.agents.nnelm.forager import Forager
 from gazeforage.agents.nnelm.lattice import Lattice, Map
 from gazeforage.agents.nnelm.observer import (

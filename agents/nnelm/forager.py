@@ -16,7 +16,7 @@ from gazeforage.agents.base import ArrayView, Move
 from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
 from gazeforage.agents.nnelm.observer import Observer, template
 from gazeforage.agents.nnelm.scene_features import SceneFeatures
-from gazeforage.agents.pace import STEP_S, foraging_step
+from gazeforage.agents.playing.foraging import STEP_S, foraging_step
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 
 _TARGET_ODDS = 0.3 / 0.7
@@ -27,7 +27,7 @@ _RECOGNISED = 0.99
 
 
 @dataclass(slots=True)
-class _Layout:
+class _LayoutEvidence:
     """What is known of one layout, as targets × rows × columns. A shuffle makes it worthless."""
 
     number: int
@@ -70,8 +70,8 @@ class Forager:
         shape = (len(view.targets), *observer.lattice.shape)
         if view.memory is None or view.memory.number != view.grid.layout:
             indicator, similarity = (each.reshape(shape) for each in self._templates(view))
-            view.memory = _Layout(view.grid.layout, template(indicator, similarity), np.zeros(shape))
-        layout: _Layout = view.memory
+            view.memory = _LayoutEvidence(view.grid.layout, template(indicator, similarity), np.zeros(shape))
+        layout: _LayoutEvidence = view.memory
         fixated = observer.lattice.locate(*(px * CELL_PX / view.grid.cell_px for px in view.fixations[-1]))
         looks = observer.evidence([fixated] * shape[0], layout.templates, [view.rng] * shape[0])
         layout.evidence = observer.preset.retention * layout.evidence + looks

@@ -12,17 +12,57 @@ from gazeforage.protocols.planning.design import BlockDesign, Cell
 from gazeforage.protocols.play.events import Dwelt, Press, Saccade
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
-from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import remembered_key
+from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.items.arrays import Array
+from gazeforage.stimuli.items.cutouts import is_on_figure
 from gazeforage.stimuli.screen import Number, Picture, Screen
 
 NAMED_TARGETS = "named `targets`"
+SACCADE_S = 0.04
+STEP_S = {"human": (0.3357, 0.776), "as-published": (0.3, 1.0)}
+"""Without a click and with one, by `foraging.timing` (Wang et al., 2025)."""
+_ROUNDING_PX = 0.01
+"""A click's place is journalled to this."""
+
+
+def foraging_step(settings: TrialSettings, to_px: Point, *, click: bool) -> Move:
+    """Return a step that clicks as it lands and then waits out its cost, so few shuffles come between."""
+    dwell_s = STEP_S[foraging_of(settings).timing][click] - SACCADE_S
+    if click and foraging_of(settings).select == "gaze":
+        dwell_s = max(dwell_s, foraging_of(settings).select_dwell_s + SACCADE_S)
+    return Move(*to_px, dwell_s=dwell_s, click_after_s=0.0 if click else None, saccade_s=SACCADE_S)
+
+
+def onto_figure(settings: ForagingSettings, array: Array, cell: int, at_px: Point) -> Point:
+    """Return where a click lands that is aimed at an item, and scatters to `at_px`.
+
+    The models know an item as its square, and their misses were fitted so. Where only a shape's figure
+    counts, a click in an empty corner of that square is drawn in towards the middle.
+    """
+    if settings.hit != "outline" or array.cell_at(*at_px) != cell:
+        return at_px
+    shape = next((kind.shape for kind in settings.played.kinds if kind.key == array.cells[cell]), None)
+    if shape is None:
+        return at_px
+    square = array.box(cell)
+    middle = complex(*square.centre)
+    offset = complex(*at_px) - middle
+    for share in (1, 0.8, 0.6, 0.4, 0.2):
+        point = middle + share * offset
+        if is_on_figure(shape, square, (point.real, point.imag), settings.select_margin_px - _ROUNDING_PX):
+            return point.real, point.imag
+    return square.centre
 
 
 class ForagingPart(Part):
+    limits = frozenset(
+        f"foraging.{name}" for name in ("max_clicks", "time_limit_s", "goal_points", "max_attempts")
+    )
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._value_of: dict[str, int] = {}
@@ -43,6 +83,23 @@ class ForagingPart(Part):
             "`time_limit_s: null`": foraging.time_limit_s is None,
         }
         return [name for name, is_used in unusual.items() if is_used]
+
+    @classmethod
+    def beyond_following(cls, settings: TrialSettings, scenes: Sequence[Scene]) -> list[str]:
+        return [each for each in cls.beyond_the_published(settings, scenes) if each != NAMED_TARGETS]
+
+    @staticmethod
+    def aspects(by_name: dict[str, Any], settings: TrialSettings) -> dict[str, Any]:
+        """The condition is split into the things that it decides."""
+        del by_name["foraging.conditions"], by_name["foraging.condition"]
+        condition = foraging_of(settings).played
+        return by_name | {
+            "foraging.condition.values": sorted({value for each in condition.values for value in each}),
+            "foraging.condition.counts": (condition.counts, condition.shares, condition.target_fraction),
+            "foraging.condition.n_targets": condition.n_targets,
+            "foraging.condition.items": condition.items,
+            "foraging.condition.pictures": [(kind.picture, kind.shape, kind.rgb) for kind in condition.kinds],
+        }
 
     @staticmethod
     def refusal(agent: Agent, cell: Cell, protocol: Protocol, blocks: Sequence[BlockDesign]) -> str | None:

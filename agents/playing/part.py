@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import structs
 
@@ -27,6 +27,9 @@ _MOST_ANSWERS = 10_000
 class Part:
     """One participant in the blocks of one task. A task with methods of its own in `Agent` has a subclass."""
 
+    limits: ClassVar[frozenset[str]] = frozenset()
+    """The settings that limit any player alike, so their effect shows with no response from the agent."""
+
     def __init__(self, task: str, agent: Agent, session: Session, body: Body) -> None:
         self.task = task
         self.agent = agent
@@ -50,6 +53,20 @@ class Part:
     def beyond_the_published(settings: TrialSettings, scenes: Sequence[Scene]) -> list[str]:
         """Return what in a kind of trial only an agent with `plays_any_settings` is asked to play."""
         return []
+
+    @classmethod
+    def beyond_following(cls, settings: TrialSettings, scenes: Sequence[Scene]) -> list[str]:
+        """Return what in a kind of trial keeps any agent from being led along recorded fixations."""
+        return cls.beyond_the_published(settings, scenes)
+
+    @staticmethod
+    def aspects(by_name: dict[str, Any], settings: TrialSettings) -> dict[str, Any]:
+        """Return a trial's settings as `Agent.responds_to` names them, given them by their dotted names."""
+        return by_name
+
+    @staticmethod
+    def brief(agent: Agent, protocol: Protocol, scenes: Sequence[Scene]) -> None:
+        """Tell an agent that has just been loaded what it may `prepare` for."""
 
     @cached_property
     def traits(self) -> Any:

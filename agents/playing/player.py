@@ -5,19 +5,11 @@ from typing import Any
 
 from gazeforage.agents.base import Agent
 from gazeforage.agents.playing.body import Action, Body
-from gazeforage.agents.playing.foraging import ForagingPart
 from gazeforage.agents.playing.part import Part
-from gazeforage.agents.playing.search import SearchPart
+from gazeforage.agents.playing.tasks import part_for
 from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.screen import Screen
-
-_PARTS: dict[str, type[Part]] = {"foraging": ForagingPart, "search": SearchPart}
-"""The tasks that agents have methods of their own for."""
-
-
-def part_for(task: str) -> type[Part]:
-    return _PARTS.get(task, Part)
 
 
 class Player:

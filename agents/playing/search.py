@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from gazeforage.agents.base import Judgement, Move, Report, SceneView
+from gazeforage.agents.base import Agent, Judgement, Move, Report, SceneView
 from gazeforage.agents.playing.body import REACT_S
 from gazeforage.agents.playing.part import Part, elements_of
 from gazeforage.protocols.planning.design import cells_of_task
@@ -25,6 +25,19 @@ _JUDGING = ("answer", "presence", "confidence")
 
 
 class SearchPart(Part):
+    limits = frozenset(
+        f"search.{name}"
+        for name in (
+            "budgets",
+            "time_limit_s",
+            "late_answers",
+            "stop_on_target",
+            "min_saccade_px",
+            "target_margin_px",
+            "reports",
+            "order",
+        )
+    )
     _cue: Screen
     _radius_px = 0.0
     _judgement: Judgement | None = None
@@ -47,6 +60,10 @@ class SearchPart(Part):
             "`stop_on_target: false`": not search.stop_on_target,
         }
         return [name for name, is_used in unusual.items() if is_used]
+
+    @staticmethod
+    def brief(agent: Agent, protocol: Protocol, scenes: Sequence[Scene]) -> None:
+        agent.cues_of_scenes = _cues_of_scenes(protocol, scenes)
 
     def goes_on(self, before: Screen, screen: Screen, t_s: float) -> bool:
         if before.phase in _SEARCHING and screen.phase in _SEARCHING:
@@ -135,13 +152,16 @@ def _hides_keys(search: SearchSettings) -> bool:
     return bool(search.absent_share or search.memory_set)
 
 
-def cues_of_scenes(protocol: Protocol, scenes: Sequence[Scene]) -> dict[str, tuple[str, ...]]:
+def _cues_of_scenes(protocol: Protocol, scenes: Sequence[Scene]) -> dict[str, tuple[str, ...]]:
     """Return `Agent.cues_of_scenes`. A word has the key `word/` and its text."""
     found: dict[str, dict[str, None]] = {}
     for search in {id(c.settings): search_of(c.settings) for c in cells_of_task(protocol, "search")}.values():
         known_as = remembered_key if _hides_keys(search) else str
         for scene in scenes_for(search, scenes):
             cues = [f"{WORD}{c.name}" if c.key is None else known_as(c.key) for c in cues_of(search, scene)]
-            for key in (key_of("scene", scene.name), *[absent_key(scene.name)] * bool(search.absent_share)):
+            keys = [key_of("scene", scene.name)]
+            if search.absent_share:
+                keys.append(absent_key(scene.name))
+            for key in keys:
                 found.setdefault(known_as(key), {}).update(dict.fromkeys(cues))
     return {scene: tuple(cues) for scene, cues in found.items()}

@@ -8,8 +8,7 @@ import numpy as np
 
 from gazeforage.agents.arithmetic import log_softmax
 from gazeforage.agents.vf.compact import CompactInNumPy
-from gazeforage.agents.vf.limits import PAPER_SIDE
-from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation
+from gazeforage.agents.vf.observation import CERTAIN, PAPER_SIDE, Decision, Observation
 from gazeforage.agents.vf.similarity_agent import SimilarityAgent, SimilarityOptions
 from gazeforage.agents.vf.weights import SHIPPED, holding_its_network, read_trained
 from gazeforage.agents.vision.devices import resolve_device

@@ -10,11 +10,11 @@ import torch
 from numpy.typing import NDArray
 
 from gazeforage.agents.threads import one_thread
-from gazeforage.agents.vf.deck import Array, Deck, deal
+from gazeforage.agents.vf.array_tensors import ArrayContents, ArrayTensors, as_tensors
 from gazeforage.agents.vf.fitted import FittedVF
 from gazeforage.agents.vf.human_limits import HumanLimits
-from gazeforage.agents.vf.limits import slots_for
 from gazeforage.agents.vf.networks import Network
+from gazeforage.agents.vf.observation import slots_for
 from gazeforage.agents.vf.practice import Practice
 from gazeforage.agents.vf.stored_networks import load_network
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
@@ -74,7 +74,7 @@ def timing_moments(
 def calibrate(
     agent: FittedVF,
     start: HumanLimits,
-    arrays: Sequence[Array],
+    arrays: Sequence[ArrayContents],
     people: Moments,
     advance: Callable[[int], None],
 ) -> tuple[HumanLimits, list[str]]:
@@ -85,13 +85,13 @@ def calibrate(
     rules, rng = foraging_of(agent.protocol), np.random.default_rng(0)
     n_kinds = slots_for(max(len(array.values) for array in arrays)) + rules.distractor_types
     sets = [rng.choice(len(agent.retina.keys), n_kinds, replace=False).tolist() for _ in arrays]
-    deck = deal(rules, arrays, agent.retina, sets, rng)
+    array_tensors = as_tensors(rules, arrays, agent.retina, sets, rng)
     generator = torch.Generator(agent.device).manual_seed(0)
     network = load_network(agent.weights_file, agent.device)
     habits, tuned = start, set[str]()
     for number in range(ROUNDS):
         with one_thread():
-            corrections = _corrections(people, _simulate(agent, network, habits, deck, generator))
+            corrections = _corrections(people, _simulate(agent, network, habits, array_tensors, generator))
         gain = 1 / max(1, number - ROUNDS // 2 + 2)
         update = {
             name: round(float(np.clip(getattr(habits, name) * math.exp(gain * change), *_LIMITS[name])), 4)
@@ -127,11 +127,15 @@ def _corrections(people: Moments, model: Moments) -> dict[str, float]:
 
 @torch.inference_mode()
 def _simulate(
-    agent: FittedVF, network: Network, habits: HumanLimits, deck: Deck, generator: torch.Generator
+    agent: FittedVF,
+    network: Network,
+    habits: HumanLimits,
+    array_tensors: ArrayTensors,
+    generator: torch.Generator,
 ) -> Moments:
     """Play one trial each for many different foragers."""
     rules = foraging_of(agent.protocol)
-    practice = Practice(rules, agent.crowding, deck, generator, batch=_TRIALS_A_ROUND, habits=habits)
+    practice = Practice(rules, agent.crowding, array_tensors, generator, batch=_TRIALS_A_ROUND, habits=habits)
     values, traits = practice.trials.values, practice.foragers.traits.cpu().numpy()
     unequal = ((values > 0) & (values < values.amax(1, keepdim=True))).any(1).cpu().numpy()
     playing, steps = torch.ones_like(practice.trials.score, dtype=torch.bool), []

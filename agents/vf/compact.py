@@ -7,8 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from gazeforage.agents.arithmetic import Numbers, library_of
-from gazeforage.agents.vf.limits import PAPER_SIDE
-from gazeforage.agents.vf.observation import Decision, Observation
+from gazeforage.agents.vf.observation import PAPER_SIDE, Decision, Observation
 from gazeforage.agents.vf.recipe import Shape
 
 _EVENED_IN_A_HURRY = 0.85
@@ -51,7 +50,7 @@ class _Linear:
         return result
 
 
-class _Block:
+class _NumPyBlock:
     def __init__(self, shape: Shape, weights: Mapping[str, Numbers], name: str) -> None:
         self._heads = shape.heads
         self._ask = _Linear(weights, f"{name}.query_key_value", f"{name}.norms.0")
@@ -76,7 +75,7 @@ class CompactInNumPy:
         self._pair, self._embed, self._place, self._actor = (
             _Linear(weights, name) for name in ("pair", "embed", "place", "actor")
         )
-        self._blocks = [_Block(shape, weights, f"blocks.{number}") for number in range(shape.blocks)]
+        self._blocks = [_NumPyBlock(shape, weights, f"blocks.{number}") for number in range(shape.blocks)]
 
     def __call__(self, observation: Observation) -> Decision:
         pairs, places, is_used = compact_inputs(observation)

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from pydantic import ValidationError
 
-from gazeforage.agents.base import ArrayView, Move
-from gazeforage.agents.blind_spots import evidence
+from gazeforage.agents.base import ArrayView, Move, evidence
 from gazeforage.agents.parameters import FittedOptions, checked_habits, origin_of, read_parameters
+from gazeforage.agents.playing.foraging import onto_figure
 from gazeforage.agents.vf.agent import VF, VFOptions
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, HumanLimits
 from gazeforage.agents.vf.observation import Observation
@@ -20,7 +19,6 @@ from gazeforage.agents.vf.weights import SHIPPED
 from gazeforage.agents.vision.retina import Floats
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
-from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 
 SHIPPED_PARAMETERS = SHIPPED / "vf-fitted.json"
@@ -79,13 +77,17 @@ class FittedVF(VF):
             noise_of(views, N_NORMALS),
             batch_of([view.rng.random(N_UNIFORMS) for view in views]),
         )
-        steps = (act.landing * cell_px, act.saccade_s, act.dwell_s, act.click_at * cell_px, click)
-        return [
-            Move(x_px, y_px, dwell_s, dwell_s if clicks else None, (at[0], at[1]), 0.0, saccade_s, wanted)
-            for wanted, (x_px, y_px), saccade_s, dwell_s, at, clicks in zip(
-                maps, *(part.tolist() for part in steps), strict=True
-            )
-        ]
+        moves = []
+        for row, view in enumerate(views):
+            x_px, y_px = (act.landing[row] * cell_px).tolist()
+            dwell_s = act.dwell_s[row].item()
+            click_px = tuple((act.click_at[row] * cell_px).tolist())
+            if click[row]:
+                click_px = onto_figure(foraging_of(view.settings), view.grid, int(cell[row]), click_px)
+            click_after_s = dwell_s if click[row] else None
+            saccade_s = act.saccade_s[row].item()
+            moves.append(Move(x_px, y_px, dwell_s, click_after_s, click_px, 0.0, saccade_s, maps[row]))
+        return moves
 
     def _limited(self, views: Sequence[ArrayView], traits: Floats) -> Observation:
         observation = self.observation(views)

@@ -9,8 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gazeforage.agents.vf.compact import compact_inputs
-from gazeforage.agents.vf.limits import PAPER_SIDE, PUBLISHED_SLOTS
-from gazeforage.agents.vf.observation import CERTAIN, Decision, Observation, standardised
+from gazeforage.agents.vf.observation import (
+    CERTAIN,
+    PAPER_SIDE,
+    PUBLISHED_SLOTS,
+    Decision,
+    Observation,
+    standardised,
+)
 from gazeforage.agents.vf.recipe import Shape
 from gazeforage.agents.vision.retina import CODE_SIZE
 

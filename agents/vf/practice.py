@@ -5,11 +5,11 @@ from typing import NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
-from gazeforage.agents.pace import SACCADE_S, STEP_S
-from gazeforage.agents.vf.deck import Deck
+from gazeforage.agents.playing.foraging import SACCADE_S, STEP_S
+from gazeforage.agents.vf.array_tensors import ArrayTensors
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, Act, HumanLimits
 from gazeforage.agents.vf.observation import IOR_DECAY, Observation, hurry, inhibition, leave
-from gazeforage.agents.vf.tensor_rules import Result, TensorRules, Trials
+from gazeforage.agents.vf.tensor_rules import Result, TensorRules, TrialBatch
 from gazeforage.agents.vision.crowding import Crowding, eccentricities, neighbourhoods
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
@@ -18,23 +18,23 @@ class Foragers(NamedTuple):
     """What belongs to the player of each trial. Places are in cells."""
 
     array: Tensor
-    """Its place in the deck."""
+    """Its row in the `ArrayTensors`."""
     gaze: Tensor
     trace: Tensor
     traits: Tensor
     rate: Tensor
 
 
-class Step(NamedTuple):
+class PracticeStep(NamedTuple):
     """One step of every trial. `trials` and `foragers` are as it left them, before any was replaced."""
 
     result: Result
     act: Act
-    trials: Trials
+    trials: TrialBatch
     foragers: Foragers
 
 
-State = TypeVar("State", Trials, Foragers)
+State = TypeVar("State", TrialBatch, Foragers)
 
 
 def _where(chosen: Tensor, these: State, others: State) -> State:
@@ -47,7 +47,7 @@ class Practice:
         self,
         rules: ForagingSettings,
         crowding: Crowding,
-        deck: Deck,
+        arrays: ArrayTensors,
         generator: torch.Generator,
         *,
         batch: int,
@@ -56,11 +56,11 @@ class Practice:
         gives_codes: bool = False,
     ) -> None:
         self.rules, self.generator, self.habits = rules, generator, habits
-        self.tensor_rules = TensorRules(rules, generator, deck.values.shape[1])
+        self.tensor_rules = TensorRules(rules, generator, arrays.values.shape[1])
         self._crowding = Crowding(torch.tensor(crowding.weights, device=generator.device))
         self._batch, self._ior_decay = batch, ior_decay
         self._gives_codes = gives_codes
-        self._deck = Deck(*(part.to(generator.device) for part in deck))
+        self._arrays = ArrayTensors(*(part.to(generator.device) for part in arrays))
         self._size = torch.tensor([rules.columns, rules.rows], device=generator.device)
         self.trials, self.foragers = self._fresh()
 
@@ -70,9 +70,9 @@ class Practice:
     def _normal(self, *shape: int) -> Tensor:
         return torch.randn(self._batch, *shape, generator=self.generator, device=self.generator.device)
 
-    def _fresh(self) -> tuple[Trials, Foragers]:
-        array = (self.uniform() * len(self._deck.cells)).long().clamp(max=len(self._deck.cells) - 1)
-        trials = self.tensor_rules.start(self._deck.cells[array], self._deck.values[array])
+    def _fresh(self) -> tuple[TrialBatch, Foragers]:
+        array = (self.uniform() * len(self._arrays.cells)).long().clamp(max=len(self._arrays.cells) - 1)
+        trials = self.tensor_rules.start(self._arrays.cells[array], self._arrays.values[array])
         gaze, trace = (self._size / 2).expand(self._batch, 2), torch.zeros_like(trials.cells).float()
         rate = self.habits.first_rate(trials.values) if self.habits else trials.score
         return trials, Foragers(array, gaze, trace, self._normal(N_TRAITS), rate)
@@ -90,14 +90,14 @@ class Practice:
 
     def look(self) -> Observation:
         rules, trials, foragers = self.rules, self.trials, self.foragers
-        cell, similarity = self._cell(foragers.gaze), self._deck.similarity[foragers.array]
+        cell, similarity = self._cell(foragers.gaze), self._arrays.similarity[foragers.array]
         eccentricity = eccentricities(cell, rules.rows, rules.columns)
         own = similarity.take_along_dim(trials.cells[:, None], 2)
         noise = self._normal(*own.shape[1:])
         maps = self._crowding.maps(neighbourhoods(own, rules.columns), eccentricity, noise)
         observation = Observation.plain(maps, trials.values, inhibition(foragers.trace, cell), eccentricity)
         if self._gives_codes:
-            codes = self._deck.codes[foragers.array]
+            codes = self._arrays.codes[foragers.array]
             of_cells = codes.take_along_dim(trials.cells[..., None], 1)
             observation = observation._replace(codes=torch.cat([codes[:, : own.shape[1]], of_cells], 1))
         if self.habits is None:
@@ -112,7 +112,7 @@ class Practice:
             observation, foragers.traits, foragers.rate, layout_s=layout_s.float(), spare_s=spare_s.float()
         )
 
-    def step(self, cell: Tensor, click: Tensor) -> Step:
+    def step(self, cell: Tensor, click: Tensor) -> PracticeStep:
         habits, foragers = self.habits, self.foragers
         goal = torch.stack([cell % self.rules.columns, cell // self.rules.columns], 1) + 0.5
         if habits:
@@ -136,4 +136,4 @@ class Practice:
         new_trials, new_foragers = self._fresh()
         self.trials = _where(result.ended, new_trials, trials)
         self.foragers = _where(result.ended, new_foragers, foragers)
-        return Step(result, act, trials, foragers)
+        return PracticeStep(result, act, trials, foragers)

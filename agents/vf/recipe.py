@@ -8,8 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from gazeforage.agents.vf.human_limits import HumanLimits
-from gazeforage.agents.vf.limits import MAX_TARGETS, PUBLISHED_SLOTS, slots_for
-from gazeforage.agents.vf.observation import IOR_DECAY
+from gazeforage.agents.vf.observation import IOR_DECAY, MAX_TARGETS, PUBLISHED_SLOTS, slots_for
 from gazeforage.agents.vision.retina import Optics
 from gazeforage.protocols.schema.settings import Settings
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings

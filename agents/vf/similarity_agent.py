@@ -11,20 +11,21 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from gazeforage.agents.arithmetic import log_softmax
-from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView, View
-from gazeforage.agents.blind_spots import evidence
-from gazeforage.agents.pace import foraging_step
-from gazeforage.agents.playing.foraging import NAMED_TARGETS
+from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView, View, evidence
+from gazeforage.agents.playing.foraging import NAMED_TARGETS, foraging_step
 from gazeforage.agents.threads import one_thread
-from gazeforage.agents.vf.limits import MAX_TARGETS, PUBLISHED_SLOTS, slots_for, targets_refusal
 from gazeforage.agents.vf.observation import (
     CERTAIN,
     IOR_DECAY,
+    MAX_TARGETS,
+    PUBLISHED_SLOTS,
     Decision,
     Observation,
     hurry,
     inhibition,
     leave,
+    slots_for,
+    targets_refusal,
 )
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vision.backbone_file import BackboneOptions

@@ -1,11 +1,15 @@
-"""The foraging rules as tensors, for training and fitting. A test holds them to the real ones."""
+"""A twin of the foraging rules in tensors, for training and for the fit of `vf-fitted`.
+
+It is kept for its speed. In a batch of 32, a step takes 0.03 ms where a simulated session takes 0.23 ms, and
+on a GPU nothing comes back to the CPU. `test_tensor_rules.py` holds it to the real rules, step by step.
+"""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from gazeforage.agents.vf.limits import PUBLISHED_SLOTS
+from gazeforage.agents.vf.observation import PUBLISHED_SLOTS
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 
@@ -20,7 +24,7 @@ def rules_it_lacks(settings: ForagingSettings) -> list[str]:
     return [name for name, is_used in lacking.items() if is_used]
 
 
-class Trials(NamedTuple):
+class TrialBatch(NamedTuple):
     """A batch of trials in progress."""
 
     cells: Tensor
@@ -58,24 +62,26 @@ class TensorRules:
         order = torch.rand(cells.shape, generator=self._generator, device=cells.device).argsort(1)
         return cells.gather(1, order)
 
-    def start(self, cells: Tensor, values: Tensor) -> Trials:
+    def start(self, cells: Tensor, values: Tensor) -> TrialBatch:
         zero = torch.zeros_like(values[:, 0])
-        trials = Trials(self.shuffle(cells), values, zero.double(), zero + self.rules.most_clicks, zero, zero)
+        trials = TrialBatch(
+            self.shuffle(cells), values, zero.double(), zero + self.rules.most_clicks, zero, zero
+        )
         return trials._replace(upper_bound=self.attainable(trials))
 
-    def attainable(self, trials: Trials) -> Tensor:
+    def attainable(self, trials: TrialBatch) -> Tensor:
         """Return the most that the clicks left could still win."""
         worth = self._points(trials.values).gather(1, trials.cells).clamp(min=0)
         best = worth.topk(min(self.rules.most_clicks, worth.shape[1])).values
         return (best * (torch.arange(best.shape[1], device=best.device) < trials.clicks_left[:, None])).sum(1)
 
-    def layout_s(self, trials: Trials) -> Tensor:
+    def layout_s(self, trials: TrialBatch) -> Tensor:
         """Return how long the present layout has been up."""
         return trials.time_s % self._period_s
 
     def step(
-        self, trials: Trials, click: Tensor, cell: Tensor, click_after_s: Tensor, step_s: Tensor
-    ) -> tuple[Trials, Result]:
+        self, trials: TrialBatch, click: Tensor, cell: Tensor, click_after_s: Tensor, step_s: Tensor
+    ) -> tuple[TrialBatch, Result]:
         """Advance every trial. A `cell` of -1 is off the array. A shuffle cancels a later click."""
         due_s = (trials.time_s - self.layout_s(trials) + self._period_s).clamp(max=self.rules.longest_s)
         clicked = click & (trials.time_s + click_after_s < due_s)
@@ -84,11 +90,15 @@ class TensorRules:
         points = self._points(trials.values).gather(1, kind[:, None])[:, 0]
         cells = trials.cells.masked_fill(under, self.blank)
         time_s, clicks_left = trials.time_s + step_s, trials.clicks_left - clicked.float()
-        cleared = (kind < self.slots) & (cells.amin(1) >= self.slots)
-        ended = (time_s >= self.rules.longest_s) | (clicks_left == 0) | cleared
+        ended = (time_s >= self.rules.longest_s) | (clicks_left == 0)
+        if self.rules.stops_when_empty:
+            took_a_target = kind < self.slots
+            ended = ended | (took_a_target & (cells.amin(1) >= self.slots))
         shuffled = (time_s >= due_s) & ~ended
         cells = torch.where(shuffled[:, None], self.shuffle(cells), cells)
-        after = Trials(cells, trials.values, time_s, clicks_left, trials.score + points, trials.upper_bound)
+        after = TrialBatch(
+            cells, trials.values, time_s, clicks_left, trials.score + points, trials.upper_bound
+        )
         return after, Result(clicked, kind, points, shuffled, ended)
 
     def _points(self, values: Tensor) -> Tensor:

@@ -14,16 +14,13 @@ from PIL import ImageColor
 from torch import Tensor
 
 from gazeforage.agents.vf import weights
-from gazeforage.agents.vf.deck import Deck, arrays_of, deal
-from gazeforage.agents.vf.learner import Learner
+from gazeforage.agents.vf.array_tensors import ArrayTensors, arrays_of, as_tensors
+from gazeforage.agents.vf.learning.methods import PPO, Learner, Pupil, QLearner
 from gazeforage.agents.vf.networks import Network, Published, build_network
-from gazeforage.agents.vf.ppo import PPO
 from gazeforage.agents.vf.practice import Foragers, Practice
-from gazeforage.agents.vf.q_learning import QLearner
 from gazeforage.agents.vf.recipe import Recipe, TrainingStage
 from gazeforage.agents.vf.stored_networks import in_numpy, write_network
-from gazeforage.agents.vf.teaching import Pupil
-from gazeforage.agents.vf.tensor_rules import Trials
+from gazeforage.agents.vf.tensor_rules import TrialBatch
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.crowding import load_crowding
 from gazeforage.agents.vision.devices import resolve_device
@@ -73,7 +70,7 @@ def train(
                 f"{checkpoint} belongs to another recipe or device. Resume with those, or delete it."
             )
     options = BackboneOptions(backbone=recipe.backbone, backbone_weights=recipe.backbone_weights)
-    deck = _deck(recipe, options, device, pool)
+    array_tensors = _array_tensors(recipe, options, device, pool)
 
     network = _network(recipe, len(record.steps) - 1, None, device)
     for index in range(len(record.steps) - 1, len(recipe.stages)):
@@ -85,7 +82,7 @@ def train(
         practice = Practice(
             recipe.foraging,
             load_crowding(options, device, stage.optics),
-            deck,
+            array_tensors,
             torch.Generator(device).manual_seed(recipe.seed + index),
             batch=stage.trials,
             habits=recipe.habits,
@@ -142,7 +139,7 @@ def on_plateau(stage: TrainingStage, scores: Sequence[tuple[int, float]]) -> boo
     return _mean(scores[-window:]) <= _mean(scores[-2 * window : -window])
 
 
-def _deck(recipe: Recipe, options: BackboneOptions, device: str, pool: Pool) -> Deck:
+def _array_tensors(recipe: Recipe, options: BackboneOptions, device: str, pool: Pool) -> ArrayTensors:
     shapes = {
         f"shape/{colour} {shape}": shape_source(shape, ImageColor.getrgb(colour)[:3])
         for colour in (_COLOURS if recipe.shape_share else ())
@@ -162,7 +159,7 @@ def _deck(recipe: Recipe, options: BackboneOptions, device: str, pool: Pool) -> 
         rng.choice(of_shapes if rng.random() < recipe.shape_share else pictures, n_kinds, False).tolist()
         for _ in range(1 if recipe.fixed_pictures else n_sets)
     ]
-    return deal(recipe.foraging, arrays, retina, sets, rng)
+    return as_tensors(recipe.foraging, arrays, retina, sets, rng)
 
 
 def _network(recipe: Recipe, index: int, earlier: Network | None, device: str) -> Network:
@@ -197,7 +194,7 @@ def _restore(learner: Learner, saved: dict[str, NDArray[Any]]) -> None:
         part, _, name = key.partition("/")
         parts.setdefault(part, {})[name] = torch.tensor(tensor, device=practice.generator.device)
     learner.network.load_state_dict(parts.pop("network"))
-    practice.trials, practice.foragers = Trials(**parts.pop("trials")), Foragers(**parts.pop("foragers"))
+    practice.trials, practice.foragers = TrialBatch(**parts.pop("trials")), Foragers(**parts.pop("foragers"))
     practice.generator.set_state(parts.pop("generator")["state"].cpu())
     moments = {int(part.removeprefix("adam-")): state for part, state in parts.items()}
     learner.optimiser.load_state_dict(learner.optimiser.state_dict() | {"state": moments})

@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.upgrade import WEIGHTS_VERSION, upgraded_provenance
+from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.saving import saving
 

@@ -52,7 +52,7 @@ def _as_text(summary: dict[str, Any]) -> str:
         for row in summary["by_position_before_click"]:
             rows[f"{row['before_click']} before the click" if row["before_click"] else "click"] = row
     scores = [name for name, value in summary.items() if isinstance(value, float)]
-    title = summary["agent"] + " (oracle-informed)" * summary["oracle_informed"]
+    title = f"{summary['agent']} (oracle-informed)" if summary["oracle_informed"] else summary["agent"]
     lines = [title, f"{'':20}" + "".join(f"{name:>14}" for name in (*scores, "trials"))]
     for label, row in rows.items():
         lines.append(

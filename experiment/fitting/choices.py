@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from gazeforage.agents.nnelm.readout import Flat
+from gazeforage.agents.nnelm.fitted.readout import Flat
 from gazeforage.stimuli.errors import GazeforageError
 
 Array = NDArray[np.float64]

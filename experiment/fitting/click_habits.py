@@ -5,17 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gazeforage.agents.guided.equations import Indices
 from gazeforage.agents.guided.habits import Floats
-from gazeforage.agents.guided.mind import Indices
-from gazeforage.agents.guided.rehearsal import DISTRACTOR, Clicks, points_of
+from gazeforage.agents.guided.rehearsal import DISTRACTOR, Clicks, Mask, points_of
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
-Mask = NDArray[np.bool_]
 _JUST_AFTER_S = 0.5
 _FIRST_CLICKS = 5
 
 
-class Trials(NamedTuple):
+class TrialTargets(NamedTuple):
     """Of one kind. `values` and `counts` are trials × targets."""
 
     settings: ForagingSettings
@@ -42,7 +41,7 @@ class _ByPerson:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def click_habits(trials: Trials, clicks: Clicks) -> dict[str, Floats]:
+def click_habits(trials: TrialTargets, clicks: Clicks) -> dict[str, Floats]:
     """Return each habit's value for each person."""
     n_people = int(trials.person.max()) + 1
     of_click = _ByPerson(trials.person[clicks.trial], n_people)
@@ -89,7 +88,7 @@ def click_habits(trials: Trials, clicks: Clicks) -> dict[str, Floats]:
 
 
 def _choices(
-    trials: Trials, clicks: Clicks, of_click: _ByPerson, number: Indices, is_pair: Mask
+    trials: TrialTargets, clicks: Clicks, of_click: _ByPerson, number: Indices, is_pair: Mask
 ) -> dict[str, Floats]:
     """Chance is a kind's share of the targets that are left."""
     rows = np.arange(len(number))
@@ -110,7 +109,7 @@ def _choices(
     }
 
 
-def _whole_trials(trials: Trials, clicks: Clicks, n_people: int) -> dict[str, Floats]:
+def _whole_trials(trials: TrialTargets, clicks: Clicks, n_people: int) -> dict[str, Floats]:
     settings, n_trials = trials.settings, len(trials.person)
     of_trial = _ByPerson(trials.person, n_people)
     by_trial = _ByPerson(clicks.trial, n_trials)
@@ -136,7 +135,7 @@ def _whole_trials(trials: Trials, clicks: Clicks, n_people: int) -> dict[str, Fl
     return habits
 
 
-def _best_scores(trials: Trials) -> Floats:
+def _best_scores(trials: TrialTargets) -> Floats:
     order = np.argsort(-trials.values, axis=1)
     values, counts = (np.take_along_axis(each, order, 1) for each in (trials.values, trials.counts))
     clicked = np.diff(counts.cumsum(1).clip(max=trials.settings.most_clicks), prepend=0)

@@ -10,8 +10,8 @@ import pandas as pd
 from gazeforage.agents.base import ArrayView
 from gazeforage.agents.refusals import refuse_what_cannot_be_followed
 from gazeforage.agents.vf import weights
-from gazeforage.agents.vf.cloning import Onlooker, clone
-from gazeforage.agents.vf.limits import PAPER_SIDE, slots_for
+from gazeforage.agents.vf.learning.cloning import Onlooker, clone
+from gazeforage.agents.vf.observation import PAPER_SIDE, slots_for
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vf.stored_networks import write_network
 from gazeforage.experiment.analysis.following import common_fields, complete_trials
@@ -91,15 +91,8 @@ def _onlooker(study: Study, recipe: Recipe, device: str) -> Onlooker:
     for each in settings:
         if reason := onlooker.refusal("foraging", each):
             raise GazeforageError(f"These sessions cannot be cloned, because {reason}.")
-    if (
-        len(
-            {
-                (foraging_of(each).rows, foraging_of(each).columns, foraging_of(each).timing)
-                for each in settings
-            }
-        )
-        > 1
-    ):
+    arrays = {(each.rows, each.columns, each.timing) for each in map(foraging_of, settings)}
+    if len(arrays) > 1:
         raise GazeforageError("These sessions cannot be cloned, because their arrays differ in size.")
     rules = foraging_of(settings[0])
     if recipe.network.kind == "published" and (rules.rows, rules.columns) != (PAPER_SIDE, PAPER_SIDE):

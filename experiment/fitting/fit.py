@@ -1,34 +1,23 @@
 """Fit `guided`, `nnelm-fitted` and `vf-fitted` to a study's people, or to published data."""
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-from gazeforage.agents.guided.agent import GuidedOptions
-from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
 from gazeforage.agents.parameters import sections_of, write_parameters
-from gazeforage.agents.refusals import CannotPlay
-from gazeforage.agents.vision.backbone_file import BackboneOptions
+from gazeforage.agents.playing.tasks import PLAYERS
 from gazeforage.experiment.analysis.following import complete_trials
-from gazeforage.experiment.analysis.planned import SettingsVary, with_its_one_setting
-from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks, read_saccade_sizes_deg
-from gazeforage.experiment.analysis.readers.visions import read_visions
-from gazeforage.experiment.fitting.guided import SIMULATED, fit_guided, kinds_of
-from gazeforage.experiment.fitting.leaving import fit_leaving, recorded_patches
+from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.sessions.copies import note_copy
 from gazeforage.experiment.records.sessions.withdrawals import refuse_if_anyone_withdrew, withdrawn_ids
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study, load_study
-from gazeforage.stimuli.errors import GazeforageError, needing_torch
-
-_SECTIONS_OF = {"search": ("search", "scenes"), "foraging": (SECTION, "foraging")}
-"""A new fit of a task replaces all of these, so that none is left over from other people."""
+from gazeforage.protocols.planning.prose import listed
+from gazeforage.stimuli.errors import GazeforageError
 
 
 def fit(
@@ -55,7 +44,7 @@ def fit(
         A ViSioNS folder, and a folder of foraging clicks; either may be tidy tables. With neither, the data
         is the study's own people.
     task
-        `foraging`, `search` or `both`.
+        `foraging`, `search` or another task that has a fitter; or `both`, for all of them.
     fitted_to
         A credit to store in the file.
     device, options
@@ -68,41 +57,32 @@ def fit(
     GazeforageError
         If there are too few complete trials, or they do not belong to the study.
     """
-    if task not in ("foraging", "search", "both"):
-        raise GazeforageError(f"The task must be foraging, search or both; found {task}.")
     study, out = load_study(study), Path(out)
+    fitters = _fitters(task)
     if out.suffix != ".json" or out.is_dir():
         raise GazeforageError(f"Parameters are written to a .json file; found {out}.")
     if out.exists():
         sections_of(out)  # any other file is refused now, and not after minutes of fitting
     uses_own_people = scanpaths is None and clicks is None
     withdrawn = withdrawn_ids(study.folder / "data")
+    own: Tables | None = None
     if uses_own_people:
-        study, scanpaths = own_people(study)
-        clicks = scanpaths
+        study, own = own_people(study)
+    arguments = {"scanpaths": scanpaths, "clicks": clicks}
     sections: dict[str, Struct] = {}
     sizes = []
     replaced: list[str] = []
-    for name, given, read in (
-        ("search", scanpaths, read_visions),
-        ("foraging", clicks, read_foraging_clicks),
-    ):
-        if given is None or task not in (name, "both"):
+    for name, kind in fitters.items():
+        given = own if uses_own_people else arguments.get(kind.argument or "")
+        if given is None:
             continue
-        tables = complete_trials(given if isinstance(given, Tables) else read(given), name)
+        folder = None if isinstance(given, Tables) else Path(given)
+        fitter = kind(study, device, options or {}, scene_maps, folder)
+        tables = complete_trials(given if isinstance(given, Tables) else fitter.read(Path(given)), name)
         if tables.trials.empty:
             continue
-        if name == "search":
-            from gazeforage.experiment.fitting.search import fit_search
-
-            as_played = with_its_one_setting(study, name)
-            sections |= fit_search(
-                as_played, tables, device=device, options=options or {}, scene_maps=scene_maps
-            )
-        else:
-            sizes_deg = None if isinstance(given, Tables) else _saccade_sizes_deg(Path(given))
-            sections |= _fit_foragers(study, tables, device, options or {}, sizes_deg)
-        replaced += _SECTIONS_OF[name]
+        sections |= fitter.fit(tables)
+        replaced += fitter.sections
         sizes.append(f"{len(tables.trials)} {name} trials of {tables.trials['participant'].nunique()} people")
     if not sections:
         raise GazeforageError(
@@ -117,34 +97,10 @@ def fit(
     return out
 
 
-def _saccade_sizes_deg(folder: Path) -> NDArray[np.float64] | None:
-    return read_saccade_sizes_deg(folder) if (folder / "saccades.csv").is_file() else None
-
-
-def _fit_foragers(
-    study: Study,
-    tables: Tables,
-    device: str,
-    options: Mapping[str, Any],
-    sizes_deg: NDArray[np.float64] | None,
-) -> dict[str, Struct]:
-    """`guided` is fitted on any design, and `vf-fitted` too on those that it plays."""
-    with needing_torch("A fit of foraging"):
-        from gazeforage.experiment.fitting.foraging import fit_foraging
-
-    own = {key: value for key, value in options.items() if key in BackboneOptions.model_fields}
-    habits, tuned = fit_guided(
-        [kinds_of(study, tables, GuidedOptions(**own), SIMULATED)], read_habits(SHIPPED_FILE)[0]
-    )
-    leaving = fit_leaving(recorded_patches(tables), habits)
-    sections: dict[str, Struct] = {
-        SECTION: GuidedParameters(habits.model_dump() | leaving, [*tuned, *leaving])
-    }
-    try:
-        as_played = with_its_one_setting(study, "foraging")
-        sections["foraging"] = fit_foraging(
-            as_played, tables, device=device, options=options, saccades_deg=sizes_deg
-        )
-    except (CannotPlay, SettingsVary) as refusal:
-        logging.getLogger(__name__).warning("Only guided is fitted, and not vf-fitted. %s", refusal.args[0])
-    return sections
+def _fitters(task: str) -> dict[str, type[Fitter]]:
+    """Return the fitter of one task, or of each, by name."""
+    paths = {name: players.fitter for name, players in PLAYERS.items() if players.fitter}
+    known = [*sorted(paths), "both"]
+    if task not in known:
+        raise GazeforageError(f"The task must be {listed(known, 'or')}; found {task}.")
+    return {name: resolve_name(path) for name, path in paths.items() if task in (name, "both")}

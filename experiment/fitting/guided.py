@@ -1,21 +1,21 @@
-"""Fit `guided` to people's clicks, in any foraging design."""
+"""Fit `guided` to people's clicks, in any foraging design, by simulated moments."""
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import stats
 
 from gazeforage.agents.guided.agent import GuidedOptions
-from gazeforage.agents.guided.habits import Floats, Habits, Traits
+from gazeforage.agents.guided.habits import Floats, ForagerTraits, Habits
+from gazeforage.agents.guided.likeness import Eyes
 from gazeforage.agents.guided.rehearsal import BLANK, DISTRACTOR, Clicks, Rehearsal
-from gazeforage.agents.guided.seeing import Eyes
 from gazeforage.experiment.analysis.measures.selection import TRIAL
-from gazeforage.experiment.fitting.click_habits import Trials, click_habits
-from gazeforage.experiment.fitting.matching import Array, match
+from gazeforage.experiment.fitting.click_habits import TrialTargets, click_habits
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.design import group_and_slot, groups_of
@@ -25,6 +25,7 @@ from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
+Array = NDArray[np.float64]
 MIN_CLICKS = 100
 MIN_PEOPLE_FOR_SPREAD = 5
 ROUNDS = 5
@@ -63,6 +64,12 @@ _STEPS = {
 _USUAL_STEP = 0.15
 """Parameters are tried at about this distance in their logarithm."""
 _LIMITS = Habits.model_json_schema()["properties"]
+_PRIOR_STEPS = 4.0
+"""A parameter moves from its start by this many steps only if the data gain a standard error by it."""
+_LONGEST_STRIDE = 1.5
+_FORGETTING = 0.7
+_OUTLYING = 1.5
+"""A moment that is missed by more standard errors counts less: the model may be unable to meet it."""
 
 
 class Kind(NamedTuple):
@@ -130,7 +137,9 @@ def _planned(
     return planned
 
 
-def _recorded(tables: Tables, trials: pd.DataFrame, rehearsal: Rehearsal) -> tuple[list[str], Trials, Clicks]:
+def _recorded(
+    tables: Tables, trials: pd.DataFrame, rehearsal: Rehearsal
+) -> tuple[list[str], TrialTargets, Clicks]:
     rows = trials[TRIAL].assign(row=np.arange(len(trials)))
     targets = tables.targets.merge(rows)
     values, counts = (
@@ -147,7 +156,7 @@ def _recorded(tables: Tables, trials: pd.DataFrame, rehearsal: Rehearsal) -> tup
         clicks["layout"].fillna(0).to_numpy(int),
     )
     person, names = pd.factorize(trials["participant"])
-    return names.tolist(), Trials(rehearsal.settings, person, values, counts.astype(int)), log
+    return names.tolist(), TrialTargets(rehearsal.settings, person, values, counts.astype(int)), log
 
 
 def fit_guided(
@@ -181,14 +190,13 @@ def fit_guided(
         ).ravel()
 
     with progress_bar("Fitting guided", rounds * tries) as advance:
-        return _moved(
-            start, names, match(misses, len(names), rounds=rounds, tries=tries, advance=advance)
-        ), names
+        best = _match(misses, len(names), rounds=rounds, tries=tries, advance=advance)
+    return _moved(start, names, best), names
 
 
 def simulated_habits(kind: Kind, habits: Habits, scores: Floats, rng: np.random.Generator) -> pd.DataFrame:
     plan = kind.rehearsal
-    trials = Trials(plan.settings, plan.person, plan.values, plan.counts)
+    trials = TrialTargets(plan.settings, plan.person, plan.values, plan.counts)
     clicks = plan.play(habits, scores, rng)
     if not kind.has_blanks:
         clicks = Clicks(*(column[clicks.target != BLANK] for column in clicks))
@@ -251,7 +259,7 @@ def _misses(people: Floats, ours: Floats, *, label: tuple[Any, ...]) -> tuple[fl
 
 def _even_scores(n_people: int) -> Floats:
     """Return standard normal traits that cover their range evenly, so that a small cohort is typical."""
-    cube = stats.qmc.LatinHypercube(len(Traits._fields), optimization="random-cd", seed=0)
+    cube = stats.qmc.LatinHypercube(len(ForagerTraits._fields), optimization="random-cd", seed=0)
     scores = stats.norm.ppf(cube.random(n_people))
     return np.asarray(stats.zscore(scores, ddof=1))
 
@@ -264,3 +272,35 @@ def _moved(start: Habits, names: Sequence[str], point: Array) -> Habits:
         value = getattr(start, name) * math.exp(steps * _STEPS.get(name, _USUAL_STEP))
         changes[name] = round(min(high, max(low, value)), 4)
     return start.model_copy(update=changes)
+
+
+def _match(
+    misses: Callable[[Array], Array], size: int, *, rounds: int, tries: int, advance: Callable[[float], None]
+) -> Array:
+    """Return `size` parameters, in steps from their start. `misses` gives noisy errors, in standard errors.
+
+    Each round tries points around the best one, regresses the misses on all points tried so far, and moves
+    to where that line puts the least squares.
+    """
+    rng = np.random.default_rng(0)
+    best = np.zeros(size)
+    points, results, ages = np.empty((0, size)), [], np.empty(0)
+    for number in range(rounds):
+        spread = 1 - 0.6 * number / rounds
+        offsets = spread * rng.standard_normal((tries // 2, size))
+        fresh = best + np.concatenate([offsets, -offsets])
+        for point in fresh:
+            results.append(misses(point))
+            advance(1)
+        points = np.concatenate([points, fresh])
+        ages = np.concatenate([ages + 1, np.zeros(len(fresh))])
+        errors = np.nan_to_num(np.array(results)).clip(-20, 20)
+        weights = np.sqrt(_FORGETTING**ages)[:, None]
+        given = np.column_stack([np.ones(len(points)), points - best]) * weights
+        line = np.linalg.solve(given.T @ given + 0.1 * np.eye(size + 1), given.T @ (errors * weights))
+        here, slopes = errors[-len(fresh) :].mean(0), line[1:].T
+        trust = 1 / np.maximum(1, abs(here) / _OUTLYING)
+        curvature = (slopes.T * trust) @ slopes + (_PRIOR_STEPS**-2 + 0.3) * np.eye(size)
+        stride = np.linalg.solve(curvature, -(slopes.T * trust) @ here - best / _PRIOR_STEPS**2)
+        best = best + stride / max(1, abs(stride).max() / _LONGEST_STRIDE)
+    return best

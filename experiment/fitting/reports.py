@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logsumexp, ndtr
 
-from gazeforage.agents.nnelm.readout import GUESS_TERMS, chances, guess_terms, logits
+from gazeforage.agents.nnelm.fitted.readout import GUESS_TERMS, chances, guess_terms, logits
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach, relative_entropy_bits
 from gazeforage.experiment.fitting.choices import fit_weights, sampled
-from gazeforage.experiment.fitting.searches import Search, cell_of
+from gazeforage.experiment.fitting.searches import RecordedSearch, cell_of
 from gazeforage.protocols.tasks.search.settings import Radius
 
 Array = NDArray[np.float64]
@@ -21,7 +21,7 @@ _TRAITS = np.linspace(-3.5, 3.5, 57)
 """The standard scores over which a participant's own radius is integrated out."""
 
 
-def fit_reports(searches: Sequence[Search], circle: Radius) -> tuple[ClickModel, RadiusModel]:
+def fit_reports(searches: Sequence[RecordedSearch], circle: Radius) -> tuple[ClickModel, RadiusModel]:
     """Fit both models to searches that have a click and a radius."""
     click, chance_guess = _fit_clicks(searches, *_fit_guesses(searches))
     return click, _fit_radii(searches, chance_guess, circle)
@@ -47,7 +47,7 @@ def _most_likely(log_likelihood: Callable[[Array], float], start: Sequence[float
     return np.asarray(found.x)
 
 
-def _fit_guesses(searches: Sequence[Search]) -> tuple[dict[str, float], Array]:
+def _fit_guesses(searches: Sequence[RecordedSearch]) -> tuple[dict[str, float], Array]:
     """Return a read-out fitted to the wrong clicks, and the density that it gives each click, per px²."""
     rng = np.random.default_rng(0)
     cells = [cell_of(search.scene.lattice, search.click_px or (0, 0)) for search in searches]
@@ -68,7 +68,7 @@ def _fit_guesses(searches: Sequence[Search]) -> tuple[dict[str, float], Array]:
 
 
 def _fit_clicks(
-    searches: Sequence[Search], guess_weights: dict[str, float], guess_density: Array
+    searches: Sequence[RecordedSearch], guess_weights: dict[str, float], guess_density: Array
 ) -> tuple[ClickModel, Array]:
     """Return the model, and each click's chance of being a guess."""
     default = ClickModel()
@@ -101,7 +101,7 @@ def _fit_clicks(
     return click, guess / (seen + guess)
 
 
-def _fit_radii(searches: Sequence[Search], chance_guess: Array, circle: Radius) -> RadiusModel:
+def _fit_radii(searches: Sequence[RecordedSearch], chance_guess: Array, circle: Radius) -> RadiusModel:
     """A radius that was not made larger is censored: the model's own was at most that."""
     default = RadiusModel()
     radii_px = np.array([search.row.radius_px for search in searches], dtype=float)

@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from msgspec import Struct
 
-from gazeforage.agents.nnelm import readout
-from gazeforage.agents.nnelm.fitted_model import (
+from gazeforage.agents.nnelm.fitted import readout
+from gazeforage.agents.nnelm.fitted.parameters import (
     FITTED_FILE,
     Durations,
     KnownScenes,
@@ -18,12 +19,15 @@ from gazeforage.agents.nnelm.fitted_model import (
     fixation_terms,
     search_digest,
 )
-from gazeforage.agents.nnelm.readout import CROWD_TERMS, EYE_TERMS, TERMS
+from gazeforage.agents.nnelm.fitted.readout import CROWD_TERMS, EYE_TERMS, TERMS
 from gazeforage.agents.parameters import read_parameters
 from gazeforage.experiment.analysis.following import on_study_scenes
+from gazeforage.experiment.analysis.planned import with_its_one_setting
+from gazeforage.experiment.analysis.readers.visions import read_visions
 from gazeforage.experiment.fitting.choices import Choice, fit_weights, sampled, true_spread
+from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.fitting.reports import fit_reports
-from gazeforage.experiment.fitting.searches import Crowds, Search, cell_of, read_searches
+from gazeforage.experiment.fitting.searches import Crowds, RecordedSearch, cell_of, read_searches
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.tasks.search.settings import search_of
@@ -34,6 +38,20 @@ MIN_PARTICIPANTS, MIN_SACCADES, MIN_REPORTS, MAX_SEARCHES = 2, 200, 50, 10_000
 _TRAIT_TERMS = ("log_distance", "match")
 """The weights that differ between participants: saccade length, and the pull of the target."""
 _log = logging.getLogger(__name__)
+
+
+class SearchFitter(Fitter):
+    sections = ("search", "scenes")
+    argument = "scanpaths"
+
+    def read(self, folder: Path) -> Tables:
+        return read_visions(folder)
+
+    def fit(self, tables: Tables) -> dict[str, Struct]:
+        as_played = with_its_one_setting(self.study, "search")
+        return fit_search(
+            as_played, tables, device=self.device, options=self.options, scene_maps=self.scene_maps
+        )
 
 
 def fit_search(
@@ -62,7 +80,7 @@ def fit_search(
     choices = _choices(with_others, shipped)
     eye_weights = fit_weights(choices, np.zeros(len(EYE_TERMS)))[0]
 
-    def model(some: Sequence[Search], start: Sequence[float], n_terms: int) -> SearchParameters:
+    def model(some: Sequence[RecordedSearch], start: Sequence[float], n_terms: int) -> SearchParameters:
         weights, spreads = fit_weights(choices, np.pad(start, (0, n_terms - len(start))))
         return SearchParameters(
             weights=dict(zip(TERMS, weights.round(4).tolist(), strict=False)),
@@ -81,7 +99,7 @@ def fit_search(
     }
 
 
-def _choices(searches: Sequence[Search], shipped: SearchParameters) -> list[Choice]:
+def _choices(searches: Sequence[RecordedSearch], shipped: SearchParameters) -> list[Choice]:
     rng = np.random.default_rng(0)
     rough = np.array([shipped.weights.get(name, 0) for name in TERMS], np.float32)
     choices = []
@@ -98,7 +116,7 @@ def _choices(searches: Sequence[Search], shipped: SearchParameters) -> list[Choi
 
 
 def _timing_and_reports(
-    searches: Sequence[Search], study: Study, shipped: SearchParameters, *, warns: bool
+    searches: Sequence[RecordedSearch], study: Study, shipped: SearchParameters, *, warns: bool
 ) -> dict[str, Any]:
     fixations = [
         (

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from gazeforage.agents.nnelm.crowd import Crowd
-from gazeforage.agents.nnelm.fitted_model import report_terms
+from gazeforage.agents.nnelm.fitted.parameters import report_terms
+from gazeforage.agents.nnelm.fitted.readout import Crowd, Steady, steady_maps, with_crowd
 from gazeforage.agents.nnelm.lattice import Lattice, Map
-from gazeforage.agents.nnelm.readout import Steady, steady_maps, with_crowd
 from gazeforage.experiment.analysis.following import KEYS, follow, load_player
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
@@ -24,7 +23,7 @@ _PRIOR_REPORTS = 2
 """A scene's ease is judged as if so many more people had done as well as their budgets predict."""
 
 
-class Search(NamedTuple):
+class RecordedSearch(NamedTuple):
     person: str
     keys: tuple[str, str]
     """Of the scene and the cue, in the gallery."""
@@ -64,7 +63,9 @@ def cell_of(lattice: Lattice, at_px: Point) -> int:
     return row * lattice.columns + column
 
 
-def read_searches(study: Study, tables: Tables, device: str, options: Mapping[str, Any]) -> list[Search]:
+def read_searches(
+    study: Study, tables: Tables, device: str, options: Mapping[str, Any]
+) -> list[RecordedSearch]:
     """Lead nnELM along each search, as far as its budget or its target."""
     margin_px = search_of(study.protocol).target_margin_px
     tables = _until_the_end(tables, margin_px)
@@ -79,7 +80,7 @@ def read_searches(study: Study, tables: Tables, device: str, options: Mapping[st
         for followed in follow(study, tables, agent):
             view, key = followed.view, followed[:2]
             searches.append(
-                Search(
+                RecordedSearch(
                     followed.participant,
                     (view.scene, view.cue),
                     steady_maps(view.memory.maps),
@@ -113,8 +114,8 @@ def _until_the_end(tables: Tables, margin_px: int) -> Tables:
 
 
 class Crowds:
-    def __init__(self, searches: Sequence[Search]) -> None:
-        self._of_scene: dict[tuple[str, str], list[Search]] = {}
+    def __init__(self, searches: Sequence[RecordedSearch]) -> None:
+        self._of_scene: dict[tuple[str, str], list[RecordedSearch]] = {}
         for search in searches:
             self._of_scene.setdefault(search.keys, []).append(search)
         rights = pd.DataFrame(
@@ -126,12 +127,12 @@ class Crowds:
     def of_all(self) -> dict[tuple[str, str], Crowd]:
         return {keys: self._crowd(searches) for keys, searches in self._of_scene.items()}
 
-    def as_others_did(self, search: Search) -> Search:
+    def as_others_did(self, search: RecordedSearch) -> RecordedSearch:
         """Return a search with the maps of everyone else. Its own would predict it too well."""
         others = [other for other in self._of_scene[search.keys] if other.person != search.person]
         return search._replace(scene=with_crowd(search.scene, self._crowd(others)))
 
-    def _crowd(self, searches: Sequence[Search]) -> Crowd:
+    def _crowd(self, searches: Sequence[RecordedSearch]) -> Crowd:
         paths = [[cell_of(search.scene.lattice, at_px) for at_px in search.path[1:]] for search in searches]
         clicked = [(search, click_px) for search in searches if (click_px := search.click_px)]
         ease = 0.0

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gazeforage.agents.nnelm.fitted_model import SearchParameters
+from gazeforage.agents.nnelm.fitted.parameters import SearchParameters
 from gazeforage.agents.nnelm.prior import DistilledPrior
 from gazeforage.agents.parameters import read_parameters, write_parameters
 from gazeforage.stimuli import GazeforageError

@@ -2,7 +2,7 @@
 
 import json
 
-from gazeforage.agents.nnelm.fitted_model import FITTED_FILE
+from gazeforage.agents.nnelm.fitted.parameters import FITTED_FILE
 from gazeforage.experiment import read_tables, simulate
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazeforage.agents.nnelm import readout
+from gazeforage.agents.nnelm.fitted import readout
 from gazeforage.agents.nnelm.lattice import lattice_of
 from gazeforage.agents.nnelm.scene_features import SceneMaps
 

@@ -48,6 +48,9 @@ class Shadow(TensorRules):
     [
         pytest.param("UValues", {"time_limit_s": 19.0005}, {"clicks", "time"}, id="published-array"),
         pytest.param("few", {"rows": 3, "columns": 5, "distractor_points": -4}, {"no_targets"}, id="cleared"),
+        pytest.param(
+            "few", {"rows": 3, "columns": 5, "ends_when_empty": False}, {"clicks"}, id="stays-empty"
+        ),
         pytest.param("USetSize", {"timing": "as-published", "max_clicks": 40}, {"time"}, id="no-shuffles"),
     ],
 )

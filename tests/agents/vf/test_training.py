@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +8,9 @@ from safetensors.torch import save_file
 from small_recipes import TINY, small
 
 from gazeforage.agents.vf import training, weights
-from gazeforage.agents.vf.learner import Learner
+from gazeforage.agents.vf.learning.methods import Learner, advantages
 from gazeforage.agents.vf.networks import build_network
 from gazeforage.agents.vf.observation import Observation
-from gazeforage.agents.vf.ppo import advantages
 from gazeforage.agents.vf.recipe import built_in_recipes, load_recipe
 from gazeforage.agents.vf.stored_networks import load_network
 from gazeforage.experiment import read_tables, simulate, train_vf
@@ -113,8 +113,8 @@ def test_a_stage_stops_when_its_score_stops_rising():
 
 
 def test_training_never_shows_a_held_out_picture(tmp_path, monkeypatch):
-    sets, deal = [], training.deal
-    monkeypatch.setattr(training, "deal", lambda *given: sets.extend(given[3]) or deal(*given))
+    sets, deal = [], training.as_tensors
+    monkeypatch.setattr(training, "as_tensors", lambda *given: sets.extend(given[3]) or deal(*given))
     train_vf(tmp_path / "w", recipe=small("vf", tmp_path, shape_share=0), device="cpu")
     allowed = {index for index, item in enumerate(builtin_pool().items) if not item.held_out}
     shown = {picture for each in sets for picture in each}
@@ -138,6 +138,18 @@ def test_version_1_weights_play_and_checkpoints_resume(tmp_path, make_study):
     assert weights.read(train_vf(tmp_path / "w", recipe=FIXTURES / "recipe.yaml", device="cpu"))[1].steps == [
         48
     ]
+
+
+def test_a_version_1_checkpoint_keeps_its_recipe_however_often_it_is_stopped(tmp_path, monkeypatch):
+    checkpoint = shutil.copy(FIXTURES / "weights.safetensors.checkpoint", tmp_path / "w.checkpoint")
+    begun = weights.read(checkpoint)[1].recipe
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "TrainingProgress", lambda *_: pytest.fail("stopped"))
+        with pytest.raises(pytest.fail.Exception):
+            train_vf(tmp_path / "w", recipe="vf", device="cpu")
+    assert checkpoint.read_bytes() != (FIXTURES / "weights.safetensors.checkpoint").read_bytes()
+    made = weights.read(train_vf(tmp_path / "w", recipe="vf", device="cpu"))[1]
+    assert (made.recipe, made.steps, made.keeps_its_recipe) == (begun, [48], False)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from gazeforage.agents.vf.fitted import SHIPPED_PARAMETERS, ForagingParameters, 
 from gazeforage.experiment import fit, load_study, measures, read_tables, simulate
 from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks, read_saccade_sizes_deg
 from gazeforage.experiment.fitting import guided
-from gazeforage.experiment.fitting.foraging import fit_foraging
+from gazeforage.experiment.fitting.vf import fit_vf
 from gazeforage.stimuli.errors import GazeforageError
 
 CONDITIONS = ["UnValEqPre", "UnValUnPre", "EqValUnPre"]
@@ -83,13 +83,13 @@ def test_what_one_person_with_a_mouse_cannot_decide_is_not_called_fitted(study, 
     tables = replace(
         cohort, participants=cohort.participants[:1].assign(participant="a", tracker="mouse"), **one
     )
-    fitted = fit_foraging(study, tables, device="cpu", options={}).fitted
+    fitted = fit_vf(study, tables, device="cpu", options={}).fitted
     assert fitted == ["click_s", "pickiness_s", "recovery_s", "slip_rate"]
 
 
 def test_too_few_clicks_are_refused(study, cohort):
     with pytest.raises(GazeforageError, match="at least 100 clicks; found 40"):
-        fit_foraging(study, replace(cohort, clicks=cohort.clicks[:40]), device="cpu", options={})
+        fit_vf(study, replace(cohort, clicks=cohort.clicks[:40]), device="cpu", options={})
 
 
 def test_an_edited_parameter_out_of_range_is_refused_by_name(study, tmp_path):

@@ -10,7 +10,7 @@ from tidy import FORAGING, SEARCH, tidy
 
 from gazeforage.agents.parameters import origin_of
 from gazeforage.experiment import fit
-from gazeforage.experiment.fitting import search
+from gazeforage.experiment.fitting import foraging, search
 from gazeforage.experiment.records.sessions.withdrawals import mark_withdrawn
 from gazeforage.stimuli import GazeforageError
 
@@ -28,7 +28,7 @@ def fit_to(make_study, tmp_path, monkeypatch):
     def run(people, task, *names):
         sections = dict.fromkeys(names, Fitted(people))
         monkeypatch.setattr(search, "fit_search", lambda *_, **__: sections)
-        monkeypatch.setitem(fit.__globals__, "_fit_foragers", lambda *_: sections)
+        monkeypatch.setattr(foraging.ForagingFitter, "fit", lambda *_: sections)
         out = fit(study, tmp_path / "f.json", scanpaths=tables, clicks=tables, task=task, fitted_to=people)
         return json.loads(out.read_bytes())["sections"]
 

@@ -5,7 +5,7 @@ from small_recipes import small
 
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.experiment import load_study, read_tables, simulate, train_vf
-from gazeforage.experiment.fitting.foraging import fit_foraging
+from gazeforage.experiment.fitting.vf import fit_vf
 from gazeforage.stimuli import GazeforageError
 
 RULES = [("goal_points", 900), ("on_distractor", "end")]
@@ -23,4 +23,4 @@ def test_vf_is_not_fitted_to_people_who_had_such_a_rule(name, value, make_study)
     study = load_study(make_study(version=2, blocks=blocks, foraging={name: value}))
     people = read_tables(simulate(study, "random-target", 1))
     with pytest.raises(CannotPlay, match=name):
-        fit_foraging(study, people, device="cpu", options={})
+        fit_vf(study, people, device="cpu", options={})

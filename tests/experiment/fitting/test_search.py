@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from commands import refusal, succeeds
 
-from gazeforage.agents.nnelm.fitted_model import FITTED_FILE, SearchParameters
+from gazeforage.agents.nnelm.fitted.parameters import FITTED_FILE, SearchParameters
 from gazeforage.agents.parameters import read_parameters
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate
 from gazeforage.stimuli import GazeforageError

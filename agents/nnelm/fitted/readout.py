@@ -3,17 +3,46 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
-from gazeforage.agents.nnelm.crowd import Crowd
 from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
 from gazeforage.agents.nnelm.prior import position_terms
 from gazeforage.agents.nnelm.scene_features import SceneMaps
 from gazeforage.stimuli.geometry import Point
+
+_Cells = list[Annotated[int, Meta(ge=0, le=10**6)]]
+_FLOOR = 0.15
+"""This share of a density's mean is added to it, so that no place is ruled out."""
+_BLUR_CELLS = 0.8
+
+
+class Crowd(Struct, frozen=True, forbid_unknown_fields=True):
+    """Each list has a cell for each event, pooled over people."""
+
+    looks: _Cells
+    first_looks: _Cells
+    guesses: _Cells
+    """Clicks that missed the target."""
+    ease: Annotated[float, Meta(ge=-20, le=20)]
+    """The log odds of a right report, over those of other scenes with the same budgets."""
+
+    def log_densities(self, lattice: Lattice) -> list[Map]:
+        return [_log_density(cells, lattice) for cells in (self.looks, self.first_looks, self.guesses)]
+
+
+def _log_density(cells: Sequence[int], lattice: Lattice) -> Map:
+    size = lattice.rows * lattice.columns
+    counts = np.bincount(np.array(cells, dtype=int), minlength=size)[:size].reshape(lattice.shape)
+    if not counts.any():
+        return np.zeros(lattice.shape)
+    density = gaussian_filter(counts / counts.mean(), _BLUR_CELLS)
+    return np.asarray(np.log(density + _FLOOR))
+
 
 EYE_TERMS = (
     "x_squared",
@@ -113,7 +142,9 @@ def steady_maps(scene: SceneMaps) -> Steady:
     cosine, correlation, match = gaussian_filter([similarity["cosine"], correlation, sharpened], (0, 1, 1))
     rows, columns = np.indices(match.shape)
     best_row, best_column = divmod(int(match.argmax()), match.shape[1])
-    toward = -np.log1p(np.hypot(rows - best_row, columns - best_column)) * bool(np.ptp(correlation))
+    toward = -np.log1p(np.hypot(rows - best_row, columns - best_column))
+    if not np.ptp(correlation):  # no place matches best
+        toward = np.zeros_like(toward)
     x, y = (_flat(each / CELL_PX) for each in np.meshgrid(*scene.lattice.centres()))
     position = position_terms(*match.shape).reshape(3, -1).astype(np.float32)
     maps = (log_prior - log_prior.mean(), cosine, correlation, toward, np.sqrt(match / match.max()))

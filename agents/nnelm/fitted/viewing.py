@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gazeforage.agents.nnelm.readout import Flat
+from gazeforage.agents.nnelm.fitted.readout import Flat
 from gazeforage.protocols.tasks.search.settings import SearchSettings
 
 _BY_A_WORD = 0.7

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit
 
+from gazeforage.agents.nnelm.fitted.readout import Flat, Steady
+from gazeforage.agents.nnelm.fitted.viewing import seeming_distance_px
 from gazeforage.agents.nnelm.lattice import CELL_PX
-from gazeforage.agents.nnelm.readout import Flat, Steady
 from gazeforage.agents.nnelm.report import ClickModel
-from gazeforage.agents.nnelm.viewing import seeming_distance_px
 from gazeforage.protocols.tasks.search.settings import SearchSettings
 from gazeforage.stimuli.geometry import Point
 

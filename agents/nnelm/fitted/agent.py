@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from gazeforage.agents.base import Judgement, Move, Report, SceneView
-from gazeforage.agents.blind_spots import evidence
-from gazeforage.agents.nnelm import readout, viewing
+from gazeforage.agents.base import Judgement, Move, Report, SceneView, evidence
 from gazeforage.agents.nnelm.agent import NnELM
-from gazeforage.agents.nnelm.fitted_model import (
+from gazeforage.agents.nnelm.fitted import readout, viewing
+from gazeforage.agents.nnelm.fitted.parameters import (
     FITTED_FILE,
     KnownScenes,
     MemoryLoad,
@@ -22,9 +21,9 @@ from gazeforage.agents.nnelm.fitted_model import (
     search_digest,
     weighted,
 )
+from gazeforage.agents.nnelm.fitted.presence import Presence
+from gazeforage.agents.nnelm.fitted.readout import EYE_TERMS, GUESS_TERMS, TERMS, Flat, Steady
 from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
-from gazeforage.agents.nnelm.presence import Presence
-from gazeforage.agents.nnelm.readout import EYE_TERMS, GUESS_TERMS, TERMS, Flat, Steady
 from gazeforage.agents.nnelm.report import draw_cell
 from gazeforage.agents.nnelm.scene_features import SceneMaps, SightOptions
 from gazeforage.agents.parameters import FittedOptions, origin_of, read_parameters, sections_of
@@ -52,7 +51,7 @@ class FittedSearchOptions(SightOptions, FittedOptions):
     """Choose fixations without the scene or the cue: the baseline for prediction scores."""
 
 
-class Traits(NamedTuple):
+class SearcherTraits(NamedTuple):
     """Standard normal scores."""
 
     weights: Flat
@@ -73,7 +72,7 @@ class Model:
         self.guess_weights = _vector(fitted.click.guess_weights, GUESS_TERMS)
 
 
-class Search(NamedTuple):
+class SearchState(NamedTuple):
     model: Model
     scene: Steady
     weights: Flat
@@ -114,9 +113,9 @@ class FittedNnELM(NnELM):
             return f"it does not know {listed(unusual, 'or')}"
         return super().refusal(task, settings)
 
-    def draw_traits(self, rng: np.random.Generator) -> Traits:
+    def draw_traits(self, rng: np.random.Generator) -> SearcherTraits:
         scores = rng.standard_normal(4).tolist()
-        return Traits(rng.standard_normal(len(TERMS), np.float32), *scores)
+        return SearcherTraits(rng.standard_normal(len(TERMS), np.float32), *scores)
 
     def picture_of(self, cue: str, scene: str) -> str:
         """A word stands for the built-in picture of that name, or else for the target's own look."""
@@ -146,9 +145,9 @@ class FittedNnELM(NnELM):
             (self._model, steady) if crowd is None else (self._known_model, readout.with_crowd(steady, crowd))
         )
 
-    def _search_of(self, view: SceneView) -> Search:
+    def _search_of(self, view: SceneView) -> SearchState:
         if view.memory.own is None:
-            cues = view.cues or (view.cue,) * bool(view.cue)
+            cues = view.cues or ((view.cue,) if view.cue else ())
             model, scene = self._scene(view.memory.maps, view.scene, cues)
             n_objects = len(cues or view.cue_words)
             target = view.truth()
@@ -161,8 +160,8 @@ class FittedNnELM(NnELM):
                 view.rng,
             )
             weights = model.weights + model.weight_sd * view.traits.weights
-            view.memory.own = Search(model, scene, weights, presence, n_objects)
-        search: Search = view.memory.own
+            view.memory.own = SearchState(model, scene, weights, presence, n_objects)
+        search: SearchState = view.memory.own
         return search
 
     def moves(self, views: Sequence[SceneView], decision_maps: Map) -> list[Move | Judgement]:

@@ -8,8 +8,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from gazeforage.agents.nnelm.crowd import Crowd
-from gazeforage.agents.nnelm.readout import EYE_TERMS, GUESS_TERMS, TERMS
+from gazeforage.agents.nnelm.fitted.readout import EYE_TERMS, GUESS_TERMS, TERMS, Crowd
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, Real, Spread
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.gallery import Gallery

@@ -1,0 +1,1 @@
+"""`nnelm-fitted`: nnELM with a read-out, durations and reports that are fitted to people."""

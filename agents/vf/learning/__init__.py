@@ -1,0 +1,1 @@
+"""How the networks learn and are fitted, in torch. Playing needs none of this."""
