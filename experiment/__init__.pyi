@@ -2,6 +2,8 @@ from . import testing as testing
 from .analysis import measures as measures
 from .analysis.evaluate import Evaluation as Evaluation
 from .analysis.evaluate import evaluate as evaluate
+from .analysis.figures.cohorts import Cohort as Cohort
+from .analysis.figures.parts import Chart as Chart
 from .analysis.power.curve import PowerCurve as PowerCurve
 from .analysis.power.planning import power as power
 from .analysis.preview import write_preview as write_preview
@@ -10,6 +12,8 @@ from .analysis.readers.hughes import read_hughes_foraging as read_hughes_foragin
 from .analysis.readers.visions import read_visions as read_visions
 from .analysis.replay.writing import replay as replay
 from .analysis.report.page import write_report as write_report
+from .analysis.task import Measure as Measure
+from .analysis.task import TaskAnalysis as TaskAnalysis
 from .checking.check import check_study as check_study
 from .demo import run_demo as run_demo
 from .exports.exporting import export as export

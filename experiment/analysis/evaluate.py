@@ -10,22 +10,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gazeforage.agents.base import Agent
-from gazeforage.agents.nnelm.lattice import Lattice, lattice_of
 from gazeforage.experiment.analysis.following import (
     KEYS,
-    complete_trials,
-    follow,
-    grid_paths,
+    Followed,
     load_player,
-    on_study_scenes,
 )
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis.task import BUILT_IN, analyses_of, analysis_of, follower_of
 from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.sessions.folders import session_folders
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.study.loading import Study, load_study
+from gazeforage.protocols.planning.prose import listed
 from gazeforage.stimuli.errors import GazeforageError
 
 SCORES = ("auc", "nss", "nss_unclipped", "ll", "ig")
@@ -51,7 +47,6 @@ class Evaluation:
     oracle_informed: bool
     scores: pd.DataFrame
     n_too_short: int
-    """Searches that could not be scored, because the eyes never left the first cell."""
 
     def summary(self) -> dict[str, Any]:
         """Return the scores averaged within trials, then within scenes, then over scenes."""
@@ -105,87 +100,67 @@ def evaluate(
         If there is no trial to score, or the agent gives no decision maps.
     """
     study = load_study(study)
-    if task not in (None, "search", "foraging"):
-        raise GazeforageError(f"The task must be foraging or search; found {task}.")
-    task = task or (
-        "foraging"
-        if "foraging" in study.protocol.tasks and "search" not in study.protocol.tasks
-        else "search"
-    )
+    task = _task_to_score(study, task)
+    follower = follower_of(task)
     model = load_player(agent, study, task, device, options)
     density = None if baseline is None else _read_baseline(Path(baseline))
     if scanpaths is None:
-        as_seen, scanpaths = own_people(study, layouts=task == "foraging")
+        as_seen, scanpaths = own_people(study, layouts=follower.needs_layouts)
         if as_seen is not study:
             study = as_seen
             model = load_player(agent, study, task, device, options)
     elif not isinstance(scanpaths, Tables):
-        is_a_pilot = Path(scanpaths).is_dir() and session_folders(Path(scanpaths))
-        scanpaths = (
-            read_tables(scanpaths, layouts=task == "foraging") if is_a_pilot else read_visions(scanpaths)
-        )
+        folder = Path(scanpaths)
+        if folder.is_dir() and session_folders(folder):
+            scanpaths = read_tables(folder, layouts=follower.needs_layouts)
+        else:
+            scanpaths = analysis_of(task).read(folder)
     model.prepare()
-    if task == "foraging":
-        return Evaluation(
-            agent, model.oracle_informed, _foraging_scores(study, scanpaths, model, density, seed), 0
-        )
-    tables = grid_paths(on_study_scenes(study, complete_trials(scanpaths, "search")))
-    n_searches = len(tables.trials)
+    tables = follower.paths_to_score(study, scanpaths)
     tables = replace(tables, fixations=tables.fixations[tables.fixations.duplicated(KEYS, keep=False)])
     if tables.fixations.empty:
-        raise GazeforageError("There is no complete search with a saccade to score. Name other scanpaths.")
-    trial_of: dict[Any, Any] = {(t.participant, t.trial): t for t in tables.trials.itertuples()}
-    parts = []
-    for followed in follow(study, tables, model, seed=seed):
-        trial, lattice = trial_of[followed[:2]], lattice_of(followed.view.size_px)
-        places = followed.fixations_px[1:].tolist()
-        if 0 <= trial.response_x_px <= trial.width_px and 0 <= trial.response_y_px <= trial.height_px:
-            places.append((trial.response_x_px, trial.response_y_px))
-        cells = [row * lattice.columns + column for row, column in (lattice.locate(*at) for at in places)]
-        maps = lattice.resample(followed.maps[: len(cells)]).reshape(len(cells), -1)
-        scores = score_maps(maps, cells, None if density is None else lattice.resample(density).ravel())
-        steps = np.arange(1, len(cells) + 1)
-        before_click = len(followed.maps) - steps
-        parts.append(
-            {name: np.full(len(cells), getattr(trial, name)) for name in (*KEYS, "scene")}
-            | {"fixation": steps, "is_response": before_click == 0, "before_click": before_click, **scores}
+        raise GazeforageError(
+            f"There is no complete {task} trial with a saccade to score. Name other scanpaths."
         )
-    table = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
-    if n_too_short := n_searches - len(parts):
+    parts = [_scores_of(followed, density) for followed in follower.follow(study, tables, model, seed)]
+    scores = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    n_too_short = len(tables.trials) - len(parts)
+    if n_too_short:
         logging.getLogger(__name__).warning(
-            "Searches not scored, as they never left one cell: %d.", n_too_short
+            "Trials not scored, as the eyes never left their first place: %d.", n_too_short
         )
-    return Evaluation(agent, model.oracle_informed, table, n_too_short)
+    return Evaluation(agent, model.oracle_informed, scores, n_too_short)
 
 
-def _foraging_scores(
-    study: Study, tables: Tables, model: Agent, density: Array | None, seed: int
-) -> pd.DataFrame:
-    """A trial's `scene` is its condition."""
-    tables = complete_trials(tables, "foraging")
-    tables = replace(tables, fixations=tables.fixations[tables.fixations.duplicated(KEYS, keep=False)])
-    if tables.fixations.empty:
-        raise GazeforageError("There is no complete foraging trial with a saccade to score.")
-    conditions = tables.trials.set_index(KEYS)["condition"]
-    parts = []
-    for followed in follow(study, tables, model, seed=seed):
-        grid = followed.view.grid
-        lattice = Lattice(grid.rows, grid.columns, grid.size_px)
-        cells = [
-            row * grid.columns + column
-            for row, column in (lattice.locate(*at) for at in followed.fixations_px[1:])
-        ]
-        maps = lattice.resample(followed.maps[: len(cells)]).reshape(len(cells), -1)
-        scores = score_maps(maps, cells, None if density is None else lattice.resample(density).ravel())
-        steps = np.arange(1, len(cells) + 1)
-        keys = {
-            "participant": followed.participant,
-            "trial": followed.trial,
-            "scene": conditions[followed[:2]],
-        }
-        places = {"fixation": steps, "is_response": False, "before_click": len(followed.maps) - steps}
-        parts.append(pd.DataFrame(keys | places | scores))
-    return pd.concat(parts, ignore_index=True)
+def _task_to_score(study: Study, task: str | None) -> str:
+    """By default, the last in the report's order that the study has and an agent can follow."""
+    known = [each.task for each in analyses_of([*BUILT_IN, *study.protocol.task_order]) if each.follower]
+    if task is None:
+        own = [each for each in known if each in study.protocol.tasks]
+        return (own or known)[-1]
+    if task not in known:
+        raise GazeforageError(f"The task must be {listed(known, 'or')}; found {task}.")
+    return task
+
+
+def _scores_of(followed: Followed, density: Array | None) -> dict[str, NDArray[Any]]:
+    """Return one trial's part of each column of `Evaluation.scores`."""
+    lattice = followed.lattice
+    places_px = followed.fixations_px[1:].tolist()
+    if followed.response_px is not None:
+        places_px.append(followed.response_px)
+    cells = [row * lattice.columns + column for row, column in (lattice.locate(*at) for at in places_px)]
+    maps = lattice.resample(followed.maps[: len(cells)]).reshape(len(cells), -1)
+    baseline = None if density is None else lattice.resample(density).ravel()
+    steps = np.arange(1, len(cells) + 1)
+    before_click = len(followed.maps) - steps
+    return {
+        **{name: np.full(len(cells), getattr(followed, name)) for name in (*KEYS, "scene")},
+        "fixation": steps,
+        "is_response": before_click == 0,
+        "before_click": before_click,
+        **score_maps(maps, cells, baseline),
+    }
 
 
 def score_maps(maps: Array, cells: list[int], baseline: Array | None = None) -> dict[str, Array]:

@@ -2,9 +2,8 @@
 
 import logging
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -12,11 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gazeforage.agents.base import Agent, ArrayView, Move, SceneView
-from gazeforage.agents.nnelm.lattice import CELL_PX, lattice_of
+from gazeforage.agents.base import Agent, Move, SceneView
+from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, lattice_of
 from gazeforage.agents.refusals import refuse_what_cannot_be_followed
 from gazeforage.agents.registry import load_agent
-from gazeforage.experiment.analysis.forage_paths import ForagePath, ForagePaths
 from gazeforage.experiment.analysis.planned import PlannedSettings
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
@@ -25,7 +23,7 @@ from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.gallery import key_of
-from gazeforage.stimuli.geometry import Box
+from gazeforage.stimuli.geometry import Box, Point
 
 KEYS = ["participant", "trial"]
 _BATCH = 64
@@ -40,6 +38,32 @@ class Followed(NamedTuple):
     maps: NDArray[np.float64]
     view: Any
     """The agent's view after the last fixation."""
+    lattice: Lattice
+    """The cells on which its maps are scored."""
+    scene: str
+    """Scores are averaged over the trials that share this, before all are averaged."""
+    response_px: Point | None = None
+    """A reported place on the stimulus, which the last map predicts."""
+
+
+class Follower(NamedTuple):
+    """How agents are led along the trials of one task."""
+
+    follow: Callable[[Study, Tables, Agent, int], Iterator[Followed]]
+    """Yields each trial that has fixations. Its noise depends only on the seed, its number and who ran it."""
+    paths_to_score: Callable[[Study, Tables], Tables]
+    """Returns the task's complete trials, with the fixations that `evaluate` predicts."""
+    needs_layouts: bool = False
+    is_in_report: bool = False
+    """Whether the report's `--model` has anything to show of the task."""
+
+
+class RecordedPath(NamedTuple):
+    trial: Any
+    """A row of `trials`, as `itertuples` gives it."""
+    fixations_px: NDArray[np.float64]
+    common: dict[str, Any]
+    """The `common_fields` of its view."""
 
 
 def load_player(name: str, study: Study, task: str, device: str, options: Mapping[str, Any] | None) -> Agent:
@@ -54,45 +78,22 @@ def load_player(name: str, study: Study, task: str, device: str, options: Mappin
     return load_agent(name, protocol, study.gallery, device, options, scenes=study.catalogue.scenes)
 
 
-def follow(study: Study, tables: Tables, agent: Agent, *, seed: int = 0) -> Iterator[Followed]:
-    """Yield every trial that has fixations, in the order of `tables.trials`.
-
-    Foraging trials need the layouts table. A trial's noise depends on nothing but its participant, its
-    number and the seed.
-    """
-    tables = on_study_scenes(study, tables)
+def paths_in_batches(study: Study, tables: Tables, agent: Agent, seed: int) -> Iterator[list[RecordedPath]]:
+    """Yield the trials that have fixations, in order, as many at a time as an agent is asked about."""
     fixations = tables.fixations.dropna(subset=["x_px", "y_px"])
-    places, rows_of = fixations[["x_px", "y_px"]].to_numpy(float), fixations.groupby(KEYS).indices
-    scenes = {scene.name: scene for scene in study.catalogue.scenes}
+    places_px = fixations[["x_px", "y_px"]].to_numpy(float)
+    rows_of = fixations.groupby(KEYS).indices
     settings_of = PlannedSettings(study, tables)
-    forage_paths = ForagePaths(tables)
-    trials: Iterator[Any] = (t for t in tables.trials.itertuples() if (t.participant, t.trial) in rows_of)
-    while batch := list(islice(trials, _BATCH)):
-        paths = [places[rows_of[trial.participant, trial.trial]] for trial in batch]
-        commons = [
-            common_fields(agent.playing(trial.task), trial, settings_of(trial), seed) for trial in batch
+    trials: list[Any] = [t for t in tables.trials.itertuples() if (t.participant, t.trial) in rows_of]
+    for first in range(0, len(trials), _BATCH):
+        yield [
+            RecordedPath(
+                trial,
+                places_px[rows_of[trial.participant, trial.trial]],
+                common_fields(agent, trial, settings_of(trial), seed),
+            )
+            for trial in trials[first : first + _BATCH]
         ]
-        searches = {
-            n: _scene_view(agent, scenes[trial.scene], commons[n])
-            for n, trial in enumerate(batch)
-            if trial.task == "search"
-        }
-        forages = {
-            n: forage_paths.of(trial, commons[n]["settings"].foraging)
-            for n, trial in enumerate(batch)
-            if n not in searches
-        }
-        maps: dict[int, list[NDArray[np.floating]]] = {}
-        views: dict[int, Any] = dict(searches)
-        if searches:
-            maps |= _search_maps(agent.playing("search"), searches, paths)
-        if forages:
-            forager = agent.playing("foraging")
-            arrays = {n: _array_view(forager, path, commons[n]) for n, path in forages.items()}
-            maps |= _forage_maps(forager, arrays, forages)
-            views |= arrays
-        for n, trial in enumerate(batch):
-            yield Followed(trial.participant, trial.trial, paths[n], np.array(maps[n], dtype=float), views[n])
 
 
 def complete_trials(tables: Tables, task: str) -> Tables:
@@ -106,6 +107,77 @@ def complete_trials(tables: Tables, task: str) -> Tables:
         for name in ("fixations", "clicks", "targets", "layouts")
     }
     return replace(tables, trials=trials.reset_index(drop=True), **own)
+
+
+def common_fields(agent: Agent, trial: Any, settings: TrialSettings, seed: int) -> dict[str, Any]:
+    """Return what every view of a recorded trial begins with."""
+    who = zlib.crc32(trial.participant.encode())
+    return {
+        "rng": stream_rng(seed, Stream.AGENT, who, trial.trial),
+        "traits": agent.draw_traits(stream_rng(seed, Stream.TRAITS, who)),
+        "fixations": [],
+        "n_earlier_trials": trial.trial - 1,
+        "settings": settings,
+        "wants_map": True,
+    }
+
+
+def map_of(agent: Agent, move: object) -> NDArray[np.floating]:
+    if not isinstance(move, Move) or move.decision_map is None:
+        raise GazeforageError(
+            f"{type(agent).__name__} gives no decision map at this task. Name another agent."
+        )
+    return move.decision_map.copy()
+
+
+def follow(study: Study, tables: Tables, agent: Agent, seed: int = 0) -> Iterator[Followed]:
+    """Yield every search that has fixations, in the order of `tables.trials`."""
+    scenes = {scene.name: scene for scene in study.catalogue.scenes}
+    searcher = agent.playing("search")
+    for paths in paths_in_batches(study, on_study_scenes(study, tables), searcher, seed):
+        views = [_scene_view(searcher, scenes[path.trial.scene], path.common) for path in paths]
+        maps = _search_maps(searcher, views, [path.fixations_px for path in paths])
+        for (trial, fixations_px, _), view, own in zip(paths, views, maps, strict=True):
+            x_px, y_px = trial.response_x_px, trial.response_y_px
+            is_on_scene = 0 <= x_px <= trial.width_px and 0 <= y_px <= trial.height_px
+            yield Followed(
+                participant=trial.participant,
+                trial=trial.trial,
+                fixations_px=fixations_px,
+                maps=np.array(own, dtype=float),
+                view=view,
+                lattice=lattice_of(view.size_px),
+                scene=trial.scene,
+                response_px=(x_px, y_px) if is_on_scene else None,
+            )
+
+
+def _scene_view(agent: Agent, scene: Scene, common: dict[str, Any]) -> SceneView:
+    keys = {kind: key_of(kind, scene.name) for kind in ("scene", "cue")}
+    view = SceneView(scene=keys["scene"], cue=keys["cue"], size_px=scene.size_px, **common)
+    if agent.oracle_informed:
+        view.truth = lambda: scene.target
+    return view
+
+
+def _search_maps(
+    agent: Agent, views: Sequence[SceneView], paths: Sequence[NDArray[np.float64]]
+) -> list[list[NDArray[np.floating]]]:
+    maps: list[list[NDArray[np.floating]]] = [[] for _ in views]
+    for step in range(max(map(len, paths))):
+        going = [n for n, path in enumerate(paths) if step < len(path)]
+        for n in going:
+            x_px, y_px = paths[n][step].tolist()
+            views[n].fixations.append((x_px, y_px))
+        for n, move in zip(going, agent.search([views[n] for n in going]), strict=True):
+            maps[n].append(map_of(agent, move))
+            assert isinstance(move, Move)
+            views[n].time_s += move.wait_s + move.saccade_s + move.dwell_s
+    return maps
+
+
+def searches_to_score(study: Study, tables: Tables) -> Tables:
+    return grid_paths(on_study_scenes(study, complete_trials(tables, "search")))
 
 
 def on_study_scenes(study: Study, tables: Tables) -> Tables:
@@ -135,7 +207,8 @@ def on_study_scenes(study: Study, tables: Tables) -> Tables:
             trials[name] *= scale
         for name in (f"{side}_px", f"target_{side}_px"):
             trials[name] = (trials[name] * scale).round().astype("Int64")
-        if (misplaced := abs(trials[f"target_{axis}_px"] - ours[axis].astype(float)) > CELL_PX / 2).any():
+        misplaced = abs(trials[f"target_{axis}_px"] - ours[axis].astype(float)) > CELL_PX / 2
+        if misplaced.any():
             raise GazeforageError(
                 f"The target of {trials.loc[misplaced, 'scene'].iloc[0]} is not where the study has it. "
                 "Name the study whose scenes and targets these people searched."
@@ -147,7 +220,11 @@ def on_study_scenes(study: Study, tables: Tables) -> Tables:
 def _scenes_named(study: Study, names: Sequence[str]) -> dict[str, Scene]:
     known = {PurePath(scene.name).stem: scene for scene in reversed(study.catalogue.scenes)}
     known |= {scene.name: scene for scene in study.catalogue.scenes}
-    scenes = {name: scene for name in names if (scene := known.get(name) or known.get(PurePath(name).stem))}
+    scenes = {}
+    for name in names:
+        scene = known.get(name) or known.get(PurePath(name).stem)
+        if scene is not None:
+            scenes[name] = scene
     if missing := [name for name in names if name not in scenes]:
         if not scenes:
             raise GazeforageError(
@@ -176,74 +253,11 @@ def grid_paths(tables: Tables) -> Tables:
         box = Box(round(trial.target_x_px - width / 2), round(trial.target_y_px - height / 2), width, height)
         on_target, previous = lattice.covering(box), None
         for row in rows_of.get((trial.participant, trial.trial), ()):
-            if (cell := lattice.locate(*places[row])) != previous:
+            cell = lattice.locate(*places[row])
+            if cell != previous:
                 kept.append(row)
-            if on_target[previous := cell]:
+            if on_target[cell]:
                 break
+            previous = cell
     fixations = fixations.iloc[np.array(kept, dtype=int)].reset_index(drop=True)
     return replace(tables, trials=trials, fixations=fixations)
-
-
-def common_fields(agent: Agent, trial: Any, settings: TrialSettings, seed: int) -> dict[str, Any]:
-    """Return what every view of a recorded trial begins with."""
-    who = zlib.crc32(trial.participant.encode())
-    return {
-        "rng": stream_rng(seed, Stream.AGENT, who, trial.trial),
-        "traits": agent.draw_traits(stream_rng(seed, Stream.TRAITS, who)),
-        "fixations": [],
-        "n_earlier_trials": trial.trial - 1,
-        "settings": settings,
-        "wants_map": True,
-    }
-
-
-def _scene_view(agent: Agent, scene: Scene, common: dict[str, Any]) -> SceneView:
-    keys = {kind: key_of(kind, scene.name) for kind in ("scene", "cue")}
-    view = SceneView(scene=keys["scene"], cue=keys["cue"], size_px=scene.size_px, **common)
-    if agent.playing("search").oracle_informed:
-        view.truth = lambda: scene.target
-    return view
-
-
-def _map_of(agent: Agent, move: object) -> NDArray[np.floating]:
-    if not isinstance(move, Move) or move.decision_map is None:
-        raise GazeforageError(
-            f"{type(agent).__name__} gives no decision map at this task. Name another agent."
-        )
-    return move.decision_map.copy()
-
-
-def _search_maps(
-    agent: Agent, views: dict[int, SceneView], paths: Sequence[NDArray[np.float64]]
-) -> dict[int, list[NDArray[np.floating]]]:
-    maps: dict[int, list[NDArray[np.floating]]] = {n: [] for n in views}
-    while going := [n for n in views if len(maps[n]) < len(paths[n])]:
-        for n in going:
-            x_px, y_px = paths[n][len(maps[n])].tolist()
-            views[n].fixations.append((x_px, y_px))
-        for n, move in zip(going, agent.search([views[n] for n in going]), strict=True):
-            maps[n].append(_map_of(agent, move))
-            assert isinstance(move, Move)
-            views[n].time_s += move.wait_s + move.saccade_s + move.dwell_s
-    return maps
-
-
-def _array_view(agent: Agent, path: ForagePath, common: dict[str, Any]) -> ArrayView:
-    view = path.view(**common)
-    keys = path.target_keys
-    if agent.oracle_informed:
-        view.truth = lambda: [keys.index(key) if key in keys else -1 for key in view.grid.cells]
-    return view
-
-
-def _forage_maps(
-    agent: Agent, views: dict[int, ArrayView], paths: dict[int, ForagePath]
-) -> dict[int, list[NDArray[np.floating]]]:
-    """Show the agent the array as it stood at the end of each fixation."""
-    maps: dict[int, list[NDArray[np.floating]]] = {n: [] for n in views}
-    while going := [n for n in views if len(maps[n]) < len(paths[n].looks)]:
-        for n in going:
-            paths[n].show(views[n], len(maps[n]))
-        for n, move in zip(going, agent.forage([views[n] for n in going]), strict=True):
-            maps[n].append(_map_of(agent, move))
-    return maps

@@ -10,7 +10,7 @@ import jinja2
 
 from gazeforage.agents.playing.player import Player
 from gazeforage.agents.registry import load_agent
-from gazeforage.experiment.analysis.report.parts import data_uri
+from gazeforage.experiment.analysis.figures.parts import data_uri
 from gazeforage.experiment.simulation.lockstep import play_session
 from gazeforage.experiment.study.fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study
@@ -82,7 +82,8 @@ def _picture(renderer: Renderer, screen: Screen, study: Study) -> str:
     middle_px = (screen.size_px[0] / 2, screen.size_px[1] / 2)
     image = renderer.render(screen.at(0.0, middle_px), study.rig.size_px)
     image.thumbnail((_WIDTH_PX, _WIDTH_PX))
-    image.save(content := io.BytesIO(), "JPEG", quality=85)
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=85)
     return data_uri("jpeg", content)
 
 
@@ -90,7 +91,7 @@ def _kind(screen: Screen) -> tuple[str, ...]:
     """Pages differ by their words, but not by the numbers in them. A task's own screens differ by name."""
     words = " ".join(element.text for element in screen.elements if type(element) is Text)
     is_a_page = screen.phase in _PAGES or isinstance(screen.prompt, GoOn | Rating)
-    return screen.phase, re.sub(r"[-\d]+", "", words) * is_a_page
+    return screen.phase, re.sub(r"[-\d]+", "", words) if is_a_page else ""
 
 
 def _stills(study: Study) -> list[Still]:
@@ -120,7 +121,7 @@ def _played(study: Study, group: dict[str, str]) -> Iterator[tuple[tuple[Any, ..
                 about = [
                     entry.task,
                     entry.condition,
-                    "practice" * entry.practice,
+                    "practice" if entry.practice else "",
                     described(session.block.design.levels),
                 ]
                 section = f"Block {session.block.number}: {', '.join(filter(None, about))}"
@@ -144,5 +145,9 @@ def _ending(screen: Screen) -> str:
         wants.append("gaze on an item" if isinstance(prompt, Dwell) else "a click")
     if prompt is not None and prompt.keys:
         wants.append(f"the key {' or '.join(prompt.keys)}")
-    moving = " The items drift." * screen.drifts + " The window follows gaze." * screen.follows_gaze
-    return (f"Takes {', or '.join(wants)}." if wants else "Goes by itself.") + moving
+    ending = f"Takes {', or '.join(wants)}." if wants else "Goes by itself."
+    if screen.drifts:
+        ending += " The items drift."
+    if screen.follows_gaze:
+        ending += " The window follows gaze."
+    return ending

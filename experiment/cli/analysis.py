@@ -52,12 +52,7 @@ def report(
 def power(
     study: StudyFolder,
     measure: Annotated[
-        str,
-        typer.Option(
-            help="Foraging: norm_score, score, duration_s, n_fixations, n_clicks, last_click_s, "
-            "time_per_click_s, switch_rate, switch_cost_s, top_share. Search: found, correct, n_saccades, "
-            "answer_time_s, confidence, click_error_px, log_radius."
-        ),
+        str, typer.Option(help="One of a task's, such as norm_score or found. A wrong name lists them all.")
     ],
     contrast: Annotated[
         tuple[str, str], typer.Option(metavar="A B", help="Two levels. The effect is B minus A.")
@@ -66,13 +61,18 @@ def power(
         str | None,
         typer.Option(help="Their column of trials.csv. Default: condition; in search, max_saccades."),
     ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="Whose measure, if several tasks have it. Default: the first.")
+    ] = None,
     interaction: Annotated[
         tuple[str, str, str] | None,
         typer.Option(
             metavar="COLUMN C D", help="A second factor. The effect is then that at D minus that at C."
         ),
     ] = None,
-    odds_ratio: Annotated[float | None, typer.Option(help="The effect on found or correct, as odds.")] = None,
+    odds_ratio: Annotated[
+        float | None, typer.Option(help="The effect on a yes or no, such as found, as odds.")
+    ] = None,
     effect: Annotated[
         float | None, typer.Option(help="The smallest effect of interest. Default: the pilot's.")
     ] = None,
@@ -129,5 +129,6 @@ def power(
         jobs=jobs,
         interaction=interaction,
         odds_ratio=odds_ratio,
+        task=task,
     )
     print(f"{curve}\nChart: {out}")

@@ -5,10 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pandas.api.types import is_numeric_dtype
+
 from gazeforage.experiment.analysis.replay.writing import replay
+from gazeforage.experiment.analysis.report.page import write_report
+from gazeforage.experiment.analysis.task import analysis_of
 from gazeforage.experiment.exports.exporting import export
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
 from gazeforage.experiment.records.sessions.rerun import rerun
+from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.records.tables.trials import RecordedTrial
 from gazeforage.experiment.simulation.pilot import simulate
 from gazeforage.experiment.study.fit import check_fit
@@ -19,7 +25,7 @@ from gazeforage.protocols.planning.task import Task, task_named
 from gazeforage.protocols.play.outcomes import Outcome, TrialEnded, TrialStarted
 from gazeforage.protocols.play.trial import TrialLog
 from gazeforage.protocols.schema.sections import as_if_installed
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, closest
 
 _TRIALS = 4
 _TYPES: dict[str, Any] = {"text": object, "integer": int, "number": int | float, "boolean": bool}
@@ -31,7 +37,8 @@ def check_task(
     """Let `chance` play a few trials of a task, and raise `GazeforageError` if it breaks the contract.
 
     Its screens must be readable, its records declared, and its trials the same when they are played again.
-    Its rows must fit its columns, also for a trial that a crash cut short. It must export and replay.
+    Its rows must fit its columns, also for a trial that a crash cut short. Each measure must name
+    a column of numbers. It must export, report and replay.
 
     Parameters
     ----------
@@ -59,10 +66,13 @@ def _hold_to_the_contract(task: Task, study: Study, scratch: Path) -> None:
     check_fit(study)
     pilot = simulate(study, "chance", 2, out=scratch / "pilot")
     logs = [log for session in Runs(pilot) for log in _logs(task, session)]
-    faults = [*_measure_faults(task), *(fault for log in logs for fault in _row_faults(task, log))]
+    faults = [fault for log in logs for fault in _row_faults(task, log)]
+    if task.has_trials and not faults:
+        faults += _measure_faults(task, read_tables(pilot))
     if faults:
         raise GazeforageError(*dict.fromkeys(faults))
     export(pilot, scratch / "tables")
+    write_report(pilot, scratch / "report.html")
     if logs and logs[0].ended is not None and logs[0].ended.duration_s is not None:
         replay(pilot, "sim0001", scratch / "trial.png", trial=logs[0].started.trial, study=study.folder)
 
@@ -90,11 +100,18 @@ def _logs(task: Task, session: RecordedSession) -> Iterator[TrialLog]:
                 log = None
 
 
-def _measure_faults(task: Task) -> Iterator[str]:
-    numbers = {column.name for column in tables_with([task.name])["trials"] if column.kind != "text"}
-    for name in task.measures:
-        if name not in numbers:
-            yield f"`measures` of {task.name} has {name}, which is not a column of numbers in `trials`."
+def _measure_faults(task: Task, tables: Tables) -> Iterator[str]:
+    analysis = analysis_of(task.name)
+    if not analysis.measures:
+        yield f"`measures` of {task.name} is empty. Name a column of numbers, such as duration_s."
+    trials = analysis.trials(tables)
+    numbers = [name for name in trials.columns if is_numeric_dtype(trials[name])]
+    for measure in analysis.measures:
+        if measure.name not in numbers:
+            yield (
+                f"`measures` of {task.name} has {measure.name}, which is not a column of numbers in `trials`."
+                f"{closest(measure.name, numbers)}"
+            )
 
 
 def _row_faults(task: Task, whole: TrialLog) -> Iterator[str]:

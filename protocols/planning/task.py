@@ -137,7 +137,8 @@ class Task(Section):
         Its columns, by table. Those under `trials`, `fixations` and `saccades` are added to ours. Any other
         name makes a table, to which `participant` and `trial` are added.
     measures
-        The columns of `trials` that the report draws by the study's factors.
+        The columns of `trials` that the report draws by the study's factors, and that `power` plans on. A
+        `TaskAnalysis` under the task's name can give others, and figures.
     """
 
     records: ClassVar[tuple[type[Outcome], ...]] = ()

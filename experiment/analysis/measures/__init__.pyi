@@ -2,6 +2,7 @@ from .decisions import accuracy_by_confidence as accuracy_by_confidence
 from .decisions import detection as detection
 from .decisions import times_by_set_size as times_by_set_size
 from .entropy import entropies as entropies
+from .eye_movements import saccades as saccades
 from .foraging import click_bias_ratios as click_bias_ratios
 from .foraging import click_shares as click_shares
 from .foraging import norm_scores as norm_scores
@@ -9,7 +10,6 @@ from .foraging import score_curves as score_curves
 from .foraging import trial_time_fits as trial_time_fits
 from .gaze import durations_by_value as durations_by_value
 from .gaze import reward_near_fixation as reward_near_fixation
-from .gaze import saccades as saccades
 from .maps import map_features as map_features
 from .mixed import mixed_model as mixed_model
 from .mixed import published_models as published_models
@@ -17,10 +17,10 @@ from .patches import patch_visits as patch_visits
 from .patches import rates_before_leaving as rates_before_leaving
 from .patterns import selection_patterns as selection_patterns
 from .persistence import persistence_bars as persistence_bars
-from .scanpaths import foraging_similarity as foraging_similarity
 from .scanpaths import multimatch_scores as multimatch_scores
 from .search import found_by_budget as found_by_budget
 from .search import found_curve as found_curve
 from .search import radius_correlations as radius_correlations
 from .search import search_trials as search_trials
 from .search import trial_classes as trial_classes
+from .similarity import foraging_similarity as foraging_similarity

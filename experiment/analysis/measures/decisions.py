@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import pandas as pd
-from scipy import stats
+from scipy.special import ndtri
 
 from gazeforage.experiment.analysis.measures.search import search_trials
 from gazeforage.experiment.analysis.measures.selection import (
@@ -45,8 +45,8 @@ def detection(tables: Tables, by: Sequence[str] = ()) -> pd.DataFrame:
     counts = outcomes.groupby(keys, observed=True).sum()
     n_present = counts["n_present"].where(counts["n_present"] > 0)
     n_absent = counts["n_absent"].where(counts["n_absent"] > 0)
-    z_hits = stats.norm.ppf((counts["hits"] + 0.5) / (n_present + 1))
-    z_alarms = stats.norm.ppf((counts["alarms"] + 0.5) / (n_absent + 1))
+    z_hits = ndtri((counts["hits"] + 0.5) / (n_present + 1))
+    z_alarms = ndtri((counts["alarms"] + 0.5) / (n_absent + 1))
     rates = counts[["n_present", "n_absent"]].assign(
         hit_rate=counts["hits"] / n_present,
         false_alarm_rate=counts["alarms"] / n_absent,

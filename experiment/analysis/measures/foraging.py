@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from gazeforage.experiment.analysis.measures.selection import (
     TRIAL,
@@ -98,7 +98,7 @@ def click_bias_intervals(tables: Tables) -> pd.DataFrame:
         without[left_out] = own.set_index(["condition", "target"])["click_bias_ratio"]
     count = n_parts[ratios.index.get_level_values("condition")].to_numpy()
     error = pd.DataFrame(without).reindex(ratios.index).std(axis="columns", ddof=0) * np.sqrt(count - 1)
-    return ratios.assign(ci95=(stats.t.ppf(0.975, count - 1) * error).where(count > 2)).reset_index()
+    return ratios.assign(ci95=(stdtrit(count - 1, 0.975) * error).where(count > 2)).reset_index()
 
 
 def steady_times(tables: Tables, against: str) -> pd.Series:

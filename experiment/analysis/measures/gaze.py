@@ -1,4 +1,4 @@
-"""Where the eyes went and how long they stayed."""
+"""What a forager's eyes rested on, and for how long."""
 
 import itertools
 import math
@@ -6,31 +6,15 @@ import math
 import numpy as np
 import pandas as pd
 
+from gazeforage.experiment.analysis.measures.eye_movements import distances_px
 from gazeforage.experiment.analysis.measures.selection import (
     TRIAL,
     across_participants,
-    path_fixations,
     rows_of,
     scored_trials,
 )
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.stimuli.errors import GazeforageError
-
-
-def saccades(tables: Tables) -> pd.DataFrame:
-    """Return one row for each step between successive fixations, in either task.
-
-    Columns: `participant`, `trial`, `task`, `condition`, the `fixation` landed on, `size_px`, and `size_deg`
-    = atan(size / viewing distance), which is missing where the distance is unknown.
-    """
-    fixations = path_fixations(tables, scored_trials(tables), "task", "condition")
-    steps = fixations.groupby(TRIAL)[["x_px", "y_px"]].diff()
-    size_px = np.hypot(steps["x_px"], steps["y_px"])
-    distance_px = fixations["participant"].map(_distances_px(tables)).astype(float)
-    sizes = fixations[[*TRIAL, "task", "condition", "fixation"]].assign(
-        size_px=size_px, size_deg=np.degrees(np.arctan(size_px / distance_px))
-    )
-    return sizes.dropna(subset="size_px").reset_index(drop=True)
 
 
 def durations_by_value(tables: Tables) -> pd.DataFrame:
@@ -60,7 +44,7 @@ def reward_near_fixation(
     """
     trials = with_layouts(tables)
     fixations = rows_of(tables.fixations, trials, "condition", "cell_px").drop(columns=["item", "value"])
-    distance_px = fixations["participant"].map(_distances_px(tables)).astype(float)
+    distance_px = fixations["participant"].map(distances_px(tables)).astype(float)
     near = _cells_near(fixations, distance_px * math.tan(math.radians(within_deg)))
     cell = [*TRIAL, "layout", "row", "column"]
     clicks = rows_of(tables.clicks[tables.clicks["outcome"] != "blank"], trials, "cell_px")
@@ -90,10 +74,6 @@ def cells_under(points: pd.DataFrame) -> dict[str, pd.Series]:
         name: (points[axis] // points["cell_px"]).astype(int)
         for name, axis in (("row", "y_px"), ("column", "x_px"))
     }
-
-
-def _distances_px(tables: Tables) -> pd.Series:
-    return tables.participants.groupby("participant")["distance_px"].first()
 
 
 def _cells_near(fixations: pd.DataFrame, radius_px: pd.Series) -> pd.DataFrame:

@@ -9,11 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gazeforage.experiment.analysis.following import (
-    complete_trials,
     follow,
-    grid_paths,
     load_player,
-    on_study_scenes,
+    searches_to_score,
 )
 from gazeforage.experiment.analysis.measures.entropy import ENTROPIES, entropies
 from gazeforage.experiment.analysis.measures.persistence import (
@@ -56,7 +54,7 @@ def map_features(
     """
     study = load_study(study)
     model = load_player(agent, study, "search", device, options)
-    searches = grid_paths(on_study_scenes(study, complete_trials(tables, "search")))
+    searches = searches_to_score(study, tables)
     return features_of(
         (t.participant, t.trial, list(t.maps)) for t in follow(study, searches, model, seed=seed)
     )

@@ -40,8 +40,8 @@ def persistence_bars(decision_map: ArrayLike) -> NDArray[np.float64]:
     lower, higher = np.minimum(*ends), np.maximum(*ends)
     peak = np.arange(values.size)
     np.maximum.at(peak, lower, higher)
-    while not np.array_equal(peak, climbed := peak[peak]):
-        peak = climbed
+    while not np.array_equal(peak, peak[peak]):
+        peak = peak[peak]
     # Regions can only join where the slopes of two peaks meet.
     passes = np.flatnonzero(peak[lower] != peak[higher])
     passes = passes[np.argsort(-lower[passes])]

@@ -1,6 +1,8 @@
 """Which rows a measure counts, and how participants are averaged."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.records.tables.naming import OUR_PREFIX, THEIR_PREFIX
 
 TRIAL = ["participant", "trial"]
+_T = TypeVar("_T")
 
 
 def scored_trials(tables: Tables, task: str | None = None) -> pd.DataFrame:
@@ -47,3 +50,8 @@ def across_participants(rows: pd.DataFrame, by: Sequence[str], value: str) -> pd
     )
     count = summary["n_participants"].to_numpy()
     return summary.assign(ci95=stdtrit(count - 1, 0.975) * summary["sd"] / np.sqrt(count)).reset_index()
+
+
+def pairs_of(ours: Sequence[_T], theirs: Sequence[_T] | None) -> Iterator[tuple[_T, _T]]:
+    """Return each pair within `ours`, or each with one from either side."""
+    return itertools.combinations(ours, 2) if theirs is None else itertools.product(ours, theirs)

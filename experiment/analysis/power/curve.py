@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gazeforage.experiment.analysis.plotting import COLOURS, chart_style
+from gazeforage.experiment.analysis.figures.charts import chart_style
+from gazeforage.experiment.analysis.figures.parts import COLOURS
 from gazeforage.experiment.analysis.power.population import Population
 from gazeforage.stimuli.files.saving import saving
 

@@ -7,9 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gazeforage.agents.guided.agent import GuidedOptions
-from gazeforage.agents.guided.habits import SECTION
-from gazeforage.agents.parameters import sections_of
+from gazeforage.agents.registry import names_by_task
 from gazeforage.experiment.analysis.power.contrasts import Contrast, contrast_of
 from gazeforage.experiment.analysis.power.curve import PowerCurve, rejection_rates
 from gazeforage.experiment.analysis.power.population import (
@@ -18,8 +16,6 @@ from gazeforage.experiment.analysis.power.population import (
     Population,
     compares_kinds_of_scene,
 )
-from gazeforage.experiment.analysis.power.quantities import MEASURES
-from gazeforage.experiment.analysis.power.sparing import blocks_for, trials_to_skip
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
@@ -32,8 +28,6 @@ if TYPE_CHECKING:
     from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
 
 SIZES = (6, 10, 15, 20, 30, 40)
-_OUTCOMES = ("found", "trial_class", "end_reason", "answer", "correct", "confidence", "attempt")
-"""Factors whose levels depend on who plays."""
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -59,6 +53,7 @@ def power(
     jobs: int | None = None,
     interaction: tuple[str, str | int, str | int] | None = None,
     odds_ratio: float | None = None,
+    task: str | None = None,
 ) -> PowerCurve:
     """Return how often a contrast is detected, at each sample size.
 
@@ -66,18 +61,19 @@ def power(
     ----------
     study
         A study's folder.
-    measure
-        Such as `norm_score`, `switch_rate`, `found` or `answer_time_s`.
+    measure, task
+        One of a task's measures, such as `norm_score` or `found`; and whose, if several of the study's tasks
+        have one of that name. By default, the first in the report's order.
     contrast, by
         Two levels of the trials' column `by`, which may vary within or between participants. By default it
-        is `condition` in foraging and `max_saccades` in search.
+        is `condition`, and in search `max_saccades`.
     interaction
         A second column and two of its levels. The effect is then the difference between two differences.
     effect, spread
         The second level minus the first, and its SD between people, in the measure's units. By default, the
         pilot's.
     odds_ratio
-        In place of those, for `found` or `correct`.
+        In place of those, for a measure that is true or false, such as `found` or `correct`.
     sizes
         Numbers of participants, over all groups.
     alpha, cohorts, seed
@@ -96,22 +92,24 @@ def power(
     GazeforageError
         If a name or level is unknown, the effect is impossible, or the measure hardly varies in the pilot.
     """
-    compared = contrast_of(measure, contrast, by, interaction)
+    study = load_study(study)
+    compared = contrast_of(measure, contrast, by, interaction, tasks=study.protocol.task_order, task=task)
     _check(SIZES if sizes is None else sizes, effect, spread, alpha, cohorts, pool, seed)
     _check_kind_of_effect(compared, effect, spread, odds_ratio, trial_level=trial_level)
     if out is not None and Path(out).suffix.lower() not in _PICTURES:
         raise GazeforageError(f"The chart's name must end in one of {', '.join(_PICTURES)}; found {out}.")
-    study = load_study(study)
     if pilot is None:
-        agent = agent or _most_like_people(compared.task, options or {})
+        agent = agent or "human-like"
         with tempfile.TemporaryDirectory(prefix="gazeforage-power-") as folder:
             _try_the_names(study, compared, Path(folder, "trial run"))
             n = max(pool, MIN_POOL * len(groups_of(study.protocol)))
             played = Path(folder, "pilot")
-            needed = blocks_for(compared, study)
-            skips = trials_to_skip(compared, needed)
+            needed = compared.study_needed(study)
+            skips = compared.trials_to_skip(needed)
             run_pilot(Pilot(needed, played, agent, seed, device, dict(options or {}), skips), n, jobs)
             trials, warnings = compared.trials(read_tables(played)), _blind_spots(played)
+        if names_by_task(agent, study.protocol).get(compared.analysis.task) == "chance":
+            agent = "chance"  # a team such as `human-like` has no model of another package's task
     elif agent or options:
         raise GazeforageError("Give an agent to simulate or a pilot to draw from, not both.")
     else:
@@ -191,11 +189,11 @@ def _check_kind_of_effect(
     *,
     trial_level: bool,
 ) -> None:
-    measure = MEASURES[compared.measure]
+    measure = compared.measure
     if odds_ratio is not None:
         if not measure.is_yes_or_no:
             raise GazeforageError(
-                f"An odds ratio is for found or correct. For {compared.measure}, give --effect."
+                f"An odds ratio is for a measure that is true or false. For {measure.name}, give --effect."
             )
         if effect is not None or spread is not None or trial_level:
             raise GazeforageError("An odds ratio goes with none of --effect, --spread and --trial-level.")
@@ -205,38 +203,27 @@ def _check_kind_of_effect(
             )
     if effect is not None and abs(effect) > len(compared.factors) * (measure.high - measure.low):
         raise GazeforageError(
-            f"An effect of {effect:g} is impossible: {compared.measure} runs from {measure.low:g} to "
+            f"An effect of {effect:g} is impossible: {measure.name} runs from {measure.low:g} to "
             f"{measure.high:g}. For 5 points in a hundred, write 0.05."
         )
 
 
 def _refuse_an_impossible_effect(compared: Contrast, effect: float, with_no_effect: float) -> None:
     """`with_no_effect` is the mean that the last cell would then have."""
-    measure = MEASURES[compared.measure]
+    measure = compared.measure
     if effect and not measure.low <= with_no_effect + effect <= measure.high:
         limit = (
             f"over {measure.high:g}" if with_no_effect + effect > measure.high else f"under {measure.low:g}"
         )
         raise GazeforageError(
-            f"An effect of {effect:g} is impossible: it would take {compared.measure} from the pilot's "
+            f"An effect of {effect:g} is impossible: it would take {measure.name} from the pilot's "
             f"{with_no_effect:.3g} to {with_no_effect + effect:.3g}, and that cannot be {limit}."
         )
 
 
-def _most_like_people(task: str, options: Mapping[str, Any]) -> str:
-    """Return `human-like`, unless the options or their fit are for `vf-fitted` alone."""
-    if task == "foraging":
-        has_its_options = options.keys() <= GuidedOptions.model_fields.keys()
-        if not has_its_options or (
-            "parameters" in options and SECTION not in sections_of(options["parameters"])
-        ):
-            return "vf-fitted"
-    return "human-like"
-
-
 def _try_the_names(study: Study, compared: Contrast, folder: Path) -> None:
     """Let `chance` play once in each group, so that a misspelt level costs no simulation."""
-    if not any(factor.by in _OUTCOMES for factor in compared.factors):
+    if not compared.depends_on_who_plays:
         pilot = Pilot(study, folder, "chance", 0, "cpu", {})
         list(play_in_lockstep(pilot, pilot.load_agent(), range(1, len(groups_of(study.protocol)) + 1)))
         compared.trials(read_tables(folder))

@@ -53,9 +53,11 @@ def usable(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[list[int]]]:
     for cell in range(n_cells):
         groups.setdefault(cell & sum(is_between), []).append(cell)
     people = [counts.index[(counts[cells] >= 2).all(axis="columns")] for cells in groups.values()]
-    if (fewest := min(map(len, people))) < MIN_POOL:
+    fewest = min(map(len, people))
+    if fewest < MIN_POOL:
+        each = " in each group" if is_between else ""
         raise GazeforageError(
-            f"Cohorts are drawn from at least {MIN_POOL} participants{' in each group' * bool(is_between)} "
+            f"Cohorts are drawn from at least {MIN_POOL} participants{each} "
             f"who have two or more trials at each level; found {fewest}. Use a larger pilot, or more trials."
         )
     trials = trials[trials["participant"].isin([who for own in people for who in own])].reset_index(drop=True)

@@ -49,7 +49,9 @@ class TrialPopulation:
         self.effect = self._effect_in(trials)
         """The pilot's own."""
         self._null = trials.assign(y=trials["y"] - self.effect * trials["x"])
-        self._scene_effects = self._null.groupby("scene")["y"].mean().to_numpy(copy=True) * self._crossed
+        self._scene_effects = self._null.groupby("scene")["y"].mean().to_numpy(copy=True)
+        if not self._crossed:
+            self._scene_effects[:] = 0
         for scenes in self._scenes_at:
             self._scene_effects[scenes] -= self._scene_effects[scenes].mean()
 
@@ -63,7 +65,8 @@ class TrialPopulation:
 
     @property
     def formula(self) -> str:
-        return "y ~ level + (1 | participant) + (1 | participant:level)" + " + (1 | scene)" * self._crossed
+        of_people = "y ~ level + (1 | participant) + (1 | participant:level)"
+        return f"{of_people} + (1 | scene)" if self._crossed else of_people
 
     def p_values(self, n: int, cohorts: int, effect: float, spread: float | None, seed: int) -> Array:
         rngs = (np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(n, k))) for k in range(cohorts))

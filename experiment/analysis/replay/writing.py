@@ -14,17 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from gazeforage.experiment.analysis.following import follow, load_player
+from gazeforage.experiment.analysis.following import load_player
 from gazeforage.experiment.analysis.replay.film import Film
+from gazeforage.experiment.analysis.task import analyses_of, follower_of
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.folders import Runs, copying
 from gazeforage.experiment.records.tables.frames import TABLES, frame, tables_from
 from gazeforage.experiment.records.tables.reading import Rows
 from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.files.paths import find_path
 from gazeforage.stimuli.progress import progress_bar
 
 FRAMES_PER_S = 25
@@ -100,10 +99,13 @@ def replay(
             tags = Image.Exif()
             tags[ExifTags.Base.Software] = _SIGNATURE
             picture.save(draft, exif=tags)
-        elif complaint := _write_video(film, draft):
-            raise GazeforageError(
-                f"{out} cannot be written: {complaint}. Check that its disk has free space, and try again."
-            )
+        else:
+            complaint = _write_video(film, draft)
+            if complaint:
+                raise GazeforageError(
+                    f"{out} cannot be written: {complaint}. "
+                    "Check that its disk has free space, and try again."
+                )
     return out
 
 
@@ -111,10 +113,9 @@ def _refuse_study_files(out: Path, runs: Runs, study: Study) -> None:
     """Refuse a place where a replay would alter a study's data or stimuli."""
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in runs.folders):
         raise GazeforageError(f"{out} is inside a participant's folder. Choose another --out.")
-    pictures = foraging_of(study.protocol).pictures
-    if pictures is not None and study.catalogue.items:
-        pool = find_path(study.folder, pictures).resolve()
-        if out.resolve().is_relative_to(pool):
+    for analysis in analyses_of(study.protocol.task_order):
+        pool = analysis.picture_pool(study)
+        if pool is not None and out.resolve().is_relative_to(pool):
             raise GazeforageError(
                 f"{out} is in {pool}, where each picture is a stimulus. Choose another --out."
             )
@@ -128,9 +129,11 @@ def _refuse_study_files(out: Path, runs: Runs, study: Study) -> None:
 
 
 def _maps(study: Study, rows: Rows, name: str, options: Mapping[str, Any]) -> NDArray[np.float64] | None:
-    agent = load_player(name, study, rows["trials"][0]["task"], "cpu", options)
+    task = rows["trials"][0]["task"]
+    follower = follower_of(task)
+    agent = load_player(name, study, task, "cpu", options)
     tables = tables_from({table: frame(table, rows[table]) for table in TABLES})
-    return next((followed.maps for followed in follow(study, tables, agent)), None)
+    return next((followed.maps for followed in follower.follow(study, tables, agent, 0)), None)
 
 
 def _write_video(film: Film, out: Path) -> str | None:
@@ -148,10 +151,8 @@ def _write_video(film: Film, out: Path) -> str | None:
                     ffmpeg.stdin.write(film.frame(min(t_s, film.end_s)).tobytes())
                     advance(1)
         except OSError as error:
-            if error.errno not in (
-                errno.EPIPE,
-                errno.EINVAL,
-            ):  # as Windows calls a pipe whose reader has died
+            # Windows says EINVAL of a pipe whose reader has died.
+            if error.errno not in (errno.EPIPE, errno.EINVAL):
                 raise
         errors.seek(0)
         complaints = errors.read().decode(errors="replace").splitlines()

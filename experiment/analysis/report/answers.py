@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Table, TableCell, number
+from gazeforage.experiment.analysis.figures.cohorts import Cohort
+from gazeforage.experiment.analysis.figures.parts import Table, TableCell, number
 
 
 def answer_parts(cohort: Cohort) -> Iterator[Table]:
@@ -14,8 +14,7 @@ def answer_parts(cohort: Cohort) -> Iterator[Table]:
         given = "; ".join(f"{answer} ({counts[answer]:,})" for answer in in_order)
         rows.append([str(question), str(block), number(len(own)), TableCell(given, "prose")])
     if rows:
-        caption = (
-            "Each answer, with how many gave it."
-            + " A simulated participant answers at random." * bool(cohort.agents)
-        )
+        caption = "Each answer, with how many gave it."
+        if cohort.agents:
+            caption += " A simulated participant answers at random."
         yield Table(cohort.label, caption, ["Question", "Block", "Participants", "Answers"], rows)

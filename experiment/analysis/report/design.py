@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from gazeforage.experiment.analysis.report.cohorts import Cohort, factor_column
-from gazeforage.experiment.analysis.report.parts import Notice, Table, TableCell, number
+from gazeforage.experiment.analysis.figures.cohorts import Cohort, factor_column
+from gazeforage.experiment.analysis.figures.parts import Notice, Table, TableCell, number
 from gazeforage.experiment.records.sessions.changes import who_differs
 from gazeforage.protocols.planning.design import Levels, described, factors_that_vary, groups_of
 from gazeforage.protocols.planning.plan import Plan
@@ -72,7 +72,8 @@ def _verdict(cohort: Cohort, group: Levels) -> str:
         return f"{who}Everyone runs the blocks in one order ({counted(len(slots), 'complete session')})."
     what = "orders" if plan.whole_cycle == plan.order_cycle else "rotations of blocks and stimuli"
     uses = ((slots - 1) % plan.whole_cycle).value_counts().reindex(range(plan.whole_cycle), fill_value=0)
-    if short := int((uses.max() - uses).sum()) if len(slots) else plan.whole_cycle:
+    short = int((uses.max() - uses).sum()) if len(slots) else plan.whole_cycle
+    if short:
         return (
             f"{who}The {plan.whole_cycle} {what} of the design are not yet used equally: that takes "
             f"{counted(short, 'more complete session')}."

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gazeforage.experiment.analysis.report.cohorts import Cohort, Setup, agents_in_words
-from gazeforage.experiment.analysis.report.parts import span
+from gazeforage.experiment.analysis.figures.cohorts import Cohort, Setup, agents_in_words
+from gazeforage.experiment.analysis.figures.parts import span
+from gazeforage.experiment.analysis.task import analyses_of
 from gazeforage.experiment.records.sessions.folders import RecordedSession
 from gazeforage.protocols.planning.procedure import procedure_of
 from gazeforage.protocols.planning.prose import counted, in_ms, listed
@@ -15,10 +16,7 @@ _GAZE = {
     "mouse": "The mouse stood in for gaze, so no eye movement was recorded.",
     "none": "No eye tracker was used.",
 }
-_LAGS = {
-    "blank_lag_s": "The measured time from the deciding landing or key to the scene's offset",
-    "window_lag_s": "The usual age, in each trial, of the gaze sample that placed the window",
-}
+_WINDOW_LAG = {"window_lag_s": "The usual age, in each trial, of the gaze sample that placed the window"}
 
 
 def methods_paragraph(cohort: Cohort, setup: Setup) -> str:
@@ -46,10 +44,9 @@ def _players(session: RecordedSession, people: pd.DataFrame) -> Iterator[str]:
     if header.kind == "human":
         yield f"{counted(count, 'participant')} took part."
     else:
-        weights = (
-            listed(f"{name} {digest}" for name, digest in header.weights.items()) if header.weights else ""
-        )
-        details = [f"seed {listed(sorted(people['seed'].unique()))}", *[f"weights {weights}"] * bool(weights)]
+        details = [f"seed {listed(sorted(people['seed'].unique()))}"]
+        if header.weights:
+            details.append("weights " + listed(f"{name} {digest}" for name, digest in header.weights.items()))
         details += [f"{name} = {value}" for name, value in header.options.items() if value is not None]
         verb = "was" if count == 1 else "were"
         yield (
@@ -60,7 +57,8 @@ def _players(session: RecordedSession, people: pd.DataFrame) -> Iterator[str]:
         if header.oracle_informed:
             yield "The agent is oracle-informed: its model is told where the target is."
     for status, text in (("unfinished", "unfinished"), ("damaged", "partly unreadable")):
-        if n := int((people["status"] == status).sum()):
+        n = int((people["status"] == status).sum())
+        if n:
             yield f"{counted(n, 'session')} {'was' if n == 1 else 'were'} {text}."
 
 
@@ -83,9 +81,9 @@ def _apparatus(session: RecordedSession, people: pd.DataFrame, trials: pd.DataFr
     yield from (text for tracker, text in _GAZE.items() if tracker in used)
     errors = trials.groupby("participant")["validation_error_deg"].mean().dropna()
     if len(errors):
-        extremes = f" (participants ranged from {errors.min():.2f}° to {errors.max():.2f}°)" * (
-            len(errors) > 1
-        )
+        extremes = ""
+        if len(errors) > 1:
+            extremes = f" (participants ranged from {errors.min():.2f}° to {errors.max():.2f}°)"
         yield f"The validation error averaged {errors.mean():.2f}°{extremes}."
 
 
@@ -96,27 +94,33 @@ def _start(session: RecordedSession, trials: pd.DataFrame) -> Iterator[str]:
 
 
 def _measured_lags(session: RecordedSession, trials: pd.DataFrame) -> Iterator[str]:
-    for column, what in _LAGS.items() if session.header.tracker != "agent" else ():
-        if len(lags_ms := 1000 * trials[column].dropna()):
+    if session.header.tracker == "agent":
+        return
+    lags = {column: what for each in analyses_of(trials["task"]) for column, what in each.lags.items()}
+    for column, what in (lags | _WINDOW_LAG).items():
+        lags_ms = 1000 * trials[column].dropna()
+        if len(lags_ms):
             yield f"{what} had a median of {lags_ms.median():.0f} ms (longest {lags_ms.max():.0f} ms)."
 
 
 def _each(trials: pd.DataFrame, noun: str) -> str:
     counts = trials.groupby("participant").size()
-    return f"{span(counts)} {noun}{'s' * bool(counts.max() > 1)}{' each' * (len(counts) > 1)}"
+    words = f"{span(counts)} {noun}s" if counts.max() > 1 else f"{span(counts)} {noun}"
+    return f"{words} each" if len(counts) > 1 else words
 
 
 def _kept(trials: pd.DataFrame, scored: pd.DataFrame) -> Iterator[str]:
     if len(scored):
         counts = (_each(own, f"{task} trial") for task, own in scored.groupby("task"))
         yield f"Participants completed {listed(counts)}."
-    if practice := int(trials["practice"].sum()):
+    practice = int(trials["practice"].sum())
+    if practice:
         yield f"Practice ({counted(practice, 'trial')} in all) was not analysed."
     cut = int(((trials["status"] != "complete") & ~trials["practice"]).sum())
     flagged = int(scored["flags"].notna().sum())
-    yield (
-        f"The analysis covers {counted(len(scored), 'complete trial')}"
-        + f", including {flagged:,} flagged for the quality of the recording" * bool(flagged)
-        + f", and leaves out {counted(cut, 'interrupted or skipped trial')}" * bool(cut)
-        + "."
-    )
+    covered = f"The analysis covers {counted(len(scored), 'complete trial')}"
+    if flagged:
+        covered += f", including {flagged:,} flagged for the quality of the recording"
+    if cut:
+        covered += f", and leaves out {counted(cut, 'interrupted or skipped trial')}"
+    yield f"{covered}."

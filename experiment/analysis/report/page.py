@@ -1,31 +1,29 @@
 """Putting the report together."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 
-from gazeforage.experiment.analysis.plotting import chart_style
+from gazeforage.experiment.analysis.figures.charts import chart_style
+from gazeforage.experiment.analysis.figures.cohorts import Cohort, read_cohorts
+from gazeforage.experiment.analysis.figures.examples import Scanpaths
+from gazeforage.experiment.analysis.figures.factors import ByFactors
+from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
 from gazeforage.experiment.analysis.report.answers import answer_parts
-from gazeforage.experiment.analysis.report.cohorts import Cohort, read_cohorts
 from gazeforage.experiment.analysis.report.design import design_parts
-from gazeforage.experiment.analysis.report.foraging.results import ForagingResults
 from gazeforage.experiment.analysis.report.methods import methods_paragraph
-from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, number
 from gazeforage.experiment.analysis.report.quality import doubted_trials, quality_parts
-from gazeforage.experiment.analysis.report.results import Results
-from gazeforage.experiment.analysis.report.scanpaths import Scanpaths
-from gazeforage.experiment.analysis.report.search.results import SearchResults
+from gazeforage.experiment.analysis.task import TaskAnalysis, analyses_of
 from gazeforage.experiment.records.sessions.folders import copying
 from gazeforage.stimuli.errors import GazeforageError
 
-_RESULTS: dict[str, type[Results]] = {"foraging": ForagingResults, "search": SearchResults}
-"""The tasks that have figures of their own."""
+_INTERVALS = "Bars and bands are 95 % intervals across participants, drawn from three participants up."
 
 
-class Section(NamedTuple):
+class PageSection(NamedTuple):
     title: str
     lead: str
     parts: Iterable[Chart | Table | Notice | Scanpaths]
@@ -67,10 +65,13 @@ def write_report(
     if out.suffix.lower() not in (".html", ".htm"):
         raise GazeforageError(f"A report is a web page, so its name must end in .html; found {out}.")
     cohorts = read_cohorts(runs, beside, labels, exclude, for_sharing=for_sharing)
-    if model is not None and cohorts[0].searches.empty:
-        raise GazeforageError(f"{runs} has no complete search for {model} to follow. Leave out --model.")
     main = cohorts[0]
-    results = _results(cohorts, model)
+    analyses = analyses_of(task for cohort in cohorts for task in cohort.tasks)
+    of_main = [each for each in analyses if each.task in main.tasks]
+    if model is not None and not any(each.follower and each.follower.is_in_report for each in of_main):
+        raise GazeforageError(
+            f"{runs} has no complete trial of a task in which the report shows {model}. Leave out --model."
+        )
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -83,8 +84,9 @@ def write_report(
         page = pages.get_template("page.html").render(
             study=main.setups[0].session.study_folder.name,
             cohorts=cohorts,
-            facts=_facts(main, results),
-            sections=_sections(cohorts, results),
+            facts=_facts(main, of_main),
+            sections=_sections(cohorts, analyses, model),
+            credits=[each.credit for each in analyses if each.credit],
             methods=[(each, methods_paragraph(each, setup)) for each in cohorts for setup in each.setups],
             version=version("gazeforage"),
         )
@@ -93,35 +95,37 @@ def write_report(
     return out
 
 
-def _results(cohorts: Sequence[Cohort], model: str | None) -> list[Results]:
-    tasks = dict.fromkeys(task for cohort in cohorts for task in cohort.tasks)
-    in_order = [
-        *(task for task in _RESULTS if task in tasks),
-        *(task for task in tasks if task not in _RESULTS),
-    ]
-    return [
-        _RESULTS.get(task, Results)(task, [cohort for cohort in cohorts if task in cohort.tasks], model)
-        for task in in_order
-    ]
-
-
-def _sections(cohorts: Sequence[Cohort], results: Sequence[Results]) -> list[Section]:
+def _sections(
+    cohorts: Sequence[Cohort], analyses: Sequence[TaskAnalysis], model: str | None
+) -> list[PageSection]:
     main = cohorts[0]
-    designs = [table for each in results if each.cohorts[0] is main for table in each.design(main)]
+    designs = [table for each in analyses if each.task in main.tasks for table in each.design(main)]
     sections = [
-        Section("Design", "", [*_cautions(cohorts), *design_parts(main, designs)]),
-        Section("Data quality", "", quality_parts(main)),
+        PageSection("Design", "", [*_cautions(cohorts), *design_parts(main, designs)]),
+        PageSection("Data quality", "", quality_parts(main)),
     ]
-    sections += [Section(each.task.capitalize(), each.lead(), each.parts()) for each in results]
-    if answers := [table for cohort in cohorts for table in answer_parts(cohort)]:
-        sections.append(Section("Questions", "", answers))
-    examples = [
-        part
-        for each in results
-        for cohort in each.cohorts
-        for part in each.examples(each.task, cohort, 4 if cohort is main else 2).parts()
-    ]
-    return [*sections, Section("Scanpaths", "", examples)] if examples else sections
+    examples: list[Scanpaths | Notice] = []
+    for analysis in analyses:
+        own = [cohort for cohort in cohorts if analysis.task in cohort.tasks]
+        lead = f"{analysis.lead(own)} {_INTERVALS}".strip()
+        sections.append(PageSection(analysis.task.capitalize(), lead, _results(analysis, own, model)))
+        for cohort in own:
+            examples += analysis.examples(analysis.task, cohort, 4 if cohort is main else 2).parts()
+    answers = [table for cohort in cohorts for table in answer_parts(cohort)]
+    if answers:
+        sections.append(PageSection("Questions", "", answers))
+    if examples:
+        sections.append(PageSection("Scanpaths", "", examples))
+    return sections
+
+
+def _results(
+    analysis: TaskAnalysis, cohorts: Sequence[Cohort], model: str | None
+) -> Iterator[Chart | Table | Notice]:
+    labels = {measure.name: measure.label for measure in analysis.measures if measure.is_in_report}
+    yield from ByFactors(cohorts, [cohort.measured(analysis.trials) for cohort in cohorts], labels).parts()
+    yield from analysis.figures(cohorts)
+    yield from analysis.models(cohorts, model)
 
 
 def _cautions(cohorts: Sequence[Cohort]) -> list[Notice]:
@@ -129,11 +133,12 @@ def _cautions(cohorts: Sequence[Cohort]) -> list[Notice]:
     return [Notice(each.replace("`", "")) for each in (cohorts[0].exclusion, *sentences) if each]
 
 
-def _facts(cohort: Cohort, results: Sequence[Results]) -> list[tuple[str, str]]:
+def _facts(cohort: Cohort, analyses: Sequence[TaskAnalysis]) -> list[tuple[str, str]]:
     people = cohort.tables.participants
     complete = int((people["status"] == "complete").sum())
+    noun = "participants" if len(people) > 1 else "participant"
     return [
-        (number(len(people)), f"participant{'s' * (len(people) > 1)}, {complete:,} complete"),
-        *(each.fact(cohort) for each in results if each.cohorts[0] is cohort),
+        (number(len(people)), f"{noun}, {complete:,} complete"),
+        *(each.headline(cohort) for each in analyses),
         (number(len(doubted_trials(cohort.tables.trials))), "flagged or cut short"),
     ]

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Notice, Table, TableCell, number
+from gazeforage.experiment.analysis.figures.cohorts import Cohort
+from gazeforage.experiment.analysis.figures.parts import Notice, Table, TableCell, number
 from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.protocols.planning.prose import counted
 

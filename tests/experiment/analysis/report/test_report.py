@@ -11,7 +11,7 @@ from PIL import Image
 
 from gazeforage import experiment
 from gazeforage.experiment import simulate
-from gazeforage.experiment.analysis.report.cohorts import read_cohorts
+from gazeforage.experiment.analysis.figures.cohorts import read_cohorts
 from gazeforage.experiment.records.journal.entries import Calibrated, Note, Quality
 from gazeforage.experiment.records.journal.lines import encode
 

@@ -3,17 +3,37 @@
 import base64
 import io
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COLOURS = ("#1b62a5", "#e07b18", "#2e9463", "#9458b0", "#c23f4f", "#7a6a4f")
+TARGET_COLOURS = ("#4aa3df", "#2fa36b", "#e3a008", "#d6336c")
+_WIDEST_IN_A_COLUMN_IN = 8
+
 
 class Chart(NamedTuple):
+    """A figure of the report: its `title`, its `caption`, and the matplotlib `figure`.
+
+    One that is over 8 inches wide gets the whole width of the page.
+    """
+
     title: str
     caption: str
-    image: str
-    """A data URI."""
-    wide: bool
+    figure: "Figure"
+
+    @property
+    def wide(self) -> bool:
+        return self.figure.get_figwidth() > _WIDEST_IN_A_COLUMN_IN
+
+    def image(self) -> str:
+        """Return it as a data URI."""
+        svg = io.BytesIO()
+        self.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        return data_uri("svg+xml", svg)
 
 
 class TableCell(NamedTuple):

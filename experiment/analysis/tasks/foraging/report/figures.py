@@ -7,28 +7,32 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gazeforage.experiment.analysis import measures, published
-from gazeforage.experiment.analysis.measures.foraging import click_bias_intervals, steady_times
-from gazeforage.experiment.analysis.measures.selection import rows_of
-from gazeforage.experiment.analysis.report import charts
-from gazeforage.experiment.analysis.report.cohorts import SAMPLE_SIZE, Cohort
-from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, number
-from gazeforage.protocols.planning.digest import changed_values
+from gazeforage.experiment.analysis import published
+from gazeforage.experiment.analysis.figures import charts
+from gazeforage.experiment.analysis.figures.cohorts import SAMPLE_SIZE, Cohort
+from gazeforage.experiment.analysis.figures.parts import TARGET_COLOURS, Chart, Notice, Table, number
+from gazeforage.experiment.analysis.measures.eye_movements import saccades
+from gazeforage.experiment.analysis.measures.foraging import (
+    click_bias_intervals,
+    click_shares,
+    norm_scores,
+    score_curves,
+    steady_times,
+    trial_time_fits,
+)
+from gazeforage.experiment.analysis.measures.gaze import durations_by_value, reward_near_fixation
+from gazeforage.experiment.analysis.measures.patches import rates_before_leaving
+from gazeforage.experiment.analysis.measures.selection import across_participants, rows_of, scored_trials
+from gazeforage.experiment.analysis.measures.similarity import foraging_similarity
+from gazeforage.experiment.analysis.tasks.foraging.report.section import as_published
+from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
-from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
 
 _T = TypeVar("_T")
 _MOST_PANELS = 12
 _MOST_TARGETS = 8
-_INCIDENTAL = {"status_band_px", "foils", "retry_s", "blank_s", "summary_s"}
-
-
-def _is_as_published(settings: ForagingSettings) -> bool:
-    name = settings.condition or ""
-    return (
-        settings.conditions[name] == PUBLISHED_CONDITIONS[name]
-        and changed_values(settings).keys() <= _INCIDENTAL
-    )
+_LAST_SELECTIONS = 10
 
 
 class ForagingFigures:
@@ -36,20 +40,18 @@ class ForagingFigures:
 
     def __init__(self, cohorts: Sequence[Cohort]) -> None:
         self.cohorts = cohorts
-        ran = {name for cohort in cohorts for name in cohort.foraging["condition"].unique()}
+        ran = {name for cohort in cohorts for name in cohort.scored("foraging")["condition"].unique()}
         settings = [foraging_of(cell.settings) for cohort in cohorts for cell in cohort.cells("foraging")]
         self.conditions = [name for name in {n: None for s in settings for n in s.conditions} if name in ran]
         self.panels = self.conditions[:_MOST_PANELS]
-        self.as_published = {
-            name
-            for name in ran & PUBLISHED_CONDITIONS.keys()
-            if all(_is_as_published(each) for each in settings if each.condition == name)
-        }
+        self.as_published = as_published(cohorts)
         self._all_as_published = self.as_published == ran
-        self._has_gaze = any(cohort.foraging["n_fixations"].sum() > 0 for cohort in cohorts)
+        self._has_gaze = any(cohort.scored("foraging")["n_fixations"].sum() > 0 for cohort in cohorts)
 
     def parts(self) -> Iterator[Chart | Table | Notice]:
-        if redefined := [n for n in self.conditions if n in PUBLISHED_CONDITIONS.keys() - self.as_published]:
+        yield from self._leaving()
+        redefined = [n for n in self.conditions if n in PUBLISHED_CONDITIONS.keys() - self.as_published]
+        if redefined:
             yield Notice(
                 f"No published values are shown for {', '.join(redefined)}: "
                 "the protocol changes the published design."
@@ -57,19 +59,44 @@ class ForagingFigures:
         if len(self.panels) < len(self.conditions):
             yield Notice(f"Charts with a panel for each condition show the first {_MOST_PANELS}.")
         n_targets = max(cohort.tables.targets["target"].max() for cohort in self.cohorts)
-        has_cells = all(cohort.foraging["cell_px"].notna().any() for cohort in self.cohorts)
+        has_cells = all(cohort.scored("foraging")["cell_px"].notna().any() for cohort in self.cohorts)
         applies = {
             self._scores: True,
             self._curves: True,
             self._bias: 1 < n_targets <= _MOST_TARGETS,
-            self._shares: 1 < n_targets <= len(charts.TARGET_COLOURS),
+            self._shares: 1 < n_targets <= len(TARGET_COLOURS),
             self._saccades: self._has_gaze,
             self._times: True,
             self._reward: self._has_gaze and has_cells,
-            self._durations: self._has_gaze and n_targets <= len(charts.TARGET_COLOURS),
+            self._durations: self._has_gaze and n_targets <= len(TARGET_COLOURS),
         }
         yield from (draw() for draw, does in applies.items() if does)
         yield self._numbers()
+
+    def _leaving(self) -> Iterator[Chart]:
+        rates = [rates_before_leaving(cohort.tables) for cohort in self.cohorts]
+        travels_s = sorted({travel_s for table in rates for travel_s in table["travel_s"]})
+        if not travels_s:
+            return
+        axes = charts.panels(len(travels_s), wide=len(travels_s) > 1)
+        for ax, travel_s in zip(axes, travels_s, strict=True):
+            for cohort, table in zip(self.cohorts, rates, strict=True):
+                own = table[(table["travel_s"] == travel_s) & (table["from_last"] < _LAST_SELECTIONS)]
+                summary = across_participants(own, ["from_last"], "rate")
+                charts.means(
+                    ax, cohort, -summary["from_last"].to_numpy(dtype=float), summary, "rate", fmt="o-"
+                )
+                ax.axhline(
+                    own.loc[own["from_last"] == 0, "average_rate"].mean(), color=cohort.colour, linestyle=":"
+                )
+            ax.set_title(f"Travel of {travel_s:g} s")
+        caption = (
+            "The rate of return at the last targets before a patch was left. Dotted: the average rate of "
+            "those blocks, travel included. An ideal forager leaves where the two meet."
+        )
+        yield charts.finish(
+            axes, "Leaving a patch", caption, x="Targets before the last", y="Points a second"
+        )
 
     def _known(self, values: Mapping[str, _T]) -> dict[str, _T]:
         return {name: value for name, value in values.items() if name in self.as_published}
@@ -91,11 +118,11 @@ class ForagingFigures:
         charts.categories(ax, names)
 
     def _scores(self) -> Chart:
-        summaries = [measures.norm_scores(cohort.tables) for cohort in self.cohorts]
+        summaries = [cohort.measured(norm_scores) for cohort in self.cohorts]
         axes = charts.panels(wide=True)
         self._by_condition(axes[0], self.conditions, summaries, "norm_score", published.NORM_SCORE)
         for cohort in self.cohorts:
-            own = cohort.foraging.groupby(["condition", "participant"])["norm_score"].mean()
+            own = cohort.scored("foraging").groupby(["condition", "participant"])["norm_score"].mean()
             for name, values in own.groupby("condition"):
                 place = self.conditions.index(str(name)) + charts.beside(cohort, self.cohorts)
                 charts.swarm(axes[0], cohort, place, values)
@@ -104,7 +131,7 @@ class ForagingFigures:
 
     def _curves(self) -> Chart:
         axes = charts.panels(len(self.panels), wide=True)
-        curves = [measures.score_curves(cohort.tables) for cohort in self.cohorts]
+        curves = [score_curves(cohort.tables) for cohort in self.cohorts]
         for ax, name in zip(axes, self.panels, strict=True):
             for cohort, table in zip(self.cohorts, curves, strict=True):
                 own = table[table["condition"] == name]
@@ -124,10 +151,8 @@ class ForagingFigures:
 
     def _target_names(self, condition: str) -> list[str]:
         """Return T1 and so on, each with its value if it had only one."""
-        targets = pd.concat(
-            rows_of(cohort.tables.targets, cohort.foraging[cohort.foraging["condition"] == condition])
-            for cohort in self.cohorts
-        )
+        targets = pd.concat(cohort.measured(_targets_of_conditions) for cohort in self.cohorts)
+        targets = targets[targets["condition"] == condition]
         return [
             f"T{target}\n{values.iloc[0]} pt" if values.nunique() == 1 else f"T{target}"
             for target, values in targets.groupby("target")["value"]
@@ -157,10 +182,11 @@ class ForagingFigures:
         axes = charts.panels(len(names) * len(self.cohorts), across=len(names), wide=True)
         remaining = iter(axes)
         for cohort in self.cohorts:
-            shares = measures.click_shares(cohort.tables)
+            shares = click_shares(cohort.tables)
             for name, ax in zip(names, remaining, strict=False):
-                for target, colour in enumerate(charts.TARGET_COLOURS, start=1):
-                    if len(own := shares[(shares["condition"] == name) & (shares["target"] == target)]):
+                for target, colour in enumerate(TARGET_COLOURS, start=1):
+                    own = shares[(shares["condition"] == name) & (shares["target"] == target)]
+                    if len(own):
                         ax.plot(own["click"], own["clicked_share"], color=colour, label=f"T{target}")
                         ax.plot(own["click"], own["remaining_share"], ":", color=colour, linewidth=1.2)
                     if name in self._known(published.CLICKED_PERCENT):
@@ -177,8 +203,9 @@ class ForagingFigures:
         (ax,) = axes = charts.panels()
         notes = []
         for cohort in self.cohorts:
-            steps = measures.saccades(cohort.tables)
-            if len(sizes := steps.loc[steps["task"] == "foraging", "size_deg"].dropna()):
+            steps = saccades(cohort.tables)
+            sizes = steps.loc[steps["task"] == "foraging", "size_deg"].dropna()
+            if len(sizes):
                 counts, edges = np.histogram(sizes, np.arange(max(20, np.ceil(sizes.max())) + 1))
                 ax.stairs(counts / len(sizes), edges, color=cohort.colour, linewidth=1.6, label=cohort.legend)
                 notes.append(f"{cohort.label} {sizes.mean():.2f}°")
@@ -207,12 +234,12 @@ class ForagingFigures:
             )
             caption += " The published marks are a fitted line."
         return charts.finish(
-            axes, "Time into the trial", caption, x="Clicks" * (not self._has_gaze), y="Seconds"
+            axes, "Time into the trial", caption, x="" if self._has_gaze else "Clicks", y="Seconds"
         )
 
     def _reward(self) -> Chart:
         summaries = [
-            measures.reward_near_fixation(
+            reward_near_fixation(
                 cohort.sample,
                 distractor_points=foraging_of(cohort.cells("foraging")[0].settings).distractor_points,
             )
@@ -228,7 +255,7 @@ class ForagingFigures:
     def _durations(self) -> Chart:
         names = self.conditions[:3]
         axes = charts.panels(len(names))
-        durations = [measures.durations_by_value(cohort.tables) for cohort in self.cohorts]
+        durations = [durations_by_value(cohort.tables) for cohort in self.cohorts]
         for ax, name in zip(axes, names, strict=True):
             for cohort, table in zip(self.cohorts, durations, strict=True):
                 own = table[table["condition"] == name]
@@ -272,21 +299,28 @@ class ForagingFigures:
                 " The published people's conditions are the first three. The settings with which their "
                 "scanpaths were compared are unknown, so only orderings carry over."
             )
-        header = ["Measure", *(cohort.legend for cohort in self.cohorts), *[charts.PUBLISHED] * bool(known)]
+        header = ["Measure", *(cohort.legend for cohort in self.cohorts)]
+        if known:
+            header.append(charts.PUBLISHED)
         return Table("Foraging in numbers", caption, header, rows)
 
 
+def _targets_of_conditions(tables: Tables) -> pd.DataFrame:
+    return rows_of(tables.targets, scored_trials(tables, "foraging"), "condition")
+
+
 def _summary(cohort: Cohort) -> dict[str, float]:
-    scores = measures.norm_scores(cohort.tables)
+    scores = cohort.measured(norm_scores)
     values = dict(zip("Norm.Score, " + scores["condition"] + " (%)", 100 * scores["norm_score"], strict=True))
-    fits = measures.trial_time_fits(cohort.tables)
+    fits = trial_time_fits(cohort.tables)
     for against, slope_s in fits.loc[fits["condition"] == "all", ["against", "slope_s"]].to_numpy():
         values[f"Seconds per {against.removesuffix('s')}"] = slope_s
-    outcomes = rows_of(cohort.tables.clicks, cohort.foraging)["outcome"]
-    values["Fixations per trial"] = cohort.foraging["n_fixations"].astype(float).mean()
+    outcomes = rows_of(cohort.tables.clicks, cohort.scored("foraging"))["outcome"]
+    values["Fixations per trial"] = cohort.scored("foraging")["n_fixations"].astype(float).mean()
     values |= {f"Clicks on a {kind} (%)": 100 * (outcomes == kind).mean() for kind in ("distractor", "blank")}
-    pairs = measures.foraging_similarity(cohort.sample)
-    if len(pairs := pairs[pairs["participant"] != pairs["other_participant"]]):
+    pairs = foraging_similarity(cohort.sample)
+    pairs = pairs[pairs["participant"] != pairs["other_participant"]]
+    if len(pairs):
         values["ScanMatch between participants"] = pairs["scanmatch"].mean()
         values["Edit distance between participants"] = pairs["edit_distance"].mean()
     return values

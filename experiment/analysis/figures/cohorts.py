@@ -3,8 +3,8 @@
 import itertools
 import json
 import logging
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +12,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from gazeforage.agents.registry import TEAMS, names_by_task
-from gazeforage.experiment.analysis.measures.search import search_trials
+from gazeforage.experiment.analysis.figures.parts import COLOURS
 from gazeforage.experiment.analysis.measures.selection import scored_trials
-from gazeforage.experiment.analysis.plotting import COLOURS
 from gazeforage.experiment.records.journal.entries import Header
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
 from gazeforage.experiment.records.tables.frames import TABLES, Tables, frame, tables_from
@@ -40,6 +39,16 @@ class Setup(NamedTuple):
 
 @dataclass(frozen=True)
 class Cohort:
+    """A study's people, or a pilot, as the report draws them.
+
+    Attributes
+    ----------
+    label, legend, colour
+        Its name; that with its size; and its colour in every chart.
+    tables
+        Its `Tables`. A factor's levels are also in the column `table_` + the factor's name.
+    """
+
     label: str
     colour: str
     runs: Runs
@@ -54,14 +63,18 @@ class Cohort:
     """A sentence about each folder that lies among the sessions but is not read."""
     exclusion: str
     """A sentence on who was left out on request, if anyone was."""
+    _worked_out: dict[object, pd.DataFrame] = field(default_factory=dict)
 
-    @cached_property
-    def foraging(self) -> pd.DataFrame:
-        return scored_trials(self.tables, "foraging")
+    def measured(self, measure: Callable[..., pd.DataFrame], *arguments: str) -> pd.DataFrame:
+        """Return `measure(tables, *arguments)`, which is worked out only once."""
+        key = (measure, *arguments)
+        if key not in self._worked_out:
+            self._worked_out[key] = measure(self.tables, *arguments)
+        return self._worked_out[key]
 
-    @cached_property
-    def searches(self) -> pd.DataFrame:
-        return search_trials(self.tables)
+    def scored(self, task: str) -> pd.DataFrame:
+        """Return a task's complete trials that were not practice."""
+        return self.measured(scored_trials, task)
 
     def cells(self, task: str) -> list[Cell]:
         """Return the kinds of scored trial that a task has, in any of the set-ups."""
@@ -73,7 +86,7 @@ class Cohort:
             for cell in block.cells
         ]
 
-    @property
+    @cached_property
     def tasks(self) -> list[str]:
         """The names of those that have scored trials."""
         return list(scored_trials(self.tables)["task"].unique())
@@ -131,7 +144,8 @@ def _labels(every: Sequence[Runs], given: Sequence[str]) -> list[str]:
     for runs in every:
         parent = runs.folders[0].parent.resolve()
         usual.append("People" if parent.name == "data" else f"Pilot {parent.name}")
-        by_study.append(f"{usual[-1]} of {parent.parents[parent.parent.name == 'pilots'].name}")
+        study = parent.parent.parent if parent.parent.name == "pilots" else parent.parent
+        by_study.append(f"{usual[-1]} of {study.name}")
     labels = list(given)
     for label, longer in list(zip(usual, by_study, strict=True))[len(given) :]:
         label = longer if [*given, *usual[len(given) :]].count(label) > 1 else label
@@ -143,7 +157,8 @@ def _simulated_pilots(runs: Runs) -> list[Runs]:
     pilots = []
     for folder in runs.pilots:
         try:
-            if next(iter(pilot := Runs(folder))).header.tracker == "agent":
+            pilot = Runs(folder)
+            if next(iter(pilot)).header.tracker == "agent":
                 pilots.append(pilot)
         except GazeforageError as error:
             logging.getLogger(__name__).warning("The pilot %s is left out. %s", folder.name, error)

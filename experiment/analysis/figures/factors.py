@@ -1,21 +1,21 @@
 """A task's main measures, drawn by the study's own factors."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gazeforage.experiment.analysis.figures import charts
+from gazeforage.experiment.analysis.figures.cohorts import Cohort, factor_column
+from gazeforage.experiment.analysis.figures.parts import Chart, Table, number
 from gazeforage.experiment.analysis.measures.selection import across_participants
-from gazeforage.experiment.analysis.report import charts
-from gazeforage.experiment.analysis.report.cohorts import Cohort, factor_column
-from gazeforage.experiment.analysis.report.parts import Chart, Table, number
 
 _MOST_LEVELS = 24
 _MOST_CELLS = 120
 
 
-class Factor(NamedTuple):
+class DrawnFactor(NamedTuple):
     """`column` holds its levels in `trials`."""
 
     name: str
@@ -23,20 +23,20 @@ class Factor(NamedTuple):
     levels: list[str]
 
 
-def factors_of(cohorts: Sequence[Cohort], trials: pd.DataFrame) -> list[Factor]:
+def factors_of(cohorts: Sequence[Cohort], trials: pd.DataFrame) -> list[DrawnFactor]:
     """Return what varies among some trials: the study's factors, and then the condition and the visit.
 
     One that only repeats an earlier one, as a condition that a factor sets does, is left out.
     """
     protocols = [setup.session.protocol for cohort in cohorts for setup in cohort.setups]
     candidates = {
-        name: Factor(name, factor_column(name), list(factor.levels))
+        name: DrawnFactor(name, factor_column(name), list(factor.levels))
         for protocol in reversed(protocols)
         for name, factor in protocol.factors.items()
     }
     conditions = [entry.condition for protocol in protocols for entry in protocol.blocks if entry.condition]
-    others = [Factor("condition", "condition", conditions), Factor("visit", "visit", [])]
-    factors: list[Factor] = []
+    others = [DrawnFactor("condition", "condition", conditions), DrawnFactor("visit", "visit", [])]
+    factors: list[DrawnFactor] = []
     for factor in [*candidates.values(), *others]:
         met = trials[factor.column].dropna().astype(str).unique().tolist() if factor.column in trials else []
         is_repeat = any(_tells_nothing_new(trials, factor.column, each.column) for each in factors if met)
@@ -51,16 +51,12 @@ def _tells_nothing_new(trials: pd.DataFrame, column: str, other: str) -> bool:
 
 
 class ByFactors:
-    """`trials_of` gives a cohort's scored trials, and `labels` names the columns to draw."""
+    """`tables` has each cohort's scored trials, and `labels` names the columns to draw."""
 
     def __init__(
-        self,
-        cohorts: Sequence[Cohort],
-        trials_of: Callable[[Cohort], pd.DataFrame],
-        labels: Mapping[str, str],
+        self, cohorts: Sequence[Cohort], tables: Sequence[pd.DataFrame], labels: Mapping[str, str]
     ) -> None:
         self._cohorts = cohorts
-        tables = [trials_of(cohort) for cohort in cohorts]
         self.factors = factors_of(cohorts, tables[0])
         columns = [factor.column for factor in self.factors]
         self._labels = {
@@ -80,7 +76,7 @@ class ByFactors:
             yield from map(self._chart, self.factors)
             yield self._table()
 
-    def _chart(self, factor: Factor) -> Chart:
+    def _chart(self, factor: DrawnFactor) -> Chart:
         across = max(1, min(4, 16 // max(4, len(factor.levels))))
         axes = charts.panels(len(self._labels), across=across, wide=len(self._labels) > 1, share_y=False)
         for ax, (measure, label) in zip(axes, self._labels.items(), strict=True):
@@ -90,9 +86,8 @@ class ByFactors:
                 charts.means(ax, cohort, places, summary.reindex(factor.levels), measure)
             charts.categories(ax, factor.levels)
             ax.set_title(label)
-        caption = (
-            "Means of participants' means" + ", over all else that varies" * (len(self.factors) > 1) + "."
-        )
+        pooled = ", over all else that varies" if len(self.factors) > 1 else ""
+        caption = f"Means of participants' means{pooled}."
         return charts.finish(axes, f"By {factor.name}", caption)
 
     def _table(self) -> Table:

@@ -1,10 +1,12 @@
-"""The marks that the report's charts share."""
+"""One look for every chart, and the marks that they share."""
 
-import io
 import textwrap
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,11 +14,42 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 from numpy.typing import ArrayLike
 
-from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Chart, data_uri
+from gazeforage.experiment.analysis.figures.cohorts import Cohort
+from gazeforage.experiment.analysis.figures.parts import Chart
+
+_STYLE: dict[Any, Any] = {
+    "font.family": "sans-serif",
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#77808c",
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "grid.color": "#e8ebef",
+    "xtick.color": "#3c4450",
+    "ytick.color": "#3c4450",
+    "lines.linewidth": 1.6,
+    "lines.markersize": 5,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 160,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gazeforage",
+    "text.parse_math": False,  # a $ in a condition's name is a $
+}
+
+
+@contextmanager
+def chart_style() -> Iterator[None]:
+    """Make and save figures inside this. In an SVG the viewer draws the text, so any script shows."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Glyph .* missing from .*font")
+        yield
+
 
 PUBLISHED, REPAIRED = "Published people", "Published data, repaired"
-TARGET_COLOURS = ("#4aa3df", "#2fa36b", "#e3a008", "#d6336c")
 _WIDTH_IN = {False: 5.3, True: 11.0}
 _MOST_DOTS = 60
 
@@ -54,8 +87,7 @@ def finish(axes: Sequence[Axes], title: str, caption: str, *, x: str = "", y: st
             loc="outside upper left",
             ncols=max(1, (145 if wide else 70) // (6 + max(map(len, labels)))),
         )
-    figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
-    return Chart(title, caption, data_uri("svg+xml", svg), wide)
+    return Chart(title, caption, figure)
 
 
 def short(name: object, width: int = 18) -> str:

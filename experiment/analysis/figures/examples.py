@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 from PIL import Image
 
+from gazeforage.experiment.analysis.figures.cohorts import Cohort
+from gazeforage.experiment.analysis.figures.parts import Notice, data_uri
 from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of, scored_trials
-from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Notice, data_uri
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.showing import Showing
 from gazeforage.stimuli.errors import GazeforageError
@@ -57,7 +57,7 @@ class Examples:
         self._task = task
         self._cohort = cohort
         self._count = count
-        self._renderers: dict[str, Renderer] = {}
+        self._renderers: dict[str, Renderer | None] = {}
         self._faults: list[str] = []
 
     def trials(self) -> pd.DataFrame:
@@ -71,9 +71,12 @@ class Examples:
         label = self._cohort.label
         trials = self.trials()
         picked = self._spread(trials[trials["onset_s"].notna()], self.kind_column)
-        if examples := [
-            self.example(trial, timed) for trial in picked if (timed := self._timed_screens(trial))
-        ]:
+        examples = []
+        for trial in picked:
+            timed = self._timed_screens(trial)
+            if timed:
+                examples.append(self.example(trial, timed))
+        if examples:
             yield Scanpaths(f"{label}: {self._task}", self.caption, examples)
         if self._faults:
             cause = "" if self._cohort.runs.for_sharing else f" {self._faults[0]}"  # it names a path
@@ -85,7 +88,8 @@ class Examples:
         picked: list[Any] = []
         for turn in range(self._count * len(kinds)):
             own = kinds[turn % len(kinds)]
-            if len(left := own[~own.index.isin(picked)]) and len(picked) < self._count:
+            left = own[~own.index.isin(picked)]
+            if len(left) and len(picked) < self._count:
                 shown = trials.loc[picked, "participant"].value_counts()
                 picked.append(left["participant"].map(shown).fillna(0).idxmin())
         return trials.loc[picked].to_dict("records")
@@ -106,9 +110,11 @@ class Examples:
     def scanpath(self, trial: Trial, screen: Screen, fixations: pd.DataFrame) -> Scanpath:
         """Return a screen with its interest areas and some fixations."""
         image = None
-        if pixels := self._rendered(trial["participant"], screen.without_window()):
+        pixels = self._rendered(trial["participant"], screen.without_window())
+        if pixels is not None:
             pixels.thumbnail((_LONGEST_SIDE_PX, _LONGEST_SIDE_PX), Image.Resampling.LANCZOS)
-            pixels.save(jpeg := io.BytesIO(), "JPEG", quality=72)
+            jpeg = io.BytesIO()
+            pixels.save(jpeg, "JPEG", quality=72)
             image = data_uri("jpeg", jpeg)
         return Scanpath(
             title=f"{trial['participant']}, trial {trial['trial']}",
@@ -126,8 +132,10 @@ class Examples:
         key = repr((session.design, session.header.catalogue, session.study_folder))
         try:
             if key not in self._renderers:
+                self._renderers[key] = None  # if it fails, it is not tried for the next person
                 self._renderers[key] = Renderer(study_as_run(session).gallery)
-            return self._renderers[key].render(screen)
+            renderer = self._renderers[key]
+            return None if renderer is None else renderer.render(screen)
         except GazeforageError as error:
             self._faults.append(str(error))
             return None

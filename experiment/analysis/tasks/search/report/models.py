@@ -6,13 +6,20 @@ import pandas as pd
 
 from gazeforage.experiment.analysis import published
 from gazeforage.experiment.analysis.evaluate import Evaluation, evaluate
+from gazeforage.experiment.analysis.figures import charts
+from gazeforage.experiment.analysis.figures.cohorts import Cohort
+from gazeforage.experiment.analysis.figures.parts import (
+    TARGET_COLOURS,
+    Chart,
+    Notice,
+    Table,
+    TableCell,
+    number,
+)
 from gazeforage.experiment.analysis.measures.maps import map_features
 from gazeforage.experiment.analysis.measures.mixed import MIN_LEVELS, mixed_model, model_jobs
-from gazeforage.experiment.analysis.measures.search import CLASSES, SLIP
+from gazeforage.experiment.analysis.measures.search import CLASSES, SLIP, search_trials
 from gazeforage.experiment.analysis.measures.selection import across_participants, rows_of
-from gazeforage.experiment.analysis.report import charts
-from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.parts import Chart, Notice, Table, TableCell, number
 from gazeforage.experiment.records.pictures import names_in_study, study_as_run
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -36,7 +43,7 @@ def model_parts(
             features, predictions = map_features(study, tables, agent), evaluation.scores
             yield _predictions(cohort, evaluation)
         fits, jobs = {}, model_jobs(tables, features, predictions)
-        if cohort.searches[["participant", "scene"]].nunique().min() < MIN_LEVELS:
+        if cohort.measured(search_trials)[["participant", "scene"]].nunique().min() < MIN_LEVELS:
             faults[cohort.label], jobs = f"They need {MIN_LEVELS} participants and {MIN_LEVELS} scenes.", {}
         for name, (rows, formula) in jobs.items():
             try:
@@ -76,12 +83,13 @@ def _effects(cohorts: Sequence[Cohort], columns: Sequence[dict[str, pd.Series]],
 
 def _predictions(cohort: Cohort, evaluation: Evaluation) -> Chart:
     axes = charts.panels(3, wide=True, share_y=False)
-    steps = rows_of(evaluation.scores, cohort.searches, "trial_class")
+    steps = rows_of(evaluation.scores, cohort.measured(search_trials), "trial_class")
     steps = steps[steps["before_click"] <= _POSITIONS]
     for ax, score in zip(axes, ("auc", "nss", "ll"), strict=True):
         summary = across_participants(steps, ["trial_class", "before_click"], score)
-        for name, colour in zip(CLASSES, charts.TARGET_COLOURS, strict=True):
-            if name != SLIP and len(own := summary[summary["trial_class"] == name]):
+        for name, colour in zip(CLASSES, TARGET_COLOURS, strict=True):
+            own = summary[summary["trial_class"] == name]
+            if name != SLIP and len(own):
                 errors = own["ci95"].where(own["n_participants"] > 2)
                 ax.errorbar(-own["before_click"], own[score], errors, fmt="o-", color=colour, label=name)
         ax.set_xticks(range(-_POSITIONS, 1), [*map(number, range(-_POSITIONS, 0)), "click"])

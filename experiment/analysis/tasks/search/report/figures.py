@@ -6,13 +6,22 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gazeforage.experiment.analysis import measures, published
-from gazeforage.experiment.analysis.measures.scanpaths import MULTIMATCH
-from gazeforage.experiment.analysis.measures.search import CLASSES, DISTANCES, without_slips
+from gazeforage.experiment.analysis import published
+from gazeforage.experiment.analysis.figures import charts
+from gazeforage.experiment.analysis.figures.cohorts import SAMPLE_SIZE, Cohort
+from gazeforage.experiment.analysis.figures.parts import Chart, Table, number
+from gazeforage.experiment.analysis.measures.scanpaths import MULTIMATCH, multimatch_scores
+from gazeforage.experiment.analysis.measures.search import (
+    CLASSES,
+    DISTANCES,
+    found_by_budget,
+    found_curve,
+    radius_correlations,
+    search_trials,
+    trial_classes,
+    without_slips,
+)
 from gazeforage.experiment.analysis.measures.selection import across_participants
-from gazeforage.experiment.analysis.report import charts
-from gazeforage.experiment.analysis.report.cohorts import SAMPLE_SIZE, Cohort
-from gazeforage.experiment.analysis.report.parts import Chart, Table, number
 
 _CLASS_NAMES = ("seen, hit", "seen, missed", "unseen, hit", "unseen, missed")
 _DISTANCE_NAMES = dict(zip(DISTANCES, ("Click to target", "Click to last fixation"), strict=True))
@@ -21,7 +30,7 @@ _BIN_EDGES_PX = 2.0 ** np.arange(0, 13.5, 0.75)
 
 def search_figures(cohorts: Sequence[Cohort], *, is_theirs: bool) -> Iterator[Chart | Table]:
     """Yield those for which the trials have what it takes. `is_theirs` adds the published values."""
-    trials = pd.concat([cohort.searches for cohort in cohorts])
+    trials = pd.concat([cohort.measured(search_trials) for cohort in cohorts])
     has_gaze = trials["found"].notna().any()
     has_budgets = has_gaze and trials["max_saccades"].notna().any()
     has_clicks = trials["trial_class"].notna().any()
@@ -41,7 +50,7 @@ def search_figures(cohorts: Sequence[Cohort], *, is_theirs: bool) -> Iterator[Ch
 def _found(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     (ax,) = axes = charts.panels()
     for cohort in cohorts:
-        found = measures.found_by_budget(cohort.tables)
+        found = found_by_budget(cohort.tables)
         charts.means(ax, cohort, found["max_saccades"].to_numpy(dtype=float), found, "found", fmt="o-")
     if is_theirs:
         charts.published(ax, published.BUDGETS, published.REPAIRED_FOUND, charts.REPAIRED, linestyle=":")
@@ -54,7 +63,7 @@ def _found(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
 def _curve(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     (ax,) = axes = charts.panels()
     for cohort in cohorts:
-        curve = measures.found_curve(cohort.tables)
+        curve = found_curve(cohort.tables)
         ax.plot(curve["n_saccades"], curve["found"], ".-", color=cohort.colour, label=cohort.legend)
     known = published.REPAIRED_FOUND_CURVE
     if is_theirs:
@@ -73,7 +82,7 @@ def _class_axis(ax: Axes) -> None:
 def _classes(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     (ax,) = axes = charts.panels()
     for cohort in cohorts:
-        shares = measures.trial_classes(cohort.tables)["share"].astype(float)
+        shares = trial_classes(cohort.tables)["share"].astype(float)
         places = np.arange(4) + charts.beside(cohort, cohorts)
         ax.bar(
             places, shares, 2 * charts.after(cohorts) / len(cohorts), color=cohort.colour, label=cohort.legend
@@ -95,7 +104,7 @@ def _classes(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
 def _radii(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     (ax,) = axes = charts.panels()
     for cohort in cohorts:
-        radii = cohort.searches.groupby("trial_class", observed=False)["radius_px"]
+        radii = cohort.measured(search_trials).groupby("trial_class", observed=False)["radius_px"]
         low, median, high = (radii.quantile(share) for share in (0.25, 0.5, 0.75))
         places = np.arange(4) + charts.beside(cohort, cohorts)
         ax.errorbar(
@@ -118,7 +127,7 @@ def _distances(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     kinds = [(distance, found) for distance in DISTANCES for found in (True, False)]
     for ax, (distance, found) in zip(axes, kinds, strict=True):
         for cohort in cohorts:
-            trials = without_slips(cohort.searches)
+            trials = without_slips(cohort.measured(search_trials))
             own = across_participants(
                 trials[(trials["found"] == found).fillna(False)], ["max_saccades"], distance
             )
@@ -140,7 +149,9 @@ def _radius_by_distance(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
     axes = charts.panels(2, wide=True)
     for ax, distance in zip(axes, DISTANCES, strict=True):
         for cohort in cohorts:
-            trials = without_slips(cohort.searches)[[distance, "radius_px"]].dropna().clip(lower=1)
+            trials = (
+                without_slips(cohort.measured(search_trials))[[distance, "radius_px"]].dropna().clip(lower=1)
+            )
             shown = trials.sample(min(len(trials), 400), random_state=0)
             ax.plot(*shown.to_numpy().T, ".", color=cohort.colour, alpha=0.2, markeredgewidth=0)
             bins = trials.groupby(np.digitize(trials[distance], _BIN_EDGES_PX))
@@ -161,14 +172,14 @@ def _radius_by_distance(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
 
 def _numbers(cohorts: Sequence[Cohort], is_theirs: bool) -> Table:
     rows = []
-    rhos = [measures.radius_correlations(cohort.tables).set_index("trial_class") for cohort in cohorts]
+    rhos = [radius_correlations(cohort.tables).set_index("trial_class") for cohort in cohorts]
     for index, distance in enumerate(DISTANCES):
         for name, known in published.RADIUS_RHO.items():
             label = f"Spearman, radius with {_DISTANCE_NAMES[distance].lower()}: {name}"
             rows.append(
                 [label, *(number(each.loc[name, distance], 2) for each in rhos), number(known[index], 2)]
             )
-    scores = [measures.multimatch_scores(cohort.sample) for cohort in cohorts]
+    scores = [multimatch_scores(cohort.sample) for cohort in cohorts]
     for name, value in zip(MULTIMATCH, published.MULTIMATCH, strict=True):
         rows.append(
             [f"MultiMatch, {name}", *(number(each[name].mean(), 3) for each in scores), number(value, 3)]
@@ -176,5 +187,7 @@ def _numbers(cohorts: Sequence[Cohort], is_theirs: bool) -> Table:
     for name, label in (("n_pairs", "pairs compared"), ("n_too_short", "paths too short")):
         rows.append([f"MultiMatch, {label}", *(number(each[name].sum()) for each in scores), number(None)])
     caption = f"MultiMatch compares successful searches of one scene, among up to {SAMPLE_SIZE} participants."
-    header = ["Measure", *(cohort.legend for cohort in cohorts), *[charts.PUBLISHED] * is_theirs]
+    header = ["Measure", *(cohort.legend for cohort in cohorts)]
+    if is_theirs:
+        header.append(charts.PUBLISHED)
     return Table("Search in numbers", caption, header, [row[: len(header)] for row in rows])

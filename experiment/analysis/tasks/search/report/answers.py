@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from gazeforage.experiment.analysis import measures
+from gazeforage.experiment.analysis.figures import charts
+from gazeforage.experiment.analysis.figures.cohorts import Cohort
+from gazeforage.experiment.analysis.figures.factors import DrawnFactor, factors_of
+from gazeforage.experiment.analysis.figures.parts import Chart
+from gazeforage.experiment.analysis.measures.decisions import (
+    accuracy_by_confidence,
+    detection,
+    times_by_set_size,
+)
+from gazeforage.experiment.analysis.measures.search import search_trials
 from gazeforage.experiment.analysis.measures.selection import across_participants
-from gazeforage.experiment.analysis.report import charts
-from gazeforage.experiment.analysis.report.cohorts import Cohort
-from gazeforage.experiment.analysis.report.factors import Factor, factors_of
-from gazeforage.experiment.analysis.report.parts import Chart
 
 _DETECTION = {
     "hit_rate": "Hits",
@@ -18,22 +23,22 @@ _DETECTION = {
 
 
 def answer_figures(cohorts: Sequence[Cohort]) -> Iterator[Chart]:
-    trials = cohorts[0].searches
-    if len(measures.detection(cohorts[0].tables)):
-        factors = factors_of(cohorts, trials) or [Factor("", "task", ["search"])]
+    trials = cohorts[0].measured(search_trials)
+    if len(detection(cohorts[0].tables)):
+        factors = factors_of(cohorts, trials) or [DrawnFactor("", "task", ["search"])]
         yield from (_detection(cohorts, factor) for factor in factors)
-    if measures.times_by_set_size(cohorts[0].tables)["memory_set"].nunique() > 1:
+    if times_by_set_size(cohorts[0].tables)["memory_set"].nunique() > 1:
         yield _times(cohorts)
-    if len(measures.accuracy_by_confidence(cohorts[0].tables)):
+    if len(accuracy_by_confidence(cohorts[0].tables)):
         yield _confidence(cohorts)
 
 
-def _detection(cohorts: Sequence[Cohort], factor: Factor) -> Chart:
+def _detection(cohorts: Sequence[Cohort], factor: DrawnFactor) -> Chart:
     axes = charts.panels(len(_DETECTION), wide=True, share_y=False)
     for cohort in cohorts:
-        if factor.column not in cohort.searches:
+        if factor.column not in cohort.measured(search_trials):
             continue
-        rates = measures.detection(cohort.tables, [factor.column]).astype({factor.column: str})
+        rates = detection(cohort.tables, [factor.column]).astype({factor.column: str})
         places = [place + charts.among(cohort, cohorts) for place in range(len(factor.levels))]
         for ax, measure in zip(axes, _DETECTION, strict=True):
             summary = across_participants(rates, [factor.column], measure).set_index(factor.column)
@@ -50,7 +55,7 @@ def _detection(cohorts: Sequence[Cohort], factor: Factor) -> Chart:
 def _times(cohorts: Sequence[Cohort]) -> Chart:
     axes = charts.panels(2)
     for cohort in cohorts:
-        times = measures.times_by_set_size(cohort.tables)
+        times = times_by_set_size(cohort.tables)
         for ax, is_present in zip(axes, (True, False), strict=True):
             own = times[times["target_present"] == is_present]
             charts.means(ax, cohort, own["memory_set"].to_numpy(dtype=float), own, "answer_time_s", fmt="o-")
@@ -64,7 +69,7 @@ def _times(cohorts: Sequence[Cohort]) -> Chart:
 def _confidence(cohorts: Sequence[Cohort]) -> Chart:
     (ax,) = axes = charts.panels()
     for cohort in cohorts:
-        own = measures.accuracy_by_confidence(cohort.tables)
+        own = accuracy_by_confidence(cohort.tables)
         charts.means(ax, cohort, own["confidence"].to_numpy(dtype=float), own, "correct", fmt="o-")
     ax.set_ylim(-0.02, 1.02)
     ax.locator_params(axis="x", integer=True)

@@ -1,0 +1,178 @@
+"""What the analysis asks of a task: its measures, its part of the report, and how its trials are read."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+import pandas as pd
+
+from gazeforage.experiment.analysis.figures.cohorts import Cohort
+from gazeforage.experiment.analysis.figures.examples import Examples
+from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
+from gazeforage.experiment.analysis.following import Follower
+from gazeforage.experiment.analysis.measures.selection import scored_trials, with_our_names
+from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.planning.prose import counted
+from gazeforage.protocols.planning.tables import tables_with
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.play.trial import TrialSpec
+from gazeforage.protocols.schema.protocol import Block
+from gazeforage.stimuli.errors import GazeforageError
+
+GROUP = "gazeforage.analyses"
+BUILT_IN = {
+    "foraging": "gazeforage.experiment.analysis.tasks.foraging.analysis:ForagingAnalysis",
+    "search": "gazeforage.experiment.analysis.tasks.search.analysis:SearchAnalysis",
+}
+Compared = Mapping[str, Collection[str]]
+"""The levels that a contrast compares, by their column."""
+
+
+class Measure(NamedTuple):
+    """One number for each trial, which the report draws and `power` plans on.
+
+    Attributes
+    ----------
+    name
+        A column of what `TaskAnalysis.trials` returns. A trial in which it is missing does not count.
+    label
+        Its title in the report.
+    low, high
+        Its limits. `power` refuses an effect that would pass them.
+    is_yes_or_no
+        Whether it is true or false, so that an effect can be given as odds.
+    is_in_report
+        If false, it is only for `power`.
+    """
+
+    name: str
+    label: str
+    low: float = -math.inf
+    high: float = math.inf
+    is_yes_or_no: bool = False
+    is_in_report: bool = True
+
+
+class TaskAnalysis:
+    """Base of what is known about a task's results. All of it has a default.
+
+    A package offers one under the entry point `gazeforage.analyses`, by the task's name. Most will set
+    `measures`, and write `trials` and `figures`.
+
+    Attributes
+    ----------
+    measures
+        Each `Measure`, the main one first. By default, the columns that `Task.measures` names.
+    compared_by
+        The column whose levels `power` compares, unless it is told another.
+    outcomes
+        The columns, besides the measures, whose levels depend on who plays.
+    credit
+        A sentence for the foot of the report, on whose task it is.
+    lags
+        The columns of `trials` that hold a measured delay, with words for it, for Methods.
+    """
+
+    measures: Sequence[Measure] = ()
+    compared_by: ClassVar[str] = "condition"
+    outcomes: ClassVar[tuple[str, ...]] = ()
+    credit: ClassVar[str] = ""
+    lags: ClassVar[Mapping[str, str]] = {}
+    examples: ClassVar[type[Examples]] = Examples
+    follower: ClassVar[Follower | None] = None
+
+    def __init__(self, task: str) -> None:
+        self.task = task
+        self.measures = self.measures or _columns_as_measures(task)
+
+    def trials(self, tables: Tables) -> pd.DataFrame:
+        """Return the task's complete trials that were not practice, with a column for each measure."""
+        return with_our_names(scored_trials(tables, self.task))
+
+    # The report. Each cohort has scored trials of the task.
+
+    def headline(self, cohort: Cohort) -> tuple[str, str]:
+        """Return a number for the top of the page, and what it is."""
+        trials = cohort.measured(self.trials)
+        main = self.measures[0]
+        mean = trials[main.name].astype(float).mean()
+        return number(mean, 2), f"mean {main.label}, in {counted(len(trials), f'{self.task} trial')}"
+
+    def design(self, cohort: Cohort) -> Iterator[Table]:
+        """Yield tables of what was run."""
+        yield from ()
+
+    def lead(self, cohorts: Sequence[Cohort]) -> str:
+        """Return any words that open the task's section."""
+        return ""
+
+    def figures(self, cohorts: Sequence[Cohort]) -> Iterator[Chart | Table | Notice]:
+        """Yield the task's own figures. They follow those of its measures by the study's factors."""
+        yield from ()
+
+    def models(self, cohorts: Sequence[Cohort], agent: str | None) -> Iterator[Chart | Table | Notice]:
+        """Yield the statistical models that end the section. `agent` is the one that `--model` names."""
+        yield from ()
+
+    # A pilot for `power` need not play what its contrast does not read.
+
+    def blocks_needed(self, blocks: Sequence[Block], compared: Compared) -> Sequence[Block]:
+        """Return those of the task's `blocks` that can hold a trial at a level that is `compared`."""
+        return blocks
+
+    def trials_to_skip(self, compared: Compared) -> Callable[[TrialSpec], bool] | None:
+        """Return a test for the trials that are not `compared`. It is sent to workers, so it must pickle."""
+        return None
+
+    # Files
+
+    def read(self, folder: Path) -> Tables:
+        """Return data that another program wrote."""
+        raise GazeforageError(f"{folder} holds no session, and {self.task} reads no other data.")
+
+    def picture_pool(self, study: Study) -> Path | None:
+        """Return the folder in which any picture becomes a stimulus, so that no replay is written there."""
+        return None
+
+
+def _columns_as_measures(task: str) -> list[Measure]:
+    yes_or_no = {column.name for column in tables_with([task])["trials"] if column.kind == "boolean"}
+    return [
+        Measure(name, name, 0, 1, is_yes_or_no=True) if name in yes_or_no else Measure(name, name)
+        for name in task_named(task).measures
+    ]
+
+
+def analysis_of(task: str) -> TaskAnalysis:
+    """Return the analysis that is registered under a task's name, or else the default."""
+    if task in BUILT_IN:
+        point = EntryPoint(task, BUILT_IN[task], GROUP)
+    else:
+        offered = entry_points(group=GROUP, name=task)
+        if not offered:
+            return TaskAnalysis(task)
+        point = offered[task]
+    try:
+        analysis: TaskAnalysis = point.load()(task)
+    except Exception as error:  # someone else's code can fail in any way
+        raise GazeforageError(
+            f"The analysis of {task} cannot be loaded from {point.value} ({error!r})."
+        ) from error
+    return analysis
+
+
+def analyses_of(tasks: Iterable[str]) -> list[TaskAnalysis]:
+    """Return one for each of the `tasks` that has trials: ours first, and then the others in their order."""
+    given = [task for task in dict.fromkeys(tasks) if task_named(task).has_trials]
+    ours = [task for task in BUILT_IN if task in given]
+    return [analysis_of(task) for task in dict.fromkeys([*ours, *given])]
+
+
+def follower_of(task: str) -> Follower:
+    follower = analysis_of(task).follower
+    if follower is None:
+        raise GazeforageError(f"No agent can be led along the trials of {task}, so it has no decision maps.")
+    return follower

@@ -1,0 +1,1 @@
+"""The measures, readers and figures of foraging."""

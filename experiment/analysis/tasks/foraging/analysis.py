@@ -1,0 +1,108 @@
+"""Foraging, as the report, `power`, `evaluate` and replay ask for it."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from gazeforage.experiment.analysis.figures.cohorts import Cohort
+from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
+from gazeforage.experiment.analysis.following import Follower, complete_trials
+from gazeforage.experiment.analysis.forage_paths import follow_foragers
+from gazeforage.experiment.analysis.measures.patches import patch_visits
+from gazeforage.experiment.analysis.measures.patterns import selection_patterns, target_clicks
+from gazeforage.experiment.analysis.measures.selection import TRIAL
+from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks
+from gazeforage.experiment.analysis.task import Compared, Measure, TaskAnalysis
+from gazeforage.experiment.analysis.tasks.foraging.report.section import (
+    ForagingExamples,
+    as_published,
+    conditions_table,
+)
+from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.planning.prose import counted
+from gazeforage.protocols.schema.protocol import Block
+from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.stimuli.files.paths import find_path
+
+_PUBLISHED = (
+    "Published values are those of Wang et al. (2025), whose participants foraged for object photographs; "
+    "other pictures make them a guide, not a target."
+)
+
+
+class ForagingAnalysis(TaskAnalysis):
+    measures = (
+        Measure("norm_score", "Norm.Score", high=1),
+        Measure("duration_s", "Trial (s)", low=0),
+        Measure("gap_s", "Between targets (s)", low=0),
+        Measure("n_fixations", "Fixations", low=0),
+        Measure("n_runs", "Runs", low=1),
+        Measure("switch_rate", "Switch rate", low=0, high=1),
+        Measure("switch_cost_s", "Switch cost (s)"),
+        Measure("nearest_rate", "Nearest-target rate", low=0, high=1),
+        Measure("patch_time_s", "Time in a patch (s)", low=0),
+        Measure("block_rate", "Points a second, with travel"),
+        Measure("score", "Points", is_in_report=False),
+        Measure("n_clicks", "Clicks", low=0, is_in_report=False),
+        Measure("last_click_s", "Last click (s)", low=0, is_in_report=False),
+        Measure("time_per_click_s", "Time for each click (s)", low=0, is_in_report=False),
+        Measure("top_share", "Share of the most valuable target", low=0, high=1, is_in_report=False),
+    )
+    credit = (
+        "Foraging: Wang, Tan, Kuo, Sun, Wolfe, Cham and Zhang, “Gazing at Rewards”, CVPR 2025, "
+        "arXiv 2411.09176."
+    )
+    examples = ForagingExamples
+    follower = Follower(
+        follow_foragers, lambda study, tables: complete_trials(tables, "foraging"), needs_layouts=True
+    )
+
+    def trials(self, tables: Tables) -> pd.DataFrame:
+        trials = selection_patterns(tables)
+        clicks = target_clicks(tables, trials)
+        top_values = tables.targets.groupby(TRIAL)["value"].max().rename("top")
+        is_top = clicks["points"] == clicks.join(top_values, on=TRIAL)["top"]
+        visits = patch_visits(tables).set_index(TRIAL)
+        added = {
+            "patch_time_s": visits["patch_time_s"],
+            "block_rate": visits["block_rate"],
+            "last_click_s": tables.clicks.groupby(TRIAL)["time_s"].max(),
+            "top_share": is_top.astype(float).groupby([clicks[name] for name in TRIAL]).mean(),
+        }
+        keys = pd.MultiIndex.from_frame(trials[TRIAL])
+        trials = trials.assign(**{name: values.reindex(keys).array for name, values in added.items()})
+        return trials.assign(time_per_click_s=trials["last_click_s"] / trials["n_clicks"])
+
+    def headline(self, cohort: Cohort) -> tuple[str, str]:
+        trials = cohort.scored(self.task)
+        score = number(100 * trials["norm_score"].mean())
+        return f"{score} %", f"of the best score, in {counted(len(trials), 'foraging trial')}"
+
+    def design(self, cohort: Cohort) -> Iterator[Table]:
+        yield conditions_table(cohort)
+
+    def lead(self, cohorts: Sequence[Cohort]) -> str:
+        return _PUBLISHED if as_published(cohorts) else ""
+
+    def figures(self, cohorts: Sequence[Cohort]) -> Iterator[Chart | Table | Notice]:
+        # This is slow to import, and only the report needs it.
+        from gazeforage.experiment.analysis.tasks.foraging.report.figures import ForagingFigures
+
+        return ForagingFigures(cohorts).parts()
+
+    def blocks_needed(self, blocks: Sequence[Block], compared: Compared) -> Sequence[Block]:
+        each_has_one_condition = all(block.condition and not (block.cross or block.set) for block in blocks)
+        if "condition" in compared and each_has_one_condition:
+            return [block for block in blocks if block.condition in compared["condition"]]
+        return blocks
+
+    def read(self, folder: Path) -> Tables:
+        return read_foraging_clicks(folder)
+
+    def picture_pool(self, study: Study) -> Path | None:
+        pictures = foraging_of(study.protocol).pictures
+        if pictures is None or not study.catalogue.items:
+            return None
+        return find_path(study.folder, pictures).resolve()
