@@ -15,7 +15,8 @@ from gazeforage.agents.nnelm.prior import log_prior
 from gazeforage.experiment import evaluate, load_study, read_tables, simulate
 from gazeforage.experiment.analysis import following
 from gazeforage.experiment.analysis.evaluate import score_maps
-from gazeforage.experiment.analysis.following import follow, grid_paths, load_player
+from gazeforage.experiment.analysis.following import complete_trials, follow, grid_paths, load_player
+from gazeforage.experiment.analysis.forage_paths import follow_foragers
 from gazeforage.stimuli import GazeforageError
 
 
@@ -88,7 +89,7 @@ def test_scanpaths_of_another_study_are_refused(study, tables, change, message):
 
 def test_a_trial_is_followed_the_same_alone_and_in_company(study, tables):
     agent = load_player("nnelm", study, "search", "cpu", {})
-    searches = following.complete_trials(tables, "search")
+    searches = complete_trials(tables, "search")
     *_, together = follow(study, searches, agent)
     (alone,) = follow(study, replace(searches, trials=searches.trials.tail(1)), agent)
     assert together.maps.shape == (len(together.fixations_px), 24, 32)
@@ -98,7 +99,7 @@ def test_a_trial_is_followed_the_same_alone_and_in_company(study, tables):
 def test_following_a_forager_shows_it_the_array_with_what_was_collected_gone(study, tables):
     trials = tables.trials[tables.trials["task"] == "foraging"].head(1)
     agent = load_player("nnelm", study, "foraging", "cpu", {})
-    (followed,) = follow(study, replace(tables, trials=trials), agent)
+    (followed,) = follow_foragers(study, replace(tables, trials=trials), agent)
     assert followed.maps.shape == (len(followed.fixations_px), 16, 16)
     left = sum(cell is not None for cell in followed.view.grid.cells)
     assert (left, followed.view.score) == (105 - trials["n_clicks"].item(), trials["score"].item())

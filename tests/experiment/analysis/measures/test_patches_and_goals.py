@@ -10,7 +10,7 @@ BLOCK = {"task": "foraging", "condition": "UnValEqPre", "trials": 3}
 
 @pytest.mark.parametrize(("goal", "upper_bound"), [(8, 8), (41, 41), (5000, 208)])
 def test_the_goal_is_the_upper_bound_if_it_can_be_reached(make_study, goal, upper_bound):
-    study = make_study(version=2, blocks=[BLOCK], foraging={"goal_points": goal})
+    study = make_study(blocks=[BLOCK], foraging={"goal_points": goal})
     tables = read_tables(simulate(study, "random-target", 2))
     trials = tables.trials
     assert set(trials.upper_bound) == {upper_bound}  # 20 clicks can take 8 × 16 + 8 × 8 + 4 × 4
@@ -22,7 +22,7 @@ def test_the_goal_is_the_upper_bound_if_it_can_be_reached(make_study, goal, uppe
 
 def patches(make_study, **settings):
     foraging = {"leave": {"travel_s": 2}, "learn": "show"}
-    return read_tables(simulate(make_study(version=2, foraging=foraging, **settings), "random-target", 1))
+    return read_tables(simulate(make_study(foraging=foraging, **settings), "random-target", 1))
 
 
 def test_no_travel_follows_a_blocks_last_patch(make_study):

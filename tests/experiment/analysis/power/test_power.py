@@ -11,7 +11,6 @@ from gazeforage import experiment
 from gazeforage.experiment.analysis.power.contrasts import contrast_of
 from gazeforage.experiment.analysis.power.curve import rejection_rates
 from gazeforage.experiment.analysis.power.population import Population
-from gazeforage.experiment.analysis.power.sparing import trials_to_skip
 from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
 from gazeforage.experiment.simulation.lockstep import Pilot
 from gazeforage.experiment.simulation.pilot import run_pilot
@@ -230,7 +229,7 @@ def test_skipping_the_other_budgets_changes_nothing(make_study, tmp_path):
     )
     assert (spared.pilot_effect, spared.pilot_spread) == (drawn.pilot_effect, drawn.pilot_spread)
     loaded = experiment.load_study(study)
-    skips = trials_to_skip(contrast_of("log_radius", (2, 8), None), loaded)
+    skips = contrast_of("log_radius", (2, 8), None).trials_to_skip(loaded)
     run_pilot(Pilot(loaded, tmp_path, "human-like", 0, "cpu", {}, skips), 12, None)
     some, every = (experiment.read_tables(pilot).trials for pilot in (tmp_path, whole))
     is_played = some["status"] != "skipped"

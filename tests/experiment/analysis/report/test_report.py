@@ -254,7 +254,7 @@ def test_a_factor_may_have_the_name_of_a_column_or_a_measure(make_study, tmp_pat
     ]
     search = {"answer_keys": {"y": "present", "n": "absent"}, "absent_share": 0.5}
     pilot = experiment.simulate(
-        make_study(version=2, factors=factors, blocks=blocks, search=search), "random-target"
+        make_study(factors=factors, blocks=blocks, search=search), "random-target"
     )
     page = Page(experiment.write_report(pilot, tmp_path / "r.html"))
     for chart in ("By answer", "Detection by answer", "By n_runs"):

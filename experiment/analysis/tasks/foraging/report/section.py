@@ -16,7 +16,7 @@ from gazeforage.stimuli.gallery import name_of
 from gazeforage.stimuli.screen import Screen
 
 _MOST_ALTERNATIVES = 3
-_INCIDENTAL = {"status_band_px", "foils", "retry_s", "blank_s", "summary_s"}
+_INCIDENTAL = {"status_band_px", "foils", "retry_s", "blank_s", "summary_s", "hit", "mentions_shuffles"}
 
 
 def as_published(cohorts: Sequence[Cohort]) -> set[str]:
@@ -32,10 +32,10 @@ def as_published(cohorts: Sequence[Cohort]) -> set[str]:
 
 def _is_as_published(settings: ForagingSettings) -> bool:
     name = settings.condition or ""
-    return (
-        settings.conditions[name] == PUBLISHED_CONDITIONS[name]
-        and changed_values(settings).keys() <= _INCIDENTAL
-    )
+    changed = changed_values(settings).keys() - _INCIDENTAL
+    if settings.stops_when_empty:  # as published, whether the protocol says so or not
+        changed.discard("ends_when_empty")
+    return settings.conditions[name] == PUBLISHED_CONDITIONS[name] and not changed
 
 
 def conditions_table(cohort: Cohort) -> Table:

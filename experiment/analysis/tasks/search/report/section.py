@@ -14,7 +14,9 @@ from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.screen import Screen
 
-_INCIDENTAL = {"order", "cue_gap_s", "feedback_s", "confidence_points"}
+_INCIDENTAL = {"order", "dealing", "cue_gap_s", "feedback_s"}
+_JUDGED_BY_THEIR_USE = {"cue", "confidence_points", "late_answers", "odd_absent_trial"}
+"""These change nothing unless the design has what `beyond_the_published` looks for."""
 _IN_WORDS = {
     CLASSES[0]: "Found and clicked",
     CLASSES[1]: "Found, but the click missed",
@@ -28,7 +30,7 @@ def is_as_published(cohorts: Sequence[Cohort]) -> bool:
     for cohort in cohorts:
         scenes = [scene for setup in cohort.setups for scene in setup.session.header.catalogue.scenes]
         for cell in cohort.cells("search"):
-            if changed_values(search_of(cell.settings)).keys() - _INCIDENTAL:
+            if changed_values(search_of(cell.settings)).keys() - _INCIDENTAL - _JUDGED_BY_THEIR_USE:
                 return False
             if SearchPart.beyond_the_published(cell.settings, scenes):
                 return False
@@ -47,9 +49,9 @@ def budget_tables(cohort: Cohort) -> Iterator[Table]:
         ]
         for budget, own in trials.groupby("max_saccades")
     ]
-    dealt = "are dealt at random, whatever the scene"
-    if cohort.setups[0].session.protocol.version > 1:
-        dealt = "rotate over the scenes from slot to slot, unless a scene has its own"
+    dealt = "rotate over the scenes from slot to slot, unless a scene has its own"
+    if any(search_of(cell.settings).dealing == "random" for cell in cohort.cells("search")):
+        dealt = "are dealt at random, whatever the scene"
     header = [
         "Saccades allowed",
         "Trials of each participant",
