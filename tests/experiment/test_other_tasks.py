@@ -35,6 +35,9 @@ def test_the_manuals_task_keeps_the_contract():
         ('"rt_s": responded', '"rt": responded', "gives rt, which `tables` does not list"),
         ('"rt_s": responded.time_s', '"rt_s": str(responded.time_s)', "holds a str"),
         ("Disc(*boxes[side].centre, 10, ink)", "boxes[side]", "holds a Box, which cannot be drawn"),
+        ('measures = ("rt_s"', 'measures = ("rt"', "has rt, which is not a column of numbers"),
+        ('measures = ("rt_s"', 'measures = ("side"', "has side, which is not a column of numbers"),
+        ('measures = ("rt_s", "correct", "gaze_held")', "measures = ()", "is empty"),
         ('tag="posner_responded"', 'tag="clicked"', "needs a tag that no other record has"),
     ],
 )

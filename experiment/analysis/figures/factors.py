@@ -93,8 +93,7 @@ class ByFactors:
     def _table(self) -> Table:
         rows = []
         for cohort, trials in zip(self._cohorts, self._trials, strict=True):
-            own = self._rows(trials.assign(_all=""))
-            rows += [[cohort.label, *row] for row in own[:_MOST_CELLS]]
+            rows += [[cohort.label, *row] for row in self._rows(trials)[:_MOST_CELLS]]
         header = ["Who", *(factor.name for factor in self.factors), "Participants", *self._labels.values()]
         caption = f"Means of participants' means, ± half a 95 % interval, for up to {_MOST_CELLS} cells."
         return Table("Each cell" if self.factors else "All trials", caption, header, rows)
@@ -107,16 +106,20 @@ class ByFactors:
             )
             for each in self.factors
         }
-        rows = []
-        for (_, *levels), own in trials.assign(**in_order).groupby(["_all", *in_order], observed=True):
-            means = [_with_interval(across_participants(own, ["_all"], name), name) for name in self._labels]
-            rows.append([*map(str, levels), number(own["participant"].nunique()), *means])
-        return rows
+        cells = trials.assign(_all="", **in_order).groupby(["_all", *in_order], observed=True)
+        numbered = trials.assign(_cell=cells.ngroup())
+        means = [_with_intervals(numbered, name) for name in self._labels]
+        return [
+            [*map(str, levels), number(own.nunique()), *(each.get(cell, number(None)) for each in means)]
+            for cell, ((_, *levels), own) in enumerate(cells["participant"])
+        ]
 
 
-def _with_interval(summary: pd.DataFrame, measure: str) -> str:
-    if summary.empty:
-        return number(None)
-    mean, half_width, count = summary.iloc[0][[measure, "ci95", "n_participants"]]
-    digits = 2 if abs(mean) < 100 else 0
-    return number(mean, digits) + (f" ± {number(half_width, digits)}" if count > 2 else "")
+def _with_intervals(trials: pd.DataFrame, measure: str) -> dict[int, str]:
+    """Return the mean in words, for each `_cell` that has the measure."""
+    summary = across_participants(trials, ["_cell"], measure)[["_cell", measure, "ci95", "n_participants"]]
+    words = {}
+    for cell, mean, half_width, count in summary.itertuples(index=False):
+        digits = 2 if abs(mean) < 100 else 0
+        words[cell] = number(mean, digits) + (f" ± {number(half_width, digits)}" if count > 2 else "")
+    return words

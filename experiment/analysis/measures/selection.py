@@ -44,9 +44,15 @@ def path_fixations(tables: Tables, trials: pd.DataFrame, *columns: str) -> pd.Da
 def across_participants(rows: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame:
     """Return the mean of participants' means, with their SD and the half-width of a 95 % interval."""
     known = rows[[*by, "participant", value]].dropna(subset=value).astype({value: float})
-    own = known.groupby([*by, "participant"], observed=True)[value].agg(["mean", "size"])
-    summary = own.groupby(list(by), observed=True).agg(
-        **{value: ("mean", "mean")}, sd=("mean", "std"), n_participants=("mean", "size"), n=("size", "sum")
+    of_each = known.groupby([*by, "participant"], observed=True)[value]
+    means = of_each.mean().groupby(list(by), observed=True)
+    summary = pd.DataFrame(
+        {
+            value: means.mean(),
+            "sd": means.std(),
+            "n_participants": means.size(),
+            "n": of_each.size().groupby(list(by), observed=True).sum(),
+        }
     )
     count = summary["n_participants"].to_numpy()
     return summary.assign(ci95=stdtrit(count - 1, 0.975) * summary["sd"] / np.sqrt(count)).reset_index()

@@ -15,6 +15,7 @@ MIN_POOL = 10
 REMEDY = "Choose another measure or agent, or use a larger pilot."
 CELL = ["participant", "x"]
 _WEIGHTS = {2: np.array([-1.0, 1.0]), 4: np.array([1.0, -1.0, -1.0, 1.0])}
+_MOST_CELLS = 4
 _NUMBERS_AT_ONCE = 10**6
 
 
@@ -70,7 +71,20 @@ def usable(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[list[int]]]:
 
 def never_varies(trials: pd.DataFrame) -> bool:
     """Return whether each participant's trials at each level all give one value."""
-    return bool((trials.groupby(CELL)["y"].nunique() == 1).all())
+    first, cell = cells_of(trials)
+    y = trials["y"].to_numpy()
+    return bool((y == y[first][cell]).all())
+
+
+def cells_of(trials: pd.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Number each participant's cells in turn. Return each cell's first trial, and each trial's cell.
+
+    This is asked of every cohort, for which `groupby` is slow.
+    """
+    person = pd.factorize(trials["participant"].to_numpy())[0]
+    keys = _MOST_CELLS * person + trials["x"].to_numpy()
+    _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
+    return first, cell
 
 
 def compares_kinds_of_scene(trials: pd.DataFrame) -> bool:

@@ -10,7 +10,14 @@ from mixedlm.inference.ddf import satterthwaite_df
 from mixedlm.models.checks import ModelCheckError
 from scipy import stats
 
-from gazeforage.experiment.analysis.power.population import CELL, REMEDY, Array, never_varies, usable
+from gazeforage.experiment.analysis.power.population import (
+    CELL,
+    REMEDY,
+    Array,
+    cells_of,
+    never_varies,
+    usable,
+)
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
@@ -85,16 +92,16 @@ class TrialPopulation:
         """
         drawn = rng.integers(self.size, size=n)
         person = np.repeat(np.arange(n), [len(self._rows[each]) for each in drawn])
-        trials = self._null.take(np.concatenate([self._rows[each] for each in drawn]))
+        rows = np.concatenate([self._rows[each] for each in drawn])
+        scene, x, y = (self._null[name].to_numpy()[rows] for name in ("scene", "x", "y"))
         slopes = np.full(n, effect, dtype=float)
         if spread is not None or not self.spread:
             slopes += rng.normal(0, spread or 0, n) - self._excess[drawn]
         redrawn = self._scene_effects.copy()
         for scenes in self._scenes_at:
             redrawn[scenes] = rng.choice(self._scene_effects[scenes], len(scenes))
-        x, y = trials["x"].to_numpy(), trials["y"].to_numpy()
-        y = y + slopes[person] * (x - 0.5) + (redrawn - self._scene_effects)[trials["scene"]]
-        return pd.DataFrame({"participant": person, "scene": trials["scene"].to_numpy(), "x": x, "y": y})
+        y = y + slopes[person] * (x - 0.5) + (redrawn - self._scene_effects)[scene]
+        return pd.DataFrame({"participant": person, "scene": scene, "x": x, "y": y})
 
     def p_value(self, cohort: pd.DataFrame) -> float:
         """Return the two-sided p of the effect, or NaN with no fit."""
@@ -118,12 +125,16 @@ class TrialPopulation:
             ) from error
 
     def _fit(self, trials: pd.DataFrame) -> Any:
-        rows = trials.assign(level=trials["x"], cell=2 * trials["participant"] + trials["x"])
+        person, scene, x, y = (trials[name].to_numpy() for name in ("participant", "scene", "x", "y"))
+        rows = pd.DataFrame(
+            {"participant": person, "scene": scene, "level": x, "cell": 2 * person + x, "y": y}
+        )
         return mixedlm.lmer(self.formula.replace("participant:level", "cell"), rows, control=_CONTROL)
 
 
 def _all_differ_alike(trials: pd.DataFrame) -> bool:
     """Return whether everyone has the same effect. A fit would then test it against rounding errors."""
-    means = trials.groupby(CELL)["y"].mean().to_numpy().reshape(-1, 2)
+    _, cell = cells_of(trials)
+    means = (np.bincount(cell, trials["y"].to_numpy()) / np.bincount(cell)).reshape(-1, 2)
     effects = means[:, 1] - means[:, 0]
     return bool(np.ptp(effects) <= 1e-9 * np.abs(means).max())

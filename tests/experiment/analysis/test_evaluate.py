@@ -22,7 +22,8 @@ from gazeforage.stimuli import GazeforageError
 
 @pytest.fixture(scope="module")
 def study(make_study):
-    return load_study(make_study())
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}, {"task": "search"}]
+    return load_study(make_study(blocks=blocks))
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +118,19 @@ def test_the_command_reads_our_own_visions_export(study, pilot, tables, tmp_path
     assert "flat.csv" in refusal(*given, "--baseline", baseline)
 
 
+def test_foragers_are_scored_by_condition_and_have_no_click_to_predict(study, tables):
+    evaluation = evaluate(study, "chance", tables, task="foraging")
+    foraged = tables.trials[tables.trials["task"] == "foraging"]
+    assert len(evaluation.scores) == (foraged["n_fixations"] - 1).sum()
+    assert set(evaluation.scores["scene"]) == {"UnValEqPre"}
+    assert "with_click" not in evaluation.summary()
+
+
+def test_a_click_off_the_scene_is_not_scored(study, tables):
+    off = replace(tables, trials=tables.trials.assign(response_x_px=1025.0))
+    assert not evaluate(study, "chance", off).scores["is_response"].any()
+
+
 def test_a_study_without_search_is_refused(make_study):
     folder = make_study(blocks=[{"task": "foraging", "condition": "UnValEqPre"}])
     assert "no search block" in refusal("evaluate", folder, "--task", "search")
@@ -124,15 +138,16 @@ def test_a_study_without_search_is_refused(make_study):
 
 class PriorAlone(Agent):
     def __init__(self, gallery):
-        self.priors = {
-            key.replace("saliency", "scene"): lattice_of((1024, 768)).resample(np.asarray(gallery.image(key)))
-            for key in gallery.keys("saliency")
-        }
+        self.maps = {}
+        for key in gallery.keys("saliency"):
+            saliency = lattice_of((1024, 768)).resample(np.asarray(gallery.image(key)))
+            self.maps[key.replace("saliency", "scene")] = np.exp(log_prior(saliency))
 
     def search(self, views):
-        return [Move(0, 0, decision_map=np.exp(log_prior(self.priors[view.scene]))) for view in views]
+        return [Move(0, 0, decision_map=self.maps[view.scene]) for view in views]
 
 
+@pytest.mark.slow
 def test_deepgaze_scores_on_real_scanpaths_as_it_does_in_another_implementation(
     make_study, shared, monkeypatch
 ):

@@ -15,9 +15,16 @@ GAZE, MARGIN_PX = (0, 0x72, 0xB2), 16
 
 @pytest.fixture(scope="module")
 def pilot(make_study):
-    return simulate(
-        make_study(foraging={"max_clicks": 6}, search={"cue_s": 0.4, "budgets": {4: 1}}), "chance", 1
-    )
+    foraging = {"max_clicks": 6, "backing": "white"}
+    return simulate(make_study(foraging=foraging, search={"budgets": {4: 1}}), "chance", 1)
+
+
+@pytest.fixture(scope="module")
+def small_pilot(make_study, two_kinds_of_scene):
+    """Its searches have small scenes, which are quick to film."""
+    search = {"cue_s": 0.4, "budgets": {4: 1}, "fit_within_px": [400, 300], "min_start_distance_px": 50}
+    search["scenes"] = load_study(two_kinds_of_scene).protocol.search.scenes
+    return simulate(make_study(blocks=[{"task": "search"}], search=search), "chance", 1)
 
 
 def still(pilot, tmp_path, **choices):
@@ -44,16 +51,18 @@ def test_a_moment_shows_the_layout_of_that_time(pilot, tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_a_decision_map_changes_the_stimulus_only(pilot, tmp_path):
     plain, mapped = still(pilot, tmp_path, trial=3), still(pilot, tmp_path, trial=3, decision_map="nnelm")
     assert (plain != mapped).any(axis=2)[MARGIN_PX:768, MARGIN_PX:1024].mean() > 0.9
     assert (plain[-32:] == mapped[-32:]).all()
 
 
-def test_a_video_lasts_as_long_as_the_trial(pilot, tmp_path):
-    trial = read_tables(pilot).trials.iloc[2]
+@pytest.mark.slow
+def test_a_video_lasts_as_long_as_the_trial(small_pilot, tmp_path):
+    trial = read_tables(small_pilot).trials.iloc[2]
     _, seconds = imageio_ffmpeg.count_frames_and_secs(
-        replay(pilot, "sim0001", tmp_path / "-a b.mp4", trial=3)
+        replay(small_pilot, "sim0001", tmp_path / "-a b.mp4", trial=3)
     )
     cue_to_scene_s, last_frame_s = 0.4 + 0.1 + 0.5, 0.8
     assert seconds == pytest.approx(
@@ -75,10 +84,11 @@ def test_what_is_not_there_is_refused(pilot, arguments, message):
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.png"])
-def test_a_full_disk_is_an_error_and_leaves_the_old_file(pilot, tmp_path, name):
+@pytest.mark.slow
+def test_a_full_disk_is_an_error_and_leaves_the_old_file(small_pilot, tmp_path, name):
     out = tmp_path / name
     out.write_bytes(b"old")
-    said = on_a_full_disk("replay", pilot, "--participant", "sim0001", "--trial", 3, "--out", out)
+    said = on_a_full_disk("replay", small_pilot, "--participant", "sim0001", "--trial", 3, "--out", out)
     assert f"{out} cannot be written" in said
     assert "space" in said
     assert list(tmp_path.iterdir()) == [out]
@@ -94,6 +104,6 @@ def test_a_replay_never_lands_on_a_studys_own_files(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg"])
-def test_a_still_replaces_an_earlier_one(pilot, tmp_path, name):
-    first = replay(pilot, "sim0001", tmp_path / name, trial=3).read_bytes()
-    assert replay(pilot, "sim0001", tmp_path / name, trial=4).read_bytes() != first
+def test_a_still_replaces_an_earlier_one(small_pilot, tmp_path, name):
+    first = replay(small_pilot, "sim0001", tmp_path / name, trial=3).read_bytes()
+    assert replay(small_pilot, "sim0001", tmp_path / name, trial=4).read_bytes() != first

@@ -11,6 +11,7 @@ from gazeforage.experiment import init_study, measures, read_hughes_foraging, re
 from gazeforage.stimuli import GazeforageError
 
 
+@pytest.mark.slow
 def test_our_patterns_on_the_data_of_hughes_equal_its_effects(shared):
     tables = read_hughes_foraging(shared / "hughes2024")
     attempts = pd.read_csv(shared / "hughes2024" / "attempts.csv.gz")

@@ -22,18 +22,21 @@ def eleven(foragers):
     return dataclasses.replace(foragers, trials=trials[~trials["participant"].isin(["6", "11"])])
 
 
+@pytest.mark.slow
 def test_people_get_the_published_scores(foragers):
     scores = measures.norm_scores(foragers).set_index("condition").loc[CONDITIONS]
     assert scores["norm_score"].tolist() == pytest.approx([0.874, 0.841, 0.931], abs=5e-4)
     assert scores["sd"].iloc[0] == pytest.approx(0.071, abs=5e-4)
 
 
+@pytest.mark.slow
 def test_score_curves_end_at_the_score_although_some_trials_stop_early(foragers):
     assert foragers.trials["n_clicks"].min() < 20
     ends = measures.score_curves(foragers).query("click == 20")
     assert ends["norm_score"].tolist() == pytest.approx(measures.norm_scores(foragers)["norm_score"].tolist())
 
 
+@pytest.mark.slow
 def test_click_counts_equal_the_released_ones(eleven, shared):
     released = pd.read_csv(shared / "foraging-human" / "click_counts.csv")
     released = released.sort_values(["condition", "click", "target"])
@@ -41,12 +44,14 @@ def test_click_counts_equal_the_released_ones(eleven, shared):
     assert np.array_equal(measures.click_shares(eleven)[counts], released[counts])
 
 
+@pytest.mark.slow
 def test_click_bias_ratios_are_the_published_ones(eleven):
     ratios = measures.click_bias_ratios(eleven).set_index("condition").loc[CONDITIONS, "click_bias_ratio"]
     published = [-0.28, -0.42, 0.11, 0.55, -0.16, 0.07, 0.21, 0.57, 0.08, -0.02, -0.21, -0.22]
     assert ratios.tolist() == pytest.approx(published, abs=0.01)
 
 
+@pytest.mark.slow
 def test_time_per_click_is_that_of_the_released_data(foragers):
     slopes = measures.trial_time_fits(foragers).set_index("condition")["slope_s"]
     assert slopes[["all", "EqValUnPre"]].tolist() == pytest.approx([0.916, 0.762], abs=5e-4)
@@ -123,6 +128,7 @@ def test_reward_near_fixation_equals_a_count_over_every_item():
     assert measures.reward_near_fixation(tables)["reward"].item() == pytest.approx(np.mean(expected))
 
 
+@pytest.mark.slow
 def test_a_measure_that_needs_layouts_says_so(foragers):
     with pytest.raises(GazeforageError, match="layouts=True"):
         measures.reward_near_fixation(foragers)
@@ -139,6 +145,7 @@ def test_no_trials_give_no_values(name):
     assert getattr(measures, name)(Tables()).dropna().empty
 
 
+@pytest.mark.slow
 def test_a_notebook_can_import_the_measures_first_and_gets_no_torch():
     code = "import sys; from gazeforage.experiment import measures; assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

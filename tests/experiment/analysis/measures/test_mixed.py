@@ -4,6 +4,8 @@ from gazeforage.experiment.analysis import measures
 from gazeforage.experiment.analysis.measures.mixed import model_trials
 from gazeforage.stimuli.errors import GazeforageError
 
+pytestmark = pytest.mark.slow
+
 # lme4 1.1.31 on the same trials: lmer(log_radius ~ budget * found + (1 | participant) + (1 | scene)).
 LME4 = {
     "estimate": [3.430446, -0.141225, -0.866503, 0.130229],

@@ -53,6 +53,7 @@ def test_foraging_paths_are_compared_only_on_the_same_array():
     assert len(measures.foraging_similarity(tables, tables)) == 3 * 3 + 1
 
 
+@pytest.mark.slow
 def test_multimatch_among_people_is_near_the_published_one(searchers):
     trials = searchers.trials
     ten = dataclasses.replace(searchers, trials=trials[trials["participant"] <= "14"])

@@ -4,17 +4,20 @@ from tidy import SEARCH, path, tidy
 from gazeforage.experiment.analysis import measures
 
 
+@pytest.mark.slow
 def test_people_fall_into_the_known_classes(searchers):
     classes = measures.trial_classes(searchers)
     assert classes["n"].tolist() == [2260, 274, 963, 1352]
     assert classes["median_radius_px"][[0, 2, 3]].tolist() == [11, 17, 59]
 
 
+@pytest.mark.slow
 def test_radius_follows_the_two_distances(searchers):
     overall = measures.radius_correlations(searchers).iloc[0]
     assert overall.tolist() == pytest.approx(["all", 0.588, 0.463, 4575], abs=5e-4)
 
 
+@pytest.mark.slow
 def test_people_find_the_known_share_at_each_budget(searchers):
     found = measures.found_by_budget(searchers)["found"]
     assert found.tolist() == pytest.approx([0.092, 0.334, 0.600, 0.670], abs=5e-4)

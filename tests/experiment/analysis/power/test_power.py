@@ -4,14 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import refusal, succeeds
+from manual import ROOT
 from PIL import Image
 from scipy import stats
+from tidy import FORAGING as FORAGING_TRIAL
+from tidy import SEARCH, tidy
 
 from gazeforage import experiment
 from gazeforage.experiment.analysis.power.contrasts import contrast_of
 from gazeforage.experiment.analysis.power.curve import rejection_rates
 from gazeforage.experiment.analysis.power.population import Population
 from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
+from gazeforage.experiment.analysis.task import analysis_of
 from gazeforage.experiment.simulation.lockstep import Pilot
 from gazeforage.experiment.simulation.pilot import run_pilot
 from gazeforage.stimuli.errors import GazeforageError
@@ -51,6 +55,7 @@ def study(make_study):
     )
 
 
+@pytest.mark.slow
 def test_with_no_effect_simulated_foragers_reject_at_the_nominal_rate(study):
     levels = ("UnValEqPre", "UnValUnPre")
     curve = experiment.power(
@@ -61,16 +66,19 @@ def test_with_no_effect_simulated_foragers_reject_at_the_nominal_rate(study):
     assert low <= 1000 * curve.table["power"].item() <= high
 
 
+@pytest.mark.slow
 def test_with_no_effect_real_searchers_with_unequal_trials_reject_at_the_nominal_rate(searchers):
     population = Population(contrast_of("found", (2, 12), None).trials(searchers))
     assert population.effect > 0.4
     assert_rejects(population, 20, 0.05, cohorts=600)
 
 
+@pytest.mark.slow
 def test_with_no_effect_a_wide_spread_rejects_at_the_nominal_rate_on_trials():
     assert_rejects(TrialPopulation(made_up()), 6, 0.05, cohorts=500, spread=3.0)
 
 
+@pytest.mark.slow
 def test_with_no_effect_kinds_of_scene_reject_at_the_nominal_rate():
     population = TrialPopulation(made_up(60, 10, scene_sd=1.0))
     assert "(1 | scene)" in population.formula
@@ -92,6 +100,7 @@ def test_the_pilots_own_effect_and_spread_are_recovered():
     assert (population.effect, population.spread) == pytest.approx((2, 1), abs=0.15)
 
 
+@pytest.mark.slow
 def test_the_command_prints_a_table_draws_a_chart_and_repeats_itself(study):
     search = ["--measure", "n_saccades", "--contrast", 2, 8, "--effect", 1, "--spread", 0.5]
     asked = ["power", study, *search, "--agent", "chance", "--pool", 12, "--sizes", "12,3", "--cohorts", 20]
@@ -105,11 +114,62 @@ def test_the_command_prints_a_table_draws_a_chart_and_repeats_itself(study):
     assert not (study / "pilots").exists()
 
 
-def test_cohorts_can_come_from_sessions_already_run(study, tmp_path):
-    pilot = experiment.simulate(study, "chance", 10, out=tmp_path)
+@pytest.fixture(scope="module")
+def pilot(study, tmp_path_factory):
+    return experiment.simulate(study, "chance", 10, out=tmp_path_factory.mktemp("pilot"))
+
+
+def test_cohorts_can_come_from_sessions_already_run(study, pilot):
     curve = experiment.power(study, "score", ("UnValEqPre", "UnValUnPre"), pilot=pilot, sizes=[5], cohorts=10)
     means = experiment.read_tables(pilot).trials.groupby("condition")["score"].mean()
     assert curve.effect == pytest.approx(means["UnValUnPre"] - means["UnValEqPre"])
+
+
+@pytest.mark.parametrize(
+    ("task", "whose", "by", "levels"),
+    [
+        (None, "foraging", "condition", ("UnValEqPre", "UnValUnPre")),
+        ("search", "search", "max_saccades", (2, 8)),
+    ],
+)
+def test_a_measure_that_two_tasks_have_is_named_with_its_task(pilot, task, whose, by, levels):
+    tables = experiment.read_tables(pilot)
+    compared = contrast_of("duration_s", levels, None, tasks=["search", "foraging"], task=task)
+    assert str(compared) == f"duration_s in {whose}, {by} {levels[1]} minus {levels[0]}"
+    own = tables.trials[tables.trials["task"] == whose]
+    assert compared.trials(tables)["y"].tolist() == own["duration_s"].tolist()
+
+
+def test_a_search_with_no_target_is_no_failure_to_find():
+    trials = [
+        SEARCH | {"trial": 1, "max_saccades": 2, "target_present": True},
+        SEARCH | {"trial": 2, "max_saccades": 8, "target_present": False, "found": False},
+        SEARCH | {"trial": 3, "max_saccades": 8, "target_present": True, "found": False},
+    ]
+    counted = contrast_of("found", (2, 8), None).trials(tidy(trials))
+    assert counted[["x", "y"]].to_numpy().tolist() == [[0, 1], [1, 0]]
+
+
+def test_the_measures_of_clicks_belong_to_their_own_trial():
+    trials = [FORAGING_TRIAL | {"trial": trial, "n_clicks": count} for trial, count in ((2, 4), (1, 0))]
+    clicks = [
+        {"trial": 2, "click": click, "time_s": 1.5 * click, "outcome": outcome, "points": points}
+        for click, outcome, points in ((1, "target", 8), (2, "target", 2), (3, "target", 2), (4, "blank", 0))
+    ]
+    targets = [{"trial": 2, "value": value} for value in (2, 8)]
+    measured = analysis_of("foraging").trials(tidy(trials, clicks=clicks, targets=targets))
+    names = ["last_click_s", "time_per_click_s", "top_share"]
+    assert measured.loc[0, names].tolist() == pytest.approx([6, 1.5, 1 / 3])
+    assert measured.loc[1, names].isna().all()
+
+
+def test_a_pilot_plays_only_the_blocks_that_are_compared(make_study):
+    names = ("UnValEqPre", "EqValUnPre", "UnValUnPre")
+    blocks = [*({"task": "foraging", "condition": name} for name in names), {"task": "search"}]
+    study = experiment.load_study(make_study(blocks=blocks))
+    of_conditions = contrast_of("score", names[:2], None).study_needed(study)
+    assert tuple(block.condition for block in of_conditions.protocol.blocks) == names[:2]
+    assert contrast_of("score", (1, 2), "block").study_needed(study) is study
 
 
 @pytest.mark.parametrize(
@@ -120,6 +180,10 @@ def test_cohorts_can_come_from_sessions_already_run(study, tmp_path):
         (["--measure", "found", "--contrast", 2, 12], "Its levels: 2, 8"),
         (["--measure", "found", "--contrast", 2, 2], "two different levels"),
         ([*FORAGING, "--by", "conditon"], "The closest is condition"),
+        ([*FORAGING, "--task", "search"], "There is no measure norm_score"),
+        ([*FORAGING, "--task", "posner"], "Its tasks: foraging, search"),
+        ([*FORAGING, "--odds-ratio", 2], "is true or false"),
+        ([*FORAGING, "--option", "parameters={fit}"], "has no parameters for guided"),
         ([*FORAGING, "--sizes", "ten"], "whole numbers"),
         ([*FORAGING, "--sizes", "1"], "from 3 to 1000"),
         ([*FORAGING, "--effect", "nan"], "effect must be"),
@@ -130,7 +194,8 @@ def test_cohorts_can_come_from_sessions_already_run(study, tmp_path):
     ids=lambda given: given if isinstance(given, str) else "",
 )
 def test_a_wrong_request_is_refused(study, arguments, message):
-    assert message in refusal("power", study, *arguments)
+    fit = ROOT / "tests" / "fixtures" / "parameters-v1" / "fitted.json"
+    assert message in refusal("power", study, *(str(each).format(fit=fit) for each in arguments))
 
 
 @pytest.mark.parametrize(
@@ -162,6 +227,7 @@ def test_a_cohort_in_which_nobody_finds_is_a_failed_fit_and_no_detection():
     assert np.isnan(population.p_value(nobody.assign(y=nobody["y"] * (1 + nobody["participant"] / 100))))
 
 
+@pytest.mark.slow
 def test_a_contrast_of_the_scene_tables_conditions_treats_scenes_as_a_sample(two_kinds_of_scene):
     asked = {"by": "condition", "agent": "chance", "pool": 10, "sizes": [8], "cohorts": 10}
     curve = experiment.power(two_kinds_of_scene, "log_radius", ("tidy", "cluttered"), effect=5, **asked)
@@ -193,8 +259,10 @@ def test_power_of_a_mixed_interaction_is_that_of_a_t_test_on_differences():
     assert_rejects(population, 30, 0.05, cohorts=1000)
 
 
-def test_larger_odds_are_detected_more_often_and_even_odds_at_the_nominal_rate(study):
-    pilot = experiment.simulate(study, "random-target+nnelm-fitted", 40, out=study / "odds")
+@pytest.mark.slow
+def test_larger_odds_are_detected_more_often_and_even_odds_at_the_nominal_rate(make_study):
+    study = make_study(blocks=[{"task": "search"}], search={"generated_scenes": 8, "budgets": {2: 1, 8: 1}})
+    pilot = experiment.simulate(study, "nnelm-fitted", 40)
     asked = {"pilot": pilot, "sizes": [40], "cohorts": 1000}
     rates = [
         experiment.power(study, "found", (2, 8), odds_ratio=r, **asked).table["power"].item()
@@ -203,6 +271,7 @@ def test_larger_odds_are_detected_more_often_and_even_odds_at_the_nominal_rate(s
     assert 0.02 < rates[0] < 0.08 < rates[1] < rates[2]
 
 
+@pytest.mark.slow
 def test_an_impossible_effect_is_refused(study):
     assert "write 0.05" in refusal("power", study, "--measure", "found", "--contrast", 2, 8, "--effect", 5)
     asked = ["--agent", "random-target", "--pool", 10, "--effect", 0.6]
@@ -218,6 +287,7 @@ def test_the_interval_of_a_power_is_wilsons():
         assert (row.low, row.high) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_skipping_the_other_budgets_changes_nothing(make_study, tmp_path):
     study = make_study(
         blocks=[{"task": "search"}], search={"generated_scenes": 6, "budgets": {2: 1, 4: 1, 8: 1}}

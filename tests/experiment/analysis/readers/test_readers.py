@@ -74,6 +74,7 @@ def test_a_folder_without_scanpaths_is_refused(tmp_path):
         read_visions(tmp_path)
 
 
+@pytest.mark.slow
 def test_every_interiors_scanpath_is_read_with_its_response(searchers):
     trials = searchers.trials
     assert (len(searchers.participants), len(trials)) == (38, 4863)
@@ -82,6 +83,7 @@ def test_every_interiors_scanpath_is_read_with_its_response(searchers):
     assert len(searchers.fixations) == trials["n_fixations"].sum()
 
 
+@pytest.mark.slow
 def test_foraging_scores_equal_the_released_ones(foragers, shared):
     released = pd.read_csv(shared / "foraging-human" / "trials.csv", dtype={"participant": str})
     ours, theirs = (t.sort_values(["condition", "participant", "trial"]) for t in (foragers.trials, released))

@@ -12,6 +12,7 @@ from gazeforage.experiment.analysis.readers.foraging import read_saccade_sizes_d
 from gazeforage.experiment.analysis.readers.visions import read_visions
 
 
+@pytest.mark.slow
 def test_foraging_values(foragers, shared):
     curves = measures.score_curves(foragers).set_index(["condition", "click"])["norm_score"]
     shares = measures.click_shares(foragers)
@@ -27,6 +28,7 @@ def test_foraging_values(foragers, shared):
     assert per_thousand == pytest.approx(published.SACCADES_PER_THOUSAND, abs=0.5)
 
 
+@pytest.mark.slow
 def test_search_values(shared):
     people = read_visions(shared / "interiors" / "human_scanpaths_corrected")
     assert measures.found_by_budget(people)["found"].tolist() == pytest.approx(

@@ -3,17 +3,22 @@ import json
 import re
 import shutil
 from html.parser import HTMLParser
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
 from commands import refusal, succeeds
 from PIL import Image
+from scipy import stats
 
 from gazeforage import experiment
 from gazeforage.experiment import simulate
+from gazeforage.experiment.analysis.figures import examples
 from gazeforage.experiment.analysis.figures.cohorts import read_cohorts
+from gazeforage.experiment.analysis.task import analysis_of
 from gazeforage.experiment.records.journal.entries import Calibrated, Note, Quality
 from gazeforage.experiment.records.journal.lines import encode
+from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
 
 NOTE = '<script>alert("x")</script> sneezed & <b>moved</b>'
 CONDITION = "<i>$\\x$ 稀"
@@ -69,13 +74,14 @@ def as_person(simulated, study, name, *, before=(), after=(), lines=None):
 
 
 @pytest.fixture(scope="module")
-def study(make_study):
+def study(make_study, two_kinds_of_scene):
+    scenes = experiment.load_study(two_kinds_of_scene).protocol.search.scenes
     blocks = [{"task": "foraging", "condition": name, "trials": 2} for name in ("UnValEqPre", CONDITION)]
     study = make_study(
         blocks=[*blocks, {"task": "search"}],
         same_stimuli=True,
         foraging={"time_limit_s": 9, "conditions": {CONDITION: {"values": [3, 9]}}},
-        search={"generated_scenes": 8, "linger_s": 0.25},
+        search={"scenes": scenes, "linger_s": 0.25},
         rig={"distance_cm": 61},
     )
     first, second, *_ = sorted(experiment.simulate(study, "chance", 6).glob("*/"))
@@ -133,9 +139,17 @@ def test_quality_is_shown_for_each_participant_with_reasons(page):
     assert ["ben", "1", "foraging", "interrupted", "–", "–", "–", "crash; not validated"] in page.rows
 
 
-def test_the_papers_values_are_drawn_only_where_the_design_is_theirs(page, make_study, tmp_path):
-    pilot = experiment.simulate(make_study(), "chance", 1)
-    theirs = Page(experiment.write_report(pilot, tmp_path / "r.html"))
+@pytest.fixture(scope="module")
+def theirs(make_study):
+    """The report of a pilot of the published designs, with a model."""
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}, {"task": "search"}]
+    study = make_study(blocks=blocks, search={"generated_scenes": 5})
+    pilot = experiment.simulate(study, "chance+nnelm", 6, out=study / "pilots" / "nnelm")
+    return Page(experiment.write_report(pilot, study / "r.html", model="nnelm"))
+
+
+@pytest.mark.slow
+def test_the_papers_values_are_drawn_only_where_the_design_is_theirs(page, theirs):
     for chart in ("Score in each condition", "Saccade size", "Targets found at each budget"):
         assert "Published" in theirs.charts[chart]
         assert "Published" not in page.charts[chart]
@@ -193,22 +207,53 @@ def test_a_scanpath_is_drawn_where_it_was_logged(page, study):
     assert len(page.all("image")) == len(page.all("svg"))
 
 
-def test_a_redefined_condition_gets_no_published_value_and_lost_pictures_are_named(make_study, tmp_path):
-    (pictures := tmp_path / "pictures").mkdir()
+@pytest.fixture(scope="module")
+def odd_pilot(make_study, tmp_path_factory):
+    """Its factors have the names of our columns, it redefines a condition, and its pictures are lost."""
+    pictures = tmp_path_factory.mktemp("pictures")
     for index in range(20):
         Image.new("RGB", (16, 16), (12 * index, 0, 0)).save(pictures / f"{index}.png")
+    levels = {"first": {}, "second": {}}
     study = make_study(
-        blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 1}],
+        factors={
+            "answer": {"varies": "trials", "levels": levels},
+            "n_runs": {"varies": "blocks", "levels": levels},
+        },
+        blocks=[
+            {"task": "search", "cross": "answer"},
+            {"task": "foraging", "condition": "UnValEqPre", "trials": 1, "cross": "n_runs"},
+        ],
         foraging={"pictures": str(pictures), "conditions": {"UnValEqPre": {"values": [1, 50]}}},
+        search={"answer_keys": {"y": "present", "n": "absent"}, "absent_share": 0.5},
     )
-    pilot = experiment.simulate(study, "chance", 1)
+    pilot = experiment.simulate(study, "random-target", 2)
     shutil.rmtree(pictures)
-    page = Page(experiment.write_report(pilot, tmp_path / "r.html"))
-    assert "No published values are shown for UnValEqPre" in page.text
-    assert "87.4" not in page.text
-    assert "drawn without their stimuli" in page.text
-    assert page.all("polyline")
-    assert not page.all("image")
+    return pilot
+
+
+@pytest.fixture(scope="module")
+def odd_page(odd_pilot, tmp_path_factory):
+    return Page(experiment.write_report(odd_pilot, tmp_path_factory.mktemp("report") / "r.html"))
+
+
+@pytest.mark.slow
+def test_a_redefined_condition_gets_no_published_value_and_lost_pictures_are_named(odd_page):
+    assert "No published values are shown for UnValEqPre" in odd_page.text
+    assert "87.4" not in odd_page.text
+    assert "drawn without their stimuli" in odd_page.text
+    assert odd_page.all("polyline")
+    assert not odd_page.all("image")
+
+
+@pytest.mark.slow
+def test_lost_pictures_are_looked_for_once(odd_pilot, monkeypatch):
+    looked_for = Mock(wraps=examples.study_as_run)
+    monkeypatch.setattr(examples, "study_as_run", looked_for)
+    (cohort,) = read_cohorts(odd_pilot, None)
+    drawn, notice = examples.Examples("foraging", cohort, 4).parts()
+    assert len({path.title.partition(",")[0] for path in drawn.scanpaths}) == 2
+    assert "changed or gone" in notice.text
+    assert looked_for.call_count == 1
 
 
 @pytest.mark.parametrize("lines", [0, 60], ids=["before-any-trial", "within-the-first"])
@@ -220,13 +265,27 @@ def test_a_session_with_no_complete_trial_still_has_a_report(study, make_study, 
     assert not page.charts
 
 
-def test_a_model_adds_its_predictions_and_the_features_of_its_maps(make_study):
-    study = make_study(blocks=[{"task": "search"}], search={"generated_scenes": 5})
-    pilot = experiment.simulate(study, "nnelm", 6)
-    page = Page(experiment.write_report(pilot, study / "r.html", model="nnelm"))
-    assert "click" in page.charts["Pilot nnelm: how well the model predicts each step"]
-    assert page.row("Radius: Dist2D")[-1] == "2.68"
-    assert "oracle-informed" in page.text
+@pytest.mark.slow
+def test_a_model_adds_its_predictions_and_the_features_of_its_maps(theirs):
+    assert "click" in theirs.charts["Pilot nnelm: how well the model predicts each step"]
+    assert theirs.row("Radius: Dist2D")[-1] == "2.68"
+    assert "oracle-informed" in theirs.text
+
+
+@pytest.mark.parametrize(
+    ("version", "foraging", "is_theirs"),
+    [(1, {}, True), (2, {}, True), (PROTOCOL_VERSION, {"ends_when_empty": False}, False)],
+)
+def test_what_an_older_protocol_left_unsaid_is_still_the_published_design(
+    make_study, version, foraging, is_theirs
+):
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}, {"task": "search"}]
+    study = make_study(version=version, blocks=blocks, foraging=foraging)
+    cohorts = read_cohorts(simulate(study, "chance", 1), None)
+    assert ("Wang et al." in analysis_of("foraging").lead(cohorts)) == is_theirs
+    assert "57 observers" in analysis_of("search").lead(cohorts)
+    (budgets,) = analysis_of("search").design(cohorts[0])
+    assert ("dealt at random" in budgets.caption) == (version == 1)
 
 
 def test_only_a_web_page_is_written(study):
@@ -235,40 +294,40 @@ def test_only_a_web_page_is_written(study):
     assert (study / "rig.yaml").read_text() == before
 
 
-def test_the_scene_tables_conditions_get_a_chart(two_kinds_of_scene, tmp_path):
-    pilot = experiment.simulate(two_kinds_of_scene, "chance", 3, out=tmp_path / "pilot")
-    page = Page(experiment.write_report(pilot, tmp_path / "r.html"))
+def test_the_scene_tables_conditions_get_a_chart(page):
     assert "cluttered" in page.charts["By condition"]
     assert "scenes of 800 × 500 px" in page.text
 
 
-def test_a_factor_may_have_the_name_of_a_column_or_a_measure(make_study, tmp_path):
-    levels = {"first": {}, "second": {}}
-    factors = {
-        "answer": {"varies": "trials", "levels": levels},
-        "n_runs": {"varies": "blocks", "levels": levels},
-    }
-    blocks = [
-        {"task": "search", "cross": "answer"},
-        {"task": "foraging", "condition": "UnValEqPre", "trials": 1, "cross": "n_runs"},
-    ]
-    search = {"answer_keys": {"y": "present", "n": "absent"}, "absent_share": 0.5}
-    pilot = experiment.simulate(
-        make_study(factors=factors, blocks=blocks, search=search), "random-target"
-    )
-    page = Page(experiment.write_report(pilot, tmp_path / "r.html"))
+@pytest.mark.slow
+def test_a_factor_may_have_the_name_of_a_column_or_a_measure(odd_page, odd_pilot):
     for chart in ("By answer", "Detection by answer", "By n_runs"):
-        assert "second" in page.charts[chart]
-    rates = experiment.measures.detection(experiment.read_tables(pilot), ["answer"])
-    assert rates[["answer", "hit_rate", "false_alarm_rate"]].values.tolist() == [
-        ["first", 1, 0],
-        ["second", 1, 0],
-    ]
+        assert "second" in odd_page.charts[chart]
+    rates = experiment.measures.detection(experiment.read_tables(odd_pilot), ["answer"])
+    assert (
+        rates[["answer", "hit_rate", "false_alarm_rate"]].values.tolist()
+        == [
+            ["first", 1, 0],
+            ["second", 1, 0],
+        ]
+        * 2
+    )
+
+
+def test_each_cell_has_the_mean_of_its_participants_means(page, study):
+    trials = experiment.read_tables(study / "pilots" / "chance").trials
+    header = next(row for row in page.rows if "Saccades" in row)
+    for kind in ("tidy", "cluttered"):
+        means = trials[trials["condition"] == kind].groupby("participant")["n_saccades"].mean().astype(float)
+        half_width = stats.t.ppf(0.975, 5) * stats.sem(means)
+        (row,) = (row for row in page.rows if row[:2] == ["Pilot chance", kind])
+        assert row[header.index("Saccades")] == f"{means.mean():.2f} ± {half_width:.2f}"
 
 
 def test_cohorts_of_one_name_are_told_apart_and_can_be_named(make_study, tmp_path):
-    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
-    first, second = (simulate(make_study(blocks=blocks), "chance", 1) for _ in range(2))
+    blocks = [{"task": "pages"}]
+    pages = {"pages": [{"text": "Hello"}]}
+    first, second = (simulate(make_study(blocks=blocks, pages=pages), "chance", 1) for _ in range(2))
     assert len({cohort.label for cohort in read_cohorts(first, [second])}) == 2
     succeeds(
         "report",
