@@ -6,6 +6,7 @@ import gpu
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from pretend_cuda import DeviceFault, pretend_cuda
 from small_recipes import TINY, small
 
@@ -17,11 +18,14 @@ from gazeforage.agents.vision import backbone, crowding, cue_matching
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate, train_vf
 from gazeforage.experiment.fitting import guided
+from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.simulation import lockstep
 from gazeforage.stimuli import GazeforageError
 from gazeforage.stimuli.files import cache
 from gazeforage.stimuli.items.pool import builtin_cutouts
 
+pytestmark = pytest.mark.slow
 HAS_GPU = torch.cuda.is_available()
 AGENTS = [name for name in agent_names() if name not in TEAMS]
 
@@ -60,6 +64,25 @@ def studies(make_study, tmp_path_factory):
     }
 
 
+@pytest.fixture(scope="module")
+def small_studies(make_study, studies, tmp_path_factory):
+    """For `vision=image`, which runs the backbone over all that is shown, at every step."""
+    scenes = tmp_path_factory.mktemp("scenes")
+    gallery = studies["search"].gallery
+    gallery.image(gallery.keys("scene")[0]).resize((400, 300), Image.Resampling.BOX).save(scenes / "a.png")
+    table = "image,target_left_px,target_top_px,target_width_px,target_height_px\na.png,20,20,48,48"
+    (scenes / "scenes.csv").write_text(table, encoding="utf-8")
+    few = {"values": [2, 4, 8, 16], "counts": [2, 2, 2, 2], "items": 20}
+    array = {"rows": 4, "columns": 8, "max_clicks": 2, "conditions": {"Few": few}}
+    search = {"scenes": str(scenes / "scenes.csv"), "min_start_distance_px": 100, "budgets": {3: 1}}
+    return {
+        "foraging": load_study(
+            make_study(blocks=[{"task": "foraging", "condition": "Few", "trials": 1}], foraging=array)
+        ),
+        "search": load_study(make_study(blocks=[{"task": "search"}], search=search)),
+    }
+
+
 @pytest.mark.usefixtures("cuda", "own_features")
 @pytest.mark.parametrize("name", AGENTS)
 def test_every_agent_plays(studies, name, tmp_path):
@@ -69,7 +92,9 @@ def test_every_agent_plays(studies, name, tmp_path):
             pilot = simulate(study, name, 2, out=tmp_path / task, device="cuda")
         except CannotPlay:
             continue
-        played += list(read_tables(pilot).trials["status"])
+        played += [
+            trial["status"] for session in Runs(pilot) for trial in SessionLog(session).rows()["trials"]
+        ]
     assert set(played) == {"complete"}
 
 
@@ -87,11 +112,12 @@ def test_every_agent_plays(studies, name, tmp_path):
         ),
     ],
 )
-def test_both_devices_score_the_same_fixations_alike(studies, task, name, options, tmp_path):
-    people = read_tables(simulate(studies[task], "random-target+chance", 1, out=tmp_path), layouts=True)
+def test_both_devices_score_the_same_fixations_alike(studies, small_studies, task, name, options, tmp_path):
+    study = (small_studies if options.get("vision") == "image" else studies)[task]
+    people = read_tables(simulate(study, "random-target+chance", 1, out=tmp_path), layouts=True)
     options = options | {"precision": "fp32"}
     on_cuda, on_cpu = (
-        evaluate(studies[task], name, people, device=device, options=options).scores["ll"].to_numpy(float)
+        evaluate(study, name, people, device=device, options=options).scores["ll"].to_numpy(float)
         for device in ("cuda", "cpu")
     )
     assert len(on_cpu) > 0

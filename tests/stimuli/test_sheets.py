@@ -160,7 +160,12 @@ def test_a_table_in_neither_is_refused(tmp_path, monkeypatch, saved_as):
         ("image,left_px,conditon\na,1,b", 'is "conditon" meant to be "condition"'),
         ("image,left_px,Image\na,1,b", 'two columns are called "image"'),
         ("", "has no header"),
-        pytest.param("image,left_px\n" + "a,1\n" * (MAX_ROWS + 1), "from 1 to 20000 rows", id="too-long"),
+        pytest.param(
+            "image,left_px\n" + "a,1\n" * (MAX_ROWS + 1),
+            "from 1 to 20000 rows",
+            id="too-long",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_doubtful_table_is_refused_by_place(tmp_path, text, message):

@@ -1,10 +1,9 @@
 """Text as it is drawn. Pillow's layout through raqm and FriBiDi is the independent reference."""
 
-import numpy as np
 import pytest
 from fonts import square_font
 from needs import need
-from PIL import Image, ImageDraw, ImageFont, features
+from PIL import Image, ImageChops, ImageDraw, ImageFont, features
 
 from gazeforage.protocols.schema.texts import LANGUAGES
 from gazeforage.stimuli.gallery import Gallery
@@ -33,7 +32,7 @@ def by_raqm(lines, direction, size_px=28):
 
 def assert_same(ours, theirs):
     assert ours.getbbox() is not None
-    assert np.abs(np.asarray(ours, int) - np.asarray(theirs)).max() <= 2
+    assert ImageChops.difference(ours, theirs).getextrema()[1] <= 2
 
 
 @pytest.fixture
@@ -65,6 +64,7 @@ def test_a_line_is_drawn_as_raqm_draws_it(text, direction):
     assert_same(drawn(text), by_raqm([text], direction))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("raqm")
 @pytest.mark.parametrize("size_px", [18, 28])
 def test_the_built_in_texts_are_drawn_as_raqm_draws_them(size_px):

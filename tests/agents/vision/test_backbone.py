@@ -1,5 +1,6 @@
 import socket
 import time
+from functools import partial
 
 import huggingface_hub
 import numpy as np
@@ -24,7 +25,9 @@ def backbone(name=SMALL, weights="random"):
 
 
 @pytest.mark.parametrize("name", ["resnet18.a1_in1k", "vgg16.tv_in1k", "convnext_atto.d2_in1k"])
-def test_stages_equal_timms_own_feature_maps(name):
+def test_stages_equal_timms_own_feature_maps(name, monkeypatch):
+    if name.startswith("vgg"):  # its classifier, which is never run, has 120 million weights to draw
+        monkeypatch.setattr(timm, "create_model", partial(timm.create_model, mlp_ratio=0.01))
     ours = backbone(name)
     features = ours.features([PICTURE], STRIDES)
     theirs = timm.models.FeatureHookNet(ours._model, range(len(ours._model.feature_info)), no_rewrite=True)

@@ -1,7 +1,9 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
+import timm
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,6 +25,7 @@ from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.items.pool import builtin_pool
 from gazeforage.stimuli.screen import Grid
 
+pytestmark = pytest.mark.slow
 GREY = (128, 128, 128)
 CPU = "cpu"
 
@@ -85,7 +88,11 @@ def test_the_table_follows_the_full_image_on_new_arrays_and_both_fade_with_eccen
         assert 0 < above_own_background[is_target[:, far[0] > 9]].mean() < 0.1
 
 
-def test_vgg16_sees_a_users_pool_through_the_same_path():
+def test_vgg16_sees_a_users_pool_through_the_same_path(tmp_path, monkeypatch):
+    """Its classifier, which is never run, is shrunk. That draws other weights, so it has its own cache."""
+    monkeypatch.setattr(timm, "create_model", partial(timm.create_model, mlp_ratio=0.01))
+    monkeypatch.setattr("gazeforage.agents.vision.retina._SMALLEST_POOL", 8)
+    monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path))
     gallery = Gallery(dict(list(builtin_pool().sources.items())[:3]))
     options = BackboneOptions(backbone="vgg16.tv_in1k", backbone_weights="random")
     retina = Retina(options, CPU, gallery, gallery.keys("item"), GREY)

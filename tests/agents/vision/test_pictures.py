@@ -18,6 +18,7 @@ def test_every_built_in_picture_has_shipped_features(monkeypatch):
     assert len(np.unique(features, axis=0)) == len(GALLERY.keys("item")) + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("background", "weights"), [(GREY, "pretrained"), ((0, 0, 0), "pretrained"), (GREY, "random")]
 )

@@ -6,9 +6,11 @@ import random
 import pytest
 
 from gazeforage.experiment import load_study, read_tables, simulate, write_report
-from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.experiment.records.sessions.folders import open_session
 from gazeforage.experiment.records.sessions.rerun import verify
+from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.experiment.study.fit import check_fit
+from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
 from gazeforage.stimuli import GazeforageError
 
 NAMED = {
@@ -72,7 +74,12 @@ def drawn_study(task, seed, folder):
     rng = random.Random(seed)
     settings = {key: rng.choice(options) for key, options in OPTIONS[task].items() if rng.random() < 0.4}
     block = {"task": task, "trials": 4} | ({"until": {"time_s": 6}} if rng.random() < 0.25 else {})
-    protocol = {"version": 2, "seed": seed, "language": rng.choice(["en", "en", "es"]), "blocks": [block]}
+    protocol = {
+        "version": PROTOCOL_VERSION,
+        "seed": seed,
+        "language": rng.choice(["en", "en", "es"]),
+        "blocks": [block],
+    }
     folder.mkdir()
     (folder / "rig.yaml").write_text("version: 1", encoding="utf-8")
     (folder / "protocol.yaml").write_text(
@@ -81,34 +88,38 @@ def drawn_study(task, seed, folder):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", OPTIONS)
 def test_any_combination_is_refused_or_plays_to_its_end_and_reruns(task, tmp_path):
-    reasons, n_played = set(), 0
+    """Each study's participant goes into one folder, since tables take as long for one as for many."""
+    runs, refusals = tmp_path / "runs", []
     for seed in range(80):
         try:
             study = load_study(drawn_study(task, seed, tmp_path / str(seed)))
             check_fit(study)
         except GazeforageError as refusal:
-            named_the_place = "protocol.yaml" in str(refusal)
-        else:
-            reasons |= play(study, ("chance", "random-target")[seed % 2], with_report=seed % 16 == 0)
-            n_played += 1
+            refusals.append(str(refusal))
             continue
-        assert named_the_place, seed
-    assert 50 < n_played < 80
-    assert len(reasons) == {"foraging": 6, "search": 4}[task]
+        agent = ("chance", "random-target")[seed % 2]
+        pilot = Pilot(study, runs, agent, seed, "cpu", {})
+        list(play_in_lockstep(pilot, pilot.load_agent(), [seed + 1]))
+        assert verify(open_session(pilot.session_folder(seed + 1))) > 10
+        if seed % 16 == 0:
+            write_report(simulate(study, agent), study.folder / "report.html")
+    assert 0 < len(refusals) < 30
+    assert [refusal for refusal in refusals if "protocol.yaml" not in refusal] == []
 
-
-def play(study, agent, with_report):
-    pilot = simulate(study, agent)
-    assert verify(Runs(pilot).session("sim0001")) > 10
-    tables = read_tables(pilot, layouts=True, saccades=True)
-    assert list(tables.participants.status) == ["complete"], study.folder
+    tables = read_tables(runs, layouts=True, saccades=True)
+    assert list(tables.participants.status) == ["complete"] * (80 - len(refusals))
+    assert set(tables.trials.participant) == set(tables.participants.participant)
     assert set(tables.trials.status) == {"complete"}
     assert set(tables.trials.end_reason) <= REASONS
+    assert tables.trials.end_reason.nunique() == {"foraging": 6, "search": 4}[task]
     assert (tables.trials.duration_s > 0).all()
-    assert tables.clicks.points.sum() == tables.trials.score.sum()
-    assert tables.saccades.counted.sum() == tables.trials.n_saccades.sum()
-    if with_report:
-        write_report(pilot, study.folder / "report.html")
-    return set(tables.trials.end_reason)
+    assert totals(tables.clicks, "points") == totals(tables.trials, "score")
+    assert totals(tables.saccades, "counted") == totals(tables.trials, "n_saccades")
+
+
+def totals(table, column):
+    """Return each participant's sum, unless it is 0."""
+    return {who: total for who, total in table.groupby("participant")[column].sum().items() if total}

@@ -9,7 +9,10 @@ import pytest
 from gazeforage.experiment import simulate
 from gazeforage.stimuli import GazeforageError
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script"),
+]
 _RESOURCES = re.compile(r"#SBATCH --((?:mem|cpus|gpus|gres)\S*)")
 
 

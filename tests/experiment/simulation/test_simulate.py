@@ -22,7 +22,7 @@ def journals(pilot):
 
 @pytest.fixture(scope="module")
 def study(make_study):
-    return make_study()
+    return make_study(foraging={"max_clicks": 5}, search={"generated_scenes": 2, "budgets": {4: 1}})
 
 
 @pytest.fixture(scope="module")
@@ -54,13 +54,22 @@ def test_another_releases_pilot_grows_only_if_it_is_played_the_same(study, tmp_p
     assert len(journals(tmp_path)) == 3
 
 
-@pytest.mark.parametrize("how", [{}, {"jobs": 2}, {"cluster": "local", "jobs": 2}], ids=str)
+@pytest.mark.parametrize(
+    "how",
+    [
+        {},
+        pytest.param({"jobs": 2}, marks=pytest.mark.slow),
+        pytest.param({"cluster": "local", "jobs": 2}, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
 def test_batches_workers_and_clusters_write_the_same_bytes(study, pilot, how, monkeypatch):
     monkeypatch.setattr(lockstep, "BATCH", 2)
     again = simulate(study, "chance", 5, out=study / "pilots" / f"way{len(how)}", **how)
     assert journals(again) == journals(pilot)
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_tables_and_another_seed_others(study, tmp_path):
     clicks = []
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
@@ -69,6 +78,7 @@ def test_the_same_seed_gives_the_same_tables_and_another_seed_others(study, tmp_
     assert clicks[0] == clicks[1] != clicks[2]
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_finished_by_running_it_again(study, pilot):
     out = study / "pilots" / "killed"
     script = "from gazeforage.experiment import simulate; simulate('.', 'chance', 9999, out='pilots/killed')"
@@ -116,6 +126,7 @@ def test_rerunning_the_inputs_reproduces_the_outcomes_and_notices_a_wrong_one(pi
         verify(Runs(tmp_path).session("sim0001"))
 
 
+@pytest.mark.slow
 def test_chance_scores_under_a_tenth_of_the_best(make_study):
     names = ("UnValEqPre", "UnValUnPre", "EqValUnPre")
     study = make_study(blocks=[{"task": "foraging", "condition": name} for name in names])

@@ -43,6 +43,7 @@ def test_workers_join_only_if_they_pay_and_everyone_is_played_once(pilot, monkey
     assert all(map(pilot.is_done, range(1, 22)))
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_reported(pilot):
     def play_and_kill():
         for _ in play(pilot, 40, jobs=2):
@@ -61,6 +62,7 @@ def test_a_workers_own_fault_is_passed_on(pilot):
         list(steps)
 
 
+@pytest.mark.slow
 def test_stopping_early_leaves_no_worker(pilot):
     before, steps = multiprocessing.active_children(), play(pilot, 5000, jobs=2)
     next(steps)
