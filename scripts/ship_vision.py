@@ -16,10 +16,14 @@ OPTIONS = BackboneOptions(precision="fp32")
 
 
 def write_features() -> None:
-    gallery = Gallery(builtin_pool().sources)
-    keys = gallery.keys("item")
-    features = look_at(OPTIONS, "cpu", gallery, [*keys, None], Look().background)
-    np.savez_compressed(SHIPPED_FEATURES, digests=[*map(gallery.digest, keys), BARE], features=features)
+    """Each picture is seen on its white backing, and without."""
+    features = {}
+    for is_backed in (True, False):
+        gallery = Gallery(builtin_pool(is_backed=is_backed).sources)
+        keys = gallery.keys("item")
+        seen = look_at(OPTIONS, "cpu", gallery, [*keys, None], Look().background)
+        features.update(zip([*map(gallery.digest, keys), BARE], seen, strict=True))
+    np.savez_compressed(SHIPPED_FEATURES, digests=list(features), features=list(features.values()))
 
 
 def write_crowding() -> None:

@@ -29,8 +29,8 @@ _PICTURES_AT_ONCE = 32
 _READ_AHEAD = 1000
 _METHOD = 2
 SHIPPED_FEATURES = Path(__file__).with_name("built_in_features.npz")
-"""The built-in pictures, through the default backbone on the default background, by their digests.
-`scripts/ship_vision.py` writes it."""
+"""The built-in pictures, with and without a backing, through the default backbone on the default background,
+by their digests. `scripts/ship_vision.py` writes it."""
 BARE = "bare"
 """In place of a digest, for the background alone."""
 
