@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -25,12 +26,20 @@ _DTYPES: dict[Kind, str] = {"text": "string", "integer": "Int64", "number": "flo
 
 def frame(table: str, rows: pd.DataFrame | Iterable[Mapping[str, Any]] = ()) -> pd.DataFrame:
     """Return rows as one of the tidy tables: every column, typed and in order, then any others."""
-    return typed_frame(TABLES[table], rows)
-
-
-def typed_frame(columns: Iterable[Column], rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     given = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
-    dtypes = {column.name: _DTYPES[column.kind] for column in columns}
+    if given.shape == (0, 0):
+        return _empty(table).copy()
+    return _typed(table, given)
+
+
+@cache
+def _empty(table: str) -> pd.DataFrame:
+    """pandas takes milliseconds to type a table, and most `Tables` have several empty ones."""
+    return _typed(table, pd.DataFrame())
+
+
+def _typed(table: str, given: pd.DataFrame) -> pd.DataFrame:
+    dtypes = {column.name: _DTYPES[column.kind] for column in TABLES[table]}
     others = [name for name in given.columns if name not in dtypes]
     return given.reindex(columns=[*dtypes, *others]).astype(dtypes).reset_index(drop=True)
 

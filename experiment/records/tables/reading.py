@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from gazeforage.experiment.records.sessions.changes import IDS_SHOWN, who_differs
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
-from gazeforage.experiment.records.tables.frames import Tables, tables_from, typed_frame
+from gazeforage.experiment.records.tables.frames import Tables, tables_from
 from gazeforage.experiment.records.tables.naming import ColumnNames
 from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.protocols.planning.columns import Column, Row
@@ -100,9 +100,10 @@ def tables_of(runs: Runs, *, layouts: bool = False, saccades: bool = False, ours
     for _, rows in rows_of(runs, layouts=layouts, saccades=saccades, ours_win=ours_win):
         for table, part in parts.items():
             part.append(arrow_table(columns[table], rows.get(table, [])))
-    return tables_from({table: _typed(columns[table], parts.pop(table)) for table in columns})
+    return tables_from({table: _joined(parts.pop(table)) for table in columns})
 
 
-def _typed(columns: Sequence[Column], parts: list[Any]) -> pd.DataFrame:
+def _joined(parts: list[Any]) -> pd.DataFrame:
     nullable = {pa.string(): pd.StringDtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
-    return typed_frame(columns, pa.concat_tables(parts).to_pandas(types_mapper=nullable.get))
+    joined: pd.DataFrame = pa.concat_tables(parts).to_pandas(types_mapper=nullable.get)
+    return joined
