@@ -11,12 +11,12 @@ from pathlib import Path
 from table import Row, at_most, main
 
 from gazeforage.experiment import export, init_study, read_tables, simulate
+from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
 
 SMALL = 64
 RUNS = ((SMALL, range(10)), (10 * SMALL, range(10, 11)))
 """A machine's speed drifts, so ten small cohorts run on one core while the large one runs on another."""
 PROTOCOL = """\
-version: 1
 blocks: [{task: foraging, condition: UnValEqPre, trials: 5}, {task: search}]
 search: {generated_scenes: 14}
 """
@@ -49,7 +49,7 @@ def rows(data_dir: Path) -> Iterator[Row]:
     spawn = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as scratch:
         study = init_study(Path(scratch) / "both")
-        (study / "protocol.yaml").write_text(PROTOCOL, encoding="utf-8")
+        (study / "protocol.yaml").write_text(f"version: {PROTOCOL_VERSION}\n{PROTOCOL}", encoding="utf-8")
         # A child starts with its parent's peak, so this process loads no model until the children are done.
         with ProcessPoolExecutor(2, spawn, max_tasks_per_child=1) as fresh:
             fresh.submit(_simulate, study, 2, 0).result()  # fills the feature cache

@@ -97,6 +97,7 @@ def test_stored_triggers_are_exported_with_their_trials():
     assert list(onsets.time_s) == pytest.approx(list(tables.trials.onset_s), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_weights_and_a_checkpoint_of_version_2_play_and_resume(tmp_path, make_study):
     from gazeforage.agents.vf import weights  # these need torch, which the other tests do not
     from gazeforage.experiment import train_vf
@@ -112,10 +113,12 @@ def test_weights_and_a_checkpoint_of_version_2_play_and_resume(tmp_path, make_st
     assert all(np.allclose(then[name], now[name], atol=1e-3) for name in then)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["human-like", "vf-fitted"])
 def test_parameters_of_version_2_play(agent, make_study):
     blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
-    blocks += [{"task": "search", "trials": 1}] * (agent == "human-like")
+    if agent == "human-like":
+        blocks.append({"task": "search", "trials": 1})
     options = {"parameters": str(FIXTURES / "parameters-v2" / "fitted.json")}
     pilot = simulate(make_study(blocks=blocks), agent, 1, options=options)
     assert set(read_tables(pilot).trials.status) == {"complete"}

@@ -65,6 +65,7 @@ def test_messy_tables_give_the_same_study_as_a_clean_one(lab):
     assert [(scene.name, scene.size_px) for scene in own] == [(name, (640, 480)) for name in NAMES]
 
 
+@pytest.mark.slow
 def test_from_excel_to_a_report_and_a_replay(lab):
     study = init(lab, "escenas.xlsx")
     assert "fácil 2, difícil 1" in succeeds("check", study).out

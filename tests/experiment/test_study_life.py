@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from commands import command, refusal, succeeds
 from PIL import Image
-from virtual_lab import CTRL, EYELINK, record_person
+from virtual_lab import CTRL, EYELINK, VirtualLab, record_person
 
 from gazeforage.experiment import (
     export,
@@ -37,14 +37,25 @@ def everything_in(folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
-@pytest.fixture
-def lab(make_lab):
+@pytest.fixture(scope="module")
+def recorded(make_study):
     """Two people have taken part, and there is a note on the first."""
-    lab = make_lab(blocks=ONE_TRIAL)
-    lab.when("array", 0.1, f"{CTRL['n']}{SECRET}\r")
-    lab.run("p01")
-    lab.run("p02")
-    return lab
+    study = make_study(
+        rig=EYELINK, blocks=ONE_TRIAL, foraging={"max_clicks": 2, "summary_s": 0.5}, goodbye_s=0.1
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        lab = VirtualLab(study, patch.setattr)
+        lab.when("array", 0.1, f"{CTRL['n']}{SECRET}\r")
+        lab.run("p01")
+        lab.run("p02")
+    return study
+
+
+@pytest.fixture
+def lab(recorded, tmp_path_factory, monkeypatch):
+    return VirtualLab(
+        shutil.copytree(recorded, tmp_path_factory.mktemp("lab") / "study"), monkeypatch.setattr
+    )
 
 
 def test_a_frozen_design_refuses_a_change_and_names_it(make_lab):
@@ -90,10 +101,15 @@ def test_exclude_leaves_someone_out_and_refuses_a_mistyped_id(lab, tmp_path):
     succeeds("export", lab.folder, "--out", tmp_path, "--exclude", "p01")
     assert set(pd.read_csv(tmp_path / "clicks.csv").participant) == {"p02"}
     assert "p1" in refusal("export", lab.folder, "--out", tmp_path / "other", "--exclude", "p1")
+
+
+@pytest.mark.slow
+def test_exclude_leaves_someone_out_of_a_report(lab, tmp_path):
     succeeds("report", lab.folder, "--out", tmp_path / "report.html", "--exclude", "p01")
     assert "(n = 1)" in (tmp_path / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("full_paths", [False, True])
 def test_a_packed_study_is_the_same_with_the_original_gone(make_study, tmp_path, full_paths):
     (scenes := tmp_path / "lab" / "my scenes").mkdir(parents=True)
@@ -125,6 +141,7 @@ def test_data_are_packed_only_on_request(lab, tmp_path):
             assert ("data/p01/journal-001.jsonl" in archive.namelist()) == with_data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["age-and-memory", "hybrid-search", "moving-patches"])
 def test_a_preview_shows_the_screens_and_stores_no_session(tmp_path, design):
     assert design in list_designs()
@@ -134,6 +151,7 @@ def test_a_preview_shows_the_screens_and_stores_no_session(tmp_path, design):
     assert not list(study.rglob("*.jsonl"))
 
 
+@pytest.mark.slow
 def test_people_and_their_pictures_are_packed_although_the_protocol_is_broken(make_study, tmp_path):
     (pool := tmp_path / "study" / "pool").mkdir(parents=True)
     for item, image in builtin_cutouts()[::35]:

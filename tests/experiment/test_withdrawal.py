@@ -34,9 +34,13 @@ HOST, TOKEN = "127.0.0.1:8123", {"token": "t"}
 
 @pytest.fixture(scope="module")
 def recorded(make_study):
-    """Three people have taken part, and there is a note on p02. The fourth is another computer's p02."""
-    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
-    folder = make_study(rig=EYELINK, blocks=blocks, foraging={"max_clicks": 2}, goodbye_s=0.1)
+    """Three people have taken part, and there is a note on p02. The fourth is another computer's p02.
+
+    Their one trial is practice, which spares each report its charts.
+    """
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1, "practice": True}]
+    foraging = {"max_clicks": 2, "learn": "show", "summary_s": 0.5}
+    folder = make_study(rig=EYELINK, blocks=blocks, foraging=foraging, goodbye_s=0.1)
     with pytest.MonkeyPatch.context() as patch:
         lab = VirtualLab(folder, patch.setattr)
         lab.run("p02")
@@ -97,6 +101,7 @@ def finished(client, action, **form):
     return name
 
 
+@pytest.mark.slow
 def test_a_withdrawal_killed_at_any_step_is_finished_by_the_next_command(recorded, tmp_path, killer):
     n_marked = 0
     for step in itertools.count(1):
@@ -116,7 +121,9 @@ def test_a_withdrawal_killed_at_any_step_is_finished_by_the_next_command(recorde
     assert n_marked > 10
 
 
-@pytest.mark.parametrize("reader", ["export", "report", "pack", "check", "withdraw"])
+@pytest.mark.parametrize(
+    "reader", ["export", pytest.param("report", marks=pytest.mark.slow), "pack", "check", "withdraw"]
+)
 def test_a_mark_of_an_earlier_release_is_enough(study, tmp_path, reader):
     mark_as_earlier_releases_did(study, "p02")
     options = {
@@ -179,6 +186,7 @@ def test_copies_in_data_that_are_not_ours_to_erase_are_named(study):
     assert f"{zipped}, which" in left
 
 
+@pytest.mark.slow
 def test_read_only_files_and_folders_are_erased(study):
     need(sys.platform == "win32" or os.getuid() or shutil.which("setpriv"), "root may write anything")
     for path in [*(study / "data").rglob("*"), study / "data"]:
@@ -204,6 +212,7 @@ def test_a_read_only_file_is_erased_under_the_rule_of_windows(study, monkeypatch
     assert not holding_the_secret(study)
 
 
+@pytest.mark.slow
 def test_an_export_killed_at_any_step_leaves_nothing_in_the_next(study, tmp_path, killer):
     def contents(folder):
         return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
@@ -219,6 +228,7 @@ def test_an_export_killed_at_any_step_leaves_nothing_in_the_next(study, tmp_path
     assert step > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["withdraw", "export"])
 @pytest.mark.parametrize(
     "killed", ["export out", "export out --format excel", "pack out/a.zip --with-data", "replay out/a.png"]
@@ -283,7 +293,9 @@ def test_a_damaged_record_does_not_let_old_files_be_shared(study, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("name", "out"), [("export", "out"), ("report", "out.html")])
+@pytest.mark.parametrize(
+    ("name", "out"), [("export", "out"), pytest.param("report", "out.html", marks=pytest.mark.slow)]
+)
 def test_a_command_that_a_withdrawal_overtakes_saves_nothing(study, tmp_path, monkeypatch, name, out):
     def withdraw_once():
         if not (study / "data" / ".withdrawn").exists():
@@ -295,6 +307,7 @@ def test_a_command_that_a_withdrawal_overtakes_saves_nothing(study, tmp_path, mo
     assert not list((tmp_path / out).glob("*"))
 
 
+@pytest.mark.slow
 def test_a_report_that_the_console_is_making_is_stopped_and_erased(study):
     jobs = Jobs(study)
     job = jobs.start("Report", ["report", str(study), "--out", "{out}/report.html"])
@@ -305,6 +318,7 @@ def test_a_report_that_the_console_is_making_is_stopped_and_erased(study):
     assert not job.folder.exists()
 
 
+@pytest.mark.slow
 def test_the_console_serves_nothing_from_before_a_withdrawal_made_on_another_computer(study):
     client = console_of(study)
     name = finished(client, "export", format="csv")
@@ -313,6 +327,7 @@ def test_the_console_serves_nothing_from_before_a_withdrawal_made_on_another_com
     assert not holding_the_secret(private_folder(study))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [shutil.move, shutil.copytree])
 def test_the_list_of_copies_goes_with_the_study(study, tmp_path, how):
     client = console_of(study)
@@ -360,6 +375,7 @@ def test_the_list_has_a_version_and_is_neither_packed_nor_exported(study, tmp_pa
     assert str(entries[0]) in "\n".join(withdraw(study, "p02"))
 
 
+@pytest.mark.slow
 def test_a_report_for_sharing_has_no_notes_and_no_paths(recorded, study, tmp_path):
     (study / "data" / "Jane's folder").mkdir()
     other = fresh(recorded, tmp_path / "other")

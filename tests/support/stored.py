@@ -1,4 +1,4 @@
-"""The studies that release 0.1.0 left in `fixtures`."""
+"""The studies that earlier releases left in `fixtures`."""
 
 import shutil
 from pathlib import Path
@@ -13,7 +13,7 @@ def copy_of(name, tmp_path):
 
 
 def assert_holds_every_cell(exported, stored):
-    """Every table of an export by 0.1.0 is in a new one, cell for cell. There may be new columns."""
+    """Every table of a stored export is in a new one, cell for cell. There may be new columns."""
     paths = sorted(path for path in stored.glob("*.csv") if path.name != "dictionary.csv")
     assert len(paths) == 7
     for path in paths:

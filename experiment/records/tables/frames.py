@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from gazeforage.protocols.planning.columns import Column, Kind
+from gazeforage.protocols.planning.columns import Kind
 from gazeforage.protocols.planning.tables import tables_with
 
 TABLES = tables_with(())

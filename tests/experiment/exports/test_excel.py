@@ -3,11 +3,12 @@ from commands import succeeds
 from openpyxl import load_workbook
 
 from gazeforage.experiment import simulate
+from gazeforage.experiment.exports import writers
 from gazeforage.protocols.planning.columns import Column
 
 
 def test_the_workbooks_hold_what_the_csv_files_do(make_study, tmp_path):
-    pilot = simulate(make_study(), "chance", 2)
+    pilot = simulate(make_study(foraging={"max_clicks": 3}, search={"generated_scenes": 2}), "chance", 2)
     for format in ("csv", "excel"):
         succeeds("export", pilot, "--out", tmp_path, "--format", format, "--recognition")
     for path in tmp_path.glob("*.csv"):
@@ -17,8 +18,6 @@ def test_the_workbooks_hold_what_the_csv_files_do(make_study, tmp_path):
 
 
 def test_ids_accents_and_formulas_stay_text_and_a_long_table_goes_on(tmp_path, monkeypatch):
-    from gazeforage.experiment.exports import writers
-
     monkeypatch.setattr(writers, "ROWS_IN_SHEET", 4)
     carried = ["hög", "007", "=1+1", "#N/A", "-1.2e-05", "1e5", "a\x07"]
     columns = [Column("participant", "text", ""), Column("own", "text", "")]

@@ -121,6 +121,7 @@ def test_an_export_replaces_an_earlier_one_and_nothing_else(pilot, tmp_path):
     assert (tmp_path / "layouts.csv").read_text(encoding="utf-8") == "mine"
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_cohort(make_study, tmp_path):
     study, peaks = make_study(), []
     for n in (4, 40):
@@ -173,12 +174,14 @@ def test_a_studys_own_design_column_does_not_stand_in_for_the_digest(tmp_path):
 
 
 def test_a_field_called_participant_id_is_kept_beside_the_bids_label(make_lab, tmp_path):
-    lab = make_lab(participant_fields={"participant_id": {"type": "text"}})
+    fields = {"participant_id": {"type": "text"}}
+    lab = make_lab(participant_fields=fields, foraging={"max_clicks": 1, "learn": "none"})
     lab.run(trials=1, fields={"participant_id": "pool 77"})
     people = pd.read_csv(export(lab.folder, tmp_path, "bids") / "participants.tsv", sep="\t")
     assert people.loc[0, ["participant_id", "table_participant_id"]].tolist() == ["sub-p01", "pool 77"]
 
 
+@pytest.mark.slow
 def test_the_bids_validator_accepts_a_pilot_and_can_refuse(pilot, tmp_path):
     folder = export(pilot, tmp_path, "bids")
     assert bids_errors(folder) == []
@@ -196,6 +199,7 @@ def people(make_study):
     return study
 
 
+@pytest.mark.slow
 def test_a_tracked_session_is_valid_bids_with_what_the_validator_does_not_check(people, tmp_path):
     folder = export(people, tmp_path, "bids")
     assert bids_errors(folder) == []
@@ -212,6 +216,7 @@ def test_a_tracked_session_is_valid_bids_with_what_the_validator_does_not_check(
         assert (about["RecordedEye"], about["x_coordinate"]["Units"]) == (eye, "pixel")
 
 
+@pytest.mark.slow
 def test_pymovements_reads_our_samples_back_and_they_lie_on_the_fixations(people, tmp_path):
     import pymovements
 

@@ -81,6 +81,7 @@ def test_a_deleted_samples_file_is_named(samples_file, tmp_path, flags):
     assert str(samples_file) in succeeds("export", tmp_path / "study", "--out", tmp_path / "out", *flags).err
 
 
+@pytest.mark.slow
 def test_a_file_cut_at_a_chunks_end_is_named_with_its_trials(samples_file, tmp_path):
     whole = samples_file.read_bytes()
     for end in [0, *chunk_ends(whole)[:-1]]:
@@ -93,6 +94,7 @@ def test_a_file_cut_at_a_chunks_end_is_named_with_its_trials(samples_file, tmp_p
         assert pd.isna(notes[1])
 
 
+@pytest.mark.slow
 def test_a_file_cut_or_changed_anywhere_exports_only_true_samples_and_is_named(
     people, samples_file, tmp_path
 ):

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -118,13 +119,18 @@ def test_each_visions_trial_has_its_template(study, tmp_path):
             np.testing.assert_array_equal(ours, crop)
 
 
-def test_scanpaths_whose_pictures_are_gone_are_exported_and_the_cause_is_named(study, tmp_path):
+def test_scanpaths_whose_pictures_are_gone_are_exported_and_the_cause_is_named(study, tmp_path, monkeypatch):
     (study.parent / "bano.png").unlink()
+    looking = Mock(wraps=visions.study_as_run)
+    monkeypatch.setattr(visions, "study_as_run", looking)
     said = succeeds("export", study, "--out", tmp_path / "out", "--format", "visions").err
+    assert looking.call_count == 1, "everyone searched the same scenes"
+    assert "such as bano.png" in said
     assert "no template" in said
     assert len(read_visions(tmp_path / "out").trials) == 2 * len(IDS)
 
 
+@pytest.mark.slow
 def test_a_visions_export_has_every_key_of_the_real_data_set(study, tmp_path, shared):
     def keys(folder, scanpaths):
         info, trials = (json.loads((folder / name).read_bytes()) for name in names)
@@ -146,7 +152,7 @@ def test_the_visions_export_of_an_earlier_release_is_read():
 @pytest.mark.parametrize("odd", ["\r", "\n", "\r\n"], ids=repr)
 def test_a_line_end_in_a_choice_splits_no_row(make_study, tmp_path, odd):
     question = {"text": "How?", "choices": [f"so{odd}so", f"very{odd}well"]}
-    study = make_study(version=2, blocks=[{"task": "questions", "questions": {"mood": question}}])
+    study = make_study(blocks=[{"task": "questions", "questions": {"mood": question}}])
     pilot = simulate(study, "chance", 2)
     given = list(read_tables(pilot).answers.answer)
     assert all(odd in answer for answer in given)

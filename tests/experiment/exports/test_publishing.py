@@ -123,6 +123,7 @@ def test_a_folder_in_a_tables_place_leaves_everything_as_it_was(pilot, smaller, 
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first_release", [False, True])
 def test_a_manifest_cut_or_changed_anywhere_costs_no_edit_and_no_participant(
     pilot, smaller, tmp_path, first_release

@@ -25,7 +25,6 @@ def recorded(make_lab):
         pytest.skip("it needs a pseudo-terminal")
     far, near = os.openpty()
     lab = make_lab(
-        version=2,
         rig={"triggers": {"serial": os.ttyname(near)}},
         blocks=BLOCKS,
         foraging={"learn": "show", "max_clicks": 2},
@@ -40,6 +39,7 @@ def recorded(make_lab):
     return lab.folder, codes
 
 
+@pytest.mark.slow
 def test_every_code_that_the_port_received_is_in_each_export(recorded, tmp_path):
     study, codes = recorded
     readers = {

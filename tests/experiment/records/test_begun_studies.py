@@ -37,9 +37,12 @@ def test_our_newer_columns_give_way_to_a_studys_own():
     assert tables.trials.gazeforage_drift_error_deg.dtype == float
 
 
+@pytest.mark.slow
 def test_a_half_finished_session_goes_on_beside_a_new_one(tmp_path, monkeypatch, caplog):
     lab = VirtualLab(copy_of("own-names-v1", tmp_path), monkeypatch.setattr)
     assert lab.run(resume=True).trials_done == 6
+    alone = read_tables(lab.folder).trials.query("task == 'search'")
+    assert sorted(alone.table_score) == ["s1", "s2", "s3", "s4"]
     lab.run("p02", trials=1, fields={"design": "parallel"})
     assert "changed" not in caplog.text
     assert "in its journal" not in caplog.text
@@ -54,6 +57,7 @@ def test_a_half_finished_session_goes_on_beside_a_new_one(tmp_path, monkeypatch,
     succeeds("report", lab.folder, "--out", tmp_path / "report.html")
 
 
+@pytest.mark.slow
 def test_a_pilot_is_enlarged_and_its_first_members_would_play_the_same_today(tmp_path):
     study = copy_of("own-names-v1", tmp_path)
     enlarged = read_tables(simulate(study, "chance", 3), layouts=True)
@@ -62,6 +66,7 @@ def test_a_pilot_is_enlarged_and_its_first_members_would_play_the_same_today(tmp
         pd.testing.assert_frame_equal(getattr(enlarged, table), getattr(fresh, table))
 
 
+@pytest.mark.slow
 def test_a_session_whose_files_now_read_differently_goes_on_under_its_journal(tmp_path, monkeypatch, caplog):
     lab = VirtualLab(copy_of("misread-v1", tmp_path), monkeypatch.setattr)
     lab.run(resume=True, trials=2)
@@ -91,6 +96,7 @@ def test_but_not_with_another_picture_or_another_viewing_distance(tmp_path, monk
         lab.run(resume=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance_cm", ["0.75", "75"])
 def test_a_session_begun_on_an_implausible_rig_goes_on_and_no_other_begins(
     tmp_path, monkeypatch, distance_cm
@@ -118,6 +124,7 @@ def test_a_record_of_an_unknown_kind_is_kept_and_is_no_damage(runs, tmp_path):
     assert after.clicks.equals(before.clicks)
 
 
+@pytest.mark.slow
 def test_a_version_2_study_from_before_hints_is_read_whole_and_goes_on(tmp_path, monkeypatch, caplog):
     stored = copy_of("study-v2", tmp_path / "stored")
     for runs, tables in ((".", "tables"), ("pilots/chance", "pilot-tables")):
@@ -137,8 +144,6 @@ def test_a_block_that_ended_by_a_column_reruns_after_the_column_is_mended(make_s
     blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 3, "until": until}]
     with monkeypatch.context() as earlier:
         earlier.setattr("gazeforage.protocols.session.running._measure", lambda *_: 0.68)
-        pilot = simulate(
-            make_study(version=2, blocks=blocks, foraging={"goal_points": 20}), "random-target", 1
-        )
+        pilot = simulate(make_study(blocks=blocks, foraging={"goal_points": 20}), "random-target", 1)
     assert list(read_tables(pilot).trials.norm_score) == [1, 1, 1]
     assert verify(Runs(pilot).session("sim0001"))

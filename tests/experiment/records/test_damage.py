@@ -57,6 +57,7 @@ def mishaps(whole, count, seed):
         yield "change", whole[:offset] + bytes([rng.choice(sorted(choices))]) + whole[offset + 1 :]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["journal-001.jsonl", "journal-002.jsonl", "amendments.jsonl"])
 def test_no_changed_value_is_exported_without_a_word(recorded, tmp_path, caplog, name):
     study = shutil.copytree(recorded, tmp_path / "study")
@@ -92,6 +93,7 @@ def test_in_format_1_the_stored_outcomes_stand_whatever_the_rules_say_today(monk
         verify(Runs(pilot).session("sim0001"))
 
 
+@pytest.mark.slow
 def test_in_format_1_any_byte_of_a_persons_files_may_change(tmp_path):
     runs = copy_of("journal-v1-person", tmp_path)
     shutil.copytree(FIXTURES / "own-names-v1" / "data" / "p01", runs / "q")

@@ -16,6 +16,7 @@ from virtual_lab import VirtualLab
 from gazeforage.experiment import evaluate, load_study, simulate
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.folders import Runs
+from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
 from gazeforage.stimuli import GazeforageError
 from gazeforage.stimuli.files import images
 from gazeforage.stimuli.text.fonts import default_font
@@ -27,7 +28,7 @@ ROWS = [
     "../photos/b.png,10,10,40,40,../cues/one.png|../cues/two.png,,",
     "../photos/c.png,10,10,40,40,../cues/two.png,,cup",
 ]
-PROTOCOL = """version: 2
+PROTOCOL = """\
 look: {font: files/letters.ttf}
 blocks:
   - {task: pages, pages: [{text: Hello, picture: files/logo.png}]}
@@ -84,7 +85,7 @@ def make_lab(root, **saving):
     shutil.copyfile(default_font(), study / "files" / "letters.ttf")
     (root / "files" / "tables").mkdir()
     (root / "files" / "tables" / "scenes.csv").write_text("\n".join([HEADER, *ROWS]), encoding="utf-8")
-    (study / "protocol.yaml").write_text(PROTOCOL, encoding="utf-8")
+    (study / "protocol.yaml").write_text(f"version: {PROTOCOL_VERSION}\n{PROTOCOL}", encoding="utf-8")
     (study / "rig.yaml").write_text("version: 1", encoding="utf-8")
     simulate(study, "chance", 1, out=study / "pilots" / "first")
     return pixels(load_study(study))
@@ -221,6 +222,7 @@ def test_lost_saliency_maps_stop_only_a_model_that_asks_for_them(root, tmp_path)
         study_as_run(session_in(root)).gallery.image("saliency/b.png")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profiles_were_applied", [False, True])
 def test_colours_stay_as_the_session_first_showed_them(tmp_path, monkeypatch, profiles_were_applied):
     with monkeypatch.context() as patch:
@@ -234,6 +236,7 @@ def test_colours_stay_as_the_session_first_showed_them(tmp_path, monkeypatch, pr
         assert (digest == old_digest) == (content == old_content) == profiles_were_applied
 
 
+@pytest.mark.slow
 def test_models_are_scored_on_the_scenes_that_people_saw(tmp_path):
     study = copy_of("own-names-v1", tmp_path)
     with pytest.MonkeyPatch.context() as patch:
@@ -252,8 +255,8 @@ def test_shapes_that_have_since_become_one_object_stay_two_scenes(tmp_path):
     marks = tmp_path / "marks" / "park.json"
     marks.write_text(json.dumps({"imagePath": "..\\photos\\park.png", "shapes": shapes}), encoding="utf-8")
     study.mkdir()
-    protocol = "version: 2\nblocks: [{task: search}]\nsearch: {scenes: ../marks, min_start_distance_px: 60}"
-    (study / "protocol.yaml").write_text(protocol, encoding="utf-8")
+    protocol = "blocks: [{task: search}]\nsearch: {scenes: ../marks, min_start_distance_px: 60}"
+    (study / "protocol.yaml").write_text(f"version: {PROTOCOL_VERSION}\n{protocol}", encoding="utf-8")
     (study / "rig.yaml").write_text("version: 1", encoding="utf-8")
     simulate(study, "chance", 1, out=study / "pilots" / "first")
     then = pixels(load_study(study))

@@ -20,8 +20,9 @@ def arrays(*practice):
     return [{"task": "foraging", "condition": "UnValEqPre", "trials": 1, "practice": p} for p in practice]
 
 
+@pytest.mark.slow
 def test_practice_points_are_in_no_total(make_lab):
-    lab = make_lab(blocks=arrays(True, False, False))
+    lab = make_lab(blocks=arrays(True, False, False), foraging={"max_clicks": 2, "learn": "show"})
     lab.run(trials=2)
     end = lab.run(resume=True)
     tables = read_tables(lab.folder)
@@ -90,6 +91,7 @@ def test_saccades_say_which_spent_the_budget(make_lab):
     assert saccades.counted.tolist() == [False, True, False, True]
 
 
+@pytest.mark.slow
 def test_saccades_of_a_real_recording_have_the_trackers_own_amplitudes(make_lab, shared):
     path = shared / "eyelink" / "monoRemote500.asc"
     stretch = read_asc(path)[0]
@@ -106,6 +108,7 @@ def test_saccades_of_a_real_recording_have_the_trackers_own_amplitudes(make_lab,
     assert errors_px.abs().median() < 4 < 60 < ours.amplitude_px.median()
 
 
+@pytest.mark.slow
 def test_a_trial_skipped_before_its_scene_is_run_by_a_resume_and_one_that_was_seen_is_not(make_lab):
     lab = make_lab(blocks=SEARCHES, search={"cue_s": 2})
     lab.when("cue", 0.1, CTRL["s"] + "y", trial=2)
