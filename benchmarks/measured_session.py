@@ -18,21 +18,22 @@ from gazeforage.experiment import init_study, read_tables
 from gazeforage.experiment.lab.display.window import PsychopyWindow
 from gazeforage.experiment.lab.session import launch
 from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
 from gazeforage.stimuli.screen import Grid
 
 REFRESH_HZ = 60
 CROWDED = {
-    "version": 1,
+    "version": PROTOCOL_VERSION,
     "blocks": [{"task": "foraging", "condition": "Crowded", "trials": 4}],
     "foraging": {"conditions": {"Crowded": {"values": [2, 4, 8, 16], "items": 120}}},
 }
 DRIFTING = {
-    "version": 2,
+    "version": PROTOCOL_VERSION,
     "blocks": [{"task": "foraging", "condition": "UnValEqPre", "trials": 2}],
     "foraging": {"placement": "scattered", "item_px": 56, "speed_deg_s": 1.25, "shuffle_period_s": None},
 }
 BLURRED = {
-    "version": 2,
+    "version": PROTOCOL_VERSION,
     "blocks": [{"task": "search"}],
     "search": {"generated_scenes": 16, "budgets": {12: 1}, "window": {"radius_deg": 3, "with": "blur"}},
 }

@@ -16,8 +16,10 @@ import numpy as np
 from table import Row, at_most, main
 
 from gazeforage.protocols.play.events import Key, Press
+from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
+from forks import fresh
 from volunteer import Volunteer
 from xserver import Sitting, XServer, x_server
 
@@ -26,7 +28,7 @@ _DISPLAY_PX = (1060, 840)
 _SPACE_KEYCODE = 65
 _RIG = {"version": 1, "size_px": _DISPLAY_PX, "vsync": False, "tracker": "none"}
 _PROTOCOL = {
-    "version": 2,
+    "version": PROTOCOL_VERSION,
     "blocks": [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}],
     "foraging": {"learn": "show", "cell_px": 48, "max_clicks": 1000, "time_limit_s": 600},
 }
@@ -37,7 +39,7 @@ from gazeforage.experiment.cli.main import main
 from gazeforage.experiment.lab.session import launch
 
 clock = launch.Clock()
-_, _host, *arguments = sys.argv
+_, *arguments = sys.argv
 Path(arguments[1], "zero.txt").write_text(str(clock._zero_s))
 launch.Clock = lambda: clock
 main(arguments)
@@ -45,7 +47,8 @@ main(arguments)
 
 
 class _WithKnownClock(Sitting):
-    program = ("-c", _SESSION)
+    def _start(self, arguments, host):
+        return fresh("-c", _SESSION, "run", *arguments, env=self.x.env)
 
 
 def _press_at_random(x: XServer) -> dict[type, list[float]]:

@@ -1,5 +1,10 @@
+from contextlib import ExitStack
+from functools import cache
+
 import pytest
+from needs import need
 from virtual_lab import EYELINK, VirtualLab
+from xserver import AVAILABLE, DISPLAY_PX, x_server
 
 QUICK = {
     "foraging": {"max_clicks": 6, "shuffle_period_s": 1.0, "summary_s": 0.5},
@@ -19,3 +24,18 @@ def make_lab(make_study, monkeypatch):
         return VirtualLab(make_study(rig=rig, **settings), monkeypatch.setattr, **(host or {}))
 
     return make
+
+
+@pytest.fixture(scope="session")
+def x_of_size():
+    """Return a function that gives the virtual X display of a size. All tests share it."""
+    need(AVAILABLE, "Xvfb, xdotool, setxkbmap and xmessage are not all installed")
+    with ExitStack() as servers:
+        yield cache(lambda size_px: servers.enter_context(x_server(size_px)))
+
+
+@pytest.fixture
+def x(x_of_size):
+    server = x_of_size(DISPLAY_PX)
+    yield server
+    server.reset()

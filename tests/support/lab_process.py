@@ -14,10 +14,12 @@ from volunteer import Itinerary
 
 from gazeforage.experiment import load_study
 from gazeforage.experiment.cli.main import main
+from gazeforage.experiment.lab.session import asides
 
 
 def install_fake_link(study, **settings):
     sys.modules["psychtoolbox"] = None  # as on a computer where it does not load
+    asides._READ_EXPLANATION_S = asides._READ_NOTICE_S = 0.2  # nobody reads them, and they take real time
     return Host(Path(study, "host"), Itinerary(load_study(study)).gaze, **settings).install(setattr)
 
 

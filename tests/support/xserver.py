@@ -3,12 +3,12 @@
 import os
 import shutil
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+from forks import forked, fresh
 from PIL import ImageGrab
 from volunteer import BLINK, SPACE, Click, Type
 
@@ -20,7 +20,8 @@ from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.session.running import Session
 
 SUPPORT = Path(__file__).parent
-AVAILABLE = bool(shutil.which("Xvfb") and shutil.which("xdotool"))
+AVAILABLE = all(map(shutil.which, ("Xvfb", "xdotool", "setxkbmap", "xmessage")))
+DISPLAY_PX = (1060, 840)
 PATIENCE_S = float(os.environ.get("GAZEFORAGE_TEST_PATIENCE_S", 180))
 
 
@@ -47,6 +48,14 @@ class XServer:
         number = {"left": 1, "right": 3}[button]
         self.xdotool("mousemove", x, y, "mousedown", number, "mouseup", number)
 
+    def set_layout(self, layout):
+        subprocess.run(["setxkbmap", layout], env=self.env, check=True)
+
+    def reset(self):
+        """Undo what a test, even one that failed, may have left behind."""
+        self.set_layout("us")
+        self.xdotool("keyup", "f", "space", "Control_L", "mousemove", *(side // 2 for side in self.size_px))
+
     def screenshot(self):
         return ImageGrab.grab(xdisplay=self.name)
 
@@ -68,7 +77,7 @@ def x_server(size_px):
 class Sitting:
     """A running `gazeforage run`. Its journal, as it grows, tells the volunteer which screen is up."""
 
-    program = (SUPPORT / "lab_process.py",)
+    script = SUPPORT / "lab_process.py"
 
     def __init__(self, x, journal, volunteer, *arguments, host="{}"):
         self.x, self.volunteer, self.entries = x, volunteer, []
@@ -78,14 +87,7 @@ class Sitting:
         self._deadline_s = time.monotonic() + PATIENCE_S
 
     def _start(self, arguments, host):
-        return subprocess.Popen(
-            [sys.executable, *self.program, host, "run", *map(str, arguments)],
-            env=self.x.env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+        return forked(self.script, host, "run", *arguments, env=self.x.env)
 
     def __enter__(self):
         return self
@@ -154,6 +156,13 @@ class Sitting:
             else:
                 self.x.move(*place)
                 self.wait(lambda: self.count(Saccade) > saccades or self.volunteer.screen is not screen)
+
+
+class FreshSitting(Sitting):
+    """In an interpreter of its own, for tests of what is imported, in which order, and of how it ends."""
+
+    def _start(self, arguments, host):
+        return fresh(self.script, host, "run", *arguments, env=self.x.env)
 
 
 def shows_a_calibration_target(picture):

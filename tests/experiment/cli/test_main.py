@@ -23,12 +23,14 @@ def modules_after(*arguments, cwd):
     return set(ran.stdout.decode().splitlines()[-1].split())
 
 
+@pytest.mark.slow
 def test_help_loads_nothing_slow_and_none_of_a_labs_own_modules(tmp_path):
     for name in ("experiment", "stimuli", "agents", "protocols"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit(9)", encoding="utf-8")
     assert not modules_after("--help", cwd=tmp_path) & {"numpy", "pydantic", "PIL", "pandas", "torch"}
 
 
+@pytest.mark.slow
 def test_a_simulation_with_no_model_needs_no_display_and_no_torch(make_study):
     loaded = modules_after("simulate", ".", "--agent", "chance", "-n", "1", cwd=make_study())
     assert not loaded & {"torch", "psychopy", "pyglet", "pylink"}
@@ -39,6 +41,7 @@ def test_a_place_that_cannot_be_written_is_named_without_a_traceback(tmp_path):
     assert refusal("init", tmp_path / "file" / "study").startswith(str(tmp_path / "file"))
 
 
+@pytest.mark.slow
 def test_the_demo_pilots_both_tasks_and_keeps_an_edited_study(tmp_path):
     assert succeeds("demo", "--out", tmp_path).out.strip() == str(tmp_path / "report.html")
     trials = pd.read_csv(tmp_path / "tables" / "trials.csv")
@@ -54,6 +57,7 @@ def test_the_version_is_the_projects():
     assert succeeds("--version").out == f"gazeforage {project['version']}\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "name"), [("export", "tables"), ("report", "report.html")])
 def test_a_full_disk_is_named_with_its_remedy_and_leaves_the_old_files(tmp_path, command, name):
     out = tmp_path / name
@@ -90,6 +94,7 @@ for line in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 def test_without_torch_a_model_says_so_and_all_else_works(make_study):
     exits = {
         "check .": 0,
@@ -107,6 +112,7 @@ def test_without_torch_a_model_says_so_and_all_else_works(make_study):
     assert ran.stderr.count("needs PyTorch") == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["vf-fitted", "guided"])
 def test_a_first_foraging_pilot_on_the_built_in_pictures_starts_no_torch(
     make_study, agent, tmp_path, monkeypatch
@@ -117,6 +123,7 @@ def test_a_first_foraging_pilot_on_the_built_in_pictures_starts_no_torch(
     assert (study / "pilots" / agent / "sim0001").is_dir()
 
 
+@pytest.mark.slow
 def test_a_second_search_pilot_starts_no_torch(make_study):
     study = make_study(blocks=[{"task": "search"}], search={"generated_scenes": 1})
     succeeds("simulate", study, "--agent", "human-like", "-n", "1", "--device", "cpu")

@@ -4,24 +4,22 @@ import shutil
 
 import pytest
 from lab_console import Seated, browser_page, click, console, look
-from needs import need
 from playwright.sync_api import expect
 from virtual_lab import EYELINK, VirtualLab
 from volunteer import Volunteer
-from xserver import AVAILABLE, x_server
+from xserver import DISPLAY_PX
 
 from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.operator.status import Command
 from gazeforage.experiment.records.sessions.folders import Runs
 
-DISPLAY_PX = (1060, 840)
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def study(make_study):
     """p01 has run the first of three trials."""
     folder = make_study(
-        version=2,
         rig={"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 20, **EYELINK},
         blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 3}],
         foraging={"cell_px": 48, "max_clicks": 2, "time_limit_s": 600, "summary_s": 0.1, "learn": "show"},
@@ -46,9 +44,8 @@ def stop(page):
     expect(page.locator("#idle-title")).to_contain_text("ended")
 
 
-def test_start_needs_a_tick_under_the_changes_as_they_are_now(study):
-    need(AVAILABLE, "Xvfb and xdotool are not installed")
-    with x_server(DISPLAY_PX) as x, browser_page() as page, console(study, x) as running:
+def test_start_needs_a_tick_under_the_changes_as_they_are_now(x, study):
+    with browser_page() as page, console(study, x) as running:
         box = page.get_by_label("These changes are meant")
         page.goto(running.address)
         expect(box).to_have_count(0)
@@ -76,11 +73,10 @@ def test_start_needs_a_tick_under_the_changes_as_they_are_now(study):
         expect(box).to_have_count(0)
 
 
-def test_a_session_resumes_under_a_broken_protocol_and_no_key_presses_a_button_again(study, tmp_path):
-    need(AVAILABLE, "Xvfb and xdotool are not installed")
+def test_a_session_resumes_under_a_broken_protocol_and_no_key_presses_a_button_again(x, study, tmp_path):
     sound = shutil.copytree(study, tmp_path / "sound")
     edit(study, '"blocks": [', '"blocks": ][')
-    with x_server(DISPLAY_PX) as x, browser_page() as page, console(study, x, sound) as running:
+    with browser_page() as page, console(study, x, sound) as running:
         page.goto(running.address)
         look(page, "broken")
         click(page, "Resume p01")

@@ -92,6 +92,7 @@ def test_our_files_have_their_types_whatever_the_system_says(client, monkeypatch
         assert media_type.partition(";")[0] == {".js": "text/javascript", ".css": "text/css"}[path.suffix]
 
 
+@pytest.mark.slow
 def test_a_page_that_it_made_opens_as_a_page_whatever_the_system_says(make_study, monkeypatch):
     study = make_study(blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 1}])
     mimetypes.init()

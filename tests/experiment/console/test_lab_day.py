@@ -5,11 +5,10 @@ import zipfile
 import pandas as pd
 import pytest
 from lab_console import TABLET, Seated, browser_page, click, console, look
-from needs import need
 from playwright.sync_api import expect
 from virtual_lab import EYELINK
 from volunteer import Volunteer
-from xserver import AVAILABLE, x_server
+from xserver import DISPLAY_PX
 
 from gazeforage.experiment import read_tables, simulate
 from gazeforage.experiment.lab.operator.channel import running_launch
@@ -18,14 +17,13 @@ from gazeforage.experiment.records.journal import entries
 from gazeforage.protocols.play.outcomes import TrialEnded
 from gazeforage.protocols.tasks.foraging.records import Clicked
 
-DISPLAY_PX = (1060, 840)
+pytestmark = pytest.mark.slow
 NOTE = "<img src=x onerror=alert(1)> señal & =1+1"
 
 
 @pytest.fixture
 def study(make_study):
     folder = make_study(
-        version=2,
         rig={"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 20, **EYELINK},
         blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 3}],
         foraging={"cell_px": 48, "max_clicks": 2, "time_limit_s": 600, "summary_s": 0.1, "learn": "show"},
@@ -38,9 +36,8 @@ def study(make_study):
         launch.send(Command("stop_now"))
 
 
-def test_a_lab_day(study):
-    need(AVAILABLE, "Xvfb and xdotool are not installed")
-    with x_server(DISPLAY_PX) as x, browser_page() as page:
+def test_a_lab_day(x, study):
+    with browser_page() as page:
         seat = Seated(x, study / "data" / "p01" / "journal-001.jsonl", Volunteer())
         with console(study, x) as first:
             page.goto(first.address)

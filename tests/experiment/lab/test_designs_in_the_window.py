@@ -8,10 +8,9 @@ import pytest
 from all_rounder import AllRounder
 from commands import succeeds
 from manual import ROOT, blocks, installed
-from needs import need
 from PIL import Image
 from virtual_lab import EYELINK
-from xserver import AVAILABLE, Sitting, x_server
+from xserver import Sitting
 
 from gazeforage.experiment import list_designs, load_study, read_tables
 from gazeforage.experiment.records.sessions.folders import Runs
@@ -45,11 +44,9 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module")
-def x():
-    need(AVAILABLE, "Xvfb and xdotool are not installed")
-    with x_server(DISPLAY_PX) as server:
-        yield server
+@pytest.fixture
+def x(x_of_size):
+    return x_of_size(DISPLAY_PX)
 
 
 def sit_twice(x, study, case):
@@ -87,6 +84,7 @@ def test_every_design_has_a_case():
     assert CASES.keys() == list_designs().keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_a_design_runs_resumes_and_is_analysed(name, x, tmp_path):
     case, study = CASES[name], tmp_path / "study"
@@ -136,6 +134,7 @@ def assert_reports_are_held(trial, account, name):
         assert pd.notna(trial["preview_shown_s"]) == (trial["glimpse"] == "given")
 
 
+@pytest.mark.slow
 def test_the_manuals_task_runs_as_a_package_of_its_own(x, tmp_path):
     (site := tmp_path / "site").mkdir()
     (study := tmp_path / "study").mkdir()

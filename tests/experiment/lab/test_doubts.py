@@ -35,6 +35,7 @@ def type_in_terminal(monkeypatch):
     return lambda text: lambda: made[-1].keys.extend(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("set_up", "error_deg", "flag", "warning"),
     [
@@ -75,6 +76,7 @@ def test_each_trial_has_the_set_up_and_drift_check_before_it(make_lab, capsys):
     assert column(lab.folder, "flags") == [None, "poor_drift_check", "poor_drift_check", None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("eye", "expected"), [("left", (0.35, 0.58)), ("right", (0.30, 0.56))])
 def test_a_real_files_lines_are_read_for_each_eye(shared, eye, expected):
     from gazeforage.experiment.records.journal.accuracy import Accuracy, accuracy_lines, corrected_by_edf
@@ -91,6 +93,7 @@ def test_the_links_wording_in_a_stored_journal_is_read_now():
     assert "poor_validation" in column(FIXTURES / "misread-v1", "flags")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", [{"validations": [validation(0.7, 0.9)]}, {"drifts_deg": [(0.7, 0.7)] * 2}])
 def test_an_error_of_half_an_item_is_flagged_where_there_are_items(make_lab, capsys, caplog, host):
     """A cell of 64 px is 1.78 cm wide, and 1.36° at 75 cm."""
@@ -101,6 +104,7 @@ def test_an_error_of_half_an_item_is_flagged_where_there_are_items(make_lab, cap
     assert "max_error_deg is 1°, but half an item is 0.68°" in command("check", lab.folder).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lost_ms", "alarm"), [(100, False), (1500, True)])
 def test_blinks_raise_no_alarm_and_a_lost_eye_does(make_lab, capsys, lost_ms, alarm):
     lab = make_lab(blocks=ONE_ARRAY, foraging={"max_clicks": 99, "time_limit_s": 3})
@@ -117,6 +121,7 @@ def test_the_manual_lists_every_flag_with_its_meaning():
     assert table.splitlines() == [f"| `{flag}` | {flag.meaning} |" for flag in Flag]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("phase", "after_s", "moved_px", "flags"),
     [
@@ -150,6 +155,7 @@ def test_a_doubled_press_is_flagged(make_lab, phase, after_s, moved_px, flags):
     assert column(lab.folder, "flags") == flags
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("typed", "status"),
     [("has ", "complete"), ("has you", "complete"), ("sy", "skipped"), ("\u044b\u043d", "skipped")],
@@ -169,6 +175,7 @@ def test_a_late_yes_does_not_skip_the_next_trial(make_lab):
     assert column(lab.folder, "status") == ["complete"] * 2
 
 
+@pytest.mark.slow
 def test_the_closing_message_offers_a_trial_that_was_never_seen(make_lab):
     lab = make_lab(**ONE_SEARCH)
     lab.when("cue", 0.1, CTRL["s"] + "y")
@@ -177,14 +184,6 @@ def test_the_closing_message_offers_a_trial_that_was_never_seen(make_lab):
     assert "trial 1. --resume runs such trials" in str(end)
     assert "--resume" not in str(lab.run(resume=True))
     assert column(lab.folder, "flags") == ["run_later"]
-
-
-@pytest.mark.parametrize("who", [{"tracker": "mouse"}, {"agent": "chance"}, {}])
-def test_the_advised_command_resumes(make_lab, who):
-    lab = make_lab(blocks=[ONE_ARRAY[0] | {"trials": 2}], foraging={"max_clicks": 2})
-    advice = re.search(r"gazeforage (run .*)", str(lab.run(trials=1, **who)))[1]
-    lab.volunteer = Volunteer(lab.itinerary if "tracker" in who else None)
-    assert "2 of 2 trials" in succeeds(*shlex.split(advice)).out
 
 
 @pytest.mark.parametrize(

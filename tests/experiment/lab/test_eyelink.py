@@ -53,6 +53,7 @@ def test_a_session_holds_what_was_done(make_lab, tmp_path):
 
 
 # The counts are the recordings' own: fixations, saccades that wrap no blink, blinks, and samples.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "eye", "expected"),
     [
@@ -121,6 +122,7 @@ def test_the_dominant_eye_drives_a_binocular_recording(make_lab):
     assert set(next(read_samples(lab.folder / "data" / "p01")).eye) == {"left", "right"}
 
 
+@pytest.mark.slow
 def test_data_viewer_gets_pictures_and_areas_that_agree_with_the_tables(make_lab):
     lab = make_lab(eyelink={"viewer_images": True})
     lab.run("José")
@@ -152,6 +154,7 @@ def test_data_viewer_gets_pictures_and_areas_that_agree_with_the_tables(make_lab
         assert list(-under.end) in ([], [ms]), "the area goes when its item is collected"
 
 
+@pytest.mark.slow
 def test_a_drift_check_is_repeated_after_escape_and_can_be_made_rare(make_lab):
     lab = make_lab(host={"drift_checks": [27, 27]}, eyelink={"drift_check_every": 4})
     lab.run()
@@ -159,6 +162,7 @@ def test_a_drift_check_is_repeated_after_escape_and_can_be_made_rare(make_lab):
     assert lab.host.calls.count("doDriftCorrect") == 4
 
 
+@pytest.mark.slow
 @given(st.text(min_size=1, max_size=64))
 def test_edf_names_are_legal_and_differ(participant):
     names = {new_edf_name(participant) for _ in range(3)}
@@ -166,6 +170,7 @@ def test_edf_names_are_legal_and_differ(participant):
     assert all(re.fullmatch(r"[A-Z0-9]{8}", name) for name in names)
 
 
+@pytest.mark.slow
 def test_validations_are_read_as_real_trackers_word_them(shared):
     lines = (shared / "eyelink" / "bino1000.asc").read_text(encoding="ascii").splitlines()
     both = " ".join(line.split("!CAL")[1] for line in lines if "!CAL VALIDATION" in line)
@@ -174,6 +179,7 @@ def test_validations_are_read_as_real_trackers_word_them(shared):
     assert read_calibration(0, "calibration_result: 0", "left").error_deg is None
 
 
+@pytest.mark.slow
 def test_an_old_missing_or_unrelated_pylink_is_named(make_lab, monkeypatch):
     lab = make_lab(blocks=ONE_ARRAY)
     monkeypatch.delattr(import_pylink(), "REPLACE_FILE")  # as in 2.1.762

@@ -46,6 +46,7 @@ def test_a_refused_connection_leaves_nothing_behind(make_lab):
     assert not (lab.folder / "data").exists()
 
 
+@pytest.mark.slow
 def test_a_link_lost_in_mid_trial_ends_the_launch_and_a_resume_goes_on(make_lab):
     lab = make_lab(host={"breaks": {2: (1000, "link"), 4: (100, "link")}})
     with pytest.raises(GazeforageError, match=r"(?s)link to the tracker was lost.*fetch-edf.*--resume"):
@@ -71,6 +72,7 @@ def test_a_search_that_needs_no_more_gaze_is_finished_without_the_link(make_lab)
     assert (outcomes(lab), flags(lab)) == (["complete"], ["link_lost"])
 
 
+@pytest.mark.slow
 def test_the_hosts_own_abort_menu_is_obeyed(make_lab):
     lab = make_lab(host={"breaks": {1: (300, 2), 3: (100, -1), 5: (100, 3)}})
     with pytest.raises(GazeforageError, match="ended at the tracker"):
@@ -80,6 +82,7 @@ def test_the_hosts_own_abort_menu_is_obeyed(make_lab):
     assert edfs(lab) == on_host(lab)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [{"recording_codes": [0, -1]}, {"drift_checks": ["raise", "raise", 0, "raise", "raise", "raise"]}],
@@ -92,6 +95,7 @@ def test_a_tracker_that_fails_before_a_trial_uses_none_up(make_lab, fault):
     assert outcomes(lab) == ["complete"] * 6
 
 
+@pytest.mark.slow
 def test_track_loss_is_measured_and_a_blind_search_still_ends(make_lab):
     lab = make_lab(blocks=[{"task": "search"}], search={"generated_scenes": 2, "time_limit_s": 2})
 
@@ -108,6 +112,7 @@ def test_track_loss_is_measured_and_a_blind_search_still_ends(make_lab):
     assert flags(lab) == ["track_loss", ""]
 
 
+@pytest.mark.slow
 def test_failed_transfers_are_tried_again_at_once_and_later(make_lab):
     lab = make_lab(blocks=ONE_ARRAY, host={"transfers": ["raise", "short", "garbage", "cancel"]})
     with pytest.raises(
@@ -124,6 +129,7 @@ def test_failed_transfers_are_tried_again_at_once_and_later(make_lab):
     assert not list(path.parent.glob(".partial*"))
 
 
+@pytest.mark.slow
 def test_the_path_of_the_protocol_names_the_study_when_an_edf_is_fetched(make_lab):
     lab = make_lab(blocks=ONE_ARRAY)
     (path,) = lab.run().folder.glob("*.edf")
@@ -131,6 +137,7 @@ def test_the_path_of_the_protocol_names_the_study_when_an_edf_is_fetched(make_la
     assert fetch_edf(lab.folder / "protocol.yaml", "p01") == [path]
 
 
+@pytest.mark.slow
 def test_an_overflow_flags_the_trial_and_the_edf_fills_it_in(make_lab, shared):
     """The host's file is a real EDF, with one of its messages replaced by the onset of our trial."""
     path, from_s = shared / "eyelink" / "test_2_raw.edf", 30.0
@@ -160,6 +167,7 @@ def test_an_overflow_flags_the_trial_and_the_edf_fills_it_in(make_lab, shared):
         fill_from_edf(lab.folder, "p01", [2])
 
 
+@pytest.mark.slow
 def test_an_unreadable_edf_fills_in_nothing(make_lab):
     lab = make_lab(blocks=ONE_ARRAY)
     folder = lab.run().folder
@@ -205,6 +213,7 @@ def test_on_a_full_disk_the_running_trial_is_finished_and_saved(make_lab, monkey
     assert outcomes(lab) == ["complete"] * 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["stays-full", "folder-moved"])
 def test_a_journal_that_cannot_be_written_is_rescued_whole(make_lab, monkeypatch, tmp_path, loss):
     if loss == "folder-moved" and sys.platform == "win32":

@@ -10,7 +10,7 @@ from gazeforage.experiment import export, free_slot, read_tables, write_report
 from gazeforage.stimuli import GazeforageError
 
 BLOCK = {"task": "foraging", "condition": "UnValEqPre", "trials": 1}
-QUICK = {"version": 2, "foraging": {"learn": "show", "max_clicks": 2, "shuffle_period_s": None}}
+QUICK = {"foraging": {"learn": "show", "max_clicks": 2, "shuffle_period_s": None}}
 QUESTIONS = {
     "effort": {"text": "Hard?", "rating": 7, "labels": ["no", "yes"]},
     "plan": {"text": "A plan?", "choices": ["a", "=b"]},
@@ -26,6 +26,7 @@ def text_of_report(lab, tmp_path):
     return " ".join(re.sub(r"<[^>]*>", " ", page).split())
 
 
+@pytest.mark.slow
 def test_groups_are_dealt_in_turn_and_balance_counts_only_sessions_that_count(make_lab, tmp_path):
     factors = {"group": factor("participants"), "kind": {"varies": "blocks", "levels": {"a": {}, "b": {}}}}
     lab = make_lab(factors=factors, blocks=[BLOCK | {"cross": ["kind"]}], rig={"tracker": "none"}, **QUICK)
@@ -63,6 +64,7 @@ def test_a_level_that_is_asked_for_must_be_given_and_cannot_change(make_lab):
     assert lab.host.texts.count("!V TRIAL_VAR age two") == 2
 
 
+@pytest.mark.slow
 def test_a_visit_ends_the_launch_and_is_a_session_in_bids(make_lab, tmp_path):
     blocks = [BLOCK, BLOCK | {"visit": 2}, {"task": "questions", "visit": 2, "questions": QUESTIONS}]
     lab = make_lab(blocks=blocks, **QUICK)
@@ -86,6 +88,7 @@ def test_a_visit_ends_the_launch_and_is_a_session_in_bids(make_lab, tmp_path):
     assert "effort 3 1 3 (1)" in text_of_report(lab, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "until",
     [{"time_s": 1.7}, {"points": 12}, {"mean": "n_clicks", "at_least": 2, "of_last": 3}],
@@ -94,7 +97,7 @@ def test_a_visit_ends_the_launch_and_is_a_session_in_bids(make_lab, tmp_path):
 def test_a_block_that_ends_early_is_resumed_with_what_it_had(make_lab, until):
     foraging = QUICK["foraging"] | {"conditions": {"Even": {"values": [2]}}}
     blocks = [{"task": "foraging", "condition": "Even", "trials": 9, "until": until}, BLOCK]
-    lab = make_lab(version=2, blocks=blocks, block_order="fixed", foraging=foraging, rig={"tracker": "none"})
+    lab = make_lab(blocks=blocks, block_order="fixed", foraging=foraging, rig={"tracker": "none"})
     lab.run(trials=1, volunteer=AllRounder(pace=4))
     lab.run(resume=True, volunteer=AllRounder(pace=4))
     trials = read_tables(lab.folder).trials

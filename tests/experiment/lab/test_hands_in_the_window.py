@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 
@@ -15,10 +14,11 @@ import pytest
 from all_rounder import AllRounder
 from amplifier import events_found
 from commands import succeeds
+from forks import finished, forked
 from needs import need
 from virtual_lab import EYELINK
 from volunteer import Volunteer
-from xserver import AVAILABLE, SUPPORT, Sitting, x_server
+from xserver import AVAILABLE, DISPLAY_PX, SUPPORT, Sitting, x_server
 
 from gazeforage.experiment import read_tables
 from gazeforage.experiment.lab.operator.channel import running_launch
@@ -28,19 +28,11 @@ from gazeforage.protocols.play.events import Key, Press
 from gazeforage.protocols.play.outcomes import StimulusShown, TrialEnded
 from gazeforage.protocols.tasks.search.records import Decided
 
-DISPLAY_PX = (1060, 840)
+pytestmark = pytest.mark.slow
 RIG = {"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 30, "tracker": "none"}
 KEYED = {"budgets": None, "stop_on_target": False, "time_limit_s": 600, "cue_s": 0.1, "reports": []}
 KEYED |= {"answer_keys": {"f": "present", "j": "absent"}}
-SEARCHES = {"version": 2, "blocks": [{"task": "search", "trials": 3}], "search": KEYED, "goodbye_s": 0.1}
-
-
-@pytest.fixture
-def x():
-    need(AVAILABLE, "Xvfb and xdotool are not installed")
-    need(shutil.which("setxkbmap") and shutil.which("xmessage"), "setxkbmap and xmessage are not installed")
-    with x_server(DISPLAY_PX) as server:
-        yield server
+SEARCHES = {"blocks": [{"task": "search", "trials": 3}], "search": KEYED, "goodbye_s": 0.1}
 
 
 def sit(x, study, volunteer=None, kind=Sitting):
@@ -101,12 +93,13 @@ def test_the_key_that_was_pressed_is_the_answer_in_each_systems_order_of_events(
         (as_cocoa_sends(press(None, "f"), [["press", None]]), ["f"]),
     ]
     batches, answers = zip(*cases, strict=True)
-    command = [sys.executable, SUPPORT / "key_probe.py", make_study(rig=RIG), json.dumps(batches)]
-    assert json.loads(subprocess.check_output(command, env=x.env).splitlines()[-1]) == list(answers)
+    probe = finished(forked(SUPPORT / "key_probe.py", make_study(rig=RIG), json.dumps(batches), env=x.env))
+    assert probe.returncode == 0, probe.stderr
+    assert json.loads(probe.stdout.splitlines()[-1]) == list(answers)
 
 
 def test_the_top_row_of_a_french_keyboard_gives_digits(x, make_study):
-    subprocess.run(["setxkbmap", "fr"], env=x.env, check=True)
+    x.set_layout("fr")
     questions = {"effort": {"text": "Dur ?", "rating": 7, "labels": ["non", "oui"]}}
     study = make_study(rig=RIG, **SEARCHES | {"blocks": [{"task": "questions", "questions": questions}]})
     with sit(x, study) as sitting:
@@ -215,14 +208,13 @@ def test_the_pointer_stays_on_the_participants_display_until_it_is_freed(make_st
 
 
 class WithTimedPort(Sitting):
-    program = (SUPPORT / "timed_port.py",)
+    script = SUPPORT / "timed_port.py"
 
 
 def test_mne_finds_exactly_the_journals_triggers_in_a_whole_session_of_each_task(x, make_study, tmp_path):
     far, near = os.openpty()
     rig = RIG | EYELINK | {"tracker": "eyelink", "triggers": {"serial": os.ttyname(near)}}
     study = make_study(
-        version=2,
         rig=rig,
         blocks=[
             {"task": "foraging", "condition": "UnValEqPre", "trials": 2},

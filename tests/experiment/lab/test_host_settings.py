@@ -31,6 +31,7 @@ def area_deg(lab, settings):
     return [math.degrees(2 * math.atan(side_cm / 2 / rig.distance_cm)) for side_cm in sides_cm]
 
 
+@pytest.mark.slow
 def test_the_targets_span_the_stimuli_and_are_worked_out_last(make_lab):
     lab = make_lab(blocks=[{"task": "search"}])
     settings = settings_sent(lab)
@@ -41,6 +42,7 @@ def test_the_targets_span_the_stimuli_and_are_worked_out_last(make_lab):
     assert "EyeLink's range" not in succeeds("check", lab.folder).out
 
 
+@pytest.mark.slow
 def test_the_targets_stay_in_the_trackers_range_and_check_says_that_the_stimuli_do_not(make_lab):
     lab = make_lab(blocks=ARRAY, rig={"distance_cm": 40})
     across, down = area_deg(lab, settings_sent(lab))
@@ -51,6 +53,7 @@ def test_the_targets_stay_in_the_trackers_range_and_check_says_that_the_stimuli_
     assert "68 cm away" in said  # 1080 px are 30 cm, which is 25° from 67.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mount", "eyelink", "pattern"),
     [
@@ -66,6 +69,7 @@ def test_remote_mode_has_no_nine_points(make_lab, mount, eyelink, pattern):
     assert settings_sent(lab)["calibration_type"] == pattern
 
 
+@pytest.mark.slow
 def test_a_labs_commands_follow_ours_and_one_that_the_host_refuses_is_named(make_lab):
     commands = ["heuristic_filter = 1 1", "calibration_area_proportion = 0.5 0.5"]
     lab = make_lab(blocks=ARRAY, eyelink={"commands": commands})

@@ -39,6 +39,7 @@ def time_on_display(lab, phase):
     return shown_s
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("escape", ["escape", 27])
 def test_escape_at_a_drift_check_can_be_used_again_and_again(make_lab, escape):
     lab = make_lab(blocks=ONE_ARRAY, host={"drift_checks": [escape] * 3})
@@ -68,6 +69,7 @@ def test_a_silence_just_before_a_trials_end_is_flagged_too(make_lab):
     assert trial.track_loss == pytest.approx(0.2, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("choice", "status"), [(2, "skipped"), (0, "complete")])
 def test_the_hosts_abort_menu_leaves_the_true_time_and_a_flag(make_lab, choice, status):
     lab = make_lab(**ONE_SEARCH, host={"breaks": {1: (300, ("menu", choice))}})
@@ -86,6 +88,7 @@ def test_the_first_recording_has_its_true_rate(make_lab):
     assert [table.attrs["rate_hz"] for table in read_samples(folder)] == [500]
 
 
+@pytest.mark.slow
 def test_a_refused_setting_is_named_before_a_slot_is_taken(make_lab):
     lab = make_lab(
         blocks=ONE_ARRAY, eyelink={"sample_rate_hz": 2000}, host={"refused_settings": ("sample_rate",)}
@@ -97,6 +100,7 @@ def test_a_refused_setting_is_named_before_a_slot_is_taken(make_lab):
     assert not (lab.folder / "data").exists()
 
 
+@pytest.mark.slow
 def test_the_host_is_told_the_rig_and_shown_the_target(make_lab):
     parser = {"saccade_velocity_deg_s": 35, "saccade_acceleration_deg_s2": 9500, "saccade_motion_deg": 0.1}
     lab = make_lab(**ONE_SEARCH, rig={"width_cm": 48, "distance_cm": 61.5}, eyelink=parser)
@@ -121,6 +125,7 @@ def test_the_drift_check_is_at_the_middle_of_the_display(make_lab):
     assert lab.host.drift_places == [(960, 540)]
 
 
+@pytest.mark.slow
 def test_a_trials_start_and_end_would_survive_a_power_cut(make_lab, monkeypatch):
     lab = make_lab(blocks=[ONE_ARRAY[0] | {"trials": 2}])
     journal = lab.folder / "data" / "p01" / "journal-001.jsonl"
@@ -142,6 +147,7 @@ def test_a_trials_start_and_end_would_survive_a_power_cut(make_lab, monkeypatch)
     assert on_disk[-1] == journal.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "why"), [("zeros", "cannot be read"), ("zero tail", "ends before trial 2")]
 )
@@ -157,6 +163,7 @@ def test_an_edf_is_accepted_only_if_it_opens_and_no_copy_is_lost(make_lab, fault
     assert b"edited by hand" in [each.read_bytes() for each in folder.glob("*.doubtful")]
 
 
+@pytest.mark.slow
 def test_an_edf_that_was_never_opened_is_read_or_fetched_again(make_lab):
     lab = make_lab(blocks=ONE_ARRAY, host={"drifts_deg": [(0.2, 0.3)]})
     folder = lab.run().folder
@@ -170,6 +177,7 @@ def test_an_edf_that_was_never_opened_is_read_or_fetched_again(make_lab):
     assert fetch_edf(lab.folder, "p01") == [path]
 
 
+@pytest.mark.slow
 def test_an_edf_is_read_under_folders_with_accents(make_lab, monkeypatch, tmp_path):
     (tmp_path / "José").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "José"))
@@ -178,6 +186,7 @@ def test_an_edf_is_read_under_folders_with_accents(make_lab, monkeypatch, tmp_pa
     assert fill_from_edf(lab.folder, "Zoë", [1]) == [1]
 
 
+@pytest.mark.slow
 def test_names_stay_apart_in_the_edf(make_lab):
     names = ["малый", "много", "<5", ">5", "я" * 40 + "ж", "я" * 40 + "ш"]
     assert len({plain(name) for name in names}) == len(names)

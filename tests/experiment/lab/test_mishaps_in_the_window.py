@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import time
 
@@ -10,10 +9,9 @@ import pandas as pd
 import pytest
 from commands import succeeds
 from fake_link import GOOD, validation
-from needs import need
 from virtual_lab import EYELINK
 from volunteer import Volunteer
-from xserver import AVAILABLE, Sitting, shows_a_calibration_target, x_server
+from xserver import DISPLAY_PX, Sitting, shows_a_calibration_target
 
 from gazeforage.experiment import export, load_study, read_tables
 from gazeforage.experiment.records.journal import entries
@@ -24,7 +22,7 @@ from gazeforage.protocols.play.events import Key
 from gazeforage.protocols.play.outcomes import Fixated, TrialEnded
 from gazeforage.protocols.tasks.foraging.records import Clicked
 
-DISPLAY_PX = (1060, 840)
+pytestmark = pytest.mark.slow
 RIG = {"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 30, **EYELINK}
 QUICK = {
     "blocks": [{"task": "foraging", "condition": "UnValEqPre", "trials": 3}],
@@ -32,14 +30,6 @@ QUICK = {
     "start_dot": {"timeout_s": 600},
     "goodbye_s": 0.1,
 }
-
-
-@pytest.fixture
-def x():
-    need(AVAILABLE, "Xvfb and xdotool are not installed")
-    need(shutil.which("setxkbmap") and shutil.which("xmessage"), "setxkbmap and xmessage are not installed")
-    with x_server(DISPLAY_PX) as server:
-        yield server
 
 
 def sit(x, study, *arguments, launch=1, **host):
@@ -59,7 +49,7 @@ def test_a_held_space_bar_is_one_press(x, make_study):
 
 @pytest.mark.parametrize(("layout", "letter"), [("ru", "з"), ("il", "פ")])
 def test_the_keys_work_with_no_latin_layout(x, make_study, layout, letter):
-    subprocess.run(["setxkbmap", layout], env=x.env, check=True)
+    x.set_layout(layout)
     keycode = {"q": 24, "y": 29, "p": 33, "c": 54, "n": 57}
     study = make_study(rig=RIG, **QUICK)
 
@@ -153,19 +143,19 @@ def test_a_troubled_session_on_real_scenes_shows_it_all_and_loses_nothing(x, mak
     assert re.search(r"p01 3 search interrupted \S+ 0\.30 0\.40 link lost", page)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_the_wheel_and_backspace_work_from_version_2(x, make_study, version):
+@pytest.mark.parametrize("hints", [False, True])
+def test_the_wheel_and_backspace_work_with_hints(x, make_study, hints):
     search = {"generated_scenes": 1, "cue_s": 0.1, "budgets": {2: 1}, "time_limit_s": 600}
     settings = QUICK | {"blocks": [{"task": "search"}], "search": search}
-    study = make_study(version=version, rig=RIG, **settings)
+    study = make_study(look={"hints": hints}, rig=RIG, **settings)
     with sit(x, study) as sitting:
         volunteer = sitting.volunteer
         sitting.play(until=lambda: volunteer.screen.phase == "location")
-        assert bool(volunteer.screen.hint) == (version == 2)
+        assert bool(volunteer.screen.hint) == hints
         x.xdotool("mousemove", 300, 300, "click", 1)
         sitting.wait(lambda: volunteer.screen.phase == "radius")
         x.xdotool("key", "BackSpace")
-        if version == 2:
+        if hints:
             sitting.wait(lambda: volunteer.screen.phase == "location")
             x.xdotool("mousemove", 700, 300, "click", 1)
             sitting.wait(lambda: volunteer.screen.phase == "radius")
@@ -173,5 +163,5 @@ def test_the_wheel_and_backspace_work_from_version_2(x, make_study, version):
         x.xdotool("key", "space")
         sitting.wait(lambda: False)
     trial = read_tables(study).trials.iloc[0]
-    assert (trial.location_clicks, trial.response_x_px > 500) == (version, version == 2)
-    assert (trial.radius_px > load_study(study).protocol.search.radius.start_px) == (version == 2)
+    assert (trial.location_clicks, trial.response_x_px > 500) == (2 if hints else 1, hints)
+    assert (trial.radius_px > load_study(study).protocol.search.radius.start_px) == hints

@@ -35,9 +35,7 @@ ONE = [{"task": "foraging", "condition": "S", "trials": 1}]
 
 def test_a_click_is_judged_against_a_late_frame_and_replay_shows_it(make_lab, tmp_path, monkeypatch):
     """Every flip is 50 ms late, in which time an item moves by nearly twice its size."""
-    lab = make_lab(
-        version=2, blocks=ONE, foraging=FREE | {"speed_px_s": 900, "max_clicks": 5}, rig={"tracker": "none"}
-    )
+    lab = make_lab(blocks=ONE, foraging=FREE | {"speed_px_s": 900, "max_clicks": 5}, rig={"tracker": "none"})
     draw = VirtualDisplay.draw
 
     def draw_slowly(display, screen, extras=()):
@@ -62,10 +60,11 @@ def test_a_click_is_judged_against_a_late_frame_and_replay_shows_it(make_lab, tm
     assert still.getpixel((round(click.x_px) + 16, round(click.y_px) + 16 + 56)) == (255, 0, 0)
 
 
+@pytest.mark.slow
 def test_a_journal_of_moving_items_grows_with_its_clicks_and_not_its_frames(make_lab):
     def size(speed_px_s, limit_s):
         foraging = FREE | {"speed_px_s": speed_px_s, "time_limit_s": limit_s}
-        lab = make_lab(version=2, blocks=ONE, foraging=foraging, rig={"tracker": "none"})
+        lab = make_lab(blocks=ONE, foraging=foraging, rig={"tracker": "none"})
         lab.run(volunteer=AllRounder(pace=10_000))
         lines = Runs(lab.folder).session("p01").segments[0].path.read_bytes().splitlines()
         return sum(len(line) for line in lines if b'"flips"' not in line[:20])  # every design has those
@@ -75,7 +74,7 @@ def test_a_journal_of_moving_items_grows_with_its_clicks_and_not_its_frames(make
 
 def test_a_window_follows_the_newest_sample_and_hides_the_scene_when_the_eye_is_lost(make_lab):
     search = {"window": {"radius_px": 90}, "budgets": {4: 1}, "reports": []}
-    lab = make_lab(version=2, blocks=[{"task": "search", "trials": 1}], search=search)
+    lab = make_lab(blocks=[{"task": "search", "trials": 1}], search=search)
     lab.host.gaze = lambda trial: lab.itinerary.gaze(trial, blind_ms=(400, 600))
     frames = []
     lab.on_flip = lambda display: (
@@ -90,9 +89,7 @@ def test_a_window_follows_the_newest_sample_and_hides_the_scene_when_the_eye_is_
 
 
 def test_gaze_at_the_tracker_takes_items(make_lab):
-    lab = make_lab(
-        version=2, blocks=ONE, foraging=FREE | {"select": "gaze", "select_dwell_s": 0.1, "max_clicks": None}
-    )
+    lab = make_lab(blocks=ONE, foraging=FREE | {"select": "gaze", "select_dwell_s": 0.1, "max_clicks": None})
     centres = lab.itinerary.trials[1].corners_px[0] + 12 + lab.itinerary.origin(1)
     landings = [tuple(centres[thing].tolist()) for thing in (0, 5, 1, 2, 3, 4)]
     lab.host.gaze = lambda trial: scanpath((960, 568), landings)
@@ -121,9 +118,10 @@ def test_a_dwell_is_unbroken_and_chosen(stretches, taken_ms):
     assert [ms for ms, x_px in enumerate(places) if watch.add(ms / 1000, (x_px, 10))] == taken_ms
 
 
+@pytest.mark.slow
 def test_patches_follow_each_other_with_no_drift_check(make_lab):
     blocks = [{"task": "foraging", "condition": "S", "trials": 3}]
-    lab = make_lab(version=2, blocks=blocks, foraging=FREE | {"leave": {"travel_s": 2}})
+    lab = make_lab(blocks=blocks, foraging=FREE | {"leave": {"travel_s": 2}})
     lab.run(volunteer=AllRounder(stay=1))
     trials = read_tables(lab.folder).trials
     gaps_s = (trials.onset_s.diff() - trials.duration_s.shift())[1:]
@@ -131,6 +129,7 @@ def test_patches_follow_each_other_with_no_drift_check(make_lab):
     assert lab.host.calls.count("doDriftCorrect") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "reason"),
     [("gaze-foraging", "goal"), ("moving-patches", "left"), ("preview-and-window", "found")],

@@ -57,6 +57,7 @@ def test_a_participant_without_ctrl_or_escape_commands_nothing(typed):
     assert not acted
 
 
+@pytest.mark.slow
 def test_stray_escapes_end_nothing(make_lab):
     lab = make_lab()
     lab.when("array", 0.3, ESCAPE * 3)
@@ -75,6 +76,7 @@ def test_stopping_now_or_after_the_trial(make_lab, terminals, answer, status):
     assert len(list(end.folder.glob("*.edf"))) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "times"), [("SIGINT", 2), ("SIGTERM", 1)])
 def test_signals_stop_the_session_in_good_order(make_lab, name, times):
     lab, handler = make_lab(), signal.getsignal(getattr(signal, name))
@@ -85,6 +87,7 @@ def test_signals_stop_the_session_in_good_order(make_lab, name, times):
     assert signal.getsignal(getattr(signal, name)) == handler
 
 
+@pytest.mark.slow
 def test_a_pause_waits_for_the_trials_end_and_then_for_the_operator(make_lab):
     lab = make_lab(texts={"paused": "One moment"})
     lab.when("array", 0.3, CTRL["p"])
@@ -103,6 +106,7 @@ def test_stopping_while_paused(make_lab):
     assert lab.run().trials_done == 1
 
 
+@pytest.mark.slow
 def test_a_start_dot_times_out_and_a_recalibration_shows_the_cue_again(make_lab, terminals):
     lab, seen = make_lab(blocks=[{"task": "search"}], host={"looks_at_dots": False}), []
     lab.when("start_dot", 9.9, lambda: seen.append((view(terminals[0]), lab.display.extras)))
@@ -119,6 +123,7 @@ def test_a_start_dot_times_out_and_a_recalibration_shows_the_cue_again(make_lab,
     assert set(trials(lab).status) == {"complete"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "first"),
     [(CTRL["r"], "complete"), (CTRL["s"] + "y", "skipped"), (" ", "complete"), (ESCAPE, "complete")],
@@ -134,6 +139,7 @@ def test_a_drift_check_that_never_passes_times_out_too(make_lab, terminals, key,
     assert list(trials(lab).status) == [first] + ["complete"] * 5
 
 
+@pytest.mark.slow
 def test_a_poor_validation_is_shown_and_flagged_until_it_is_redone(make_lab, terminals):
     lab, seen = make_lab(host={"validations": [POOR]}), []
     lab.when("array", 1.2, lambda: seen.append(view(terminals[0])))
@@ -166,6 +172,7 @@ def test_skips_and_notes_reach_the_tables(make_lab, terminals):
     assert end.total_score == trials(lab).score[1]
 
 
+@pytest.mark.slow
 def test_someone_who_cannot_pass_the_recognition_test_can_be_let_in(make_lab):
     class Forgetful(Volunteer):
         def _recognise_value(self, screen):
@@ -177,6 +184,7 @@ def test_someone_who_cannot_pass_the_recognition_test_can_be_let_in(make_lab):
     assert list(trials(lab)["flags"].fillna("")) == ["recognition_skipped"] * 2 + [""] * 4
 
 
+@pytest.mark.slow
 def test_practice_breaks_and_spanish(make_lab):
     blocks = [
         {"task": "foraging", "condition": "UnValEqPre", "trials": 1, "practice": p} for p in (True, False)

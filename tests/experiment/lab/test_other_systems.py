@@ -15,6 +15,7 @@ ARRAY = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it imitates other systems on Linux")
 
 
+@pytest.mark.slow
 def test_on_a_mac_each_file_of_a_session_is_flushed_past_the_drives_cache(make_lab, monkeypatch):
     lab, flushed = make_lab(blocks=ARRAY), set()
 

@@ -56,6 +56,7 @@ def resume(lab, **volunteer):
     return end, read_tables(lab.folder).trials
 
 
+@pytest.mark.slow
 def test_a_crash_in_a_report_charges_the_block_only_for_the_scene(make_lab):
     class Slow(AllRounder):
         def _location(self, screen):
@@ -63,15 +64,16 @@ def test_a_crash_in_a_report_charges_the_block_only_for_the_scene(make_lab):
             yield from super()._location(screen)
 
     blocks = [{"task": "search", "trials": 10, "until": {"time_s": 6}}]
-    lab = make_lab(version=2, blocks=blocks, search=ONE_SECOND)
+    lab = make_lab(blocks=blocks, search=ONE_SECOND)
     crash(lab, "radius", volunteer=Slow())
     _, trials = resume(lab)
     assert list(trials.status) == ["interrupted"] + ["complete"] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end_it", [stop, crash])
 def test_a_visit_is_not_over_while_its_last_trial_is_owed(make_lab, end_it):
-    lab = make_lab(version=2, blocks=[ARRAY, ARRAY | {"visit": 2}], foraging=FORAGING)
+    lab = make_lab(blocks=[ARRAY, ARRAY | {"visit": 2}], foraging=FORAGING)
     assert "is over" not in str(end_it(lab, "start_dot"))
     end, trials = resume(lab)
     assert trials[["visit", "status", "flags"]].values.tolist() == [[1, "complete", "run_later"]]
@@ -81,11 +83,12 @@ def test_a_visit_is_not_over_while_its_last_trial_is_owed(make_lab, end_it):
     assert status(lab) == "complete"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end_it", [stop, crash])
 @pytest.mark.parametrize("trial", [2, 3])
 @pytest.mark.parametrize("until", [None, {"time_s": 2.5}], ids=json.dumps)
 def test_an_unseen_trial_is_run_with_the_time_that_its_block_had(make_lab, end_it, trial, until):
-    lab = make_lab(version=2, blocks=[{"task": "search", "trials": 3, "until": until}], search=ONE_SECOND)
+    lab = make_lab(blocks=[{"task": "search", "trials": 3, "until": until}], search=ONE_SECOND)
     end_it(lab, "cue", trial=trial)
     assert status(lab) == "unfinished"
     _, trials = resume(lab)
@@ -94,9 +97,10 @@ def test_an_unseen_trial_is_run_with_the_time_that_its_block_had(make_lab, end_i
     assert status(lab) == "complete"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end_it", [stop, crash])
 def test_an_owed_attempt_can_be_restarted_in_its_turn(make_lab, end_it):
-    lab = make_lab(version=2, blocks=[ARRAY], foraging=FORAGING | {"on_distractor": "restart"})
+    lab = make_lab(blocks=[ARRAY], foraging=FORAGING | {"on_distractor": "restart"})
     lab.host.gaze = lambda trial: None
     end_it(lab, "start_dot", trial=2, volunteer=AllRounder(slip=(1, 1)))
     assert status(lab) == "unfinished"
@@ -105,15 +109,16 @@ def test_an_owed_attempt_can_be_restarted_in_its_turn(make_lab, end_it):
     assert list(trials.end_reason) == ["distractor", "distractor", "clicks"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end_it", [stop, crash])
 def test_a_trial_whose_preview_was_seen_is_not_run_again(make_lab, end_it):
-    lab = make_lab(version=2, blocks=[{"task": "search", "trials": 2}], search=ONE_SECOND | {"preview_s": 1})
+    lab = make_lab(blocks=[{"task": "search", "trials": 2}], search=ONE_SECOND | {"preview_s": 1})
     end_it(lab, "preview")
     assert list(resume(lab)[1].status) == ["interrupted", "complete"]
 
 
 def test_the_journal_knows_of_a_stimulus_before_the_flip_that_shows_it(make_lab):
-    lab, saved = make_lab(version=2, blocks=[ARRAY], foraging=FORAGING), []
+    lab, saved = make_lab(blocks=[ARRAY], foraging=FORAGING), []
     journal = lab.folder / "data" / "p01" / "journal-001.jsonl"
     lab.on_flip = lambda display: display.screen.timed and saved.append(journal.read_bytes())
     lab.run(volunteer=AllRounder())
@@ -123,9 +128,10 @@ def test_the_journal_knows_of_a_stimulus_before_the_flip_that_shows_it(make_lab)
         lab.run(resume=True)
 
 
+@pytest.mark.slow
 def test_a_skipped_trial_is_owed_until_it_is_run_or_skipped_again(make_lab):
     blocks = [ARRAY | {"trials": 2}, ARRAY | {"visit": 2}]
-    lab = make_lab(version=2, blocks=blocks, foraging=FORAGING)
+    lab = make_lab(blocks=blocks, foraging=FORAGING)
     lab.when("start_dot", 0, SKIP, trial=1)
     assert "is over" not in str(lab.run(volunteer=AllRounder()))
     lab.when("start_dot", 0, SKIP, trial=1)
@@ -134,8 +140,9 @@ def test_a_skipped_trial_is_owed_until_it_is_run_or_skipped_again(make_lab):
     assert status(lab) == "complete"
 
 
+@pytest.mark.slow
 def test_it_is_given_up_too_if_the_launch_ended_at_the_first_skip(make_lab):
-    lab = make_lab(version=2, blocks=[ARRAY | {"trials": 2}], foraging=FORAGING)
+    lab = make_lab(blocks=[ARRAY | {"trials": 2}], foraging=FORAGING)
     lab.when("start_dot", 0, SKIP, trial=1)
     lab.run(trials=1, volunteer=AllRounder())
     lab.when("start_dot", 0, SKIP, trial=1)
@@ -143,10 +150,9 @@ def test_it_is_given_up_too_if_the_launch_ended_at_the_first_skip(make_lab):
     assert status(lab) == "complete"
 
 
+@pytest.mark.slow
 def test_a_skipped_trial_is_restarted_like_any_other_when_it_is_run(make_lab):
-    lab = make_lab(
-        version=2, blocks=[ARRAY | {"trials": 2}], foraging=FORAGING | {"on_distractor": "restart"}
-    )
+    lab = make_lab(blocks=[ARRAY | {"trials": 2}], foraging=FORAGING | {"on_distractor": "restart"})
     lab.host.gaze = lambda trial: None
     lab.when("start_dot", 0, SKIP, trial=1)
     lab.run(volunteer=AllRounder())
@@ -160,7 +166,7 @@ def test_a_skipped_trial_is_restarted_like_any_other_when_it_is_run(make_lab):
 
 
 def test_after_a_crash_in_a_visits_last_trial_the_next_visit_has_its_own_launch(make_lab):
-    lab = make_lab(version=2, blocks=[ARRAY, ARRAY | {"visit": 2}], foraging=FORAGING)
+    lab = make_lab(blocks=[ARRAY, ARRAY | {"visit": 2}], foraging=FORAGING)
     crash(lab, "array")
     end, trials = resume(lab)
     assert "Visit 1 is over" in str(end)
@@ -169,8 +175,9 @@ def test_after_a_crash_in_a_visits_last_trial_the_next_visit_has_its_own_launch(
     assert resume(lab)[1][["visit", "segment"]].values.tolist() == [[1, 1], [2, 3]]
 
 
+@pytest.mark.slow
 def test_so_it_has_after_a_crash_in_the_last_summary_or_in_an_owed_trial(make_lab):
-    lab = make_lab(version=2, blocks=[ARRAY | {"trials": 2}, ARRAY | {"visit": 2}], foraging=FORAGING)
+    lab = make_lab(blocks=[ARRAY | {"trials": 2}, ARRAY | {"visit": 2}], foraging=FORAGING)
     lab.when("start_dot", 0, SKIP, trial=1)
     lab.run(volunteer=AllRounder())
     crash(lab, "array", resume=True)
@@ -178,7 +185,7 @@ def test_so_it_has_after_a_crash_in_the_last_summary_or_in_an_owed_trial(make_la
     assert ("Visit 1 is over" in str(end), list(trials.visit)) == (True, [1, 1])
     assert list(resume(lab)[1].visit) == [1, 1, 2]
 
-    lab = make_lab(version=2, blocks=[ARRAY, ARRAY | {"visit": 2}], foraging=FORAGING)
+    lab = make_lab(blocks=[ARRAY, ARRAY | {"visit": 2}], foraging=FORAGING)
     journal = lab.run(volunteer=AllRounder()).folder / "journal-001.jsonl"
     journal.write_bytes(journal.read_bytes().rpartition(b'{"type":"quality"')[0])
     assert list(resume(lab)[1].visit) == [1]
@@ -194,20 +201,21 @@ def without_marks(lab):
     journal.write_bytes(encode([replace(header, visit=None), *entries]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("phase", "statuses"),
     [("cue", "ccc"), ("preview", "iccc"), ("radius", "icc")],
 )
 def test_a_crash_under_an_earlier_release_is_judged_alike(make_lab, phase, statuses):
     search = ONE_SECOND | ({"preview_s": 1} if phase == "preview" else {})
-    lab = make_lab(version=2, blocks=[{"task": "search", "trials": 9, "until": {"time_s": 3}}], search=search)
+    lab = make_lab(blocks=[{"task": "search", "trials": 9, "until": {"time_s": 3}}], search=search)
     crash(lab, phase, after_s=0.15)
     without_marks(lab)
     assert "".join(resume(lab)[1].status.str[0]) == statuses
 
 
 def test_a_trial_that_is_skipped_from_a_pause_has_its_number_in_the_edf(make_lab):
-    lab = make_lab(version=2, blocks=[{"task": "search", "trials": 2}], search=ONE_SECOND)
+    lab = make_lab(blocks=[{"task": "search", "trials": 2}], search=ONE_SECOND)
     lab.when("scene", 0, CTRL["p"])
     lab.when("message", 0.1, SKIP + CTRL["p"])
     lab.run(volunteer=AllRounder())
@@ -217,7 +225,7 @@ def test_a_trial_that_is_skipped_from_a_pause_has_its_number_in_the_edf(make_lab
 
 def test_the_operator_has_the_pointer_in_a_rest_and_not_in_a_trial(make_lab):
     breaks = {"every_trials": 1, "min_s": 2}
-    lab, kept = make_lab(version=2, blocks=[ARRAY | {"trials": 2}], foraging=FORAGING, breaks=breaks), {}
+    lab, kept = make_lab(blocks=[ARRAY | {"trials": 2}], foraging=FORAGING, breaks=breaks), {}
     rest = lab.study.protocol.texts.rest
 
     def note(display):
@@ -234,8 +242,9 @@ def edit(lab, old, new):
     path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_change_must_be_confirmed_once_and_leaves_earlier_sessions_as_they_were(make_lab, monkeypatch):
-    lab = make_lab(version=2, blocks=[ARRAY | {"trials": 2}], foraging=FORAGING)
+    lab = make_lab(blocks=[ARRAY | {"trials": 2}], foraging=FORAGING)
     lab.run(trials=1, volunteer=AllRounder())
     edit(lab, '"max_clicks": 2', '"max_clicks": 3')
     listed = r"(?s)since p01 took part.*max_clicks was 2 and is now 3"
@@ -253,9 +262,10 @@ def test_a_change_must_be_confirmed_once_and_leaves_earlier_sessions_as_they_wer
     lab.run("p04", trials=1, accept_changes=True, volunteer=AllRounder())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("broken", ['"max_clicks": [', '"max_clicks": -2'])
 def test_a_session_goes_on_when_the_protocol_no_longer_loads(make_lab, broken):
-    lab = make_lab(version=2, blocks=[ARRAY | {"trials": 2}], foraging=FORAGING)
+    lab = make_lab(blocks=[ARRAY | {"trials": 2}], foraging=FORAGING)
     lab.run(trials=1, volunteer=AllRounder())
     edit(lab, '"max_clicks": 2', broken)
     assert list(resume(lab)[1].n_clicks) == [2, 2]
@@ -285,14 +295,15 @@ class Waiting(AllRounder):
 
 def test_a_pause_counts_in_no_response_time(make_lab):
     questions = {"effort": {"text": "Hard?", "rating": 7, "labels": ["no", "yes"]}}
-    lab = make_lab(version=2, blocks=[{"task": "questions", "questions": questions}])
+    lab = make_lab(blocks=[{"task": "questions", "questions": questions}])
     lab.run(volunteer=Waiting(lab))
     assert read_tables(lab.folder).answers.response_time_s[0] == pytest.approx(2, abs=0.35)
     assert verify(Runs(lab.folder).session("p01"))
 
 
+@pytest.mark.slow
 def test_nor_in_a_recognition_test(make_lab):
-    lab = make_lab(version=2, blocks=[ARRAY], foraging=FORAGING | {"learn": "tests"})
+    lab = make_lab(blocks=[ARRAY], foraging=FORAGING | {"learn": "tests"})
     lab.run(volunteer=Waiting(lab))
     assert read_tables(lab.folder).recognition.iloc[0].filter(like="time_s").item() == pytest.approx(
         2, abs=0.35
@@ -301,7 +312,7 @@ def test_nor_in_a_recognition_test(make_lab):
 
 def test_a_pause_does_not_use_up_a_page_that_stays_for_a_time(make_lab):
     lab, flips = (
-        make_lab(version=2, blocks=[ARRAY | {"trials": 2}], foraging=FORAGING | {"summary_s": 2}),
+        make_lab(blocks=[ARRAY | {"trials": 2}], foraging=FORAGING | {"summary_s": 2}),
         [],
     )
     lab.when("message", 0.5, CTRL["p"], trial=1)

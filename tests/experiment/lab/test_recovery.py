@@ -2,12 +2,11 @@
 
 import json
 import random
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from forks import finished, forked
 from PIL import Image
 from xserver import SUPPORT
 
@@ -19,10 +18,10 @@ from gazeforage.stimuli.errors import GazeforageError
 
 
 def doomed(folder, fatal):
-    command = [sys.executable, SUPPORT / "doomed_session.py", folder, str(fatal)]
-    return subprocess.run(command, capture_output=True, text=True)
+    return finished(forked(SUPPORT / "doomed_session.py", folder, fatal))
 
 
+@pytest.mark.slow
 def test_twenty_kills_lose_no_finished_trial_and_repeat_none(make_lab):
     blocks = [{"task": "foraging", "condition": name, "trials": 10} for name in ("UnValEqPre", "UnValUnPre")]
     lab = make_lab(blocks=[*blocks, {"task": "search"}], search={"generated_scenes": 36})
@@ -71,6 +70,7 @@ def test_a_resume_recalibrates_shows_the_targets_again_and_keeps_plan_and_score(
         lab.run(resume=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("filler", [b"", b"\0" * 4096], ids=["cut-short", "zeros"])
 def test_a_line_torn_by_a_power_cut(make_lab, filler):
     lab = make_lab()
@@ -86,6 +86,7 @@ def test_a_line_torn_by_a_power_cut(make_lab, filler):
     assert journal.read_bytes() == torn
 
 
+@pytest.mark.slow
 def test_a_trial_whose_quality_was_never_written_says_so(make_lab):
     lab = make_lab()
     journal = lab.run(trials=2).folder / "journal-001.jsonl"
@@ -93,6 +94,7 @@ def test_a_trial_whose_quality_was_never_written_says_so(make_lab):
     assert list(read_tables(lab.folder).trials["flags"].fillna("")) == ["", "quality_unknown"]
 
 
+@pytest.mark.slow
 def test_a_first_launch_that_died_in_its_header_can_simply_be_started_again(make_lab):
     lab = make_lab()
     (lab.folder / "data" / "p01").mkdir(parents=True)
@@ -103,6 +105,7 @@ def test_a_first_launch_that_died_in_its_header_can_simply_be_started_again(make
     assert read_tables(lab.folder).participants.loc[0, ["slot", "status"]].tolist() == [1, "unfinished"]
 
 
+@pytest.mark.slow
 def test_a_resume_refuses_another_distance_or_picture_but_finds_pictures_that_have_moved(make_lab, tmp_path):
     pictures = tmp_path / "pictures"
     pictures.mkdir()
@@ -132,6 +135,7 @@ def test_a_resume_refuses_another_distance_or_picture_but_finds_pictures_that_ha
     assert lab.run(resume=True).trials_done == 6
 
 
+@pytest.mark.slow
 def test_a_second_process_cannot_write_or_amend_a_running_session(make_lab):
     lab, refusals = make_lab(), []
 

@@ -32,6 +32,7 @@ def journals(folder):
     return [path.read_bytes() for path in sorted(folder.glob("journal-*"))]
 
 
+@pytest.mark.slow
 def test_run_proposes_the_next_id_asks_the_fields_and_ends_with_the_score(make_lab, monkeypatch, capsys):
     lab = make_lab(blocks=TWO_ARRAYS, participant_fields=FIELDS)
     lab.run("ctl-09", fields={"age": 30})
@@ -79,6 +80,7 @@ def test_an_id_is_never_overwritten(lab):
     assert journals(lab.folder / "data" / "p01") == before
 
 
+@pytest.mark.slow
 def test_pilots_use_no_slot_and_never_pass_for_people(lab):
     assert lab.run("p01", tracker="mouse", slot=5).folder == lab.folder / "pilots" / "rehearsal" / "p01"
     watched = lab.run("p01", agent="chance").folder
@@ -89,6 +91,7 @@ def test_pilots_use_no_slot_and_never_pass_for_people(lab):
     assert people(lab, "participant", "slot", "tracker") == [["p01", 1, "eyelink"]]
 
 
+@pytest.mark.slow
 def test_a_dropouts_slot_goes_to_the_next_person(lab):
     lab.run("p07", trials=1)
     lab.run("p03")
@@ -108,6 +111,7 @@ def test_a_dropouts_slot_goes_to_the_next_person(lab):
         lab.run("p07", resume=True)
 
 
+@pytest.mark.slow
 def test_a_wrong_id_is_relabelled_and_can_be_resumed(lab):
     before = journals(lab.run("p10", trials=1).folder)
     lab.run("p02")
@@ -126,6 +130,7 @@ def test_a_wrong_id_is_relabelled_and_can_be_resumed(lab):
     assert list(read_tables(lab.folder).clicks.participant) == ["p01"] * 2 + ["p02"] * 2 + ["p10"] * 2
 
 
+@pytest.mark.slow
 def test_folders_copied_or_renamed_by_hand_duplicate_nobody(lab, capsys, caplog):
     folder = lab.run("p01").folder
     shutil.copytree(folder, folder.with_name("a copy"))
@@ -142,6 +147,7 @@ def test_folders_copied_or_renamed_by_hand_duplicate_nobody(lab, capsys, caplog)
     assert people(lab, "participant") == [["p05"]]
 
 
+@pytest.mark.slow
 def test_amendments_from_a_newer_version_or_damaged_are_not_passed_over(lab):
     path = lab.run("p01").folder / "amendments.jsonl"
     for content, message in ((b'{"version":2}\n', "newer gazeforage"), (b'{"version":1}\n{"ty', "damaged")):

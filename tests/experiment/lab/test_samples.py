@@ -32,6 +32,7 @@ def test_the_first_format_still_opens():
     assert second.iloc[0].tolist() == [1, 2, 9000, 2, "right", 1, 2, -99, -38, 3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("filler", [b"", b"\0" * 300], ids=["cut-short", "zeros-after-a-power-cut"])
 def test_a_file_torn_at_any_byte_gives_every_whole_chunk(tmp_path, filler):
     whole = FIRST_LINE + b"".join(CHUNKS)
@@ -44,6 +45,7 @@ def test_a_file_torn_at_any_byte_gives_every_whole_chunk(tmp_path, filler):
         assert times == list(expected.tracker_ms[:n_rows])
 
 
+@pytest.mark.slow
 def test_one_changed_byte_loses_one_chunk_at_most_and_is_named(tmp_path, caplog):
     shutil.copy(FIXTURE.parent / "journal-v1-person" / "p01" / "journal-001.jsonl", tmp_path)
     whole = FIRST_LINE + b"".join(CHUNKS)

@@ -30,6 +30,7 @@ def entries(lab, kind):
     return [e for e in Runs(lab.folder).session("p01").segments[0].entries() if isinstance(e, kind)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refresh_hz", [59.94, 60, 85, 144])
 def test_each_change_is_shown_on_the_first_frame_at_which_it_is_due(make_lab, refresh_hz):
     foraging = {"time_limit_s": 7.3, "shuffle_period_s": 0.7}
@@ -56,6 +57,7 @@ def test_every_flip_is_recorded_and_dropped_ones_flag_their_trial(make_lab):
     assert list(trials["flags"].fillna("")) == ["", "dropped_frames", "", "", "", ""]
 
 
+@pytest.mark.slow
 def test_a_click_during_a_flip_is_scored_on_the_layout_before_it(make_lab):
     lab, grids = make_lab(blocks=ONE_ARRAY, foraging={"time_limit_s": 1.5}), []
 
@@ -75,6 +77,7 @@ def test_a_click_during_a_flip_is_scored_on_the_layout_before_it(make_lab):
     assert read_tables(lab.folder).clicks[["layout", "outcome"]].values.tolist() == [[0, "target"]]
 
 
+@pytest.mark.slow
 def test_timed_frames_have_no_new_picture_no_disk_write_and_no_collection(make_lab, monkeypatch):
     lab, prepared, drawn, writers = make_lab(), set(), [], set()
     flush = recorder._GrowingFile.flush
@@ -103,6 +106,7 @@ def test_timed_frames_have_no_new_picture_no_disk_write_and_no_collection(make_l
     assert gc.isenabled()
 
 
+@pytest.mark.slow
 def test_the_photodiode_patch_marks_onset_shuffles_and_offset(make_lab):
     rig = {"photodiode": {"corner": "top-right", "side_px": 40}}
     lab, frames = make_lab(blocks=ONE_ARRAY, foraging={"time_limit_s": 2.5}, rig=rig), []
@@ -118,6 +122,7 @@ def test_the_photodiode_patch_marks_onset_shuffles_and_offset(make_lab):
     assert Renderer(lab.study.gallery).render(patch).getbbox() == (1880, 0, 1920, 40)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "subject", "complaint"),
     [

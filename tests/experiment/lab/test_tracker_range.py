@@ -4,6 +4,7 @@ import pytest
 from commands import succeeds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rig", "is_named"),
     [

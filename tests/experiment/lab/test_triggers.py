@@ -22,7 +22,6 @@ from gazeforage.stimuli import GazeforageError
 
 BLOCKS = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}, {"task": "search", "trials": 1}]
 DESIGN = {
-    "version": 2,
     "blocks": BLOCKS,
     "foraging": {"learn": "show", "max_clicks": 2, "shuffle_period_s": 0.4},
     "search": {
@@ -115,6 +114,7 @@ def record_levels(lab, monkeypatch):
     return levels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pulse_s", [None, 0.02])
 def test_mne_finds_every_code_when_the_journal_says_it_went_out(make_lab, monkeypatch, pulse_s):
     foraging = DESIGN["foraging"] | {"max_clicks": 12}
@@ -132,6 +132,7 @@ def test_mne_finds_every_code_when_the_journal_says_it_went_out(make_lab, monkey
     assert min(end_s - start_s for (start_s, _), (end_s, _) in pairwise(levels)) >= (pulse_s or 0.005) - 1e-5
 
 
+@pytest.mark.slow
 def test_an_onset_waits_for_no_other_code_and_none_is_lost(make_lab, monkeypatch):
     search = DESIGN["search"] | {"cue_s": 0.05, "cue_gap_s": 0.05}
     design = DESIGN | {"blocks": [{"task": "search", "trials": 2}], "search": search}
@@ -150,6 +151,7 @@ def test_an_onset_waits_for_no_other_code_and_none_is_lost(make_lab, monkeypatch
     assert not read_tables(lab.folder).trials.dropped_frames.any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("typed", "result"),
     [
@@ -186,6 +188,7 @@ def test_the_names_of_screens_are_those_in_the_rules():
     assert len(set(made)) > 15
 
 
+@pytest.mark.slow
 def test_a_missing_port_stops_a_person_before_a_slot_is_taken_but_not_a_rehearsal(make_lab, tmp_path, caplog):
     lab = make_lab(rig={"triggers": {"serial": str(tmp_path / "unplugged")}}, **DESIGN)
     with pytest.raises(GazeforageError, match=r"trigger port .*unplugged cannot be opened"):
@@ -206,6 +209,7 @@ def test_a_port_that_fails_flags_the_trial_and_ends_the_launch(make_lab, amplifi
     assert "triggers_lost" in trials["flags"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("refresh_hz", "foraging", "start_dot"),
     [(240, {"leave": {"travel_s": 0}}, {}), (144, {"leave": {"travel_s": 0}}, {}), (240, {}, {"dwell_s": 0})],
@@ -215,9 +219,7 @@ def test_a_slow_amplifier_sees_every_onset_on_a_fast_display(
 ):
     foraging = {"learn": "show", "max_clicks": 1, "summary_s": 0, **foraging}
     rig = {"refresh_hz": refresh_hz, "triggers": {"serial": "COM3"}}
-    lab = make_lab(
-        version=2, rig=rig, blocks=[BLOCKS[0] | {"trials": 6}], foraging=foraging, start_dot=start_dot
-    )
+    lab = make_lab(rig=rig, blocks=[BLOCKS[0] | {"trials": 6}], foraging=foraging, start_dot=start_dot)
     levels = record_levels(lab, monkeypatch)
     lab.run(volunteer=AllRounder())
     sent = triggered(lab)

@@ -64,6 +64,7 @@ def test_a_study_so_deep_that_its_edf_would_pass_the_limit_on_paths(make_study, 
     assert not check_disk(study, folder).ok
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "name"), [("export", ""), ("report", "report.html")])
 def test_an_output_folder_that_cannot_be_written(make_study, tmp_path, deny, command, name):
     study = make_study()

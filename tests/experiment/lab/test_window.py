@@ -8,11 +8,17 @@ import numpy as np
 import pytest
 from accounts import assert_tables_hold_what_was_done
 from fake_link import Host
-from needs import need
+from forks import finished, forked
 from PIL import Image
 from virtual_lab import EYELINK
 from volunteer import Itinerary, Volunteer
-from xserver import AVAILABLE, SUPPORT, Sitting, shows_a_calibration_target, x_server
+from xserver import (
+    DISPLAY_PX,
+    SUPPORT,
+    FreshSitting,
+    Sitting,
+    shows_a_calibration_target,
+)
 
 from gazeforage.experiment import load_study, read_tables
 from gazeforage.experiment.records.journal.entries import Calibrated, EdfOpened, Note, Operated
@@ -23,19 +29,12 @@ from gazeforage.protocols.play.outcomes import TrialEnded
 from gazeforage.protocols.tasks.foraging.records import Clicked
 from gazeforage.stimuli.render import Renderer
 
-DISPLAY_PX = (1060, 840)
+pytestmark = pytest.mark.slow
 RIG = {"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 30, **EYELINK}
 FORAGING = {"cell_px": 48, "max_clicks": 8, "shuffle_period_s": 1.0, "time_limit_s": 600, "summary_s": 0.1}
 SEARCH = {"cue_s": 0.1, "budgets": {2: 1, 4: 1}, "time_limit_s": 600}
 QUICK = {"foraging": FORAGING, "search": SEARCH, "start_dot": {"timeout_s": 600}, "goodbye_s": 0.1}
 ONE_ARRAY = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
-
-
-@pytest.fixture(scope="module")
-def x():
-    need(AVAILABLE, "Xvfb and xdotool are not installed")
-    with x_server(DISPLAY_PX) as server:
-        yield server
 
 
 def host_account(study):
@@ -61,7 +60,7 @@ def test_both_tasks_through_pylink(x, make_study, tmp_path):
     study = make_study(rig=RIG, **QUICK)
     itinerary, volunteer = Itinerary(load_study(study)), Volunteer(pace=6)
     journal, host = study / "data" / "p01" / "journal-001.jsonl", '{"setup_s": 600}'
-    with Sitting(x, journal, volunteer, study, "--participant", "p01", host=host) as sitting:
+    with FreshSitting(x, journal, volunteer, study, "--participant", "p01", host=host) as sitting:
         sitting.wait(lambda: sitting.count(EdfOpened))
         sitting.wait(lambda: shows_a_calibration_target(x.screenshot()))
         x.xdotool("key", "Return", "key", "Up", "key", "c", "key", "Escape")
@@ -126,9 +125,9 @@ def test_a_window_killed_in_mid_trial_is_resumed(x, make_study):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can be without a display")
 def test_without_a_display_check_goes_on_and_run_says_why_not(make_study):
-    study, command = make_study(blocks=ONE_ARRAY), [sys.executable, SUPPORT / "lab_process.py", "{}"]
+    study = make_study(blocks=ONE_ARRAY)
     check, run = (
-        subprocess.run([*command, *words], capture_output=True, text=True)
+        finished(forked(SUPPORT / "lab_process.py", "{}", *words))
         for words in (("check", study), ("run", study, "--participant", "r1", "--tracker", "mouse"))
     )
     assert (check.returncode, run.returncode) == (0, 2)
@@ -142,7 +141,7 @@ def test_an_agent_that_needs_torch_is_watched_with_its_gaze_drawn(x, make_study)
     study = make_study(rig=RIG, blocks=[{"task": "search"}], **QUICK | {"search": search})
     runs, arguments = study / "pilots" / "watched-nnelm", (study, "--participant", "a1", "--agent", "nnelm")
     marked = False
-    with Sitting(x, runs / "a1" / "journal-001.jsonl", Volunteer(), *arguments) as sitting:
+    with FreshSitting(x, runs / "a1" / "journal-001.jsonl", Volunteer(), *arguments) as sitting:
         sitting.wait(lambda: sitting.count(Saccade))
         while sitting.process.poll() is None and not marked and not sitting.count(TrialEnded):
             marked = (np.asarray(x.screenshot()) == (255, 40, 160)).all(axis=2).sum() > 200
@@ -172,11 +171,12 @@ def test_a_person_is_refused_a_display_that_is_not_the_rigs(x, make_study):
 
 
 @pytest.fixture(scope="module")
-def probed(x, make_study, tmp_path_factory):
+def probed(x_of_size, make_study, tmp_path_factory):
     look = {"background": (120, 130, 140), "ink": (10, 20, 30)}
     study = make_study(rig=RIG, look=look, language="es", **QUICK | {"foraging": FORAGING | {"cell_px": 47}})
     out = tmp_path_factory.mktemp("probed")
-    subprocess.run([sys.executable, SUPPORT / "window_probe.py", study, out], env=x.env, check=True)
+    probe = finished(forked(SUPPORT / "window_probe.py", study, out, env=x_of_size(DISPLAY_PX).env))
+    assert probe.returncode == 0, probe.stderr
     return out
 
 

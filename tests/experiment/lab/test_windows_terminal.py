@@ -62,6 +62,7 @@ def windows(monkeypatch):
     return SimpleNamespace(send=send, waits=waits)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("event", [(CLOSE,), (LOG_OFF,), (SHUT_DOWN,), (END_SESSION, True, 0)])
 def test_a_session_that_windows_ends_stops_in_order(make_lab, windows, event):
     lab = make_lab()
@@ -77,6 +78,7 @@ def test_a_session_that_windows_ends_stops_in_order(make_lab, windows, event):
     assert wait_s >= 5
 
 
+@pytest.mark.slow
 def test_a_shutdown_that_is_called_off_ends_nothing(make_lab, windows):
     lab = make_lab()
     for event in ((CTRL_C,), (QUERY_END_SESSION, 0, 0), (END_SESSION, False, 0)):
@@ -85,6 +87,7 @@ def test_a_shutdown_that_is_called_off_ends_nothing(make_lab, windows):
     assert not windows.waits
 
 
+@pytest.mark.slow
 def test_a_terminal_that_has_gone_costs_no_trial(make_lab, monkeypatch):
     gone = MagicMock()
     gone.write.side_effect = OSError(errno.EIO, "Input/output error")
