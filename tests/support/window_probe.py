@@ -16,7 +16,8 @@ from gazeforage.experiment.lab.display.opening import open_display
 from gazeforage.experiment.lab.trackers.eyelink.tracker import open_graphics
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.items.arrays import Scatter
-from gazeforage.stimuli.items.cutouts import object_sources, shape_source
+from gazeforage.stimuli.items.cutouts import shape_source
+from gazeforage.stimuli.items.pool import object_sources
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import GazeWindow, Ring
 

@@ -1,5 +1,6 @@
 """A virtual X display, and a volunteer who sits at it with real mouse and key events."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -23,6 +24,7 @@ SUPPORT = Path(__file__).parent
 AVAILABLE = all(map(shutil.which, ("Xvfb", "xdotool", "setxkbmap", "xmessage")))
 DISPLAY_PX = (1060, 840)
 PATIENCE_S = float(os.environ.get("GAZEFORAGE_TEST_PATIENCE_S", 180))
+_NEAR_PX, _PAST_DEAD_TIME_S = 8, 0.2
 
 
 class XServer:
@@ -83,6 +85,7 @@ class Sitting:
         self.x, self.volunteer, self.entries = x, volunteer, []
         self._journal, self._read, self._rules, self._screens = journal, 0, None, {}
         self._acts, self._scale = volunteer.acts(), 1
+        self._clicked_px, self._clicked_s = (0, 0), -math.inf
         self.process = self._start(arguments, host)
         self._deadline_s = time.monotonic() + PATIENCE_S
 
@@ -152,10 +155,17 @@ class Sitting:
             left, top = screen.origin_px([round(side / self._scale) for side in self.x.size_px])
             place = round((left + act.x) * self._scale), round((top + act.y) * self._scale)
             if isinstance(act, Click):
-                self.x.click(*place, act.button)
+                self._click(place, act.button)
             else:
                 self.x.move(*place)
                 self.wait(lambda: self.count(Saccade) > saccades or self.volunteer.screen is not screen)
+
+    def _click(self, place, button):
+        """It is quicker than any person, so it waits out the dead time of a click at the same place."""
+        if math.dist(place, self._clicked_px) <= _NEAR_PX:
+            time.sleep(max(0, self._clicked_s + _PAST_DEAD_TIME_S - time.monotonic()))
+        self.x.click(*place, button)
+        self._clicked_px, self._clicked_s = place, time.monotonic()
 
 
 class FreshSitting(Sitting):

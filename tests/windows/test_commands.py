@@ -18,6 +18,8 @@ from xserver import PATIENCE_S
 
 from gazeforage.experiment import read_tables, simulate
 
+pytestmark = pytest.mark.slow
+
 QUICK = {
     "blocks": [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}, {"task": "search"}],
     "foraging": {"max_clicks": 3, "summary_s": 0.1},

@@ -4,8 +4,11 @@ import json
 import subprocess
 import sys
 
+import pytest
 from windows_desktop import Desktop
 from xserver import SUPPORT
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_window_keeps_keyboard_and_pointer_and_times_input_that_it_is_too_busy_to_collect(make_study):

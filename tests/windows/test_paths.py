@@ -11,6 +11,8 @@ from virtual_lab import EYELINK, record_person
 
 from gazeforage.experiment import load_study
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def other_drive(desk):

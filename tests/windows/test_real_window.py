@@ -1,6 +1,7 @@
 """A session in the real window, with Windows' own mouse and keys. It takes over the display."""
 
 import pandas as pd
+import pytest
 from volunteer import Volunteer
 from windows_desktop import Desktop, SittingAtWindows, gazeforage
 
@@ -8,6 +9,8 @@ from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.protocols.play.events import Press
 from gazeforage.protocols.tasks.foraging.records import Clicked
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_session_that_is_killed_resumes_and_keeps_every_click(desk, make_study):

@@ -10,6 +10,8 @@ from xserver import PATIENCE_S, SUPPORT
 
 from gazeforage.experiment import read_tables
 
+pytestmark = pytest.mark.slow
+
 TYPIST = """
 import ctypes, msvcrt, os, sys, time
 from pretend_windows import DELETE, DOWN, presses

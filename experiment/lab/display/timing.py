@@ -89,6 +89,7 @@ class Frames:
 
     def record(self) -> None:
         """Log the flips that have not been logged yet."""
-        if times_s := self._times_s:
+        times_s = self._times_s
+        if times_s:
             self._log(Flips(times_s[0], [round((b - a) * 1e6) for a, b in pairwise(times_s)]))
             self._times_s = []

@@ -214,6 +214,7 @@ def running_launch(study_folder: Path) -> RunningLaunch | None:
     Only its lock says whether it is. A file that cannot be read is being replaced, or the launch is ending.
     """
     for folder in sorted(private_folder(study_folder).glob("launch-*"), reverse=True):
-        if launch := patiently(partial(_launch_in, folder), despite=OSError):
+        launch = patiently(partial(_launch_in, folder), despite=OSError)
+        if launch is not None:
             return launch
     return None

@@ -56,7 +56,9 @@ class Overlays:
                 extras += (Disc(*at_px, 3 + n / 2, _MARKER) for n, at_px in enumerate(self._tracker.trail_px))
                 extras += (Ring(*at_px, 14, 5, _CLICK) for at_px in self._tracker.clicks_px)
             status = self._controls.status
-            if words := status.prompt or status.alert or (not screen.timed and self._tracker.explanation):
+            explanation = "" if screen.timed else self._tracker.explanation
+            words = status.prompt or status.alert or explanation
+            if words:
                 extras += self._banner(words)
         return extras
 

@@ -120,7 +120,8 @@ def study_for_resume(session: RecordedSession, study_folder: Path, rig: Rig) -> 
         rig = rig.model_copy(
             update={"width_cm": session.rig.width_cm, "distance_cm": session.rig.distance_cm}
         )
-    if changes := rig_changes_since(session, rig):
+    changes = rig_changes_since(session, rig)
+    if changes:
         raise GazeforageError(
             f"{session.participant} cannot be resumed, because the display has changed since it began:",
             *as_lines(changes),

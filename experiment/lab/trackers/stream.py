@@ -51,8 +51,8 @@ class DwellWatch:
         return bool(self._frames)
 
     def flipped(self, frame: Screen, screen_id: int, shown_s: float) -> None:
-        if isinstance(frame.prompt, Dwell) and (array := frame.array) is not None:
-            self._frames.append(_Frame(shown_s, screen_id, array, frame.prompt.dwell_s))
+        if isinstance(frame.prompt, Dwell) and frame.array is not None:
+            self._frames.append(_Frame(shown_s, screen_id, frame.array, frame.prompt.dwell_s))
         else:
             self._frames.clear()
 

@@ -1,15 +1,13 @@
 """A doubtful trial does not look like a good one, and unmeant input is not taken for an answer."""
 
 import re
-import shlex
 
 import pytest
-from commands import command, succeeds
+from commands import command
 from fake_link import validation
 from manual import ROOT
 from stored import FIXTURES
 from virtual_lab import CTRL
-from volunteer import Volunteer
 
 from gazeforage.experiment.lab.session import launch
 from gazeforage.experiment.records.sessions.folders import Runs

@@ -45,7 +45,8 @@ class LinkQueue:
                 self._stream.overflowed = True
             elif kind in (_STARTBLINK, _ENDBLINK, _ENDSACC, _ENDFIX):
                 item = host.getFloatData()
-                if item.getEye() == self._stream.eye and (event := self._event(kind, item)):
+                event = self._event(kind, item) if item.getEye() == self._stream.eye else None
+                if event is not None:
                     event.lag_s = round(now_s - event.t_s, 6)
                     events.append(event)
         return sorted([*events, *self._stream.add(samples, now_s)], key=lambda event: event.t_s)
