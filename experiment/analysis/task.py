@@ -96,10 +96,9 @@ class TaskAnalysis:
 
     def headline(self, cohort: Cohort) -> tuple[str, str]:
         """Return a number for the top of the page, and what it is."""
-        trials = cohort.measured(self.trials)
         main = self.measures[0]
-        mean = trials[main.name].astype(float).mean()
-        return number(mean, 2), f"mean {main.label}, in {counted(len(trials), f'{self.task} trial')}"
+        values = cohort.measured(self.trials)[main.name].dropna().astype(float)
+        return number(values.mean(), 2), f"mean {main.label}, in {counted(len(values), f'{self.task} trial')}"
 
     def design(self, cohort: Cohort) -> Iterator[Table]:
         """Yield tables of what was run."""

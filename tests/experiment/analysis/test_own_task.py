@@ -78,6 +78,7 @@ def test_its_section_of_the_report_has_its_measures_and_its_own_figure(site, pil
     header, first, _ = ([cell.text for cell in row(["th", "td"])] for row in section("tr"))
     assert header == ["Who", "cueing", "Participants", "Response time (s)", "Correct"]
     assert first[3].startswith(f"{mean_s:.2f} ± ")
+    assert f"in {read_tables(pilot).trials['correct'].sum()} posner trials" in page.header.text
     assert "Wang" not in page.text
 
 
