@@ -324,6 +324,13 @@ def test_each_cell_has_the_mean_of_its_participants_means(page, study):
         assert row[header.index("Saccades")] == f"{means.mean():.2f} ± {half_width:.2f}"
 
 
+@pytest.mark.slow
+def test_two_participants_get_no_interval(odd_page):
+    cells = [row for row in odd_page.rows if row[:3] == ["Pilot random-target", "first", "2"]]
+    assert len(cells) == 2
+    assert "±" not in str(cells)
+
+
 def test_cohorts_of_one_name_are_told_apart_and_can_be_named(make_study, tmp_path):
     blocks = [{"task": "pages"}]
     pages = {"pages": [{"text": "Hello"}]}
