@@ -68,7 +68,8 @@ def mixed_model(data: pd.DataFrame, formula: str, *, profile: bool = False) -> M
 
 def _refuse_too_few(rows: pd.DataFrame, formula: str) -> None:
     for name, count in rows.nunique().items():
-        if count < (needed := MIN_LEVELS if name in _GROUPS else 2):
+        needed = MIN_LEVELS if name in _GROUPS else 2
+        if count < needed:
             raise GazeforageError(f"{formula} needs {needed} different values of {name}; found {count}.")
 
 

@@ -74,16 +74,19 @@ def read_visions(folder: str | Path, *, distance_px: float | None = None) -> Tab
         data_set = scanpaths.resolve().parent
     paths = _read_paths(scanpaths)
     trials = pd.DataFrame([_trial_row(scene, path) for scene, path in paths])
-    if (twice := trials[trials.duplicated(["participant", "scene"])]).size:
+    twice = trials[trials.duplicated(["participant", "scene"])]
+    if len(twice):
         participant, scene = twice[["participant", "scene"]].iloc[0]
         raise GazeforageError(
             f"{scanpaths} has two scanpaths of subject {participant} on {scene}. Remove the copy."
         )
-    if (properties := data_set / "trials_properties.json").is_file():
+    properties = data_set / "trials_properties.json"
+    if properties.is_file():
         starts = {start.image: start for start in _decode(properties, list[_Start])}
         trials["start_x_px"] = trials["scene"].map({k: s.initial_fixation_column for k, s in starts.items()})
         trials["start_y_px"] = trials["scene"].map({k: s.initial_fixation_row for k, s in starts.items()})
-    if (responses := data_set / "responses.csv").is_file():
+    responses = data_set / "responses.csv"
+    if responses.is_file():
         trials = _with_responses(trials, responses)
     else:
         trials["trial"] = trials.groupby("participant").cumcount() + 1
@@ -92,7 +95,8 @@ def read_visions(folder: str | Path, *, distance_px: float | None = None) -> Tab
         for trial, (_, path) in zip(trials["trial"], paths, strict=True)
         for row in _fixations(trial, path)
     ]
-    if (subjects := data_set / SUBJECTS_FILE).is_file():
+    subjects = data_set / SUBJECTS_FILE
+    if subjects.is_file():
         ids = _ids_of_subjects(subjects)
         for row in fixations:
             row["participant"] = ids.get(row["participant"], row["participant"])

@@ -75,7 +75,8 @@ def _apparatus(session: RecordedSession, people: pd.DataFrame, trials: pd.DataFr
         f"Stimuli were shown with {software}{psychopy} on a {rig.refresh_hz:g} Hz display ({display}), "
         f"viewed from {rig.distance_cm:g} cm."
     )
-    if (scale := people["display_scale"].min()) < 1:
+    scale = people["display_scale"].min()
+    if scale < 1:
         yield f"The picture was shrunk to fit the screen, to as little as {100 * scale:.0f} % of its size."
     used = {tracker for trackers in people["tracker"] for tracker in trackers.split("+")}
     yield from (text for tracker, text in _GAZE.items() if tracker in used)

@@ -53,7 +53,6 @@ class Foraging(Task):
     Settings = ForagingSettings
     records = RECORDS
     tables: ClassVar[Mapping[str, tuple[Column, ...]]] = TABLES
-    measures = ("norm_score", "duration_s", "n_fixations")
     gives_points = True
 
     def complete(self, folder: Path, protocol: Protocol) -> Protocol:
@@ -78,9 +77,10 @@ class Foraging(Task):
         return "`select: gaze`" if foraging_of(settings).select == "gaze" else None
 
     def extents(self, settings: TrialSettings, catalogue: Catalogue) -> Iterator[Extent]:
-        width, height = foraging_of(settings).size_px
-        size_px = (width, height + foraging_of(settings).status_band_px)
-        setting = "foraging.area_px" if foraging_of(settings).area_px else "foraging.cell_px"
+        foraging = foraging_of(settings)
+        width, height = foraging.size_px
+        size_px = (width, height + foraging.status_band_px)
+        setting = "foraging.area_px" if foraging.area_px else "foraging.cell_px"
         yield Extent("the array with its status line", size_px, setting)
 
     def deal(self, blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPlan]:

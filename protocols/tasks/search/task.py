@@ -75,7 +75,6 @@ class Search(Task):
     Settings = SearchSettings
     records = RECORDS
     tables: ClassVar[Mapping[str, tuple[Column, ...]]] = TABLES
-    measures = ("correct", "answer_time_s", "confidence", "found", "n_saccades", "duration_s", "radius_px")
 
     def load(self, folder: Path, protocol: Protocol) -> Stimuli:
         return load_searched_scenes(folder, protocol)
