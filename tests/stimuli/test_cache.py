@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -70,3 +71,17 @@ def test_the_cache_keeps_to_its_limit_and_can_be_cleared(builds, tmp_path, monke
     assert len(list(tmp_path.glob("big/*.features"))) == 3
     assert "Freed 0.9 MB" in succeeds("cache", "--clear").out
     assert not list(tmp_path.glob("big/*.features"))
+
+
+def test_what_was_used_longest_ago_goes_first(builds, tmp_path, monkeypatch):
+    monkeypatch.setenv("GAZEFORAGE_CACHE_MB", "1")
+
+    def use(kind):
+        cached(kind, [], lambda: {"a": np.zeros(400_000, np.uint8)})
+
+    for made_s, kind in enumerate(["old-but-used", "unused"]):
+        use(kind)
+        os.utime(next(tmp_path.glob(f"{kind}/*.features")), (made_s, made_s))
+    use("old-but-used")
+    use("new")
+    assert {path.parent.name for path in tmp_path.glob("*/*.features")} == {"old-but-used", "new"}
