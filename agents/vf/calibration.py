@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from gazeforage.agents.threads import one_thread
 from gazeforage.agents.vf.array_tensors import ArrayContents, ArrayTensors, as_tensors
@@ -93,11 +94,11 @@ def calibrate(
         with one_thread():
             corrections = _corrections(people, _simulate(agent, network, habits, array_tensors, generator))
         gain = 1 / max(1, number - ROUNDS // 2 + 2)
-        update = {
-            name: round(float(np.clip(getattr(habits, name) * math.exp(gain * change), *_LIMITS[name])), 4)
-            for name, wanted in corrections.items()
-            if not math.isnan(change := float(np.clip(wanted, -0.5, 0.5)))
-        }
+        update = {}
+        for name, wanted in corrections.items():
+            if not math.isnan(wanted):
+                factor = math.exp(gain * np.clip(wanted, -0.5, 0.5))
+                update[name] = round(float(np.clip(getattr(habits, name) * factor, *_LIMITS[name])), 4)
         habits, tuned = habits.model_copy(update=update), tuned | update.keys()
         advance(1)
     for name in sorted(tuned):
@@ -125,6 +126,15 @@ def _corrections(people: Moments, model: Moments) -> dict[str, float]:
     }
 
 
+def _choose(network: Network, practice: Practice, playing: Tensor) -> tuple[Tensor, Tensor]:
+    """Return a cell and a click for each trial. The network is spared those that have ended."""
+    decision, _ = network(practice.look().rows(playing))
+    cell = torch.zeros_like(playing, dtype=torch.long)
+    click = torch.zeros_like(playing)
+    cell[playing], click[playing] = decision.sample(practice.uniform(2)[playing])
+    return cell, click
+
+
 @torch.inference_mode()
 def _simulate(
     agent: FittedVF,
@@ -142,7 +152,7 @@ def _simulate(
     scores, last_click_s = torch.zeros_like(practice.trials.score), practice.trials.time_s + math.nan
     while playing.any():
         gaze = practice.foragers.gaze
-        result, act, trials, _ = practice.step(*network(practice.look())[0].sample(practice.uniform(2)))
+        result, act, trials, _ = practice.step(*_choose(network, practice, playing))
         length, gap_s = (act.landing - gaze).norm(dim=1), trials.time_s - last_click_s
         columns = (result.clicked, result.kind >= values.shape[1], length, act.dwell_s, gap_s, trials.time_s)
         steps.append(torch.stack([column.double() for column in columns], 1)[playing])

@@ -11,23 +11,30 @@ BLOCKS = [{"task": "foraging", "condition": "UnValEqPre", "trials": 2, "cross": 
 def study_varying(make_study, overlay, varies="blocks"):
     blocks = BLOCKS if varies == "blocks" else [{**BLOCKS[0], "cross": []}]
     factors = {"how": {"varies": varies, "levels": {"a": {}, "b": overlay}}}
-    return make_study(version=2, blocks=blocks, factors=factors)
+    return make_study(blocks=blocks, factors=factors)
 
 
-@pytest.mark.parametrize(
-    ("overlay", "words"),
-    [
-        ({"foraging": {"distractor_points": -5}}, "`foraging.distractor_points`. guided ignores that"),
-        ({"foraging": {"on_distractor": "end"}}, "is assumed"),
-        ({}, "something that no setting holds"),
-    ],
-)
-def test_simulate_and_the_report_warn(make_study, overlay, words):
-    study = study_varying(make_study, overlay)
+@pytest.mark.slow
+def test_simulate_and_the_report_warn(make_study):
+    cases = {
+        "cost": ({"distractor_points": -5}, "cost varies `foraging.distractor_points`. guided ignores that"),
+        "end": (
+            {"on_distractor": "end"},
+            "end varies `foraging.on_distractor`. How guided responds to that is assumed",
+        ),
+        "mood": ({}, "mood stands for something that no setting holds"),
+    }
+    factors = {
+        name: {"varies": "blocks", "levels": {"a": {}, "b": {"foraging": overlay} if overlay else {}}}
+        for name, (overlay, _) in cases.items()
+    }
+    study = make_study(blocks=[BLOCKS[0] | {"cross": [name]} for name in factors], factors=factors)
     ran = succeeds("simulate", study, "--agent", "human-like", "-n", 1)
-    assert words in ran.err
     succeeds("report", ran.out.strip(), "--out", study / "report.html")
-    assert words.rpartition("`")[2] in (study / "report.html").read_text(encoding="utf-8")
+    report = (study / "report.html").read_text(encoding="utf-8")
+    for _, words in cases.values():
+        assert words in ran.err
+        assert words.rpartition("`")[2] in report
 
 
 @pytest.mark.parametrize("setting", [{"shuffle_period_s": None}, {"max_clicks": 5}])

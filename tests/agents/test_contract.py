@@ -16,6 +16,7 @@ from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli import GazeforageError
 
 EXAMPLE = "colour-matcher"
+QUICK = ("guided", "chance", "random-target")
 OPTIONS = {"vf-paper": {"weights": str(ROOT / "tests/fixtures/vf-v1/paper.safetensors")}}  # small, and quick
 
 
@@ -25,7 +26,11 @@ def example_installed(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="module", params=dict.fromkeys([*agent_names(), EXAMPLE]))
+def marked(name):
+    return pytest.param(name, marks=() if name in QUICK else pytest.mark.slow)
+
+
+@pytest.fixture(scope="module", params=[marked(name) for name in dict.fromkeys([*agent_names(), EXAMPLE])])
 def name(request, example_installed):
     return request.param
 
@@ -33,11 +38,18 @@ def name(request, example_installed):
 @pytest.fixture(scope="module", params=["foraging", "search"])
 def study(request, make_study):
     block = {"task": request.param, "trials": 2, "condition": {"foraging": "UnValEqPre"}.get(request.param)}
-    return load_study(make_study(blocks=[block], foraging={"max_clicks": 6}, search={"generated_scenes": 2}))
+    return load_study(
+        make_study(
+            blocks=[block], foraging={"max_clicks": 6}, search={"generated_scenes": 2, "budgets": {4: 1}}
+        )
+    )
 
 
-def test_it_keeps_the_contract(name):
-    assert check_agent(name, options=OPTIONS.get(name))
+def test_it_keeps_the_contract(name, make_study):
+    study = None
+    if name == "nnibs":  # each of its steps takes a tenth of a second
+        study = make_study(foraging={"max_clicks": 2}, search={"generated_scenes": 2, "budgets": {2: 1}})
+    assert check_agent(name, study, options=OPTIONS.get(name))
 
 
 def test_no_view_gives_the_targets_away_unless_the_agent_is_labelled(study, name, tmp_path, monkeypatch):

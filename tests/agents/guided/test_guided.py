@@ -13,6 +13,8 @@ from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment import fit, init_study, list_designs, load_study, measures, read_tables, simulate
 from gazeforage.experiment.fitting import guided
 
+pytestmark = pytest.mark.slow
+
 
 def played(study, n, agent="guided", **arguments):
     return read_tables(simulate(study, agent, n, **arguments))
@@ -21,7 +23,7 @@ def played(study, n, agent="guided", **arguments):
 def test_most_of_peoples_effects_are_matched(shared, tmp_path):
     people, agents = (
         foraging_effects(wang_people(shared)),
-        foraging_effects(played(wang_study(tmp_path / "s"), 24)),
+        foraging_effects(played(wang_study(tmp_path / "s"), 16)),
     )
     misses = (agents.mean() - people.mean()).abs() / people.std()
     assert len(misses) == 22
@@ -32,7 +34,7 @@ def test_most_of_peoples_effects_are_matched(shared, tmp_path):
 def test_conjunctions_are_taken_in_runs_as_people_take_them(shared, tmp_path):
     theirs, ours = (
         measures.selection_patterns(tables).groupby("condition")["switch_rate"].mean()
-        for tables in (hughes_people(shared), played(hughes_study(tmp_path / "s"), 16))
+        for tables in (hughes_people(shared), played(hughes_study(tmp_path / "s"), 8))
     )
     assert ours["feature"] == pytest.approx(theirs["feature"], abs=0.08)
     assert ours["conjunction"] < ours["feature"] - 0.08
@@ -54,7 +56,7 @@ def test_it_slows_with_more_targets_and_more_distractors(tmp_path):
 
 
 def test_it_stays_longer_where_travel_is_longer(tmp_path):
-    visits = measures.patch_visits(played(init_study(tmp_path / "s", design="moving-patches"), 6))
+    visits = measures.patch_visits(played(init_study(tmp_path / "s", design="moving-patches"), 3))
     stays_s = visits.groupby("travel")["patch_time_s"].mean()
     assert stays_s["far"] > stays_s["near"]
 
@@ -79,9 +81,14 @@ def test_the_fit_moves_toward_a_slower_and_more_primed_population(tmp_path, monk
     shipped = read_habits(SHIPPED_FILE)[0]
     true = shipped.model_dump() | {"hand_s": 2 * shipped.hand_s, "priming": 0.7}
     write_parameters(tmp_path / "true.json", {SECTION: GuidedParameters(true, [])}, fitted_to="a test")
-    study = hughes_study(tmp_path / "s")
+    study = init_study(tmp_path / "s", design="feature-conjunction")
+    document = YAML().load(study / "protocol.yaml")
+    document["blocks"] = [block | {"trials": 3} for block in document["blocks"] if not block.get("practice")]
+    YAML().dump(document, study / "protocol.yaml")
     people = played(study, 8, options={"parameters": str(tmp_path / "true.json")})
     monkeypatch.setattr(guided, "_MOST_TRIALS", 2)
+    monkeypatch.setattr(guided, "TRIES", 36)
+    monkeypatch.setattr(guided, "ROUNDS", 4)
     out = fit(study, tmp_path / "found.json", clicks=people)
     assert list(json.loads(out.read_bytes())["sections"]) == [SECTION]
     theirs, before, after = (

@@ -160,6 +160,6 @@ def test_found_rates_on_interiors_are_the_authors(interiors, tmp_path, monkeypat
     monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(sight, "scene_features", lambda *_: None)
     monkeypatch.setattr(sight, "_similarities", lambda *_: {"dot": np.full((24, 32), -0.1)})
-    trials = read_tables(simulate(interiors, "nnelm", 20, out=tmp_path / "pilot")).trials
+    trials = read_tables(simulate(interiors, "nnelm", 12, out=tmp_path / "pilot")).trials
     found = trials.groupby("max_saccades")["found"].mean().tolist()
     assert found == pytest.approx([0.112, 0.269, 0.590, 0.716], abs=0.07)

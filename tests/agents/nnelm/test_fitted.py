@@ -9,7 +9,7 @@ from gazeforage.experiment import read_tables, simulate
 def played(make_study, levels, n=16, **search):
     factors = {"how": {"varies": "trials", "levels": {k: {"search": v} for k, v in levels.items()}}}
     blocks = [{"task": "search", "cross": ["how"]}]
-    study = make_study(version=2, blocks=blocks, factors=factors, search={"generated_scenes": 12, **search})
+    study = make_study(blocks=blocks, factors=factors, search={"generated_scenes": 12, **search})
     return read_tables(simulate(study, "nnelm-fitted", n)).trials
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 
 from gazeforage.agents.nnelm.ideal import chance_correct
 from gazeforage.agents.nnelm.lattice import lattice_of
@@ -77,7 +77,7 @@ def test_the_ideal_searcher_equals_the_published_integral(size_px):
     expected = []
     for d in visibility(lattice).T:
         d_i, d_j, odds = d[:, None, None], d[None, :, None], np.log(flat[:, None] / flat)[..., None]
-        beats = stats.norm.cdf((d_i * w + odds + (d_i**2 + d_j**2) / 2) / d_j)
+        beats = special.ndtr((d_i * w + odds + (d_i**2 + d_j**2) / 2) / d_j)
         beats[np.diag_indices(len(d))] = 1
         expected.append(flat @ np.trapezoid(stats.norm.pdf(w) * beats.prod(1), w))
     found = chance_correct(Observer(lattice, BASE), p, "cpu").ravel()

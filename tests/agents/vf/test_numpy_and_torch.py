@@ -15,6 +15,7 @@ from gazeforage.agents.vf.recipe import Shape
 from gazeforage.agents.vf.stored_networks import NetworkInTorch, in_numpy
 from gazeforage.agents.vision.crowding import eccentricities
 
+pytestmark = pytest.mark.slow
 SEEDS = st.integers(0, 2**32)
 
 

@@ -12,6 +12,7 @@ from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 from gazeforage.stimuli.gallery import remembered_key
 
+pytestmark = pytest.mark.slow
 FEW = {"values": [3, 7], "counts": [2, 1], "items": 12}
 
 

@@ -19,8 +19,14 @@ from gazeforage.protocols.schema.overlays import leaves
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.items.pool import builtin_pool
 
+pytestmark = pytest.mark.slow
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "vf-v1"
 FORAGING = [{"task": "foraging", "condition": "USetSize", "trials": 1}]
+
+
+@pytest.fixture
+def few_arrays(monkeypatch):
+    monkeypatch.setattr(training, "_DECK_SIZE", 32)
 
 
 def test_advantages_equal_the_sum_that_defines_them():
@@ -40,7 +46,8 @@ def test_a_short_run_learns_to_forage_far_above_chance(tmp_path, make_study):
         "learning_rate": 0.01,
         "anneal": False,
     }
-    out = train_vf(tmp_path / "w.safetensors", recipe=small("vf", tmp_path, stage=stage), device="cpu")
+    recipe = small("vf", tmp_path, stage=stage, foraging={"rows": 11, "columns": 11})
+    out = train_vf(tmp_path / "w.safetensors", recipe=recipe, device="cpu")
     study = make_study(blocks=[{"task": "foraging", "condition": "UTargets", "trials": 2}])
     assert (
         read_tables(simulate(study, "vf", 4, options={"weights": str(out)})).trials["norm_score"].mean() > 0.4
@@ -61,6 +68,7 @@ def test_the_compact_network_ignores_the_order_of_targets_and_unused_slots():
     torch.testing.assert_close(tuple(first), tuple(second), atol=1e-3, rtol=1e-4)
 
 
+@pytest.mark.usefixtures("few_arrays")
 def test_stage_two_trains_only_norms_positions_tokens_and_the_critic(tmp_path, monkeypatch, make_study):
     seen, iterate = [], Learner.iterate
 
@@ -84,6 +92,7 @@ def test_stage_two_trains_only_norms_positions_tokens_and_the_critic(tmp_path, m
 
 
 @pytest.mark.parametrize(("name", "stop"), [("vf", 2), ("vf-fitted", 1), ("vf-paper", 3), ("vf-paper", 4)])
+@pytest.mark.usefixtures("few_arrays")
 def test_a_stopped_run_resumes_to_the_same_bytes(tmp_path, monkeypatch, name, stop):
     recipe, calls, iterate = small(name, tmp_path), [], Learner.iterate
 
@@ -93,7 +102,6 @@ def test_a_stopped_run_resumes_to_the_same_bytes(tmp_path, monkeypatch, name, st
             raise KeyboardInterrupt
         return iterate(learner, done_share)
 
-    monkeypatch.setattr(training, "_DECK_SIZE", 32)
     monkeypatch.setattr(training, "CHECKPOINT_EVERY_S", 0)
     whole = train_vf(tmp_path / "whole", recipe=recipe, device="cpu")
     monkeypatch.setattr(Learner, "iterate", stopping)
@@ -163,6 +171,7 @@ def test_other_weight_files_are_refused(tmp_path, metadata, message):
         weights.read(tmp_path / "w")
 
 
+@pytest.mark.usefixtures("few_arrays")
 def test_the_command_shows_progress_and_never_overwrites(tmp_path, capsys):
     command = ["train", "vf", "--recipe", str(small("vf", tmp_path)), "--out", str(tmp_path / "w")]
     for code, text in ((0, "48 of 48 steps"), (2, "exists already")):
@@ -186,6 +195,7 @@ def test_a_bad_recipe_is_refused_by_key(tmp_path, changes, message):
         load_recipe(small("vf", tmp_path, **changes))
 
 
+@pytest.mark.usefixtures("few_arrays")
 def test_a_run_that_diverges_writes_no_weights(tmp_path):
     with pytest.raises(GazeforageError, match="diverged"):
         train_vf(tmp_path / "w", recipe=small("vf", tmp_path, stage=TINY | {"learning_rate": 1e30}))

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 from gazeforage.agents.vf import weights
 from gazeforage.stimuli import GazeforageError
@@ -25,7 +24,7 @@ def test_a_file_with_no_checksum_opens_unless_its_tail_is_zeroed(sound, zeros, t
 def test_one_changed_bit_of_a_new_file_is_refused(name, from_end, tmp_path):
     path = tmp_path / "w"
     weights.write(path, *weights.read(FIXTURES / name))
-    torch.testing.assert_close(weights.read(path)[0], weights.read(FIXTURES / name)[0], equal_nan=True)
+    np.testing.assert_equal(weights.read(path)[0], weights.read(FIXTURES / name)[0])
     content = bytearray(path.read_bytes())
     content[-from_end] ^= 1
     path.write_bytes(content)

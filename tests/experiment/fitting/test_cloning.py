@@ -2,17 +2,21 @@
 
 import pytest
 from commands import refusal, succeeds
-from foraging_runs import foraging_study, top_bias
+from foraging_runs import top_bias
 
-from gazeforage.experiment import evaluate, read_tables, simulate, train_vf
+from gazeforage.experiment import evaluate, load_study, read_tables, simulate, train_vf
 
-CONDITION = "UnValEqPre"
+pytestmark = pytest.mark.slow
+CONDITION = "even"
 
 
 @pytest.fixture(scope="module")
-def study():
-    with foraging_study([CONDITION], trials=2) as loaded:
-        yield loaded
+def study(make_study):
+    """The array is small, since a network's cost grows with the square of its cells."""
+    condition = {"values": [2, 4, 8, 16], "counts": [5, 5, 5, 5], "items": 36, "held_out": True}
+    foraging = {"conditions": {CONDITION: condition}, "rows": 8, "columns": 8, "max_clicks": 10}
+    blocks = [{"task": "foraging", "condition": CONDITION, "trials": 4}]
+    return load_study(make_study(blocks=blocks, foraging=foraging))
 
 
 @pytest.mark.parametrize("teacher", ["vf", "feat-only"])

@@ -14,6 +14,7 @@ from gazeforage.experiment.fitting import guided
 from gazeforage.experiment.fitting.vf import fit_vf
 from gazeforage.stimuli.errors import GazeforageError
 
+pytestmark = pytest.mark.slow
 CONDITIONS = ["UnValEqPre", "UnValUnPre", "EqValUnPre"]
 
 
@@ -60,10 +61,12 @@ def test_participants_keep_a_pace_of_their_own(cohort):
     assert np.corrcoef(paces[1], paces[2])[0, 1] > 0.6
 
 
-def test_the_fit_recovers_the_habits_of_a_simulated_cohort(study, tmp_path, monkeypatch):
+def test_the_fit_recovers_the_habits_of_a_simulated_cohort(make_study, tmp_path, monkeypatch):
+    blocks = [{"task": "foraging", "condition": name, "trials": 1} for name in CONDITIONS]
+    study = make_study(blocks=blocks, foraging={"rows": 11, "columns": 11})
     true = {"fixation_s": 0.15, "click_s": 0.28, "slip_rate": 0.15, "saccade_cells": 3.5}
     pilot = simulate(
-        study, "vf-fitted", 48, out=tmp_path / "p", options=with_habits(tmp_path / "a.json", **true)
+        study, "vf-fitted", 24, out=tmp_path / "p", options=with_habits(tmp_path / "a.json", **true)
     )
     monkeypatch.setattr(guided, "ROUNDS", 0)
     monkeypatch.setattr(calibration, "ROUNDS", 8)

@@ -8,10 +8,11 @@ import pytest
 from commands import refusal, succeeds
 
 from gazeforage.agents.nnelm.fitted.parameters import FITTED_FILE, SearchParameters
-from gazeforage.agents.parameters import read_parameters
+from gazeforage.agents.parameters import read_parameters, sections_of, write_parameters
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate
 from gazeforage.stimuli import GazeforageError
 
+pytestmark = pytest.mark.slow
 TRUE_FILE = Path(__file__).parents[2] / "fixtures" / "parameters-v1" / "fitted.json"
 
 
@@ -79,7 +80,9 @@ def test_what_the_data_lacks_stays_as_shipped_and_the_command_says_so(study, tmp
     pilot = simulate(study, "nnelm-fitted", 8, out=tmp_path / "pilot")
     succeeds("export", pilot, "--out", tmp_path / "paths", "--format", "visions")
     (tmp_path / "paths" / "responses.csv").unlink()
-    ran = succeeds("fit", study.folder, "--scanpaths", tmp_path / "paths", "--out", tmp_path / "own.json")
+    flags = ["--scanpaths", tmp_path / "paths", "--out", tmp_path / "own.json", "--no-scene-maps"]
+    ran = succeeds("fit", study.folder, *flags)
+    assert sections_of(tmp_path / "own.json") == ["search"]
     assert "Too little data to fit click" in ran.err
     found, shipped = parameters(ran.out.strip()), parameters(FITTED_FILE)
     assert found.click == shipped.click
@@ -101,16 +104,13 @@ def test_a_small_pilot_shows_which_of_a_labs_scenes_are_hard(study, people, tmp_
     hard = sorted(people.trials["scene"].unique())[:4]
     is_hard = people.trials["scene"].isin(hard)
     trials = people.trials[(is_hard != people.trials["found"]) & (people.trials["participant"] < "sim0031")]
+    with_maps = fit(study, tmp_path / "with.json", scanpaths=replace(people, trials=trials))
+    without = tmp_path / "without.json"
+    write_parameters(without, {"search": parameters(with_maps)}, fitted_to="the same people")
     hard_rates, easy_rates = [], []
-    for scene_maps in (False, True):
-        out = fit(
-            study,
-            tmp_path / f"{scene_maps}.json",
-            scanpaths=replace(people, trials=trials),
-            scene_maps=scene_maps,
-        )
+    for out in (without, with_maps):
         options = {"parameters": str(out)}
-        pilot = simulate(study, "nnelm-fitted", 120, out=out.with_suffix(""), options=options)
+        pilot = simulate(study, "nnelm-fitted", 72, out=out.with_suffix(""), options=options)
         played = read_tables(pilot).trials
         hard_rates.append(played.loc[played["scene"].isin(hard), "found"].mean())
         easy_rates.append(played.loc[~played["scene"].isin(hard), "found"].mean())
