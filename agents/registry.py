@@ -41,8 +41,7 @@ _BUILT_IN = {
     "avg-val": "vf.baselines:AvgVal",
     "ivsn": "vf.baselines:IVSN",
 }
-
-
+_OURS = {name: EntryPoint(name, f"{GROUP}.{path}", GROUP) for name, path in _BUILT_IN.items()}
 _ON_TRIAL: dict[str, type[Agent]] = {}
 
 
@@ -57,8 +56,7 @@ def as_if_installed(name: str, agent: type[Agent]) -> Iterator[None]:
 
 
 def _entry_points() -> dict[str, EntryPoint]:
-    ours = {name: EntryPoint(name, f"{GROUP}.{path}", GROUP) for name, path in _BUILT_IN.items()}
-    return {point.name: point for point in entry_points(group=GROUP)} | ours
+    return {point.name: point for point in entry_points(group=GROUP)} | _OURS
 
 
 def agent_names() -> list[str]:
@@ -69,7 +67,7 @@ def agent_names() -> list[str]:
 def agent_class(name: str) -> type[Agent]:
     if name in _ON_TRIAL:
         return _ON_TRIAL[name]
-    points = _entry_points()
+    points = _OURS if name in _OURS else _entry_points()
     if name not in points:
         known = agent_names()
         raise GazeforageError(f"There is no agent {name}.{closest(name, known)} Agents: {', '.join(known)}.")

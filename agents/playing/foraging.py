@@ -45,7 +45,8 @@ def onto_figure(settings: ForagingSettings, array: Array, cell: int, at_px: Poin
     """
     if settings.hit != "outline" or array.cell_at(*at_px) != cell:
         return at_px
-    shape = next((kind.shape for kind in settings.played.kinds if kind.key == array.cells[cell]), None)
+    kinds = settings.played.kinds if settings.condition else ()
+    shape = next((kind.shape for kind in kinds if kind.key == array.cells[cell]), None)
     if shape is None:
         return at_px
     square = array.box(cell)

@@ -43,9 +43,10 @@ def test_what_was_fitted_or_is_a_mere_limit_gets_no_warning(make_study, setting)
     assert "factor" not in succeeds("simulate", study, "--agent", "human-like", "-n", 1).err
 
 
+@pytest.mark.slow
 def test_groups_get_different_people_and_power_warns_too(make_study):
     study = study_varying(make_study, {}, "participants")
     pilot = succeeds("simulate", study, "--agent", "human-like", "-n", 20).out.strip()
-    assert read_tables(pilot).trials.groupby("participant")["duration_s"].sum().is_unique
+    assert read_tables(pilot).clicks.groupby("participant")["time_s"].sum().is_unique
     asked = ["--measure", "time_per_click_s", "--by", "how", "--contrast", "a", "b", "--cohorts", 20]
     assert "no setting holds" in succeeds("power", study, "--pilot", pilot, *asked).err

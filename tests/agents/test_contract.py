@@ -16,7 +16,7 @@ from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli import GazeforageError
 
 EXAMPLE = "colour-matcher"
-QUICK = ("guided", "chance", "random-target")
+QUICK = ("guided", "chance")
 OPTIONS = {"vf-paper": {"weights": str(ROOT / "tests/fixtures/vf-v1/paper.safetensors")}}  # small, and quick
 
 

@@ -83,7 +83,8 @@ def test_the_fit_moves_toward_a_slower_and_more_primed_population(tmp_path, monk
     write_parameters(tmp_path / "true.json", {SECTION: GuidedParameters(true, [])}, fitted_to="a test")
     study = init_study(tmp_path / "s", design="feature-conjunction")
     document = YAML().load(study / "protocol.yaml")
-    document["blocks"] = [block | {"trials": 3} for block in document["blocks"] if not block.get("practice")]
+    document["blocks"] = [block | {"trials": 4} for block in document["blocks"]]
+    document["foraging"]["max_clicks"] = 12
     YAML().dump(document, study / "protocol.yaml")
     people = played(study, 8, options={"parameters": str(tmp_path / "true.json")})
     monkeypatch.setattr(guided, "_MOST_TRIALS", 2)

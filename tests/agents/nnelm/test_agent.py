@@ -13,6 +13,7 @@ from gazeforage.agents.registry import load_agent
 from gazeforage.agents.vision.backbone import Backbone
 from gazeforage.experiment import load_study, read_tables, simulate
 
+pytestmark = pytest.mark.slow
 SEARCH = [{"task": "search"}]
 SCENES = {"tall-grey.png": ((330, 610), "L"), "wide.png": ((900, 250), "RGB"), "odd.png": ((417, 391), "RGB")}
 

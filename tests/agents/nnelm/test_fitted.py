@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from gazeforage.agents.nnelm.fitted.parameters import FITTED_FILE
 from gazeforage.experiment import read_tables, simulate
 
@@ -13,6 +15,7 @@ def played(make_study, levels, n=16, **search):
     return read_tables(simulate(study, "nnelm-fitted", n)).trials
 
 
+@pytest.mark.slow
 def test_absent_answers_and_more_objects_take_longer(make_study):
     keys = {"answer_keys": {"f": "present", "j": "absent"}, "stop_on_target": False, "reports": []}
     levels = {"one": {"memory_set": 1}, "four": {"memory_set": 4}}
@@ -23,6 +26,7 @@ def test_absent_answers_and_more_objects_take_longer(make_study):
     assert by_memory["four"] > by_memory["one"]
 
 
+@pytest.mark.slow
 def test_a_small_window_hides_the_target(make_study):
     levels = {"open": {}, "window": {"window": {"radius_deg": 2}}}
     found = played(make_study, levels, budgets={8: 1}).groupby("how")["found"].mean()

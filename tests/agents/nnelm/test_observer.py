@@ -47,6 +47,7 @@ def test_evidence_is_the_published_template_response(preset, size_px):
 
 
 @given(SIZES, st.integers(1, 140))
+@pytest.mark.slow
 def test_information_gain_is_the_published_sum(size_px, n):
     lattice = lattice_of(size_px)
     observer, p = Observer(lattice, BASE), posteriors(n, lattice)
@@ -70,6 +71,7 @@ def test_not_one_bit_depends_on_the_place_in_a_batch(size_px, n, preset):
 
 
 @pytest.mark.parametrize("size_px", [(192, 160), (640, 96)], ids=["all-in-sight", "partly-out-of-sight"])
+@pytest.mark.slow
 def test_the_ideal_searcher_equals_the_published_integral(size_px):
     lattice = lattice_of(size_px)
     p = posteriors(1, lattice)[0]

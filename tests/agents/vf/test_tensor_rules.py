@@ -29,7 +29,8 @@ class Recorder(Agent):
             view.memory = []
             self.trials.append((view, view.memory))
         rng, targets = view.rng, np.flatnonzero(np.array(view.truth()) >= 0)
-        cell = int(rng.choice(targets) if rng.random() < 0.4 else rng.integers(-1, len(view.grid.cells)))
+        aims = rng.random() < 0.4 and len(targets)
+        cell = int(rng.choice(targets) if aims else rng.integers(-1, len(view.grid.cells)))
         dwell_ms = int(rng.integers(100, 1200))
         click_ms = int(rng.integers(dwell_ms)) if rng.random() < 0.7 else None
         view.memory.append((view.grid, view.score, view.clicks_left, cell, click_ms, dwell_ms))

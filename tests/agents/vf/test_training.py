@@ -46,7 +46,8 @@ def test_a_short_run_learns_to_forage_far_above_chance(tmp_path, make_study):
         "learning_rate": 0.01,
         "anneal": False,
     }
-    recipe = small("vf", tmp_path, stage=stage, foraging={"rows": 11, "columns": 11})
+    foraging = {"rows": 8, "columns": 8, "conditions": {"few": {"values": [2, 4, 8, 16], "items": 40}}}
+    recipe = small("vf", tmp_path, stage=stage, foraging=foraging, conditions=["few"])
     out = train_vf(tmp_path / "w.safetensors", recipe=recipe, device="cpu")
     study = make_study(blocks=[{"task": "foraging", "condition": "UTargets", "trials": 2}])
     assert (

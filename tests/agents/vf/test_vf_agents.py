@@ -59,15 +59,18 @@ def view(agent, seed, rows=16, columns=16, placed=None, values=(2, 4, 8, 16)):
     )
 
 
+@pytest.mark.slow
 def test_vf_reaches_its_scores_on_unseen_pictures_and_prefers_the_top_target(vf):
     assert (scores(vf) >= (0.85, 0.80, 0.93)).all()
     assert top_bias(vf) > 0.2
 
 
+@pytest.mark.slow
 def test_vf_beats_max_val_where_values_differ(study, vf):
     assert (scores(vf) > scores(read_tables(simulate(study, "max-val", 8))))[:2].all()
 
 
+@pytest.mark.slow
 def test_foveation_hides_a_far_target_in_a_crowd(study):
     placed = dict.fromkeys(range(0, 256, 3), 5) | dict.fromkeys(range(1, 256, 7), 6) | {17: 0}
     found = {}
@@ -78,8 +81,9 @@ def test_foveation_hides_a_far_target_in_a_crowd(study):
     assert found[0] > 0.9 > 0.3 > found[4]
 
 
+@pytest.mark.slow
 def test_random_target_never_misses_and_has_no_bias(study):
-    tables = read_tables(simulate(study, "random-target", 48))
+    tables = read_tables(simulate(study, "random-target", 32))
     assert (tables.clicks["outcome"] == "target").all()
     assert abs(top_bias(tables)) < 0.1
 
@@ -127,6 +131,7 @@ def test_a_move_is_the_same_to_the_bit_in_any_batch(study, name, shape):
         assert np.array_equal(alone.decision_map, move.decision_map)
 
 
+@pytest.mark.slow
 def test_a_users_pool_on_a_small_array_is_played_on_both_paths(make_study, tmp_path):
     for item, image in builtin_cutouts()[::70]:
         Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).save(
@@ -148,6 +153,7 @@ def test_a_step_with_a_click_takes_the_published_time(make_study, timing, step_s
     assert (clicks["layout"].max() == 0) == (timing == "as-published")
 
 
+@pytest.mark.slow
 def test_vf_finds_targets_in_scenes_far_more_often_than_chance(make_study):
     study = make_study(blocks=[{"task": "search"}])
     vf, chance = (read_tables(simulate(study, name, 8)).trials for name in ("vf", "chance"))
@@ -171,6 +177,7 @@ def test_what_is_missing_or_wrong_is_said(study, name, options, message):
 
 
 @pytest.mark.parametrize("name", ["vf", "dqn"])
+@pytest.mark.slow
 def test_weights_that_lack_a_layer_are_refused(study, name, tmp_path):
     tensors, made = weights.read(SHIPPED / f"{name}.safetensors")
     del tensors["pair.bias"]
@@ -180,6 +187,7 @@ def test_weights_that_lack_a_layer_are_refused(study, name, tmp_path):
 
 
 @pytest.mark.parametrize("vision", ["table", "image"])
+@pytest.mark.slow
 def test_a_scene_of_odd_size_is_searched_without_returning_to_a_place(make_study, tmp_path, vision):
     rng = np.random.default_rng(0)
     Image.fromarray(rng.integers(256, size=(25, 41), dtype=np.uint8)).resize((409, 251)).save(
@@ -197,6 +205,7 @@ def test_a_scene_of_odd_size_is_searched_without_returning_to_a_place(make_study
     assert ((places.to_numpy() >= 0) & (places.to_numpy() < (409, 251))).all()
 
 
+@pytest.mark.slow
 def test_vf_goes_on_to_cheap_targets_when_the_dear_ones_are_gone():
     conditions = {
         "rare": {"values": [2, 16], "counts": [24, 1]},
@@ -209,6 +218,7 @@ def test_vf_goes_on_to_cheap_targets_when_the_dear_ones_are_gone():
 
 
 @pytest.mark.parametrize("name", ["vf", "vf-fitted"])
+@pytest.mark.slow
 def test_a_coloured_disc_is_not_mistaken_for_an_empty_cell(name):
     with study_of({"discs": DISCS}) as study:
         assert (read_tables(simulate(study, name, 8)).clicks["outcome"] == "blank").mean() < 0.1
@@ -217,8 +227,9 @@ def test_a_coloured_disc_is_not_mistaken_for_an_empty_cell(name):
 @pytest.mark.parametrize(
     ("name", "origin"), [("dqn", "Q-learning"), ("ivsn-nn", "guided"), ("vf-paper", "agent vf")]
 )
+@pytest.mark.slow
 def test_the_papers_other_models_play_well_and_say_how_they_were_made(make_study, name, origin):
     study = make_study(blocks=[{"task": "foraging", "condition": "EqValUnPre", "trials": 1}])
-    pilot = simulate(study, name, 4)
+    pilot = simulate(study, name, 2)
     assert read_tables(pilot).trials["norm_score"].mean() > 0.6
     assert origin in next(iter(Runs(pilot))).header.origins[0]

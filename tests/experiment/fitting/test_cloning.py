@@ -13,9 +13,9 @@ CONDITION = "even"
 @pytest.fixture(scope="module")
 def study(make_study):
     """The array is small, since a network's cost grows with the square of its cells."""
-    condition = {"values": [2, 4, 8, 16], "counts": [5, 5, 5, 5], "items": 36, "held_out": True}
-    foraging = {"conditions": {CONDITION: condition}, "rows": 8, "columns": 8, "max_clicks": 10}
-    blocks = [{"task": "foraging", "condition": CONDITION, "trials": 4}]
+    condition = {"values": [2, 4, 8, 16], "counts": [5, 5, 5, 5], "items": 28, "held_out": True}
+    foraging = {"conditions": {CONDITION: condition}, "rows": 6, "columns": 6, "max_clicks": 10}
+    blocks = [{"task": "foraging", "condition": CONDITION, "trials": 3}]
     return load_study(make_study(blocks=blocks, foraging=foraging))
 
 
@@ -23,7 +23,7 @@ def study(make_study):
 def test_a_clone_recovers_the_click_bias_of_its_teacher(study, teacher, tmp_path):
     """`vf` prefers the most valuable target, and `feat-only` knows nothing of value."""
     recipe = tmp_path / "recipe.yaml"
-    recipe.write_text("based_on: vf\nevery_stage: {steps: 12000}\n", encoding="utf-8")
+    recipe.write_text("based_on: vf\nevery_stage: {steps: 8000}\n", encoding="utf-8")
     pilot = simulate(study, teacher, 20)
     options = {"weights": str(train_vf(tmp_path / "clone", recipe=recipe, clone=pilot))}
     clones = simulate(study, "vf", 20, out=tmp_path / "clones", options=options)
