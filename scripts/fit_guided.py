@@ -11,7 +11,7 @@ import human_foraging as data
 from table import data_dir
 
 from gazeforage.agents.guided.agent import GuidedOptions
-from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, GuidedParameters, Habits
+from gazeforage.agents.guided.parameters import SECTION, SHIPPED_FILE, GuidedParameters, Habits
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment.fitting.guided import fit_guided, kinds_of
 from gazeforage.experiment.fitting.leaving import fit_leaving

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from gazeforage.agents.base import Agent, ArrayView, Leave, Move, evidence
 from gazeforage.agents.guided import equations
 from gazeforage.agents.guided.equations import Ledger
-from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, ForagerTraits, read_habits, traits_of
 from gazeforage.agents.guided.likeness import Eyes
+from gazeforage.agents.guided.parameters import SECTION, SHIPPED_FILE, ForagerTraits, read_habits, traits_of
 from gazeforage.agents.parameters import FittedOptions, origin_of
 from gazeforage.agents.playing.foraging import SACCADE_S, onto_figure
 from gazeforage.agents.vision.backbone_file import BackboneOptions

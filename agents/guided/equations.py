@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gazeforage.agents.guided.habits import Floats, ForagerTraits, Habits
+from gazeforage.agents.guided.parameters import Floats, ForagerTraits, Habits
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 Indices = NDArray[np.intp]

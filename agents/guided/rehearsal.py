@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from gazeforage.agents.guided import equations
 from gazeforage.agents.guided.equations import Indices
-from gazeforage.agents.guided.habits import Floats, ForagerTraits, Habits, traits_of
 from gazeforage.agents.guided.likeness import Eyes
+from gazeforage.agents.guided.parameters import Floats, ForagerTraits, Habits, traits_of
 from gazeforage.agents.playing.foraging import SACCADE_S
 from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
 from gazeforage.protocols.tasks.foraging.settings import foraging_of

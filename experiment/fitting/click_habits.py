@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazeforage.agents.guided.equations import Indices
-from gazeforage.agents.guided.habits import Floats
+from gazeforage.agents.guided.parameters import Floats
 from gazeforage.agents.guided.rehearsal import DISTRACTOR, Clicks, Mask, points_of
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from gazeforage.agents.guided.agent import GuidedOptions
-from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
+from gazeforage.agents.guided.parameters import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.experiment.analysis.planned import SettingsVary, with_its_one_setting

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from gazeforage.agents.guided.agent import GuidedOptions
-from gazeforage.agents.guided.habits import Floats, ForagerTraits, Habits
 from gazeforage.agents.guided.likeness import Eyes
+from gazeforage.agents.guided.parameters import Floats, ForagerTraits, Habits
 from gazeforage.agents.guided.rehearsal import BLANK, DISTRACTOR, Clicks, Rehearsal
 from gazeforage.experiment.analysis.measures.selection import TRIAL
 from gazeforage.experiment.fitting.click_habits import TrialTargets, click_habits

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from gazeforage.agents.guided.equations import Ledger
-from gazeforage.agents.guided.habits import Habits
+from gazeforage.agents.guided.parameters import Habits
 from gazeforage.experiment.analysis.measures.patches import patches_in
 from gazeforage.experiment.analysis.measures.selection import TRIAL
 from gazeforage.experiment.records.tables.frames import Tables

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
+from gazeforage.agents.guided.parameters import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.agents.playing.foraging import onto_figure
 from gazeforage.experiment import read_tables, simulate

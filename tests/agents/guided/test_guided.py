@@ -8,7 +8,7 @@ from foraging_effects import foraging_effects
 from human_foraging import hughes_people, hughes_study, wang_people, wang_study, write_study
 from ruamel.yaml import YAML
 
-from gazeforage.agents.guided.habits import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
+from gazeforage.agents.guided.parameters import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment import fit, init_study, list_designs, load_study, measures, read_tables, simulate
 from gazeforage.experiment.fitting import guided

@@ -9,7 +9,7 @@ import pytest
 from by_hand import ByHand
 
 from gazeforage.agents.guided.agent import GuidedOptions
-from gazeforage.agents.guided.habits import (
+from gazeforage.agents.guided.parameters import (
     SECTION,
     SHIPPED_FILE,
     ForagerTraits,
@@ -130,7 +130,7 @@ def play_both(seed):
 
 
 def test_the_twin_judges_every_click_as_the_real_rules_do():
-    happened = Counter(each for seed in range(30) for each in play_both(seed))
+    happened = Counter(each for seed in range(40) for each in play_both(seed))
     for each in ("time", "clicks", "goal", "distractor", "no_targets", 0, DISTRACTOR, BLANK):
         assert happened[each] >= 3, each
 

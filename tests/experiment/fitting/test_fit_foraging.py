@@ -62,9 +62,8 @@ def test_participants_keep_a_pace_of_their_own(cohort):
 
 
 def test_the_fit_recovers_the_habits_of_a_simulated_cohort(make_study, tmp_path, monkeypatch):
-    small = {"values": [2, 4, 8, 16], "counts": [6, 6, 6, 6], "items": 40}
-    blocks = [{"task": "foraging", "condition": "small", "trials": 3}]
-    study = make_study(blocks=blocks, foraging={"rows": 8, "columns": 8, "conditions": {"small": small}})
+    blocks = [{"task": "foraging", "condition": name, "trials": 1} for name in CONDITIONS]
+    study = make_study(blocks=blocks, foraging={"rows": 11, "columns": 11})
     true = {"fixation_s": 0.15, "click_s": 0.28, "slip_rate": 0.15, "saccade_cells": 3.5}
     pilot = simulate(
         study, "vf-fitted", 24, out=tmp_path / "p", options=with_habits(tmp_path / "a.json", **true)
