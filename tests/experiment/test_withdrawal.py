@@ -328,8 +328,7 @@ def test_the_console_serves_nothing_from_before_a_withdrawal_made_on_another_com
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("how", [shutil.move, shutil.copytree])
-def test_the_list_of_copies_goes_with_the_study(study, tmp_path, how):
+def test_the_list_of_copies_goes_with_the_study(study, tmp_path):
     client = console_of(study)
     finished(client, "free-slot", participant="p02", note=SECRET)
     client.get("/download", params=TOKEN | {"name": finished(client, "export", format="csv")})
@@ -337,15 +336,19 @@ def test_the_list_of_copies_goes_with_the_study(study, tmp_path, how):
     export(study, tmp_path / "stick" / "tables")
     shutil.rmtree(tmp_path / "stick")
     shutil.rmtree(tmp_path / "cache", ignore_errors=True)
-    assert holding_the_secret(private_folder(study))
-    how(study, moved := tmp_path / "archive" / "study")
-    left = "\n".join(withdraw(moved, "p02"))
-    assert not holding_the_secret(private_folder(study))
-    assert f"{tmp_path / 'tables'}, which may hold" in left
-    assert f"{tmp_path / 'stick' / 'tables'}, which cannot be seen" in left
-    assert "study-export.zip, which was downloaded" in left
-    assert (f"{study}, from which this study was copied" in left) == (how is shutil.copytree)
-    assert str(tmp_path / "tables") in refusal("withdraw", moved, "--participant", "p02", "--yes")
+    of_the_console = shutil.copytree(private_folder(study), tmp_path / "console")
+    for how in (shutil.copytree, shutil.move):
+        shutil.copytree(of_the_console, private_folder(study), dirs_exist_ok=True)
+        assert holding_the_secret(private_folder(study))
+        moved = tmp_path / how.__name__ / "study"
+        how(study, moved)
+        left = "\n".join(withdraw(moved, "p02"))
+        assert not holding_the_secret(private_folder(study))
+        assert f"{tmp_path / 'tables'}, which may hold" in left
+        assert f"{tmp_path / 'stick' / 'tables'}, which cannot be seen" in left
+        assert "study-export.zip, which was downloaded" in left
+        assert (f"{study}, from which this study was copied" in left) == (how is shutil.copytree)
+        assert str(tmp_path / "tables") in refusal("withdraw", moved, "--participant", "p02", "--yes")
 
 
 def test_a_copy_that_moved_along_with_the_study_is_found(recorded, tmp_path):

@@ -132,6 +132,7 @@ def saccade_cells(log: TrialLog) -> list[Row]:
     for saccade in log.saccades:
         can_count = not saccade.blink and saccade.onset_s >= 0 and saccade.onset_s not in searched.too_small_s
         counted = can_count and spent < searched.n_saccades
-        spent += counted
+        if counted:
+            spent += 1
         rows.append({"counted": counted})
     return rows
