@@ -23,6 +23,7 @@ from virtual_lab import CTRL, EYELINK, VirtualLab
 from gazeforage.experiment import export, pack, read_tables, relabel, withdraw
 from gazeforage.experiment.console.jobs import Jobs
 from gazeforage.experiment.console.routes import make_app
+from gazeforage.experiment.exports import packing
 from gazeforage.experiment.lab.operator.channel import private_folder
 from gazeforage.experiment.records.tables import reading
 from gazeforage.stimuli.catalogue import digest_of
@@ -305,6 +306,23 @@ def test_a_command_that_a_withdrawal_overtakes_saves_nothing(study, tmp_path, mo
     assert "p01 withdrew meanwhile" in refusal(name, study, "--out", tmp_path / out)
     assert not (tmp_path / out).is_file()
     assert not list((tmp_path / out).glob("*"))
+
+
+def test_a_pack_with_data_is_named_by_a_withdrawal_or_stopped_by_it(study, tmp_path, monkeypatch):
+    pack(study, tmp_path / "design.zip")
+    pack(study, tmp_path / "all.zip", with_data=True)
+    left = "\n".join(withdraw(study, "p02"))
+    assert str(tmp_path / "all.zip") in left
+    assert "design.zip" not in left
+
+    def load_as_someone_withdraws(folder, load=packing.load_study):
+        if folder == study:
+            withdraw(study, "p01")
+        return load(folder)
+
+    monkeypatch.setattr(packing, "load_study", load_as_someone_withdraws)
+    assert "p01 withdrew meanwhile" in refusal("pack", study, "--out", tmp_path / "late.zip", "--with-data")
+    assert not (tmp_path / "late.zip").exists()
 
 
 @pytest.mark.slow

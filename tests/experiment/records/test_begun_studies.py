@@ -1,6 +1,7 @@
 """Studies that release 0.1.0 began go on, and their own names stay theirs."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -55,6 +56,17 @@ def test_a_half_finished_session_goes_on_beside_a_new_one(tmp_path, monkeypatch,
     for format in ("bids", "visions", "parquet"):
         export(lab.folder, tmp_path / format, format)
     succeeds("report", lab.folder, "--out", tmp_path / "report.html")
+
+
+def test_a_carried_column_is_whole_if_a_later_launch_stored_it_under_its_exported_name(tmp_path, monkeypatch):
+    lab = VirtualLab(copy_of("own-names-v1", tmp_path), monkeypatch.setattr)
+    journal = lab.run(resume=True, trials=1).folder / "journal-002.jsonl"
+    unchecked = re.sub(rb',"crc":"\w+"', b"", journal.read_bytes())
+    assert b'"score":"s' in unchecked
+    journal.write_bytes(unchecked.replace(b'"score":"s', b'"table_score":"s'))
+    searches = read_tables(lab.folder).trials.query("task == 'search'")
+    assert list(searches.segment) == [1, 2]
+    assert list(searches.table_score) == [f"s{scene.removeprefix('room')[0]}" for scene in searches.scene]
 
 
 @pytest.mark.slow

@@ -77,18 +77,19 @@ def test_the_nearest_item_is_the_one_that_a_plain_search_of_the_layout_finds(mak
 def test_saccades_say_which_spent_the_budget(make_lab):
     def gaze(trial):
         left, top = lab.itinerary.origin(trial)
-        landings = [(left - 30 * n * n, top - 40 * n * n) for n in (1, 2, 3)]
+        landings = [(left - 30 * n * n, top - 40 * n * n) for n in (1, 2, 3, 4)]
         stretch = scanpath((left, top), landings, blinks=(1,))
         stretch.events.insert(0, ("ESACC", 1, -30, 5, (left, top)))
         return stretch
 
-    lab = make_lab(blocks=SEARCHES, search={"generated_scenes": 1, "budgets": {2: 1}}, host={"gaze": gaze})
+    search = {"generated_scenes": 1, "budgets": {2: 1}, "linger_s": 0.5}  # the last is made as it lingers
+    lab = make_lab(blocks=SEARCHES, search=search, host={"gaze": gaze})
     lab.run()
     saccades = read_tables(lab.folder, saccades=True).saccades
-    assert saccades.onset_s.tolist() == pytest.approx([-0.03, 0.26, 0.56, 0.86], abs=0.002)
-    assert saccades.amplitude_px.tolist()[1:] == [50, 150, 250]
-    assert saccades.blink.tolist() == [False, False, True, False]
-    assert saccades.counted.tolist() == [False, True, False, True]
+    assert saccades.onset_s.tolist() == pytest.approx([-0.03, 0.26, 0.56, 0.86, 1.16], abs=0.002)
+    assert saccades.amplitude_px.tolist()[1:] == [50, 150, 250, 350]
+    assert saccades.blink.tolist() == [False, False, True, False, False]
+    assert saccades.counted.tolist() == [False, True, False, True, False]
 
 
 @pytest.mark.slow
