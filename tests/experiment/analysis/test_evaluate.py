@@ -106,6 +106,7 @@ def test_following_a_forager_shows_it_the_array_with_what_was_collected_gone(stu
     assert (left, followed.view.score) == (105 - trials["n_clicks"].item(), trials["score"].item())
 
 
+@pytest.mark.slow
 def test_the_command_reads_our_own_visions_export(study, pilot, tables, tmp_path):
     succeeds("export", pilot, "--out", tmp_path / "paths", "--format", "visions")
     (baseline := tmp_path / "flat.csv").write_text("1,1\n1,1\n", encoding="utf-8")

@@ -82,6 +82,7 @@ def test_its_section_of_the_report_has_its_measures_and_its_own_figure(site, pil
     assert "Wang" not in page.text
 
 
+@pytest.mark.slow
 def test_power_counts_the_trials_that_its_analysis_counts(site, study, pilot):
     trials = read_tables(pilot).trials
     asked = {"by": "cueing", "pilot": pilot, "sizes": [20], "cohorts": 50}
@@ -108,6 +109,7 @@ def test_the_command_plays_a_pilot_and_says_that_chance_played_it(study):
     assert "Pilot: 10 participants (chance)" in succeeds(*asked, "--by", "cueing", "--effect", 0.03).out
 
 
+@pytest.mark.slow
 def test_no_agent_is_led_along_its_trials(study, pilot, tmp_path):
     replay = ["replay", pilot, "--participant", "sim0001", "--out", tmp_path / "a.png"]
     assert "along the trials of posner" in refusal(*replay, "--decision-map", "nnelm")

@@ -104,6 +104,7 @@ def page(study):
     return Page(study / "new" / "r.html")
 
 
+@pytest.mark.slow
 def test_the_page_refers_to_nothing_outside_itself(page):
     places = [
         value for _, attributes in page.tags for key, value in attributes.items() if key in ("src", "href")
@@ -113,6 +114,7 @@ def test_the_page_refers_to_nothing_outside_itself(page):
     assert not re.search(r"url\(|@import", page.text)
 
 
+@pytest.mark.slow
 def test_a_note_and_a_name_with_markup_stay_text(page):
     assert page.row("ana")[-1] == NOTE
     assert not page.all("script")
@@ -120,6 +122,7 @@ def test_a_note_and_a_name_with_markup_stay_text(page):
     assert CONDITION in page.charts["Score in each condition"]
 
 
+@pytest.mark.slow
 def test_quality_is_shown_for_each_participant_with_reasons(page):
     assert page.row("ana")[3:13] == [
         "complete",
@@ -156,6 +159,7 @@ def test_the_papers_values_are_drawn_only_where_the_design_is_theirs(page, their
     assert theirs.row("Norm.Score, UnValEqPre (%)")[-1] == "87.4"
 
 
+@pytest.mark.slow
 def test_people_and_a_pilot_stand_side_by_side(page, study):
     for chart in ("Score in each condition", "Saccade size", "Targets found at each budget"):
         assert all(label in page.charts[chart] for label in ("People (n = 3)", "Pilot chance (n = 6)"))
@@ -168,6 +172,7 @@ def test_people_and_a_pilot_stand_side_by_side(page, study):
     assert 0 < float(page.row("ScanMatch between participants")[2]) < 0.5
 
 
+@pytest.mark.slow
 def test_methods_say_what_ran(page):
     for fact in (
         "2 participants took part. 1 session was unfinished.",
@@ -182,10 +187,12 @@ def test_methods_say_what_ran(page):
         assert fact in page.text
 
 
+@pytest.mark.slow
 def test_balance_counts_only_complete_sessions(page):
     assert "that takes 1 more complete session." in page.text
 
 
+@pytest.mark.slow
 def test_a_scanpath_is_drawn_where_it_was_logged(page, study):
     tables = experiment.read_tables(study)
     title = [svg["aria-label"] for svg in page.all("svg")][6]  # after the examples of foraging
@@ -294,6 +301,7 @@ def test_only_a_web_page_is_written(study):
     assert (study / "rig.yaml").read_text() == before
 
 
+@pytest.mark.slow
 def test_the_scene_tables_conditions_get_a_chart(page):
     assert "cluttered" in page.charts["By condition"]
     assert "scenes of 800 × 500 px" in page.text
@@ -314,6 +322,7 @@ def test_a_factor_may_have_the_name_of_a_column_or_a_measure(odd_page, odd_pilot
     )
 
 
+@pytest.mark.slow
 def test_each_cell_has_the_mean_of_its_participants_means(page, study):
     trials = experiment.read_tables(study / "pilots" / "chance").trials
     header = next(row for row in page.rows if "Saccades" in row)
