@@ -34,6 +34,7 @@ RIG = {"size_px": DISPLAY_PX, "vsync": False, "refresh_hz": 30, **EYELINK}
 FORAGING = {"cell_px": 48, "max_clicks": 8, "shuffle_period_s": 1.0, "time_limit_s": 600, "summary_s": 0.1}
 SEARCH = {"cue_s": 0.1, "budgets": {2: 1, 4: 1}, "time_limit_s": 600}
 QUICK = {"foraging": FORAGING, "search": SEARCH, "start_dot": {"timeout_s": 600}, "goodbye_s": 0.1}
+HINT_BAND_PX = 30
 ONE_ARRAY = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
 
 
@@ -187,8 +188,10 @@ def test_the_window_shows_the_renderers_pixels(probed):
         ours, theirs = (
             np.asarray(Image.open(probed / f"{name}.{by}.png"), int) for by in ("window", "renderer")
         )
-        blended = name not in ("blank", "cue", "scene", "location")
-        assert abs(ours - theirs).max() <= blended * 2, name  # only smoothed edges may round otherwise
+        assert abs(ours - theirs).max() <= 2, name  # only smoothed edges may round otherwise
+        if name in ("blank", "cue", "scene", "location"):  # which these have only in their line of help
+            rows = slice(-HINT_BAND_PX if name in ("cue", "location") else None)
+            assert (ours[rows] == theirs[rows]).all(), name
 
 
 def test_calibration_graphics_cannot_kill_the_process_or_hide_the_arrow(probed):
