@@ -9,7 +9,9 @@ from manual import ROOT
 from stored import FIXTURES
 from virtual_lab import CTRL
 
+from gazeforage.experiment.lab.display.base import Button
 from gazeforage.experiment.lab.session import launch
+from gazeforage.experiment.lab.session.hands import DoublingWatch
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.documents import Document
@@ -151,6 +153,20 @@ def test_a_doubled_press_is_flagged(make_lab, phase, after_s, moved_px, flags):
     lab.on_flip = wear_the_button
     lab.run()
     assert column(lab.folder, "flags") == flags
+
+
+@pytest.mark.parametrize(
+    ("first_trial", "button", "doubled_in"),
+    [
+        pytest.param(3, "left", 3, id="same-button"),
+        pytest.param(3, "right", None, id="other-button"),
+        pytest.param(None, "left", None, id="answered-nothing"),
+    ],
+)
+def test_only_the_same_button_doubles_a_press_that_answered_something(first_trial, button, doubled_in):
+    watch = DoublingWatch()
+    assert watch.doubles(Button(1.0, "left", True, (5, 5)), first_trial) is None
+    assert watch.doubles(Button(1.01, button, True, (5, 5)), 4) == doubled_in
 
 
 @pytest.mark.slow

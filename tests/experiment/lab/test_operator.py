@@ -66,6 +66,16 @@ def test_stray_escapes_end_nothing(make_lab):
     assert set(trials(lab).status) == {"complete"}
 
 
+def test_dropped_frames_are_counted_in_their_trial_and_then_before_the_next(make_lab, terminals):
+    lab, seen = make_lab(), []
+    lab.when("array", 0.3, lambda: lab.time.sleep(3 / 60))
+    lab.when("array", 0.6, lambda: seen.append(view(terminals[0])))
+    lab.when("array", 0.1, lambda: seen.append(view(terminals[0])), trial=2)
+    lab.run(trials=2)
+    assert "Dropped frames 3 in this trial, 0 before it" in seen[0]
+    assert "Dropped frames 0 in this trial, 3 before it" in seen[1]
+
+
 @pytest.mark.parametrize(("answer", "status"), [("y", "interrupted"), ("a", "complete")])
 def test_stopping_now_or_after_the_trial(make_lab, terminals, answer, status):
     lab = make_lab()

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import pytest
 from all_rounder import AllRounder
 from commands import refusal, succeeds
+from msgspec import structs
 
 from gazeforage.experiment import read_tables, run_session, simulate
 from gazeforage.experiment.console import actions
@@ -82,7 +84,8 @@ def test_a_tracker_keeps_the_contract(lab, monkeypatch, name):
     for step in STEPS:
         spy_on(KINDS[name], step, monkeypatch, lambda step, *_: steps.append(step))
     lab.when("array", 0, lambda: findings.extend(check_rig(lab.folder)))
-    end = lab.run(trials=1, volunteer=volunteer_for(name), **case.who)
+    slot = None if case.runs == "data" else 7  # only a rehearsal may choose
+    end = lab.run(trials=1, slot=slot, volunteer=volunteer_for(name), **case.who)
 
     assert end.folder == lab.folder / case.runs / "p01"
     in_order = [step for step, _ in groupby(steps)]
@@ -95,6 +98,7 @@ def test_a_tracker_keeps_the_contract(lab, monkeypatch, name):
     assert bool(lab.host.calls) == (name == "eyelink")
 
     header = open_session(end.folder).header
+    assert header.slot == (slot or 1)
     assert header.tracker == tracker_of(header).name == name
     assert tracker_of(header).runs_folder(lab.folder) == end.folder.parent
     desk = Desk(lab.folder)
@@ -143,6 +147,14 @@ def test_a_design_that_needs_gaze_is_refused_without_a_tracker(make_lab):
     with pytest.raises(GazeforageError, match=r"The tracker is none, but .* needs gaze"):
         lab.run(tracker="none")
     assert lab.display is None
+
+
+def test_a_watched_agent_is_not_resumed_with_other_options_or_weights(lab):
+    header = open_session(lab.run(agent="chance", trials=1).folder).header
+    for key, before in (("options", {"speed": 2}), ("weights", "others")):
+        earlier = structs.replace(header, **{key: before})
+        with pytest.raises(GazeforageError, match=f"The agent's {key} were"):
+            ExitStack().enter_context(WatchedAgent("chance").connect(lab.study, earlier))
 
 
 def test_a_resume_in_the_wrong_place_names_the_tracker_that_the_session_has(lab):
