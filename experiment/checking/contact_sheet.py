@@ -70,7 +70,8 @@ def _cached_tile(gallery: Gallery, scene: Scene) -> io.BytesIO:
     """Return a JPEG file, since a study may have thousands of scenes."""
 
     def build() -> Arrays:
-        _marked(scene, gallery).save(file := io.BytesIO(), "JPEG", quality=95)
+        file = io.BytesIO()
+        _marked(scene, gallery).save(file, "JPEG", quality=95)
         return {"jpeg": np.frombuffer(file.getvalue(), np.uint8)}
 
     digests = map(gallery.digest, (key_of("scene", scene.name), *_cue_keys(scene)))

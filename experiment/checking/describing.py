@@ -60,7 +60,7 @@ class DesignInWords:
         lines = [f"{len(catalogue.items)} pictures"] if catalogue.items else []
         if catalogue.scenes:
             n_spare = sum(scene.is_spare for scene in catalogue.scenes)
-            spare = f", and {n_spare} built-in ones for practice" * bool(n_spare)
+            spare = f", and {n_spare} built-in ones for practice" if n_spare else ""
             lines.append(f"{len(catalogue.scenes) - n_spare} scenes{spare}")
         if conditions := Counter(scene.condition for scene in catalogue.scenes if scene.condition):
             lines.append("scenes in each condition: " + ", ".join(f"{k} {n}" for k, n in conditions.items()))
@@ -150,7 +150,8 @@ class DesignInWords:
             minutes = sorted({max(1, round(self._visit_s(plan, visit) / 60)) for plan in self._plans})
             span = " to ".join(map(str, dict.fromkeys((minutes[0], minutes[-1]))))
             which = f"visit {visit}: " if len(visits) > 1 else ""
-            lines.append(f"{which}about {span} minute{'s' * (span != '1')}, without setting up the tracker")
+            unit = "minute" if span == "1" else "minutes"
+        lines.append(f"{which}about {span} {unit}, without setting up the tracker")
         return lines
 
     def _visit_s(self, plan: Plan, visit: int) -> float:

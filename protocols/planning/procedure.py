@@ -39,7 +39,8 @@ def procedure_of(
     yield from (_factor(name, factor, as_shown) for name, factor in protocol.factors.items())
     designs = blocks_of(protocol, groups_of(protocol)[0])
     yield from _blocks(protocol, designs, as_shown)
-    if (cycle := cycle_length(protocol, designs)) > 1:
+    cycle = cycle_length(protocol, designs)
+    if cycle > 1:
         yield f"The order of blocks followed a Williams design with {cycle} orders."
     if protocol.same_stimuli:
         yield "All participants had the same stimuli."
@@ -117,7 +118,8 @@ def _part(designs: Sequence[BlockDesign], as_shown: _AsShown) -> str:
     if entry.condition:
         words += f" in {entry.condition}"
     if entry.trials:
-        words += f", of {'at most ' * bool(entry.until)}{counted(entry.trials, 'trial')}"
+        n_trials = counted(entry.trials, "trial")
+        words += f", of at most {n_trials}" if entry.until else f", of {n_trials}"
     if entry.until:
         words += f", ending at {entry.until}"
     if entry.cross:
@@ -153,7 +155,8 @@ def _which(cells: Sequence[Cell], own: list[int]) -> str:
             return f"With {factor} = {listed(levels, 'or')}"
     sources = sorted({cells[index].source for index in own})
     if own == [index for index, cell in enumerate(cells) if cell.source in sources]:
-        return f"In part{'s' * (len(sources) > 1)} {listed(source + 1 for source in sources)}"
+        noun = "parts" if len(sources) > 1 else "part"
+        return f"In {noun} {listed(source + 1 for source in sources)}"
     each = (
         f"part {cells[index].source + 1} ({described(cells[index].levels)})".removesuffix(" ()")
         for index in own

@@ -74,7 +74,9 @@ def _condition(row: Row) -> Condition:
     given: dict[str, Any] = {column: row.number(column) for column in _SINGLES if column in row.cells}
     for setting, columns in _LISTS.items():
         filled = [place + 1 for place, column in enumerate(columns) if column in row.cells]
-        if used := columns[: max(filled, default=setting == "values")]:
+        n_needed = 1 if setting == "values" else 0
+        used = columns[: max(filled, default=n_needed)]
+        if used:
             given[setting] = [row.number(column) for column in used]
     try:
         condition = Condition.model_validate(given)

@@ -62,7 +62,9 @@ def refuse_unfit_scenes(cell: Cell, scenes: Sequence[Scene]) -> None:
             f'a {search.cue} is the cue, but the column "{column}" is empty for {some_of(lacking)}.',
             place=cell.place_of("search", "cue"),
         )
-    answers = list((search.answer_keys or {}).values()) or [PRESENT, ABSENT] * ("presence" in search.reports)
+    answers = list((search.answer_keys or {}).values())
+    if not answers and "presence" in search.reports:
+        answers = [PRESENT, ABSENT]
     possible = {answer.casefold() for answer in answers}
     for scene in scenes if answers else ():
         right = scene.extra.get("correct_answer")

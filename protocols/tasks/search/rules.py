@@ -1,4 +1,4 @@
-"""A trial of search."""
+"""A trial of search: the count of its saccades, and its screens in order."""
 
 import math
 
@@ -257,9 +257,10 @@ class SearchRules(TrialRules):
         circle = Circle(**self.search.radius.model_dump())
         if self.settings.look.hints:
             circle = structs.replace(circle, keys=(SPACE, BACKSPACE), by_wheel=True)
-        while (
-            sized := (yield from size_circle(self.stage, self._screens.radius(), at_px, circle))
-        ).key != SPACE:
+        while True:
+            sized = yield from size_circle(self.stage, self._screens.radius(), at_px, circle)
+            if sized.key == SPACE:
+                break
             at_px = yield from self._locate()
         self.stage.record(Sized(sized.value, tidy_s(sized.t_s - self.offset_s)))
 
