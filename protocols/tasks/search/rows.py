@@ -12,8 +12,16 @@ from gazeforage.protocols.planning.columns import (
     Row,
 )
 from gazeforage.protocols.play.trial import TrialLog
-from gazeforage.protocols.tasks.search.records import Decided, Located, Previewed, Rated, Searched, Sized
-from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT
+from gazeforage.protocols.tasks.search.records import (
+    Decided,
+    Located,
+    Previewed,
+    Rated,
+    Searched,
+    Sized,
+    Unanswered,
+)
+from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, search_of
 from gazeforage.stimuli.geometry import Box
 
 TABLES = {
@@ -45,7 +53,11 @@ TABLES = {
         ),
         Column("target_present", "boolean", "Search: whether the scene held a target."),
         Column("answer", "text", "Search: `present`, `absent`, or another answer of `answer_keys`."),
-        Column("correct", "boolean", "Search: whether the answer fits the scene, or its `correct_answer`."),
+        Column(
+            "correct",
+            "boolean",
+            "Search: whether the answer fits the scene, or its `correct_answer`. False if a deadline passed without one.",
+        ),
         Column("answer_time_s", "number", "Search: from the scene's onset to the answer."),
         Column("confidence", "integer", "Search: the rating, from 1 for a guess."),
         Column("saccades_to_target", "integer", "Search: saccades counted when gaze first found the target."),
@@ -58,6 +70,7 @@ TABLES = {
             "n_looks", "integer", "Search with `looks`: how many had begun by the answer, or else in all."
         ),
         Column("last_look_s", "number", "Search with `looks`: from the scene's first onset to that look's."),
+        Column("late", "boolean", "Search: whether the answer key came after `time_limit_s`."),
     ),
 }
 
@@ -84,11 +97,7 @@ def search_row(log: TrialLog) -> Row:
         row.update(target_width_px=target.width, target_height_px=target.height)
     if previewed := log.first(Previewed):
         row["preview_shown_s"] = previewed.duration_s
-    if decided := log.first(Decided):
-        row.update(answer=decided.answer, answer_time_s=decided.time_s)
-        row["correct"] = _is_right(
-            decided.answer, scene.extra.get("correct_answer"), is_present=target is not None
-        )
+    row |= _answer_cells(log, scene.extra.get("correct_answer"), is_present=target is not None)
     if rated := log.first(Rated):
         row["confidence"] = rated.confidence
     if searched := log.first(Searched):
@@ -101,6 +110,22 @@ def search_row(log: TrialLog) -> Row:
             row["flags"] = ["response_outside"]
     if sized := log.first(Sized):
         row.update(radius_px=sized.radius_px, radius_time_s=sized.time_s)
+    return row
+
+
+def _answer_cells(log: TrialLog, right_answer: str | None, *, is_present: bool) -> Row:
+    search = search_of(log.settings)
+    if log.first(Unanswered):
+        answers = (search.answer_keys or {}).values()
+        is_scored = any(_is_right(each, right_answer, is_present=is_present) is not None for each in answers)
+        return {"correct": False if is_scored else None}
+    decided = log.first(Decided)
+    if decided is None:
+        return {}
+    row: Row = {"answer": decided.answer, "answer_time_s": decided.time_s}
+    row["correct"] = _is_right(decided.answer, right_answer, is_present=is_present)
+    if search.answer_keys:
+        row["late"] = search.late_answers and decided.time_s > (search.time_limit_s or math.inf)
     return row
 
 
