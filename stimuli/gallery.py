@@ -1,13 +1,13 @@
 """Pictures by key: the only way from a `Screen` to pixels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from PIL import Image
 
-from gazeforage.stimuli.catalogue import Illustration, Item, Scene, digest_of
+from gazeforage.stimuli.catalogue import Catalogue, Illustration, Item, Scene, Stimulus, digest_of
 from gazeforage.stimuli.errors import GazeforageError
 
 Kind = Literal["item", "scene", "cue", "saliency", "picture", "cutout"]
@@ -58,6 +58,39 @@ class Stimuli(NamedTuple):
     scenes: tuple[Scene, ...] = ()
     pictures: tuple[Illustration, ...] = ()
     sources: Mapping[str, Source] = {}
+
+
+def entries_of(stimuli: Stimuli | Catalogue) -> list[Stimulus]:
+    return [*stimuli.items, *stimuli.scenes, *stimuli.pictures]
+
+
+def present_names(then: Sequence[Stimulus], now: Sequence[Stimulus]) -> dict[str, str]:
+    """Return the present name of each stimulus that is still there, by the name that it had."""
+    unchanged = {(each.name, each.digest) for each in now}
+    by_digest = {each.digest: each.name for each in now}
+    names = {}
+    for each in then:
+        if (each.name, each.digest) in unchanged:
+            names[each.name] = each.name
+        elif each.digest in by_digest:
+            names[each.name] = by_digest[each.digest]
+    return names
+
+
+def under_stored_names(loaded: Stimuli, catalogue: Catalogue) -> Stimuli:
+    """Return those of some stimuli that a stored catalogue has too, as it calls them."""
+    names = present_names(entries_of(catalogue), entries_of(loaded))
+    sources = dict(loaded.sources)
+    for then, now in names.items():
+        for kind in get_args(Kind):
+            if key_of(kind, now) in loaded.sources:
+                sources[key_of(kind, then)] = loaded.sources[key_of(kind, now)]
+    return Stimuli(
+        tuple(item for item in catalogue.items if item.name in names),
+        tuple(scene for scene in catalogue.scenes if scene.name in names),
+        tuple(picture for picture in catalogue.pictures if picture.name in names),
+        sources,
+    )
 
 
 def remembered_key(key: str) -> str:

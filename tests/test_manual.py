@@ -36,6 +36,7 @@ def lab_study(make_study):
     return study
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if any(b[0] in RUN for b in blocks(p))], ids=lambda p: p.name
 )
@@ -55,6 +56,7 @@ def test_its_examples_run(page, lab_study, tmp_path, monkeypatch):
                 succeeds(*shlex.split(line, comments=True))
 
 
+@pytest.mark.slow
 def test_the_r_script_reads_an_export_and_agrees_with_our_model(make_study, tmp_path):
     found = shutil.which("Rscript") and not subprocess.run(["Rscript", "-e", "library(lme4)"]).returncode
     need(found, "R with lme4 is not installed")
@@ -122,6 +124,7 @@ def test_every_public_function_explains_each_argument():
         assert set(inspect.signature(function).parameters) <= words, function
 
 
+@pytest.mark.slow
 def test_the_examples_in_docstrings_run(tmp_path, monkeypatch):
     runner = doctest.DocTestRunner()
     for number, member in enumerate(each for each in public_members() if ">>>" in each.__doc__):
@@ -138,6 +141,7 @@ def test_the_version_is_the_same_everywhere():
     assert f"version: {version}" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_site_builds_strictly_and_needs_no_network(tmp_path):
     need(importlib.util.find_spec("mkdocs"), "MkDocs is not installed")
     subprocess.run([sys.executable, "-m", "mkdocs", "build", "-q", "-d", tmp_path], cwd=ROOT, check=True)
@@ -146,6 +150,7 @@ def test_the_site_builds_strictly_and_needs_no_network(tmp_path):
         assert not re.search(r"<(script|link|img)[^>]*=\"(https?:)?//", page.read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_fetching_takes_only_the_expected_recordings(shared, tmp_path):
     script = runpy.run_path(ROOT / "scripts" / "fetch_data.py")
     for path in script["FILES"]:

@@ -122,23 +122,20 @@ class _Templates:
         self._folder = folder
         self._files: dict[str, str] = {}
         self._galleries: dict[str, Gallery] = {}
-        self._in_vain: set[tuple[str, frozenset[str]]] = set()  # a design, and someone's scenes in it
         self._fault = ""
 
     def add(self, session: RecordedSession, scenes: dict[str, str]) -> None:
         """`scenes` has the session's own name for each exported name."""
-        wanted = sorted(scenes.keys() - self._files.keys())
-        attempt = (session.design, frozenset(scenes.values()))
-        if not wanted or attempt in self._in_vain:
-            return
-        try:
-            if session.design not in self._galleries:
-                self._galleries[session.design] = study_as_run(session).gallery
-            for name in wanted:
-                self._save(name, self._galleries[session.design].image(key_of("cue", scenes[name])))
-        except GazeforageError as error:  # the scanpaths are worth having all the same
-            self._in_vain.add(attempt)
-            self._fault = str(error)
+        for name in sorted(scenes.keys() - self._files.keys()):
+            try:
+                if session.design not in self._galleries:
+                    self._galleries[session.design] = Gallery({})  # so that a failure is not repeated
+                    self._galleries[session.design] = study_as_run(session, needs_all=False).gallery
+                cue = key_of("cue", scenes[name])
+                if cue in self._galleries[session.design]:
+                    self._save(name, self._galleries[session.design].image(cue))
+            except GazeforageError as error:  # the scanpaths are worth having all the same
+                self._fault = str(error)
 
     def _save(self, scene: str, template: Image) -> None:
         stem = re.sub(r"[^A-Za-z0-9]+", "_", PurePosixPath(scene).stem)[:40]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 
@@ -12,21 +12,21 @@ from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.study.loading import Study, assemble_study
 from gazeforage.experiment.study.places import places_by_setting
-from gazeforage.protocols.planning.design import cells_of_task
-from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.planning.plan import Plan, task_of
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.protocol import Protocol
-from gazeforage.protocols.tasks.foraging.dealing import BlockPictures
-from gazeforage.protocols.tasks.foraging.loading import find_items_again
-from gazeforage.protocols.tasks.search.drawing import DealtScene
-from gazeforage.protocols.tasks.search.loading import find_scenes_again
 from gazeforage.protocols.tasks.search.settings import search_of
-from gazeforage.stimuli.catalogue import Catalogue, Illustration, Item, Scene, Stimulus
+from gazeforage.stimuli.catalogue import Illustration, Item, Scene, Stimulus
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.gallery import Gallery, Kind, Source, Stimuli, key_of, lost_source
+from gazeforage.stimuli.gallery import (
+    Gallery,
+    Source,
+    entries_of,
+    key_of,
+    lost_source,
+    present_names,
+)
 from gazeforage.stimuli.scenes.finding import PictureSearch
-
-_OUR_TASKS = {"foraging", "search", "pages", "questions"}
 
 
 class _ChangedStimuliError(GazeforageError):
@@ -41,11 +41,14 @@ class _StudyAsRun(Study):
         return study_as_run, (self.session, self.folder.resolve())
 
 
-def study_as_run(session: RecordedSession, folder: str | Path | None = None) -> Study:
+def study_as_run(
+    session: RecordedSession, folder: str | Path | None = None, *, needs_all: bool = True
+) -> Study:
     """Return a session's own protocol, rig and catalogue, with the pixels that it began with.
 
     The study's present files only tell where to look. Raises if a picture that the session shows has changed
-    or gone. `folder` is the study folder, if the session has been moved away from it.
+    or gone; without `needs_all`, only when that picture is asked for. `folder` is the study folder, if the
+    session has been moved away from it.
     """
     folder = session.study_folder if folder is None else Path(folder)
     protocol = session.protocol
@@ -54,11 +57,12 @@ def study_as_run(session: RecordedSession, folder: str | Path | None = None) -> 
     sources: dict[str, Source] = {}
     found: set[tuple[str, str]] = set()
     for task in protocol.task_order:
-        stimuli = _stimuli_again(task, folder, session, search)
+        stimuli = task_named(task).load_again(protocol, catalogue, search)
         sources |= stimuli.sources
-        found |= {(each.name, each.digest) for each in _entries(stimuli)}
-    lost = [each for each in _entries(catalogue) if (each.name, each.digest) not in found]
-    if lost and (needed := _shown_in(session, lost)):
+        found |= {(each.name, each.digest) for each in entries_of(stimuli)}
+    lost = [each for each in entries_of(catalogue) if (each.name, each.digest) not in found]
+    needed = _shown_in(session, lost) if lost and needs_all else []
+    if needed:
         raise _changed(session, needed, folder)
     for each in lost:  # other participants saw these, and a model may ask for them
         sources |= dict.fromkeys(_keys_of(each), lost_source(_changed(session, [each], folder)))
@@ -66,63 +70,12 @@ def study_as_run(session: RecordedSession, folder: str | Path | None = None) -> 
     return _StudyAsRun(folder, protocol, session.rig, catalogue, gallery, session)
 
 
-def _entries(stimuli: Stimuli | Catalogue) -> list[Stimulus]:
-    return [*stimuli.items, *stimuli.scenes, *stimuli.pictures]
-
-
-def _stimuli_again(task: str, folder: Path, session: RecordedSession, search: PictureSearch) -> Stimuli:
-    protocol = session.protocol
-    catalogue = session.header.catalogue
-    if task == "foraging":
-        return find_items_again(protocol, catalogue, search)
-    if task == "search":
-        return find_scenes_again(protocol, catalogue, search)
-    if task == "pages":
-        return _pages_again(protocol, catalogue, search)
-    return _under_stored_names(task_named(task).load(folder, protocol), catalogue)
-
-
-def _pages_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
-    cells = cells_of_task(protocol, "pages")
-    names = {page.picture for cell in cells for page in cell.settings.of("pages").pages}
-    pictures = []
-    sources = {}
-    for picture in catalogue.pictures:
-        file = search.picture(picture.name, picture.digest) if picture.name in names else None
-        if file is not None:
-            pictures.append(picture)
-            sources[key_of("picture", picture.name)] = Source(file.digest, file.rgb)
-    return Stimuli(pictures=tuple(pictures), sources=sources)
-
-
-def _under_stored_names(loaded: Stimuli, catalogue: Catalogue) -> Stimuli:
-    """Return what another package's task has loaded from its own files, as the catalogue calls it."""
-    names = _present_names(_entries(catalogue), _entries(loaded))
-    sources = dict(loaded.sources)
-    for then, now in names.items():
-        for kind in get_args(Kind):
-            if key_of(kind, now) in loaded.sources:
-                sources[key_of(kind, then)] = loaded.sources[key_of(kind, now)]
-    return Stimuli(
-        tuple(item for item in catalogue.items if item.name in names),
-        tuple(scene for scene in catalogue.scenes if scene.name in names),
-        tuple(picture for picture in catalogue.pictures if picture.name in names),
-        sources,
-    )
-
-
 def _shown_in(session: RecordedSession, stimuli: Sequence[Stimulus]) -> list[Stimulus]:
     """Leave out the scenes, and the pictures of the pool, that are dealt only to other participants."""
-    if not session.protocol.tasks <= _OUR_TASKS:
-        return list(stimuli)
     header = session.header
     names: set[str] = set()
     for block in Plan(session.protocol, header.catalogue, header.slot, header.levels).blocks:
-        for dealt in block.dealt:
-            if isinstance(dealt, DealtScene):
-                names.add(dealt.scene.name)
-            elif isinstance(dealt, BlockPictures):
-                names.update(dealt.targets, dealt.distractors, dealt.foils)
+        names.update(task_of(block).stimuli_dealt(block, header.catalogue))
     return [each for each in stimuli if each.name in names or isinstance(each, Illustration)]
 
 
@@ -195,22 +148,9 @@ def names_in_study(session: RecordedSession, study: Study, searched: pd.Series) 
 def _names_now(
     session: RecordedSession, then: Sequence[Stimulus], now: Sequence[Stimulus], folder: Path
 ) -> dict[str, str]:
-    names = _present_names(then, now)
+    names = present_names(then, now)
     if changed := [each for each in then if each.name not in names]:
         raise _changed(session, changed, folder)
-    return names
-
-
-def _present_names(then: Sequence[Stimulus], now: Sequence[Stimulus]) -> dict[str, str]:
-    """Return the present name of each stimulus that is still there, by the name that it had."""
-    unchanged = {(each.name, each.digest) for each in now}
-    by_digest = {each.digest: each.name for each in now}
-    names = {}
-    for each in then:
-        if (each.name, each.digest) in unchanged:
-            names[each.name] = each.name
-        elif each.digest in by_digest:
-            names[each.name] = by_digest[each.digest]
     return names
 
 

@@ -144,7 +144,7 @@ def _until_faults(entry: Block, place: Place) -> Iterator[SettingError]:
     numbers = [column.name for column in task.tables.get("trials", ()) if column.kind != "text"]
     numbers += [*_ALWAYS_MEASURED, "score"] if task.gives_points else _ALWAYS_MEASURED
     if until.mean is not None and until.mean not in numbers:
-        hint = closest(until.mean, numbers) or f" Use one such as {task.measures[0]}."
+        hint = closest(until.mean, numbers) or f" Use one such as {numbers[0]}."
         yield SettingError(
             f"{entry.task} has no column of numbers {until.mean}.{hint}", place=(*place, "mean")
         )

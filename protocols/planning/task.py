@@ -20,8 +20,9 @@ from gazeforage.protocols.schema.sections import Section, section_named
 from gazeforage.protocols.schema.settings import SettingError
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Catalogue
-from gazeforage.stimuli.gallery import Stimuli
+from gazeforage.stimuli.gallery import Stimuli, entries_of, under_stored_names
 from gazeforage.stimuli.geometry import Size
+from gazeforage.stimuli.scenes.finding import PictureSearch
 from gazeforage.stimuli.screen import Area, Element, Screen
 
 DEFAULT_TRIALS = 5
@@ -253,6 +254,14 @@ class Task(Section):
         return dict.fromkeys(each for screen in screens_of_trial(self, trial) for each in screen.elements)
 
     # Afterwards
+
+    def load_again(self, protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
+        """Return those pictures of a stored `catalogue` that can still be found. By default, by `load`."""
+        return under_stored_names(self.load(search.study_folder, protocol), catalogue)
+
+    def stimuli_dealt(self, block: BlockPlan, catalogue: Catalogue) -> Collection[str]:
+        """Return the names of the scenes and pool pictures that `block` may show. By default, all."""
+        return [each.name for each in entries_of(catalogue)] if self.has_trials else []
 
     def rows(self, log: TrialLog) -> Mapping[str, list[Row]]:
         """Return a trial's rows, by table.

@@ -31,7 +31,7 @@ class TrialStarted(Outcome, tag="trial", kw_only=True):
     block: int
     task: str
     practice: bool = False
-    place: int | None = None
+    place: int = 0
     visit: int = 1
     attempt: int = 1
     levels: dict[str, str] = {}

@@ -43,6 +43,7 @@ class PictureSearch:
     """Looks in a study's folder, in the places that its settings name, and wherever its scene files point."""
 
     def __init__(self, study_folder: Path, places_by_setting: Mapping[str, Sequence[Path]]) -> None:
+        self.study_folder = study_folder
         self._places_by_setting = places_by_setting
         self._paths = PathFinder()
         self._readings: dict[Path, list[Reading]] = {}

@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
+import pytest
 from by_hand import CATALOGUE, plan_of
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +20,7 @@ def is_even(counts):
     return len(set(counts.values())) == 1
 
 
+@pytest.mark.slow
 @given(st.integers(2, 3), st.integers(1, 2), st.integers(1, 3), st.integers(0, 999))
 def test_block_orders_balance_within_each_group_and_visit(first, second, by_trial, seed):
     factors = {"g": factor("participants", 2), "a": factor("blocks", first), "b": factor("blocks", second)}
@@ -51,6 +53,7 @@ def test_block_orders_balance_within_each_group_and_visit(first, second, by_tria
                 )
 
 
+@pytest.mark.slow
 @given(st.integers(1, 3), st.integers(1, 3), st.integers(1, 3), st.booleans(), st.integers(0, 999))
 def test_scenes_rotate_through_cells_and_each_cell_has_its_budgets_and_absences(
     by_block, by_trial, n_budgets, absent, seed

@@ -27,6 +27,7 @@ def protocol(version=PROTOCOL_VERSION, **settings):
     return Protocol(**{"version": version, "blocks": BLOCKS, **settings})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MEANINGS)
 def test_a_stored_protocol_keeps_its_digest_trials_and_instructions(name, tmp_path):
     assert meaning_of(STORED / f"{name}.yaml", tmp_path) == MEANINGS[name]

@@ -21,6 +21,7 @@ def table(folder, *rows, within_px=None):
     return load_scenes(folder / "t.csv", within_px=within_px, min_start_distance_px=300)
 
 
+@pytest.mark.slow
 def test_real_cues_lie_in_their_boxes_and_starts_are_as_published(shared):
     scenes, sources = load_scenes(shared / "interiors", within_px=None, min_start_distance_px=300)
     assert len(scenes) == len(load_saliency(shared / "interiors" / "deepgaze", scenes)) == 134

@@ -41,6 +41,7 @@ from gazeforage.protocols.tasks.foraging.rules import ForagingRules
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.gallery import Stimuli
+from gazeforage.stimuli.scenes.finding import PictureSearch
 from gazeforage.stimuli.screen import Element, Number, Screen
 
 _EVERY_GLYPH = -1234567890
@@ -141,6 +142,12 @@ class Foraging(Task):
                 break
         digits = [Number(_EVERY_GLYPH, 0, 0, look.text_px, colour) for colour in (look.ink, look.warning)]
         return [*elements, *digits]
+
+    def load_again(self, protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
+        return loading.find_items_again(protocol, catalogue, search)
+
+    def stimuli_dealt(self, block: BlockPlan, catalogue: Catalogue) -> Collection[str]:
+        return {name for each in block.dealt for name in (*each.targets, *each.distractors, *each.foils)}
 
     def rows(self, log: TrialLog) -> Mapping[str, list[Row]]:
         return foraging_rows(log)

@@ -18,6 +18,7 @@ from gazeforage.stimuli.catalogue import Catalogue, Illustration
 from gazeforage.stimuli.files.images import picture_file, scaled, shrink_to_fit
 from gazeforage.stimuli.gallery import Source, Stimuli, key_of
 from gazeforage.stimuli.geometry import Box
+from gazeforage.stimuli.scenes.finding import PictureSearch
 from gazeforage.stimuli.screen import Picture, Screen, Text
 
 _PICTURE_SHARE = 0.55
@@ -67,6 +68,18 @@ class Pages(Form):
                 pictures[each.picture] = Illustration(each.picture, file.digest, file.size_px)
                 sources[key_of("picture", each.picture)] = Source(file.digest, file.rgb)
         return Stimuli(pictures=tuple(pictures.values()), sources=sources)
+
+    def load_again(self, protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
+        cells = cells_of_task(protocol, self.name)
+        names = {each.picture for cell in cells for each in cell.settings.of(self.name).pages}
+        pictures = []
+        sources = {}
+        for picture in catalogue.pictures:
+            file = search.picture(picture.name, picture.digest) if picture.name in names else None
+            if file is not None:
+                pictures.append(picture)
+                sources[key_of("picture", picture.name)] = Source(file.digest, file.rgb)
+        return Stimuli(pictures=tuple(pictures), sources=sources)
 
     def describe(self, block: BlockPlan, catalogue: Catalogue) -> Summary:
         pages = block.design.settings.of(self.name).pages

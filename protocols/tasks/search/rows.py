@@ -56,7 +56,8 @@ TABLES = {
         Column(
             "correct",
             "boolean",
-            "Search: whether the answer fits the scene, or its `correct_answer`. False if a deadline passed without one.",
+            "Search: whether the answer fits the scene, or its `correct_answer`. False if a deadline passed "
+            "without one.",
         ),
         Column("answer_time_s", "number", "Search: from the scene's onset to the answer."),
         Column("confidence", "integer", "Search: the rating, from 1 for a guess."),

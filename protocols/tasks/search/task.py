@@ -30,7 +30,7 @@ from gazeforage.protocols.tasks.search.dealing import deal_searches
 from gazeforage.protocols.tasks.search.drawing import SearchTrial, cue_boxes, cues_of, room_for, with_scene
 from gazeforage.protocols.tasks.search.feedback import give_feedback
 from gazeforage.protocols.tasks.search.instructions import instructions_for
-from gazeforage.protocols.tasks.search.loading import load_searched_scenes
+from gazeforage.protocols.tasks.search.loading import find_scenes_again, load_searched_scenes
 from gazeforage.protocols.tasks.search.methods import durations_of, methods_of
 from gazeforage.protocols.tasks.search.random_dealing import deal_searches_at_random
 from gazeforage.protocols.tasks.search.records import RECORDS
@@ -40,6 +40,7 @@ from gazeforage.protocols.tasks.search.screens import SearchScreens
 from gazeforage.protocols.tasks.search.settings import SearchSettings, search_of
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.gallery import Stimuli
+from gazeforage.stimuli.scenes.finding import PictureSearch
 from gazeforage.stimuli.screen import Element, Screen
 
 # What people take, for the estimate of a session's length.
@@ -177,6 +178,12 @@ class Search(Task):
 
     def assets(self, trial: TrialSpec) -> Iterable[Element]:
         return dict.fromkeys(each for screen in _screens_of(trial).of_the_trial() for each in screen.elements)
+
+    def load_again(self, protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
+        return find_scenes_again(protocol, catalogue, search)
+
+    def stimuli_dealt(self, block: BlockPlan, catalogue: Catalogue) -> Collection[str]:
+        return {each.scene.name for each in block.dealt}
 
     def rows(self, log: TrialLog) -> Mapping[str, list[Row]]:
         return {"trials": [search_row(log)], "saccades": saccade_cells(log)}

@@ -28,6 +28,7 @@ def held_open(monkeypatch):
     return names
 
 
+@pytest.mark.slow
 def test_the_other_sheets_are_drawn_and_the_old_ones_are_named(make_study, held_open):
     folder = make_study() / "contact-sheets"
     folder.mkdir()

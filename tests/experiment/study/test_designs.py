@@ -104,6 +104,7 @@ def test_check_prints_the_cells_and_when_the_design_is_whole(tmp_path):
     assert "whole with every 2 participants: 1 in each of 2 groups" in words
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "agent", "words"),
     [

@@ -99,6 +99,7 @@ def test_degrees_become_pixels_through_the_rig(tmp_path):
     assert protocol.foraging.cell_px == 60
 
 
+@pytest.mark.slow
 def test_init_writes_the_published_design_and_never_overwrites(tmp_path):
     succeeds("init", tmp_path, "--task", "both")
     protocol = load_study(tmp_path).protocol
