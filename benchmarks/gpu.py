@@ -22,7 +22,7 @@ from foraging_runs import foraging_study, scores
 from human_foraging import write_study
 from table import Row, at_least, at_most, markdown, within
 
-from gazeforage.agents.vf import training
+from gazeforage.agents.vf.learning import training
 from gazeforage.agents.vf.recipe import Recipe, load_recipe
 from gazeforage.experiment import Study, init_study, load_study, read_tables, simulate
 from gazeforage.stimuli.cores import allowed_cores

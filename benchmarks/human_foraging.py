@@ -11,7 +11,7 @@ import pandas as pd
 
 from gazeforage import experiment
 from gazeforage.experiment import Study, Tables
-from gazeforage.experiment.fitting.leaving import Patch
+from gazeforage.experiment.fitting.leaving import PatchStay
 
 EVEN, UNEVEN, EQUAL = "UnValEqPre", "UnValUnPre", "EqValUnPre"
 SHUFFLE_S = 3.25
@@ -48,11 +48,13 @@ def hughes_people(data_dir: Path) -> Tables:
     return replace(tables, trials=tables.trials[tables.trials["scarce"] == "none"])
 
 
-def flowing_patches(data_dir: Path) -> Iterator[Patch]:
+def flowing_patches(data_dir: Path) -> Iterator[PatchStay]:
     """Yield the patches that people left while earning for themselves. Reward flowed in them, and decayed."""
     patches = pd.read_csv(data_dir / "patch-leaving" / "patches.csv.gz").dropna(subset="stay_s")
     for row in patches[(patches["beneficiary"] == "self") & (patches["stay_s"] > 0)].itertuples():
         times_s = np.linspace(0, row.stay_s, 2 + int(row.stay_s / _FLOW_STEP_S))
         points = -np.diff(np.exp(-row.decay_per_s * times_s)) * row.start_rate / row.decay_per_s
         earnings = list(zip(points.tolist(), np.diff(times_s).tolist(), strict=True))
-        yield Patch(f"{row.study} {row.participant}", row.environment, row.travel_s, earnings, was_left=True)
+        yield PatchStay(
+            f"{row.study} {row.participant}", row.environment, row.travel_s, earnings, was_left=True
+        )

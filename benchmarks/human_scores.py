@@ -15,13 +15,15 @@ from table import Criterion, Row, at_most, main, within
 
 from gazeforage import experiment
 from gazeforage.experiment import Study, Tables, measures
-from gazeforage.experiment.analysis import published
-from gazeforage.experiment.analysis.following import follow, load_player
-from gazeforage.experiment.analysis.measures.scanpaths import MULTIMATCH
-from gazeforage.experiment.analysis.measures.search import DISTANCES
-from gazeforage.experiment.analysis.readers.foraging import read_saccade_sizes_deg
+from gazeforage.experiment.analysis.decision_maps import load_player
+from gazeforage.experiment.analysis.tasks.foraging import published as foraging_paper
+from gazeforage.experiment.analysis.tasks.foraging.read_wang import read_saccade_sizes_deg
+from gazeforage.experiment.analysis.tasks.search import published as search_paper
+from gazeforage.experiment.analysis.tasks.search.finding import DISTANCES
+from gazeforage.experiment.analysis.tasks.search.multimatch import MULTIMATCH
+from gazeforage.experiment.analysis.tasks.search.paths import follow
 
-CONDITIONS = list(published.FORAGING_CONDITIONS)
+CONDITIONS = list(foraging_paper.FORAGING_CONDITIONS)
 NOT_IN_CLICK_COUNTS = ["6", "11"]
 CHANCE_REWARD = (2.75, 0.98, 0.84)
 # The paper's rules applied to the 38 searchers whom we have, by the notes that come with the data.
@@ -42,18 +44,21 @@ def rows(data_dir: Path) -> Iterator[Row]:
 def _foraging(folder: Path) -> Iterator[Row]:
     people = experiment.read_foraging_clicks(folder)
     scores = measures.norm_scores(people).set_index("condition").loc[CONDITIONS, "norm_score"]
-    known = [100 * published.NORM_SCORE[name] for name in CONDITIONS]
+    known = [100 * foraging_paper.NORM_SCORE[name] for name in CONDITIONS]
     yield Row(f"Norm.Score, {' / '.join(CONDITIONS)}, %", known, 100 * scores, within(0.05), 1)
     eleven = replace(people, trials=people.trials[~people.trials["participant"].isin(NOT_IN_CLICK_COUNTS)])
     ratios = measures.click_bias_ratios(eleven).set_index("condition")["click_bias_ratio"]
     for name in CONDITIONS:
         label = f"Click bias ratio, {name}, T1 to T4 (the published 11 people)"
-        yield Row(label, published.CLICK_BIAS[name], ratios[name], within(0.02))
+        yield Row(label, foraging_paper.CLICK_BIAS[name], ratios[name], within(0.02))
     slope_s = measures.trial_time_fits(people).set_index("condition").loc["all", "slope_s"]
-    yield Row("Seconds per click", published.SECONDS_PER_CLICK, slope_s, within(0.0005), 3)
+    yield Row("Seconds per click", foraging_paper.SECONDS_PER_CLICK, slope_s, within(0.0005), 3)
     mean_deg = read_saccade_sizes_deg(folder).mean()
     yield Row(
-        "Mean of the released saccade sizes, degrees", published.SACCADE_MEAN_DEG, mean_deg, within(0.005)
+        "Mean of the released saccade sizes, degrees",
+        foraging_paper.SACCADE_MEAN_DEG,
+        mean_deg,
+        within(0.005),
     )
     with foraging_study() as study:
         chance = play(study, "chance", 60, layouts=True)
@@ -69,11 +74,11 @@ def _search(people: Tables) -> Iterator[Row]:
     rho = measures.radius_correlations(people).set_index("trial_class")[list(DISTANCES)]
     label = "Spearman of the radius with the click's distance to the target / to the last fixation"
     yield Row(f"{label} (known for these 38)", RADIUS_RHO, rho.loc["all"], within(0.0005), 3)
-    for name, known in published.RADIUS_RHO.items():
+    for name, known in search_paper.RADIUS_RHO.items():
         yield Row(f"… against the paper's 57, {name}", known, rho.loc[name])
     scores = measures.multimatch_scores(people)[list(MULTIMATCH)].mean()
     yield Row(
-        f"MultiMatch among people, {' / '.join(MULTIMATCH)}", published.MULTIMATCH, scores, within(0.01), 3
+        f"MultiMatch among people, {' / '.join(MULTIMATCH)}", search_paper.MULTIMATCH, scores, within(0.01), 3
     )
 
 
@@ -100,7 +105,7 @@ def _mixed_models(study: Study, people: Tables, baseline: Path) -> Iterator[Row]
         features=measures.map_features(study, people),
         predictions=experiment.evaluate(study, "nnelm", people, baseline=baseline).scores,
     )
-    for effect in published.EFFECTS:
+    for effect in search_paper.EFFECTS:
         criterion = Criterion(
             {1: "t > 1.96", -1: "t < -1.96", 0: "not significant"}[effect.verdict],
             lambda ours, _, effect=effect: effect.reproduced_by(float(ours)),

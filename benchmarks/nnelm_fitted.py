@@ -18,7 +18,7 @@ from table import Row, at_least, at_most, between, main, within
 
 from gazeforage import experiment
 from gazeforage.experiment import Evaluation, Tables
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 
 SIMULATED = 95
 """Participants for each quarter: five for each person."""

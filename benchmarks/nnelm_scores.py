@@ -9,7 +9,7 @@ from interiors import BUDGETS, found_by_budget, interiors_study
 from table import Row, above, at_least, main, within
 
 from gazeforage import experiment
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 
 STORED_FOUND = {
     "nnelm": [0.112, 0.269, 0.590, 0.716],

@@ -19,7 +19,7 @@ from table import Row, at_most, between, main, within
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment import Tables
 from gazeforage.experiment.analysis import measures
-from gazeforage.experiment.analysis.readers.foraging import (
+from gazeforage.experiment.analysis.tasks.foraging.read_wang import (
     DISTANCE_PX,
     read_foraging_clicks,
     read_saccade_sizes_deg,

@@ -7,13 +7,13 @@ from .analysis.figures.parts import Chart as Chart
 from .analysis.power.curve import PowerCurve as PowerCurve
 from .analysis.power.planning import power as power
 from .analysis.preview import write_preview as write_preview
-from .analysis.readers.foraging import read_foraging_clicks as read_foraging_clicks
-from .analysis.readers.hughes import read_hughes_foraging as read_hughes_foraging
-from .analysis.readers.visions import read_visions as read_visions
 from .analysis.replay.writing import replay as replay
 from .analysis.report.page import write_report as write_report
 from .analysis.task import Measure as Measure
 from .analysis.task import TaskAnalysis as TaskAnalysis
+from .analysis.tasks.foraging.read_hughes import read_hughes_foraging as read_hughes_foraging
+from .analysis.tasks.foraging.read_wang import read_foraging_clicks as read_foraging_clicks
+from .analysis.tasks.search.read_visions import read_visions as read_visions
 from .checking.check import check_study as check_study
 from .demo import run_demo as run_demo
 from .exports.exporting import export as export

@@ -51,7 +51,7 @@ class VF(SimilarityAgent):
             with holding_its_network(path):
                 self._network = CompactInNumPy(recipe.network, tensors)
         else:
-            from gazeforage.agents.vf.stored_networks import NetworkInTorch
+            from gazeforage.agents.vf.networks import NetworkInTorch
 
             self._network = NetworkInTorch(path, self.device)
         self.weights[self.name] = digest_of(path.read_bytes())

@@ -10,11 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gazeforage.experiment.analysis.following import (
-    KEYS,
-    Followed,
-    load_player,
-)
+from gazeforage.experiment.analysis.decision_maps import Followed, load_player
+from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.analysis.task import BUILT_IN, analyses_of, analysis_of, follower_of
 from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.sessions.folders import session_folders
@@ -58,7 +55,7 @@ class Evaluation:
             "n_fixations": len(fixations),
             "n_too_short": self.n_too_short,
         }
-        clicked = self.scores[self.scores.groupby(KEYS)["is_response"].transform("any")]
+        clicked = self.scores[self.scores.groupby(TRIAL)["is_response"].transform("any")]
         if len(clicked):
             summary["with_click"] = _averaged(clicked)
             summary["by_position_before_click"] = [
@@ -117,7 +114,7 @@ def evaluate(
             scanpaths = analysis_of(task).read(folder)
     model.prepare()
     tables = follower.paths_to_score(study, scanpaths)
-    tables = replace(tables, fixations=tables.fixations[tables.fixations.duplicated(KEYS, keep=False)])
+    tables = replace(tables, fixations=tables.fixations[tables.fixations.duplicated(TRIAL, keep=False)])
     if tables.fixations.empty:
         raise GazeforageError(
             f"There is no complete {task} trial with a saccade to score. Name other scanpaths."
@@ -155,7 +152,7 @@ def _scores_of(followed: Followed, density: Array | None) -> dict[str, NDArray[A
     steps = np.arange(1, len(cells) + 1)
     before_click = len(followed.maps) - steps
     return {
-        **{name: np.full(len(cells), getattr(followed, name)) for name in (*KEYS, "scene")},
+        **{name: np.full(len(cells), getattr(followed, name)) for name in (*TRIAL, "scene")},
         "fixation": steps,
         "is_response": before_click == 0,
         "before_click": before_click,
@@ -183,7 +180,7 @@ def score_maps(maps: Array, cells: list[int], baseline: Array | None = None) -> 
 
 
 def _averaged(rows: pd.DataFrame) -> dict[str, Any]:
-    by_trial = rows.groupby(["scene", *KEYS])[[name for name in SCORES if name in rows]].mean()
+    by_trial = rows.groupby(["scene", *TRIAL])[[name for name in SCORES if name in rows]].mean()
     means = by_trial.groupby("scene").mean().mean()
     return {str(name): mean for name, mean in means.items()} | {"n_trials": len(by_trial)}
 

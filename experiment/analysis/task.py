@@ -8,11 +8,11 @@ from typing import ClassVar, NamedTuple
 
 import pandas as pd
 
+from gazeforage.experiment.analysis.decision_maps import Follower
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.examples import Examples
 from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
-from gazeforage.experiment.analysis.following import Follower
-from gazeforage.experiment.analysis.measures.selection import scored_trials, with_our_names
+from gazeforage.experiment.analysis.selection import scored_trials, with_our_names
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.prose import counted

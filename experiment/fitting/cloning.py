@@ -11,12 +11,13 @@ from gazeforage.agents.base import ArrayView
 from gazeforage.agents.refusals import refuse_what_cannot_be_followed
 from gazeforage.agents.vf import weights
 from gazeforage.agents.vf.learning.cloning import Onlooker, clone
+from gazeforage.agents.vf.networks import write_network
 from gazeforage.agents.vf.observation import PAPER_SIDE, slots_for
 from gazeforage.agents.vf.recipe import Recipe
-from gazeforage.agents.vf.stored_networks import write_network
-from gazeforage.experiment.analysis.following import common_fields, complete_trials
-from gazeforage.experiment.analysis.forage_paths import ForagePaths
-from gazeforage.experiment.analysis.planned import PlannedSettings
+from gazeforage.experiment.analysis.decision_maps import common_fields
+from gazeforage.experiment.analysis.planned_settings import PlannedSettings
+from gazeforage.experiment.analysis.selection import complete_trials
+from gazeforage.experiment.analysis.tasks.foraging.paths import ForagePaths
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.copies import note_copy
 from gazeforage.experiment.records.sessions.folders import Runs

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from gazeforage.agents.parameters import sections_of, write_parameters
 from gazeforage.agents.playing.tasks import PLAYERS
-from gazeforage.experiment.analysis.following import complete_trials
+from gazeforage.experiment.analysis.selection import complete_trials
 from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.sessions.copies import note_copy

@@ -9,8 +9,11 @@ from gazeforage.agents.guided.agent import GuidedOptions
 from gazeforage.agents.guided.parameters import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.vision.backbone_file import BackboneOptions
-from gazeforage.experiment.analysis.planned import SettingsVary, with_its_one_setting
-from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks, read_saccade_sizes_deg
+from gazeforage.experiment.analysis.planned_settings import SettingsVary, with_its_one_setting
+from gazeforage.experiment.analysis.tasks.foraging.read_wang import (
+    read_foraging_clicks,
+    read_saccade_sizes_deg,
+)
 from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.fitting.guided import SIMULATED, fit_guided, kinds_of
 from gazeforage.experiment.fitting.leaving import fit_leaving, recorded_patches

@@ -14,7 +14,7 @@ from gazeforage.agents.guided.agent import GuidedOptions
 from gazeforage.agents.guided.likeness import Eyes
 from gazeforage.agents.guided.parameters import Floats, ForagerTraits, Habits
 from gazeforage.agents.guided.rehearsal import BLANK, DISTRACTOR, Clicks, Rehearsal
-from gazeforage.experiment.analysis.measures.selection import TRIAL
+from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.fitting.click_habits import TrialTargets, click_habits
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study

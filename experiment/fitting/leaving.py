@@ -8,15 +8,15 @@ import pandas as pd
 
 from gazeforage.agents.guided.equations import Ledger
 from gazeforage.agents.guided.parameters import Habits
-from gazeforage.experiment.analysis.measures.patches import patches_in
-from gazeforage.experiment.analysis.measures.selection import TRIAL
+from gazeforage.experiment.analysis.selection import TRIAL
+from gazeforage.experiment.analysis.tasks.foraging.patches import patches_in
 from gazeforage.experiment.records.tables.frames import Tables
 
 MIN_PATCHES = 20
 _LEAST_SHARE = 0.02
 
 
-class Patch(NamedTuple):
+class PatchStay(NamedTuple):
     person: str
     block: object
     """The average rate is kept afresh for each."""
@@ -26,7 +26,7 @@ class Patch(NamedTuple):
     was_left: bool
 
 
-def recorded_patches(tables: Tables) -> Iterator[Patch]:
+def recorded_patches(tables: Tables) -> Iterator[PatchStay]:
     trials = patches_in(tables.trials).dropna(subset="duration_s")
     clicks_of = tables.clicks.groupby(TRIAL).indices
     trial: Any
@@ -34,12 +34,12 @@ def recorded_patches(tables: Tables) -> Iterator[Patch]:
         clicks = tables.clicks.iloc[clicks_of.get((trial.participant, trial.trial), [])]
         elapsed_s = pd.Series([0, *clicks["time_s"], trial.duration_s]).diff().dropna().clip(lower=0)
         earnings = list(zip([*clicks["points"], 0], elapsed_s, strict=True))
-        yield Patch(
+        yield PatchStay(
             trial.participant, trial.block, trial.planned_travel_s, earnings, trial.end_reason == "left"
         )
 
 
-def fit_leaving(patches: Iterable[Patch], start: Habits) -> dict[str, float]:
+def fit_leaving(patches: Iterable[PatchStay], start: Habits) -> dict[str, float]:
     """Return the habits of leaving that the patches decide; none if too few were left by choice."""
     ledgers: dict[tuple[str, object], Ledger] = {}
     rows = []

@@ -21,9 +21,9 @@ from gazeforage.agents.nnelm.fitted.parameters import (
 )
 from gazeforage.agents.nnelm.fitted.readout import CROWD_TERMS, EYE_TERMS, TERMS
 from gazeforage.agents.parameters import read_parameters
-from gazeforage.experiment.analysis.following import on_study_scenes
-from gazeforage.experiment.analysis.planned import with_its_one_setting
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis.planned_settings import with_its_one_setting
+from gazeforage.experiment.analysis.tasks.search.paths import on_study_scenes
+from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 from gazeforage.experiment.fitting.choices import Choice, fit_weights, sampled, true_spread
 from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.fitting.reports import fit_reports

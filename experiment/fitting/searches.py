@@ -12,7 +12,9 @@ from scipy.special import logit
 from gazeforage.agents.nnelm.fitted.parameters import report_terms
 from gazeforage.agents.nnelm.fitted.readout import Crowd, Steady, steady_maps, with_crowd
 from gazeforage.agents.nnelm.lattice import Lattice, Map
-from gazeforage.experiment.analysis.following import KEYS, follow, load_player
+from gazeforage.experiment.analysis.decision_maps import load_player
+from gazeforage.experiment.analysis.selection import TRIAL
+from gazeforage.experiment.analysis.tasks.search.paths import follow
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.tasks.search.settings import search_of
@@ -74,7 +76,7 @@ def read_searches(
     rows: dict[Any, Any] = {(row.participant, row.trial): row for row in tables.trials.itertuples()}
     fixations = tables.fixations
     durations_s = fixations["duration_s"].mask(fixations["clipped"].fillna(False)).to_numpy(float)
-    rows_of = fixations.groupby(KEYS).indices
+    rows_of = fixations.groupby(TRIAL).indices
     searches = []
     with progress_bar("Following the searches", len(rows)) as advance:
         for followed in follow(study, tables, agent):
@@ -98,16 +100,16 @@ def read_searches(
 
 
 def _until_the_end(tables: Tables, margin_px: int) -> Tables:
-    trials = tables.trials.sort_values(KEYS)
+    trials = tables.trials.sort_values(TRIAL)
     trials = trials.assign(n_earlier=trials.groupby("participant").cumcount())
     fixations = tables.fixations.dropna(subset=["x_px", "y_px"]).reset_index(drop=True)
-    own = fixations[KEYS].merge(trials, how="left")
-    number = fixations.groupby(KEYS).cumcount()
+    own = fixations[TRIAL].merge(trials, how="left")
+    number = fixations.groupby(TRIAL).cumcount()
     is_on_target = number > 0
     for axis, side in (("x", "width"), ("y", "height")):
         offset_px = abs(fixations[f"{axis}_px"] - own[f"target_{axis}_px"])
         is_on_target &= offset_px < own[f"target_{side}_px"].astype(float) / 2 + margin_px
-    n_finds = is_on_target.astype(int).groupby([fixations[key] for key in KEYS]).cumsum()
+    n_finds = is_on_target.astype(int).groupby([fixations[key] for key in TRIAL]).cumsum()
     is_after = (n_finds > is_on_target) | fixations["lingering"].fillna(False)
     is_after |= number > own["max_saccades"].astype(float)
     return replace(tables, trials=trials, fixations=fixations[~is_after].reset_index(drop=True))

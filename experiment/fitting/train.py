@@ -4,9 +4,10 @@ import logging
 import math
 from pathlib import Path
 
-from gazeforage.agents.vf import training, weights
+from gazeforage.agents.vf import weights
+from gazeforage.agents.vf.learning import training
+from gazeforage.agents.vf.learning.tensor_rules import rules_it_lacks
 from gazeforage.agents.vf.recipe import Recipe, built_in_recipes, load_recipe
-from gazeforage.agents.vf.tensor_rules import rules_it_lacks
 from gazeforage.experiment.fitting.cloning import clone_sessions
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.stimuli.errors import GazeforageError

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.registry import load_agent
-from gazeforage.agents.vf.array_tensors import ArrayContents
-from gazeforage.agents.vf.calibration import ROUNDS, Moments, calibrate, timing_moments
 from gazeforage.agents.vf.fitted import FittedVF, ForagingParameters
 from gazeforage.agents.vf.human_limits import HumanLimits
+from gazeforage.agents.vf.learning.array_tensors import ArrayContents
+from gazeforage.agents.vf.learning.calibration import ROUNDS, Moments, calibrate, timing_moments
+from gazeforage.agents.vf.learning.tensor_rules import rules_it_lacks
 from gazeforage.agents.vf.observation import slots_for
-from gazeforage.agents.vf.tensor_rules import rules_it_lacks
-from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
+from gazeforage.experiment.analysis.selection import TRIAL, rows_of
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.design import cells_of_task

@@ -13,7 +13,8 @@ from small_recipes import TINY, small
 from gazeforage.agents import agent_names
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.registry import TEAMS, load_agent
-from gazeforage.agents.vf import calibration, networks, practice, stored_networks, training, weights
+from gazeforage.agents.vf import networks, weights
+from gazeforage.agents.vf.learning import calibration, practice, training
 from gazeforage.agents.vision import backbone, crowding, cue_matching
 from gazeforage.agents.vision.devices import resolve_device
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate, train_vf
@@ -138,7 +139,7 @@ def test_a_participant_is_the_same_to_the_byte_alone_and_in_company(studies, nam
 @pytest.mark.usefixtures("cuda")
 @pytest.mark.parametrize("name", ["vf", "vf-fitted", "vf-paper", "vf-paper-cloned", "dqn", "ablation-cnn"])
 def test_training_runs_and_resumes(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_DECK_SIZE", 16)
+    monkeypatch.setattr(training, "_N_ARRAYS", 16)
     monkeypatch.setattr(training, "CHECKPOINT_EVERY_S", 0)
     recipe = small(name, tmp_path, stage=TINY | {"steps": 32, "updates": 1})
     with monkeypatch.context() as patch:
@@ -215,7 +216,7 @@ def test_training_uses_bfloat16_only_on_a_gpu_that_has_it(has_it, expected, tmp_
         used.add(result.dtype)
         return result
 
-    monkeypatch.setattr(training, "_DECK_SIZE", 16)
+    monkeypatch.setattr(training, "_N_ARRAYS", 16)
     monkeypatch.setattr(torch.nn.Linear, "forward", noting)
     monkeypatch.setattr(
         torch.cuda, "is_bf16_supported", lambda including_emulation=True: has_it or including_emulation
@@ -230,7 +231,7 @@ def _forgetting_the_device(function):
 
 
 PLANTED = {
-    "a batch is left on the CPU": ("foraging", "vf", stored_networks.NetworkInTorch, "sent"),
+    "a batch is left on the CPU": ("foraging", "vf", networks.NetworkInTorch, "sent"),
     "maps are standardised on the CPU": ("foraging", "ivsn-nn", networks, "standardised"),
     "pixels are not sent over": ("search", "nnelm", backbone.Backbone, "pixels"),
     "a cue stays behind": ("search", "vf", cue_matching, "_template"),
@@ -250,7 +251,7 @@ def test_a_planted_mistake_is_caught(studies, mistake, tmp_path, monkeypatch):
 @pytest.mark.usefixtures("cuda")
 @pytest.mark.parametrize("name", ["eccentricities", "inhibition"])
 def test_a_mistake_planted_in_training_is_caught(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_DECK_SIZE", 16)
+    monkeypatch.setattr(training, "_N_ARRAYS", 16)
     monkeypatch.setattr(practice, name, _forgetting_the_device(getattr(practice, name)))
     with pytest.raises(RuntimeError if HAS_GPU else DeviceFault):
         train_vf(tmp_path / "w", recipe=small("vf", tmp_path), device="cuda")
@@ -266,7 +267,7 @@ def test_numpy_and_a_generator_of_the_wrong_device_are_caught():
 
 @pytest.mark.usefixtures("cuda")
 def test_the_gpu_script_does_all_its_parts_and_goes_on_where_it_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_DECK_SIZE", 16)
+    monkeypatch.setattr(training, "_N_ARRAYS", 16)
     monkeypatch.setattr(gpu.Parts, "tests", lambda _: "these")
     with monkeypatch.context() as patch:
         patch.setattr(gpu, "RUN_S", -1)

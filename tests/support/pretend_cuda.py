@@ -15,7 +15,7 @@ from torch.optim import Adam
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
-from gazeforage.agents.vf import stored_networks
+from gazeforage.agents.vf import networks
 
 CUDA = torch.device("cuda")
 _MAY_MIX = {"copy_", "__set__", "expand_as", "view_as", "_has_compatible_shallow_copy_type", "_parse_to"}
@@ -135,5 +135,5 @@ def pretend_cuda():
         patch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: True)
         patch.setattr(Adam, "step", _checked(Adam.step))
         patch.setattr(torch.cuda, "get_device_name", lambda *_: "a pretend GPU")
-        patch.setitem(stored_networks.BATCH, "cuda", 4)  # a real GPU's batch would take a CPU too long
+        patch.setitem(networks.BATCH, "cuda", 4)  # a real GPU's batch would take a CPU too long
         yield

@@ -13,11 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gazeforage.agents.vf.networks import Network, QNetwork
+from gazeforage.agents.vf.learning.practice import Practice
+from gazeforage.agents.vf.networks import Network, QNetwork, load_network
 from gazeforage.agents.vf.observation import Decision, Observation, joined
-from gazeforage.agents.vf.practice import Practice
 from gazeforage.agents.vf.recipe import Recipe, TrainingStage
-from gazeforage.agents.vf.stored_networks import load_network
 from gazeforage.agents.vf.weights import SHIPPED
 from gazeforage.agents.vision.devices import gpu_has_bfloat16
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from gazeforage.agents.registry import TEAMS, names_by_task
 from gazeforage.experiment.analysis.figures.parts import COLOURS
-from gazeforage.experiment.analysis.measures.selection import scored_trials
+from gazeforage.experiment.analysis.selection import scored_trials
 from gazeforage.experiment.records.journal.entries import Header
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
 from gazeforage.experiment.records.tables.frames import TABLES, Tables, frame, tables_from

@@ -9,7 +9,7 @@ from PIL import Image
 
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.parts import Notice, data_uri
-from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of, scored_trials
+from gazeforage.experiment.analysis.selection import TRIAL, rows_of, scored_trials
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.showing import Showing
 from gazeforage.stimuli.errors import GazeforageError

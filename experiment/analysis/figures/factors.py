@@ -9,7 +9,7 @@ import pandas as pd
 from gazeforage.experiment.analysis.figures import charts
 from gazeforage.experiment.analysis.figures.cohorts import Cohort, factor_column
 from gazeforage.experiment.analysis.figures.parts import Chart, Table, number
-from gazeforage.experiment.analysis.measures.selection import across_participants
+from gazeforage.experiment.analysis.selection import across_participants
 
 _MOST_LEVELS = 24
 _MOST_CELLS = 120

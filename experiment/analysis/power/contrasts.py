@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gazeforage.experiment.analysis.measures.selection import TRIAL, scored_trials
+from gazeforage.experiment.analysis.selection import TRIAL, scored_trials
 from gazeforage.experiment.analysis.task import BUILT_IN, Measure, TaskAnalysis, analyses_of
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study

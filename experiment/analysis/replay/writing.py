@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from gazeforage.experiment.analysis.following import load_player
+from gazeforage.experiment.analysis.decision_maps import load_player
 from gazeforage.experiment.analysis.replay.film import Film
 from gazeforage.experiment.analysis.task import analyses_of, follower_of
 from gazeforage.experiment.records.pictures import study_as_run

@@ -7,7 +7,7 @@ import pytest
 
 from gazeforage.agents.guided import equations
 from gazeforage.agents.guided.parameters import ForagerTraits, Habits
-from gazeforage.experiment.fitting.leaving import Patch, fit_leaving
+from gazeforage.experiment.fitting.leaving import PatchStay, fit_leaving
 
 EXACT = Habits(duration_noise=0, recognition_noise=0, accept_s=0.1, caution_s=0.3, memory_s=0.05, hand_s=0.2)
 
@@ -54,8 +54,8 @@ def test_the_average_rate_counts_the_travel():
 
 
 def test_only_patches_that_were_left_by_choice_decide_the_fit_of_leaving():
-    left = [Patch("a", block, 5, [(3, 100), (0, 12)], was_left=True) for block in range(20)]
-    ended = [Patch("a", block, 5, [(3, 100)], was_left=False) for block in range(20, 40)]
+    left = [PatchStay("a", block, 5, [(3, 100), (0, 12)], was_left=True) for block in range(20)]
+    ended = [PatchStay("a", block, 5, [(3, 100)], was_left=False) for block in range(20, 40)]
     start = Habits(recent_s=3)
     recent_rate = 3 / 3 * math.exp(-12 / 3)
     average_rate = 3 / (112 + 5)

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from gazeforage.agents.vf import weights
 from gazeforage.agents.vf.compact import CompactInNumPy
 from gazeforage.agents.vf.human_limits import HumanLimits
-from gazeforage.agents.vf.networks import build_network
+from gazeforage.agents.vf.networks import NetworkInTorch, build_network, in_numpy
 from gazeforage.agents.vf.observation import Observation, inhibition, leave, standardised
 from gazeforage.agents.vf.recipe import Shape
-from gazeforage.agents.vf.stored_networks import NetworkInTorch, in_numpy
 from gazeforage.agents.vision.crowding import eccentricities
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ import torch
 from scipy import stats
 
 from gazeforage.agents.base import Agent, Move
-from gazeforage.agents.vf.tensor_rules import TensorRules
+from gazeforage.agents.vf.learning.tensor_rules import TensorRules
 from gazeforage.experiment import load_study, read_tables
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings

@@ -7,12 +7,12 @@ import torch
 from safetensors.torch import save_file
 from small_recipes import TINY, small
 
-from gazeforage.agents.vf import training, weights
+from gazeforage.agents.vf import weights
+from gazeforage.agents.vf.learning import training
 from gazeforage.agents.vf.learning.methods import Learner, advantages
-from gazeforage.agents.vf.networks import build_network
+from gazeforage.agents.vf.networks import build_network, load_network
 from gazeforage.agents.vf.observation import Observation
 from gazeforage.agents.vf.recipe import built_in_recipes, load_recipe
-from gazeforage.agents.vf.stored_networks import load_network
 from gazeforage.experiment import read_tables, simulate, train_vf
 from gazeforage.experiment.cli.main import main
 from gazeforage.protocols.schema.overlays import leaves
@@ -26,7 +26,7 @@ FORAGING = [{"task": "foraging", "condition": "USetSize", "trials": 1}]
 
 @pytest.fixture
 def few_arrays(monkeypatch):
-    monkeypatch.setattr(training, "_DECK_SIZE", 32)
+    monkeypatch.setattr(training, "_N_ARRAYS", 32)
 
 
 def test_advantages_equal_the_sum_that_defines_them():

@@ -1,8 +1,8 @@
 import pytest
 from PIL import Image
 
-from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis.tasks.foraging.read_wang import read_foraging_clicks
+from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 
 
 @pytest.fixture(scope="session")

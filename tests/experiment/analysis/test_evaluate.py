@@ -13,10 +13,12 @@ from gazeforage.agents.base import Agent, Move
 from gazeforage.agents.nnelm.lattice import lattice_of
 from gazeforage.agents.nnelm.prior import log_prior
 from gazeforage.experiment import evaluate, load_study, read_tables, simulate
-from gazeforage.experiment.analysis import following
+from gazeforage.experiment.analysis import decision_maps
+from gazeforage.experiment.analysis.decision_maps import load_player
 from gazeforage.experiment.analysis.evaluate import score_maps
-from gazeforage.experiment.analysis.following import complete_trials, follow, grid_paths, load_player
-from gazeforage.experiment.analysis.forage_paths import follow_foragers
+from gazeforage.experiment.analysis.selection import complete_trials
+from gazeforage.experiment.analysis.tasks.foraging.paths import follow_foragers
+from gazeforage.experiment.analysis.tasks.search.paths import follow, grid_paths
 from gazeforage.stimuli import GazeforageError
 
 
@@ -157,7 +159,7 @@ def test_deepgaze_scores_on_real_scanpaths_as_it_does_in_another_implementation(
         blocks=[{"task": "search"}], search={"scenes": str(folder), "saliency": str(folder / "deepgaze")}
     )
     monkeypatch.setattr(
-        following, "load_agent", lambda name, protocol, gallery, *_, **__: PriorAlone(gallery)
+        decision_maps, "load_agent", lambda name, protocol, gallery, *_, **__: PriorAlone(gallery)
     )
     summary = evaluate(
         study, "prior", folder / "human_scanpaths", baseline=folder / "center_bias_24x32.csv"

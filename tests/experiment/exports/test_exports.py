@@ -12,7 +12,7 @@ from valid_bids import bids_errors
 from virtual_lab import EYELINK, record_person
 
 from gazeforage.experiment import export, read_tables, simulate
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 from gazeforage.experiment.exports.writers import as_text, bulk_csv_writer
 from gazeforage.protocols.planning.columns import Column
 

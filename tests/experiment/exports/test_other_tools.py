@@ -14,7 +14,7 @@ from PIL import Image
 from stored import FIXTURES
 
 from gazeforage.experiment import export, read_tables, relabel, simulate, withdraw
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 from gazeforage.experiment.exports import visions
 
 IDS = ["1-11", "11-1", "111", "Юля", "Оля", "sub-07", "p_1", "p1"]

@@ -6,10 +6,13 @@ import pytest
 from scipy import stats
 
 from gazeforage.agents.parameters import write_parameters
-from gazeforage.agents.vf import calibration
 from gazeforage.agents.vf.fitted import SHIPPED_PARAMETERS, ForagingParameters, read_habits
+from gazeforage.agents.vf.learning import calibration
 from gazeforage.experiment import fit, load_study, measures, read_tables, simulate
-from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks, read_saccade_sizes_deg
+from gazeforage.experiment.analysis.tasks.foraging.read_wang import (
+    read_foraging_clicks,
+    read_saccade_sizes_deg,
+)
 from gazeforage.experiment.fitting import guided
 from gazeforage.experiment.fitting.vf import fit_vf
 from gazeforage.stimuli.errors import GazeforageError

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from gazeforage.experiment.analysis.decision_maps import Follower
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
-from gazeforage.experiment.analysis.following import Follower, complete_trials
-from gazeforage.experiment.analysis.forage_paths import follow_foragers
-from gazeforage.experiment.analysis.measures.patches import patch_visits
-from gazeforage.experiment.analysis.measures.patterns import selection_patterns, target_clicks
-from gazeforage.experiment.analysis.measures.selection import TRIAL
-from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks
+from gazeforage.experiment.analysis.selection import TRIAL, complete_trials
 from gazeforage.experiment.analysis.task import Compared, Measure, TaskAnalysis
+from gazeforage.experiment.analysis.tasks.foraging.patches import patch_visits
+from gazeforage.experiment.analysis.tasks.foraging.paths import follow_foragers
+from gazeforage.experiment.analysis.tasks.foraging.patterns import selection_patterns, target_clicks
+from gazeforage.experiment.analysis.tasks.foraging.read_wang import read_foraging_clicks
 from gazeforage.experiment.analysis.tasks.foraging.report.section import (
     ForagingExamples,
     as_published,

@@ -8,13 +8,14 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from gazeforage.experiment.analysis.decision_maps import Follower
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
-from gazeforage.experiment.analysis.following import Follower, follow, searches_to_score
-from gazeforage.experiment.analysis.measures.search import search_trials
-from gazeforage.experiment.analysis.measures.selection import with_our_names
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis.selection import with_our_names
 from gazeforage.experiment.analysis.task import Compared, Measure, TaskAnalysis
+from gazeforage.experiment.analysis.tasks.search.finding import search_trials
+from gazeforage.experiment.analysis.tasks.search.paths import follow, searches_to_score
+from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 from gazeforage.experiment.analysis.tasks.search.report.section import (
     SearchExamples,
     budget_tables,

@@ -9,7 +9,7 @@ from references import entropyhub_entropies, ripser_bars
 from scipy.ndimage import gaussian_filter
 
 from gazeforage.experiment.analysis import measures
-from gazeforage.experiment.analysis.measures.maps import features_of
+from gazeforage.experiment.analysis.tasks.search.maps import features_of
 from gazeforage.stimuli.errors import GazeforageError
 
 

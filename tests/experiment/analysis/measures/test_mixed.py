@@ -1,7 +1,7 @@
 import pytest
 
 from gazeforage.experiment.analysis import measures
-from gazeforage.experiment.analysis.measures.mixed import model_trials
+from gazeforage.experiment.analysis.tasks.search.mixed import model_trials
 from gazeforage.stimuli.errors import GazeforageError
 
 pytestmark = pytest.mark.slow

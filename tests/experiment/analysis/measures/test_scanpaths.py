@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from tidy import FORAGING, SEARCH, path, tidy
 
 from gazeforage.experiment.analysis import measures
-from gazeforage.experiment.analysis.measures.scanpaths import MULTIMATCH
-from gazeforage.experiment.analysis.measures.similarity import edit_distance, scanmatch
+from gazeforage.experiment.analysis.tasks.foraging.similarity import edit_distance, scanmatch
+from gazeforage.experiment.analysis.tasks.search.multimatch import MULTIMATCH
 
 cells = st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), min_size=1, max_size=8).map(tuple)
 

@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gazeforage.experiment.analysis.readers.foraging import read_foraging_clicks, read_saccade_sizes_deg
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis.tasks.foraging.read_wang import (
+    read_foraging_clicks,
+    read_saccade_sizes_deg,
+)
+from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 from gazeforage.stimuli.errors import GazeforageError
 
 SCANPATH = {"subject": "07", "image_height": 768, "image_width": 1024, "target_found": True}

@@ -5,11 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from gazeforage.experiment.analysis import measures, published
-from gazeforage.experiment.analysis.measures.search import without_slips
-from gazeforage.experiment.analysis.measures.selection import across_participants
-from gazeforage.experiment.analysis.readers.foraging import read_saccade_sizes_deg
-from gazeforage.experiment.analysis.readers.visions import read_visions
+from gazeforage.experiment.analysis import measures
+from gazeforage.experiment.analysis.selection import across_participants
+from gazeforage.experiment.analysis.tasks.foraging import published as foraging_paper
+from gazeforage.experiment.analysis.tasks.foraging.read_wang import read_saccade_sizes_deg
+from gazeforage.experiment.analysis.tasks.search import published as search_paper
+from gazeforage.experiment.analysis.tasks.search.finding import without_slips
+from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 
 
 @pytest.mark.slow
@@ -19,29 +21,31 @@ def test_foraging_values(foragers, shared):
     percent = (
         100 * shares.groupby(["condition", "target", (shares["click"] - 1) // 4])["clicked_share"].mean()
     )
-    for name in published.FORAGING_CONDITIONS:
-        ours = curves[name].loc[list(published.SCORE_CURVE_CLICKS)].tolist()
-        assert ours == pytest.approx(published.SCORE_CURVE[name], abs=5e-4)
-        assert percent[name].tolist() == pytest.approx(np.ravel(published.CLICKED_PERCENT[name]), abs=0.5)
+    for name in foraging_paper.FORAGING_CONDITIONS:
+        ours = curves[name].loc[list(foraging_paper.SCORE_CURVE_CLICKS)].tolist()
+        assert ours == pytest.approx(foraging_paper.SCORE_CURVE[name], abs=5e-4)
+        assert percent[name].tolist() == pytest.approx(
+            np.ravel(foraging_paper.CLICKED_PERCENT[name]), abs=0.5
+        )
     sizes = read_saccade_sizes_deg(shared / "foraging-human")
     per_thousand = 1000 * np.histogram(sizes, range(21))[0] / len(sizes)
-    assert per_thousand == pytest.approx(published.SACCADES_PER_THOUSAND, abs=0.5)
+    assert per_thousand == pytest.approx(foraging_paper.SACCADES_PER_THOUSAND, abs=0.5)
 
 
 @pytest.mark.slow
 def test_search_values(shared):
     people = read_visions(shared / "interiors" / "human_scanpaths_corrected")
     assert measures.found_by_budget(people)["found"].tolist() == pytest.approx(
-        published.REPAIRED_FOUND, abs=5e-4
+        search_paper.REPAIRED_FOUND, abs=5e-4
     )
     assert measures.found_curve(people)["found"].tolist() == pytest.approx(
-        published.REPAIRED_FOUND_CURVE, abs=5e-3
+        search_paper.REPAIRED_FOUND_CURVE, abs=5e-3
     )
     classes = measures.trial_classes(people)
-    assert tuple(classes["n"]) == published.REPAIRED_CLASS_COUNTS
-    assert tuple(classes["median_radius_px"]) == published.REPAIRED_MEDIAN_RADIUS_PX
+    assert tuple(classes["n"]) == search_paper.REPAIRED_CLASS_COUNTS
+    assert tuple(classes["median_radius_px"]) == search_paper.REPAIRED_MEDIAN_RADIUS_PX
     trials = without_slips(measures.search_trials(people))
-    for distance, known in published.REPAIRED_DISTANCE_PX.items():
+    for distance, known in search_paper.REPAIRED_DISTANCE_PX.items():
         means = across_participants(trials, ["found", "max_saccades"], distance)[distance]
         assert means.tolist() == pytest.approx([*known[False], *known[True]], abs=0.5)
 
@@ -58,4 +62,4 @@ def test_search_values(shared):
     ],
 )
 def test_an_effect_is_reproduced_only_by_the_same_verdict(theirs, ours, reproduced):
-    assert published.Effect("", "", "", theirs).reproduced_by(ours) == reproduced
+    assert search_paper.Effect("", "", "", theirs).reproduced_by(ours) == reproduced

@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gazeforage.experiment.analysis import published
+from gazeforage.experiment.analysis.eye_movements import saccades
 from gazeforage.experiment.analysis.figures import charts
 from gazeforage.experiment.analysis.figures.cohorts import SAMPLE_SIZE, Cohort
 from gazeforage.experiment.analysis.figures.parts import TARGET_COLOURS, Chart, Notice, Table, number
-from gazeforage.experiment.analysis.measures.eye_movements import saccades
-from gazeforage.experiment.analysis.measures.foraging import (
+from gazeforage.experiment.analysis.selection import across_participants, rows_of, scored_trials
+from gazeforage.experiment.analysis.tasks.foraging import published
+from gazeforage.experiment.analysis.tasks.foraging.gaze import durations_by_value, reward_near_fixation
+from gazeforage.experiment.analysis.tasks.foraging.patches import rates_before_leaving
+from gazeforage.experiment.analysis.tasks.foraging.report.section import as_published
+from gazeforage.experiment.analysis.tasks.foraging.scores import (
     click_bias_intervals,
     click_shares,
     norm_scores,
@@ -20,11 +24,7 @@ from gazeforage.experiment.analysis.measures.foraging import (
     steady_times,
     trial_time_fits,
 )
-from gazeforage.experiment.analysis.measures.gaze import durations_by_value, reward_near_fixation
-from gazeforage.experiment.analysis.measures.patches import rates_before_leaving
-from gazeforage.experiment.analysis.measures.selection import across_participants, rows_of, scored_trials
-from gazeforage.experiment.analysis.measures.similarity import foraging_similarity
-from gazeforage.experiment.analysis.tasks.foraging.report.section import as_published
+from gazeforage.experiment.analysis.tasks.foraging.similarity import foraging_similarity
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
 from gazeforage.protocols.tasks.foraging.settings import foraging_of

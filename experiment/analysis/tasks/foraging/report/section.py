@@ -8,7 +8,7 @@ import pandas as pd
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.examples import Examples, Scanpath, Trial
 from gazeforage.experiment.analysis.figures.parts import TARGET_COLOURS, Table, number, span
-from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
+from gazeforage.experiment.analysis.selection import TRIAL, rows_of
 from gazeforage.protocols.planning.digest import changed_values
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of

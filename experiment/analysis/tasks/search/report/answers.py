@@ -6,13 +6,13 @@ from gazeforage.experiment.analysis.figures import charts
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.factors import DrawnFactor, factors_of
 from gazeforage.experiment.analysis.figures.parts import Chart
-from gazeforage.experiment.analysis.measures.decisions import (
+from gazeforage.experiment.analysis.selection import across_participants
+from gazeforage.experiment.analysis.tasks.search.decisions import (
     accuracy_by_confidence,
     detection,
     times_by_set_size,
 )
-from gazeforage.experiment.analysis.measures.search import search_trials
-from gazeforage.experiment.analysis.measures.selection import across_participants
+from gazeforage.experiment.analysis.tasks.search.finding import search_trials
 
 _DETECTION = {
     "hit_rate": "Hits",

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gazeforage.experiment.analysis import published
 from gazeforage.experiment.analysis.figures import charts
 from gazeforage.experiment.analysis.figures.cohorts import SAMPLE_SIZE, Cohort
 from gazeforage.experiment.analysis.figures.parts import Chart, Table, number
-from gazeforage.experiment.analysis.measures.scanpaths import MULTIMATCH, multimatch_scores
-from gazeforage.experiment.analysis.measures.search import (
+from gazeforage.experiment.analysis.selection import across_participants
+from gazeforage.experiment.analysis.tasks.search import published
+from gazeforage.experiment.analysis.tasks.search.finding import (
     CLASSES,
     DISTANCES,
     found_by_budget,
@@ -21,7 +21,7 @@ from gazeforage.experiment.analysis.measures.search import (
     trial_classes,
     without_slips,
 )
-from gazeforage.experiment.analysis.measures.selection import across_participants
+from gazeforage.experiment.analysis.tasks.search.multimatch import MULTIMATCH, multimatch_scores
 
 _CLASS_NAMES = ("seen, hit", "seen, missed", "unseen, hit", "unseen, missed")
 _DISTANCE_NAMES = dict(zip(DISTANCES, ("Click to target", "Click to last fixation"), strict=True))

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from gazeforage.experiment.analysis import published
 from gazeforage.experiment.analysis.evaluate import Evaluation, evaluate
 from gazeforage.experiment.analysis.figures import charts
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
@@ -16,10 +15,11 @@ from gazeforage.experiment.analysis.figures.parts import (
     TableCell,
     number,
 )
-from gazeforage.experiment.analysis.measures.maps import map_features
-from gazeforage.experiment.analysis.measures.mixed import MIN_LEVELS, mixed_model, model_jobs
-from gazeforage.experiment.analysis.measures.search import CLASSES, SLIP, search_trials
-from gazeforage.experiment.analysis.measures.selection import across_participants, rows_of
+from gazeforage.experiment.analysis.selection import across_participants, rows_of
+from gazeforage.experiment.analysis.tasks.search import published
+from gazeforage.experiment.analysis.tasks.search.finding import CLASSES, SLIP, search_trials
+from gazeforage.experiment.analysis.tasks.search.maps import map_features
+from gazeforage.experiment.analysis.tasks.search.mixed import MIN_LEVELS, mixed_model, model_jobs
 from gazeforage.experiment.records.pictures import names_in_study, study_as_run
 from gazeforage.stimuli.errors import GazeforageError
 

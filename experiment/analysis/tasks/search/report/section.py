@@ -8,7 +8,7 @@ from gazeforage.agents.playing.search import SearchPart
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.examples import Examples, Scanpath, Trial
 from gazeforage.experiment.analysis.figures.parts import Table, number, span
-from gazeforage.experiment.analysis.measures.search import CLASSES, search_trials
+from gazeforage.experiment.analysis.tasks.search.finding import CLASSES, search_trials
 from gazeforage.protocols.planning.digest import changed_values
 from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.tasks.search.settings import search_of

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from rapidfuzz.distance import Levenshtein
 from scipy.spatial.distance import cdist
 
-from gazeforage.experiment.analysis.measures.gaze import cells_under, with_layouts
-from gazeforage.experiment.analysis.measures.selection import (
+from gazeforage.experiment.analysis.selection import (
     TRIAL,
     pairs_of,
     rows_of,
 )
+from gazeforage.experiment.analysis.tasks.foraging.gaze import cells_under, with_layouts
 from gazeforage.experiment.records.tables.frames import Tables
 
 _SCANMATCH_THRESHOLD = 3.5

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gazeforage.experiment.analysis.readers.cells import read_columns, refuse_cells
+from gazeforage.experiment.analysis.csv_cells import read_columns, refuse_cells
 from gazeforage.experiment.records.tables.frames import Tables, frame
 from gazeforage.protocols.tasks.foraging.history import went_to_nearest
 

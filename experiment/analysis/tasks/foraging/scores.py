@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from gazeforage.experiment.analysis.measures.selection import (
+from gazeforage.experiment.analysis.selection import (
     TRIAL,
     across_participants,
     rows_of,

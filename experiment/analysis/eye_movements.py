@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gazeforage.experiment.analysis.measures.selection import TRIAL, path_fixations, scored_trials
+from gazeforage.experiment.analysis.selection import TRIAL, path_fixations, scored_trials
 from gazeforage.experiment.records.tables.frames import Tables
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 import pandas as pd
 
-from gazeforage.experiment.analysis.readers.cells import MAX_DATA_MB, read_columns, refuse_cells
+from gazeforage.experiment.analysis.csv_cells import MAX_DATA_MB, read_columns, refuse_cells
 from gazeforage.experiment.exports.visions import SUBJECTS_FILE
 from gazeforage.experiment.records.tables.frames import Tables, frame
 from gazeforage.stimuli.errors import GazeforageError

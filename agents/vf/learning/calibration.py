@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gazeforage.agents.threads import one_thread
-from gazeforage.agents.vf.array_tensors import ArrayContents, ArrayTensors, as_tensors
 from gazeforage.agents.vf.fitted import FittedVF
 from gazeforage.agents.vf.human_limits import HumanLimits
-from gazeforage.agents.vf.networks import Network
+from gazeforage.agents.vf.learning.array_tensors import ArrayContents, ArrayTensors, as_tensors
+from gazeforage.agents.vf.learning.practice import Practice
+from gazeforage.agents.vf.networks import Network, load_network
 from gazeforage.agents.vf.observation import slots_for
-from gazeforage.agents.vf.practice import Practice
-from gazeforage.agents.vf.stored_networks import load_network
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 
 Floats = NDArray[np.float64]

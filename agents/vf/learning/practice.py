@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from gazeforage.agents.playing.foraging import SACCADE_S, STEP_S
-from gazeforage.agents.vf.array_tensors import ArrayTensors
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, Act, HumanLimits
+from gazeforage.agents.vf.learning.array_tensors import ArrayTensors
+from gazeforage.agents.vf.learning.tensor_rules import Result, TensorRules, TrialBatch
 from gazeforage.agents.vf.observation import IOR_DECAY, Observation, hurry, inhibition, leave
-from gazeforage.agents.vf.tensor_rules import Result, TensorRules, TrialBatch
 from gazeforage.agents.vision.crowding import Crowding, eccentricities, neighbourhoods
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import entr
 
-from gazeforage.experiment.analysis.measures.entropy import normalised
+from gazeforage.experiment.analysis.tasks.search.entropy import normalised
 
 PERSISTENCE = ("h0", "pe", "h0f", "pef")
 _NEIGHBOURS = (

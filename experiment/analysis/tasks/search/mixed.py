@@ -8,9 +8,9 @@ import pandas as pd
 from mixedlm.diagnostics import r2_nakagawa
 from mixedlm.models.checks import ModelCheckError
 
-from gazeforage.experiment.analysis.measures.maps import MAP_FEATURES
-from gazeforage.experiment.analysis.measures.search import CLASSES, search_trials, without_slips
-from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of
+from gazeforage.experiment.analysis.selection import TRIAL, rows_of
+from gazeforage.experiment.analysis.tasks.search.finding import CLASSES, search_trials, without_slips
+from gazeforage.experiment.analysis.tasks.search.maps import MAP_FEATURES
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.stimuli.errors import GazeforageError, closest
 

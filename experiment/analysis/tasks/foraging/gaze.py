@@ -6,8 +6,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from gazeforage.experiment.analysis.measures.eye_movements import distances_px
-from gazeforage.experiment.analysis.measures.selection import (
+from gazeforage.experiment.analysis.eye_movements import distances_px
+from gazeforage.experiment.analysis.selection import (
     TRIAL,
     across_participants,
     rows_of,

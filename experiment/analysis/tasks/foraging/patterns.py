@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gazeforage.experiment.analysis.measures.selection import TRIAL, rows_of, scored_trials, with_our_names
+from gazeforage.experiment.analysis.selection import TRIAL, rows_of, scored_trials, with_our_names
 from gazeforage.experiment.records.tables.frames import Tables
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -22,6 +23,19 @@ def scored_trials(tables: Tables, task: str | None = None) -> pd.DataFrame:
     if task is not None:
         scored &= trials["task"] == task
     return trials[scored.fillna(False)].reset_index(drop=True)
+
+
+def complete_trials(tables: Tables, task: str) -> Tables:
+    """Return the tables of one task's `scored_trials`."""
+    trials = scored_trials(tables, task)
+    return replace(
+        tables,
+        trials=trials,
+        fixations=rows_of(tables.fixations, trials),
+        clicks=rows_of(tables.clicks, trials),
+        targets=rows_of(tables.targets, trials),
+        layouts=rows_of(tables.layouts, trials),
+    )
 
 
 def with_our_names(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,18 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gazeforage.experiment.analysis.following import (
-    follow,
-    load_player,
-    searches_to_score,
-)
-from gazeforage.experiment.analysis.measures.entropy import ENTROPIES, entropies
-from gazeforage.experiment.analysis.measures.persistence import (
+from gazeforage.experiment.analysis.decision_maps import load_player
+from gazeforage.experiment.analysis.selection import TRIAL
+from gazeforage.experiment.analysis.tasks.search.entropy import ENTROPIES, entropies
+from gazeforage.experiment.analysis.tasks.search.paths import follow, searches_to_score
+from gazeforage.experiment.analysis.tasks.search.persistence import (
     PERSISTENCE,
     persistence_bars,
     persistence_features,
 )
-from gazeforage.experiment.analysis.measures.selection import TRIAL
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study, load_study
 

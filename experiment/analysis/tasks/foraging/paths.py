@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from gazeforage.agents.base import Agent, ArrayView
 from gazeforage.agents.nnelm.lattice import Lattice
-from gazeforage.experiment.analysis.following import KEYS, Followed, map_of, paths_in_batches
+from gazeforage.experiment.analysis.decision_maps import Followed, map_of, paths_in_batches
+from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
@@ -38,7 +39,7 @@ class ForagePaths:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
         self._rows = {
-            name: getattr(tables, name).groupby(KEYS).indices
+            name: getattr(tables, name).groupby(TRIAL).indices
             for name in ("fixations", "clicks", "targets", "layouts")
         }
 

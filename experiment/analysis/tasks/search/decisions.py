@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import pandas as pd
 from scipy.special import ndtri
 
-from gazeforage.experiment.analysis.measures.search import search_trials
-from gazeforage.experiment.analysis.measures.selection import (
+from gazeforage.experiment.analysis.selection import (
     across_participants,
     scored_trials,
     with_our_names,
 )
+from gazeforage.experiment.analysis.tasks.search.finding import search_trials
 from gazeforage.experiment.records.tables.frames import Tables
 from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT
 

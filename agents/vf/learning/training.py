@@ -14,13 +14,12 @@ from PIL import ImageColor
 from torch import Tensor
 
 from gazeforage.agents.vf import weights
-from gazeforage.agents.vf.array_tensors import ArrayTensors, arrays_of, as_tensors
+from gazeforage.agents.vf.learning.array_tensors import ArrayTensors, arrays_of, as_tensors
 from gazeforage.agents.vf.learning.methods import PPO, Learner, Pupil, QLearner
-from gazeforage.agents.vf.networks import Network, Published, build_network
-from gazeforage.agents.vf.practice import Foragers, Practice
+from gazeforage.agents.vf.learning.practice import Foragers, Practice
+from gazeforage.agents.vf.learning.tensor_rules import TrialBatch
+from gazeforage.agents.vf.networks import Network, Published, build_network, in_numpy, write_network
 from gazeforage.agents.vf.recipe import Recipe, TrainingStage
-from gazeforage.agents.vf.stored_networks import in_numpy, write_network
-from gazeforage.agents.vf.tensor_rules import TrialBatch
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.crowding import load_crowding
 from gazeforage.agents.vision.devices import resolve_device
@@ -32,7 +31,7 @@ from gazeforage.stimuli.items.cutouts import Shape, shape_source
 from gazeforage.stimuli.items.pool import Pool
 
 CHECKPOINT_EVERY_S = 30.0
-_DECK_SIZE = 4096
+_N_ARRAYS = 4096
 _LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "teacher": Pupil, "dqn": QLearner}
 _COLOURS = ("red", "lime", "blue", "yellow", "orange", "purple", "cyan", "white", "black")
 _RECENT_ITERATIONS = 10
@@ -153,8 +152,8 @@ def _array_tensors(recipe: Recipe, options: BackboneOptions, device: str, pool: 
     if n_kinds > (most := len(of_shapes or pictures)):
         raise GazeforageError(f"Training has {most} pictures to draw on, and needs {n_kinds}.")
     rng = np.random.default_rng(recipe.seed)
-    arrays = arrays_of(recipe, _DECK_SIZE, rng)
-    n_sets = min(_DECK_SIZE, sum(stage.steps for stage in recipe.stages))
+    arrays = arrays_of(recipe, _N_ARRAYS, rng)
+    n_sets = min(_N_ARRAYS, sum(stage.steps for stage in recipe.stages))
     sets = [
         rng.choice(of_shapes if rng.random() < recipe.shape_share else pictures, n_kinds, False).tolist()
         for _ in range(1 if recipe.fixed_pictures else n_sets)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from gazeforage.experiment.analysis.measures.patterns import target_clicks
-from gazeforage.experiment.analysis.measures.selection import TRIAL, scored_trials, with_our_names
+from gazeforage.experiment.analysis.selection import TRIAL, scored_trials, with_our_names
+from gazeforage.experiment.analysis.tasks.foraging.patterns import target_clicks
 from gazeforage.experiment.records.tables.frames import Tables
 
 _BLOCK = ["participant", "block"]

@@ -5,4 +5,5 @@ Each counts the complete trials that were not practice.
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# The stub beside this file lists them, by their places in this package.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__package__, __file__)

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gazeforage.experiment.analysis.measures.selection import (
+from gazeforage.experiment.analysis.selection import (
     TRIAL,
     pairs_of,
     path_fixations,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gazeforage.experiment.analysis.measures.selection import (
+from gazeforage.experiment.analysis.selection import (
     TRIAL,
     across_participants,
     path_fixations,

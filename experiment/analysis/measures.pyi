@@ -1,0 +1,27 @@
+# ruff: noqa: TID251, TID252  # lazy_loader reads relative imports only
+from .eye_movements import saccades as saccades
+from .tasks.foraging.gaze import durations_by_value as durations_by_value
+from .tasks.foraging.gaze import reward_near_fixation as reward_near_fixation
+from .tasks.foraging.patches import patch_visits as patch_visits
+from .tasks.foraging.patches import rates_before_leaving as rates_before_leaving
+from .tasks.foraging.patterns import selection_patterns as selection_patterns
+from .tasks.foraging.scores import click_bias_ratios as click_bias_ratios
+from .tasks.foraging.scores import click_shares as click_shares
+from .tasks.foraging.scores import norm_scores as norm_scores
+from .tasks.foraging.scores import score_curves as score_curves
+from .tasks.foraging.scores import trial_time_fits as trial_time_fits
+from .tasks.foraging.similarity import foraging_similarity as foraging_similarity
+from .tasks.search.decisions import accuracy_by_confidence as accuracy_by_confidence
+from .tasks.search.decisions import detection as detection
+from .tasks.search.decisions import times_by_set_size as times_by_set_size
+from .tasks.search.entropy import entropies as entropies
+from .tasks.search.finding import found_by_budget as found_by_budget
+from .tasks.search.finding import found_curve as found_curve
+from .tasks.search.finding import radius_correlations as radius_correlations
+from .tasks.search.finding import search_trials as search_trials
+from .tasks.search.finding import trial_classes as trial_classes
+from .tasks.search.maps import map_features as map_features
+from .tasks.search.mixed import mixed_model as mixed_model
+from .tasks.search.mixed import published_models as published_models
+from .tasks.search.multimatch import multimatch_scores as multimatch_scores
+from .tasks.search.persistence import persistence_bars as persistence_bars
