@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from gazeforage.protocols.planning.task import task_named
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION, Protocol
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
@@ -40,7 +40,7 @@ def _no_oracle() -> Any:
 
 @cache
 def _default_settings() -> TrialSettings:
-    return TrialSettings(version=PROTOCOL_VERSION)
+    return TrialSettings()
 
 
 @dataclass(slots=True, kw_only=True)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from gazeforage.agents.vision.damage import ends_in_zeros
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files.upgrade import refuse_newer
 
 PARAMETERS_VERSION = 2
 WEIGHTS_VERSION = 2
@@ -30,22 +30,14 @@ class _WeightsHeader(Struct):
 def upgraded_parameters(path: str | Path, content: bytes) -> bytes:
     """Return the content of a parameter file. Version 1 lacks only keys that have defaults."""
     version = msgspec.json.decode(content, type=_ParametersHeader).version
-    if version > PARAMETERS_VERSION:
-        raise GazeforageError(
-            f"{path} holds parameters of version {version}, and this gazeforage reads up to version "
-            f"{PARAMETERS_VERSION}. Upgrade gazeforage."
-        )
+    refuse_newer(path, version, PARAMETERS_VERSION)
     return content
 
 
 def upgraded_provenance(path: Path, described: str, checksum: str) -> dict[str, Any]:
     """Return what weights or a checkpoint say of themselves. `checksum` is that of their tensors as read."""
     header = msgspec.json.decode(described, type=_WeightsHeader)
-    if header.version > WEIGHTS_VERSION:
-        raise GazeforageError(
-            f"{path} has format version {header.version}, and this gazeforage reads up to {WEIGHTS_VERSION}. "
-            "Upgrade gazeforage."
-        )
+    refuse_newer(path, header.version, WEIGHTS_VERSION)
     provenance: dict[str, Any] = msgspec.json.decode(described) | {"version": WEIGHTS_VERSION}
     if header.checksum is None:
         # Release 0.1.0 wrote none. Its files count as sound, unless they end as a copy that was cut short.

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from gazeforage.experiment.records.upgrade import refuse_newer
+from gazeforage.stimuli.files.upgrade import refuse_newer
 
 MANIFEST_VERSION = 3
 _FORMATS_OF_VERSION_1 = {"csv", "parquet", "bids", "visions"}

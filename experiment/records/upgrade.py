@@ -22,11 +22,14 @@ from gazeforage.protocols.play.outcomes import BlockEnded, TrialEnded, TrialStar
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files.upgrade import refuse_newer
 
-JOURNAL_VERSION = 2
+JOURNAL_VERSION = 3
+"""Format 3 differs from 2 only in that its header may hold any protocol of today."""
+FROZEN_VERSION = 2
+"""It differs from 1 in the same way."""
 AMENDMENTS_VERSION = 1
 SAMPLES_VERSION = 1
-FROZEN_VERSION = 1
 WITHDRAWN_VERSION = 2
 COPIES_VERSION = 1
 
@@ -35,14 +38,6 @@ _Entry = TypeVar("_Entry")
 
 class _AnyFormat(msgspec.Struct):
     version: int
-
-
-def refuse_newer(path: Path, version: int, newest: int) -> None:
-    if version > newest:
-        raise GazeforageError(
-            f"{path} has format {version}, and this gazeforage reads up to {newest}. "
-            "Upgrade to a newer gazeforage."
-        )
 
 
 def _readable_version(path: Path, content: bytes, newest: int) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
-from gazeforage.experiment.study.rig import Rig
+from gazeforage.experiment.study.rig import RIG_VERSION, Rig
 from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.files.paths import find_path
@@ -91,7 +91,7 @@ def init_study(
         "conditions": () if task == "search" else names,
         "search_blocks": 0 if task == "foraging" else SEARCH_BLOCKS,
         "breaks": _breaks(0 if task == "search" else len(names), has_search=task != "foraging"),
-        "rig": Rig(version=1),
+        "rig": Rig(version=RIG_VERSION),
     }
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),

@@ -14,6 +14,7 @@ from gazeforage.protocols.schema.explaining import explain
 from gazeforage.protocols.schema.typed import as_typed, load_as_typed, with_colours_kept
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.files.paths import read_text
+from gazeforage.stimuli.files.upgrade import refuse_newer
 
 MAX_YAML_MB = 0.25
 MAX_NESTING = 20
@@ -121,11 +122,8 @@ class Document:
         except GazeforageError as error:
             raise GazeforageError(f"{self.path}: {error}") from None
         found = settings.get("version")
-        if isinstance(found, int) and found > version:
-            raise GazeforageError(
-                f"{self.where('version')}: this file is in format {found}, and this gazeforage reads up to "
-                f"{version}. Install a newer gazeforage."
-            )
+        if isinstance(found, int):
+            refuse_newer(self.path, found, version)
         try:
             return model.model_validate(settings, context=dict(context or {}))
         except ValidationError as error:

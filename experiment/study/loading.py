@@ -75,7 +75,7 @@ def load_study(folder: str | Path | Study) -> Study:
         if not (folder / name).is_file():
             raise GazeforageError(f"{folder} has no {name}. `gazeforage init` makes a study folder.")
     faults = Faults()
-    rig = Rig(version=1)
+    rig = Rig(version=RIG_VERSION)
     protocol = None
     with faults.collect():
         rig = Document(folder / RIG_FILE).validated(Rig, RIG_VERSION)

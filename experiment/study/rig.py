@@ -2,14 +2,14 @@
 
 import re
 from ipaddress import IPv4Address
-from typing import Annotated, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from gazeforage.protocols.schema.settings import Period, Pixels, Real, Settings, Whole
 from gazeforage.stimuli.errors import GazeforageError
 
-RIG_VERSION = 1
+RIG_VERSION: Final = 1
 _DISTANCES_CM = (30, 400)
 _WIDTHS_CM = (10, 400)
 _MOST_PX_IN_A_CM = 150

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study
+from gazeforage.experiment.study.rig import RIG_VERSION
 from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
 
 
@@ -21,7 +22,7 @@ def small_study(folder: Path, protocol: Mapping[str, Any]) -> Study:
     folder.mkdir()
     for name, settings in (
         (PROTOCOL_FILE, {"version": PROTOCOL_VERSION, **protocol}),
-        (RIG_FILE, {"version": 1}),
+        (RIG_FILE, {"version": RIG_VERSION}),
     ):
         (folder / name).write_text(json.dumps(settings, indent=2), encoding="utf-8")  # JSON is YAML
     return load_study(folder)

@@ -13,7 +13,6 @@ from gazeforage.protocols.schema.sections import is_task, section_named
 from gazeforage.protocols.schema.settings import Place, Settings, model_in, pixel_key
 from gazeforage.protocols.schema.trial_settings import Fault, TrialSettings, faults_in, value_fault
 from gazeforage.protocols.schema.typed import as_typed
-from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 
 Overlay = dict[str, Any]
 """Some settings, nested as in a protocol."""
@@ -146,7 +145,7 @@ class OverlayReader:
             try:
                 self._base = TrialSettings.model_validate(own, context=self._context).model_dump()
             except ValidationError:
-                self._base = TrialSettings(version=PROTOCOL_VERSION).model_dump()
+                self._base = TrialSettings().model_dump()
                 self._base_is_sound = False
         return self._base
 

@@ -18,7 +18,7 @@ from gazeforage.protocols.schema.sections import is_task, section_named
 from gazeforage.protocols.schema.settings import Count, Real, Seconds, Settings, Whole
 from gazeforage.protocols.schema.trial_settings import TrialSettings, validated_or_raise
 from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION as PROTOCOL_VERSION
-from gazeforage.protocols.schema.upgrade import upgraded
+from gazeforage.protocols.schema.upgrade import Version, upgraded
 from gazeforage.stimuli.errors import GazeforageError
 
 MAX_BLOCKS = 1000
@@ -135,6 +135,8 @@ class ParticipantField(Settings):
 class Protocol(TrialSettings):
     """A whole study design: complete, checked and frozen."""
 
+    version: Version
+    """Version of this format. An older one keeps its meaning, and may use every setting."""
     seed: Whole = Field(0, ge=0, lt=2**63)
     """With a participant's slot, it fixes everything that is drawn at random."""
     factors: dict[str, Factor] = Field({}, max_length=MAX_FACTORS)

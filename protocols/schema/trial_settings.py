@@ -26,7 +26,6 @@ from gazeforage.protocols.schema.settings import (
 )
 from gazeforage.protocols.schema.texts import LANGUAGES, Texts
 from gazeforage.protocols.schema.typed import as_typed
-from gazeforage.protocols.schema.upgrade import Version
 
 Checked = TypeVar("Checked")
 Fault = dict[str, Any]
@@ -88,12 +87,10 @@ class TrialSettings(Settings):
     Each task's own settings are the attribute with its name, such as `foraging`.
     """
 
-    FIXED = ("version", "language")
+    FIXED = ("language",)
 
     model_config = ConfigDict(extra="allow")  # the tasks' sections
 
-    version: Version
-    """Version of this format. An older one keeps its meaning, and may use every setting."""
     language: Literal["en", "es"] = "en"
     """Language of the built-in texts."""
     dead_time_s: Period | None = Field(0.15, le=1)

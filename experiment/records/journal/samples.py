@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from gazeforage.experiment.records import upgrade
 from gazeforage.experiment.records.journal.segments import read_header, segment_path
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.files.upgrade import refuse_newer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,7 +109,7 @@ def _refuse_other_formats(path: Path, content: bytes, journal: Path) -> None:
         return
     magic, _, version = content[:64].partition(b"\n")[0].partition(b" ")
     if magic == _MAGIC and version.isdigit():
-        upgrade.refuse_newer(path, int(version), upgrade.SAMPLES_VERSION)
+        refuse_newer(path, int(version), upgrade.SAMPLES_VERSION)
     if not content.startswith(_STREAM_START, len(FIRST_LINE) + _LENGTH_BYTES):
         raise GazeforageError(f"{path} is not a gazeforage samples file. Restore it from a backup.")
 

@@ -22,7 +22,7 @@ LAYOUTS_WITH_NO_LIMIT = 60
 """With no time limit, they then come round again."""
 
 
-class Leave(Settings):
+class Leaving(Settings):
     """The space bar leaves a patch. Patches follow each other with no start dot, drift check or summary."""
 
     travel_s: Seconds
@@ -88,7 +88,7 @@ class ForagingSettings(Settings):
     array that does not count towards the block's `trials`."""
     max_attempts: Whole = Field(5, ge=1, le=100)
     """With `restart`, the most attempts at one trial."""
-    leave: Leave | None = None
+    leave: Leaving | None = None
     """Lets the participant leave a patch."""
     shuffle_period_s: Period | None = 3.0
     """Time between shuffles; null for none."""

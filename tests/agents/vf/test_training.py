@@ -163,7 +163,10 @@ def test_a_version_1_checkpoint_keeps_its_recipe_however_often_it_is_stopped(tmp
 
 @pytest.mark.parametrize(
     ("metadata", "message"),
-    [({"gazeforage-vf": '{"version": 3}'}, "Upgrade gazeforage"), (None, "not written by gazeforage")],
+    [
+        ({"gazeforage-vf": '{"version": 3}'}, "Upgrade to a newer gazeforage"),
+        (None, "not written by gazeforage"),
+    ],
     ids=["newer", "foreign"],
 )
 def test_other_weight_files_are_refused(tmp_path, metadata, message):
