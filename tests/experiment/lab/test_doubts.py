@@ -61,6 +61,7 @@ def test_validations_warn_at_once_and_the_edf_has_the_last_word(
     assert column(lab.folder, "flags") == [flag]
 
 
+@pytest.mark.slow
 def test_each_trial_has_the_set_up_and_drift_check_before_it(make_lab, capsys):
     host = {
         "validations": [validation(0.3, 0.5), validation(0.4, 0.5), None],

@@ -201,6 +201,7 @@ class Disk:
         self.room = 30  # in the middle of a line
 
 
+@pytest.mark.slow
 def test_on_a_full_disk_the_running_trial_is_finished_and_saved(make_lab, monkeypatch):
     lab = make_lab()
     disk = Disk(monkeypatch, lab.folder / "data" / "p01", gives_back=True)

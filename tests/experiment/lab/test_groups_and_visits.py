@@ -52,6 +52,7 @@ def test_groups_are_dealt_in_turn_and_balance_counts_only_sessions_that_count(ma
     assert read_tables(lab.folder).participants.iloc[-1][["group", "slot"]].tolist() == ["two", 2]
 
 
+@pytest.mark.slow
 def test_a_level_that_is_asked_for_must_be_given_and_cannot_change(make_lab):
     lab = make_lab(factors={"age": factor("participants", ask=True)}, blocks=[BLOCK, BLOCK], **QUICK)
     with pytest.raises(GazeforageError, match="age"):

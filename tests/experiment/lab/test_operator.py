@@ -70,7 +70,7 @@ def test_dropped_frames_are_counted_in_their_trial_and_then_before_the_next(make
     lab, seen = make_lab(), []
     lab.when("array", 0.3, lambda: lab.time.sleep(3 / 60))
     lab.when("array", 0.6, lambda: seen.append(view(terminals[0])))
-    lab.when("array", 0.1, lambda: seen.append(view(terminals[0])), trial=2)
+    lab.when("start_dot", 0, lambda: seen.append(view(terminals[0])), trial=2)
     lab.run(trials=2)
     assert "Dropped frames 3 in this trial, 0 before it" in seen[0]
     assert "Dropped frames 0 in this trial, 3 before it" in seen[1]
@@ -172,6 +172,7 @@ def test_a_poor_validation_is_shown_and_flagged_until_it_is_redone(make_lab, ter
     assert list(trials(lab)["flags"].fillna("")) == ["poor_validation|error_over_half_item"] + [""] * 5
 
 
+@pytest.mark.slow
 def test_skips_and_notes_reach_the_tables(make_lab, terminals):
     lab = make_lab()
     lab.when("array", 0.6, lambda: terminals[0].keys.extend("nsneezed [b]é!\x7f\rsy"))

@@ -228,6 +228,7 @@ def test_a_slow_amplifier_sees_every_onset_on_a_fast_display(
     assert max(each.delay_s for each in sent if each.kind == "onset") <= (0.005 if start_dot else 0)
 
 
+@pytest.mark.slow
 def test_each_look_has_its_codes(make_lab, monkeypatch):
     search = DESIGN["search"] | {"looks": {"on_s": 0.1, "off_s": 0.4}, "time_limit_s": 2}
     design = DESIGN | {"blocks": [BLOCKS[1]], "search": search | {"answer_keys": None}}
