@@ -44,7 +44,7 @@ class Encoder:
         return {**maps, "size_px": np.array(lattice.size_px)}
 
     def item(self, key: str) -> Arrays:
-        picture = self._gallery.image(key).resize((_ITEM_PX, _ITEM_PX), Image.Resampling.LANCZOS)
+        picture = _on_grey(self._gallery.image(key)).resize((_ITEM_PX, _ITEM_PX), Image.Resampling.LANCZOS)
         vector = self._backbone.loaded().features([picture], [32])[32].mean((0, 2, 3))
         return {"vector": functional.normalize(vector.double(), dim=0).cpu().numpy()}
 

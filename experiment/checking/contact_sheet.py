@@ -56,7 +56,9 @@ def _all_sheets(study: Study) -> Iterator[tuple[str, Image.Image]]:
     gallery = study.gallery
 
     def picture(item: Item) -> Image.Image:
-        return gallery.image(key_of("item", item.name)).resize((64, 64), Image.Resampling.LANCZOS)
+        shown = gallery.image(key_of("item", item.name)).resize((64, 64), Image.Resampling.LANCZOS)
+        ground = Image.new("RGBA", shown.size, study.protocol.look.background)
+        return Image.alpha_composite(ground, shown.convert("RGBA"))
 
     scenes = study.catalogue.scenes
     tiles = on_all_cores("Drawing the contact sheets", partial(_cached_tile, gallery), scenes)

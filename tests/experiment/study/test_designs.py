@@ -45,6 +45,10 @@ def test_a_picture_of_the_pool_lies_on_its_backing(make_study, tmp_path, picture
     key = study.gallery.keys("item")[0]
     screen = Screen("array", (128, 128), (128, 128, 128), (Grid(2, 2, 64, (key, None, None, None)),))
     assert Renderer(study.gallery).render(screen).getpixel((0, 0)) == corner
+    if pictures:
+        check_study(study)
+        with Image.open(next((tmp_path / "contact-sheets").glob("pictures*"))) as sheet:
+            assert sheet.getpixel((7, 26)) == pytest.approx(corner, abs=6)
 
 
 def test_init_names_a_wrong_design_and_takes_it_alone(tmp_path):
