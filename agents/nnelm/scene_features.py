@@ -125,4 +125,4 @@ class SceneFeatures:
         return cached("nnelm-saliency", [_METHOD, self._gallery.digest(key), lattice], build)["saliency"]
 
     def _item(self, key: str) -> NDArray[np.float64]:
-        return self._cached("nnelm-items", self._key(key), lambda: self._encoder().item(key))["vector"]
+        return self._cached("nnelm-pictures", self._key(key), lambda: self._encoder().item(key))["vector"]

@@ -31,7 +31,7 @@ class TrialStarted(Outcome, tag="trial", kw_only=True):
     block: int
     task: str
     practice: bool = False
-    place: int = 0
+    place: int | None = None
     visit: int = 1
     attempt: int = 1
     levels: dict[str, str] = {}

@@ -14,7 +14,7 @@ _ROUNDING = 1e-9
 
 
 def _position_of(started: TrialStarted) -> Position:
-    return Position(started.trial, started.block, started.place, started.attempt)
+    return Position(started.trial, started.block, started.place or 0, started.attempt)
 
 
 class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
