@@ -254,3 +254,19 @@ def test_a_figure_is_hit_where_it_is_drawn_or_within_the_margin(shape, margin_px
             assert is_hit
         elif distance_px > margin_px + 2.5:
             assert not is_hit
+
+
+def test_the_margin_reaches_out_from_the_figure():
+    hand = forager(select_margin_px=4)
+    for distance_px in (31, 28):  # the disc's radius is 25
+        x_px, y_px = centre_of(hand, RED)
+        hand.wait(0.5)
+        hand.click(x_px + distance_px / math.sqrt(2), y_px + distance_px / math.sqrt(2))
+    assert [click.points for click in hand.records(Clicked)] == [0, 3]
+
+
+def test_gaze_takes_a_shape_from_anywhere_in_its_square():
+    hand = forager(select="gaze")
+    x_px, y_px = centre_of(hand, RED)
+    hand.feed(Dwelt(hand.now_s, hand.rules.screen_id, x_px - 22, y_px - 22))
+    assert [click.points for click in hand.records(Clicked)] == [3]

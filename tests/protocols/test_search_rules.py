@@ -76,3 +76,12 @@ def test_a_held_button_repeats_within_the_limits(button, radius_px):
     hand.wait(5)
     hand.space()
     assert hand.records(Sized)[0].radius_px == radius_px
+
+
+def test_the_last_fixation_is_counted_until_the_scene_goes():
+    hand = session(budget=1).until("scene")
+    hand.saccade(700, 700, after_s=0.3)
+    hand.wait(0.5)
+    hand.saccade(600, 600)
+    last = hand.records(Fixated)[-1]
+    assert (last.x_px, last.onset_s, last.duration_s, last.clipped) == (700, 0.3, 0.2, True)

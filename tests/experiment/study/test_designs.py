@@ -229,3 +229,8 @@ def test_versions_of_a_scene_are_one_family_in_any_letter_case(own_scenes):
     rows = ["image,xmin,ymin,xmax,ymax,version_of", "a.png,1,1,40,40,Hall", "b.png,1,1,40,40,hall"]
     (own_scenes / "scenes.csv").write_text("\n".join(rows), encoding="utf-8")
     assert list(read_tables(simulate(own_scenes, "chance", 2)).trials.groupby("participant").size()) == [1, 1]
+
+
+def test_an_array_that_could_stay_for_ever_is_refused(make_study):
+    with pytest.raises(GazeforageError, match="ends_when_empty: an empty array could stay for ever"):
+        load_study(make_study(foraging={"ends_when_empty": False, "time_limit_s": None}))
