@@ -18,8 +18,8 @@ from gazeforage.experiment import init_study, read_tables
 from gazeforage.experiment.lab.display.window import PsychopyWindow
 from gazeforage.experiment.lab.session import launch
 from gazeforage.protocols.planning.plan import Plan
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
-from gazeforage.stimuli.screen import Grid
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
+from gazeforage.stimuli.items.arrays import Grid
 
 REFRESH_HZ = 60
 CROWDED = {

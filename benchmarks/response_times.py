@@ -16,7 +16,7 @@ import numpy as np
 from table import Row, at_most, main
 
 from gazeforage.protocols.play.events import Key, Press
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 from forks import fresh

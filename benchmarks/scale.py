@@ -11,7 +11,7 @@ from pathlib import Path
 from table import Row, at_most, main
 
 from gazeforage.experiment import export, init_study, read_tables, simulate
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 
 SMALL = 64
 RUNS = ((SMALL, range(10)), (10 * SMALL, range(10, 11)))

@@ -25,7 +25,7 @@ from gazeforage.experiment.analysis.tasks.foraging.read_wang import (
     read_saccade_sizes_deg,
 )
 from gazeforage.experiment.fitting.vf import fit_vf
-from gazeforage.experiment.records.tables.frames import frame
+from gazeforage.experiment.records.tables.dataframes import frame
 
 FOLDS = 3
 AGENTS_A_FOLD = 24

@@ -27,7 +27,7 @@ from .lab.session.amending import relabel as relabel
 from .lab.session.launch import run_session as run_session
 from .lab.session.withdrawing import withdraw as withdraw
 from .records.sessions.freezing import freeze as freeze
-from .records.tables.frames import Tables as Tables
+from .records.tables.dataframes import Tables as Tables
 from .records.tables.reading import read_tables as read_tables
 from .simulation.pilot import simulate as simulate
 from .study.creating import init_study as init_study

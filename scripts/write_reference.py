@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from gazeforage.experiment.exports.tidy import ON_REQUEST
-from gazeforage.experiment.records.tables.frames import TABLES
+from gazeforage.experiment.records.tables.dataframes import TABLES
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.tables import SAMPLES
 from gazeforage.protocols.schema.protocol import Protocol

@@ -23,14 +23,13 @@ from gazeforage.stimuli.screen import (
     Text,
     unknown_element,
 )
-from gazeforage.stimuli.text.fonts import Font
-from gazeforage.stimuli.text.fonts import default_font as default_font
+from gazeforage.stimuli.text.fonts import Font, default_font
 from gazeforage.stimuli.text.typesetting import SetLine, bounds_of, digit_mask, mask_of, set_text
 
 GREY: Colour = (128, 128, 128)
 
 
-class Patch(NamedTuple):
+class PlacedImage(NamedTuple):
     """An RGB or RGBA image, and where its top left goes in stimulus pixels."""
 
     image: Image.Image
@@ -54,12 +53,12 @@ def _inked(mask: Image.Image, colour: Colour) -> Image.Image:
     return image
 
 
-def _annulus(x_px: float, y_px: float, inner_px: float, outer_px: float, colour: Colour) -> Patch:
+def _annulus(x_px: float, y_px: float, inner_px: float, outer_px: float, colour: Colour) -> PlacedImage:
     left, top = math.floor(x_px - outer_px - 1), math.floor(y_px - outer_px - 1)
     centres = np.arange(math.ceil(2 * outer_px) + 3, dtype=np.float32) + 0.5
     distance = np.hypot(centres + (left - x_px), centres[:, None] + (top - y_px))
     cover = np.clip(np.minimum(outer_px - distance, distance - inner_px) + 0.5, 0, 1)
-    return Patch(_inked(Image.fromarray((cover * 255).round().astype(np.uint8)), colour), left, top)
+    return PlacedImage(_inked(Image.fromarray((cover * 255).round().astype(np.uint8)), colour), left, top)
 
 
 class Renderer:
@@ -90,17 +89,17 @@ class Renderer:
             canvas.paste(image, (left, top), image)
         return canvas
 
-    def patches(self, element: Element) -> Iterator[Patch]:
+    def patches(self, element: Element) -> Iterator[PlacedImage]:
         """Yield the images that an element is made of."""
         match element:
             case Picture(key, box):
                 resize = self.tile if is_small(key) else self._resized
-                yield Patch(resize(key, (box.width, box.height)), box.left, box.top)
+                yield PlacedImage(resize(key, (box.width, box.height)), box.left, box.top)
             case Grid() | Scatter():
                 for cell, item in enumerate(element.cells):
                     if item is not None:
                         box = element.box(cell)
-                        yield Patch(self.tile(item, (box.width, box.height)), box.left, box.top)
+                        yield PlacedImage(self.tile(item, (box.width, box.height)), box.left, box.top)
             case GazeWindow():
                 yield self._through(element)
             case Text():
@@ -110,15 +109,15 @@ class Renderer:
                 width, height = glyphs[0].size
                 left = x_px if anchor == "left" else x_px - width * len(glyphs) // 2
                 for place, glyph in enumerate(glyphs):
-                    yield Patch(glyph, left + place * width, y_px - height // 2)
+                    yield PlacedImage(glyph, left + place * width, y_px - height // 2)
             case Outline(box, width_px, colour):
                 outer = box.grown(width_px)
                 across = Image.new("RGB", (outer.width, width_px), colour)
                 down = Image.new("RGB", (width_px, box.height), colour)
-                yield Patch(across, outer.left, outer.top)
-                yield Patch(across, outer.left, box.top + box.height)
-                yield Patch(down, outer.left, box.top)
-                yield Patch(down, box.left + box.width, box.top)
+                yield PlacedImage(across, outer.left, outer.top)
+                yield PlacedImage(across, outer.left, box.top + box.height)
+                yield PlacedImage(down, outer.left, box.top)
+                yield PlacedImage(down, box.left + box.width, box.top)
             case Disc(x, y, radius_px, colour):
                 yield _annulus(x, y, -1, radius_px, colour)
             case Ring(x, y, radius, width_px, colour):
@@ -126,18 +125,18 @@ class Renderer:
             case _:
                 raise unknown_element(element)
 
-    def _through(self, window: GazeWindow) -> Patch:
+    def _through(self, window: GazeWindow) -> PlacedImage:
         box = window.picture.box
         layers = self.window_layers(window.picture, window.blur_px)
         if window.gaze_px is None:
-            return Patch(layers.grey, box.left, box.top)
+            return PlacedImage(layers.grey, box.left, box.top)
         outside, inside = layers.around(window)
         circle = _annulus(
             window.gaze_px[0] - box.left, window.gaze_px[1] - box.top, -1, window.radius_px, GREY
         )
         mask = Image.new("L", inside.size)
         mask.paste(circle.image.getchannel("A"), (circle.left, circle.top))
-        return Patch(Image.composite(inside, outside, mask), box.left, box.top)
+        return PlacedImage(Image.composite(inside, outside, mask), box.left, box.top)
 
     def _draw_layers(self, picture: Picture, blur_px: int | None) -> WindowLayers:
         clear = self._resized(picture.key, (picture.box.width, picture.box.height))
@@ -158,7 +157,7 @@ class Renderer:
     def _draw_glyph(self, character: str, size_px: int, colour: Colour) -> Image.Image:
         return _inked(digit_mask(character, self.font(size_px)), colour)
 
-    def _draw_text(self, text: Text) -> Patch:
+    def _draw_text(self, text: Text) -> PlacedImage:
         ink = [glyph for line in self.lines(text) for glyph in line.ink]
         box = bounds_of(ink) if ink else Box(text.x_px, text.y_px, 1, 1)
-        return Patch(_inked(mask_of(ink, box), text.colour), box.left, box.top)
+        return PlacedImage(_inked(mask_of(ink, box), text.colour), box.left, box.top)

@@ -7,8 +7,7 @@ from msgspec import Struct, structs
 
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Box, Colour, Point, Size
-from gazeforage.stimuli.items.arrays import Array, Scatter
-from gazeforage.stimuli.items.arrays import Grid as Grid
+from gazeforage.stimuli.items.arrays import Array, Grid, Scatter
 from gazeforage.stimuli.prompts import Prompt
 
 POINTER_DOT_RADIUS_PX = 3

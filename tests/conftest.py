@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 from needs import need
 
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -40,7 +40,7 @@ from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.gallery import Gallery, remembered_key
 from gazeforage.stimuli.geometry import Point
-from gazeforage.stimuli.screen import Grid
+from gazeforage.stimuli.items.arrays import Grid
 
 MAX_IMAGE_CELLS = 1024
 _CUE_VALUE = 16

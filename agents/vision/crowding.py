@@ -20,9 +20,9 @@ from gazeforage.agents.vision.retina import Optics, Retina
 from gazeforage.protocols.schema.trial_settings import Look
 from gazeforage.stimuli.files.cache import cached
 from gazeforage.stimuli.gallery import Gallery
+from gazeforage.stimuli.items.arrays import Grid
 from gazeforage.stimuli.items.pool import builtin_pool
 from gazeforage.stimuli.progress import progress_bar
-from gazeforage.stimuli.screen import Grid
 
 SHIPPED_FITS = Path(__file__).with_name("crowding.json")
 """Those of the default backbone, at the optics of the shipped agents. `scripts/ship_vision.py` writes it."""

@@ -18,7 +18,7 @@ from gazeforage.agents.vision.backbone import Backbone
 from gazeforage.agents.vision.pictures import CELL_PX, STRIDE_PX, paste_item
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Colour, Point
-from gazeforage.stimuli.screen import Grid
+from gazeforage.stimuli.items.arrays import Grid
 
 _GROWTH = {4: 0.07, 8: 0.16, 16: 0.32}
 """γ by stride: how much a window widens for each pixel beyond the fovea."""

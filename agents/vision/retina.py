@@ -12,8 +12,8 @@ from gazeforage.agents.vision.pictures import picture_features
 from gazeforage.stimuli.errors import needing_torch
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Colour
+from gazeforage.stimuli.items.arrays import Grid
 from gazeforage.stimuli.items.pool import builtin_pool
-from gazeforage.stimuli.screen import Grid
 
 if TYPE_CHECKING:
     from gazeforage.agents.vision.foveation import FullImage

@@ -13,7 +13,7 @@ from gazeforage.agents.refusals import refuse_what_cannot_be_followed
 from gazeforage.agents.registry import load_agent
 from gazeforage.experiment.analysis.planned_settings import PlannedSettings
 from gazeforage.experiment.analysis.selection import TRIAL
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.randomness import Stream, stream_rng
 from gazeforage.protocols.schema.trial_settings import TrialSettings

@@ -15,7 +15,7 @@ from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.analysis.task import BUILT_IN, analyses_of, analysis_of, follower_of
 from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.sessions.folders import session_folders
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.protocols.planning.prose import listed

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gazeforage.experiment.analysis.selection import TRIAL, path_fixations, scored_trials
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 
 
 def saccades(tables: Tables) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.design import Cell, cells_of_task, factors_that_vary
 from gazeforage.protocols.planning.plan import Plan

@@ -12,7 +12,7 @@ from gazeforage.agents.playing.player import Player
 from gazeforage.agents.registry import load_agent
 from gazeforage.experiment.analysis.figures.parts import data_uri
 from gazeforage.experiment.simulation.lockstep import play_session
-from gazeforage.experiment.study.fit import check_fit
+from gazeforage.experiment.study.display_fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.experiment.study.screens import screens_of_study
 from gazeforage.protocols.planning.design import described, groups_of

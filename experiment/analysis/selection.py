@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.records.tables.naming import OUR_PREFIX, THEIR_PREFIX
 
 TRIAL = ["participant", "trial"]

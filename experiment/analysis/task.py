@@ -13,7 +13,7 @@ from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.examples import Examples
 from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
 from gazeforage.experiment.analysis.selection import scored_trials, with_our_names
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.planning.tables import tables_with

@@ -6,12 +6,12 @@ from gazeforage.experiment.checking.contact_sheet import draw_contact_sheets
 from gazeforage.experiment.checking.describing import DesignInWords
 from gazeforage.experiment.lab.session.preflight import check_rig
 from gazeforage.experiment.lab.session.roster import Roster
+from gazeforage.experiment.lab.trackers.registry import tracker_named
 from gazeforage.experiment.records.sessions.changes import changes_since_anyone
 from gazeforage.experiment.records.sessions.folders import session_folders
 from gazeforage.experiment.records.sessions.freezing import read_frozen, refuse_unless_as_frozen
 from gazeforage.experiment.records.sessions.strays import unused_in
-from gazeforage.experiment.study.fit import check_fit
-from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
+from gazeforage.experiment.study.display_fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -37,8 +37,7 @@ def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
 def design_sections(study: Study) -> dict[str, list[str]]:
     """Return the lines that describe a design, by title. Raises if a participant could not be run."""
     check_fit(study)
-    if study.rig.tracker == "none":
-        refuse_if_gaze_is_needed(study)
+    tracker_named(study.rig.tracker).check_design(study)
     words = DesignInWords(study)
     return {
         "Design": words.blocks(),

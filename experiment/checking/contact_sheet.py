@@ -16,7 +16,7 @@ from gazeforage.stimuli.files.cache import Arrays, cached
 from gazeforage.stimuli.files.saving import remedy_for, saving
 from gazeforage.stimuli.gallery import Gallery, file_key, key_of
 from gazeforage.stimuli.geometry import Size
-from gazeforage.stimuli.render import default_font
+from gazeforage.stimuli.text.fonts import default_font
 
 _WIDTH_PX = 1640
 _HEIGHT_PX = 3600

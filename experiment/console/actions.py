@@ -15,7 +15,7 @@ from gazeforage.experiment.lab.trackers.mouse import MouseTracker
 from gazeforage.experiment.lab.trackers.registry import tracker_of
 from gazeforage.experiment.lab.trackers.watched import WatchedAgent
 from gazeforage.experiment.records.sessions.folders import open_session
-from gazeforage.experiment.records.tables.frames import ON_REQUEST
+from gazeforage.experiment.records.tables.dataframes import ON_REQUEST
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 

@@ -23,7 +23,7 @@ from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.folders import session_folders
 from gazeforage.experiment.records.sessions.freezing import read_frozen
 from gazeforage.experiment.records.sessions.withdrawals import withdrawn_ids
-from gazeforage.experiment.records.tables.frames import ON_REQUEST
+from gazeforage.experiment.records.tables.dataframes import ON_REQUEST
 from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError

@@ -10,7 +10,7 @@ from gazeforage.experiment.exports.tidy import TABLE_FORMATS, write_tables
 from gazeforage.experiment.exports.visions import write_visions
 from gazeforage.experiment.records.sessions.copies import Copies, note_copy
 from gazeforage.experiment.records.sessions.folders import Runs
-from gazeforage.experiment.records.tables.frames import ON_REQUEST
+from gazeforage.experiment.records.tables.dataframes import ON_REQUEST
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.files.saving import draft_folder, erase_abandoned_drafts, writing_to
 

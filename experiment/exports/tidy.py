@@ -17,7 +17,7 @@ from gazeforage.experiment.exports.writers import (
     parquet_writer,
 )
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
-from gazeforage.experiment.records.tables.frames import ON_REQUEST
+from gazeforage.experiment.records.tables.dataframes import ON_REQUEST
 from gazeforage.experiment.records.tables.reading import Rows, arrow_table, columns_of, rows_of
 from gazeforage.protocols.planning.columns import Column
 from gazeforage.protocols.planning.tables import SAMPLES

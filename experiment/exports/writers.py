@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from openpyxl import Workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-from gazeforage.experiment.records.tables.frames import TABLES
+from gazeforage.experiment.records.tables.dataframes import TABLES
 from gazeforage.experiment.records.tables.reading import arrow_table
 from gazeforage.protocols.planning.columns import Column, Row
 from gazeforage.protocols.planning.tables import SAMPLES

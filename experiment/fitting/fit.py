@@ -14,7 +14,7 @@ from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.sessions.copies import note_copy
 from gazeforage.experiment.records.sessions.withdrawals import refuse_if_anyone_withdrew, withdrawn_ids
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.stimuli.errors import GazeforageError

@@ -17,7 +17,7 @@ from gazeforage.experiment.analysis.tasks.foraging.read_wang import (
 from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.fitting.guided import SIMULATED, fit_guided, kinds_of
 from gazeforage.experiment.fitting.leaving import fit_leaving, recorded_patches
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.stimuli.errors import needing_torch
 
 _log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from gazeforage.agents.guided.parameters import Floats, ForagerTraits, Habits
 from gazeforage.agents.guided.rehearsal import BLANK, DISTRACTOR, Clicks, Rehearsal
 from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.fitting.click_habits import TrialTargets, click_habits
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.design import group_and_slot, groups_of
 from gazeforage.protocols.planning.plan import Plan

@@ -10,7 +10,7 @@ from gazeforage.agents.guided.equations import Ledger
 from gazeforage.agents.guided.parameters import Habits
 from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.analysis.tasks.foraging.patches import patches_in
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 
 MIN_PATCHES = 20
 _LEAST_SHARE = 0.02

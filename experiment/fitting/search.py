@@ -28,7 +28,7 @@ from gazeforage.experiment.fitting.choices import Choice, fit_weights, sampled, 
 from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.fitting.reports import fit_reports
 from gazeforage.experiment.fitting.searches import Crowds, RecordedSearch, cell_of, read_searches
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.errors import GazeforageError

@@ -15,7 +15,7 @@ from gazeforage.agents.nnelm.lattice import Lattice, Map
 from gazeforage.experiment.analysis.decision_maps import load_player
 from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.analysis.tasks.search.paths import follow
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.geometry import Box, Point

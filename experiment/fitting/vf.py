@@ -17,7 +17,7 @@ from gazeforage.agents.vf.learning.calibration import ROUNDS, Moments, calibrate
 from gazeforage.agents.vf.learning.tensor_rules import rules_it_lacks
 from gazeforage.agents.vf.observation import slots_for
 from gazeforage.experiment.analysis.selection import TRIAL, rows_of
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.design import cells_of_task
 from gazeforage.protocols.planning.prose import listed

@@ -14,7 +14,6 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from gazeforage.experiment.records.journal.entries import Entry, Header
-from gazeforage.experiment.records.journal.lines import encode
 from gazeforage.experiment.records.journal.samples import (
     FIRST_LINE,
     Recording,
@@ -22,7 +21,7 @@ from gazeforage.experiment.records.journal.samples import (
     encode_chunk,
     samples_path,
 )
-from gazeforage.experiment.records.journal.segments import segment_path
+from gazeforage.experiment.records.journal.segments import encode, segment_path
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.contention import patiently
 from gazeforage.stimuli.files.saving import sync, sync_folder

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.study.loading import Study, assemble_study
 from gazeforage.experiment.study.places import places_by_setting

@@ -14,8 +14,7 @@ from gazeforage.agents.registry import load_agent
 from gazeforage.agents.threads import one_thread
 from gazeforage.experiment.records.journal.entries import Entry, Header
 from gazeforage.experiment.records.journal.headers import agent_fields, make_header
-from gazeforage.experiment.records.journal.lines import encode
-from gazeforage.experiment.records.journal.segments import segment_path
+from gazeforage.experiment.records.journal.segments import encode, segment_path
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.design import group_and_slot, number_of
 from gazeforage.protocols.planning.plan import Plan

@@ -15,8 +15,9 @@ from gazeforage.protocols.planning.design import groups_of
 from gazeforage.protocols.planning.plan import Plan, deal_task
 from gazeforage.protocols.planning.tables import reserved_names, tables_with
 from gazeforage.protocols.planning.task import task_named
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION, Protocol
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import SettingError, path_named
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.protocols.session.record_kinds import refuse_clashing_tags
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.errors import Faults, GazeforageError

@@ -1,11 +1,11 @@
-"""Every kind of screen that a study shows, without playing it."""
+"""Every kind of screen that a study shows, without playing it, and their names for a rig's trigger codes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gazeforage.experiment.study.loading import Study
+from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.protocols.planning.design import groups_of
 from gazeforage.protocols.planning.plan import Plan, task_of
 from gazeforage.protocols.planning.task import BlockPlan
@@ -15,6 +15,7 @@ from gazeforage.protocols.play.wording import hint_text
 from gazeforage.protocols.schema.texts import fill
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.session.running import last_page
+from gazeforage.stimuli.errors import closest
 from gazeforage.stimuli.screen import Screen
 
 _LONGEST_TOTAL = -99_999
@@ -74,3 +75,28 @@ def _of_the_session(study: Study) -> Iterator[Screen]:
         yield last_page(protocol, protocol, _LONGEST_TOTAL, is_last_visit=True)
         if protocol.blocks[-1].visit > 1:
             yield last_page(protocol, protocol, _LONGEST_TOTAL, is_last_visit=False)
+
+
+OUR_SCREENS = frozenset(
+    [
+        *("instructions", "message", "blank", "start_dot", "rating", "choice"),
+        *("memorise", "recognise_value", "recognise_targets", "travel", "array"),
+        *("preview_dot", "preview", "mask", "cue", "scene", "gap", "answer"),
+        *("presence", "location", "radius", "confidence", "verdict", "solution"),
+    ]
+)
+"""One rig serves many studies, so it may name any of these. A test holds them to the rules."""
+
+
+def unknown_screens(study: Study) -> list[str]:
+    """Return a fault for each name under `triggers.screens` whose code could never be sent."""
+    named = () if study.rig.triggers is None else study.rig.triggers.screens
+    if OUR_SCREENS.issuperset(named):
+        return []
+    known = OUR_SCREENS | {each.screen.phase for each in screens_of_study(study)}
+    return [
+        f"{study.folder / RIG_FILE}, triggers.screens: no screen is called {name}.{closest(name, known)} "
+        f"The names are {', '.join(sorted(known))}."
+        for name in named
+        if name not in known
+    ]

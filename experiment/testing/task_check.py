@@ -13,11 +13,11 @@ from gazeforage.experiment.analysis.task import analysis_of
 from gazeforage.experiment.exports.exporting import export
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
 from gazeforage.experiment.records.sessions.rerun import rerun
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.records.tables.reading import read_tables
 from gazeforage.experiment.records.tables.trials import RecordedTrial
 from gazeforage.experiment.simulation.pilot import simulate
-from gazeforage.experiment.study.fit import check_fit
+from gazeforage.experiment.study.display_fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.experiment.testing.trying import scratch_folder, small_study
 from gazeforage.protocols.planning.tables import tables_with

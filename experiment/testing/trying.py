@@ -9,7 +9,7 @@ from typing import Any
 
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study
 from gazeforage.experiment.study.rig import RIG_VERSION
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 
 
 @contextmanager

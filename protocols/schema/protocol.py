@@ -17,7 +17,6 @@ from gazeforage.protocols.schema.overlays import Overlay, OverlayReader
 from gazeforage.protocols.schema.sections import is_task, section_named
 from gazeforage.protocols.schema.settings import Count, Real, Seconds, Settings, Whole
 from gazeforage.protocols.schema.trial_settings import TrialSettings, validated_or_raise
-from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION as PROTOCOL_VERSION
 from gazeforage.protocols.schema.upgrade import Version, upgraded
 from gazeforage.stimuli.errors import GazeforageError
 

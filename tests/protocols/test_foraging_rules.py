@@ -11,7 +11,8 @@ from gazeforage.protocols.tasks.foraging.records import (
     LayoutShown,
     RecognitionAnswered,
 )
-from gazeforage.stimuli.screen import Grid, Number, Picture
+from gazeforage.stimuli.items.arrays import Grid
+from gazeforage.stimuli.screen import Number, Picture
 
 
 def session(condition="UnValEqPre", **foraging):

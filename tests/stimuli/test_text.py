@@ -7,8 +7,9 @@ from PIL import Image, ImageChops, ImageDraw, ImageFont, features
 
 from gazeforage.protocols.schema.texts import LANGUAGES
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.render import Renderer, default_font
+from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Screen, Text
+from gazeforage.stimuli.text.fonts import default_font
 
 WHITE = (255, 255, 255)
 

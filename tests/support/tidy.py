@@ -1,6 +1,6 @@
 """Small tidy tables, written out in a test."""
 
-from gazeforage.experiment.records.tables.frames import Tables, frame
+from gazeforage.experiment.records.tables.dataframes import Tables, frame
 
 _KEY = {"participant": "a", "trial": 1}
 _TRIAL = _KEY | {"status": "complete", "practice": False, "condition": "c"}

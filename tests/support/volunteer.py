@@ -9,7 +9,8 @@ from recordings import scanpath
 from gazeforage.protocols.planning.plan import Plan
 from gazeforage.protocols.tasks.search.rules import SearchTrial
 from gazeforage.stimuli.gallery import name_of
-from gazeforage.stimuli.screen import Grid, Number, Picture, Screen
+from gazeforage.stimuli.items.arrays import Grid
+from gazeforage.stimuli.screen import Number, Picture, Screen
 
 
 class Click(NamedTuple):

@@ -14,7 +14,7 @@ from PIL import ImageGrab
 from volunteer import BLINK, SPACE, Click, Type
 
 from gazeforage.experiment.records.journal.entries import Header
-from gazeforage.experiment.records.journal.lines import reader_for
+from gazeforage.experiment.records.journal.segments import reader_for
 from gazeforage.protocols.planning.plan import Plan
 from gazeforage.protocols.play.events import Event, Saccade, Shown
 from gazeforage.protocols.schema.protocol import Protocol

@@ -16,7 +16,7 @@ from gazeforage.experiment.analysis.figures.parts import COLOURS
 from gazeforage.experiment.analysis.selection import scored_trials
 from gazeforage.experiment.records.journal.entries import Header
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
-from gazeforage.experiment.records.tables.frames import TABLES, Tables, frame, tables_from
+from gazeforage.experiment.records.tables.dataframes import TABLES, Tables, frame, tables_from
 from gazeforage.experiment.records.tables.naming import THEIR_PREFIX
 from gazeforage.experiment.records.tables.reading import tables_of
 from gazeforage.experiment.records.tables.rows import SessionLog

@@ -11,7 +11,7 @@ from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.parts import Notice, data_uri
 from gazeforage.experiment.analysis.selection import TRIAL, rows_of, scored_trials
 from gazeforage.experiment.records.pictures import study_as_run
-from gazeforage.experiment.records.sessions.showing import Showing
+from gazeforage.experiment.records.sessions.shown_screens import Showing
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Box, Point, Size
 from gazeforage.stimuli.render import Renderer

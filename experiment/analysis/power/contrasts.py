@@ -8,7 +8,7 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.selection import TRIAL, scored_trials
 from gazeforage.experiment.analysis.task import BUILT_IN, Measure, TaskAnalysis, analyses_of
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.stimuli.errors import GazeforageError, closest

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from gazeforage.experiment.records.sessions.folders import Segment
-from gazeforage.experiment.records.sessions.showing import Showing
+from gazeforage.experiment.records.sessions.shown_screens import Showing
 from gazeforage.protocols.planning.columns import Row
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.prompts import Circle
-from gazeforage.stimuli.render import Renderer, default_font
+from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Screen
+from gazeforage.stimuli.text.fonts import default_font
 
 _MARGIN_PX = 16
 _CAPTION_PX = 32

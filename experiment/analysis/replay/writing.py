@@ -19,7 +19,7 @@ from gazeforage.experiment.analysis.replay.film import Film
 from gazeforage.experiment.analysis.task import analyses_of, follower_of
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.folders import Runs, copying
-from gazeforage.experiment.records.tables.frames import TABLES, frame, tables_from
+from gazeforage.experiment.records.tables.dataframes import TABLES, frame, tables_from
 from gazeforage.experiment.records.tables.reading import Rows
 from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.loading import Study

@@ -37,7 +37,7 @@ from gazeforage.experiment.lab.triggers import TriggerSender
 from gazeforage.experiment.records.journal.entries import DisplayOpened, Header, LaunchEnded
 from gazeforage.experiment.records.journal.headers import make_header
 from gazeforage.experiment.records.journal.segments import segment_numbers
-from gazeforage.experiment.study.fit import check_fit
+from gazeforage.experiment.study.display_fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study, study_folder_of
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.plan import Plan

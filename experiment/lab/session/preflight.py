@@ -14,7 +14,7 @@ from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.ports import Port, open_port
 from gazeforage.experiment.lab.trackers.base import Finding
 from gazeforage.experiment.lab.trackers.registry import tracker_named
-from gazeforage.experiment.study.fit import extents
+from gazeforage.experiment.study.display_fit import extents
 from gazeforage.experiment.study.loading import RIG_FILE, Study, load_study
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.plan import Plan, task_of

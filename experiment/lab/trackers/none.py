@@ -1,13 +1,15 @@
-"""A real participant with no tracker."""
+"""A real participant with no tracker, and whether a study can do without one."""
 
 import math
 from collections.abc import Sequence
 
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.base import Finding, Tracker
-from gazeforage.experiment.study.gaze_needs import refuse_if_gaze_is_needed
 from gazeforage.experiment.study.loading import RIG_FILE, Study
+from gazeforage.protocols.planning.design import every_block
+from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.events import Event, Waited
+from gazeforage.stimuli.errors import Faults, GazeforageError
 
 _REACH_DOT_S = 0.4
 
@@ -38,3 +40,23 @@ class NoTracker(Tracker):
             return ()
         self._due_s = math.inf
         return [Waited(now_s, self._screen_id)]
+
+
+_COLUMNS_OF_GAZE = ("n_fixations", "n_saccades", "found", "saccades_to_target")
+
+
+def refuse_if_gaze_is_needed(study: Study) -> None:
+    first_place: dict[str, str] = {}
+    for block in every_block(study.protocol):
+        task = task_named(block.entry.task)
+        until = block.entry.until
+        for cell in block.cells:
+            if use := task.use_of_gaze(cell.settings, study.catalogue):
+                first_place.setdefault(use, cell.in_words)
+            if until is not None and until.mean in _COLUMNS_OF_GAZE:
+                first_place.setdefault(f"`until.mean: {until.mean}`", cell.in_words)
+    if first_place:
+        lines = [
+            f"The tracker is none, but {place} needs gaze for {use}." for use, place in first_place.items()
+        ]
+        raise GazeforageError(*lines[: Faults.SHOWN])

@@ -9,7 +9,7 @@ import msgspec
 
 from gazeforage.experiment.records import upgrade
 from gazeforage.experiment.records.journal.entries import Amendment
-from gazeforage.experiment.records.journal.lines import UNREADABLE, Unknown, encode, reader_for
+from gazeforage.experiment.records.journal.segments import UNREADABLE, Unknown, encode, reader_for
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.contention import patiently
 from gazeforage.stimuli.files.saving import saving, sync_folder

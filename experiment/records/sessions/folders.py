@@ -14,10 +14,10 @@ from pydantic import ValidationError
 
 from gazeforage.experiment.records.journal.amendments import read_amendments
 from gazeforage.experiment.records.journal.entries import Amendment, Entry, Header, Relabelled, SlotFreed
-from gazeforage.experiment.records.journal.lines import Unknown
 from gazeforage.experiment.records.journal.samples import FIRST_LINE, samples_path
 from gazeforage.experiment.records.journal.segments import (
     Damage,
+    Unknown,
     read_entries,
     read_header,
     segment_numbers,

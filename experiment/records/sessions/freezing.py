@@ -8,7 +8,7 @@ import msgspec
 
 from gazeforage.experiment.records import upgrade
 from gazeforage.experiment.records.sessions.changes import as_lines, protocol_changes
-from gazeforage.experiment.study.fit import check_fit
+from gazeforage.experiment.study.display_fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.protocols.planning.digest import design_digest
 from gazeforage.protocols.schema.protocol import Protocol

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from gazeforage.experiment.records.journal.lines import encode
-from gazeforage.experiment.records.journal.segments import Damage, numbered_entries
+from gazeforage.experiment.records.journal.segments import Damage, encode, numbered_entries
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Segment
 from gazeforage.protocols.planning.plan import Plan
 from gazeforage.protocols.play.events import Event

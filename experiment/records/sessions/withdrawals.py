@@ -16,8 +16,12 @@ import msgspec
 from gazeforage.experiment.records import upgrade
 from gazeforage.experiment.records.journal.amendments import read_amendments
 from gazeforage.experiment.records.journal.entries import Relabelled
-from gazeforage.experiment.records.journal.lines import UNREADABLE
-from gazeforage.experiment.records.journal.segments import read_header, segment_numbers, segment_path
+from gazeforage.experiment.records.journal.segments import (
+    UNREADABLE,
+    read_header,
+    segment_numbers,
+    segment_path,
+)
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.contention import patiently

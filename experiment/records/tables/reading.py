@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from gazeforage.experiment.records.sessions.changes import IDS_SHOWN, who_differs
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
-from gazeforage.experiment.records.tables.frames import Tables, tables_from
+from gazeforage.experiment.records.tables.dataframes import Tables, tables_from
 from gazeforage.experiment.records.tables.naming import ColumnNames
 from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.protocols.planning.columns import Column, Row

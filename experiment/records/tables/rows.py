@@ -21,7 +21,7 @@ from gazeforage.experiment.records.journal.segments import Damage, ends_in_mid_l
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Segment
 from gazeforage.experiment.records.sessions.rerun import trial_at_the_crash
 from gazeforage.experiment.records.sessions.strays import stray_copies
-from gazeforage.experiment.records.tables.frames import tables_wanted
+from gazeforage.experiment.records.tables.dataframes import tables_wanted
 from gazeforage.experiment.records.tables.naming import ColumnNames
 from gazeforage.experiment.records.tables.tracking import TrackingLog
 from gazeforage.experiment.records.tables.trials import RecordedTrial

@@ -23,7 +23,7 @@ from gazeforage.experiment import load_study, read_tables, simulate
 from gazeforage.experiment.fitting.guided import kinds_of, simulated_habits
 from gazeforage.protocols.play.events import Dwelt
 from gazeforage.protocols.play.outcomes import TrialEnded
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.protocols.tasks.foraging.records import Clicked
 
 BLIND = SimpleNamespace(likeness=lambda targets, others: 0)

@@ -12,8 +12,8 @@ from gazeforage.experiment.analysis import measures
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import remembered_key
+from gazeforage.stimuli.items.arrays import Grid
 from gazeforage.stimuli.items.pool import builtin_cutouts
-from gazeforage.stimuli.screen import Grid
 
 CONDITIONS = {
     "even": {"values": [2, 4, 8, 16], "counts": [8, 8, 8, 8], "held_out": True},

@@ -22,8 +22,8 @@ from gazeforage.agents.vision.crowding import (
 from gazeforage.agents.vision.foveation import blur
 from gazeforage.agents.vision.retina import Optics, Retina
 from gazeforage.stimuli.gallery import Gallery
+from gazeforage.stimuli.items.arrays import Grid
 from gazeforage.stimuli.items.pool import builtin_pool
-from gazeforage.stimuli.screen import Grid
 
 pytestmark = pytest.mark.slow
 GREY = (128, 128, 128)

@@ -13,7 +13,7 @@ from gazeforage.experiment import init_study, read_tables, replay
 from gazeforage.experiment.lab.trackers.stream import DwellWatch
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.records.sessions.rerun import verify
-from gazeforage.experiment.records.sessions.showing import Showing
+from gazeforage.experiment.records.sessions.shown_screens import Showing
 from gazeforage.protocols.play.events import Press
 from gazeforage.stimuli.items.arrays import Scatter
 from gazeforage.stimuli.prompts import Dwell

@@ -11,8 +11,7 @@ from virtual_lab import CTRL
 
 from gazeforage.experiment import read_tables
 from gazeforage.experiment.records.journal.entries import StimulusDue
-from gazeforage.experiment.records.journal.lines import encode
-from gazeforage.experiment.records.journal.segments import read_entries
+from gazeforage.experiment.records.journal.segments import encode, read_entries
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.protocols.play.events import Shown

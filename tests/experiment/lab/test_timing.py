@@ -15,8 +15,9 @@ from gazeforage.experiment.records.journal.entries import Flips
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.protocols.play.events import Shown
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.items.arrays import Grid
 from gazeforage.stimuli.render import Renderer
-from gazeforage.stimuli.screen import Grid, Number, Screen
+from gazeforage.stimuli.screen import Number, Screen
 
 ONE_ARRAY = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
 

@@ -17,7 +17,7 @@ from gazeforage.experiment import load_study, read_tables
 from gazeforage.experiment.lab.session import preflight
 from gazeforage.experiment.records.journal.entries import Triggered
 from gazeforage.experiment.records.sessions.folders import Runs
-from gazeforage.experiment.study.screen_names import OUR_SCREENS
+from gazeforage.experiment.study.screens import OUR_SCREENS
 from gazeforage.stimuli import GazeforageError
 
 BLOCKS = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}, {"task": "search", "trials": 1}]

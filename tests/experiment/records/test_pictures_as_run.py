@@ -16,7 +16,7 @@ from virtual_lab import VirtualLab
 from gazeforage.experiment import evaluate, load_study, simulate
 from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.experiment.records.sessions.folders import Runs
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.stimuli import GazeforageError
 from gazeforage.stimuli.files import images
 from gazeforage.stimuli.text.fonts import default_font

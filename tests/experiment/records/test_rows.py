@@ -11,7 +11,7 @@ from volunteer import BLINK, Click, Volunteer, elements
 from gazeforage.experiment import read_tables, simulate
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.records.sessions.rerun import verify
-from gazeforage.stimuli.screen import Grid
+from gazeforage.stimuli.items.arrays import Grid
 
 SEARCHES = [{"task": "search"}]
 

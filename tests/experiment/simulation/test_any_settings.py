@@ -9,8 +9,8 @@ from gazeforage.experiment import load_study, read_tables, simulate, write_repor
 from gazeforage.experiment.records.sessions.folders import open_session
 from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep
-from gazeforage.experiment.study.fit import check_fit
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
+from gazeforage.experiment.study.display_fit import check_fit
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.stimuli import GazeforageError
 
 NAMED = {

@@ -6,7 +6,7 @@ import pytest
 from commands import refusal, succeeds
 from fonts import square_font
 
-from gazeforage.experiment.study.fit import check_fit
+from gazeforage.experiment.study.display_fit import check_fit
 from gazeforage.experiment.study.loading import load_study
 from gazeforage.protocols.schema.texts import LANGUAGES
 from gazeforage.stimuli import GazeforageError

@@ -19,7 +19,7 @@ from gazeforage.experiment.analysis.tasks.foraging.report.section import (
     as_published,
     conditions_table,
 )
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.schema.protocol import Block

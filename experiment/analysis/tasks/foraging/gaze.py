@@ -13,7 +13,7 @@ from gazeforage.experiment.analysis.selection import (
     rows_of,
     scored_trials,
 )
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.stimuli.errors import GazeforageError
 
 

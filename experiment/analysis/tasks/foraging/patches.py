@@ -4,7 +4,7 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.selection import TRIAL, scored_trials, with_our_names
 from gazeforage.experiment.analysis.tasks.foraging.patterns import target_clicks
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 
 _BLOCK = ["participant", "block"]
 

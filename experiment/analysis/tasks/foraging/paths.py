@@ -12,13 +12,13 @@ from gazeforage.agents.base import Agent, ArrayView
 from gazeforage.agents.nnelm.lattice import Lattice
 from gazeforage.experiment.analysis.decision_maps import Followed, map_of, paths_in_batches
 from gazeforage.experiment.analysis.selection import TRIAL
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import key_of, remembered_key
 from gazeforage.stimuli.geometry import Point
-from gazeforage.stimuli.screen import Grid
+from gazeforage.stimuli.items.arrays import Grid
 
 _AIMED_WITHIN_CELLS = 1.5
 _HAND_LAGS_S = 1.0

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from gazeforage.experiment.analysis.selection import TRIAL, rows_of, scored_trials, with_our_names
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 
 
 def target_clicks(tables: Tables, trials: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gazeforage.experiment.analysis.csv_cells import read_columns, refuse_cells
-from gazeforage.experiment.records.tables.frames import Tables, frame
+from gazeforage.experiment.records.tables.dataframes import Tables, frame
 from gazeforage.protocols.tasks.foraging.history import went_to_nearest
 
 _ARRAY_PX = 1000

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gazeforage.experiment.analysis.csv_cells import read_columns, refuse_cells
-from gazeforage.experiment.records.tables.frames import Tables, frame
+from gazeforage.experiment.records.tables.dataframes import Tables, frame
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 

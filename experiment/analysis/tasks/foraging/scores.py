@@ -12,7 +12,7 @@ from gazeforage.experiment.analysis.selection import (
     rows_of,
     scored_trials,
 )
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 
 _JACKKNIFE_PARTS = 12
 _STEADY_SHARE = 0.8

@@ -14,7 +14,7 @@ from gazeforage.experiment.analysis.selection import (
     rows_of,
 )
 from gazeforage.experiment.analysis.tasks.foraging.gaze import cells_under, with_layouts
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 
 _SCANMATCH_THRESHOLD = 3.5
 

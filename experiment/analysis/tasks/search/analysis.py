@@ -21,7 +21,7 @@ from gazeforage.experiment.analysis.tasks.search.report.section import (
     budget_tables,
     is_as_published,
 )
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.protocols.tasks.search.drawing import SearchTrial

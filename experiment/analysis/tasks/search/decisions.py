@@ -11,7 +11,7 @@ from gazeforage.experiment.analysis.selection import (
     with_our_names,
 )
 from gazeforage.experiment.analysis.tasks.search.finding import search_trials
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT
 
 

@@ -10,7 +10,7 @@ from gazeforage.experiment.analysis.selection import (
     scored_trials,
     with_our_names,
 )
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 
 CLASSES = ("TFO & TFR", "TFO & ~TFR", "~TFO & TFR", "~TFO & ~TFR")
 """TFO: gaze found the target during the search. TFR: the reported location was on it."""

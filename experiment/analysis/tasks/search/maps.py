@@ -17,7 +17,7 @@ from gazeforage.experiment.analysis.tasks.search.persistence import (
     persistence_bars,
     persistence_features,
 )
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study, load_study
 
 MAP_FEATURES = (*ENTROPIES, *PERSISTENCE)

@@ -11,7 +11,7 @@ from mixedlm.models.checks import ModelCheckError
 from gazeforage.experiment.analysis.selection import TRIAL, rows_of
 from gazeforage.experiment.analysis.tasks.search.finding import CLASSES, search_trials, without_slips
 from gazeforage.experiment.analysis.tasks.search.maps import MAP_FEATURES
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 MIN_LEVELS = 5

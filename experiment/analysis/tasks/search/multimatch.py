@@ -11,7 +11,7 @@ from gazeforage.experiment.analysis.selection import (
     path_fixations,
     scored_trials,
 )
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 
 SEARCH_GRID = (24, 32)
 """Rows and columns spread over a scene: cells of 32 px in the published 1024 × 768."""

@@ -14,7 +14,7 @@ from gazeforage.agents.base import Agent, Move, SceneView
 from gazeforage.agents.nnelm.lattice import CELL_PX, lattice_of
 from gazeforage.experiment.analysis.decision_maps import Followed, map_of, paths_in_batches
 from gazeforage.experiment.analysis.selection import TRIAL, complete_trials
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError, closest

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.csv_cells import MAX_DATA_MB, read_columns, refuse_cells
 from gazeforage.experiment.exports.visions import SUBJECTS_FILE
-from gazeforage.experiment.records.tables.frames import Tables, frame
+from gazeforage.experiment.records.tables.dataframes import Tables, frame
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.paths import read_text
 

@@ -4,7 +4,7 @@ import math
 import re
 
 from gazeforage.experiment.records.journal.accuracy import strictest_item_limit_deg
-from gazeforage.experiment.study.fit import extents
+from gazeforage.experiment.study.display_fit import extents
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.stimuli.geometry import Size, extent_deg, extent_px

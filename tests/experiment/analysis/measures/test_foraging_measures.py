@@ -9,7 +9,7 @@ import pytest
 from tidy import FORAGING, SEARCH, path, tidy
 
 from gazeforage.experiment.analysis import measures
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.stimuli.errors import GazeforageError
 
 CONDITIONS = ["UnValEqPre", "UnValUnPre", "EqValUnPre"]

@@ -17,8 +17,8 @@ from gazeforage.experiment.analysis.figures import examples
 from gazeforage.experiment.analysis.figures.cohorts import read_cohorts
 from gazeforage.experiment.analysis.task import analysis_of
 from gazeforage.experiment.records.journal.entries import Calibrated, Note, Quality
-from gazeforage.experiment.records.journal.lines import encode
-from gazeforage.protocols.schema.protocol import PROTOCOL_VERSION
+from gazeforage.experiment.records.journal.segments import encode
+from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 
 NOTE = '<script>alert("x")</script> sneezed & <b>moved</b>'
 CONDITION = "<i>$\\x$ 稀"

@@ -25,7 +25,7 @@ from gazeforage.experiment.analysis.tasks.foraging.scores import (
     trial_time_fits,
 )
 from gazeforage.experiment.analysis.tasks.foraging.similarity import foraging_similarity
-from gazeforage.experiment.records.tables.frames import Tables
+from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 

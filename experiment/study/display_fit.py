@@ -2,7 +2,7 @@
 
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.experiment.study.readability import unreadable_texts
-from gazeforage.experiment.study.screen_names import unknown_screens
+from gazeforage.experiment.study.screens import unknown_screens
 from gazeforage.protocols.planning.design import every_block
 from gazeforage.protocols.planning.task import Extent, task_named
 from gazeforage.stimuli.errors import Faults, GazeforageError
