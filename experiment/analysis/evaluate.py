@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gazeforage.experiment.analysis.decision_maps import Followed, load_player
+from gazeforage.experiment.analysis.own_people import own_people
 from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.analysis.task import BUILT_IN, analyses_of, analysis_of, follower_of
-from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.sessions.folders import session_folders
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.records.tables.reading import read_tables

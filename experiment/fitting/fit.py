@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from gazeforage.agents.parameters import sections_of, write_parameters
 from gazeforage.agents.playing.tasks import PLAYERS
+from gazeforage.experiment.analysis.own_people import own_people
 from gazeforage.experiment.analysis.selection import complete_trials
 from gazeforage.experiment.fitting.fitter import Fitter
-from gazeforage.experiment.records.pictures import own_people
 from gazeforage.experiment.records.sessions.copies import note_copy
 from gazeforage.experiment.records.sessions.withdrawals import refuse_if_anyone_withdrew, withdrawn_ids
 from gazeforage.experiment.records.tables.dataframes import Tables

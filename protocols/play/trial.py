@@ -180,6 +180,10 @@ class TrialRules(ABC):
     def play(self) -> Script[str]:
         """Run the trial's screens with `yield from` and the steps, and return its `end_reason`."""
 
+    def is_too_late(self, t_s: float) -> bool:
+        """Return whether a key at this moment has missed a deadline. It is then logged, and has no effect."""
+        return False
+
     def truth(self) -> Any:
         """Return where the targets are now, for an oracle-informed agent."""
         return None

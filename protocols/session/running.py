@@ -13,6 +13,7 @@ from gazeforage.protocols.play.events import (
     Event,
     Fixation,
     Held,
+    Key,
     Press,
     Saccade,
     Shown,
@@ -146,9 +147,11 @@ class Session(Stage):
         return self.plan.blocks[(self.progress.block or 1) - 1].design.entry.visit
 
     def is_passed_over(self, event: Event) -> bool:
-        """Return whether an input would have no effect: an early tick, or a press within the dead time."""
+        """Return whether an input would have no effect: an early tick, a late key, or a doubled press."""
         if type(event) is Tick:
             return self.deadline_s is None or event.t_s < self.deadline_s
+        if type(event) is Key:
+            return self.trial is not None and self.trial.is_too_late(event.t_s)
         first = self._last_press
         if type(event) is not Press or self.settings.dead_time_s is None or first is None:
             return False

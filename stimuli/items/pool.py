@@ -1,12 +1,14 @@
 """The object pictures that foraging arrays are made of."""
 
 import logging
+from collections.abc import Collection
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageChops
 
 from gazeforage.stimuli.catalogue import Item, digest_of
 from gazeforage.stimuli.cores import on_all_cores
@@ -21,9 +23,12 @@ from gazeforage.stimuli.files.images import (
     scaled,
 )
 from gazeforage.stimuli.gallery import Source, key_of
+from gazeforage.stimuli.geometry import Colour
 from gazeforage.stimuli.items.cutouts import file_source, object_key
 
 _BUILTIN = Path(__file__).with_name("builtin")
+_JUDGED_PX = 128
+_UNSEEN_LEVELS = 5
 
 
 class Pool(NamedTuple):
@@ -99,8 +104,22 @@ def _file_or_fault(path: Path) -> PictureFile | GazeforageError:
         return fault
 
 
-def folder_pool(folder: Path, *, side_px: int, is_backed: bool = True) -> Pool:
-    """Return a folder's pictures, each fitted into a square, which is white if it `is_backed`.
+def _refuse_if_unseen(file: PictureFile, backgrounds: Collection[Colour]) -> None:
+    if not backgrounds and file.flaw == BLANK:
+        raise GazeforageError(f"{file.path} {BLANK}")
+    for background in backgrounds:
+        picture = file.rgba(scaled(file.size_px, _JUDGED_PX / max(file.size_px)))
+        ground = Image.new("RGBA", picture.size, background)
+        difference = ImageChops.difference(Image.alpha_composite(ground, picture), ground)
+        if np.asarray(difference).max() <= _UNSEEN_LEVELS:
+            raise GazeforageError(
+                f"{file.path} cannot be seen on the background {list(background)}. Replace or remove it, or "
+                "change look.background."
+            )
+
+
+def folder_pool(folder: Path, *, side_px: int, backgrounds: Collection[Colour] = ()) -> Pool:
+    """Return a folder's pictures, each in a square: a white one, unless it is to lie on `backgrounds`.
 
     A copy is left out, or a distractor could look just like a target.
     """
@@ -112,13 +131,13 @@ def folder_pool(folder: Path, *, side_px: int, is_backed: bool = True) -> Pool:
         with faults.collect():
             if isinstance(file, GazeforageError):
                 raise file
-            if file.flaw == BLANK:  # it could be dealt as a target
-                raise GazeforageError(f"{path} {BLANK}")
+            _refuse_if_unseen(file, backgrounds)  # it could be dealt as a target
             first = items.setdefault(file.digest, Item(name, file.digest))
             if first.name != name:
                 logging.getLogger(__name__).warning("%s is left out: it is a copy of %s.", path, first.name)
                 continue
-            file.warn_of_flaw()
-            sources[key_of("item", name)] = item_source(file, side_px, is_backed=is_backed)
+            if file.flaw != BLANK:
+                file.warn_of_flaw()
+            sources[key_of("item", name)] = item_source(file, side_px, is_backed=not backgrounds)
     faults.raise_any()
     return Pool(tuple(items.values()), sources)

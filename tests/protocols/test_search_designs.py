@@ -3,13 +3,14 @@
 from collections import Counter
 
 import pytest
-from by_hand import TARGET, ByHand, plan_of
+from by_hand import CATALOGUE, TARGET, ByHand, plan_of
 
 from gazeforage.protocols.planning.plan import task_of
 from gazeforage.protocols.play.events import Abort, Key
 from gazeforage.protocols.play.outcomes import TrialEnded
 from gazeforage.protocols.schema.texts import LANGUAGES
 from gazeforage.protocols.tasks.search.records import Searched
+from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.screen import Text
 
 KEYS = {"answer_keys": {"f": "present", "j": "absent"}, "budgets": None, "reports": []}
@@ -105,17 +106,54 @@ def test_the_deadline_holds_when_gaze_has_ended_the_search(wait_s, answer):
     assert (hand.records(TrialEnded)[0].end_reason, *cells(hand, "answer")) == ("found", answer)
 
 
+def test_a_key_after_the_deadline_is_passed_over_so_that_it_sends_no_trigger():
+    hand = searcher(**KEYS, time_limit_s=1, mask_s=2)
+    hand.saccade(*TARGET.centre)
+    for wait_s, is_passed_over in ((0.5, False), (0.5, True)):
+        hand.wait(wait_s)
+        assert hand.phase == "mask"
+        assert hand.rules.is_passed_over(Key(hand.now_s, hand.rules.screen_id, "f")) == is_passed_over
+
+
 def test_a_deadline_is_in_the_instructions():
     for late_answers in (False, True):
         (block,) = plan_of(BLOCKS, search=KEYS | {"time_limit_s": 3, "late_answers": late_answers}).blocks
         assert ("You have 3 seconds" in task_of(block).instructions(block)) != late_answers
 
 
-@pytest.mark.parametrize(("share", "n_trials", "absent"), [(0.5, 5, [2, 3, 2, 3]), (0.25, 5, [1, 1, 2, 1])])
+@pytest.mark.parametrize(
+    ("share", "n_trials", "absent"),
+    [(0.5, 5, [2, 3, 2, 3]), (0.25, 5, [1, 1, 2, 1]), (0.333, 3, [1, 1, 1, 1])],
+)
 def test_the_odd_absent_trial_goes_round_the_slots(share, n_trials, absent):
     blocks = [{"task": "search", "trials": n_trials}]
     plans = [plan_of(blocks, slot, search={"absent_share": share}) for slot in (1, 2, 3, 4)]
     assert [sum(dealt.absent for dealt in plan.blocks[0].dealt) for plan in plans] == absent
+
+
+@pytest.mark.parametrize("budgets", [None, {2: 1, 4: 1, 8: 1}], ids=["free", "budgets"])
+def test_the_odd_absent_trial_keeps_no_pace_with_scenes_or_budgets(budgets):
+    catalogue = Catalogue(scenes=CATALOGUE.scenes[:15])
+    search = {"absent_share": 0.5, "budgets": budgets}
+    by_scene, by_budget = Counter(), Counter()
+    for slot in range(1, 31):
+        (block,) = plan_of([{"task": "search"}], slot, catalogue=catalogue, search=search).blocks
+        by_scene.update(dealt.scene.name for dealt in block.dealt if dealt.absent)
+        own = Counter(dealt.budget for dealt in block.dealt if dealt.absent)
+        assert max(own.values()) - min(own.values()) <= 1
+        by_budget += own
+    assert sum(by_budget.values()) == 30 * 15 / 2
+    assert all(14 <= by_scene[scene.name] <= 18 for scene in catalogue.scenes)  # 7 of 15 by rotation
+
+
+def test_the_odd_absent_trial_keeps_no_pace_with_the_order_of_blocks():
+    factors = {"mask": {"varies": "blocks", "levels": {"off": {}, "on": {"search": {"mask_s": 0.1}}}}}
+    blocks = [{"task": "search", "trials": 5, "cross": "mask"}]
+    absent = Counter()
+    for slot in (1, 2, 3, 4):
+        for block in plan_of(blocks, slot, factors=factors, search={"absent_share": 0.5}).blocks:
+            absent[block.number, block.design.levels["mask"]] += sum(dealt.absent for dealt in block.dealt)
+    assert list(absent.values()) == [5, 5, 5, 5]
 
 
 def test_two_cells_with_an_odd_trial_make_up_for_each_other():

@@ -121,7 +121,8 @@ def _pool(folder: Path, protocol: Protocol, side_px: int) -> Pool:
         return builtin_pool(is_backed=is_backed)
     place = ("foraging", "pictures")
     pictures = path_named(folder, typed, *place)
-    pool = folder_pool(pictures, side_px=side_px, is_backed=is_backed)
+    backgrounds = {cell.settings.look.background for cell in cells_of_task(protocol, "foraging")}
+    pool = folder_pool(pictures, side_px=side_px, backgrounds=() if is_backed else sorted(backgrounds))
     if not pool.items:
         raise SettingError(f"{pictures} holds no pictures.", place=place)
     return pool

@@ -6,16 +6,19 @@ treatment: its budget, and whether its target is taken out.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import count
 from typing import NamedTuple
+
+import numpy as np
 
 from gazeforage.protocols.planning.balance import apportion, crossed_turn, evenly_spread, has_share
 from gazeforage.protocols.planning.design import BlockDesign, Cell
 from gazeforage.protocols.planning.prose import counted
-from gazeforage.protocols.planning.randomness import Stream, shuffled
+from gazeforage.protocols.planning.randomness import Stream, one_of, shuffled
 from gazeforage.protocols.planning.task import BlockPlan, Dealer
 from gazeforage.protocols.tasks.search.drawing import DealtScene
 from gazeforage.protocols.tasks.search.random_dealing import too_few_scenes
@@ -36,6 +39,9 @@ class _Treatment(NamedTuple):
     absent: bool = False
 
 
+_Dealt = list[tuple[_Card, _Treatment]]
+
+
 class _Pool(NamedTuple):
     """Which scenes some trials draw from. Pools choose in sorted order: the most particular first."""
 
@@ -53,7 +59,7 @@ class _Seats:
     block: BlockDesign
     cell: Cell
     count: int | None
-    dealt: list[tuple[_Card, _Treatment]] = field(default_factory=list)
+    dealt: _Dealt = field(default_factory=list)
 
     @property
     def pool(self) -> _Pool:
@@ -177,17 +183,23 @@ def _deal_pool(pool: _Pool, seats: list[_Seats], cards: list[_Card], dealer: Dea
         lane = place // lane_size if pool.is_shuffled else place
         by_kind[lanes[(lane + turn) % len(lanes)]].append(card)
     for place, (kind, own) in enumerate(kinds.items()):
-        dealt = _treated(by_kind[kind], own[0].cell, place, turn, cycle, n_versions)
-        rng = dealer.rng(Stream.SCENES, own[0].block.index, own[0].block.cells.index(own[0].cell))
+        cell = own[0].cell
+        address = (own[0].block.index, own[0].block.cells.index(cell))
+        dealt = _treated(by_kind[kind], cell, turn, cycle, n_versions)
+        if _has_an_odd_absence(
+            search_of(cell.settings), dealt, place, turn, math.lcm(cycle, dealer.order_cycle)
+        ):
+            dealt = _with_one_more_absent(
+                search_of(cell.settings), dealt, dealer.rng(Stream.BUDGETS, *address)
+            )
+        rng = dealer.rng(Stream.SCENES, *address)
         dealt = shuffled(rng, dealt) if pool.is_shuffled else sorted(dealt)
         for each in own:
             each.dealt = [dealt.pop(0) for _ in range(each.count or 0)]
     return max(1, len(lanes)) if pool.is_scored else 1
 
 
-def _treated(
-    cards: list[_Card], cell: Cell, cell_place: int, turn: int, cycle: int, n_versions: int
-) -> list[tuple[_Card, _Treatment]]:
+def _treated(cards: list[_Card], cell: Cell, turn: int, cycle: int, n_versions: int) -> _Dealt:
     """Return a cell's scenes, each with its row's budget or one of the protocol's treatments."""
     fixed = [(card, _Treatment(card.scene.max_saccades)) for card in cards if card.scene.max_saccades]
     # Versions alternate, and so do budgets. Taking one version at a time keeps the two from going together.
@@ -197,8 +209,7 @@ def _treated(
     free.sort(key=lambda card: card.scene.target is None)
     if not free:
         return fixed
-    search = search_of(cell.settings)
-    counts = _treatments(search, len(free), _n_absent(search, len(free), turn + cell_place))
+    counts = _treatments(search_of(cell.settings), len(free))
     deck = evenly_spread(list(counts), list(counts.values()))
     step = crossed_turn(turn, len(deck) // math.gcd(*counts.values()), cycle)
     return [*fixed, *((card, deck[(place + step) % len(deck)]) for place, card in enumerate(free))]
@@ -208,24 +219,50 @@ def _n_treatments(search: SearchSettings) -> int:
     return len(search.budgets or [None]) * (2 if search.absent_share else 1)
 
 
-def _n_absent(search: SearchSettings, n_trials: int, turn: int) -> int:
-    """Return how many of a cell's trials have no target. One slot's remainder is carried to the next."""
-    share = search.absent_share or 0
-    if search.odd_absent_trial == "present":
-        return apportion(n_trials, [round(1 - share, 9), share])[1]
+def _has_an_odd_absence(
+    search: SearchSettings, dealt: _Dealt, cell_place: int, turn: int, cycle: int
+) -> bool:
+    """Return whether it is this slot's turn for the fraction of a trial that `absent_share` leaves over.
 
-    def due_after(n_turns: int) -> int:
-        return math.ceil(round(n_turns * n_trials * share, 6) - 0.5)
+    Cells take their turns one after another, and the turns cross a `cycle` of so many slots.
+    """
+    if search.odd_absent_trial != "alternates":
+        return False
+    n_trials = sum(card.scene.max_saccades is None for card, _ in dealt)
+    left_over = _absences_due(search, n_trials) % 1
+    step = cell_place + (turn if cycle == 1 else crossed_turn(turn, left_over.denominator, cycle))
+    given_before, given_after = (math.ceil(n * left_over - Fraction(1, 2)) for n in (step, step + 1))
+    return given_after > given_before
 
-    return due_after(turn + 1) - due_after(turn)
+
+def _with_one_more_absent(search: SearchSettings, dealt: _Dealt, rng: np.random.Generator) -> _Dealt:
+    """Take it from a budget that is furthest below its share. Its scene is drawn at random."""
+    free = {place: each for place, (card, each) in enumerate(dealt) if card.scene.max_saccades is None}
+    lacking: defaultdict[int | None, Fraction] = defaultdict(Fraction)
+    for treatment in free.values():
+        lacking[treatment.budget] += _absences_due(search, 1) - treatment.absent
+    most = max(lacking.values())
+    chosen = one_of(
+        rng, [place for place, each in free.items() if not each.absent and lacking[each.budget] == most]
+    )
+    card, treatment = dealt[chosen]
+    return [*dealt[:chosen], (card, treatment._replace(absent=True)), *dealt[chosen + 1 :]]
 
 
-def _treatments(search: SearchSettings, n_trials: int, n_absent: int) -> Counter[_Treatment]:
+def _absences_due(search: SearchSettings, n_trials: int) -> Fraction:
+    return n_trials * Fraction(str(search.absent_share or 0))
+
+
+def _treatments(search: SearchSettings, n_trials: int) -> Counter[_Treatment]:
     """Return how many trials get each. Budgets keep their proportions, and share the absences."""
     budgets: list[int | None] = [None] * n_trials
     if search.budgets is not None:
         counts = apportion(n_trials, list(search.budgets.values()))
         budgets = [budget for budget, n in zip(search.budgets, counts, strict=True) for _ in range(n)]
+    share = search.absent_share or 0
+    n_absent = apportion(n_trials, [round(1 - share, 9), share])[1]
+    if search.odd_absent_trial == "alternates":
+        n_absent = math.floor(_absences_due(search, n_trials))
     absences = evenly_spread([False, True], [n_trials - n_absent, n_absent])
     return Counter(map(_Treatment, budgets, absences))
 

@@ -49,7 +49,9 @@ def methods_of(search: SearchSettings, scenes: Sequence[Scene], distance_px: flo
         )
     sentences.append(_ending(search, scenes, distance_px))
     if search.deadline_s is not None:
-        sentences.append(f"A trial with no key within {search.deadline_s:g} s had no answer.")
+        sentences.append(
+            f"A trial with no key within {search.deadline_s:g} s had no answer, and was not correct."
+        )
     if search.min_saccade_px:
         sentences.append(f"Saccades under {px_and_deg(search.min_saccade_px, distance_px)} were not counted.")
     if search.mask_s:

@@ -76,6 +76,7 @@ class SearchRules(TrialRules):
         self._tally = Tally(trial)
         self._end_reason: str | None = None
         self._decided_s = math.inf
+        self._is_awaiting_a_key = False
         self._now_s = 0.0  # when the scene or the mask was due to go
         self._is_to_be_recorded = False
         self._answer: str | None = None
@@ -89,10 +90,12 @@ class SearchRules(TrialRules):
     def play(self) -> Script[str]:
         yield from self._preview()
         yield from self._cue()
+        self._is_awaiting_a_key = True
         yield from self._search()
         self._is_to_be_recorded = True
         yield from self._mask()
         yield from self._ask_for_a_key()
+        self._is_awaiting_a_key = False
         yield from self._reports()
         return self._end_reason or "time"
 
@@ -178,12 +181,15 @@ class SearchRules(TrialRules):
         answers = self.search.answer_keys or {}
         if type(event) is not Key or event.key not in answers or self._answer is not None:
             return
-        if event.screen < self._scene_ids[0] or self._time_left_s(event.t_s) < 0:
+        if event.screen < self._scene_ids[0]:
             return
         self._decide(answers[event.key], event.t_s)
         if self._end_reason is None:
             self._end_reason = "answer"
             self._decided_s = event.t_s
+
+    def is_too_late(self, t_s: float) -> bool:
+        return self._is_awaiting_a_key and self._time_left_s(t_s) < 0
 
     def _time_left_s(self, t_s: float) -> float:
         """Return how long is left for a key at a moment, or infinity."""

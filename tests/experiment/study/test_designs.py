@@ -234,3 +234,30 @@ def test_versions_of_a_scene_are_one_family_in_any_letter_case(own_scenes):
 def test_an_array_that_could_stay_for_ever_is_refused(make_study):
     with pytest.raises(GazeforageError, match="ends_when_empty: an empty array could stay for ever"):
         load_study(make_study(foraging={"ends_when_empty": False, "time_limit_s": None}))
+
+
+@pytest.mark.parametrize(
+    ("ink", "background", "backing", "is_seen"),
+    [
+        ("black", "black", None, False),
+        ("black", "black", "white", True),
+        ("white", "grey", None, True),
+        ("white", "grey", "white", False),
+    ],
+)
+def test_a_silhouette_must_show_on_what_lies_behind_it(
+    make_study, tmp_path, ink, background, backing, is_seen
+):
+    (tmp_path / "own").mkdir()
+    for number in range(16):
+        picture = Image.new("RGBA", (64, 64))
+        picture.paste(ink, (8, 8, 48, 20 + 2 * number))
+        picture.save(tmp_path / "own" / f"{number}.png")
+    blocks = [{"task": "foraging", "condition": "UnValEqPre"}]
+    settings = {"foraging": {"pictures": "own", "backing": backing}, "look": {"background": background}}
+    folder = make_study(folder=tmp_path, blocks=blocks, **settings)
+    if is_seen:
+        assert len(load_study(folder).catalogue.items) == 16
+    else:
+        with pytest.raises(GazeforageError, match="be seen"):
+            load_study(folder)

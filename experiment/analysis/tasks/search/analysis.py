@@ -36,6 +36,7 @@ _PUBLISHED = (
 class SearchAnalysis(TaskAnalysis):
     measures = (
         Measure("correct", "Correct", low=0, high=1, is_yes_or_no=True),
+        Measure("in_time", "Answered in time", low=0, high=1, is_yes_or_no=True),
         Measure("answer_time_s", "Answer time (s)", low=0),
         Measure("confidence", "Confidence", low=1),
         Measure("n_looks", "Looks", low=0),
@@ -62,12 +63,14 @@ class SearchAnalysis(TaskAnalysis):
     def trials(self, tables: Tables) -> pd.DataFrame:
         trials = with_our_names(search_trials(tables))
         found = trials["found"].where(trials["target_present"].fillna(True))
-        return trials.assign(found=found, log_radius=np.log(trials["radius_px"]))
+        has_missed_a_deadline = trials["correct"].notna() & trials["answer"].isna()
+        in_time = (~trials["late"]).mask(has_missed_a_deadline, False)
+        return trials.assign(found=found, in_time=in_time, log_radius=np.log(trials["radius_px"]))
 
     def headline(self, cohort: Cohort) -> tuple[str, str]:
         trials = cohort.measured(self.trials)
         among = counted(len(trials), "search trial")
-        for column, what in (("correct", "of answers correct"), ("found", "of targets found")):
+        for column, what in (("correct", "of trials answered correctly"), ("found", "of targets found")):
             if trials[column].notna().any():
                 return f"{number(100 * trials[column].mean())} %", f"{what}, in {among}"
         return f"{number(trials['duration_s'].mean(), 1)} s", f"for a search, in {among}"
@@ -76,7 +79,19 @@ class SearchAnalysis(TaskAnalysis):
         return budget_tables(cohort)
 
     def lead(self, cohorts: Sequence[Cohort]) -> str:
-        return _PUBLISHED if is_as_published(cohorts) else ""
+        return _PUBLISHED if is_as_published(cohorts) else " ".join(self._unanswered(cohorts))
+
+    def _unanswered(self, cohorts: Sequence[Cohort]) -> Iterator[str]:
+        for cohort in cohorts:
+            trials = cohort.measured(self.trials)
+            scored = trials[trials["correct"].notna()]
+            n_missed = int(scored["answer"].isna().sum())
+            if n_missed:
+                yield (
+                    f"{cohort.label}: {n_missed:,} of {counted(len(scored), 'trial')} had no answer by the "
+                    "deadline. They count as not correct, and are left out of hits, false alarms, d′ and "
+                    "answer times."
+                )
 
     def figures(self, cohorts: Sequence[Cohort]) -> Iterator[Chart | Table | Notice]:
         # These are slow to import, and only the report needs them.

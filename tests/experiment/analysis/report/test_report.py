@@ -12,7 +12,7 @@ from PIL import Image
 from scipy import stats
 
 from gazeforage import experiment
-from gazeforage.experiment import simulate
+from gazeforage.experiment import read_tables, simulate, write_report
 from gazeforage.experiment.analysis.figures import examples
 from gazeforage.experiment.analysis.figures.cohorts import read_cohorts
 from gazeforage.experiment.analysis.task import analysis_of
@@ -358,3 +358,20 @@ def test_cohorts_of_one_name_are_told_apart_and_can_be_named(make_study, tmp_pat
         tmp_path / "r.html",
     )
     assert "&lt;Young&gt; (n = 1)" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_missed_deadlines_are_counted_and_named(make_study, tmp_path):
+    search = {
+        "answer_keys": {"f": "present", "j": "absent"},
+        "budgets": None,
+        "reports": [],
+        "time_limit_s": 0.7,
+    }
+    pilot = simulate(make_study(blocks=[{"task": "search"}], search=search), "chance", 4)
+    tables = read_tables(pilot)
+    is_missed = tables.trials["answer"].isna()
+    assert 0 < is_missed.sum() < 16
+    assert analysis_of("search").trials(tables)["in_time"].tolist() == (~is_missed).tolist()
+    text = write_report(pilot, out=tmp_path / "r.html").read_text(encoding="utf-8")
+    assert f"{is_missed.sum()} of 16 trials had no answer by the deadline" in text

@@ -47,6 +47,7 @@ def _detection(cohorts: Sequence[Cohort], factor: DrawnFactor) -> Chart:
         charts.categories(ax, factor.levels if factor.name else ["all trials"])
         ax.set_title(title)
     caption = (
+        "Of the trials that were answered. "
         "For d′ and the criterion, 0.5 is added to each count of answers, so that a perfect score has one."
     )
     return charts.finish(axes, f"Detection by {factor.name}" if factor.name else "Detection", caption)

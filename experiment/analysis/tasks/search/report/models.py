@@ -15,12 +15,13 @@ from gazeforage.experiment.analysis.figures.parts import (
     TableCell,
     number,
 )
+from gazeforage.experiment.analysis.own_people import names_in_study
 from gazeforage.experiment.analysis.selection import across_participants, rows_of
 from gazeforage.experiment.analysis.tasks.search import published
 from gazeforage.experiment.analysis.tasks.search.finding import CLASSES, SLIP, search_trials
 from gazeforage.experiment.analysis.tasks.search.maps import map_features
 from gazeforage.experiment.analysis.tasks.search.mixed import MIN_LEVELS, mixed_model, model_jobs
-from gazeforage.experiment.records.pictures import names_in_study, study_as_run
+from gazeforage.experiment.records.pictures import study_as_run
 from gazeforage.stimuli.errors import GazeforageError
 
 MOST_FITTED = 100
