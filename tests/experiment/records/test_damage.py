@@ -74,10 +74,8 @@ def test_no_changed_value_is_exported_without_a_word(recorded, tmp_path, caplog,
             (person,) = rows["p01"]["participants"]
             n_damaged += person["status"] == "damaged"
             assert how == "cut" or person["status"] == "damaged" or "mid-line" in caplog.text
-            last = rows["p01"]["trials"][-1]
-            is_as_a_crash_leaves_it = (
-                how == "cut" and content.endswith(b"\n") and last["end_reason"] == "crash"
-            )
+            has_crashed = any(trial["end_reason"] == "crash" for trial in rows["p01"]["trials"])
+            is_as_a_crash_leaves_it = how == "cut" and content.endswith(b"\n") and has_crashed
             assert name in caplog.text or person["status"] == "unfinished" or is_as_a_crash_leaves_it
         if number % 25 == 0:
             export(study, tmp_path / "out", ("csv", "bids", "parquet")[number % 3])

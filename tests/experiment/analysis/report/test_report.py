@@ -366,7 +366,7 @@ def test_missed_deadlines_are_counted_and_named(make_study, tmp_path):
         "answer_keys": {"f": "present", "j": "absent"},
         "budgets": None,
         "reports": [],
-        "time_limit_s": 0.7,
+        "time_limit_s": 1.5,
     }
     pilot = simulate(make_study(blocks=[{"task": "search"}], search=search), "chance", 4)
     tables = read_tables(pilot)
