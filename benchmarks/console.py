@@ -101,14 +101,11 @@ def _mirror_ms() -> list[float]:
 
 
 def rows(data_dir: Path) -> Iterator[Row]:
-    for how in ("no", "an attached", "a stalled"):
-        criterion = None if how == "no" else at_most(2)
-        yield Row(
-            f"Own work in a frame with {how} console: median / 99th percentile, ms",
-            None,
-            _frame_ms(how),
-            criterion,
-        )
+    without_ms = np.array(_frame_ms("no"))
+    for how in ("an attached", "a stalled"):
+        ratios = (np.array(_frame_ms(how)) / without_ms).tolist()
+        what = f"Own work in a frame with {how} console, over that with none: median / 99th percentile"
+        yield Row(what, None, ratios, at_most(1.1))
     yield Row("Age of the mirror: median / 99th percentile, ms", None, _mirror_ms(), at_most(150), 0)
 
 
