@@ -13,6 +13,7 @@ from gazeforage.stimuli.catalogue import Item, Scene
 from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.cache import Arrays, cached
+from gazeforage.stimuli.files.images import on_colour
 from gazeforage.stimuli.files.saving import remedy_for, saving
 from gazeforage.stimuli.gallery import Gallery, file_key, key_of
 from gazeforage.stimuli.geometry import Size
@@ -57,8 +58,7 @@ def _all_sheets(study: Study) -> Iterator[tuple[str, Image.Image]]:
 
     def picture(item: Item) -> Image.Image:
         shown = gallery.image(key_of("item", item.name)).resize((64, 64), Image.Resampling.LANCZOS)
-        ground = Image.new("RGBA", shown.size, study.protocol.look.background)
-        return Image.alpha_composite(ground, shown.convert("RGBA"))
+        return on_colour(shown, study.protocol.look.background)
 
     scenes = study.catalogue.scenes
     tiles = on_all_cores("Drawing the contact sheets", partial(_cached_tile, gallery), scenes)

@@ -16,7 +16,7 @@ from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.paths import composed, read_bytes, read_text
 from gazeforage.stimuli.files.profiles import in_srgb, needs_conversion
-from gazeforage.stimuli.geometry import Size
+from gazeforage.stimuli.geometry import Colour, Size
 
 MAX_PICTURE_MB = 250
 MAX_MEGAPIXELS = 80
@@ -101,10 +101,15 @@ class PictureFile(NamedTuple):
 
 def on_white(image: Image.Image) -> Image.Image:
     """Return a picture in RGB, with white behind any transparency."""
+    return on_colour(image, WHITE)
+
+
+def on_colour(image: Image.Image, colour: Colour) -> Image.Image:
+    """Return a picture in RGB, with a colour behind any transparency."""
     image = _in_8_bits(image)
     if not image.has_transparency_data:
         return image.convert("RGB")
-    ground, cutout = Image.new("RGB", image.size, WHITE), image.convert("RGBA")
+    ground, cutout = Image.new("RGB", image.size, colour), image.convert("RGBA")
     ground.paste(cutout, mask=cutout)
     return ground
 

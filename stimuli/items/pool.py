@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from PIL import Image, ImageChops
+from PIL import Image
 
 from gazeforage.stimuli.catalogue import Item, digest_of
 from gazeforage.stimuli.cores import on_all_cores
@@ -17,6 +17,7 @@ from gazeforage.stimuli.files.images import (
     BLANK,
     WHITE,
     PictureFile,
+    on_colour,
     on_white,
     picture_file,
     picture_paths,
@@ -97,21 +98,23 @@ def _squared(file: PictureFile, side_px: int) -> Image.Image:
     return square
 
 
-def _file_or_fault(path: Path) -> PictureFile | GazeforageError:
+def _file_or_fault(backgrounds: Collection[Colour], path: Path) -> PictureFile | GazeforageError:
     try:
-        return picture_file(path)
+        file = picture_file(path)
+        _refuse_if_unseen(file, backgrounds)  # it could be dealt as a target
     except GazeforageError as fault:
         return fault
+    return file
 
 
 def _refuse_if_unseen(file: PictureFile, backgrounds: Collection[Colour]) -> None:
-    if not backgrounds and file.flaw == BLANK:
-        raise GazeforageError(f"{file.path} {BLANK}")
+    if not backgrounds:
+        if file.flaw == BLANK:
+            raise GazeforageError(f"{file.path} {BLANK}")
+        return
+    picture = file.rgba(scaled(file.size_px, _JUDGED_PX / max(file.size_px)))
     for background in backgrounds:
-        picture = file.rgba(scaled(file.size_px, _JUDGED_PX / max(file.size_px)))
-        ground = Image.new("RGBA", picture.size, background)
-        difference = ImageChops.difference(Image.alpha_composite(ground, picture), ground)
-        if np.asarray(difference).max() <= _UNSEEN_LEVELS:
+        if abs(np.asarray(on_colour(picture, background), dtype=int) - background).max() <= _UNSEEN_LEVELS:
             raise GazeforageError(
                 f"{file.path} cannot be seen on the background {list(background)}. Replace or remove it, or "
                 "change look.background."
@@ -126,12 +129,11 @@ def folder_pool(folder: Path, *, side_px: int, backgrounds: Collection[Colour] =
     faults, sources = Faults(), {}
     items: dict[str, Item] = {}
     paths = picture_paths(folder)
-    files = on_all_cores("Opening the pictures", _file_or_fault, list(paths.values()))
+    files = on_all_cores("Opening the pictures", partial(_file_or_fault, backgrounds), list(paths.values()))
     for (name, path), file in zip(paths.items(), files, strict=True):
         with faults.collect():
             if isinstance(file, GazeforageError):
                 raise file
-            _refuse_if_unseen(file, backgrounds)  # it could be dealt as a target
             first = items.setdefault(file.digest, Item(name, file.digest))
             if first.name != name:
                 logging.getLogger(__name__).warning("%s is left out: it is a copy of %s.", path, first.name)

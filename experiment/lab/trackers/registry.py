@@ -6,6 +6,7 @@ from gazeforage.experiment.lab.trackers.mouse import MouseTracker
 from gazeforage.experiment.lab.trackers.none import NoTracker
 from gazeforage.experiment.lab.trackers.watched import WatchedAgent
 from gazeforage.experiment.records.journal.entries import Header
+from gazeforage.protocols.planning.prose import listed
 from gazeforage.stimuli.errors import GazeforageError
 
 TRACKERS: dict[str, type[Tracker]] = {each.name: each for each in (EyelinkTracker, MouseTracker, NoTracker)}
@@ -15,8 +16,7 @@ TRACKERS: dict[str, type[Tracker]] = {each.name: each for each in (EyelinkTracke
 def tracker_named(name: str) -> Tracker:
     """Return a new tracker, which is not connected yet."""
     if name not in TRACKERS:
-        *others, last = TRACKERS
-        raise GazeforageError(f"The tracker must be {', '.join(others)} or {last}; found {name}.")
+        raise GazeforageError(f"The tracker must be {listed(TRACKERS, 'or')}; found {name}.")
     return TRACKERS[name]()
 
 

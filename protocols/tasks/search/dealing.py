@@ -259,10 +259,11 @@ def _treatments(search: SearchSettings, n_trials: int) -> Counter[_Treatment]:
     if search.budgets is not None:
         counts = apportion(n_trials, list(search.budgets.values()))
         budgets = [budget for budget, n in zip(search.budgets, counts, strict=True) for _ in range(n)]
-    share = search.absent_share or 0
-    n_absent = apportion(n_trials, [round(1 - share, 9), share])[1]
     if search.odd_absent_trial == "alternates":
         n_absent = math.floor(_absences_due(search, n_trials))
+    else:
+        share = search.absent_share or 0
+        n_absent = apportion(n_trials, [round(1 - share, 9), share])[1]
     absences = evenly_spread([False, True], [n_trials - n_absent, n_absent])
     return Counter(map(_Treatment, budgets, absences))
 

@@ -63,8 +63,7 @@ class SearchAnalysis(TaskAnalysis):
     def trials(self, tables: Tables) -> pd.DataFrame:
         trials = with_our_names(search_trials(tables))
         found = trials["found"].where(trials["target_present"].fillna(True))
-        has_missed_a_deadline = trials["correct"].notna() & trials["answer"].isna()
-        in_time = (~trials["late"]).mask(has_missed_a_deadline, False)
+        in_time = (~trials["late"]).mask(_has_missed_a_deadline(trials), False)
         return trials.assign(found=found, in_time=in_time, log_radius=np.log(trials["radius_px"]))
 
     def headline(self, cohort: Cohort) -> tuple[str, str]:
@@ -84,11 +83,11 @@ class SearchAnalysis(TaskAnalysis):
     def _unanswered(self, cohorts: Sequence[Cohort]) -> Iterator[str]:
         for cohort in cohorts:
             trials = cohort.measured(self.trials)
-            scored = trials[trials["correct"].notna()]
-            n_missed = int(scored["answer"].isna().sum())
+            n_scored = int(trials["correct"].count())
+            n_missed = int(_has_missed_a_deadline(trials).sum())
             if n_missed:
                 yield (
-                    f"{cohort.label}: {n_missed:,} of {counted(len(scored), 'trial')} had no answer by the "
+                    f"{cohort.label}: {n_missed:,} of {counted(n_scored, 'trial')} had no answer by the "
                     "deadline. They count as not correct, and are left out of hits, false alarms, d′ and "
                     "answer times."
                 )
@@ -115,6 +114,10 @@ class SearchAnalysis(TaskAnalysis):
 
     def read(self, folder: Path) -> Tables:
         return read_visions(folder)
+
+
+def _has_missed_a_deadline(trials: pd.DataFrame) -> pd.Series:
+    return trials["correct"].notna() & trials["answer"].isna()
 
 
 def _has_another_budget(budgets: Collection[str], trial: TrialSpec) -> bool:
