@@ -157,6 +157,8 @@ class Screen(Struct, frozen=True):
         Its interest areas.
     layout
         Raise it when a timed screen changes as a whole, as in a shuffle. The EDF and photodiode mark that.
+    awaits_saccade
+        Whether it wants to hear of a saccade as it begins, to change before the eyes land.
     ink
         The colour of what the window adds, such as the pointer's dot.
     hint, hint_px
@@ -177,6 +179,7 @@ class Screen(Struct, frozen=True):
     ink: Colour = (0, 0, 0)
     hint: str = ""
     hint_px: int = 22
+    awaits_saccade: bool = False
 
     def hint_on(self, display_px: Size) -> Text:
         """Return the hint in display pixels."""

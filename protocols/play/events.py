@@ -81,6 +81,12 @@ class Saccade(Input, tag="saccade"):
     blink: bool = False
 
 
+class SaccadeBegan(Input, tag="saccade_began"):
+    """The eyes began to move at `t_s`, and have not landed. It comes only while a screen `awaits_saccade`."""
+
+    t_s: float
+
+
 class Fixation(Input, tag="fixation"):
     """A fixation ended at `t_s`, with this mean place.
 
@@ -152,5 +158,5 @@ class Abort(Input, tag="abort"):
     reason: str
 
 
-_OfGaze = Held | Waited | Dwelt | Saccade | Fixation | Blink
+_OfGaze = Held | Waited | Dwelt | SaccadeBegan | Saccade | Fixation | Blink
 Event = Begin | Shown | Tick | _OfGaze | Press | Release | Wheel | Key | Repeat | SteppedOut | Abort
