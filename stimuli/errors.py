@@ -5,10 +5,32 @@ from contextlib import contextmanager
 
 
 class GazeforageError(Exception):
-    """A fault that the user can mend. Each argument says where, what was found and what to do."""
+    """A fault that the user can mend. Each argument says where, what was found and what to do.
+
+    The arguments name no option and no command, since the console shows them too.
+
+    Args:
+        field: The parameter of the public function that the fault concerns, such as `participant`. The
+            console puts the message beside that field, and the command line names its option.
+        in_terminal: What to type instead. The console leaves it out.
+    """
+
+    def __init__(self, *messages: str, field: str | None = None, in_terminal: str = "") -> None:
+        super().__init__(*messages)
+        self.field, self.in_terminal = field, in_terminal
 
     def __str__(self) -> str:
-        return "\n".join(self.args)
+        return " ".join(filter(None, ["\n".join(self.args), self.in_terminal]))
+
+
+@contextmanager
+def concerning(field: str) -> Iterator[None]:
+    """Lay a fault from the body at `field`, unless it names its own."""
+    try:
+        yield
+    except GazeforageError as error:
+        error.field = error.field or field
+        raise
 
 
 class Faults:
@@ -18,6 +40,7 @@ class Faults:
 
     def __init__(self) -> None:
         self.messages: list[str] = []
+        self._in_terminal: list[str] = []
 
     def add(self, message: str) -> None:
         self.messages.append(message)
@@ -29,13 +52,14 @@ class Faults:
             yield
         except GazeforageError as error:
             self.messages += [f"{where}: {text}" if where else text for text in error.args]
+            self._in_terminal += filter(None, [error.in_terminal])
 
     def raise_any(self) -> None:
         messages = list(dict.fromkeys(self.messages))
         if len(messages) > self.SHOWN:
             messages[self.SHOWN :] = [f"... and {len(messages) - self.SHOWN} more faults."]
         if messages:
-            raise GazeforageError(*messages)
+            raise GazeforageError(*messages, in_terminal=" ".join(dict.fromkeys(self._in_terminal)))
 
 
 def closest(name: str, known: Iterable[str]) -> str:

@@ -3,7 +3,7 @@
 import io
 import logging
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -40,6 +40,18 @@ def _before_any_command(
     pass
 
 
+def _in_words(error: GazeforageError, arguments: list[str]) -> str:
+    """Return a fault's text, after the option that it concerns if the command has such a one."""
+    if error.field is None or error.in_terminal:
+        return str(error)
+    command: Any = typer.main.get_command(app)
+    for word in arguments:
+        command = getattr(command, "commands", {}).get(word, command)
+    names = (error.field, error.field.removesuffix("s"))  # `fields` is given as --field, over and over
+    options = [one.opts[0] for one in command.params if one.name in names and one.opts[0].startswith("-")]
+    return f"{options[0]}: {error}" if options else str(error)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A fault that the user can mend exits with 2 and one plain message."""
     if arguments is None:  # this process is the command's own
@@ -55,7 +67,7 @@ def main(arguments: list[str] | None = None) -> None:
             # Typer would otherwise take [2], * and %TEMP% in a path or a note for patterns, on Windows.
             app(arguments, prog_name="gazeforage", windows_expand_args=False)
     except GazeforageError as error:
-        print(error, file=sys.stderr)
+        print(_in_words(error, sys.argv[1:] if arguments is None else arguments), file=sys.stderr)
         sys.exit(2)
     except OSError as error:
         where = error.filename or "A file of this command"
