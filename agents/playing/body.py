@@ -2,17 +2,18 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
 from gazeforage.agents.base import Move
 from gazeforage.protocols.planning.randomness import Stream, stream_rng
-from gazeforage.protocols.play.events import Dwelt, Held, Key, Press, Release, Saccade
+from gazeforage.protocols.play.events import Dwelt, Held, Key, Press, Release, Saccade, SaccadeBegan
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.prompts import SPACE, Circle
 
-Action = Dwelt | Held | Key | Press | Release | Saccade
+Action = Dwelt | Held | Key | Press | Release | Saccade | SaccadeBegan
 
 # The pace of everything that no model predicts.
 READ_S = 2.0
@@ -38,6 +39,9 @@ class Body:
         self.fixations: list[Point] = []
         """Of the present trial. Its view holds this very list."""
         self.screen_id = 0
+        self.awaits_saccade = False
+        """Whether the screen wants to hear of a saccade as it begins."""
+        self._in_flight: Saccade | None = None
         self._seed = seed
         self._number = number
 
@@ -45,23 +49,46 @@ class Body:
     def is_waiting(self) -> bool:
         return not self.actions and self.step_s < math.inf
 
+    @property
+    def next_s(self) -> float:
+        """When it next acts or needs the model."""
+        if not self.actions:
+            return self.step_s
+        saccade = self._about_to_begin()
+        return self.actions[0].t_s if saccade is None else saccade.onset_s
+
+    def _about_to_begin(self) -> Saccade | None:
+        """Return the next action, if it is a saccade whose start the screen wants and has not had."""
+        action = self.actions[0]
+        if self.awaits_saccade and isinstance(action, Saccade) and action is not self._in_flight:
+            return action
+        return None
+
     def rng(self, stream: Stream, *position: int) -> np.random.Generator:
         return stream_rng(self._seed, stream, self._number, *position)
 
     def pop(self) -> Action:
+        saccade = self._about_to_begin()
+        if saccade is not None:
+            self._in_flight = saccade
+            return SaccadeBegan(saccade.onset_s)
         action = self.actions.popleft()
         if isinstance(action, Saccade | Held) and action.x_px is not None and action.y_px is not None:
             self.gaze_px = (action.x_px, action.y_px)
             if isinstance(action, Saccade):
                 self.fixations.append(self.gaze_px)
-        if not isinstance(action, Saccade | Release):
+        if not isinstance(action, Saccade | SaccadeBegan | Release):
             action.screen = self.screen_id
         return action
 
     def stop(self) -> None:
-        """Drop whatever was under way."""
-        self.actions.clear()
+        """Drop whatever was under way, but for a saccade that has begun."""
+        self.drop(lambda action: True)
         self.step_s = math.inf
+
+    def drop(self, is_dropped: Callable[[Action], bool]) -> None:
+        """Drop some of the actions to come. A saccade that has begun cannot be called back."""
+        self.actions = deque(each for each in self.actions if each is self._in_flight or not is_dropped(each))
 
     def press_key(self, t_s: float, key: str = SPACE) -> None:
         self.actions.append(Key(to_ms(t_s), 0, key))

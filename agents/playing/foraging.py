@@ -1,7 +1,6 @@
 """How an agent plays foraging. It never fails a recognition test: it remembers what it was shown."""
 
 import math
-from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -181,10 +180,10 @@ class ForagingPart(Part):
         body = self.body
         self._aimed_at = None
         if self.agent.notices_shuffle_after_s is None:  # the step goes on, without its click
-            body.actions = deque(each for each in body.actions if not isinstance(each, Press | Dwelt))
+            body.drop(lambda action: isinstance(action, Press | Dwelt))
         elif body.step_s < math.inf:
             body.step_s = min(body.step_s, to_ms(t_s + self.agent.notices_shuffle_after_s))
-            body.actions = deque(each for each in body.actions if each.t_s <= body.step_s)
+            body.drop(lambda action: action.t_s > body.step_s)
 
     def view_now(self) -> Any:
         if self.question == self.agent.forage:
