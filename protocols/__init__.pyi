@@ -19,3 +19,4 @@ from .play.trial import TrialSpec as TrialSpec
 from .schema.protocol import Protocol as Protocol
 from .schema.settings import SettingError as SettingError
 from .schema.settings import Settings as Settings
+from .play.areas import AreaShown as AreaShown

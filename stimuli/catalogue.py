@@ -33,6 +33,13 @@ class Illustration(Struct, frozen=True, array_like=True):
     size_px: Size
 
 
+class Marked(Struct, frozen=True, array_like=True):
+    """A box that a scene's annotation marks, besides the target's."""
+
+    label: str
+    box: Box
+
+
 class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """A search scene, in the pixels at which it is shown: the file's own times `scale`."""
 
@@ -59,6 +66,8 @@ class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     """Of a built-in scene, if they are needed: the name of its target, and of pictures that are not in it."""
     is_spare: bool = False
     """Whether it is one of the built-in scenes that are added for practice."""
+    marked: tuple[Marked, ...] = ()
+    """Interest areas. No participant meets them, so they are no part of a design."""
 
     @property
     def other_pictures(self) -> tuple[Illustration, ...]:

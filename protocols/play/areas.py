@@ -1,0 +1,59 @@
+"""A trial's interest areas over time. Its task lists them once, for the tables, Data Viewer and BIDS."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from gazeforage.stimuli.geometry import Box, Point, Size
+from gazeforage.stimuli.screen import Area
+
+
+class Drift(NamedTuple):
+    """A box sets off at `since_s`, and its top left bounces between 0 and `room_px`."""
+
+    velocity_px_s: Point
+    since_s: float
+    room_px: Size
+
+
+class AreaShown(NamedTuple):
+    """An interest area during one stretch of a trial. One that jumps or changes size has several.
+
+    Attributes
+    ----------
+    number
+        From 1. An item keeps it for the whole trial, wherever it goes.
+    kind
+        What it is, such as `target`. It fills `fixations.kind` and `trials.first_saccade_to`.
+    box
+        Where it is, in stimulus pixels.
+    from_s, to_s
+        When it could be seen there, counted from the stimulus's onset. By default, throughout.
+    label
+        A fuller name, if its kind does not say enough.
+    drift
+        How it moves on from `box`, if it does.
+    """
+
+    number: int
+    kind: str
+    box: Box
+    from_s: float = 0.0
+    to_s: float = math.inf
+    label: str = ""
+    drift: Drift | None = None
+
+
+def areas_of_screens(screens: Sequence[tuple[float, Sequence[Area]]]) -> Iterator[AreaShown]:
+    """Yield the areas that some screens list. Each screen comes with its time from the stimulus's onset.
+
+    An area keeps its number from screen to screen by its label, and by its order among those that share one.
+    """
+    numbers: dict[tuple[str, int], int] = {}
+    for (from_s, areas), (to_s, _) in pairwise([*screens, (math.inf, ())]):
+        so_far: dict[str, int] = {}
+        for area in areas:
+            so_far[area.label] = so_far.get(area.label, 0) + 1
+            number = numbers.setdefault((area.label, so_far[area.label]), len(numbers) + 1)
+            yield AreaShown(number, area.label, area.box, from_s, to_s)
