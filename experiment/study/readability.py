@@ -3,8 +3,9 @@
 import re
 import unicodedata
 
+from gazeforage.experiment.study.block_screens import StudyScreen
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study
-from gazeforage.experiment.study.screens import StudyScreen, screens_of_study
+from gazeforage.experiment.study.screens import screens_of_study
 from gazeforage.stimuli.legibility import Fault, faults_of
 from gazeforage.stimuli.render import Renderer
 

@@ -24,6 +24,7 @@ from gazeforage.protocols.schema.settings import (
     Settings,
     refuse_null,
 )
+from gazeforage.protocols.schema.sounds import Sound
 from gazeforage.protocols.schema.texts import LANGUAGES, Texts
 from gazeforage.protocols.schema.typed import as_typed
 
@@ -99,6 +100,15 @@ class TrialSettings(Settings):
     look: Look = Look()
     start_dot: StartDot = StartDot()
     texts: Texts = Field(default_factory=dict, validate_default=True)
+    sounds: dict[str, Sound] = Field(default_factory=dict)
+    """What is heard, and when: a WAV, FLAC, OGG or MP3 file of up to 60 s, a tone, or null. `right` and
+    `wrong` come as a trial ends, by its column `correct`; `target` and `distractor` as one is taken in
+    foraging; and a screen's name, such as `cue`, as that screen appears."""
+
+    @field_validator("sounds", mode="before")
+    @classmethod
+    def _may_be_empty(cls, given: Any) -> Any:
+        return {} if given is None else given
 
     @field_validator("texts", mode="before")
     @classmethod
