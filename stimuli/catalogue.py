@@ -40,6 +40,13 @@ class Marked(Struct, frozen=True, array_like=True):
     box: Box
 
 
+class SoundFile(Struct, frozen=True, array_like=True):
+    """A sound, under the path that the protocol gives for it."""
+
+    name: str
+    digest: str
+
+
 class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """A search scene, in the pixels at which it is shown: the file's own times `scale`."""
 
@@ -82,6 +89,7 @@ class Catalogue(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     items: tuple[Item, ...] = ()
     scenes: tuple[Scene, ...] = ()
     pictures: tuple[Illustration, ...] = ()
+    sounds: tuple[SoundFile, ...] = ()
 
     def scene_named(self, name: str) -> Scene:
         return self._scenes_by_name[name]

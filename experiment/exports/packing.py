@@ -139,7 +139,7 @@ def _copy_design(study: Study, trace: Trace, copy: Path) -> None:
             of_protocol[typed] = Path(os.path.relpath(moved(path), copy)).as_posix()
         if _absolute(base).is_relative_to(root):
             of_tables[typed] = Path(os.path.relpath(moved(path), moved(base))).as_posix()
-    keys = {"picture", *(str(place[-1]) for place in path_settings(study.protocol))}
+    keys = {"picture", "sounds", *(str(place[-1]) for place in path_settings(study.protocol))}
     _rewrite_protocol(copy / PROTOCOL_FILE, keys, _changed(of_protocol))
     new_paths = _changed(of_tables)
     if new_paths:
@@ -193,7 +193,8 @@ def _path_nodes(node: Any, keys: set[str], key: str = "") -> Iterator[Any]:
     elif node.id == "sequence":
         yield from (found for each in node.value for found in _path_nodes(each, keys, key))
     elif node.id == "mapping":
-        yield from (found for name, each in node.value for found in _path_nodes(each, keys, str(name.value)))
+        for name, each in node.value:  # under `sounds`, any name may have a file
+            yield from _path_nodes(each, keys, key if key == "sounds" else str(name.value))
 
 
 def _rewrite_table(path: Path, new_paths: Mapping[str, str]) -> None:
