@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from gazeforage.protocols.planning.design import BlockDesign
 from gazeforage.protocols.planning.task import task_named
-from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.protocol import Block, Protocol
 
 T = TypeVar("T")
 
@@ -54,18 +54,30 @@ def crossed_turn(turn: int, period: int, other_period: int) -> int:
     return turn + turn // math.lcm(period, other_period)
 
 
-def _exchangeable(protocol: Protocol, blocks: Sequence[BlockDesign]) -> list[list[int]]:
-    """Return the sets of blocks that trade places. Equal blocks differ only if all share their stimuli."""
-    sets: dict[tuple[int, str], list[BlockDesign]] = {}
+def _stretches(blocks: Sequence[BlockDesign]) -> list[list[BlockDesign]]:
+    """Return what moves as one: a block, or all the blocks of an entry that has `times`."""
+    stretches: dict[tuple[int, int], list[BlockDesign]] = {}
     for block in blocks:
+        stretches.setdefault((block.source, 0 if block.entry.times > 1 else block.index), []).append(block)
+    return list(stretches.values())
+
+
+def _moves(protocol: Protocol, entry: Block) -> bool:
+    return protocol.block_order != "fixed" and not entry.practice and task_named(entry.task).has_trials
+
+
+def _exchangeable(protocol: Protocol, stretches: Sequence[list[BlockDesign]]) -> list[list[int]]:
+    """Return the sets of stretches that trade places. Equal ones differ only if all share their stimuli."""
+    sets: dict[tuple[int, str], list[int]] = {}
+    for place, (block, *_) in enumerate(stretches):
         entry = block.entry
-        if protocol.block_order != "fixed" and not entry.practice and task_named(entry.task).has_trials:
+        if _moves(protocol, entry):
             among = entry.task if protocol.block_order == "balanced" else ""
-            sets.setdefault((entry.visit, among), []).append(block)
+            sets.setdefault((entry.visit, among), []).append(place)
     return [
-        [block.index for block in members]
-        for members in sets.values()
-        if protocol.same_stimuli or not _are_equal(members)
+        places
+        for places in sets.values()
+        if protocol.same_stimuli or not _are_equal([stretches[place][0] for place in places])
     ]
 
 
@@ -73,15 +85,36 @@ def _are_equal(blocks: Sequence[BlockDesign]) -> bool:
     return all((block.entry, block.levels) == (blocks[0].entry, blocks[0].levels) for block in blocks)
 
 
+def _round_size(protocol: Protocol, stretch: list[BlockDesign]) -> int:
+    """Return how many of its blocks trade places within each repetition."""
+    entry = stretch[0].entry
+    return len(stretch) // entry.times if _moves(protocol, entry) else 1
+
+
+def _periods(protocol: Protocol, stretches: Sequence[list[BlockDesign]]) -> tuple[int, int]:
+    """Return the numbers of slots that balance the order of the stretches, and the order within them."""
+    among = math.lcm(*(williams_rows(len(places)) for places in _exchangeable(protocol, stretches)))
+    within = math.lcm(*(williams_rows(_round_size(protocol, stretch)) for stretch in stretches))
+    return among, within
+
+
 def block_order(protocol: Protocol, blocks: Sequence[BlockDesign], slot: int) -> list[int]:
     """Return indices into `blocks` in the order that a slot, counted from 1, runs them."""
-    order = list(range(len(blocks)))
-    for places in _exchangeable(protocol, blocks):
+    stretches = _stretches(blocks)
+    moved = list(stretches)
+    for places in _exchangeable(protocol, stretches):
         for place, source in zip(places, williams_row(len(places), slot - 1), strict=True):
-            order[place] = places[source]
+            moved[place] = stretches[places[source]]
+    among, within = _periods(protocol, stretches)
+    turn = slot - 1 if among == 1 else crossed_turn(slot - 1, within, among)
+    order = []
+    for stretch in moved:
+        size = _round_size(protocol, stretch)
+        for first in range(0, len(stretch), size):
+            order += [stretch[first + place].index for place in williams_row(size, turn)]
     return order
 
 
 def cycle_length(protocol: Protocol, blocks: Sequence[BlockDesign]) -> int:
     """Return the number of slots over which the order of blocks is fully balanced."""
-    return math.lcm(*(williams_rows(len(places)) for places in _exchangeable(protocol, blocks)))
+    return math.prod(_periods(protocol, _stretches(blocks)))

@@ -7,11 +7,13 @@ from itertools import combinations, pairwise
 from gazeforage.protocols.planning.design import (
     BlockDesign,
     Cell,
+    distinct_blocks,
     every_block,
     factors_that_vary,
     written_in_block,
 )
 from gazeforage.protocols.planning.durations import is_under_a_frame
+from gazeforage.protocols.planning.orders import cells_in_turn, is_weighted, refuse_impossible_runs, rotation_of
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.overlays import Overlay, leaves
 from gazeforage.protocols.schema.protocol import Block, Protocol
@@ -21,6 +23,7 @@ from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.errors import closest
 
 _ALWAYS_MEASURED = ("duration_s", "n_fixations")
+_TRIALS_TRIED = 100_000
 
 
 def design_faults(protocol: Protocol, catalogue: Catalogue, refresh_hz: float) -> Iterator[SettingError]:
@@ -34,8 +37,9 @@ def design_faults(protocol: Protocol, catalogue: Catalogue, refresh_hz: float) -
     except SettingError as error:
         yield error
         return
-    for block in blocks:
+    for block in distinct_blocks(protocol):
         yield from _uneven_cells(block)
+        yield from _impossible_runs(block)
         task = task_named(block.entry.task)
         yield from task.check_with_stimuli(block, catalogue)
         for cell in block.cells:
@@ -68,7 +72,9 @@ def _factor_faults(protocol: Protocol) -> Iterator[SettingError]:
         place = ("factors", name)
         if name in protocol.participant_fields:
             yield SettingError("a participant field has this name too. Rename one.", place=place)
-        if factor.varies != "participants" and name not in crossed:
+        if factor.repeats is not None:
+            yield from _derived_faults(protocol, name, factor.repeats)
+        elif factor.varies != "participants" and name not in crossed:
             yield SettingError(
                 f"no block crosses this factor, so it would never vary. Add `cross: [{name}]` to a block.",
                 place=place,
@@ -77,6 +83,15 @@ def _factor_faults(protocol: Protocol) -> Iterator[SettingError]:
     yield from _clashes(protocol, between, ("factors",))
     for name in between:
         yield from _always_overruled(protocol, name)
+
+
+def _derived_faults(protocol: Protocol, name: str, source: str) -> Iterator[SettingError]:
+    by_trial = factors_that_vary(protocol, "trials")
+    if source not in by_trial:
+        yield SettingError(
+            f"{source} is no factor that varies by trial.{closest(source, by_trial)}",
+            place=("factors", name, "repeats"),
+        )
 
 
 def _always_overruled(protocol: Protocol, factor: str) -> Iterator[SettingError]:
@@ -112,6 +127,9 @@ def _entry_faults(protocol: Protocol, index: int, entry: Block) -> Iterator[Sett
         if name not in protocol.factors:
             hint = closest(name, protocol.factors) or " Define it under `factors`."
             yield SettingError(f"there is no factor {name}.{hint}", place=(*place, "cross"))
+        elif protocol.factors[name].repeats:
+            message = f"{name} follows from {protocol.factors[name].repeats}, and is not crossed. Remove it."
+            yield SettingError(message, place=(*place, "cross"))
         elif entry.cross.count(name) > 1:
             yield SettingError(f"{name} is listed twice.", place=(*place, "cross"))
     within = [name for name in dict.fromkeys(entry.cross) if name in protocol.factors]
@@ -121,6 +139,8 @@ def _entry_faults(protocol: Protocol, index: int, entry: Block) -> Iterator[Sett
         yield SettingError(
             f"a block of {entry.task} has no condition. Remove it.", place=(*place, "condition")
         )
+    if entry.order is not None and "order" not in task.Settings.BLOCK_KEYS:
+        yield SettingError("this is the order of a `table`, and the block has none.", place=(*place, "order"))
     if not task.has_trials:
         for key in ("trials", "practice", "cross", "until"):
             if getattr(entry, key):
@@ -164,7 +184,8 @@ def _visit_faults(protocol: Protocol) -> Iterator[SettingError]:
 def _uneven_cells(block: BlockDesign) -> Iterator[SettingError]:
     entry = block.entry
     n_cells = len(block.cells)
-    if entry.trials is not None and entry.trials % n_cells and not (entry.practice or entry.until):
+    may_be_uneven = entry.practice or entry.until or is_weighted(block)
+    if entry.trials is not None and entry.trials % n_cells and not may_be_uneven:
         fewer = entry.trials // n_cells * n_cells
         options = f"{fewer} or {fewer + n_cells}" if fewer else str(n_cells)
         yield SettingError(
@@ -172,6 +193,19 @@ def _uneven_cells(block: BlockDesign) -> Iterator[SettingError]:
             f"Use {options}.",
             place=("blocks", block.source, "trials"),
         )
+
+
+def _impossible_runs(block: BlockDesign) -> Iterator[SettingError]:
+    """What is over after the weights turns with the slot, and may leave only some slots with no order."""
+    count = block.entry.trials
+    if count is None or not any(factor.limits_runs for factor in block.by_trial.values()):
+        return
+    n_turns = max(rotation_of(block, count), len(block.cells) if count % len(block.cells) else 1)
+    try:
+        for turn in range(min(n_turns, _TRIALS_TRIED // count)):
+            refuse_impossible_runs(block, cells_in_turn(block, count, turn))
+    except SettingError as error:
+        yield error
 
 
 def _too_brief(task: str, cell: Cell, refresh_hz: float) -> Iterator[SettingError]:

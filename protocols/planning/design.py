@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
 from pydantic import ValidationError
 
-from gazeforage.protocols.planning.randomness import shuffled
+from gazeforage.protocols.schema.factors import Factor
 from gazeforage.protocols.schema.overlays import Overlay, laid_over, leaves, merged
+from gazeforage.protocols.schema.paths import NoSuchEntry, path_to
 from gazeforage.protocols.schema.protocol import MAX_BLOCKS, Block, Protocol
 from gazeforage.protocols.schema.sections import section_named
 from gazeforage.protocols.schema.settings import Place, SettingError
@@ -39,6 +39,8 @@ class Cell:
     layers: tuple[Layer, ...]
     source: int
     """Its entry's index in `protocol.blocks`."""
+    carried: dict[str, str] = field(default_factory=dict)
+    """The cells of its row, if its block has a table."""
 
     @property
     def in_words(self) -> str:
@@ -68,21 +70,18 @@ class BlockDesign:
     settings: TrialSettings
     """Before the factors that vary by trial."""
     cells: tuple[Cell, ...]
-
-    def cells_in_turn(self, count: int, turn: int) -> list[Cell]:
-        """Return the cells of `count` trials, round and round. `turn` says which get any that are over."""
-        return [self.cells[(turn + place) % len(self.cells)] for place in range(count)]
-
-    def shuffled(self, trials: Sequence[int], rng: np.random.Generator) -> list[int]:
-        """Shuffle trials that are in turn. A block that may end early is shuffled round by round."""
-        size = len(self.cells) if self.entry.until and len(self.cells) > 1 else max(1, len(trials))
-        rounds = (trials[first : first + size] for first in range(0, len(trials), size))
-        return [trial for each in rounds for trial in shuffled(rng, each)]
+    by_trial: Mapping[str, Factor] = field(default_factory=dict)
+    """The factors that vary by trial in it."""
+    rows: tuple[Cell, ...] = ()
+    """With a table: the cell of each row in order, once for each combination of those factors."""
+    repetition: int = 1
+    """Which of its entry's `times` it is, from 1. All of them share their cells."""
 
 
 def factors_that_vary(protocol: Protocol, varies: str, among: Sequence[str] | None = None) -> list[str]:
     names = protocol.factors if among is None else among
-    return [name for name in names if name in protocol.factors and protocol.factors[name].varies == varies]
+    factors = {name: protocol.factors[name] for name in names if name in protocol.factors}
+    return [name for name, factor in factors.items() if factor.varies == varies and not factor.repeats]
 
 
 def _combinations(protocol: Protocol, factors: Sequence[str]) -> Iterator[Levels]:
@@ -99,7 +98,7 @@ def refuse_if_too_large(protocol: Protocol) -> None:
     n_blocks = n_cells = 0
     for entry in protocol.blocks:
         by_block = _count(protocol, factors_that_vary(protocol, "blocks", entry.cross))
-        n_blocks += by_block
+        n_blocks += by_block * entry.times
         n_cells += by_block * _count(protocol, factors_that_vary(protocol, "trials", entry.cross))
     n_cells *= _count(protocol, factors_that_vary(protocol, "participants"))
     for count, limit, what in (
@@ -109,7 +108,7 @@ def refuse_if_too_large(protocol: Protocol) -> None:
         if count > limit:
             raise SettingError(
                 f"a design may have at most {limit:,} {what}; this one has {count:,}. "
-                "Cross fewer factors, or give them fewer levels.",
+                "Cross fewer factors, give them fewer levels, or lower `times`.",
                 place=("blocks",),
             )
 
@@ -157,7 +156,9 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
             Layer(("blocks", source), written_in_block(entry)),
             Layer(("blocks", source, "set"), entry.set),
         ]
-        by_trial = list(_combinations(protocol, factors_that_vary(protocol, "trials", entry.cross)))
+        factors = {name: protocol.factors[name] for name in factors_that_vary(protocol, "trials", entry.cross)}
+        by_trial = list(_combinations(protocol, list(factors)))
+        first = len(blocks)
         for by_block in _combinations(protocol, factors_that_vary(protocol, "blocks", entry.cross)):
             levels = {**group, **by_block}
             layers = [*shared, *_level_layers(protocol, by_block)]
@@ -168,8 +169,12 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
                 if each
             ]
             blocks.append(
-                BlockDesign(len(blocks), source, entry, levels, whole.settings, tuple(cells or [whole]))
+                BlockDesign(len(blocks), source, entry, levels, whole.settings, tuple(cells or [whole]), factors)
             )
+        first_round = blocks[first:]
+        for repetition in range(2, entry.times + 1):
+            for block in first_round:
+                blocks.append(replace(block, index=len(blocks), repetition=repetition))
     return blocks
 
 
@@ -178,6 +183,8 @@ def written_in_block(entry: Block) -> Overlay:
     own = dict(entry.model_extra or {})
     if entry.condition is not None and "condition" in section_named(entry.task).Settings.model_fields:
         own["condition"] = entry.condition
+    if entry.order is not None and "order" in section_named(entry.task).Settings.BLOCK_KEYS:
+        own["order"] = entry.order
     return {entry.task: own} if own else {}
 
 
@@ -186,8 +193,13 @@ def every_block(protocol: Protocol) -> list[BlockDesign]:
     return [block for group in groups_of(protocol) for block in blocks_of(protocol, group)]
 
 
+def distinct_blocks(protocol: Protocol) -> list[BlockDesign]:
+    """Return the blocks of all groups, without their repetitions."""
+    return [block for block in every_block(protocol) if block.repetition == 1]
+
+
 def cells_of_task(protocol: Protocol, task: str) -> list[Cell]:
-    return [cell for block in every_block(protocol) if block.entry.task == task for cell in block.cells]
+    return [cell for block in distinct_blocks(protocol) if block.entry.task == task for cell in block.cells]
 
 
 def _level_layers(protocol: Protocol, levels: Mapping[str, str]) -> list[Layer]:
@@ -202,20 +214,25 @@ def _cell(
 ) -> Cell:
     """`laid` holds the settings of the overlays that have been met so far."""
     overlay: Overlay = {}
-    for layer in layers:
-        overlay = merged(overlay, layer.overlay)
-    key = repr(overlay)
-    if key not in laid:
-        try:
+    try:
+        for layer in layers:
+            overlay = merged(overlay, layer.overlay)
+        key = repr(overlay)
+        if key not in laid:
             laid[key] = laid_over(protocol, overlay)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            reason = fault["msg"].removeprefix("Value error, ")
-            raise SettingError(
-                f"with {described(levels) or 'its set'}, {'.'.join(map(str, fault['loc']))}: {reason}.",
-                place=("blocks", source),
-            ) from None
+    except (ValidationError, NoSuchEntry) as error:
+        message = f"with {described(levels) or 'its set'}, {reason_for(error)}."
+        raise SettingError(message, place=("blocks", source)) from None
     return Cell(levels, laid[key], overlay, tuple(layers), source)
+
+
+def reason_for(error: ValueError) -> str:
+    """Return why an overlay cannot be laid over some settings."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    fault = error.errors()[0]
+    reason = "this is missing" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
+    return f"{path_to(fault['loc'])}: {reason}"
 
 
 def described(levels: Mapping[str, str]) -> str:

@@ -8,8 +8,9 @@ differently.
 import json
 from typing import Any
 
-from gazeforage.protocols.planning.design import BlockDesign, Cell, every_block
+from gazeforage.protocols.planning.design import BlockDesign, Cell, distinct_blocks
 from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.factors import Factor
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import Settings
 from gazeforage.protocols.schema.texts import LANGUAGES
@@ -17,7 +18,7 @@ from gazeforage.protocols.schema.upgrade import Meaning, unsaid_in
 from gazeforage.stimuli.catalogue import Catalogue, digest_of
 
 _OF_THE_STUDY = {"version", "seed", "language", "block_order", "same_stimuli", "goodbye_s"}
-_OF_A_BLOCK = {"task", "trials", "practice", "until", "visit"}
+_OF_A_BLOCK = {"task", "trials", "practice", "until", "visit", "times"}
 _NAMES = ("condition", "conditions")
 
 
@@ -28,7 +29,8 @@ def design_digest(protocol: Protocol, catalogue: Catalogue) -> str:
     parts = {
         "study": protocol.model_dump(mode="json", include=_OF_THE_STUDY, exclude_defaults=True),
         "asked": [name for name, factor in protocol.factors.items() if factor.ask],
-        "blocks": [_block(block, conditions, unsaid) for block in every_block(protocol)],
+        "blocks": [_block(block, conditions, unsaid) for block in distinct_blocks(protocol)],
+        "derived": {name: factor.repeats for name, factor in protocol.factors.items() if factor.repeats},
         "items": [item.digest for item in catalogue.items],
         "pictures": [picture.digest for picture in catalogue.pictures],
     }
@@ -54,7 +56,13 @@ def _number(name: str | None, numbers: dict[str | None, int]) -> int:
 
 def _block(block: BlockDesign, conditions: dict[str | None, int], unsaid: Meaning) -> dict[str, Any]:
     entry = block.entry.model_dump(mode="json", include=_OF_A_BLOCK, exclude_defaults=True)
+    orders = {name: _order_of(factor) for name, factor in block.by_trial.items()}
+    entry |= _without_empty({"orders": _without_empty(orders)})
     return entry | {"cells": [_cell(cell, block.entry.task, conditions, unsaid) for cell in block.cells]}
+
+
+def _order_of(factor: Factor) -> dict[str, Any]:
+    return factor.model_dump(mode="json", include={"weights", "repeat_share", "max_run"}, exclude_none=True)
 
 
 def _cell(cell: Cell, task: str, conditions: dict[str | None, int], unsaid: Meaning) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from gazeforage.protocols.planning.balance import block_order, cycle_length
 from gazeforage.protocols.planning.design import blocks_of, groups_of
+from gazeforage.protocols.planning.orders import derived_levels
 from gazeforage.protocols.planning.randomness import Stream
 from gazeforage.protocols.planning.task import BlockPlan, Dealer, Task, task_named
 from gazeforage.protocols.play.outcomes import TrialStarted
@@ -82,7 +83,8 @@ class Plan:
             place=position.place,
             visit=entry.visit,
             attempt=position.attempt,
-            levels=cell.levels,
+            repetition=block.design.repetition,
+            levels=cell.levels | derived_levels(self.protocol.factors, block.cells, position.place),
             settings=cell.overlay,
         )
         address = [block.design.index, position.place]

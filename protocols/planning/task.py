@@ -10,6 +10,7 @@ import numpy as np
 from gazeforage.protocols.planning.columns import Column, Row
 from gazeforage.protocols.planning.design import BlockDesign, Cell
 from gazeforage.protocols.planning.durations import Duration
+from gazeforage.protocols.planning.orders import cells_in_turn, order_of, usual_count
 from gazeforage.protocols.planning.randomness import Stream, stream_rng
 from gazeforage.protocols.play.outcomes import Outcome, TrialEnded
 from gazeforage.protocols.play.stage import Script, Stage
@@ -24,9 +25,6 @@ from gazeforage.stimuli.gallery import Stimuli, entries_of, under_stored_names
 from gazeforage.stimuli.geometry import Size
 from gazeforage.stimuli.scenes.finding import PictureSearch
 from gazeforage.stimuli.screen import Area, Element, Screen
-
-DEFAULT_TRIALS = 5
-"""In each cell of a block that gives no number."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,17 @@ class Dealer:
     def common_rng(self, stream: Stream) -> np.random.Generator:
         """Return a generator that is the same for every slot."""
         return stream_rng(self.protocol.seed, stream)
+
+    def cells_of(self, block: BlockDesign) -> list[Cell]:
+        """Return the cell of each of a block's trials, in the order in which this slot meets them.
+
+        It keeps to the block's `trials`, `table` and `order`, and to its factors' `weights`, `repeat_share`
+        and `max_run`. Trials of one cell are given the same object.
+        """
+        cells = cells_in_turn(block, usual_count(block), self.turn)
+        if len(block.cells) == 1 and not block.by_trial:
+            return cells
+        return [cells[place] for place in order_of(block, cells, self.rng(Stream.CELLS, block.index))]
 
 
 @dataclass
@@ -190,16 +199,8 @@ class Task(Section):
         yield from ()
 
     def deal(self, blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPlan]:
-        """Return the plan of each of the task's `blocks`. By default, its cells equally often, shuffled."""
-        plans = []
-        for block in blocks:
-            count = block.entry.trials or DEFAULT_TRIALS * len(block.cells)
-            cells = block.cells_in_turn(count if self.has_trials else 0, dealer.turn)
-            if len(block.cells) > 1:
-                order = block.shuffled(range(len(cells)), dealer.rng(Stream.CELLS, block.index))
-                cells = [cells[place] for place in order]
-            plans.append(BlockPlan(block, cells))
-        return plans
+        """Return the plan of each of the task's `blocks`. By default, `dealer.cells_of` each."""
+        return [BlockPlan(block, dealer.cells_of(block) if self.has_trials else []) for block in blocks]
 
     def draw(self, trial: TrialSpec) -> TrialSpec:
         """Return `trial` with its stimulus, its size and its own first record, if the task has those."""

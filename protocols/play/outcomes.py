@@ -34,6 +34,7 @@ class TrialStarted(Outcome, tag="trial", kw_only=True):
     place: int | None = None
     visit: int = 1
     attempt: int = 1
+    repetition: int = 1
     levels: dict[str, str] = {}
     settings: dict[str, Any] = {}
 

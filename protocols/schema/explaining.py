@@ -7,7 +7,8 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from gazeforage.protocols.schema.protocol import Block, Factor
+from gazeforage.protocols.schema.factors import Factor
+from gazeforage.protocols.schema.protocol import Block
 from gazeforage.protocols.schema.sections import BUILT_IN, is_task, section_named, task_names
 from gazeforage.protocols.schema.settings import Place, model_in
 from gazeforage.protocols.schema.trial_settings import TrialSettings
@@ -47,7 +48,8 @@ def _reworded(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
         )
         return f"this is missing.{remedy}"
     if fault["type"] == "value_error":
-        return f"{fault['ctx']['error']}."
+        reason = str(fault["ctx"]["error"])
+        return reason if reason.endswith("?") else f"{reason}."
     found = "nothing" if fault["input"] is None else str(fault["input"])[:80]
     need = re.sub(r"^Input should be", "must be", fault["msg"])
     need = re.sub(r", unable to parse.*| or instance of \w+| after validation", "", need)

@@ -1,41 +1,54 @@
 """Laying some settings over others, as a factor's level and a block's `set` do.
 
-Groups of settings, and things with names such as conditions, are merged key by key. Any other value, a list
-or `budgets` for one, is replaced whole.
+Groups of settings, and things with names such as conditions and kinds, are merged key by key. Any other
+value, such as a list, a distribution or `budgets`, is replaced whole. A dotted key, such as
+`targets.1.count`, sets one part of such a value.
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, get_origin
+from typing import Any, Union
 
 from pydantic import ValidationError
 
+from gazeforage.protocols.schema.paths import (
+    NoSuchEntry,
+    group_under,
+    overlay_at,
+    part_at,
+    place_at,
+    types_at,
+    with_part_set,
+)
 from gazeforage.protocols.schema.sections import is_task, section_named
-from gazeforage.protocols.schema.settings import Place, Settings, model_in, pixel_key
+from gazeforage.protocols.schema.settings import Place, pixel_key
 from gazeforage.protocols.schema.trial_settings import Fault, TrialSettings, faults_in, value_fault
-from gazeforage.protocols.schema.typed import as_typed
+from gazeforage.protocols.schema.typed import Typed, as_typed
+from gazeforage.stimuli.geometry import extent_px
 
 Overlay = dict[str, Any]
 """Some settings, nested as in a protocol."""
-_BLOCK_FIELDS = ("task", "condition", "trials", "practice", "set", "cross", "until", "visit")
+_BLOCK_FIELDS = ("task", "condition", "trials", "practice", "set", "cross", "times", "order", "until", "visit")
 
 
-def _inner(model: Any, key: str) -> Any:
-    """Return what lies under a key: a settings class, `[class]` for named ones, or None for a plain value."""
-    if isinstance(model, list):
-        return model[0]
-    field = model.model_fields.get(key)
-    if field is None:
-        return section_named(key).Settings if model is TrialSettings and is_task(key) else None
-    inner = model_in(field.annotation)
-    return [inner] if inner and get_origin(field.annotation) is dict else inner
+def _is_dotted(key: Any, model: Any) -> bool:
+    return not isinstance(model, list) and "." in str(key)
 
 
 def merged(base: Overlay, overlay: Overlay, model: Any = TrialSettings) -> Overlay:
+    """Return `overlay` laid over `base`, which may be an overlay too. Raises `NoSuchEntry`."""
     result = dict(base)
     for key, value in overlay.items():
-        if not isinstance(model, list) and pixel_key(key) != key:
-            result.pop(pixel_key(key), None)
-        inner = _inner(model, key)
+        if _is_dotted(key, model):
+            name, *steps = key.split(".")
+            if name in result:
+                result[name] = with_part_set(result[name], name, steps, value)
+                continue
+        if not isinstance(model, list):
+            for outdated in [each for each in result if str(each).startswith(f"{pixel_key(key)}.")]:
+                del result[outdated]
+            if pixel_key(key) != key:
+                result.pop(pixel_key(key), None)
+        inner = group_under(model, key)
         if inner and isinstance(value, dict) and isinstance(base.get(key), dict):
             value = merged(base[key], value, inner)
         result[key] = value
@@ -45,9 +58,11 @@ def merged(base: Overlay, overlay: Overlay, model: Any = TrialSettings) -> Overl
 def leaves(overlay: Overlay, model: Any = TrialSettings, place: Place = ()) -> Iterator[tuple[Place, Any]]:
     """Yield each value that an overlay sets, with its place."""
     for key, value in overlay.items():
-        inner = _inner(model, key)
+        inner = group_under(model, key)
         if inner and isinstance(value, dict) and value:
             yield from leaves(value, inner, (*place, key))
+        elif _is_dotted(key, model):
+            yield (*place, *place_at(key)), value
         elif not (inner and value == {}):
             yield (*place, key), value
 
@@ -60,7 +75,7 @@ def as_overlay(settings: TrialSettings) -> Overlay:
 
 
 def laid_over(settings: TrialSettings, overlay: Overlay) -> TrialSettings:
-    """Return the settings with an overlay in pixels laid over them. Raises pydantic's `ValidationError`."""
+    """Return the settings with an overlay in pixels laid over them. Raises a `ValueError` if it cannot be."""
     if not overlay:
         return settings
     # What the overlay leaves alone stays as it is, and is not checked again.
@@ -91,11 +106,45 @@ class OverlayReader:
         return given
 
     def _factor(self, name: str, factor: Any) -> Any:
+        if isinstance(factor, dict) and isinstance(factor.get("sets"), str):
+            return factor | {"levels": self._values(factor["sets"], factor.get("levels"), ("factors", name))}
         if not (isinstance(factor, dict) and isinstance(factor.get("levels"), dict)):
             return factor
         place = ("factors", name, "levels")
         levels = {level: self._checked(each, (*place, level)) for level, each in factor["levels"].items()}
         return factor | {"levels": levels}
+
+    def _values(self, path: str, levels: Any, place: Place) -> Any:
+        """Return the levels of a factor that `sets` one setting, each as an overlay."""
+        if isinstance(levels, list):
+            names = [_level_name(value) for value in levels]
+            for name in dict.fromkeys(name for name in names if names.count(name) > 1):
+                self.faults.append(value_fault((*place, "levels"), f"{name} is listed twice; use `weights`"))
+            levels = dict(zip(names, levels, strict=True))
+        if not isinstance(levels, dict):
+            return levels
+        read: dict[str, Overlay] = {name: {} for name in levels}
+        try:
+            types_at(path)
+        except ValueError as error:
+            self.faults.append(value_fault((*place, "sets"), str(error)))
+            return read
+        for name, value in levels.items():
+            is_stored = isinstance(value, dict) and list(value) == path.split(".")[:1]
+            overlay = value if is_stored else self.overlay_for(path, value)
+            read[name] = self._checked(overlay, (*place, "levels", name))
+        return read
+
+    def overlay_for(self, path: str, value: Any) -> Overlay:
+        """Return the overlay, not yet checked, in which the setting at a sound path has a value as typed."""
+        value = as_typed(Union[tuple(types_at(path))], value)  # noqa: UP007 - made at run time
+        *way, last = path.split(".")
+        if any(pixel_key(step) != step for step in way) and type(value) in (int, float):
+            # A part of something in degrees, whose other parts are in pixels already.
+            path = ".".join([*map(pixel_key, way), last])
+            size_px = extent_px(value, distance_px=self._context["distance_px"])
+            value = round(size_px, 2) if float in types_at(path) else round(size_px)
+        return overlay_at(path, value)
 
     def _block(self, index: int, block: Any) -> Any:
         if not isinstance(block, dict):
@@ -105,7 +154,7 @@ class OverlayReader:
             read["set"] = self._checked(read["set"], ("blocks", index, "set"))
         name: Any = block.get("task")
         allowed = section_named(name).Settings.BLOCK_KEYS if is_task(name) else ()
-        own = {key: value for key, value in block.items() if key in allowed}
+        own = {key: value for key, value in block.items() if key in allowed and key not in read}
         for key in block.keys() - read.keys() - own.keys():
             self.faults.append(
                 {"type": "extra_forbidden", "loc": ("blocks", index, key), "input": block[key]}
@@ -122,20 +171,22 @@ class OverlayReader:
         allowed = {key: value for key, value in overlay.items() if key not in self._for_the_whole_study}
         try:
             laid = TrialSettings.model_validate(merged(self._settings(), allowed), context=self._context)
+        except NoSuchEntry as error:
+            faults.append(value_fault((), str(error)))
         except ValidationError as error:
             faults += [
                 fault for fault in faults_in(error) if self._base_is_sound or fault["type"] != "missing"
             ]
         self.faults += [fault | {"loc": (*place, *fault["loc"][skipped_steps:])} for fault in faults]
-        return {} if faults else _as_stored(overlay, laid, laid.model_dump(mode="json"))
+        return {} if faults else _as_stored(overlay, laid.model_dump(mode="json"), TrialSettings)
 
     def _unchangeable(self, overlay: Overlay) -> Iterator[Fault]:
         remedy = "this is the same for the whole study. Move it out of the level or block"
         for key, value in overlay.items():
             if key in self._for_the_whole_study or key in TrialSettings.FIXED:
                 yield value_fault((key,), remedy)
-            elif isinstance(value, dict) and (section := _inner(TrialSettings, key)):
-                fixed = [name for name in value if pixel_key(name) in section.FIXED]
+            elif isinstance(value, dict) and isinstance(section := group_under(TrialSettings, key), type):
+                fixed = [name for name in value if place_at(str(name))[0] in section.FIXED]
                 yield from (value_fault((key, name), remedy) for name in fixed)
 
     def _settings(self) -> Overlay:
@@ -150,16 +201,28 @@ class OverlayReader:
         return self._base
 
 
-def _as_stored(overlay: Overlay, laid: Any, dumped: Mapping[str, Any]) -> Overlay:
-    """Return the checked values of just those keys that an overlay has. `dumped` is `laid` as plain data."""
+def _level_name(value: Any) -> str:
+    """Return what the tables call a value: `6`, `red`, `none` or `[255, 0, 0]`."""
+    if isinstance(value, Typed) and (value.value is None or type(value.value) is bool):
+        value = value.value
+    if isinstance(value, list):
+        return f"[{', '.join(map(_level_name, value))}]"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_level_name(each)}" for key, each in value.items())
+    return str(value) if isinstance(value, str) else str(value).lower()
+
+
+def _as_stored(overlay: Overlay, laid: Mapping[str, Any], model: Any) -> Overlay:
+    """Return the checked values of just those keys that an overlay has. `laid` has them all, as plain data."""
     stored = {}
-    is_settings = isinstance(laid, Settings)
     for typed_key, typed in overlay.items():
-        key = pixel_key(typed_key) if is_settings else str(typed_key)
-        value = getattr(laid, key) if is_settings else laid[key]
-        named = isinstance(value, dict) and any(isinstance(each, Settings) for each in value.values())
-        if isinstance(value, Settings) or named:
-            stored[key] = _as_stored(typed or {}, value, dumped[key])
+        if _is_dotted(typed_key, model):
+            stored[".".join(map(pixel_key, typed_key.split(".")))] = part_at(laid, typed_key)
+            continue
+        key = str(typed_key) if isinstance(model, list) else pixel_key(typed_key)
+        inner = group_under(model, key)
+        if inner and laid[key] and isinstance(typed or {}, dict):
+            stored[key] = _as_stored(typed or {}, laid[key], inner)
         else:
-            stored[key] = dumped[key]
+            stored[key] = laid[key]
     return stored

@@ -13,7 +13,8 @@ from pydantic import (
 )
 from pydantic.functional_validators import ModelWrapValidatorHandler
 
-from gazeforage.protocols.schema.overlays import Overlay, OverlayReader
+from gazeforage.protocols.schema.factors import Factor, GivenOverlay
+from gazeforage.protocols.schema.overlays import OverlayReader
 from gazeforage.protocols.schema.sections import is_task, section_named
 from gazeforage.protocols.schema.settings import Count, Real, Seconds, Settings, Whole
 from gazeforage.protocols.schema.trial_settings import TrialSettings, validated_or_raise
@@ -22,34 +23,11 @@ from gazeforage.stimuli.errors import GazeforageError
 
 MAX_BLOCKS = 1000
 MAX_FACTORS = 12
-MAX_LEVELS = 100
 _Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if _is_list(given) else [given])]
-_Overlay = Annotated[Overlay, BeforeValidator(lambda given: {} if given is None else given)]
 
 
 def _is_list(given: Any) -> bool:
     return isinstance(given, list | tuple)
-
-
-class Factor(Settings):
-    """Something that the study varies. Its name becomes a column of `trials`."""
-
-    varies: Literal["participants", "blocks", "trials"]
-    """Between which. One that varies by block or trial applies in the blocks that `cross` it."""
-    levels: dict[str, _Overlay] = Field(min_length=1, max_length=MAX_LEVELS)
-    """Each level's name, with the settings that it lays over the protocol; `{}` for none."""
-    ask: bool = False
-    """Between participants: true if the operator gives the level. Otherwise levels are dealt in turn."""
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.ask and self.varies != "participants":
-            raise ValueError("only a factor that varies between participants can be asked for; remove ask")
-        if any(not name.strip() or not name.isprintable() for name in self.levels):
-            raise ValueError("a level's name must be one line of text")
-        if len({name.casefold() for name in self.levels}) < len(self.levels):
-            raise ValueError("two levels differ only in letter case; rename one")
-        return self
 
 
 class Until(Settings):
@@ -89,7 +67,7 @@ class Until(Settings):
 
 
 class Block(Settings):
-    """One entry of `blocks`. A block of `pages` or `questions` also holds those, and search takes `order`."""
+    """One entry of `blocks`. A block of `pages` or `questions` also holds those."""
 
     model_config = ConfigDict(extra="allow")  # the task's `BLOCK_KEYS`
 
@@ -101,11 +79,16 @@ class Block(Settings):
     """By default 5 in each cell; search blocks without a number share the remaining scenes."""
     practice: bool = False
     """A practice block keeps its place in the order, and its points are not added to the total."""
-    set: _Overlay = Field({})
+    set: GivenOverlay = Field({})
     """Settings for this block alone."""
     cross: _Names = ()
     """Factors to cross. Those that vary by block make one block for each combination, each with the full
-    `trials`. Those that vary by trial come equally often, shuffled."""
+    `trials`. Those that vary by trial come equally often or by their `weights`, shuffled."""
+    times: Whole = Field(1, ge=1, le=MAX_BLOCKS)
+    """Run the block so many times over; the column `repetition` counts them. The blocks that `cross` makes
+    come in rounds."""
+    order: Literal["shuffled", "table"] | None = None
+    """Of the rows of `table`, which by default are shuffled. In search with no `table`, of the scenes."""
     until: Until | None = None
     visit: Whole = Field(1, ge=1, le=100)
     """`run` stops when a visit ends, and `--resume` begins the next. Blocks change places within a visit."""

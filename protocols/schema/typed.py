@@ -95,7 +95,7 @@ def as_typed(annotation: Any, given: Any) -> Any:
     `annotation` is a model or any type in one. What is annotated `Any` is left as it is, so that it can be
     laid over other settings and come through here again.
     """
-    options = _options(annotation)
+    options = options_of(annotation)
     if Any in options:
         return given
     if isinstance(given, dict):
@@ -111,14 +111,14 @@ def as_typed(annotation: Any, given: Any) -> Any:
     return _spelling(given) if wants_text and isinstance(given, int | float) else given
 
 
-def _options(annotation: Any) -> list[Any]:
+def options_of(annotation: Any) -> list[Any]:
     """Return the types and keywords that an annotation allows, without their constraints."""
     origin = get_origin(annotation)
     arguments = get_args(annotation)
     if origin is Annotated:
-        return _options(arguments[0])
+        return options_of(arguments[0])
     if origin in (Union, UnionType):
-        return [option for argument in arguments for option in _options(argument)]
+        return [option for argument in arguments for option in options_of(argument)]
     if origin is Literal:
         return list(arguments)
     return [annotation]
@@ -129,7 +129,8 @@ def _item_type(options: Sequence[Any], place: int) -> Any:
         arguments = [argument for argument in get_args(option) if argument is not ...]
         if get_origin(option) in (tuple, list, set, frozenset, Sequence) and arguments:
             return arguments[min(place, len(arguments) - 1)]
-    return None
+    # A list in place of names is read by the model's own validator, as a factor's levels are.
+    return Any if any(get_origin(option) is dict for option in options) else None
 
 
 def _mapping_as_typed(options: Sequence[Any], given: dict[Any, Any]) -> dict[Any, Any]:

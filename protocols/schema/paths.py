@@ -1,0 +1,143 @@
+"""Settings named by a dotted path, as in `sets` and in a table's headings: `search.array.kinds.target.count`."""
+
+from types import NoneType
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel
+
+from gazeforage.protocols.schema.sections import is_task, section_named, task_names
+from gazeforage.protocols.schema.settings import Place, pixel_key
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.schema.typed import options_of
+from gazeforage.stimuli.errors import closest
+
+
+def _is_model(option: Any) -> bool:
+    return isinstance(option, type) and issubclass(option, BaseModel)
+
+
+def group_under(model: Any, key: str) -> Any:
+    """Return the group that lies under a key: a settings class, `[class]` for named ones, or else None.
+
+    What may be either a plain value or a class, as a distribution may, is no group.
+    """
+    if isinstance(model, list):
+        return model[0]
+    field = model.model_fields.get(key)
+    if field is None:
+        return section_named(key).Settings if model is TrialSettings and is_task(key) else None
+    only = _only_option(field.annotation)
+    if get_origin(only) is dict:
+        named = _only_option(get_args(only)[1])
+        return [named] if _is_model(named) else None
+    return only if _is_model(only) else None
+
+
+def _only_option(annotation: Any) -> Any:
+    options = [option for option in options_of(annotation) if option is not NoneType]
+    return options[0] if len(options) == 1 else None
+
+
+def types_at(path: str) -> list[Any]:
+    """Return the types that the setting at a path takes. Raises `ValueError` if there is no such setting."""
+    options: list[Any] = [TrialSettings]
+    steps = path.split(".")
+    for depth, step in enumerate(steps):
+        inner = [each for option in options for each in _types_under(option, step)]
+        if not inner:
+            raise ValueError(_no_such_step(options, steps[:depth], step))
+        options = inner
+    return options
+
+
+def _types_under(option: Any, step: str) -> list[Any]:
+    if option is Any:
+        return [Any]
+    if option is TrialSettings and is_task(step):
+        return [section_named(step).Settings]
+    if _is_model(option):
+        fields = {field.alias or name: field for name, field in option.model_fields.items()}
+        return options_of(fields[pixel_key(step)].annotation) if pixel_key(step) in fields else []
+    arguments = [argument for argument in get_args(option) if argument is not ...]
+    if get_origin(option) is dict and step:
+        return options_of(arguments[1])
+    if get_origin(option) in (tuple, list) and step.isascii() and step.isdigit() and int(step) > 0:
+        return options_of(arguments[min(int(step), len(arguments)) - 1])
+    return []
+
+
+def _no_such_step(options: list[Any], before: list[str], step: str) -> str:
+    known = [name for option in options if _is_model(option) for name in option.model_fields]
+    if not before:
+        known += task_names()
+    known += [name.replace("_px", "_deg") for name in known if "_px" in name]
+    hint = closest(step, known)
+    if not hint and any(get_origin(option) in (tuple, list) for option in options):
+        hint = f" {before[-1]} is a list, whose entries count from 1."
+    elif not hint and not before:
+        hint = " Begin with the task, as in search.cue_s."
+    return f"there is no setting {'.'.join([*before, step])}.{hint}".rstrip(".")
+
+
+def overlay_at(path: str, value: Any) -> dict[str, Any]:
+    """Return the overlay that gives one setting a value.
+
+    The way into a list or a distribution stays one dotted key, so that the rest of it is kept.
+    """
+    return _nested(TrialSettings, path.split("."), value)
+
+
+def _nested(model: Any, steps: list[str], value: Any) -> dict[str, Any]:
+    inner = group_under(model, steps[0])
+    if inner and len(steps) > 1:
+        return {steps[0]: _nested(inner, steps[1:], value)}
+    return {".".join(steps): value}
+
+
+def place_at(path: str) -> Place:
+    """Return a path as the keys that lead to its setting: in pixels, and with entries counted from 0."""
+    steps = path.split(".")
+    return tuple(int(step) - 1 if step.isascii() and step.isdigit() else pixel_key(step) for step in steps)
+
+
+def path_to(place: Place) -> str:
+    """The inverse of `place_at`."""
+    return ".".join(str(step + 1) if isinstance(step, int) else step for step in place)
+
+
+class NoSuchEntry(ValueError):
+    """A path leads into a list or a distribution that lacks what it names."""
+
+
+def _key_in(whole: Any, step: str, way: str) -> Any:
+    if isinstance(whole, dict):
+        return next((key for key in whole if str(key) == step), step)
+    if not isinstance(whole, list | tuple) or not step.isdigit():
+        raise NoSuchEntry(f"{way} has no {step} to set. Give it one in the protocol")
+    if not 1 <= int(step) <= len(whole):
+        raise NoSuchEntry(f"{way} has no entry {step}: it lists {len(whole)}, counted from 1")
+    return int(step) - 1
+
+
+def with_part_set(whole: Any, way: str, steps: list[str], value: Any) -> Any:
+    """Return a copy of plain data, which `way` names, with the part that `steps` lead to replaced."""
+    if not steps:
+        return value
+    key = _key_in(whole, steps[0], way)
+    copy: Any = dict(whole) if isinstance(whole, dict) else list(whole)
+    old = copy.pop(pixel_key(key), None) if pixel_key(key) != key else None
+    if isinstance(copy, list) or key in copy:
+        old = copy[key]
+    copy[key] = with_part_set(old, f"{way}.{steps[0]}", steps[1:], value)
+    return copy
+
+
+def part_at(whole: Any, path: str) -> Any:
+    """Return the part of plain data, in pixels, that a path names; or None if it has none."""
+    for step in path.split("."):
+        try:
+            key = _key_in(whole, pixel_key(step), path)
+        except NoSuchEntry:
+            return None
+        whole = whole.get(key) if isinstance(whole, dict) else whole[key]
+    return whole
