@@ -74,7 +74,9 @@ def load_study(folder: str | Path | Study) -> Study:
     folder = study_folder_of(folder)
     for name in (PROTOCOL_FILE, RIG_FILE):
         if not (folder / name).is_file():
-            raise GazeforageError(f"{folder} has no {name}. `gazeforage init` makes a study folder.")
+            raise GazeforageError(
+                f"{folder} has no {name}.", in_terminal="`gazeforage init` makes a study folder."
+            )
     faults = Faults()
     rig = Rig(version=RIG_VERSION)
     protocol = None

@@ -13,7 +13,12 @@ from gazeforage.protocols.planning.design import (
     written_in_block,
 )
 from gazeforage.protocols.planning.durations import is_under_a_frame
-from gazeforage.protocols.planning.orders import cells_in_turn, is_weighted, refuse_impossible_runs, rotation_of
+from gazeforage.protocols.planning.orders import (
+    cells_in_turn,
+    is_weighted,
+    refuse_impossible_runs,
+    rotation_of,
+)
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.overlays import Overlay, leaves
 from gazeforage.protocols.schema.protocol import Block, Protocol

@@ -156,7 +156,9 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
             Layer(("blocks", source), written_in_block(entry)),
             Layer(("blocks", source, "set"), entry.set),
         ]
-        factors = {name: protocol.factors[name] for name in factors_that_vary(protocol, "trials", entry.cross)}
+        factors = {
+            name: protocol.factors[name] for name in factors_that_vary(protocol, "trials", entry.cross)
+        }
         by_trial = list(_combinations(protocol, list(factors)))
         first = len(blocks)
         for by_block in _combinations(protocol, factors_that_vary(protocol, "blocks", entry.cross)):
@@ -169,7 +171,9 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
                 if each
             ]
             blocks.append(
-                BlockDesign(len(blocks), source, entry, levels, whole.settings, tuple(cells or [whole]), factors)
+                BlockDesign(
+                    len(blocks), source, entry, levels, whole.settings, tuple(cells or [whole]), factors
+                )
             )
         first_round = blocks[first:]
         for repetition in range(2, entry.times + 1):

@@ -12,6 +12,7 @@ from gazeforage.protocols.planning.design import BlockDesign, Cell
 from gazeforage.protocols.planning.durations import Duration
 from gazeforage.protocols.planning.orders import cells_in_turn, order_of, usual_count
 from gazeforage.protocols.planning.randomness import Stream, stream_rng
+from gazeforage.protocols.play.areas import AreaShown
 from gazeforage.protocols.play.outcomes import Outcome, TrialEnded
 from gazeforage.protocols.play.stage import Script, Stage
 from gazeforage.protocols.play.trial import TrialLog, TrialRules, TrialSpec
@@ -19,6 +20,7 @@ from gazeforage.protocols.play.walking import screens_of
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.sections import Section, section_named
 from gazeforage.protocols.schema.settings import SettingError
+from gazeforage.protocols.schema.sounds import RIGHT, WRONG
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.gallery import Stimuli, entries_of, under_stored_names
@@ -58,8 +60,6 @@ class Dealer:
         and `max_run`. Trials of one cell are given the same object.
         """
         cells = cells_in_turn(block, usual_count(block), self.turn)
-        if len(block.cells) == 1 and not block.by_trial:
-            return cells
         return [cells[place] for place in order_of(block, cells, self.rng(Stream.CELLS, block.index))]
 
 
@@ -130,6 +130,13 @@ class MovingArea(NamedTuple):
     area: Area
 
 
+class SaccadeUse(NamedTuple):
+    """Rules that count saccades, or act `in_flight`. `setting` is the key that makes them do so."""
+
+    setting: str
+    in_flight: bool = False
+
+
 class Task(Section):
     """Base of a task. A package offers one under the entry point `gazeforage.tasks`.
 
@@ -194,6 +201,18 @@ class Task(Section):
         """Return what in a kind of trial cannot do without a tracker; or None, to allow `tracker: none`."""
         return f"the task {self.name}" if self.has_trials else None
 
+    def use_of_saccades(self, settings: TrialSettings, catalogue: Catalogue) -> SaccadeUse | None:
+        """Return the most that a trial asks of a tracker's saccades, so that a slow one can be refused."""
+        return None
+
+    def sounds(self, settings: TrialSettings) -> Collection[str]:
+        """Return the occasions for a sound in a kind of trial, besides its screens.
+
+        By default `right` and `wrong`, if its trials have the column `correct`. Those need nothing more.
+        """
+        is_scored = any(column.name == "correct" for column in self.tables.get("trials", ()))
+        return (RIGHT, WRONG) if is_scored else ()
+
     def extents(self, settings: TrialSettings, catalogue: Catalogue) -> Iterator[Extent]:
         """Yield what must fit on the display, besides a page."""
         yield from ()
@@ -246,6 +265,10 @@ class Task(Section):
         """Return the rules of `trial`, which show their screens on `stage`."""
         raise NotImplementedError(f"{type(self).__name__} needs a method `rules`")
 
+    def sound_of(self, record: Outcome, trial: TrialSpec) -> str | None:
+        """Return the occasion for a sound, if any, that a record of `trial` is as it is written."""
+        return None
+
     def after_trial(self, stage: Stage, trial: TrialSpec, ended: TrialEnded) -> Script[None]:
         """Show what follows `trial`, such as its score. It is already saved."""
         yield from ()
@@ -279,6 +302,10 @@ class Task(Section):
     def block_rows(self, record: Outcome) -> Mapping[str, list[Row]]:
         """Return the rows, by table, of a record that was written outside a trial."""
         return {}
+
+    def areas(self, log: TrialLog) -> Iterable[AreaShown] | None:
+        """Return a trial's interest areas over time, from its records. With None, its screens list them."""
+        return None
 
     def moving_areas(self, log: TrialLog) -> Iterable[MovingArea]:
         """Return the interest areas of a trial that its screens do not list, for Data Viewer."""

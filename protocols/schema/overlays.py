@@ -27,7 +27,18 @@ from gazeforage.stimuli.geometry import extent_px
 
 Overlay = dict[str, Any]
 """Some settings, nested as in a protocol."""
-_BLOCK_FIELDS = ("task", "condition", "trials", "practice", "set", "cross", "times", "order", "until", "visit")
+_BLOCK_FIELDS = (
+    "task",
+    "condition",
+    "trials",
+    "practice",
+    "set",
+    "cross",
+    "times",
+    "order",
+    "until",
+    "visit",
+)
 
 
 def _is_dotted(key: Any, model: Any) -> bool:
@@ -213,7 +224,7 @@ def _level_name(value: Any) -> str:
 
 
 def _as_stored(overlay: Overlay, laid: Mapping[str, Any], model: Any) -> Overlay:
-    """Return the checked values of just those keys that an overlay has. `laid` has them all, as plain data."""
+    """Return the checked values of just those keys that an overlay has. `laid` has all, as plain data."""
     stored = {}
     for typed_key, typed in overlay.items():
         if _is_dotted(typed_key, model):

@@ -1,4 +1,4 @@
-"""Settings named by a dotted path, as in `sets` and in a table's headings: `search.array.kinds.target.count`."""
+"""Settings named by a dotted path, as in `sets` and in a table's headings: `search.array.size`."""
 
 from types import NoneType
 from typing import Any, get_args, get_origin
@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel
 
 from gazeforage.protocols.schema.sections import is_task, section_named, task_names
-from gazeforage.protocols.schema.settings import Place, pixel_key
+from gazeforage.protocols.schema.settings import Place, model_in, pixel_key
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.schema.typed import options_of
 from gazeforage.stimuli.errors import closest
@@ -19,7 +19,8 @@ def _is_model(option: Any) -> bool:
 def group_under(model: Any, key: str) -> Any:
     """Return the group that lies under a key: a settings class, `[class]` for named ones, or else None.
 
-    What may be either a plain value or a class, as a distribution may, is no group.
+    What may be either a plain value or a class, as a distribution or a sound may, is no group. So the sounds
+    by name are `[None]`.
     """
     if isinstance(model, list):
         return model[0]
@@ -28,8 +29,10 @@ def group_under(model: Any, key: str) -> Any:
         return section_named(key).Settings if model is TrialSettings and is_task(key) else None
     only = _only_option(field.annotation)
     if get_origin(only) is dict:
-        named = _only_option(get_args(only)[1])
-        return [named] if _is_model(named) else None
+        each = get_args(only)[1]
+        if model_in(each) is None:  # such as `budgets`, whose entries belong together
+            return None
+        return [_only_option(each) if _is_model(_only_option(each)) else None]
     return only if _is_model(only) else None
 
 

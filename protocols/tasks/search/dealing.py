@@ -17,9 +17,11 @@ import numpy as np
 
 from gazeforage.protocols.planning.balance import apportion, crossed_turn, evenly_spread, has_share
 from gazeforage.protocols.planning.design import BlockDesign, Cell
+from gazeforage.protocols.planning.orders import cells_in_turn, is_weighted, order_of, usual_count
 from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.planning.randomness import Stream, one_of, shuffled
 from gazeforage.protocols.planning.task import BlockPlan, Dealer
+from gazeforage.protocols.schema.settings import SettingError
 from gazeforage.protocols.tasks.search.drawing import DealtScene
 from gazeforage.protocols.tasks.search.random_dealing import too_few_scenes
 from gazeforage.protocols.tasks.search.settings import SearchSettings, search_of
@@ -126,9 +128,9 @@ def _uneven_absences(seats: list[_Seats], *, same_stimuli: bool) -> Iterator[str
 
 
 def _seats_of(block: BlockDesign, turn: int) -> list[_Seats]:
-    if block.entry.trials is None:
+    if block.entry.trials is None and not block.rows and not is_weighted(block):
         return [_Seats(block, cell, None) for cell in block.cells]
-    counts = Counter(map(id, block.cells_in_turn(block.entry.trials, turn)))
+    counts = Counter(map(id, cells_in_turn(block, usual_count(block), turn)))
     return [_Seats(block, cell, counts[id(cell)]) for cell in block.cells]
 
 
@@ -269,11 +271,25 @@ def _treatments(search: SearchSettings, n_trials: int) -> Counter[_Treatment]:
 
 
 def _plan(block: BlockDesign, seats: list[_Seats], dealer: Dealer, rotation: int) -> BlockPlan:
-    longest = max(len(each.dealt) for each in seats)
-    in_turn = [(each.dealt[n], each.cell) for n in range(longest) for each in seats if n < len(each.dealt)]
-    if all(each.pool.is_shuffled for each in seats):
-        order = block.shuffled(range(len(in_turn)), dealer.rng(Stream.CELLS, block.index))
+    if block.rows:
+        left = {id(each.cell): iter(each.dealt) for each in seats}
+        in_turn = [
+            (next(left[id(cell)]), cell) for cell in cells_in_turn(block, usual_count(block), dealer.turn)
+        ]
+    else:
+        longest = max(len(each.dealt) for each in seats)
+        in_turn = [
+            (each.dealt[n], each.cell) for n in range(longest) for each in seats if n < len(each.dealt)
+        ]
+    if all(each.pool.is_shuffled for each in seats) or block.rows:
+        order = order_of(block, [cell for _, cell in in_turn], dealer.rng(Stream.CELLS, block.index))
         trials = [in_turn[place] for place in order]
+    elif any(factor.limits_runs for factor in block.by_trial.values()):
+        raise SettingError(
+            "its scenes come in the order of their table, which leaves no room for repeat_share or max_run. "
+            "Remove one or the other.",
+            place=("blocks", block.source),
+        )
     else:
         trials = sorted(in_turn, key=lambda trial: trial[0][0].row)
     dealt = [DealtScene(card.scene, *treatment) for (card, treatment), _ in trials]

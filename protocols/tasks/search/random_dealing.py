@@ -44,6 +44,7 @@ def _refuse_unless_plain(block: BlockDesign, dealer: Dealer) -> None:
     uses = {
         "share a protocol with `dealing: rotated`": search.dealing != "random",
         "cross a factor by trial": len(block.cells) > 1,
+        "have a `table`": bool(block.rows),
         "take its condition from a factor or a `set`": search.condition != block.entry.condition,
         "have budgets of its own": search.budgets != search_of(dealer.protocol).budgets,
         "have no budgets": search.budgets is None,
