@@ -109,7 +109,7 @@ class DesignInWords:
             in_each = f": {cycle} in each of {len(self._plans)} groups" if of_a_group else ""
             lines.append(f"the design is whole with every {cycle * len(self._plans)} participants{in_each}")
         asked = [name for name, factor in plan.protocol.factors.items() if factor.ask]
-        return [*lines, *(f"the operator gives the level of {name}: --field {name}=LEVEL" for name in asked)]
+        return [*lines, *(f"the operator gives the level of {name}" for name in asked)]
 
     def warnings(self) -> list[str]:
         notes = [note for plan in self._plans for block in plan.blocks for note in block.notes]
@@ -151,7 +151,7 @@ class DesignInWords:
             span = " to ".join(map(str, dict.fromkeys((minutes[0], minutes[-1]))))
             which = f"visit {visit}: " if len(visits) > 1 else ""
             unit = "minute" if span == "1" else "minutes"
-        lines.append(f"{which}about {span} {unit}, without setting up the tracker")
+            lines.append(f"{which}about {span} {unit}, without setting up the tracker")
         return lines
 
     def _visit_s(self, plan: Plan, visit: int) -> float:

@@ -10,6 +10,7 @@ from PIL import ImageFont
 
 from gazeforage.experiment.study.documents import Document
 from gazeforage.experiment.study.rig import RIG_VERSION, Rig
+from gazeforage.experiment.study.sounds import load_sounds, unheard_sounds
 from gazeforage.protocols.planning.checks import design_faults
 from gazeforage.protocols.planning.design import groups_of
 from gazeforage.protocols.planning.plan import Plan, deal_task
@@ -19,7 +20,7 @@ from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import SettingError, path_named
 from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.protocols.session.record_kinds import refuse_clashing_tags
-from gazeforage.stimuli.catalogue import Catalogue
+from gazeforage.stimuli.catalogue import Catalogue, SoundFile
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.files.paths import plain_spaces
 from gazeforage.stimuli.gallery import Gallery, Stimuli
@@ -103,6 +104,8 @@ def load_study(folder: str | Path | Study) -> Study:
         faults.add(f"{where(*fault.place)}: {fault}")
         unsound |= _tasks_at(protocol, fault)
     _try_plans(protocol, catalogue, faults, where, unsound)
+    for fault in () if faults.messages else unheard_sounds(protocol, catalogue):
+        faults.add(f"{where(*fault.place)}: {fault}")
     with faults.collect():  # now, and not when the data is first read
         tables_with(protocol.task_order)
         refuse_clashing_tags(protocol.task_order)
@@ -141,7 +144,11 @@ def _stimuli(
     font = None
     with _placed(faults, where, unsound, "look"):
         font = _font(folder, protocol)
+    sounds: tuple[SoundFile, ...] = ()
+    with _placed(faults, where, unsound, "sounds"):
+        sounds = load_sounds(folder, protocol)
     catalogue = Catalogue(
+        sounds=sounds,
         items=tuple({item.name: item for each in loaded for item in each.items}.values()),
         scenes=tuple({scene.name: scene for each in loaded for scene in each.scenes}.values()),
         pictures=tuple({picture.name: picture for each in loaded for picture in each.pictures}.values()),

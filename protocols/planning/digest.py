@@ -26,10 +26,11 @@ def design_digest(protocol: Protocol, catalogue: Catalogue) -> str:
     """Return the `design` of the participants table."""
     conditions: dict[str | None, int] = {None: 0}
     unsaid = unsaid_in(protocol.version)
+    files = {each.name: each.digest for each in catalogue.sounds}
     parts = {
         "study": protocol.model_dump(mode="json", include=_OF_THE_STUDY, exclude_defaults=True),
         "asked": [name for name, factor in protocol.factors.items() if factor.ask],
-        "blocks": [_block(block, conditions, unsaid) for block in distinct_blocks(protocol)],
+        "blocks": [_block(block, conditions, unsaid, files) for block in distinct_blocks(protocol)],
         "derived": {name: factor.repeats for name, factor in protocol.factors.items() if factor.repeats},
         "items": [item.digest for item in catalogue.items],
         "pictures": [picture.digest for picture in catalogue.pictures],
@@ -54,18 +55,24 @@ def _number(name: str | None, numbers: dict[str | None, int]) -> int:
     return numbers.setdefault(name, len(numbers))
 
 
-def _block(block: BlockDesign, conditions: dict[str | None, int], unsaid: Meaning) -> dict[str, Any]:
+def _block(
+    block: BlockDesign, conditions: dict[str | None, int], unsaid: Meaning, files: dict[str, str]
+) -> dict[str, Any]:
     entry = block.entry.model_dump(mode="json", include=_OF_A_BLOCK, exclude_defaults=True)
     orders = {name: _order_of(factor) for name, factor in block.by_trial.items()}
     entry |= _without_empty({"orders": _without_empty(orders)})
-    return entry | {"cells": [_cell(cell, block.entry.task, conditions, unsaid) for cell in block.cells]}
+    return entry | {
+        "cells": [_cell(cell, block.entry.task, conditions, unsaid, files) for cell in block.cells]
+    }
 
 
 def _order_of(factor: Factor) -> dict[str, Any]:
     return factor.model_dump(mode="json", include={"weights", "repeat_share", "max_run"}, exclude_none=True)
 
 
-def _cell(cell: Cell, task: str, conditions: dict[str | None, int], unsaid: Meaning) -> dict[str, Any]:
+def _cell(
+    cell: Cell, task: str, conditions: dict[str | None, int], unsaid: Meaning, files: dict[str, str]
+) -> dict[str, Any]:
     settings = cell.settings
     built_in = LANGUAGES[settings.language]
     parts = {
@@ -74,6 +81,11 @@ def _cell(cell: Cell, task: str, conditions: dict[str | None, int], unsaid: Mean
         "behind_names": changed_values(task_named(task).in_digest(settings)),
         "task": changed_values(settings.of(task), unsaid.get(task)),
         "texts": {name: text for name, text in settings.texts if text != built_in[name]},
+        "sounds": {
+            name: files.get(sound) if isinstance(sound, str) else changed_values(sound)
+            for name, sound in settings.sounds.items()
+            if sound is not None
+        },
         "dead_time_s": settings.dead_time_s,
     }
     for name in ("breaks", "look", "start_dot"):

@@ -86,6 +86,7 @@ class Plan:
             repetition=block.design.repetition,
             levels=cell.levels | derived_levels(self.protocol.factors, block.cells, position.place),
             settings=cell.overlay,
+            carried=cell.carried,
         )
         address = [block.design.index, position.place]
         if position.attempt > 1:

@@ -25,6 +25,7 @@ class TrialStarted(Outcome, tag="trial", kw_only=True):
     """`place` counts the trials of the block from 0, attempts at one trial being one.
 
     `levels` has each factor's level, and `settings` all in which the trial differs from the protocol.
+    `carried` has the cells of its row in its block's table, and `staircases` the value that each one set.
     """
 
     trial: int
@@ -37,6 +38,8 @@ class TrialStarted(Outcome, tag="trial", kw_only=True):
     repetition: int = 1
     levels: dict[str, str] = {}
     settings: dict[str, Any] = {}
+    carried: dict[str, str] = {}
+    staircases: dict[str, float] = {}
 
 
 class StimulusShown(Outcome, tag="onset"):
