@@ -1,6 +1,7 @@
 """What a study's stimuli are, without their pixels. Plans are drawn from it, and journals store it."""
 
 import hashlib
+import re
 from functools import cached_property
 
 from msgspec import Struct
@@ -31,13 +32,6 @@ class Illustration(Struct, frozen=True, array_like=True):
     name: str
     digest: str
     size_px: Size
-
-
-class Marked(Struct, frozen=True, array_like=True):
-    """A box that a scene's annotation marks, besides the target's."""
-
-    label: str
-    box: Box
 
 
 class SoundFile(Struct, frozen=True, array_like=True):
@@ -73,8 +67,11 @@ class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     """Of a built-in scene, if they are needed: the name of its target, and of pictures that are not in it."""
     is_spare: bool = False
     """Whether it is one of the built-in scenes that are added for practice."""
-    marked: tuple[Marked, ...] = ()
-    """Interest areas. No participant meets them, so they are no part of a design."""
+
+    @property
+    def picture(self) -> str:
+        """The name of its picture. Further scenes on one picture are called `hall.png#2` and so on."""
+        return re.sub(r"#\d+$", "", self.name)
 
     @property
     def other_pictures(self) -> tuple[Illustration, ...]:
@@ -93,6 +90,24 @@ class Catalogue(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     def scene_named(self, name: str) -> Scene:
         return self._scenes_by_name[name]
+
+    def boxes_beside(self, scene: Scene) -> dict[Box, str]:
+        """Return the other objects that are marked in a scene's picture, with their labels.
+
+        Each is the target of a scene of its own. Only this scene's may be called `target`.
+        """
+        labels = self._labels_by_picture.get(scene.picture, {})
+        return {box: label for box, label in labels.items() if box != scene.target}
+
+    @cached_property
+    def _labels_by_picture(self) -> dict[str, dict[Box, str]]:
+        labels: dict[str, dict[Box, str]] = {}
+        for scene in self.scenes:
+            label = scene.extra.get("label") or "other"
+            if scene.target is not None:
+                of_picture = labels.setdefault(scene.picture, {})
+                of_picture.setdefault(scene.target, "other" if label.casefold() == "target" else label)
+        return labels
 
     @cached_property
     def _scenes_by_name(self) -> dict[str, Scene]:

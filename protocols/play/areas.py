@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.geometry import Box, Point, Size
 from gazeforage.stimuli.screen import Area
 
@@ -43,6 +44,14 @@ class AreaShown(NamedTuple):
     to_s: float = math.inf
     label: str = ""
     drift: Drift | None = None
+
+
+def areas_of_scene(scene: Scene, catalogue: Catalogue, *, has_target: bool) -> Iterator[AreaShown]:
+    """Yield a scene's target as area 1, and then the other boxes that are marked in its picture."""
+    if has_target and scene.target is not None:
+        yield AreaShown(1, "target", scene.target)
+    for number, (box, label) in enumerate(catalogue.boxes_beside(scene).items(), start=2):
+        yield AreaShown(number, label, box)
 
 
 def areas_of_screens(screens: Sequence[tuple[float, Sequence[Area]]]) -> Iterator[AreaShown]:

@@ -95,10 +95,9 @@ class PictureSearch:
 
     def _candidates(self, scene: Scene) -> Iterator[tuple[Reading, Reading | None]]:
         """Yield pairs of a picture and a cue file, the likeliest first. A scene's digest is made of both."""
-        name = re.sub(r"#\d+$", "", scene.name)
-        yield from self._with_likely_cues(self._named(name))
+        yield from self._with_likely_cues(self._named(scene.picture))
         if self._misses < _MOST_MISSES:
-            yield from product(self._named(name), self._by_digest.values())
+            yield from product(self._named(scene.picture), self._by_digest.values())
             yield from self._with_likely_cues(self._by_digest.values())
 
     def _with_likely_cues(self, images: Iterable[Reading]) -> Iterator[tuple[Reading, Reading | None]]:
