@@ -2,10 +2,14 @@ from .base import Agent as Agent
 from .base import AgentOptions as AgentOptions
 from .base import Answer as Answer
 from .base import ArrayView as ArrayView
+from .base import Feedback as Feedback
 from .base import Judgement as Judgement
 from .base import Leave as Leave
 from .base import Move as Move
+from .base import PossibleTarget as PossibleTarget
 from .base import PromptView as PromptView
 from .base import Report as Report
 from .base import SceneView as SceneView
+from .base import Wait as Wait
+from .ranges import Range as Range
 from .registry import agent_names as agent_names

@@ -7,24 +7,26 @@ other screen, so a model meets the same rules as a person.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from gazeforage.agents.ranges import Evidence, Outside, Range
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.geometry import Point, Size
+from gazeforage.stimuli.geometry import Box, Point, Size, extent_px
+from gazeforage.stimuli.items.arrays import Scatter
 from gazeforage.stimuli.prompts import Circle, Click, Rating
 from gazeforage.stimuli.screen import Screen
 
-Evidence = Literal["fitted", "predicted", "assumed"]
-"""`fitted` to people's response; `predicted` with no such fit, in the direction that people show; or
-`assumed`, with no people to compare."""
+DISTANCE_PX = 2700.0
+"""From the eyes to the display, on the default rig."""
+ARRAY_SEARCH = "search in arrays"
 _METHODS = {"foraging": ("forage",), "search": ("search", "report")}
 
 
@@ -32,6 +34,11 @@ def evidence(task: str, *, fitted: str = "", predicted: str = "", assumed: str =
     """Return an agent's `responds_to`, given the names of a task's settings with spaces between."""
     groups: dict[Evidence, str] = {"fitted": fitted, "predicted": predicted, "assumed": assumed}
     return {f"{task}.{name}": kind for kind, names in groups.items() for name in names.split()}
+
+
+def px_per_deg(distance_px: float) -> float:
+    """Return the pixels in one degree at the middle of a display."""
+    return extent_px(1, distance_px=distance_px)
 
 
 def _no_oracle() -> Any:
@@ -55,6 +62,8 @@ class View:
     """Time since the array or scene appeared."""
     settings: TrialSettings = field(default_factory=_default_settings)
     """Those of this trial. They can differ from the protocol's by group, block and trial."""
+    px_per_deg: float = px_per_deg(DISTANCE_PX)
+    """On this rig."""
     n_earlier_trials: int = 0
     """How many trials of this task the participant has played before this one."""
     traits: Any = None
@@ -79,7 +88,7 @@ class ArrayView(View):
         In this trial.
     truth
         Returns each cell's index into `targets`, or -1. It raises unless the agent is `oracle_informed`.
-    rng, fixations, time_s, settings, n_earlier_trials, traits, memory, wants_map
+    rng, fixations, time_s, settings, px_per_deg, n_earlier_trials, traits, memory, wants_map
         As in `PromptView`.
     """
 
@@ -98,21 +107,76 @@ class ArrayView(View):
     """
 
 
+class PossibleTarget(NamedTuple):
+    """What a participant knows may be the target in an array.
+
+    Attributes
+    ----------
+    look, picture
+        Its `Appearance`, and the gallery key of its pixels. A value that is drawn from a normal is its mean.
+    answer
+        The right answer when this is the target, unless that is only "present".
+    among
+        The looks of the distractors that it appears among.
+    comes_later
+        Whether it is hidden at first.
+    """
+
+    look: Any
+    picture: str
+    answer: str | None = None
+    among: tuple[Any, ...] = ()
+    comes_later: bool = False
+
+
+class Feedback(NamedTuple):
+    """What a participant was told after a search: by words, points, a sound or an outline.
+
+    Attributes
+    ----------
+    is_right, had_target, target
+        Whether the answer was right, whether there was a target, and its `Box`. None if they were not told.
+    points
+        Those that were shown.
+    """
+
+    is_right: bool | None = None
+    points: int = 0
+    had_target: bool | None = None
+    target: Box | None = None
+
+
 @dataclass(slots=True, kw_only=True)
 class SceneView(View):
-    """A search trial. `scene` and `cue` are gallery keys.
+    """A search trial, in a scene or in an array. `scene` and `cue` are gallery keys in both.
 
-    Only an agent with `plays_any_settings` meets several `cues`, `cue_words`, `answers` or an absent target.
+    Only an agent with `plays_any_settings` meets several `cues`, `cue_words`, `answers`, an absent target
+    or an array. In an array, `settings` lacks this trial's `kinds` and `correct_answer`.
 
     Attributes
     ----------
     size_px
         The scene's width and height.
-    visible
-        False between two looks.
+    cues, cue_words
+        The keys of all the pictures that are sought, or the words. `cue` is the first key, or empty.
+    answers
+        What a `Judgement` can say.
+    visible, masked, gone_s
+        Whether the stimulus is shown, and whether a mask is. `gone_s` is None until it has gone for good.
+    n_changes, changed_s
+        How often the display has changed in this trial, and when it last did.
+    array, preview
+        The items as they stand now, and as they were glimpsed, each as a `Scatter`. Their order tells
+        nothing. None in a scene, and while no item is shown. `scene` is then the last picture of them.
+    targets
+        In an array, each `PossibleTarget`: those that were cued or learned, or else all of the block's.
+    block_settings
+        The settings of each kind of trial in this block.
+    feedback
+        None until the trial is over, and then any `Feedback`. Keep the view in `traits` to read it.
     truth
         Returns the target's `Box`, or None. It raises unless the agent is `oracle_informed`.
-    rng, fixations, time_s, settings, n_earlier_trials, traits, memory, wants_map
+    rng, fixations, time_s, settings, px_per_deg, n_earlier_trials, traits, memory, wants_map
         As in `PromptView`.
     """
 
@@ -120,14 +184,19 @@ class SceneView(View):
     cue: str
     size_px: Size
     cues: tuple[str, ...] = ()
-    """The keys of all the cued pictures. `cue` is the first, or empty if words are cued."""
     cue_words: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
-    """What a `Judgement` can say."""
     visible: bool = True
-    """False between two looks."""
+    masked: bool = False
+    gone_s: float | None = None
+    n_changes: int = 0
+    changed_s: float = 0.0
+    array: Scatter | None = None
+    preview: Scatter | None = None
+    targets: tuple[PossibleTarget, ...] = ()
+    block_settings: tuple[TrialSettings, ...] = ()
+    feedback: Feedback | None = None
     truth: Callable[[], Any] = field(default=_no_oracle)
-    """The target's `Box`, or None if it is absent. Oracle-informed agents only."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -142,8 +211,8 @@ class PromptView(View):
         The only source of noise allowed.
     fixations, time_s
         Where the eyes have been, in stimulus pixels, and the seconds since the stimulus appeared.
-    settings, n_earlier_trials
-        This trial's settings, and how many of this task came before it.
+    settings, px_per_deg, n_earlier_trials
+        This trial's settings, the pixels in a degree on this rig, and how many of this task came before it.
     traits, memory
         What `draw_traits` gave this participant, and whatever the agent keeps for this trial.
     wants_map
@@ -199,6 +268,12 @@ class Leave(NamedTuple):
     """In foraging with `leave`, in place of a `Move`: press the space bar `after_s` from now."""
 
     after_s: float = 0.2
+
+
+class Wait(NamedTuple):
+    """In search, in place of a `Move`: the eyes stay for `after_s`, or until the display changes."""
+
+    after_s: float = 0.1
 
 
 class Judgement(NamedTuple):
@@ -258,6 +333,8 @@ class Agent:
     responds_to: Mapping[str, Evidence] | None = None
     """The settings that change what it does, such as `foraging.leave`, each with the evidence that people
     change likewise. It is taken to ignore all others. None if it does not say."""
+    range: Range | None = None
+    """The displays for which its pilot predicts people. With none, a pilot is marked as a rehearsal."""
     notices_shuffle_after_s: float | None = None
     """If given, a shuffle ends the step in hand after this long. A click that is due sooner still lands."""
     Options: ClassVar[type[AgentOptions]] = AgentOptions
@@ -273,8 +350,10 @@ class Agent:
         """The name and digest of each set of weights or fitted parameters, for the journal."""
         self.origins: list[str] = []
         """Sentences on how those were made, for the journal and the report."""
-        self.blind_spots: list[str] = []
-        """Filled in for you: what the design varies that `responds_to` does not vouch for."""
+        self.px_per_deg = px_per_deg(DISTANCE_PX)
+        """Filled in for you, before `refusal` and `prepare`: on the study's rig."""
+        self.out_of_range: list[Outside] = []
+        """Filled in for you: what in the design `range` and `responds_to` do not vouch for."""
         self.cues_of_scenes: dict[str, tuple[str, ...]] = {}
         """For `prepare`: the key of each scene that may be shown, and of the pictures that may be its cue."""
 
@@ -284,7 +363,7 @@ class Agent:
         return "cuda" in self.device
 
     def playing(self, task: str) -> "Agent":
-        """Return the agent that answers in blocks of a task: this one, unless it stands for two."""
+        """Return who plays a task, or `search in arrays`: this agent, unless it stands for several."""
         return self
 
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
@@ -309,7 +388,7 @@ class Agent:
         """Return the next step of each participant."""
         raise GazeforageError(f"{type(self).__name__} does not play foraging.")
 
-    def search(self, views: Sequence[SceneView]) -> Sequence[Move | Judgement]:
+    def search(self, views: Sequence[SceneView]) -> Sequence[Move | Wait | Judgement]:
         """Return the next step of each participant. With `answer_keys`, a `Judgement` presses one."""
         raise GazeforageError(f"{type(self).__name__} does not play search.")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from gazeforage.agents.base import Agent
-from gazeforage.agents.playing.tasks import part_for
+from gazeforage.agents.out_of_range import Casting
+from gazeforage.agents.playing.tasks import PLAYERS, part_for
 from gazeforage.protocols.planning.design import every_block
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.schema.protocol import Protocol
@@ -18,28 +18,35 @@ class CannotPlay(GazeforageError):
 
 
 def refuse_what_cannot_be_played(
-    protocol: Protocol, scenes: Sequence[Scene], agents: Mapping[str, Agent], names: Mapping[str, str]
+    protocol: Protocol, scenes: Sequence[Scene], cast: Mapping[str, Casting]
 ) -> None:
-    """`agents` and their `names` are by task."""
+    """`cast` is by role."""
     refusals: dict[tuple[str, str], str] = {}
     blocks = every_block(protocol)
     for block in blocks:
         task = block.entry.task
-        agent = agents[task]
+        part = part_for(task)
         for cell in block.cells:
-            part = part_for(task)
+            name, agent = cast[part.role(task, cell.settings)]
             reason = agent.refusal(task, cell.settings) or part.refusal(agent, cell, protocol, blocks)
             unusual = [] if agent.plays_any_settings else part.beyond_the_published(cell.settings, scenes)
             unknown = [each for each in unusual if each not in agent.also_plays]
             if unknown:
                 reason = f"it does not know {listed(unknown, 'or')}"
             if reason is not None:
-                refusals.setdefault((names[task], reason), cell.in_words)
+                refusals.setdefault((name, reason), cell.in_words)
     if refusals:
         lines = [
             f"The agent {name} cannot play {where}, because {why}." for (name, why), where in refusals.items()
         ]
-        raise CannotPlay(*lines[:_SHOWN], "The agents human-like, chance and random-target play more.")
+        raise CannotPlay(*lines[:_SHOWN], _alternatives({name for name, _ in refusals}), field="agent")
+
+
+def _alternatives(refusing: set[str]) -> str:
+    human_like = {players.teams.get("human-like") for players in PLAYERS.values()}
+    if refusing & human_like:
+        return "The agents chance and random-target play every design, as a rehearsal."
+    return "The agents human-like, chance and random-target play more."
 
 
 def refuse_what_cannot_be_followed(protocol: Protocol, scenes: Sequence[Scene]) -> None:

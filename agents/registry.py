@@ -1,16 +1,20 @@
 """Agents by name: ours, and those that other packages add under the `gazeforage.agents` entry point."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from gazeforage.agents.base import Agent
-from gazeforage.agents.blind_spots import blind_spots
-from gazeforage.agents.playing.tasks import PLAYERS, Players, part_for, players_of
+from gazeforage.agents.base import DISTANCE_PX, Agent, px_per_deg
+from gazeforage.agents.out_of_range import Casting, out_of_range
+from gazeforage.agents.parameters import FittedOptions, read_parameters, sections_of
+from gazeforage.agents.playing.aspects import Viewing
+from gazeforage.agents.playing.tasks import PLAYERS, part_for, players_of
+from gazeforage.agents.ranges import RANGE_SECTION, Range
 from gazeforage.agents.refusals import refuse_what_cannot_be_played
+from gazeforage.protocols.planning.design import every_block
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.catalogue import Scene
@@ -84,51 +88,105 @@ def load_agent(
     options: Mapping[str, Any] | None = None,
     *,
     scenes: Sequence[Scene] = (),
+    distance_px: float = DISTANCE_PX,
 ) -> Agent:
     """Return an agent that is ready to play. `forager+searcher` names one for each task.
 
     Raises if it cannot play some part of the protocol or of its `scenes`, and names that part.
     """
     if device not in DEVICES:
-        raise GazeforageError(f"The device must be one of {', '.join(DEVICES)}; found {device}.")
+        raise GazeforageError(
+            f"The device must be one of {', '.join(DEVICES)}; found {device}.", field="device"
+        )
+    options = options or {}
+    roles = _roles_of(protocol)
     names = names_by_task(name, protocol)
     classes = {each: agent_class(each) for each in names.values()}
-    known = [key for kind in classes.values() for key in kind.Options.model_fields]
-    for key in options or {}:
+    _refuse_unknown_options(name, classes.values(), options)
+    loaded = {}
+    for each, kind in classes.items():
+        own = _with_blocks(
+            protocol, {n for role in roles if names[role] == each for n in roles[role].sources}
+        )
+        with needing_torch(f"The agent {each}"):
+            loaded[each] = kind(own, gallery, device, _options_for(kind, options))
+        loaded[each].px_per_deg = px_per_deg(distance_px)
+        _widen_by_its_fit(loaded[each])
+    cast = {role: Casting(each, loaded[each]) for role, each in names.items()}
+    refuse_what_cannot_be_played(protocol, scenes, cast)
+    for role, casting in cast.items():
+        part_for(roles[role].task).brief(casting.agent, protocol, scenes)
+    agent = (
+        Team({role: each.agent for role, each in cast.items()}) if len(loaded) > 1 else loaded.popitem()[1]
+    )
+    agent.out_of_range = out_of_range(protocol, Viewing(scenes, gallery, distance_px), cast)
+    return agent
+
+
+class _Role(NamedTuple):
+    task: str
+    sources: set[int]
+    """The entries of `blocks` that have such trials."""
+
+
+def _roles_of(protocol: Protocol) -> dict[str, _Role]:
+    roles: dict[str, _Role] = {}
+    for block in every_block(protocol):
+        task = block.entry.task
+        for cell in block.cells:
+            role = part_for(task).role(task, cell.settings)
+            roles.setdefault(role, _Role(task, set())).sources.add(block.source)
+    return roles
+
+
+def _with_blocks(protocol: Protocol, sources: Collection[int]) -> Protocol:
+    if len(sources) == len(protocol.blocks):
+        return protocol
+    return protocol.model_copy(update={"blocks": tuple(protocol.blocks[each] for each in sorted(sources))})
+
+
+def names_by_task(name: str, protocol: Protocol) -> dict[str, str]:
+    """Return the agent of each task, or of each role where a task has several.
+
+    The first that has trials to play also answers the questions.
+    """
+    tasks = {role: each.task for role, each in _roles_of(protocol).items()}
+
+    def rank(role: str) -> tuple[bool, bool]:
+        return tasks[role] not in PLAYERS, players_of(tasks[role]).is_after_the_plus
+
+    roles = sorted(tasks, key=rank)
+    with_trials = [role for role in roles if task_named(tasks[role]).has_trials]
+    first = (with_trials or roles)[0]
+    stand_ins = {role: role if role in with_trials else first for role in roles}
+    return {role: _name_for(name, tasks[other], other) for role, other in stand_ins.items()}
+
+
+def _name_for(name: str, task: str, role: str) -> str:
+    players = players_of(task)
+    halves = name.split("+", 1)
+    given = halves[-1] if players.is_after_the_plus else halves[0]
+    return players.teams_by_role.get(role, players.teams).get(given, "chance") if given in TEAMS else given
+
+
+def _widen_by_its_fit(agent: Agent) -> None:
+    """Parameters that were fitted to a lab's people hold for that lab's sizes and times too."""
+    path = agent.options.parameters if isinstance(agent.options, FittedOptions) else None
+    if agent.range is None or path is None:
+        return
+    for section in sections_of(path):
+        if section.endswith(RANGE_SECTION):
+            agent.range = agent.range.widened(read_parameters(path, section, Range)[0])
+
+
+def _refuse_unknown_options(name: str, classes: Iterable[type[Agent]], options: Mapping[str, Any]) -> None:
+    known = [key for kind in classes for key in kind.Options.model_fields]
+    for key in options:
         if key not in known:
             raise GazeforageError(
                 f"The agent {name} has no option {key}.{closest(key, known)} "
                 f"Its options: {', '.join(dict.fromkeys(known)) or 'none'}."
             )
-    loaded = {}
-    for each, kind in classes.items():
-        own = protocol.model_copy(
-            update={"blocks": tuple(b for b in protocol.blocks if names[b.task] == each)}
-        )
-        with needing_torch(f"The agent {each}"):
-            loaded[each] = kind(own, gallery, device, _options_for(kind, options or {}))
-    agents = {task: loaded[each] for task, each in names.items()}
-    refuse_what_cannot_be_played(protocol, scenes, agents, names)
-    for task, each_agent in agents.items():
-        part_for(task).brief(each_agent, protocol, scenes)
-    agent = Team(agents) if len(loaded) > 1 else loaded.popitem()[1]
-    agent.blind_spots = blind_spots(protocol, agents, names)
-    return agent
-
-
-def names_by_task(name: str, protocol: Protocol) -> dict[str, str]:
-    """Return the agent of each task. The first that has trials to play also answers the questions."""
-    players = {task: players_of(task) for task in protocol.task_order}
-    tasks = sorted(players, key=lambda task: (task not in PLAYERS, players[task].is_after_the_plus))
-    with_trials = [task for task in tasks if task_named(task).has_trials]
-    first = (with_trials or tasks)[0]
-    return {task: _name_for(name, players[task if task in with_trials else first]) for task in tasks}
-
-
-def _name_for(name: str, players: Players) -> str:
-    halves = name.split("+", 1)
-    given = halves[-1] if players.is_after_the_plus else halves[0]
-    return players.teams.get(given, "chance") if given in TEAMS else given
 
 
 def _options_for(kind: type[Agent], given: Mapping[str, Any]) -> Any:
@@ -142,11 +200,12 @@ def _options_for(kind: type[Agent], given: Mapping[str, Any]) -> Any:
 class Team(Agent):
     """Several agents, each for the blocks of its own tasks."""
 
-    def __init__(self, by_task: Mapping[str, Agent]) -> None:
-        self.members = list(dict.fromkeys(by_task.values()))
+    def __init__(self, by_role: Mapping[str, Agent]) -> None:
+        self.members = list(dict.fromkeys(by_role.values()))
         first = self.members[0]
         super().__init__(first.protocol, first.gallery, first.device, None)
-        self._by_task = by_task
+        self._by_role = by_role
+        self.px_per_deg = first.px_per_deg
         self.oracle_informed = any(member.oracle_informed for member in self.members)
         self.device = "+".join(dict.fromkeys(member.device for member in self.members))
         self.weights = {name: digest for member in self.members for name, digest in member.weights.items()}
@@ -157,7 +216,7 @@ class Team(Agent):
         return any(member.steps_on_gpu for member in self.members)
 
     def playing(self, task: str) -> Agent:
-        return self._by_task[task]
+        return self._by_role.get(task, self.members[0])  # any can read the screens that open a block
 
     def prepare(self) -> None:
         for member in self.members:

@@ -1,7 +1,6 @@
 """How an agent plays the screens of any task: by their prompts."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, ClassVar
 
 from msgspec import structs
@@ -43,6 +42,13 @@ class Part:
         self._screen: Screen | None = None
         self._n_answers = 0
         self.n_trials = 0
+        self.traits_by_agent: dict[Agent, Any] = {}
+        """A participant's parts share this, so that an agent is one person in all its tasks."""
+
+    @staticmethod
+    def role(task: str, settings: TrialSettings) -> str:
+        """Return the name under which a kind of trial is given to an agent. By default, the task's."""
+        return task
 
     @staticmethod
     def refusal(agent: Agent, cell: Cell, protocol: Protocol, blocks: Sequence[BlockDesign]) -> str | None:
@@ -68,9 +74,11 @@ class Part:
     def brief(agent: Agent, protocol: Protocol, scenes: Sequence[Scene]) -> None:
         """Tell an agent that has just been loaded what it may `prepare` for."""
 
-    @cached_property
+    @property
     def traits(self) -> Any:
-        return self.agent.draw_traits(self.body.rng(Stream.TRAITS))
+        if self.agent not in self.traits_by_agent:
+            self.traits_by_agent[self.agent] = self.agent.draw_traits(self.body.rng(Stream.TRAITS))
+        return self.traits_by_agent[self.agent]
 
     def see(self, screen: Screen, t_s: float) -> None:
         before = self._screen
@@ -100,6 +108,7 @@ class Part:
                 rng=self.body.rng(Stream.ANSWERS, self.body.screen_id),
                 fixations=[] if self.body.gaze_px is None else [self.body.gaze_px],
                 settings=self.session.settings,
+                px_per_deg=self.agent.px_per_deg,
                 traits=self.traits,
             )
             self.ask(self.agent.answer_prompts, self._give_answer, t_s)
@@ -135,6 +144,7 @@ class Part:
             "rng": self.body.rng(Stream.AGENT, self.session.trial_number),
             "fixations": self.body.fixations,
             "settings": self.session.settings,
+            "px_per_deg": self.agent.px_per_deg,
             "n_earlier_trials": self.n_trials - 1,
             "traits": self.traits,
         }

@@ -1,5 +1,6 @@
 """One simulated participant, who hands each screen to the part that knows its task."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,9 +8,15 @@ from gazeforage.agents.base import Agent
 from gazeforage.agents.playing.body import Action, Body
 from gazeforage.agents.playing.part import Part
 from gazeforage.agents.playing.tasks import part_for
+from gazeforage.protocols.play.events import Dwelt, Key, Press
 from gazeforage.protocols.session.running import Session
+from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.screen import Screen
+
+_MOST_IDLE_SCREENS = 300
+_LONGEST_IDLE_S = 60
+"""In a trial with no time limit, an agent that lets both pass with no click or key will never end it."""
 
 
 class Player:
@@ -24,7 +31,10 @@ class Player:
         self._session = session
         self._body = Body(seed, number)
         self._parts: dict[str, Part] = {}
-        self._part = self._part_of(session.plan.protocol.blocks[0].task)
+        self._traits_by_agent: dict[Agent, Any] = {}
+        self._idle_since_s = 0.0
+        self._n_idle_screens = 0
+        self._take_up_the_task()
 
     @property
     def gaze_px(self) -> Point | None:
@@ -34,8 +44,7 @@ class Player:
     @property
     def next_s(self) -> float:
         """When it next acts or needs the model; infinite if it only waits for the screen to change."""
-        body = self._body
-        return body.actions[0].t_s if body.actions else body.step_s
+        return self._body.next_s
 
     @property
     def waiting(self) -> bool:
@@ -48,24 +57,54 @@ class Player:
 
     def pop(self) -> Action:
         """Return the action due at `next_s`, made on the screen last seen."""
-        return self._part.finish(self._body.pop())
+        action = self._part.finish(self._body.pop())
+        if isinstance(action, Press | Key | Dwelt):
+            self._start_counting(action.t_s)
+        return action
 
     def see(self, screen: Screen, screen_id: int, t_s: float) -> None:
         """Take in a screen that appeared at `t_s`."""
-        block = self._session.block
-        if block is not None and block.design.entry.task != self._part.task:
-            self._part = self._part_of(block.design.entry.task)
+        self._refuse_to_idle(screen, t_s)
+        self._take_up_the_task()
         self._body.screen_id = screen_id
+        self._body.awaits_saccade = screen.awaits_saccade
         self._part.see(screen, t_s)
+
+    def _start_counting(self, t_s: float) -> None:
+        self._idle_since_s = t_s
+        self._n_idle_screens = 0
+
+    def _refuse_to_idle(self, screen: Screen, t_s: float) -> None:
+        """A display that changes faster than an agent can act would fill the memory with its journal."""
+        trial = self._session.trial
+        if trial is None or trial.time_limit_s < math.inf or not screen.timed:
+            self._start_counting(t_s)
+            return
+        self._n_idle_screens += 1
+        idle_s = t_s - self._idle_since_s
+        if self._n_idle_screens > _MOST_IDLE_SCREENS and idle_s > _LONGEST_IDLE_S:
+            raise GazeforageError(
+                f"In a trial of {self._part.task}, the display changed {self._n_idle_screens} times in "
+                f"{idle_s:.0f} s, and the agent never got to click or answer. The trial has no time limit, "
+                "so it would not end. Let the display change less often, or give a `time_limit_s`."
+            )
 
     def count_skipped_trial(self) -> None:
         """Let the trial that has just begun add to the participant's experience, though it is not played."""
         self._part.n_trials += 1
 
-    def _part_of(self, task: str) -> Part:
+    def _take_up_the_task(self) -> None:
+        """Hand over to the part of the running block, and to the agent of its present kind of trial."""
+        session = self._session
+        task = (
+            session.plan.protocol.blocks[0].task if session.block is None else session.block.design.entry.task
+        )
         if task not in self._parts:
-            self._parts[task] = part_for(task)(task, self._agent.playing(task), self._session, self._body)
-        return self._parts[task]
+            self._parts[task] = part_for(task)(task, self._agent.playing(task), session, self._body)
+            self._parts[task].traits_by_agent = self._traits_by_agent
+        self._part = self._parts[task]
+        if session.trial is not None:
+            self._part.agent = self._agent.playing(self._part.role(task, session.settings))
 
     @staticmethod
     def decide(players: Iterable["Player"]) -> None:

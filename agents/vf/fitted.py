@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from gazeforage.agents.base import ArrayView, Move, evidence
+from gazeforage.agents.base import ArrayView, Move
 from gazeforage.agents.parameters import FittedOptions, checked_habits, origin_of, read_parameters
 from gazeforage.agents.playing.foraging import onto_figure
+from gazeforage.agents.ranges import read_range
 from gazeforage.agents.vf.agent import VF, VFOptions
 from gazeforage.agents.vf.human_limits import N_NORMALS, N_TRAITS, N_UNIFORMS, HumanLimits
 from gazeforage.agents.vf.observation import Observation
@@ -48,9 +49,7 @@ class FittedVF(VF):
     Options = FittedVFOptions
     name = "vf-fitted"
     hurries = False  # its habits allow for the time that is left
-    responds_to = evidence("foraging", fitted="condition.values condition.counts") | evidence(
-        "foraging", assumed="condition.pictures rows columns shuffle_period_s"
-    )
+    range = read_range(SHIPPED / "vf-fitted-range.json")
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         self.habits, digest = read_habits(options.parameters or SHIPPED_PARAMETERS)

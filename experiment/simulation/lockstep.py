@@ -56,6 +56,7 @@ class Pilot:
             self.device,
             self.options,
             scenes=study.catalogue.scenes,
+            distance_px=study.rig.distance_px,
         )
 
     def plan(self, number: int) -> Plan:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 import filelock
 
 from gazeforage.agents.base import Agent
+from gazeforage.agents.ranges import Outside, bars_a_prediction
 from gazeforage.experiment.records.journal.entries import Header
 from gazeforage.experiment.records.sessions.changes import stimulus_changes_since
 from gazeforage.experiment.records.sessions.folders import RecordedSession, open_session, session_folders
@@ -27,6 +28,7 @@ from gazeforage.stimuli.progress import progress_bar
 MAX_PARTICIPANTS = 1_000_000
 MAX_JOBS = 1_000
 _PER_CLUSTER_JOB = 128
+_ELSEWHERE = {"field": "out", "in_terminal": "Choose another folder with --out, or delete that one."}
 
 
 def simulate(
@@ -76,6 +78,34 @@ def simulate(
     return folder
 
 
+def out_of_range(
+    study: str | Path | Study, agent: str = "human-like", *, options: Mapping[str, Any] | None = None
+) -> list[Outside]:
+    """Return each way in which a design lies outside the range where an agent predicts people.
+
+    Nothing is played. The arguments are those of `simulate`.
+
+    Raises
+    ------
+    GazeforageError
+        If the agent cannot play the design.
+    """
+    study = load_study(study)
+    return Pilot(study, Path(), agent, 0, "cpu", dict(options or {})).load_agent().out_of_range
+
+
+def _warn_of(outside: Sequence[Outside]) -> None:
+    log = logging.getLogger(__name__)
+    for each in outside:
+        is_no_surprise = each.kind == "not fitted" and not each.factors
+        log.log(logging.INFO if is_no_surprise else logging.WARNING, each.sentence)
+    for task in dict.fromkeys(each.task for each in outside):
+        if bars_a_prediction(outside, task, ()):
+            log.warning(
+                f"So its {task} is out of range: this pilot rehearses it, and predicts nothing of people."
+            )
+
+
 def run_pilot(
     pilot: Pilot,
     n: int,
@@ -90,11 +120,10 @@ def run_pilot(
         ("seed", pilot.seed, 0, 2**63 - 1),
     ):
         if given is not None and not low <= given <= high:
-            raise GazeforageError(f"{name} must be from {low} to {high}; found {given}.")
+            raise GazeforageError(f"{name} must be from {low} to {high}; found {given}.", field=name)
     # The node that submits jobs rarely has a GPU, but it can fetch weights and fill caches for those that do.
     model = (replace(pilot, device="cpu") if cluster and pilot.device == "cuda" else pilot).load_agent()
-    for warning in model.blind_spots:
-        logging.getLogger(__name__).warning(warning)
+    _warn_of(model.out_of_range)
     with _claimed(pilot.folder):
         header = pilot.header(model, pilot.plan(1))
         earlier = [open_session(first) for first in session_folders(pilot.folder)[:1]]
@@ -124,16 +153,36 @@ def run_pilot(
 def _claimed(folder: Path) -> Iterator[None]:
     in_data = any(p.name == "data" and (p.parent / PROTOCOL_FILE).exists() for p in (folder, *folder.parents))
     if in_data or (folder / PROTOCOL_FILE).exists():
-        raise GazeforageError(f"{folder} is for a study's people. Give a pilot its own folder, under pilots.")
+        raise GazeforageError(
+            f"{folder} is for a study's people. Give a pilot its own folder, under pilots.", field="out"
+        )
     folder.mkdir(parents=True, exist_ok=True)
     try:
         held = filelock.FileLock(folder / ".lock", blocking=False).acquire()
     except filelock.Timeout:
         raise GazeforageError(
-            f"Another simulation is writing to {folder}. Wait for it, or use --out."
+            f"Another simulation is writing to {folder}. Wait for it to end.",
+            field="out",
+            in_terminal="Or choose another folder with --out.",
         ) from None
     with held:
         yield
+
+
+def changes_since_pilot(folder: str | Path, study: str | Path | Study) -> list[str]:
+    """Return in what a study has moved on since a pilot: its `protocol`, `stimuli` or `viewing distance`."""
+    sessions = [open_session(first) for first in session_folders(Path(folder))[:1]]
+    return _changes_since(sessions[0], load_study(study)) if sessions else []
+
+
+def _changes_since(session: RecordedSession, study: Study) -> list[str]:
+    same = {
+        "protocol": session.protocol == study.protocol
+        and groups_of(session.protocol) == groups_of(study.protocol),
+        "stimuli": not stimulus_changes_since(session, study),
+        "viewing distance": session.rig.distance_px == study.rig.distance_px,
+    }
+    return [name for name, equal in same.items() if not equal]
 
 
 def _refuse_another_pilot(pilot: Pilot, session: RecordedSession, wanted: Header) -> None:
@@ -143,16 +192,11 @@ def _refuse_another_pilot(pilot: Pilot, session: RecordedSession, wanted: Header
         "seed": found.seed == wanted.seed,
         "agent options": found.options.items() <= wanted.options.items(),
         "weights": found.weights == wanted.weights,
-        "protocol": session.protocol == pilot.study.protocol
-        and groups_of(session.protocol) == groups_of(pilot.study.protocol),
-        "stimuli": not stimulus_changes_since(session, pilot.study),
-        "viewing distance": session.rig.distance_px == pilot.study.rig.distance_px,
     }
-    changed = [name for name, equal in same.items() if not equal]
+    changed = [name for name, equal in same.items() if not equal] + _changes_since(session, pilot.study)
     if changed:
         raise GazeforageError(
-            f"{pilot.folder} holds a pilot that differs in its {' and '.join(changed)}. "
-            "Choose another folder with --out, or delete that one."
+            f"{pilot.folder} holds a pilot that differs in its {' and '.join(changed)}.", **_ELSEWHERE
         )
 
 
@@ -169,5 +213,6 @@ def _refuse_if_played_otherwise(pilot: Pilot, model: Agent, session: RecordedSes
         raise GazeforageError(
             f"{pilot.folder} was begun with gazeforage {session.header.packages.get('gazeforage')}, and the "
             f"one that is installed plays {session.participant} differently, so it adds nobody. The pilot "
-            "can still be read. Choose another folder with --out, or delete that one."
+            "can still be read.",
+            **_ELSEWHERE,
         )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from gazeforage.agents.base import Judgement, Move, Report, SceneView, evidence
+from gazeforage.agents.base import Judgement, Move, Report, SceneView
 from gazeforage.agents.nnelm.agent import NnELM
 from gazeforage.agents.nnelm.fitted import readout, viewing
 from gazeforage.agents.nnelm.fitted.parameters import (
@@ -29,6 +29,7 @@ from gazeforage.agents.nnelm.scene_features import SceneMaps, SightOptions
 from gazeforage.agents.parameters import FittedOptions, origin_of, read_parameters, sections_of
 from gazeforage.agents.playing.foraging import ForagingPart
 from gazeforage.agents.playing.search import WORD
+from gazeforage.agents.ranges import read_range
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
@@ -86,12 +87,7 @@ class FittedNnELM(NnELM):
 
     Options = FittedSearchOptions
     plays_any_settings = True
-    responds_to = evidence(
-        "search",
-        fitted="memory_set",
-        predicted="condition",
-        assumed="absent_share answer_keys cue window preview_s looks confidence_points",
-    ) | evidence("foraging", assumed="condition.values condition.counts condition.n_targets condition.items")
+    range = read_range(FITTED_FILE.with_name("range.json"))
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
         path = options.parameters or FITTED_FILE

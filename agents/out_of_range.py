@@ -1,0 +1,179 @@
+"""Holding a design against the range of its agents, before they play."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gazeforage.agents.base import Agent
+from gazeforage.agents.playing.aspects import Aspect, Viewing
+from gazeforage.agents.playing.tasks import part_for, players_of
+from gazeforage.agents.ranges import Kind, Outside, Range, span_of
+from gazeforage.protocols.planning.design import Cell, cells_of_task
+from gazeforage.protocols.planning.prose import listed
+from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.overlays import as_overlay
+from gazeforage.protocols.schema.protocol import Protocol
+
+BLOCK = "block"
+"""Stands for a factor, where blocks differ in what no factor sets."""
+_IMPLIED_FACTORS = {"search.absent_share": "target_present"}
+"""Columns of `trials` that count as factors, by the setting that makes them vary."""
+
+
+class Casting(NamedTuple):
+    """An agent, under its name."""
+
+    name: str
+    agent: Agent
+
+
+class _KindOfTrial(NamedTuple):
+    cell: Cell
+    casting: Casting
+    settings: dict[str, Any]
+    """By their dotted names."""
+    aspects: list[Aspect]
+
+
+def out_of_range(protocol: Protocol, viewing: Viewing, cast: Mapping[str, Casting]) -> list[Outside]:
+    """Return all in which a pilot cannot be trusted. `cast` is by role. Practice is not judged."""
+    found: list[Outside] = []
+    for task in protocol.task_order:
+        if task_named(task).has_trials:
+            kinds = [_kind_of_trial(cell, task, viewing, cast) for cell in _scored_cells(protocol, task)]
+            varied = _varied(kinds, [kind.settings for kind in kinds])
+            found += _levels_outside(task, kinds)
+            found += _contrasts_outside(task, kinds, varied)
+            found += _empty_factors(protocol, task, kinds, varied)
+    return list(dict.fromkeys(found))
+
+
+def range_of_design(protocol: Protocol, task: str, viewing: Viewing) -> Range:
+    """Return the sizes and times of a design, by which a fit to its people widens an agent's range."""
+    values: dict[str, list[float]] = {}
+    for cell in _scored_cells(protocol, task):
+        for aspect in players_of(task).aspects(cell.settings, viewing):
+            if aspect.kind in ("geometry", "timing") and not isinstance(aspect.value, str):
+                values.setdefault(aspect.name, []).append(aspect.value)
+    return Range({name: span_of(each) for name, each in values.items()})
+
+
+def _scored_cells(protocol: Protocol, task: str) -> list[Cell]:
+    return [cell for cell in cells_of_task(protocol, task) if not protocol.blocks[cell.source].practice]
+
+
+def _kind_of_trial(cell: Cell, task: str, viewing: Viewing, cast: Mapping[str, Casting]) -> _KindOfTrial:
+    part = part_for(task)
+    casting = cast[part.role(task, cell.settings)]
+    whole = as_overlay(cell.settings)
+    look = {f"look.{key}": value for key, value in whole.get("look", {}).items()}
+    own = {f"{task}.{key}": value for key, value in whole.get(task, {}).items()}
+    heard_and_read = {key: whole.get(key) for key in ("texts", "sounds")}
+    settings = part.aspects(own | look | heard_and_read, cell.settings)
+    aspects = [] if casting.agent.range is None else players_of(task).aspects(cell.settings, viewing)
+    return _KindOfTrial(cell, casting, settings, list(aspects))
+
+
+def _levels_outside(task: str, kinds: Sequence[_KindOfTrial]) -> Iterator[Outside]:
+    """Yield one finding for each thing of which some trial has a value outside the range."""
+    strays: dict[tuple[Casting, str, Kind], list[Aspect]] = {}
+    for kind in kinds:
+        tested = kind.casting.agent.range
+        if tested is None:
+            sentence = f"{kind.casting.name} was not fitted to people, so its pilot is only a rehearsal."
+            yield Outside(task, task, "not fitted", sentence)
+            continue
+        for aspect in kind.aspects:
+            if tested.names(aspect.name) and not tested.holds(aspect.name, aspect.value):
+                strays.setdefault((kind.casting, aspect.name, aspect.kind), []).append(aspect)
+    for (casting, name, how), aspects in strays.items():
+        first = aspects[0]
+        values = [{name: [each.value for each in kind.aspects if each.name == name]} for kind in kinds]
+        factors = [factor for factor, keys in _varied(kinds, values).items() if keys]
+        if first.setting in _IMPLIED_FACTORS:
+            factors.append(_IMPLIED_FACTORS[first.setting])
+        sentence = _outside_in_words(aspects, casting)
+        yield Outside(task, first.setting, how, sentence, tuple(factors))
+
+
+def _outside_in_words(aspects: Sequence[Aspect], casting: Casting) -> str:
+    first = aspects[0]
+    tested = casting.agent.range
+    assert tested is not None
+
+    def said(value: float | None) -> str:
+        return "endless" if value in (None, math.inf) else f"{value:.3g}{first.unit}"
+
+    def from_to(least: float | None, most: float | None) -> str:
+        if least == most:
+            return said(least)
+        return f"{said(least)} or more" if most is None else f"{said(least)} to {said(most)}"
+
+    if isinstance(first.value, str):
+        found = listed(dict.fromkeys(each.value for each in aspects), "or")
+        known = listed(tested.choices[first.name], "or")
+    else:
+        found = from_to(*span_of([float(each.value) for each in aspects]))
+        known = from_to(*tested.spans[first.name])
+    return f"`{first.setting}`: {first.words} is {found}. The range of {casting.name} is {known}."
+
+
+def _varied(kinds: Sequence[_KindOfTrial], values: Sequence[Mapping[str, Any]]) -> dict[str, list[str]]:
+    """Return, for each factor and then for the blocks, the names in `values` that it makes differ."""
+    varied = {}
+    for factor in dict.fromkeys(name for kind in kinds for name in kind.cell.levels):
+        alike: dict[tuple[object, ...], list[Mapping[str, Any]]] = {}
+        for kind, own in zip(kinds, values, strict=True):
+            others = tuple(level for each, level in kind.cell.levels.items() if each != factor)
+            alike.setdefault((kind.cell.source, *others), []).append(own)
+        varied[factor] = list(dict.fromkeys(key for group in alike.values() for key in _differing(group)))
+    explained = {key for keys in varied.values() for key in keys}
+    return varied | {BLOCK: [key for key in _differing(values) if key not in explained]}
+
+
+def _differing(values: Sequence[Mapping[str, Any]]) -> list[str]:
+    keys = dict.fromkeys(key for each in values for key in each)
+    return [key for key in keys if any(each.get(key) != values[0].get(key) for each in values)]
+
+
+def _contrasts_outside(
+    task: str, kinds: Sequence[_KindOfTrial], varied: Mapping[str, list[str]]
+) -> Iterator[Outside]:
+    """Yield one finding for each setting that varies, and to which an agent's response is not vouched for."""
+    for factor, keys in varied.items():
+        subject = "From block to block, the design" if factor == BLOCK else f"The factor {factor}"
+        factors = (BLOCK, "condition") if factor == BLOCK else (factor,)
+        castings = dict.fromkeys(each.casting for each in kinds if factor in (BLOCK, *each.cell.levels))
+        for casting in castings:
+            kind: Kind = "not fitted" if casting.agent.range is None else "contrast"
+            for key in keys:
+                doubt = None if key in part_for(task).limits else _doubt(casting, key)
+                if doubt:
+                    yield Outside(task, key, kind, f"{subject} varies `{key}`. {doubt}", factors)
+
+
+def _doubt(casting: Casting, key: str) -> str | None:
+    name, agent = casting
+    declared = agent.responds_to if agent.range is None else agent.range.responds_to
+    if declared is None:
+        return f"{name} does not say whether it responds to that."
+    if key not in declared:
+        return f"{name} ignores that, so a pilot says nothing of people's response."
+    if declared[key] == "assumed":
+        return f"How {name} responds to that is assumed, and was not checked against people."
+    return None
+
+
+def _empty_factors(
+    protocol: Protocol, task: str, kinds: Sequence[_KindOfTrial], varied: Mapping[str, list[str]]
+) -> Iterator[Outside]:
+    for name, keys in varied.items():
+        factor = protocol.factors.get(name)
+        if factor is None:
+            continue
+        others = [other for other in protocol.tasks if other != task]
+        sets_another_task = any(other in level for level in factor.levels.values() for other in others)
+        if factor.ask or not (keys or sets_another_task):
+            verdict = f"{kinds[0].casting.name} knows nothing of that."
+            sentence = f"The factor {name} stands for something that no setting holds. {verdict}"
+            yield Outside(task, f"factors.{name}", "empty factor", sentence, (name,))
