@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gazeforage.stimuli.cielab import lab_of
 from gazeforage.stimuli.geometry import Box, Colour, Size, extent_px
 from gazeforage.stimuli.items.arrays import Array
 from gazeforage.stimuli.render import Renderer
-from gazeforage.stimuli.screen import Element, GazeWindow, Number, Picture, Screen, Text
+from gazeforage.stimuli.screen import Element, GazeWindow, LoneItem, Number, Picture, Screen, Text
 from gazeforage.stimuli.text.typesetting import bounds_of
 
 MIN_SIZE_PX = 9
@@ -19,7 +20,6 @@ MIN_SIZE_DEG = 0.2
 MIN_CONTRAST = 20
 """In the units of `contrast`, where black on white is 100."""
 _LAB_WEIGHTS = np.array([1, 1 / 2, 1 / 8])
-_SRGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 _CHARACTERS_NAMED = 5
 _QUOTED_CHARACTERS = 30
 
@@ -63,16 +63,7 @@ def contrast(ink: Colour, background: Colour) -> float:
     >>> round(contrast((0, 0, 0), (255, 255, 255)))
     100
     """
-    return float(np.linalg.norm((_lab(ink) - _lab(background)) * _LAB_WEIGHTS))
-
-
-def _lab(colour: Colour) -> np.ndarray:
-    """Return L*, a* and b*, by the formulas of IEC 61966-2-1 (sRGB) and CIE 15."""
-    encoded = np.array(colour) / 255
-    linear = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
-    of_white = _SRGB_TO_XYZ @ linear / _SRGB_TO_XYZ.sum(axis=1)
-    x, y, z = np.where(of_white > (6 / 29) ** 3, np.cbrt(of_white), of_white * 841 / 108 + 4 / 29)
-    return np.array([116 * y - 16, 500 * (x - y), 200 * (y - z)])
+    return float(np.linalg.norm((lab_of(ink) - lab_of(background)) * _LAB_WEIGHTS))
 
 
 def _too_faint(colour: Colour, background: Colour) -> Iterator[Fault]:
@@ -164,10 +155,8 @@ def _boxes(element: Element, renderer: Renderer) -> list[Box]:
     """Return boxes around an element's ink, without loading any picture."""
     if isinstance(element, Text):
         return [bounds_of(line.ink) for line in renderer.lines(element) if line.ink]
-    if isinstance(element, Picture):
+    if isinstance(element, Picture | GazeWindow | LoneItem):
         return [element.box]
-    if isinstance(element, GazeWindow):
-        return [element.picture.box]
     if isinstance(element, Array):
         return [Box(0, 0, *element.size_px)]
     boxes = []

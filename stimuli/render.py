@@ -10,11 +10,15 @@ from PIL import Image, ImageFilter
 
 from gazeforage.stimuli.gallery import Gallery, is_small
 from gazeforage.stimuli.geometry import Box, Colour, Size
-from gazeforage.stimuli.items.arrays import Grid, Scatter
+from gazeforage.stimuli.items.appearance import Appearance
+from gazeforage.stimuli.items.arrays import Array, Grid, Scatter, Shown
+from gazeforage.stimuli.items.drawing import Artwork, draw_item, pixel_centres
+from gazeforage.stimuli.items.patterns import Noise, gabor_modulation, noise_modulation, opaque
 from gazeforage.stimuli.screen import (
     Disc,
     Element,
     GazeWindow,
+    LoneItem,
     Number,
     Outline,
     Picture,
@@ -24,9 +28,18 @@ from gazeforage.stimuli.screen import (
     unknown_element,
 )
 from gazeforage.stimuli.text.fonts import Font, default_font
-from gazeforage.stimuli.text.typesetting import SetLine, bounds_of, digit_mask, mask_of, set_text
+from gazeforage.stimuli.text.typesetting import (
+    SetLine,
+    bounds_of,
+    centred_mask,
+    digit_mask,
+    mask_of,
+    set_text,
+)
 
 GREY: Colour = (128, 128, 128)
+_LETTERING_PX = 256
+"""The size of font from which an item's text is scaled, so that hinting does not bend its shape."""
 
 
 class PlacedImage(NamedTuple):
@@ -62,7 +75,10 @@ def _annulus(x_px: float, y_px: float, inner_px: float, outer_px: float, colour:
 
 
 class Renderer:
-    def __init__(self, gallery: Gallery) -> None:
+    """`gamma` is that of a display on which Gabors and noise are to be linear in luminance."""
+
+    def __init__(self, gallery: Gallery, gamma: float | None = None) -> None:
+        self.gamma = gamma or 1.0
         self._gallery = gallery
         self._font_file = gallery.font or default_font()
         self.font = lru_cache(maxsize=8)(self._load_font)
@@ -71,10 +87,15 @@ class Renderer:
         """The lines of a `Text`, each in its place."""
         self.tile = lru_cache(maxsize=256)(self._resized)
         """A pool picture at a size."""
+        self.item = lru_cache(maxsize=1024)(self._draw_item)
+        """An `Appearance` as RGBA, centred in its tile, given the background that it will lie on."""
+        self.noise = lru_cache(maxsize=2)(self._draw_noise)
+        """An array's noise, given its size and the background."""
+        self._lettering = lru_cache(maxsize=256)(self._draw_lettering)
         self.glyph = lru_cache(maxsize=256)(self._draw_glyph)
         """A digit or minus sign, given its size and colour. All have the same width."""
         self.window_layers = lru_cache(maxsize=1)(self._draw_layers)
-        """What a `GazeWindow` is made of, given its picture and blur."""
+        """What a `GazeWindow` is made of, given its picture, its blur and the background."""
         self._text = lru_cache(maxsize=8)(self._draw_text)
 
     def render(self, screen: Screen, display_px: Size | None = None) -> Image.Image:
@@ -82,26 +103,26 @@ class Renderer:
         canvas = Image.new("RGB", display_px or screen.size_px, screen.background)
         x_px, y_px = screen.origin_px(display_px) if display_px else (0, 0)
         for element in screen.elements:
-            for image, left, top in self.patches(element):
+            for image, left, top in self.patches(element, screen.background):
                 canvas.paste(image, (x_px + left, y_px + top), image if image.mode == "RGBA" else None)
         if display_px and screen.hint:
             image, left, top = self._text(screen.hint_on(display_px))
             canvas.paste(image, (left, top), image)
         return canvas
 
-    def patches(self, element: Element) -> Iterator[PlacedImage]:
+    def patches(self, element: Element, background: Colour = GREY) -> Iterator[PlacedImage]:
         """Yield the images that an element is made of."""
         match element:
             case Picture(key, box):
                 resize = self.tile if is_small(key) else self._resized
                 yield PlacedImage(resize(key, (box.width, box.height)), box.left, box.top)
+            case LoneItem(appearance, x_px, y_px):
+                tile = self.item(appearance, background)
+                yield PlacedImage(tile, x_px - tile.width // 2, y_px - tile.height // 2)
             case Grid() | Scatter():
-                for cell, item in enumerate(element.cells):
-                    if item is not None:
-                        box = element.box(cell)
-                        yield PlacedImage(self.tile(item, (box.width, box.height)), box.left, box.top)
+                yield from self._array(element, background)
             case GazeWindow():
-                yield self._through(element)
+                yield self._through(element, background)
             case Text():
                 yield self._text(element)
             case Number(value, x_px, y_px, size_px, colour, anchor):
@@ -125,9 +146,56 @@ class Renderer:
             case _:
                 raise unknown_element(element)
 
-    def _through(self, window: GazeWindow) -> PlacedImage:
-        box = window.picture.box
-        layers = self.window_layers(window.picture, window.blur_px)
+    def on_square(self, item: Shown, side_px: int, background: Colour) -> PlacedImage:
+        """Return an item of an array, placed from the top left of its square."""
+        if isinstance(item, str):
+            return PlacedImage(self.tile(item, (side_px, side_px)), 0, 0)
+        tile = self.item(item, background, is_odd=side_px % 2 == 1)
+        return PlacedImage(tile, (side_px - tile.width) // 2, (side_px - tile.height) // 2)
+
+    def _array(self, array: Array, background: Colour) -> Iterator[PlacedImage]:
+        if isinstance(array, Scatter) and array.noise is not None:
+            yield PlacedImage(self._noise_with_gabors(array, array.noise, background), 0, 0)
+            array = array.over_noise()
+        for cell, item in enumerate(array.cells):
+            if item is not None:
+                square = array.square(cell)
+                image, left, top = self.on_square(item, square.width, background)
+                yield PlacedImage(image, square.left + left, square.top + top)
+
+    def _noise_with_gabors(self, array: Scatter, noise: Noise, background: Colour) -> Image.Image:
+        """Gabors are added to noise. Laid over it, they would give themselves away by hiding it."""
+        modulation = noise_modulation(noise, array.size_px).copy()
+        width, height = array.size_px
+        x_px, y_px = pixel_centres(array.size_px)
+        for cell, item in enumerate(array.cells):
+            if isinstance(item, Appearance) and item.shape == "gabor":
+                left, top, right, bottom = (max(0, edge) for edge in array.box(cell).corners)
+                middle_x_px, middle_y_px = array.centre(cell)
+                across_px = x_px[left:right] + (width / 2 - middle_x_px)
+                down_px = y_px[top:bottom] + (height / 2 - middle_y_px)
+                modulation[top:bottom, left:right] += gabor_modulation(item, across_px, down_px)
+        return opaque(modulation, background, self.gamma)
+
+    def _draw_noise(self, noise: Noise, size_px: Size, background: Colour) -> Image.Image:
+        return opaque(noise_modulation(noise, size_px), background, self.gamma)
+
+    def _draw_item(self, item: Appearance, background: Colour, *, is_odd: bool = False) -> Image.Image:
+        return draw_item(item, background, self._artwork, gamma=self.gamma, is_odd=is_odd)
+
+    def _artwork(self, item: Appearance) -> Artwork:
+        if item.picture is not None:
+            image = self._gallery.image(item.picture).convert("RGBA")
+            return Artwork(image, max(image.size))
+        mask, capital_px = self._lettering(item.text)
+        return Artwork(_inked(mask, item.colour or GREY), capital_px)
+
+    def _draw_lettering(self, text: str) -> tuple[Image.Image, int]:
+        return centred_mask(text, self.font(_LETTERING_PX))
+
+    def _through(self, window: GazeWindow, background: Colour) -> PlacedImage:
+        box = window.box
+        layers = self.window_layers(window.picture, window.blur_px, background)
         if window.gaze_px is None:
             return PlacedImage(layers.grey, box.left, box.top)
         outside, inside = layers.around(window)
@@ -138,8 +206,13 @@ class Renderer:
         mask.paste(circle.image.getchannel("A"), (circle.left, circle.top))
         return PlacedImage(Image.composite(inside, outside, mask), box.left, box.top)
 
-    def _draw_layers(self, picture: Picture, blur_px: int | None) -> WindowLayers:
-        clear = self._resized(picture.key, (picture.box.width, picture.box.height))
+    def _draw_layers(
+        self, picture: Picture | Scatter, blur_px: int | None, background: Colour
+    ) -> WindowLayers:
+        if isinstance(picture, Scatter):
+            clear = self.render(Screen("", picture.size_px, background, (picture,)))
+        else:
+            clear = self._resized(picture.key, (picture.box.width, picture.box.height))
         grey = Image.new("RGB", clear.size, GREY)
         cover = grey if blur_px is None else clear.filter(ImageFilter.GaussianBlur(blur_px))
         return WindowLayers(clear, cover, grey)

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Box, Colour, Point, Size
+from gazeforage.stimuli.items.appearance import Appearance
 from gazeforage.stimuli.items.arrays import Array, Grid, Scatter
 from gazeforage.stimuli.prompts import Prompt
 
@@ -18,6 +19,18 @@ class Picture(Struct, frozen=True):
 
     key: str
     box: Box
+
+
+class LoneItem(Struct, frozen=True):
+    """One item, as an array would draw it, with its middle at `x_px`, `y_px`."""
+
+    appearance: Appearance
+    x_px: int
+    y_px: int
+
+    @property
+    def box(self) -> Box:
+        return self.appearance.box_at(self.x_px, self.y_px)
 
 
 class Text(Struct, frozen=True):
@@ -97,19 +110,24 @@ class Ring(Struct, frozen=True):
 
 
 class GazeWindow(Struct, frozen=True):
-    """A picture that is covered `outside` or `inside` a circle around gaze. With no gaze it is all grey.
+    """A picture or array, covered `outside` or `inside` a circle around gaze. With no gaze it is all grey.
 
-    The cover is grey, or the picture blurred by a Gaussian whose SD is `blur_px`.
+    The cover is grey, or the picture blurred by a Gaussian whose SD is `blur_px`. Items that drift
+    cannot be blurred.
     """
 
-    picture: Picture
+    picture: Picture | Scatter
     radius_px: int
     hides: Literal["outside", "inside"]
     blur_px: int | None = None
     gaze_px: Point | None = None
 
+    @property
+    def box(self) -> Box:
+        return self.picture.box if isinstance(self.picture, Picture) else Box(0, 0, *self.picture.size_px)
 
-Element = Picture | Grid | Scatter | GazeWindow | Text | Number | Outline | Disc | Ring
+
+Element = Picture | LoneItem | Grid | Scatter | GazeWindow | Text | Number | Outline | Disc | Ring
 
 
 def unknown_element(element: object) -> GazeforageError:
@@ -197,7 +215,8 @@ class Screen(Struct, frozen=True):
 
     @property
     def array(self) -> Array | None:
-        return next((element for element in self.elements if isinstance(element, Array)), None)
+        """Its array, which may lie behind a gaze window."""
+        return next((each for each in map(_uncovered, self.elements) if isinstance(each, Array)), None)
 
     @property
     def shows_stimulus(self) -> bool:
@@ -206,7 +225,9 @@ class Screen(Struct, frozen=True):
 
     @property
     def drifts(self) -> bool:
-        return any(type(element) is Scatter and element.since_s is not None for element in self.elements)
+        return any(
+            type(each) is Scatter and each.since_s is not None for each in map(_uncovered, self.elements)
+        )
 
     @property
     def follows_gaze(self) -> bool:
@@ -214,8 +235,7 @@ class Screen(Struct, frozen=True):
 
     def without_window(self) -> "Screen":
         """Return the screen with any gaze window's whole picture in its place."""
-        elements = tuple(each.picture if type(each) is GazeWindow else each for each in self.elements)
-        return structs.replace(self, elements=elements)
+        return structs.replace(self, elements=tuple(map(_uncovered, self.elements)))
 
     def at(self, t_s: float, gaze_px: Point | None = None) -> "Screen":
         """Return the frame for a time: with a growing ring, drifting items or a window in its place."""
@@ -225,7 +245,12 @@ class Screen(Struct, frozen=True):
         return structs.replace(self, elements=elements)
 
 
+def _uncovered(element: Element) -> Element:
+    return element.picture if type(element) is GazeWindow else element
+
+
 def _element_at(element: Element, t_s: float, gaze_px: Point | None) -> Element:
     if type(element) is GazeWindow:
-        return structs.replace(element, gaze_px=gaze_px)
+        picture = element.picture.at(t_s) if type(element.picture) is Scatter else element.picture
+        return structs.replace(element, picture=picture, gaze_px=gaze_px)
     return element.at(t_s) if isinstance(element, Ring | Scatter) else element

@@ -76,11 +76,17 @@ class Settings(BaseModel):
         Settings that name files. The files may move; what they hold is compared instead.
     BLOCK_KEYS
         Settings that may be written straight in an entry of `blocks`, without `set`.
+    ONE_OF
+        Settings of which only one may be given. A level that gives one takes away the others.
+    FRACTIONAL
+        Sizes that keep their fractions of a pixel when they are given in degrees.
     """
 
     FIXED: ClassVar[tuple[str, ...]] = ()
     PATHS: ClassVar[tuple[str, ...]] = ()
     BLOCK_KEYS: ClassVar[tuple[str, ...]] = ()
+    ONE_OF: ClassVar[tuple[str, ...]] = ()
+    FRACTIONAL: ClassVar[tuple[str, ...]] = ()
 
     model_config = ConfigDict(
         extra="forbid",
@@ -104,21 +110,25 @@ class Settings(BaseModel):
                 continue
             if pixels in given:
                 raise ValueError(f"give {pixels} or {key}, not both")
-            converted[pixels] = _to_pixels(key, converted.pop(key), (info.context or {})["distance_px"])
+            decimals = 2 if pixels in cls.FRACTIONAL or key.endswith("_s") else None
+            distance_px = (info.context or {})["distance_px"]
+            converted[pixels] = _to_pixels(key, converted.pop(key), distance_px, decimals)
         return converted
 
 
-def _to_pixels(key: str, size_deg: Any, distance_px: float) -> Any:
+def _to_pixels(key: str, size_deg: Any, distance_px: float, decimals: int | None) -> Any:
     if size_deg is None:
         return None
     if isinstance(size_deg, list):
-        return [_to_pixels(key, side, distance_px) for side in size_deg]
+        return [_to_pixels(key, side, distance_px, decimals) for side in size_deg]
+    if isinstance(size_deg, dict):  # a distribution
+        return {form: _to_pixels(key, sizes, distance_px, decimals) for form, sizes in size_deg.items()}
     try:
         size_px = extent_px(_DEGREES.validate_python(size_deg), distance_px=distance_px)
     except ValidationError:
         message = f"{key} must be a number from 0 to 180, with a decimal point; found {size_deg}"
         raise ValueError(message) from None
-    return round(size_px, 2) if key.endswith("_s") else round(size_px)
+    return round(size_px, decimals)
 
 
 def refuse_null(given: Any, remedy: str) -> Any:

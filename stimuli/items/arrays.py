@@ -1,4 +1,4 @@
-"""The two kinds of foraging array. Both have their top left at the origin, and can be asked the same."""
+"""The two kinds of array. Both have their top left at the origin, and can be asked the same."""
 
 import math
 from functools import cached_property
@@ -8,6 +8,12 @@ from msgspec import Struct, structs
 from numpy.typing import ArrayLike, NDArray
 
 from gazeforage.stimuli.geometry import Box, Point, Size
+from gazeforage.stimuli.items.appearance import Appearance
+from gazeforage.stimuli.items.patterns import Noise
+from gazeforage.stimuli.items.shapes import is_on_figure
+
+Shown = str | Appearance
+"""An item: the gallery key of a picture that fills its square, or what is drawn on the square's middle."""
 
 
 class Grid(Struct, frozen=True):
@@ -40,50 +46,84 @@ class Grid(Struct, frozen=True):
         row, column = divmod(cell, self.columns)
         return Box(column * self.cell_px, row * self.cell_px, self.cell_px, self.cell_px)
 
+    def square(self, cell: int) -> Box:
+        return self.box(cell)
+
     def at(self, t_s: float) -> "Grid":
         return self
 
 
 class Scatter(Struct, frozen=True, dict=True):
-    """Square items, each with a place of its own. Later ones are drawn over earlier ones.
+    """Items, each on a square of `item_px` with a place of its own. Later ones are drawn over earlier ones.
 
     Attributes
     ----------
     cells, corners_px
-        For each item: its gallery key, or None once it is gone; and its top left.
+        For each item: its gallery key or `Appearance`, or None while unseen; and its square's top left.
     margin_px
-        How far outside its square a point is still on an item.
+        How far outside its box a point is still on an item.
     velocities_px_s, since_s
         If the items drift: how, and the time on the session clock at which they were at `corners_px`.
+    noise
+        What lies under the items, over all of `size_px`. Gabors are added to it.
     """
 
     size_px: Size
     item_px: int
-    cells: tuple[str | None, ...]
+    cells: tuple[Shown | None, ...]
     corners_px: tuple[tuple[int, int], ...]
     layout: int = 0
     margin_px: int = 0
     velocities_px_s: tuple[Point, ...] = ()
     since_s: float | None = None
+    noise: Noise | None = None
 
     def cell_at(self, x_px: float, y_px: float) -> int | None:
         """Return the index of the item under a point; of several, the one with the nearest centre."""
         return next(iter(self.cells_at(x_px, y_px)), None)
 
     def cells_at(self, x_px: float, y_px: float) -> list[int]:
-        """Return every item whose square is under a point, the one with the nearest centre first."""
+        """Return every item whose box is under a point, the one with the nearest centre first."""
         x_px -= self.item_px / 2
         y_px -= self.item_px / 2
-        reach_px = self.item_px / 2 + self.margin_px
-        under = [
-            (math.hypot(x_px - left, y_px - top), -cell)
-            for cell, (left, top) in enumerate(self.corners_px)
-            if -reach_px <= x_px - left < reach_px and -reach_px <= y_px - top < reach_px and self.cells[cell]
-        ]
+        under = []
+        for cell, (item, (left, top)) in enumerate(zip(self.cells, self.corners_px, strict=True)):
+            if item is None:
+                continue
+            width_px, height_px = (self.item_px, self.item_px) if isinstance(item, str) else item.extent_px
+            across_px = width_px / 2 + self.margin_px
+            down_px = height_px / 2 + self.margin_px
+            if -across_px <= x_px - left < across_px and -down_px <= y_px - top < down_px:
+                under.append((math.hypot(x_px - left, y_px - top), -cell))
         return [-negated for _, negated in sorted(under)]
 
+    def is_on_figure(self, cell: int, x_px: float, y_px: float) -> bool:
+        """Return whether a point in an item's box is on its own figure, filled in, or within the margin."""
+        item = self.cells[cell]
+        if not isinstance(item, Appearance):
+            return item is not None
+        middle_x_px, middle_y_px = self.centre(cell)
+        return is_on_figure(item, x_px - middle_x_px, y_px - middle_y_px, self.margin_px)
+
+    def centre(self, cell: int) -> Point:
+        left, top = self.corners_px[cell]
+        return left + self.item_px / 2, top + self.item_px / 2
+
     def box(self, cell: int) -> Box:
+        """Return an `Appearance`'s own box, or else the item's square."""
+        item = self.cells[cell]
+        return item.box_at(*self.centre(cell)) if isinstance(item, Appearance) else self.square(cell)
+
+    def square(self, cell: int) -> Box:
         return Box(*self.corners_px[cell], self.item_px, self.item_px)
+
+    def over_noise(self) -> "Scatter":
+        """Return what is laid over the noise: all but the Gabors, which are added to it."""
+        cells = [
+            each.inside if isinstance(each, Appearance) and each.shape == "gabor" else each
+            for each in self.cells
+        ]
+        return structs.replace(self, cells=tuple(cells), noise=None)
 
     def at(self, t_s: float) -> "Scatter":
         """Return the items standing still where they are at a time."""

@@ -1,6 +1,7 @@
 """Where the ink of a `Text` or a digit goes. The renderer and the check of legibility both ask here."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -42,6 +43,19 @@ def digit_mask(character: str, font: Font) -> Image.Image:
     width_px = math.ceil(ShapedLine("0", font.shape("0")).width_px)
     ink = _ink(ShapedLine(character, font.shape(character)), font, width_px / 2, 0)
     return mask_of(ink, Box(0, 0, width_px, font.height_px))
+
+
+def centred_mask(text: str, font: Font) -> tuple[Image.Image, int]:
+    """Return one line, and the height of a capital. The middle is that of its ink, and of a capital."""
+    capital_px = font.bitmap(font.shape("H")[0].number).cover.shape[0] or round(0.7 * font.size_px)
+    ink = _ink(break_lines(text, font, sys.maxsize)[0], font, 0, -font.ascent_px)
+    if not ink:
+        return Image.new("L", (1, 1)), capital_px
+    left, top, right, bottom = bounds_of(ink).corners
+    beyond_px = max(0, bottom, -top - capital_px)
+    return mask_of(
+        ink, Box(left, -capital_px - beyond_px, right - left, capital_px + 2 * beyond_px)
+    ), capital_px
 
 
 def bounds_of(ink: Sequence[Bitmap]) -> Box:

@@ -20,7 +20,7 @@ from pyglet import gl
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Box, Colour, Size
 from gazeforage.stimuli.items.arrays import Array, Grid
-from gazeforage.stimuli.render import Renderer
+from gazeforage.stimuli.render import GREY, Renderer
 from gazeforage.stimuli.screen import Disc, Element, GazeWindow, Ring
 
 _VERTEX_SHADER = """
@@ -189,8 +189,8 @@ class Painter:
         return self._quads[element]
 
     def _draw_window(self, window: GazeWindow) -> None:
-        box = window.picture.box
-        layers = self._renderer.window_layers(window.picture, window.blur_px)
+        box = window.box
+        layers = self._renderer.window_layers(window.picture, window.blur_px, GREY)
         outside, inside = map(self._texture, layers.around(window))
         whole = _vertices(_UNIT, _UNIT * (box.width, box.height) + (box.left, box.top)).tobytes()
         _Quads(self._texture(layers.grey) if window.gaze_px is None else outside, whole).draw()
