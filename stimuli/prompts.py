@@ -23,7 +23,9 @@ class GoOn(Prompt, frozen=True, kw_only=True):
 
 
 class Keys(Prompt, frozen=True, kw_only=True):
-    """One of `keys`."""
+    """One of `keys`. On a touch display each is a button, which bears its label, or else the key's name."""
+
+    labels: tuple[str, ...] = ()
 
 
 class Click(Prompt, frozen=True, kw_only=True):

@@ -2,7 +2,7 @@
 
 import re
 from ipaddress import IPv4Address
-from typing import Annotated, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -174,13 +174,22 @@ class Rig(Settings):
     """Its refresh rate."""
     vsync: bool = True
     """False accepts a display that does not wait for its refresh, and flags every trial."""
+    gamma: Real | None = Field(None, ge=1, le=4)
+    """The display's measured gamma, such as 2.2. Gabors and noise are then linear in luminance. Pictures and
+    colours keep their values. Null for a display that is linear already."""
     screen: Whole = Field(0, ge=0, le=15)
     """Which of the computer's displays it is, from 0."""
     photodiode: Photodiode | None = None
     """A patch for measuring the display's own delay; null for none."""
+    pointer: Literal["mouse", "touch"] = "mouse"
+    """`touch` hides the cursor, and makes every answer a tap."""
+    speaker: str | None = None
+    """The sound device, by the name that `check --devices` lists. By default, PsychoPy's choice."""
     tracker: Literal["eyelink", "mouse", "none"] = "eyelink"
-    """What `run` uses without `--tracker`. `mouse` is for rehearsals. `none` runs real participants, in
-    designs that need no gaze."""
+    """What `run` uses without `--tracker`: `eyelink`, `iohub`, or a tracker that another package has added.
+    `mouse` is for rehearsals. `none` runs real participants, in designs that need no gaze."""
+    tracker_options: dict[str, Any] = Field(default_factory=dict)
+    """The settings of `iohub`, or of another package's tracker."""
     triggers: Triggers | None = None
     """For EEG; null for none."""
     eyelink: Eyelink = Eyelink()
@@ -189,8 +198,13 @@ class Rig(Settings):
     @classmethod
     def _says_which(cls, given: object) -> object:
         if given is None:
-            raise ValueError("write eyelink, mouse, or the word none")
-        return given
+            raise ValueError("write eyelink, mouse, another tracker's name, or the word none")
+        return given.lower() if isinstance(given, str) else given
+
+    @field_validator("tracker_options", mode="before")
+    @classmethod
+    def _may_be_empty(cls, given: object) -> object:
+        return {} if given is None else given
 
     @model_validator(mode="after")
     def _is_plausible(self, info: ValidationInfo) -> Self:

@@ -8,6 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from gazeforage.stimuli.screen import Area
+
 
 class Input(Struct, omit_defaults=True, kw_only=True, gc=False):
     """Every input has `t_s`, when it occurred; it was received `lag_s` later.
@@ -30,11 +32,15 @@ class Begin(Input, tag="begin"):
 
 
 class Shown(Input, tag="shown"):
-    """The screen with this `Session.screen_id` is now on the display. The window says if it is `timed`."""
+    """The screen with this `Session.screen_id` is now on the display.
+
+    The window says if it is `timed`, and gives its interest `areas`.
+    """
 
     t_s: float
     screen: int
     timed: bool = False
+    areas: tuple[Area, ...] = ()
 
 
 class Tick(Input, tag="tick"):
@@ -82,7 +88,10 @@ class Saccade(Input, tag="saccade"):
 
 
 class SaccadeBegan(Input, tag="saccade_began"):
-    """The eyes began to move at `t_s`, and have not landed. It comes only while a screen `awaits_saccade`."""
+    """The eyes began to move at `t_s`, or were lost, and have not landed. A `Saccade` follows.
+
+    It comes only while a screen `awaits_saccade`. A blink cannot be told from a saccade this early.
+    """
 
     t_s: float
 
@@ -129,6 +138,15 @@ class Wheel(Input, tag="wheel"):
     notches: int
 
 
+class Reach(Input, tag="reach"):
+    """On a touch display, a finger asked for the edge of a circle to pass through this place."""
+
+    t_s: float
+    screen: int
+    x_px: float
+    y_px: float
+
+
 class Key(Input, tag="key"):
     """The participant pressed a key while `screen` was on the display."""
 
@@ -159,4 +177,5 @@ class Abort(Input, tag="abort"):
 
 
 _OfGaze = Held | Waited | Dwelt | SaccadeBegan | Saccade | Fixation | Blink
-Event = Begin | Shown | Tick | _OfGaze | Press | Release | Wheel | Key | Repeat | SteppedOut | Abort
+_OfHands = Press | Release | Wheel | Reach | Key
+Event = Begin | Shown | Tick | _OfGaze | _OfHands | Repeat | SteppedOut | Abort

@@ -3,12 +3,24 @@
 Times are in seconds. A response time counts from when its screen appeared on the display.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gazeforage.protocols.play.events import Held, Key, Press, Release, Repeat, Shown, Tick, Waited, Wheel
+from gazeforage.protocols.play.events import (
+    Held,
+    Key,
+    Press,
+    Reach,
+    Release,
+    Repeat,
+    Shown,
+    Tick,
+    Waited,
+    Wheel,
+)
 from gazeforage.protocols.play.scales import choice_screen, rating_screen
 from gazeforage.protocols.play.stage import Script, Stage, tidy_s
 from gazeforage.stimuli.geometry import Box, Point
@@ -199,9 +211,18 @@ def size_circle(stage: Stage, screen: Screen, at_px: Point, circle: Circle | Non
         elif type(event) is Wheel and event.screen >= first_screen and circle.by_wheel:
             held = None
             ring = show(_turned(circle, ring.at(event.t_s).radius_px, event.notches))
+        elif type(event) is Reach and event.screen >= first_screen:
+            held = None
+            ring = show(_nearest_radius_px(circle, math.dist(at_px, (event.x_px, event.y_px))))
         elif type(event) is Key and event.screen >= first_screen and event.key in circle.keys:
             radius_px = ring.at(event.t_s).radius_px
             return Response(event.t_s, stage.time_between(shown_s, event.t_s), event.key, value=radius_px)
+
+
+def _nearest_radius_px(circle: Circle, distance_px: float) -> int:
+    """Return one of the radii that the buttons can reach too."""
+    steps = round((distance_px - circle.start_px) / circle.step_px)
+    return min(circle.max_px, max(circle.min_px, circle.start_px + steps * circle.step_px))
 
 
 def _turned(circle: Circle, radius_px: int, notches: int) -> int:

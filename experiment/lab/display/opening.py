@@ -15,7 +15,7 @@ class NoDisplay(GazeforageError):
 
 def open_display(study: Study, clock: Clock) -> Display:
     """Open the full-screen window."""
-    remedy = "A session needs a display with OpenGL; `gazeforage simulate` needs none."
+    remedy = "A session needs a display with OpenGL; a pilot needs none."
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):  # PsychoPy takes seconds to find that out
         raise NoDisplay(f"No window can be opened here (DISPLAY is not set). {remedy}")
     if sys.platform == "win32":

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from gazeforage.protocols.planning.design import Levels, factors_that_vary, groups_of
 from gazeforage.protocols.schema.protocol import ParticipantField, Protocol
-from gazeforage.stimuli.errors import GazeforageError, closest
+from gazeforage.stimuli.errors import GazeforageError, closest, concerning
 
 Answer = str | int | float | None
 Ask = Callable[[str], str | None]
@@ -21,7 +21,9 @@ def _parse(name: str, field: ParticipantField, typed: str) -> Answer:
     if not typed:
         if field.required:
             raise GazeforageError(
-                f"The study requires {name}. Type it when asked, or give --field {name}=VALUE."
+                f"The study requires {name}.",
+                field=f"fields.{name}",
+                in_terminal=f"Type it when asked, or give --field {name}=VALUE.",
             )
         return None
     if len(typed) > _MAX_CHARACTERS or not typed.isprintable():
@@ -63,7 +65,10 @@ def take_fields(
             f"The protocol has no participant field {name}.{closest(name, fields)} "
             f"Its fields: {', '.join(fields) or 'none'}."
         )
-    answers = {name: _parse(name, fields[name], "" if v is None else str(v)) for name, v in given.items()}
+    answers = {}
+    for name, value in given.items():
+        with concerning(f"fields.{name}"):
+            answers[name] = _parse(name, fields[name], "" if value is None else str(value))
     return {
         name: answers[name] if name in answers else _ask_until_valid(name, field, ask or (lambda _: None))
         for name, field in fields.items()

@@ -100,10 +100,10 @@ def run_session(
     chosen = _choose_tracker(rig, tracker, agent, device, options)
     if slot is not None and not (chosen.is_rehearsal and 1 <= slot <= 1_000_000):
         raise GazeforageError(
-            "--slot takes 1 to 1000000, for a rehearsal or an agent. People get the next one."
+            "A slot is from 1 to 1000000, for a rehearsal or an agent. People get the next one.", field="slot"
         )
     if trials is not None and trials < 1:
-        raise GazeforageError(f"--trials must be 1 or more; found {trials}.")
+        raise GazeforageError(f"The number of trials must be 1 or more; found {trials}.", field="trials")
     runs = chosen.runs_folder(study_folder)
     if participant is None:
         participant = choose_id(Roster(runs), ask, resume=resume)
@@ -124,11 +124,16 @@ def _choose_tracker(
 ) -> Tracker:
     if agent is not None:
         if name is not None:
-            raise GazeforageError("An agent brings its own gaze. Give --agent or --tracker, not both.")
+            raise GazeforageError(
+                "An agent brings its own gaze.", in_terminal="Give --agent or --tracker, not both."
+            )
         return WatchedAgent(agent, device, options)
     if options:
-        raise GazeforageError("--option sets up an agent. For a participant's details, use --field.")
-    return tracker_named(rig.tracker if name is None else name)
+        raise GazeforageError(
+            "Only an agent has options.",
+            in_terminal="--option sets up an agent. For a participant's details, use --field.",
+        )
+    return tracker_named(rig.tracker if name is None else name, rig)
 
 
 class _Launch:
@@ -155,8 +160,11 @@ class _Launch:
             with self._faults.collect():
                 tracker.fetch_own_file(self._folder, later)
         end = end_of(session, participant, self._folder, self._admitted.visit, self._resume_command())
-        if self._faults.messages:
-            raise GazeforageError(*self._faults.messages, str(end))
+        try:
+            self._faults.raise_any()
+        except GazeforageError as error:
+            error.in_terminal = f"{error.in_terminal}\n{end}"
+            raise
         return end
 
     def _refuse_unless_ready(self) -> None:
@@ -164,7 +172,8 @@ class _Launch:
         if earlier is not None and earlier.tracker != self._tracker.name:
             raise GazeforageError(
                 f"{self._admitted.participant} began with the tracker {earlier.tracker}, which cannot "
-                f"change. Resume it with --tracker {earlier.tracker}."
+                "change.",
+                in_terminal=f"Resume it with --tracker {earlier.tracker}.",
             )
         disk = check_disk(self._study, self._folder, self._admitted.progress.next_trial)
         if not disk.ok:

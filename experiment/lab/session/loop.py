@@ -147,7 +147,7 @@ class FrameLoop:
             if screen_id != self._shown_id:
                 self._shown_id = screen_id
                 self._tracker.shown(self._on_display)
-                self._feed(Shown(shown_s, screen_id, screen.timed))
+                self._feed(Shown(shown_s, screen_id, screen.timed, screen.areas))
         if self._controls.follow(session, self._on_display):
             self._flags.append(Flag.START_DOT_TIMEOUT)
 

@@ -99,7 +99,8 @@ def place_for_resume(session: RecordedSession) -> tuple[Progress, int]:
     if progress.is_complete(session.block_sizes):
         raise GazeforageError(
             f"{name} has done all {progress.next_trial - 1} trials, with a total score of "
-            f"{progress.total_score}. If an EDF is missing, use `gazeforage fetch-edf`."
+            f"{progress.total_score}.",
+            in_terminal="If an EDF is missing, use `gazeforage fetch-edf`.",
         )
     if session.slot_freed:
         raise GazeforageError(f"The slot of {name} has been freed, so the session cannot go on.")

@@ -11,9 +11,10 @@ from gazeforage.experiment.lab.display.timing import Clock
 from gazeforage.experiment.lab.recorder import Recorder
 from gazeforage.experiment.lab.trackers.stream import Gaze, SampleStream
 from gazeforage.experiment.records.journal.accuracy import Accuracy
-from gazeforage.experiment.records.journal.entries import Header
+from gazeforage.experiment.records.journal.entries import GazeSource, Header
 from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.study.loading import Study
+from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.play.events import Event
 from gazeforage.protocols.play.outcomes import Outcome
 from gazeforage.protocols.play.trial import TrialSpec
@@ -51,6 +52,8 @@ class Tracker:
 
     name: ClassVar[str]
     """In `rig.yaml`, after `--tracker`, and in the journal."""
+    gaze: GazeSource
+    """What the journal says of it."""
     is_person = True
     """Whether the mouse and the keys count."""
     is_rehearsal = False
@@ -81,6 +84,10 @@ class Tracker:
     """For how long the eye was lost in the running or the last trial."""
     track_loss: float | None = None
     """Of the running or the last trial."""
+    max_track_loss = 1.0
+    """A trial with more is flagged."""
+    set_up_advice = ""
+    """What the operator is told while it is being set up."""
 
     @property
     def player(self) -> str:
@@ -94,6 +101,10 @@ class Tracker:
     def arguments(self) -> list[tuple[str, str]]:
         """Return the options of `gazeforage run` that choose it, each with its value."""
         return [("--tracker", self.name)]
+
+    def lacks(self, rig: Rig) -> str | None:
+        """Return what the rig must still say before anyone can start. It touches no device."""
+        return None
 
     def check_design(self, study: Study) -> None:
         """Raise `GazeforageError` if it cannot run this design."""
@@ -116,7 +127,7 @@ class Tracker:
 
     def header_fields(self) -> dict[str, Any]:
         """Return the fields of the journal's `Header` that say who plays."""
-        return {"kind": "human", "tracker": self.name}
+        return {"kind": "human", "tracker": self.name, "gaze": self.gaze}
 
     def begin(self, context: LabContext, session: Session, header: Header) -> None:
         """Called once the window and the journal are open."""

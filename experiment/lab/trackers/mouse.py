@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.base import Finding, Tracker
 from gazeforage.experiment.lab.trackers.stream import Gaze, SampleStream
+from gazeforage.experiment.records.journal.entries import GazeSource
 from gazeforage.experiment.records.journal.samples import EYES, Recording, Sample
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.protocols.play.events import Event, Saccade
@@ -21,6 +22,7 @@ class MouseTracker(Tracker):
     """A saccade is a move of more than `SACCADE_PX` between two rests of `REST_S`."""
 
     name = "mouse"
+    gaze = GazeSource("mouse")
     is_rehearsal = True
     explanation = "Rehearsal: the mouse is the eye. Rest it on a place to look there."
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.base import Finding, Tracker
+from gazeforage.experiment.records.journal.entries import GazeSource
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.protocols.planning.design import every_block
 from gazeforage.protocols.planning.task import task_named
@@ -18,6 +19,7 @@ class NoTracker(Tracker):
     """A start dot stays for long enough to look at it, and then for its dwell time."""
 
     name = "none"
+    gaze = GazeSource("none")
 
     def __init__(self) -> None:
         self._screen_id = 0

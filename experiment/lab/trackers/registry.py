@@ -6,6 +6,7 @@ from gazeforage.experiment.lab.trackers.mouse import MouseTracker
 from gazeforage.experiment.lab.trackers.none import NoTracker
 from gazeforage.experiment.lab.trackers.watched import WatchedAgent
 from gazeforage.experiment.records.journal.entries import Header
+from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -13,7 +14,11 @@ TRACKERS: dict[str, type[Tracker]] = {each.name: each for each in (EyelinkTracke
 """What a rig or `--tracker` may name. A watched agent is chosen by the agent's own name."""
 
 
-def tracker_named(name: str) -> Tracker:
+def tracker_names() -> list[str]:
+    return list(TRACKERS)
+
+
+def tracker_named(name: str, rig: Rig | None = None) -> Tracker:
     """Return a new tracker, which is not connected yet."""
     if name not in TRACKERS:
         raise GazeforageError(f"The tracker must be {listed(TRACKERS, 'or')}; found {name}.")

@@ -11,7 +11,7 @@ from gazeforage.agents.registry import load_agent
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
 from gazeforage.experiment.lab.trackers.stream import Gaze
-from gazeforage.experiment.records.journal.entries import Header
+from gazeforage.experiment.records.journal.entries import GazeSource, Header
 from gazeforage.experiment.records.journal.headers import agent_fields
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.design import number_of
@@ -26,6 +26,7 @@ class WatchedAgent(Tracker):
     """The session clock stops while the model computes, so a slow computer costs it no points."""
 
     name = "agent"
+    gaze = GazeSource("agent")
     is_person = False
     is_rehearsal = True
     explanation = "An agent is playing. Pink marks its gaze, and green its clicks."

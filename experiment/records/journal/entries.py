@@ -3,7 +3,9 @@
 These classes are part of the journal format: add fields with defaults, and never rename one.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -14,6 +16,36 @@ from gazeforage.protocols.session.progress import Progress
 from gazeforage.stimuli.catalogue import Catalogue
 
 
+class GazeSource(Struct, frozen=True):
+    """What gave a launch its gaze. Readers of a journal ask this, and never go by the tracker's name."""
+
+    origin: Literal["eyes", "mouse", "agent", "none"]
+    device: str = ""
+    """The eye tracker's make, for Methods."""
+    own_parser: bool = False
+    """Whether the device found the saccades. If not, our detector found them in its samples."""
+    reports_accuracy: bool = False
+    """Whether its validations and drift checks are in the journal."""
+
+    @property
+    def has_samples(self) -> bool:
+        return self.origin in ("eyes", "mouse")
+
+    @property
+    def in_words(self) -> str:
+        """A sentence for Methods; none for an agent."""
+        if self.origin == "mouse":
+            return "The mouse stood in for gaze, so no eye movement was recorded."
+        if self.origin != "eyes":
+            return "No eye tracker was used." if self.origin == "none" else ""
+        if self.own_parser:
+            return f"Gaze was recorded with {self.device}, whose own parser detected saccades."
+        return (
+            f"Gaze was recorded with {self.device}. Saccades were detected online, by a threshold on "
+            "the speed of gaze that was 30°/s, or higher where the noise of the samples required it."
+        )
+
+
 class Header(Struct, tag="header", kw_only=True):
     """The first line of each segment. With the inputs after it, it is all that a rerun of the rules needs."""
 
@@ -22,7 +54,8 @@ class Header(Struct, tag="header", kw_only=True):
     kind: str
     """`human`, or the agent's name."""
     tracker: str
-    """`eyelink`, `none`, `mouse` or `agent`."""
+    """Its name in `rig.yaml`, or `agent`."""
+    gaze: GazeSource = GazeSource("agent")
     slot: int
     seed: int
     """Of the agent's noise; the protocol's own for a person."""
@@ -109,10 +142,25 @@ class LaunchEnded(Record, tag="launch_ended"):
 
 
 class Flips(Record, tag="flips"):
-    """A run of flips: the first at `t_s`, and each later one so many microseconds after the one before."""
+    """A run of flips: the first at `t_s`, and each later one so many microseconds after the one before.
+
+    Within a person's `trial`, `pointer` has the place of the pointer in stimulus pixels, after the number of
+    each flip at which it had moved. These count from 0, and the first is always there.
+    """
 
     t_s: float
     intervals_us: list[int]
+    trial: int | None = None
+    pointer: tuple[tuple[int, int, int], ...] = ()
+
+    def pointer_path(self) -> Iterator[tuple[float, int, int]]:
+        """Yield the time of each flip on the session clock, and the pointer's x and y then."""
+        places = {flip: (x_px, y_px) for flip, x_px, y_px in self.pointer}
+        at_px = None
+        for flip, since_us in enumerate(accumulate(self.intervals_us, initial=0)):
+            at_px = places.get(flip, at_px)
+            if at_px is not None:
+                yield round(self.t_s + since_us / 1e6, 6), *at_px
 
 
 class EdfOpened(Record, tag="edf_opened"):
@@ -173,6 +221,19 @@ class Triggered(Record, tag="triggered"):
     delay_s: float | None = None
 
 
+class Sounded(Record, tag="sounded"):
+    """The sound with this `name` under `sounds` began, `delay_s` after the flip that it goes with.
+
+    If not `by_device`, the device gave no onset, and `t_s` is when it was told to play.
+    """
+
+    t_s: float
+    name: str
+    trial: int | None = None
+    delay_s: float = 0.0
+    by_device: bool = False
+
+
 class Refilled(Record, tag="refilled"):
     """A trial's fixations as read from the EDF. They replace those that came over the link."""
 
@@ -183,6 +244,8 @@ class Refilled(Record, tag="refilled"):
 class Note(Record, tag="note"):
     text: str
     trial: int | None = None
+    key: str = ""
+    """Tells a note that is sent twice from two notes."""
 
 
 class Relabelled(Record, tag="relabelled"):
@@ -198,18 +261,18 @@ class SlotFreed(Record, tag="slot_freed"):
     note: str
 
 
-Amendment = Relabelled | SlotFreed | Refilled | EdfFetched
+Amendment = Relabelled | SlotFreed | Refilled | EdfFetched | Note
 """What may be added to a session after its launch, in a file of its own."""
 Measurement = Calibrated | DriftChecked | DisplayOpened | Flips | EdfOpened | RecordingStarted | Quality
 LabRecord = (
     Measurement
     | Triggered
+    | Sounded
     | WindowCovered
     | KeyboardFocus
     | StimulusDue
     | LaunchEnded
     | Operated
-    | Note
     | Amendment
 )
 Entry = Event | Outcome | LabRecord

@@ -29,13 +29,13 @@ class Flag(StrEnum):
     )
     TRACK_LOSS = (
         "track_loss",
-        "The eye was missing from more than `eyelink.max_track_loss` of the samples due during the stimulus.",
+        "The eye was missing from over the rig's `max_track_loss` of the samples due during the stimulus.",
     )
     LINK_DATA_LOST = (
         "link_data_lost",
         "The link's queue overflowed, so fixations are missing and saccades may be miscounted.",
     )
-    LINK_LOST = "link_lost", "The connection broke, or the host fell silent."
+    LINK_LOST = "link_lost", "The connection broke, or the tracker fell silent."
     RECORDING_STOPPED = "recording_stopped", "Recording was stopped at the host."
     HELD_BY_HOST = "held_by_host", "The display stood still while the host was busy, as with its abort menu."
     FIXATIONS_FROM_EDF = "fixations_from_edf", "`fill-from-edf` has replaced the fixations."
@@ -48,6 +48,7 @@ class Flag(StrEnum):
         "A button went down twice at one place within 0.14 s, in the trial or in the tests just before it.",
     )
     TRIGGERS_LOST = "triggers_lost", "The trigger port failed, so later codes were not sent."
+    SOUND_LOST = "sound_lost", "The sound device failed, so a sound may not have been heard."
     RESPONSE_OUTSIDE = "response_outside", "The location click was outside the scene."
     START_DOT_TIMEOUT = "start_dot_timeout", "Gaze was slow to settle on the start dot."
     RECOGNITION_SKIPPED = "recognition_skipped", "The block began without its recognition tests being passed."

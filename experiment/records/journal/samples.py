@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _MAGIC = b"gazeforage-samples"
 FIRST_LINE = b"%s %d\n" % (_MAGIC, upgrade.SAMPLES_VERSION)
-EYES = ("left", "right", "mouse")
+EYES = ("left", "right", "mouse", "cyclopean")
 _ROW = np.dtype([("tracker_ms", "<f8"), ("eye", "u1"), ("x_px", "<f4"), ("y_px", "<f4"), ("pupil", "<f4")])
 _MAX_CHUNK_BYTES = 1 << 26
 _LENGTH_BYTES = 4
@@ -73,9 +73,10 @@ def read_samples(folder: str | Path) -> Iterator["pd.DataFrame"]:
     """Yield the gaze samples of one session, a table for each trial, with a row for each eye and time.
 
     Columns: `segment`, `trial`, `tracker_ms`, `t_s` (the session clock of that segment), `eye` (`left`,
-    `right`, or `mouse` in a rehearsal), `display_x_px` and `display_y_px` (from the display's top left),
-    `x_px` and `y_px` (from the array's or scene's) and `pupil` (area, in the tracker's units). Positions
-    and pupil are NaN where the eye was lost. `attrs["rate_hz"]` is the sampling rate.
+    `right`, `cyclopean` for one gaze from both, or `mouse` in a rehearsal), `display_x_px` and `display_y_px`
+    (from the display's top left), `x_px` and `y_px` (from the array's or scene's) and `pupil` (in the
+    tracker's units; an EyeLink's is an area). Positions and pupil are NaN where the eye was lost.
+    `attrs["rate_hz"]` is the sampling rate.
 
     A trial has one table for each stretch of recording: two if it was recalibrated at its start dot.
     Damage is warned of, and costs only the chunks that it touches.

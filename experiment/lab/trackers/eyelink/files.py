@@ -121,7 +121,9 @@ def refill(session: RecordedSession, segment: Segment, trials: list[int]) -> Ite
         raise GazeforageError(f"Trial {trials[0]} was not recorded with an EyeLink, so it has no EDF.")
     path = edf_path(session.folder, name)
     if not _is_here(session, name):
-        raise GazeforageError(f"{path} is missing or has changed. Get it with `gazeforage fetch-edf`.")
+        raise GazeforageError(
+            f"{path} is missing or has changed.", in_terminal="Get it with `gazeforage fetch-edf`."
+        )
     edf = read_edf(path)
     played = _played_trials(segment)
     started = {entry.trial: entry for entry in segment.entries() if isinstance(entry, RecordingStarted)}

@@ -241,7 +241,8 @@ def connect(study_folder: Path, rig: Rig, stimuli_px: Size | None = None) -> Ite
     if address is None:
         raise GazeforageError(
             f"{study_folder / 'rig.yaml'} gives no eyelink.address. Set it to the host PC's, usually "
-            "100.1.1.1. To rehearse without a tracker, use --tracker mouse."
+            "100.1.1.1.",
+            in_terminal="To rehearse without a tracker, use --tracker mouse.",
         )
     with holding(study_folder, "tracker", "The tracker is in use by a session that is running now."):
         try:

@@ -26,6 +26,7 @@ from gazeforage.experiment.records.journal.entries import (
     Calibrated,
     DriftChecked,
     EdfOpened,
+    GazeSource,
     Header,
     RecordingStarted,
 )
@@ -34,6 +35,7 @@ from gazeforage.experiment.records.journal.samples import EYES, Recording
 from gazeforage.experiment.records.sessions.folders import open_session
 from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.loading import RIG_FILE, Study
+from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.play.events import Abort, Event
 from gazeforage.protocols.play.outcomes import Outcome
 from gazeforage.protocols.play.trial import TrialSpec
@@ -82,8 +84,10 @@ class EyelinkTracker(Tracker):
     """It is driven through pylink, and its own parser detects the saccades."""
 
     name = "eyelink"
+    gaze = GazeSource("eyes", "an EyeLink (SR Research)", own_parser=True, reports_accuracy=True)
     needs_calibration = True
     keeps_own_file = True
+    set_up_advice = "At the tracker: Enter shows the camera, C calibrates, V validates, O starts the task."
 
     def __init__(self) -> None:
         self._graphics: Graphics | None = None
@@ -93,6 +97,11 @@ class EyelinkTracker(Tracker):
         self._trials_since_check: int | None = None
         self._flags: list[Flag] = []
         self._last_words = ""
+
+    def lacks(self, rig: Rig) -> str | None:
+        if rig.eyelink.address is None:
+            return "The host PC's address has not been given. It is usually 100.1.1.1."
+        return None
 
     def check_device(self, study: Study) -> Finding:
         if study.rig.eyelink.address is None:
@@ -121,6 +130,7 @@ class EyelinkTracker(Tracker):
         super().begin(context, session, header)
         study = context.study
         self._settings = study.rig.eyelink
+        self.max_track_loss = self._settings.max_track_loss
         dominant = str(header.fields.get("dominant_eye")).lower()
         self._eye = dominant if dominant in ("left", "right") else self._settings.eye  # if it records both
         self._renderer = Renderer(study.gallery)  # for the writing thread alone
@@ -365,7 +375,7 @@ class EyelinkTracker(Tracker):
                 with self._calls():
                     self._link.messages(viewer.closing_messages(outcomes))
         flags += (self.accuracy or Accuracy()).flags(self._context.study.rig, self.item_limit_deg)
-        if (self.track_loss or 0) > self._settings.max_track_loss:
+        if (self.track_loss or 0) > self.max_track_loss:
             flags.append(Flag.TRACK_LOSS)
         return list(dict.fromkeys(flags))
 
@@ -373,14 +383,14 @@ class EyelinkTracker(Tracker):
         """Those of earlier launches are fetched too, if they are missing."""
         if not self._link.connected:
             raise GazeforageError(
-                f"The EDF is still on the host PC. A resume fetches it, and so does: {later}"
+                "The EDF is still on the host PC. A resume fetches it.", in_terminal=f"So does: {later}"
             )
         logger.info("Fetching the EDF from the host PC ...")
         try:
             session = open_session(folder)
             fetch_edfs(self._link, session, missing_edfs(session))
         except (GazeforageError, OSError) as error:
-            raise GazeforageError(f"{error}\nTry again with: {later}") from None
+            raise GazeforageError(str(error), in_terminal=f"Try again with: {later}") from None
         doubted = SessionLog(open_session(folder)).flagged(*ACCURACY_FLAGS)
         if doubted:
             logger.warning("Trials flagged for the tracker's accuracy: %d.", len(doubted))
