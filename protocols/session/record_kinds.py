@@ -30,6 +30,7 @@ LAB_TAGS = frozenset(
         "relabelled",
         "slot_freed",
         "triggered",
+        "sounded",
     ]
 )
 """Of what the lab adds to a journal. A test holds this to the classes."""
