@@ -113,4 +113,4 @@ def bars_a_prediction(outside: Iterable[Outside], task: str, factors: Collection
 
 def settings_in(outside: Iterable[Outside]) -> str | None:
     """Return the cell of `participants.out_of_range`."""
-    return ", ".join(dict.fromkeys(each.setting for each in outside if each.setting)) or None
+    return "|".join(dict.fromkeys(each.setting for each in outside if each.setting)) or None

@@ -16,6 +16,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from gazeforage.agents.ranges import Outside
 from gazeforage.protocols.planning.plan import Plan
 from gazeforage.protocols.planning.tables import RESERVED
 from gazeforage.protocols.play.outcomes import BlockEnded, TrialEnded, TrialStarted
@@ -25,9 +26,9 @@ from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.upgrade import refuse_newer
 
 JOURNAL_VERSION = 3
-"""Format 3 differs from 2 only in that its header may hold any protocol of today."""
+"""Its header may hold any protocol of today, and says what gave the gaze and what lies out of range."""
 FROZEN_VERSION = 2
-"""It differs from 1 in the same way."""
+"""It differs from 1 only in that it may hold any protocol of today."""
 AMENDMENTS_VERSION = 1
 SAMPLES_VERSION = 1
 WITHDRAWN_VERSION = 2
@@ -53,21 +54,46 @@ class _HeaderOfFormat1(_AnyFormat):
     catalogue: Catalogue
 
 
+class _HeaderOfFormat2(_AnyFormat):
+    tracker: str
+    blind_spots: tuple[str, ...] = ()
+
+
+_GAZE_OF_TRACKER = {
+    "eyelink": {
+        "origin": "eyes",
+        "device": "an EyeLink (SR Research)",
+        "own_parser": True,
+        "reports_accuracy": True,
+    },
+    "mouse": {"origin": "mouse"},
+    "none": {"origin": "none"},
+}
+
+
 def journal_header(path: Path, line: bytes) -> bytes:
     """Return a journal's first line.
 
+    Formats 1 and 2 only named the tracker, and of an agent's range kept only sentences on the factors.
     Format 1, of release 0.1.0, did not store the sizes of the blocks, never ran a trial later, and stored a
     carried column under the name that it has in an export.
     """
-    if _readable_version(path, line, JOURNAL_VERSION) > 1:
+    version = _readable_version(path, line, JOURNAL_VERSION)
+    if version > 2:
         return line
-    catalogue = msgspec.json.decode(line, type=_HeaderOfFormat1).catalogue
-    plan = _plan_of_format_1(line)
-    written_out = {
-        "block_sizes": () if plan is None else plan.block_sizes,
-        "owes_unseen_trials": False,
-        "catalogue": replace(catalogue, scenes=tuple(map(_with_its_own_names, catalogue.scenes))),
+    old = msgspec.json.decode(line, type=_HeaderOfFormat2)
+    written_out: dict[str, Any] = {
+        "gaze": _GAZE_OF_TRACKER.get(old.tracker, {"origin": "agent"}),
+        "out_of_range": [Outside("", "", "not fitted", sentence) for sentence in old.blind_spots],
     }
+    if version == 1:
+        catalogue = msgspec.json.decode(line, type=_HeaderOfFormat1).catalogue
+        plan = _plan_of_format_1(line)
+        written_out |= {
+            "block_sizes": () if plan is None else plan.block_sizes,
+            "owes_unseen_trials": False,
+            "catalogue": replace(catalogue, scenes=tuple(map(_with_its_own_names, catalogue.scenes))),
+        }
     return msgspec.json.encode(msgspec.json.decode(line) | written_out)
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from gazeforage.agents.ranges import Outside
 from gazeforage.experiment.records.upgrade import JOURNAL_VERSION
 from gazeforage.protocols.play.events import Event
 from gazeforage.protocols.play.outcomes import Fixated, Outcome, Record
@@ -79,8 +80,8 @@ class Header(Struct, tag="header", kw_only=True):
     options: dict[str, Any] = {}
     origins: tuple[str, ...] = ()
     """How the agent's weights and parameters were made."""
-    blind_spots: tuple[str, ...] = ()
-    """What the design varies that the agent ignores, or responds to only by assumption."""
+    out_of_range: tuple[Outside, ...] = ()
+    """Each way in which the design lies outside the range where the agent predicts people."""
     started_utc: str | None = None
     display_scale: float = 1.0
     study: str
@@ -89,6 +90,10 @@ class Header(Struct, tag="header", kw_only=True):
     rig: dict[str, Any]
     protocol: dict[str, Any]
     catalogue: Catalogue
+
+    @property
+    def blind_spots(self) -> tuple[str, ...]:
+        return tuple(each.sentence for each in self.out_of_range)
 
 
 class Calibrated(Record, tag="calibrated"):

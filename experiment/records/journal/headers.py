@@ -54,6 +54,6 @@ def agent_fields(name: str, agent: Agent) -> dict[str, Any]:
         "device": agent.device,
         "weights": agent.weights,
         "origins": tuple(agent.origins),
-        "blind_spots": tuple(each.sentence for each in agent.out_of_range),
+        "out_of_range": tuple(agent.out_of_range),
         "options": {k: v for each in players for k, v in each.options.model_dump(mode="json").items()},
     }
