@@ -3,6 +3,7 @@
 import hashlib
 import re
 from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 
@@ -67,6 +68,8 @@ class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     """Of a built-in scene, if they are needed: the name of its target, and of pictures that are not in it."""
     is_spare: bool = False
     """Whether it is one of the built-in scenes that are added for practice."""
+    settings: dict[str, Any] = {}
+    """What its row's columns such as `search.cue_s` lay over a trial's settings."""
 
     @property
     def picture(self) -> str:

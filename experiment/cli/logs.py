@@ -18,7 +18,11 @@ def export(
     format: Annotated[
         str, typer.Option(metavar="csv|parquet|excel|bids|visions", help="What to write.")
     ] = "csv",
+    areas: Annotated[bool, typer.Option("--areas", help="Add the dwell on each item or box.")] = False,
+    changes: Annotated[bool, typer.Option("--changes", help="Add each change of a display.")] = False,
     layouts: Annotated[bool, typer.Option("--layouts", help="Add every layout of every array.")] = False,
+    pointer: Annotated[bool, typer.Option("--pointer", help="Add the pointer's path.")] = False,
+    sounds: Annotated[bool, typer.Option("--sounds", help="Add the onset of each sound.")] = False,
     samples: Annotated[bool, typer.Option("--samples", help="Add the gaze samples.")] = False,
     recognition: Annotated[bool, typer.Option("--recognition", help="Add the recognition tests.")] = False,
     saccades: Annotated[bool, typer.Option("--saccades", help="Add every saccade.")] = False,
@@ -30,7 +34,11 @@ def export(
 ) -> None:
     """Write the logs as tidy tables, BIDS or ViSioNS."""
     wanted = {
+        "areas": areas,
+        "changes": changes,
         "layouts": layouts,
+        "pointer": pointer,
+        "sounds": sounds,
         "samples": samples,
         "recognition": recognition,
         "saccades": saccades,

@@ -8,7 +8,7 @@ import re
 import shutil
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
 from itertools import chain, groupby
@@ -37,33 +37,42 @@ _EVENTS = (
     Column(
         "trial_type",
         "text",
-        "stimulus (the array or scene), fixation, click, answer, location, or trigger_ and the kind of code.",
+        "stimulus (the array or scene), change, fixation, click, answer, location, sound_ and its name, or "
+        "trigger_ and the kind of code.",
     ),
     Column("trial", "integer", "The row of the beh file that this belongs to."),
     Column("x_px", "number", "Pixels from the left edge of the array or scene."),
     Column("y_px", "number", "Pixels down from the top edge of the array or scene."),
     Column("item", "text", "Foraging: the picture looked at or clicked."),
     Column("points", "integer", "Foraging: points won or lost by a click."),
+    Column("area", "integer", "The interest area of a fixation, as in the areas files under derivatives."),
+    Column("kind", "text", "That area's kind; or the kinds of item that a change altered, joined by |."),
 )
 _CODE = Column("value", "integer", "The code that went to the trigger port, at the moment that it went out.")
 _README = """An eye-tracking study, exported by gazeforage. If it has several visits, each is a session.
 
 participants.tsv says who or what played (kind) and where gaze came from (tracker). Each launch of a task is
 one run. Its beh file has a row for each trial, and its events file has stimuli, fixations and clicks. Only
-sessions recorded with an EyeLink have physio files: no samples are made up for a model or a mouse. The
+sessions recorded with an eye tracker have physio files: no samples are made up for a model or a mouse. The
 tracker records during trials only, and the rows between them are n/a, so that a physio file is regular in
 time. Before using a trial, look at its status, flags and validation_error_deg.
+
+derivatives/gazeforage has each participant's interest areas, with the fixations and dwell time on each.
 """
+_DERIVED = Path("derivatives", "gazeforage")
+_OF_AN_EVENT = ("x_px", "y_px", "item", "points", "area", "kind")
 
 
-def write_bids(runs: Runs, out: Path) -> None:
+def write_bids(runs: Runs, out: Path, include: Collection[str]) -> None:
+    """BIDS has no place of its own for `areas` and the tables in `include`, so they are derivatives."""
     columns = columns_of(runs)
+    derived = {table: columns[table] for table in ("areas", *include)}
     people: list[Row] = []
     left_out: list[str] = []
     labels = _Labels(runs.withdrawn)
     tasks: set[str] = set()
     has_visits = any(session.protocol.blocks[-1].visit > 1 for session in runs)
-    for session, rows in rows_of(runs):
+    for session, rows in rows_of(runs, **dict.fromkeys(derived, True)):
         (participant,) = rows["participants"]
         if session is None:
             left_out.append(f"{participant['participant']} (the journal cannot be read)")
@@ -77,6 +86,7 @@ def write_bids(runs: Runs, out: Path) -> None:
         if not runs.for_sharing:
             _copy_edfs(session, files)
         _write_answers(rows["answers"], columns["answers"], files)
+        _write_derived(rows, derived, files)
         person = {_beside_the_label(name): cell for name, cell in participant.items()}
         people.append(person | {"participant_id": subject})
         tasks.update(trial["task"] for trial in rows["trials"])
@@ -94,19 +104,18 @@ def write_bids(runs: Runs, out: Path) -> None:
     for task in tasks:
         named = {"TaskName": task, "TaskDescription": (task_named(task).__doc__ or task).splitlines()[0]}
         _json(out / f"task-{_letters_and_digits(task)}_beh.json", named | _described(columns["trials"]))
-    made_by = [{"Name": "gazeforage", "Version": version("gazeforage")}]
-    _json(
-        out / DESCRIPTION_FILE,
-        {
-            "Name": runs.path.resolve().name,
-            "BIDSVersion": "1.11.0",
-            "DatasetType": "raw",
-            "GeneratedBy": made_by,
-        },
-    )
+    _describe(out, runs.path.resolve().name, "raw")
+    if (out / _DERIVED).exists():
+        _describe(out / _DERIVED, "Interest areas and further tables", "derivative")
     edfs = "Notes, dates and EDF files are left out." if runs.for_sharing else "EDF files are in sourcedata."
     sentences = " ".join(filter(None, (edfs, runs.exclusion, missing)))
     (out / "README").write_text(f"{_README}{sentences}\n", encoding="utf-8")
+
+
+def _describe(folder: Path, name: str, dataset_type: str) -> None:
+    made_by = [{"Name": "gazeforage", "Version": version("gazeforage")}]
+    description = {"Name": name, "BIDSVersion": "1.11.0", "DatasetType": dataset_type, "GeneratedBy": made_by}
+    _json(folder / DESCRIPTION_FILE, description)
 
 
 def _beside_the_label(name: str) -> str:
@@ -217,6 +226,15 @@ def _write_answers(answers: Sequence[Row], columns: Sequence[Column], files: _Su
         _json(_run_file(stem, "beh.json"), {"TaskName": "questions"} | _described(columns))
 
 
+def _write_derived(rows: Rows, tables: Mapping[str, Sequence[Column]], files: _SubjectFiles) -> None:
+    stem = files.out / _DERIVED / files.subject / files.subject
+    for table, columns in tables.items():
+        if rows[table]:
+            stem.parent.mkdir(parents=True, exist_ok=True)
+            _table(_run_file(stem, f"{table}.tsv"), columns, rows[table])
+            _json(_run_file(stem, f"{table}.json"), _described(columns))
+
+
 def _write_subject(
     session: RecordedSession, rows: Rows, columns: Sequence[Column], files: _SubjectFiles
 ) -> None:
@@ -228,9 +246,10 @@ def _write_subject(
         stem.parent.mkdir(parents=True, exist_ok=True)
         _table(_run_file(stem, "beh.tsv"), columns, trials)
     events_of = {(trials[0]["task"], stem): _events(trials, rows) for stem, trials in trials_of.items()}
-    for _, together in groupby(rows["triggers"], lambda trigger: (trigger["segment"], trigger["trial"])):
-        triggers = list(together)
-        events_of.setdefault(_run_of(triggers[0], rows, files), []).extend(map(_trigger_event, triggers))
+    signals = chain(rows["triggers"], rows["sounds"])
+    for _, group in groupby(signals, lambda signal: (signal["segment"], signal["trial"])):
+        together = list(group)
+        events_of.setdefault(_run_of(together[0], rows, files), []).extend(map(_signal_event, together))
     described = (*_EVENTS, _CODE) if rows["triggers"] else _EVENTS
     for (task, stem), events in events_of.items():
         stem.parent.mkdir(parents=True, exist_ok=True)
@@ -240,26 +259,26 @@ def _write_subject(
     _write_physio(checked_samples(session, rows), stem_of)
 
 
-def _run_of(trigger: Row, rows: Rows, files: _SubjectFiles) -> tuple[str, Path]:
-    """Return the task and run of a code: that of its trial, or else of the nearest in its launch."""
+def _run_of(signal: Row, rows: Rows, files: _SubjectFiles) -> tuple[str, Path]:
+    """Return the task and run of a code or a sound: that of its trial, or else of the nearest in its launch."""
 
     def distance(row: Row) -> tuple[int, bool, float]:
-        apart_s = math.inf if row.get("onset_s") is None else abs(row["onset_s"] - trigger["time_s"])
-        is_own = trigger["trial"] is not None and row.get("trial") == trigger["trial"]
-        return abs(row["segment"] - trigger["segment"]), not is_own, apart_s
+        apart_s = math.inf if row.get("onset_s") is None else abs(row["onset_s"] - signal["time_s"])
+        is_own = signal["trial"] is not None and row.get("trial") == signal["trial"]
+        return abs(row["segment"] - signal["segment"]), not is_own, apart_s
 
     nearest = min(chain(rows["trials"], rows["answers"]), key=distance)
     task = nearest.get("task", "questions")
-    return task, files.run_stem(task, {"block": nearest["block"], "segment": trigger["segment"]})
+    return task, files.run_stem(task, {"block": nearest["block"], "segment": signal["segment"]})
 
 
-def _trigger_event(trigger: Row) -> Row:
+def _signal_event(signal: Row) -> Row:
     return {
-        "onset": round(trigger["time_s"], 6),
+        "onset": round(signal["time_s"], 6),
         "duration": 0.0,
-        "trial_type": f"trigger_{trigger['kind']}",
-        "trial": trigger["trial"],
-        "value": trigger["code"],
+        "trial_type": f"trigger_{signal['kind']}" if "code" in signal else f"sound_{signal['sound']}",
+        "trial": signal["trial"],
+        "value": signal.get("code"),
     }
 
 
@@ -284,7 +303,8 @@ def _display(rig: Rig) -> dict[str, Any]:
 
 def _events(trials: list[Row], rows: Rows) -> list[Row]:
     onsets = {trial["trial"]: trial["onset_s"] for trial in trials if trial.get("onset_s") is not None}
-    timed = [(row, "stimulus", 0.0, row.get("duration_s")) for row in trials]
+    timed = [({"trial": row["trial"]}, "stimulus", 0.0, row.get("duration_s")) for row in trials]
+    timed += [(row | {"kind": row.get("kinds")}, "change", row["time_s"], 0.0) for row in rows["changes"]]
     timed += [(row, "fixation", row["onset_s"], row["duration_s"]) for row in rows["fixations"]]
     timed += [(row, "click", row["time_s"], 0.0) for row in rows["clicks"]]
     for row in trials:
@@ -295,7 +315,7 @@ def _events(trials: list[Row], rows: Rows) -> list[Row]:
             place = {"trial": row["trial"], "x_px": row["response_x_px"], "y_px": row["response_y_px"]}
             timed.append((place, "location", row["duration_s"] + row["location_time_s"], 0.0))
     return [
-        {name: row.get(name) for name in ("trial", "x_px", "y_px", "item", "points") if kind != "stimulus"}
+        {name: row.get(name) for name in _OF_AN_EVENT}
         | {"onset": round(onsets[row["trial"]] + after_s, 6), "duration": duration_s}
         | {"trial_type": kind, "trial": row["trial"]}
         for row, kind, after_s, duration_s in timed

@@ -37,7 +37,8 @@ def export(
     format
         `csv`, `parquet`, `excel`, `bids` or `visions`.
     include
-        For the first three, any of the tables `layouts`, `samples`, `recognition`, `saccades` and `triggers`.
+        For all but `visions`, any of the tables `areas`, `layouts`, `saccades`, `samples`, `pointer`,
+        `changes`, `recognition`, `triggers` and `sounds`.
     exclude
         The ids of participants to leave out. The export lists them in `excluded.txt`, or in its README.
     for_sharing
@@ -48,22 +49,24 @@ def export(
     GazeforageError
         If there are no sessions, an id is unknown, or a file in `out` has been edited since it was exported.
     """
-    for given, known in ((format, FORMATS), *((name, ON_REQUEST) for name in include)):
-        if given not in known:
-            raise GazeforageError(f"{given} is not one of {', '.join(known)}.{closest(given, known)}")
-    if include and format not in TABLE_FORMATS:
-        raise GazeforageError(f"Further tables go with csv, parquet or excel, not with {format}.")
+    _refuse_unknown(format, FORMATS, field="format")
+    for name in include:
+        _refuse_unknown(name, ON_REQUEST, field="include")
+    if include and format == "visions":
+        raise GazeforageError("Further tables go with csv, parquet, excel or bids, not with visions.")
+    if "samples" in include and format == "bids":
+        raise GazeforageError("BIDS always has a tracker's samples. Do not ask for them.", field="samples")
     found = Runs(runs, exclude, for_sharing=for_sharing)
     out = Path(out)
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in found.folders):
-        raise GazeforageError(f"{out} is inside a participant's folder. Choose another.")
+        raise GazeforageError(f"{out} is inside a participant's folder. Choose another.", field="out")
     note_copy(found.path, out)
     Copies(found.path).erase_abandoned_drafts()
     for drafts in erase_abandoned_drafts(out):
         raise GazeforageError(f"{drafts} is left of an export that was cut short. Delete it, and try again.")
     with writing_to(out), draft_folder(out) as drafts:
         if format == "bids":
-            write_bids(found, drafts)
+            write_bids(found, drafts, include)
         elif format == "visions":
             write_visions(found, drafts)
         else:
@@ -75,6 +78,13 @@ def export(
     if format == "bids" and not for_sharing and any(session.header.started_utc for session in found):
         logging.getLogger(__name__).warning(
             "This export holds the operator's notes, and each session's date and time, which can identify a "
-            "person. Before you share it, export again with --for-sharing."
+            "person. Before you share it, export it again for sharing."
         )
     return out
+
+
+def _refuse_unknown(given: str, known: Collection[str], *, field: str) -> None:
+    if given not in known:
+        raise GazeforageError(
+            f"{given} is not one of {', '.join(known)}.{closest(given, known)}", field=field
+        )

@@ -39,7 +39,7 @@ def write_tables(runs: Runs, out: Path, format: str, include: Collection[str]) -
         for name, columns in tables.items():
             writer = (_SAMPLE_WRITERS if name == "samples" else _WRITERS)[suffix]
             write[name] = files.enter_context(writer(out / f"{name}.{suffix}", columns))
-        for session, rows in rows_of(runs, layouts="layouts" in include, saccades="saccades" in include):
+        for session, rows in rows_of(runs, **dict.fromkeys(include, True)):
             if session is not None and "samples" in include:  # first, since it may add to the notes
                 for samples in _samples(session, rows):
                     write["samples"](samples)

@@ -7,6 +7,7 @@ from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.sections import BUILT_IN
 from gazeforage.stimuli.errors import GazeforageError
 
+_AREA = Column("area", "integer", "The number of an item or box, from 1, which it keeps during the trial.")
 _COMMON = {
     "participants": (
         PARTICIPANT,
@@ -14,7 +15,11 @@ _COMMON = {
         Column("oracle_informed", "boolean", "Whether the agent was told where the targets are."),
         Column("slot", "integer", "Place in the counterbalancing, from 1 within each group."),
         Column("slot_freed", "boolean", "Whether the slot was given up, for another participant to fill."),
-        Column("tracker", "text", "Source of gaze: `eyelink`, `none`, `mouse` (a rehearsal) or `agent`."),
+        Column(
+            "tracker",
+            "text",
+            "Source of gaze: `eyelink`, a plug-in's name, `none`, `mouse` (a rehearsal) or `agent`.",
+        ),
         Column(
             "status",
             "text",
@@ -32,6 +37,12 @@ _COMMON = {
         Column("notes", "text", "The operator's notes, one on each line."),
         Column(
             "design", "text", "A digest of the protocol and the stimuli, equal for those who met the same."
+        ),
+        Column(
+            "out_of_range",
+            "text",
+            "For an agent: the settings that lie outside the range in which it predicts people, joined by "
+            "`|`. A task's name alone means that the agent was never fitted to people.",
         ),
     ),
     "trials": (
@@ -67,6 +78,19 @@ _COMMON = {
         ),
         Column("window_lag_s", "number", "With a `window`: the median age of its gaze sample at each flip."),
         Column("window_lag_max_s", "number", "The greatest such age. The display's own delay comes on top."),
+        Column("repetition", "integer", "Which of its block's `times` it belongs to, from 1."),
+        Column("block_limit_s", "number", "Its block's `until.time_s`, if it has one."),
+        Column(
+            "first_saccade_to",
+            "text",
+            "The `kind` of the fixation after the first saccade of 1° or more; empty if that was on no area.",
+        ),
+        Column(
+            "first_saccade_latency_s",
+            "number",
+            "From the stimulus's onset to that saccade's. Empty if there was none, or if the eyes left "
+            "before the onset or during a blink.",
+        ),
     ),
     "fixations": (
         PARTICIPANT,
@@ -83,6 +107,9 @@ _COMMON = {
         Column(
             "lingering", "boolean", "Search: it began after the deciding landing, before the scene vanished."
         ),
+        Column("area", "integer", "The nearest interest area within 1° as the fixation began."),
+        Column("kind", "text", "That area's kind: an item's, `target`, or a marked box's label."),
+        Column("area_distance_px", "number", "From the fixation to that area's box; 0 inside it."),
     ),
     "saccades": (
         PARTICIPANT,
@@ -97,6 +124,63 @@ _COMMON = {
         Column("counted", "boolean", "Search: whether it spent budget. Empty if the search was cut short."),
         Column("duration_s", "number", "From its onset to its landing."),
     ),
+    "areas": (
+        PARTICIPANT,
+        TRIAL,
+        _AREA,
+        Column("kind", "text", "An item's kind, `target`, or a marked box's label."),
+        Column("first_fixation_s", "number", "The `onset_s` of the first fixation on it; empty if none was."),
+        Column("dwell_s", "number", "The summed duration of the fixations on it."),
+        Column("fixations", "integer", "How many fixations were on it."),
+        Column("visits", "integer", "How many runs of fixations were on it, with another between them."),
+        Column("label", "text", "Its name in Data Viewer."),
+        Column("onset_s", "number", "When it could first be seen, from the stimulus's onset."),
+        Column("x_px", "number", "The centre of its box then, from the left edge of the array or scene."),
+        Column("y_px", "number", "The centre of its box then, down from the top edge."),
+        Column("width_px", "number", "The size of its box then."),
+        Column("height_px", "number", "The size of its box then."),
+    ),
+    "layouts": (
+        PARTICIPANT,
+        TRIAL,
+        Column("layout", "integer", "From 0. A shuffle makes the next one."),
+        Column("onset_s", "number", "From the array's onset."),
+        Column("row", "integer", "From 0 at the top; empty for items that are not on a grid."),
+        Column("column", "integer", "From 0 at the left."),
+        Column("item", "text", "The item's picture."),
+        Column("x_px", "number", "The item's centre as the layout appeared."),
+        Column("y_px", "number", "The item's centre as the layout appeared."),
+        Column("velocity_x_px_s", "number", "If items drift: its velocity then. It bounces off the edges."),
+        Column("velocity_y_px_s", "number", "If items drift: its velocity then, downwards."),
+        _AREA,
+        Column("kind", "text", "The name of its kind."),
+        Column("shape", "text", "Its shape; or `text` or `picture`."),
+        Column("colour", "text", "Its colour as drawn, as `#rrggbb`. Empty for a picture or a Gabor."),
+        Column("rotation", "number", "In degrees, clockwise."),
+        Column("size_px", "number", "Its size."),
+        Column("text", "text", "Its text, or the name of its picture."),
+        Column("visible", "boolean", "Whether it could be seen as the layout appeared."),
+        Column("place", "integer", "Its numbered place on a ring or a grid, from 1."),
+        Column("period_px", "number", "A Gabor's period."),
+        Column("contrast", "number", "A Gabor's contrast."),
+        Column("phase", "number", "A Gabor's phase."),
+        Column("inside_shape", "text", "The shape of what is drawn inside it."),
+        Column("inside_colour", "text", "The colour of what is drawn inside it."),
+        Column("inside_rotation", "number", "The rotation of what is drawn inside it."),
+    ),
+    "changes": (
+        PARTICIPANT,
+        TRIAL,
+        Column("change", "integer", "Its position in the setting `changes`, from 1."),
+        Column("when", "text", "What set it off: `time_s`, `every_s`, `saccade`, `gaze_on` or `taken`."),
+        Column("time_s", "number", "From the array's onset to the frame that first showed it."),
+        Column("layout", "integer", "The layout that showed it."),
+        Column("kinds", "text", "The kinds that it changed, joined by `|`."),
+        Column("n_items", "integer", "How many items it changed."),
+        Column("set", "text", "What it set, as JSON."),
+        Column("lag_s", "number", "On a saccade: from the saccade's onset to that frame."),
+        Column("inside_saccade", "boolean", "On a saccade: whether that frame came before the eyes landed."),
+    ),
     "triggers": (
         PARTICIPANT,
         Column("segment", "integer", "The launch that sent the code."),
@@ -105,6 +189,22 @@ _COMMON = {
         Column("code", "integer", "The byte that went to the port."),
         Column("kind", "text", "Its name under the rig's `triggers.codes`."),
         Column("delay_s", "number", "From the flip or the input that it marks. Codes that collide wait."),
+    ),
+    "sounds": (
+        PARTICIPANT,
+        Column("segment", "integer", "The launch that played the sound."),
+        Column("trial", "integer", "Its trial; empty between trials."),
+        Column("time_s", "number", "When it began, on that launch's clock, like the trial's `onset_s`."),
+        Column("sound", "text", "Its name under `sounds`."),
+        Column("delay_s", "number", "From the flip that it goes with."),
+        Column("by_device", "boolean", "Whether the device gave the time. If not, it is that of the order."),
+    ),
+    "pointer": (
+        PARTICIPANT,
+        TRIAL,
+        Column("time_s", "number", "Of the frame, from the stimulus's onset; negative before it."),
+        Column("x_px", "number", "From the left edge of the array or scene."),
+        Column("y_px", "number", "Down from the top edge of the array or scene."),
     ),
 }
 SAMPLES = (
@@ -115,12 +215,12 @@ SAMPLES = (
     Column(
         "t_s", "number", "That launch's clock. Subtract the trial's `onset_s` for time from the stimulus."
     ),
-    Column("eye", "text", "`left` or `right`; `mouse` in a rehearsal."),
+    Column("eye", "text", "`left` or `right`; `cyclopean` for both as one; `mouse` in a rehearsal."),
     Column("display_x_px", "number", "From the display's left edge; missing where the eye was lost."),
     Column("display_y_px", "number", "Down from the display's top edge."),
     Column("x_px", "number", "From the left edge of the array or scene."),
     Column("y_px", "number", "Down from the top edge of the array or scene."),
-    Column("pupil", "number", "Pupil area, in the tracker's own units."),
+    Column("pupil", "number", "Pupil size, in the tracker's own units."),
 )
 # fmt: off
 RESERVED = {

@@ -35,6 +35,8 @@ class AreaShown(NamedTuple):
         A fuller name, if its kind does not say enough.
     drift
         How it moves on from `box`, if it does.
+    is_target
+        Whether a replay outlines it, although its kind is not `target`.
     """
 
     number: int
@@ -44,6 +46,7 @@ class AreaShown(NamedTuple):
     to_s: float = math.inf
     label: str = ""
     drift: Drift | None = None
+    is_target: bool = False
 
 
 def areas_of_scene(scene: Scene, catalogue: Catalogue, *, has_target: bool) -> Iterator[AreaShown]:

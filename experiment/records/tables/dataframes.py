@@ -11,14 +11,25 @@ from gazeforage.protocols.planning.columns import Kind
 from gazeforage.protocols.planning.tables import tables_with
 
 TABLES = tables_with(())
-ON_REQUEST = ("layouts", "samples", "recognition", "saccades", "triggers")
+ON_REQUEST = {
+    "areas": "How long each item or marked box was looked at.",
+    "layouts": "Every item of every array: its place and its looks.",
+    "saccades": "Every saccade.",
+    "samples": "The gaze samples.",
+    "pointer": "Where the pointer was in each frame.",
+    "changes": "Each change of a display, as it was shown.",
+    "recognition": "The answers in the recognition tests.",
+    "triggers": "Every EEG code that went out.",
+    "sounds": "When each sound began.",
+}
 """These are large or rarely wanted, so an export has them only if it is asked."""
+SLOW_TO_MAKE = ("areas", "layouts", "pointer", "saccades")
+"""Even in Python, the rows of these are made only on request."""
 
 
-def tables_wanted(tables: Iterable[str], *, layouts: bool, saccades: bool) -> set[str]:
-    """Return the tables whose rows are to be made. The two that are slow to make must be asked for."""
-    asked = {"layouts": layouts, "saccades": saccades}
-    return {table for table in tables if asked.get(table, True)}
+def tables_wanted(tables: Iterable[str], asked: Mapping[str, bool]) -> set[str]:
+    """Return the tables whose rows are to be made."""
+    return {table for table in tables if table not in SLOW_TO_MAKE or asked.get(table)}
 
 
 _DTYPES: dict[Kind, str] = {"text": "string", "integer": "Int64", "number": "float64", "boolean": "boolean"}
@@ -46,12 +57,14 @@ def _typed(table: str, given: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Tables:
-    """One DataFrame for each exported table. `layouts` and `saccades` are empty unless asked for.
+    """One DataFrame for each exported table. Those that `read_tables` must be asked for may be empty.
 
     Attributes
     ----------
     participants, trials, fixations, clicks, targets, layouts, recognition, saccades, answers, triggers
         The manual's page of columns describes each. Join them on `participant` and `trial`.
+    areas, changes, pointer, sounds
+        These are described and joined likewise.
     others
         The tables of other packages' tasks, by name.
     """
@@ -68,6 +81,10 @@ class Tables:
     others: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """The tables that tasks from other packages add, by name."""
     triggers: pd.DataFrame = field(default_factory=lambda: frame("triggers"))
+    areas: pd.DataFrame = field(default_factory=lambda: frame("areas"))
+    changes: pd.DataFrame = field(default_factory=lambda: frame("changes"))
+    pointer: pd.DataFrame = field(default_factory=lambda: frame("pointer"))
+    sounds: pd.DataFrame = field(default_factory=lambda: frame("sounds"))
 
 
 def tables_from(frames: Mapping[str, pd.DataFrame]) -> Tables:

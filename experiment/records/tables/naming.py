@@ -3,17 +3,22 @@
 A study's column keeps its name, and ours gives way. Only the names in `RESERVED` are always ours.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gazeforage.experiment.records.sessions.folders import RecordedSession
-from gazeforage.protocols.planning.columns import Column
+from gazeforage.protocols.planning.columns import Column, Kind
+from gazeforage.protocols.planning.design import blocks_of
 from gazeforage.protocols.planning.tables import RESERVED, tables_with
+from gazeforage.protocols.schema.factors import Factor
 
 OUR_PREFIX = "gazeforage_"
 """It goes before a column of ours, if the study has one of that name."""
 THEIR_PREFIX = "table_"
 """It goes before a scene table's column, if that has a reserved name."""
+_WHOLE = re.compile(r"-?[0-9]{1,15}")
+_READERS = {"integer": int, "number": float}
 
 
 class ColumnNames:
@@ -24,7 +29,7 @@ class ColumnNames:
         self.columns = tables_with(tasks)
         """Each table's columns: ours and the tasks', then the study's factors, fields and scene columns."""
         self._ours: dict[str, dict[str, str]] = {}
-        self._theirs: dict[str, dict[str, str]] = {}
+        self._theirs: dict[str, dict[str, Column]] = {}
         for table, own in own_columns.items():
             self._settle(table, own, ours_win)
 
@@ -33,19 +38,24 @@ class ColumnNames:
         fixed = {column.name for column in ours} if ours_win else set(RESERVED[table])
         theirs = {}
         for column in own:
-            theirs[column.name] = THEIR_PREFIX + column.name if column.name in fixed else column.name
-        taken = set(theirs.values())
+            name = THEIR_PREFIX + column.name if column.name in fixed else column.name
+            theirs[column.name] = column._replace(name=name)
+        taken = {column.name for column in theirs.values()}
         self._theirs[table] = theirs
         self._ours[table] = {c.name: _free_name(c.name, taken) for c in ours if c.name in taken}
         columns = [c._replace(name=self._ours[table].get(c.name, c.name)) for c in ours]
-        columns += {theirs[c.name]: c._replace(name=theirs[c.name]) for c in own}.values()
+        columns += {column.name: column for column in theirs.values()}.values()
         self.columns[table] = tuple(columns)
 
     def row(self, table: str, ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
         """Return our cells and the study's as one row."""
         row = {self._ours[table].get(name, name): value for name, value in ours.items()}
-        names = self._theirs[table]
-        return row | {names[name]: value for name, value in theirs.items() if name in names}
+        for name, value in theirs.items():
+            column = self._theirs[table].get(name)
+            if column is not None:
+                is_a_numbers_name = isinstance(value, str) and column.kind in _READERS
+                row[column.name] = _READERS[column.kind](value) if is_a_numbers_name else value
+        return row
 
 
 def _free_name(name: str, taken: set[str]) -> str:
@@ -57,21 +67,39 @@ def _free_name(name: str, taken: set[str]) -> str:
 def _survey(sessions: Iterable[RecordedSession]) -> tuple[list[str], dict[str, list[Column]]]:
     """Return the sessions' tasks, and the columns that their studies have named, by table."""
     tasks: dict[str, None] = {}
-    of_people: dict[str, Column] = {}
-    of_trials: dict[str, Column] = {}
+    found: dict[str, dict[str, Column]] = {"participants": {}, "trials": {}}
     for session in sessions:
         tasks |= dict.fromkeys(session.protocol.task_order)
-        for name, factor in session.protocol.factors.items():
-            meaning = f"A factor that varies between {factor.varies}. Its levels: {', '.join(factor.levels)}."
-            of_trials[name] = Column(name, "text", meaning)
-            if factor.varies == "participants":
-                of_people[name] = of_trials[name]
-        for name, field in session.protocol.participant_fields.items():
-            agrees = name not in of_people or of_people[name].kind == field.type
-            of_people[name] = Column(
-                name, field.type if agrees else "text", "A participant field of the study."
-            )
-        scenes = (scene for segment in session.segments for scene in segment.header.catalogue.scenes)
-        for name in dict.fromkeys(name for scene in scenes for name in scene.extra):
-            of_trials.setdefault(name, Column(name, "text", "Carried over from the scene table."))
-    return list(tasks), {"participants": list(of_people.values()), "trials": list(of_trials.values())}
+        for table, column in _own_columns(session):
+            known = found[table].setdefault(column.name, column)
+            if known.kind != column.kind:
+                are_numbers = {known.kind, column.kind} == {"integer", "number"}
+                found[table][column.name] = column._replace(kind="number" if are_numbers else "text")
+    return list(tasks), {table: list(columns.values()) for table, columns in found.items()}
+
+
+def _own_columns(session: RecordedSession) -> Iterator[tuple[str, Column]]:
+    protocol = session.protocol
+    for name, factor in protocol.factors.items():
+        yield "trials", _of_factor(name, factor)
+        if factor.varies == "participants":
+            yield "participants", _of_factor(name, factor)
+    for name, field in protocol.participant_fields.items():
+        yield "participants", Column(name, field.type, "A participant field of the study.")
+    cells = (cell for block in blocks_of(protocol, session.header.levels) for cell in block.cells)
+    for name in dict.fromkeys(name for cell in cells for name in cell.carried):
+        if name not in protocol.factors:
+            yield "trials", Column(name, "text", "Carried over from its block's table.")
+    scenes = (scene for segment in session.segments for scene in segment.header.catalogue.scenes)
+    for name in dict.fromkeys(name for scene in scenes for name in scene.extra):
+        yield "trials", Column(name, "text", "Carried over from the scene table.")
+
+
+def _of_factor(name: str, factor: Factor) -> Column:
+    if factor.repeats:
+        return Column(name, "text", f"`repeat` or `switch` of {factor.repeats}; empty as a block begins.")
+    kind: Kind = "text"
+    if factor.is_numeric:
+        kind = "integer" if all(_WHOLE.fullmatch(level) for level in factor.levels) else "number"
+    levels = ", ".join(factor.levels)
+    return Column(name, kind, f"A factor that varies between {factor.varies}. Its levels: {levels}.")

@@ -33,16 +33,19 @@ def _names_of(runs: Runs, *, ours_win: bool) -> ColumnNames:
 
 
 def rows_of(
-    runs: Runs, *, layouts: bool = False, saccades: bool = False, ours_win: bool = False
+    runs: Runs, *, ours_win: bool = False, **asked: bool
 ) -> Iterator[tuple[RecordedSession | None, Rows]]:
-    """Yield each session with its rows. One that cannot be opened still gets its row of `participants`."""
+    """Yield each session with its rows. One that cannot be opened still gets its row of `participants`.
+
+    `asked` says which of the tables that are slow to make are wanted, as in `layouts=True`.
+    """
     names = _names_of(runs, ours_win=ours_win)
     designs: dict[str, list[str]] = {}
     unfinished = []
     for session in runs:
         log = SessionLog(session)
         designs.setdefault(session.design, []).append(session.participant)
-        rows = log.rows(layouts=layouts, saccades=saccades, names=names)
+        rows = log.rows(names=names, **asked)
         if runs.for_sharing:
             rows["participants"][0].update(notes=None, started_utc=None)
         yield session, rows
@@ -55,7 +58,7 @@ def rows_of(
         logger.warning("Unfinished, and used as far as they go: %s.", some_of(unfinished, IDS_SHOWN))
     difference = who_differs(designs)
     if difference:
-        logger.warning("%s `gazeforage check` says what changed.", difference)
+        logger.warning("%s A check of the study says what changed.", difference)
 
 
 def arrow_table(columns: Sequence[Column], rows: Sequence[Row]) -> Any:
@@ -68,10 +71,17 @@ def arrow_table(columns: Sequence[Column], rows: Sequence[Row]) -> Any:
     return pa.table({column.name: pa.array(cells(column), _ARROW[column.kind]) for column in columns})
 
 
-def read_tables(runs: str | Path, *, layouts: bool = False, saccades: bool = False) -> Tables:
+def read_tables(
+    runs: str | Path,
+    *,
+    areas: bool = False,
+    layouts: bool = False,
+    pointer: bool = False,
+    saccades: bool = False,
+) -> Tables:
     """Return the tidy tables of a study's people, or of a pilot, as DataFrames.
 
-    `layouts` and `saccades` are large, so they are empty unless asked for.
+    `areas`, `layouts`, `pointer` and `saccades` are large, so they are empty unless asked for.
 
     Parameters
     ----------
@@ -90,14 +100,14 @@ def read_tables(runs: str | Path, *, layouts: bool = False, saccades: bool = Fal
     >>> read_tables(pilot).participants["participant"].tolist()
     ['sim0001', 'sim0002']
     """
-    return tables_of(Runs(runs), layouts=layouts, saccades=saccades)
+    return tables_of(Runs(runs), areas=areas, layouts=layouts, pointer=pointer, saccades=saccades)
 
 
-def tables_of(runs: Runs, *, layouts: bool = False, saccades: bool = False, ours_win: bool = False) -> Tables:
+def tables_of(runs: Runs, *, ours_win: bool = False, **asked: bool) -> Tables:
     """With `ours_win`, no column of ours gives up its name to one of the study's."""
     columns = _names_of(runs, ours_win=ours_win).columns
     parts: dict[str, list[Any]] = {table: [] for table in columns}
-    for _, rows in rows_of(runs, layouts=layouts, saccades=saccades, ours_win=ours_win):
+    for _, rows in rows_of(runs, ours_win=ours_win, **asked):
         for table, part in parts.items():
             part.append(arrow_table(columns[table], rows.get(table, [])))
     return tables_from({table: _joined(parts.pop(table)) for table in columns})

@@ -13,6 +13,7 @@ from gazeforage.experiment.records.journal.entries import (
     Refilled,
     Relabelled,
     SlotFreed,
+    Sounded,
     StimulusDue,
     Triggered,
 )
@@ -25,7 +26,9 @@ from gazeforage.experiment.records.tables.dataframes import tables_wanted
 from gazeforage.experiment.records.tables.naming import ColumnNames
 from gazeforage.experiment.records.tables.tracking import TrackingLog
 from gazeforage.experiment.records.tables.trials import RecordedTrial
+from gazeforage.protocols.planning.balance import block_order
 from gazeforage.protocols.planning.columns import Row
+from gazeforage.protocols.planning.design import blocks_of
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.events import Fixation, Held, Input, Saccade, Shown
 from gazeforage.protocols.play.outcomes import (
@@ -44,15 +47,27 @@ _MEASURED = ("dropped_frames", "track_loss", "window_lag_s", "window_lag_max_s")
 _DOES_NOT_FIT = (ArithmeticError, LookupError, ValueError)
 
 
-def _trigger_cells(sent: Triggered, segment: Segment, running: RecordedTrial | None) -> Row:
-    return {
+def _signal_cells(sent: Triggered | Sounded, segment: Segment, running: RecordedTrial | None) -> Row:
+    """Return a row of `triggers` or of `sounds`."""
+    cells = {
         "segment": segment.number,
         "trial": sent.trial or (None if running is None else running.started.trial),
         "time_s": sent.t_s,
-        "code": sent.code,
-        "kind": sent.kind,
         "delay_s": sent.delay_s,
     }
+    if isinstance(sent, Triggered):
+        return cells | {"code": sent.code, "kind": sent.kind}
+    return cells | {"sound": sent.name, "by_device": sent.by_device}
+
+
+def _block_limits_s(segment: Segment) -> dict[int, float]:
+    """Return the `until.time_s` of the blocks that have one, by their numbers."""
+    protocol = segment.protocol
+    if not any(block.until and block.until.time_s for block in protocol.blocks):
+        return {}
+    blocks = blocks_of(protocol, segment.header.levels)
+    untils = [blocks[index].entry.until for index in block_order(protocol, blocks, segment.header.slot)]
+    return {number: until.time_s for number, until in enumerate(untils, start=1) if until and until.time_s}
 
 
 class SessionLog:
@@ -68,7 +83,7 @@ class SessionLog:
         self._progress = Progress()
         self._latest: tuple[RecordedTrial, Progress] | None = None  # and where the plan stood before it
         self._notes: list[str] = []
-        self._triggers: list[Row] = []
+        self._signals: dict[str, list[Row]] = {"triggers": [], "sounds": []}
         self._outside_trials: list[tuple[int, Outcome]] = []  # each with its segment
         self._tracking = TrackingLog()
         for earlier, segment in zip([None, *session.segments], session.segments, strict=False):
@@ -80,7 +95,9 @@ class SessionLog:
         for amendment in session.amendments:
             self._annotate(amendment)
             self._tracking.add(amendment)
+        limits_s = _block_limits_s(session.segments[0])
         for number, trial in self._trials.items():
+            trial.columns["block_limit_s"] = limits_s.get(trial.started.block)
             trial.columns.update(self._tracking.columns(number))
             trial.flags = self._tracking.flags(number, trial.log.settings, trial.flags)
         for fault in self.faults[:3]:
@@ -145,8 +162,11 @@ class SessionLog:
                 trial = None
             elif isinstance(entry, Flips):
                 last_s = max(last_s, entry.t_s + sum(entry.intervals_us) / 1e6)
-            elif isinstance(entry, Triggered):
-                self._triggers.append(_trigger_cells(entry, segment, trial))
+                if entry.trial in self._trials:
+                    self._trials[entry.trial].flips.append(entry)
+            elif isinstance(entry, Triggered | Sounded):
+                table = "triggers" if isinstance(entry, Triggered) else "sounds"
+                self._signals[table].append(_signal_cells(entry, segment, trial))
             elif not isinstance(entry, Outcome):
                 self._annotate(entry)
             elif trial is None:
@@ -251,12 +271,10 @@ class SessionLog:
         """Return the trials that have any of these flags."""
         return [number for number, trial in sorted(self._trials.items()) if set(flags) & set(trial.flags)]
 
-    def rows(
-        self, *, layouts: bool = False, saccades: bool = False, names: ColumnNames | None = None
-    ) -> dict[str, list[Row]]:
+    def rows(self, *, names: ColumnNames | None = None, **asked: bool) -> dict[str, list[Row]]:
         """Return the session's rows of each table. Without `names`, our columns keep theirs."""
         names = names or ColumnNames([self.session], ours_win=True)
-        wanted = tables_wanted(names.columns, layouts=layouts, saccades=saccades)
+        wanted = tables_wanted(names.columns, asked)
         rows: dict[str, list[Row]] = {table: [] for table in names.columns}
         for number, trial in sorted(self._trials.items()):
             try:
@@ -269,7 +287,8 @@ class SessionLog:
             for table, its_rows in own.items():
                 rows[table] += its_rows
         self._add_rows_outside_trials(rows)
-        rows["triggers"] += [{"participant": self.participant} | cells for cells in self._triggers]
+        for table, signals in self._signals.items():
+            rows[table] += [{"participant": self.participant} | cells for cells in signals]
         headers = [segment.header for segment in self.session.segments]
         own_cells = {name: value for each in headers for name, value in (each.fields | each.levels).items()}
         rows["participants"].append(names.row("participants", self._participant_row(), own_cells))

@@ -6,16 +6,22 @@ from functools import lru_cache
 
 import msgspec
 
+from gazeforage.experiment.records.journal.entries import Flips
+from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.records.sessions.folders import Segment
+from gazeforage.experiment.records.tables.looking import Looking
 from gazeforage.protocols.planning.columns import Row
 from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.play.areas import AreaShown, areas_of_screens
 from gazeforage.protocols.play.events import Fixation, Held, Saccade, Shown
 from gazeforage.protocols.play.outcomes import Fixated, Outcome, StimulusShown, TrialStarted
+from gazeforage.protocols.play.stage import tidy_s
 from gazeforage.protocols.play.trial import SaccadeMade, TrialLog, TrialRules
 from gazeforage.protocols.schema.overlays import laid_over
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.screen import Area
 
 
 class RecordedTrial:
@@ -34,11 +40,16 @@ class RecordedTrial:
         self.flags: list[str] = []
         self.cut_short_by = "crash"
         self.saccades = SaccadeLog()
+        self.flips: list[Flips] = []
         self.stimulus_was_due = False
         self._had_timed_screen = False
         self._offset_s: float | None = None
+        self._distance_px = segment.rig.distance_px
+        self._screens: list[tuple[float, tuple[Area, ...]]] = []  # when each appeared, and its areas
 
     def follow(self, shown: Shown) -> None:
+        if shown.areas or self._screens:
+            self._screens.append((shown.t_s, shown.areas))
         if shown.timed:
             self._had_timed_screen, self._offset_s = True, None
         elif self._had_timed_screen and self._offset_s is None:
@@ -87,23 +98,48 @@ class RecordedTrial:
         log = self.log
         log.tables = tables
         common = self._common_cells()
-        if "saccades" in tables and self.onset_s is not None:
-            log.saccades = self.saccades.during(self.onset_s, common["duration_s"])
+        saccades = [] if self.onset_s is None else self.saccades.during(self.onset_s, common["duration_s"])
+        log.saccades = saccades if "saccades" in tables else []
+        looking = Looking(self._areas(), log.fixations, self._distance_px)
+        if log.has_gaze and Flag.FIXATIONS_FROM_EDF not in self.flags:  # then the link missed saccades
+            common |= looking.first_saccade_cells(saccades)
         rows = dict(task_named(self.started.task).rows(log))
         (own,) = rows.get("trials") or [{}]
         flags = dict.fromkeys([*own.get("flags", ()), *self.flags])
         rows["trials"] = [common | own | {"flags": "|".join(flags) or None}]
         fixations = [_fixation_cells(number, each) for number, each in enumerate(log.fixations)]
-        rows["fixations"] = _joined(fixations, rows.get("fixations"))
+        rows["fixations"] = _joined(_joined(fixations, looking.fixation_cells()), rows.get("fixations"))
+        if "areas" in tables:
+            rows["areas"] = looking.area_rows(has_gaze=log.has_gaze)
+        if "pointer" in tables:
+            rows["pointer"] = self._pointer_rows()
         rows["saccades"] = _joined([each._asdict() for each in log.saccades], rows.get("saccades"))
         for table in rows.keys() - tables:
             del rows[table]
         key = {"participant": participant, "trial": self.started.trial}
         return {table: [key | row for row in its_rows] for table, its_rows in rows.items()}
 
+    def _areas(self) -> list[AreaShown]:
+        onset_s = self.onset_s
+        if onset_s is None:
+            return []
+        areas = task_named(self.started.task).areas(self.log)
+        if areas is None:
+            areas = areas_of_screens([(tidy_s(t_s - onset_s), listed) for t_s, listed in self._screens])
+        return list(areas)
+
+    def _pointer_rows(self) -> list[Row]:
+        onset_s = self.onset_s
+        if onset_s is None:
+            return []
+        path = {t_s: (x_px, y_px) for flips in self.flips for t_s, x_px, y_px in flips.pointer_path()}
+        return [{"time_s": tidy_s(t_s - onset_s), "x_px": x, "y_px": y} for t_s, (x, y) in path.items()]
+
     def own_cells(self) -> Row:
         """Return the cells of `trials` whose columns the study has named."""
-        return {**task_named(self.started.task).carried(self.log), **self.started.levels}
+        started = self.started
+        of_its_task = task_named(started.task).carried(self.log)
+        return {**of_its_task, **started.carried, **started.levels, **started.staircases}
 
     def _common_cells(self) -> Row:
         started = self.started
@@ -114,6 +150,7 @@ class RecordedTrial:
             "practice": started.practice,
             "visit": started.visit,
             "attempt": started.attempt,
+            "repetition": started.repetition,
             "status": "interrupted" if ended is None else ended.status,
             "end_reason": self.cut_short_by if ended is None else ended.end_reason,
             "duration_s": None if ended is None else ended.duration_s,
