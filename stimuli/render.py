@@ -1,7 +1,7 @@
 """The one renderer from a `Screen` to pixels."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from gazeforage.stimuli.items.appearance import Appearance
 from gazeforage.stimuli.items.arrays import Array, Grid, Scatter, Shown
 from gazeforage.stimuli.items.drawing import Artwork, draw_item, pixel_centres
 from gazeforage.stimuli.items.patterns import Noise, gabor_modulation, noise_modulation, opaque
+from gazeforage.stimuli.items.shapes import Field
 from gazeforage.stimuli.screen import (
     Disc,
     Element,
@@ -72,6 +73,21 @@ def _annulus(x_px: float, y_px: float, inner_px: float, outer_px: float, colour:
     distance = np.hypot(centres + (left - x_px), centres[:, None] + (top - y_px))
     cover = np.clip(np.minimum(outer_px - distance, distance - inner_px) + 0.5, 0, 1)
     return PlacedImage(_inked(Image.fromarray((cover * 255).round().astype(np.uint8)), colour), left, top)
+
+
+def _with_gabors(noise: Field, array: Scatter, gabors: Sequence[Appearance | None]) -> Field:
+    """Gabors are added to noise. Laid over it, they would give themselves away by hiding it."""
+    modulation = noise.copy()
+    width, height = array.size_px
+    x_px, y_px = pixel_centres(array.size_px)
+    for cell, gabor in enumerate(gabors):
+        if gabor is not None:
+            left, top, right, bottom = (max(0, edge) for edge in array.box(cell).corners)
+            middle_x_px, middle_y_px = array.centre(cell)
+            across_px = x_px[left:right] + (width / 2 - middle_x_px)
+            down_px = y_px[top:bottom] + (height / 2 - middle_y_px)
+            modulation[top:bottom, left:right] += gabor_modulation(gabor, across_px, down_px)
+    return modulation
 
 
 class Renderer:
@@ -154,28 +170,16 @@ class Renderer:
         return PlacedImage(tile, (side_px - tile.width) // 2, (side_px - tile.height) // 2)
 
     def _array(self, array: Array, background: Colour) -> Iterator[PlacedImage]:
+        cells: Sequence[Shown | None] = array.cells
         if isinstance(array, Scatter) and array.noise is not None:
-            yield PlacedImage(self._noise_with_gabors(array, array.noise, background), 0, 0)
-            array = array.over_noise()
-        for cell, item in enumerate(array.cells):
+            gabors, cells = array.parted_by_noise()
+            modulation = _with_gabors(noise_modulation(array.noise, array.size_px), array, gabors)
+            yield PlacedImage(opaque(modulation, background, self.gamma), 0, 0)
+        for cell, item in enumerate(cells):
             if item is not None:
                 square = array.square(cell)
                 image, left, top = self.on_square(item, square.width, background)
                 yield PlacedImage(image, square.left + left, square.top + top)
-
-    def _noise_with_gabors(self, array: Scatter, noise: Noise, background: Colour) -> Image.Image:
-        """Gabors are added to noise. Laid over it, they would give themselves away by hiding it."""
-        modulation = noise_modulation(noise, array.size_px).copy()
-        width, height = array.size_px
-        x_px, y_px = pixel_centres(array.size_px)
-        for cell, item in enumerate(array.cells):
-            if isinstance(item, Appearance) and item.shape == "gabor":
-                left, top, right, bottom = (max(0, edge) for edge in array.box(cell).corners)
-                middle_x_px, middle_y_px = array.centre(cell)
-                across_px = x_px[left:right] + (width / 2 - middle_x_px)
-                down_px = y_px[top:bottom] + (height / 2 - middle_y_px)
-                modulation[top:bottom, left:right] += gabor_modulation(item, across_px, down_px)
-        return opaque(modulation, background, self.gamma)
 
     def _draw_noise(self, noise: Noise, size_px: Size, background: Colour) -> Image.Image:
         return opaque(noise_modulation(noise, size_px), background, self.gamma)

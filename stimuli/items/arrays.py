@@ -32,6 +32,11 @@ class Grid(Struct, frozen=True):
     def size_px(self) -> Size:
         return self.columns * self.cell_px, self.rows * self.cell_px
 
+    @property
+    def side_px(self) -> int:
+        """Of an item's square."""
+        return self.cell_px
+
     def cell_at(self, x_px: float, y_px: float) -> int | None:
         """Return the index of the cell under a point, or None off the array."""
         row = int(y_px // self.cell_px)
@@ -78,6 +83,11 @@ class Scatter(Struct, frozen=True, dict=True):
     since_s: float | None = None
     noise: Noise | None = None
 
+    @property
+    def side_px(self) -> int:
+        """Of an item's square."""
+        return self.item_px
+
     def cell_at(self, x_px: float, y_px: float) -> int | None:
         """Return the index of the item under a point; of several, the one with the nearest centre."""
         return next(iter(self.cells_at(x_px, y_px)), None)
@@ -117,13 +127,18 @@ class Scatter(Struct, frozen=True, dict=True):
     def square(self, cell: int) -> Box:
         return Box(*self.corners_px[cell], self.item_px, self.item_px)
 
-    def over_noise(self) -> "Scatter":
-        """Return what is laid over the noise: all but the Gabors, which are added to it."""
-        cells = [
-            each.inside if isinstance(each, Appearance) and each.shape == "gabor" else each
-            for each in self.cells
-        ]
-        return structs.replace(self, cells=tuple(cells), noise=None)
+    def parted_by_noise(self) -> tuple[tuple[Appearance | None, ...], tuple[Shown | None, ...]]:
+        """Return, for each cell, the Gabor that is added to the noise, and what is then laid on top."""
+        added: list[Appearance | None] = []
+        on_top: list[Shown | None] = []
+        for item in self.cells:
+            if isinstance(item, Appearance) and item.shape == "gabor":
+                added.append(item if item.inside is None else structs.replace(item, inside=None))
+                on_top.append(item.inside)
+            else:
+                added.append(None)
+                on_top.append(item)
+        return tuple(added), tuple(on_top)
 
     def at(self, t_s: float) -> "Scatter":
         """Return the items standing still where they are at a time."""
@@ -139,7 +154,7 @@ class Scatter(Struct, frozen=True, dict=True):
     @cached_property
     def corner_matrix(self) -> NDArray[np.intp]:
         """`corners_px` as items × (x, y). It is kept, since a frame has no time to convert it."""
-        return np.array(self.corners_px)
+        return np.array(self.corners_px, np.intp).reshape(-1, 2)
 
     @cached_property
     def _velocity_matrix(self) -> NDArray[np.float64]:

@@ -54,7 +54,7 @@ def noise_modulation(noise: Noise, size_px: Size) -> Field:
     spectrum.imag = np.sin(angle) / frequency
     field = fft.irfft2(spectrum, (height, width))[: size_px[1], : size_px[0]]
     field -= field.mean()
-    modulation: Field = field * (noise.contrast / max(float(field.std()), 1e-12))
+    modulation: Field = np.clip(field * (noise.contrast / max(float(field.std()), 1e-12)), -1, 1)
     return modulation
 
 

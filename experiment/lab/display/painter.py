@@ -1,14 +1,16 @@
 """Drawing screens with OpenGL, from the same patches as the PIL renderer, so that the pixels agree.
 
-Textures are made once and kept until `forget`. An array is one draw call on one atlas, so a shuffle only
-changes coordinates. Discs, rings and a gaze window are computed by shaders, so moving them uploads nothing.
+Textures are made once and kept until the next trial is prepared. An array is one draw call on one atlas, so
+a shuffle or a change only alters coordinates. Discs, rings, a gaze window and the sum of Gabors and noise are
+computed by shaders, so moving them uploads nothing.
 """
 
 import ctypes
-import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +20,11 @@ from psychopy.visual import shaders
 from pyglet import gl
 
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.geometry import Box, Colour, Size
-from gazeforage.stimuli.items.arrays import Array, Grid
-from gazeforage.stimuli.render import GREY, Renderer
+from gazeforage.stimuli.geometry import Box, Colour, Point, Size
+from gazeforage.stimuli.items.arrays import Array, Grid, Scatter, Shown
+from gazeforage.stimuli.items.atlas import pack
+from gazeforage.stimuli.items.patterns import Noise
+from gazeforage.stimuli.render import GREY, Renderer, WindowLayers
 from gazeforage.stimuli.screen import Disc, Element, GazeWindow, Ring
 
 _VERTEX_SHADER = """
@@ -49,7 +53,35 @@ void main() {
     gl_FragColor = vec4(texture2D(picture, gl_TexCoord[1].st).rgb, cover);
 }
 """
+# A Gabor's luminance is added to the noise's. The sum is laid on as faintly as will do, so that Gabors which
+# pass over each other both show.
+_ON_NOISE_VERTEX_SHADER = """
+uniform vec2 area_px;
+void main() {
+    gl_TexCoord[0] = gl_MultiTexCoord0;
+    gl_TexCoord[1] = vec4(gl_Vertex.xy / area_px, 0.0, 1.0);
+    gl_Position = ftransform();
+}
+"""
+_ON_NOISE_SHADER = """
+uniform sampler2D tiles, noise;
+uniform vec3 background, gamma;
+void main() {
+    vec2 place = gl_TexCoord[1].st;
+    if (place != clamp(place, 0.0, 1.0)) discard;
+    vec4 tile = texture2D(tiles, gl_TexCoord[0].st);
+    vec3 under = texture2D(noise, place).rgb;
+    vec3 alone = mix(background, tile.rgb, tile.a);
+    vec3 luminance = pow(alone, gamma) + pow(under, gamma) - pow(background, gamma);
+    vec3 change = pow(clamp(luminance, 0.0, 1.0), 1.0 / gamma) - under;
+    vec3 share = abs(change) / max(mix(under, 1.0 - under, step(0.0, change)), 0.001);
+    float alpha = max(max(share.r, share.g), max(share.b, 0.0001));
+    gl_FragColor = vec4(under + change / alpha, alpha);
+}
+"""
 _CORNERS = ((0, 0), (1, 0), (1, 1), (0, 1))
+_VERTEX_BYTES = 20
+_BEYOND_ANY_DISPLAY_PX = 100_000
 
 
 def _squares(rows: int, columns: int) -> np.ndarray:
@@ -78,6 +110,11 @@ def _vertices(sources: ArrayLike, places_px: ArrayLike) -> np.ndarray:
     return np.concatenate([sources, places_px, 0 * places_px[..., :1]], axis=-1, dtype=np.float32)
 
 
+def _rectangle(box: Box) -> bytes:
+    """Return the vertices that lay a whole texture on a box."""
+    return _vertices(_UNIT, _UNIT * (box.width, box.height) + (box.left, box.top)).tobytes()
+
+
 class _Quads(NamedTuple):
     """Rectangles cut from one texture."""
 
@@ -87,24 +124,57 @@ class _Quads(NamedTuple):
     def draw(self) -> None:
         gl.glBindTexture(gl.GL_TEXTURE_2D, self.texture)
         gl.glInterleavedArrays(gl.GL_T2F_V3F, 0, self.vertices)
-        gl.glDrawArrays(gl.GL_QUADS, 0, len(self.vertices) // 20)
+        gl.glDrawArrays(gl.GL_QUADS, 0, len(self.vertices) // _VERTEX_BYTES)
 
 
-class _TextureAtlas(NamedTuple):
-    texture: int
-    tile_of: dict[str | None, int]
+class _Atlas(NamedTuple):
+    """The tiles of items on squares of one size, and on one background."""
+
+    tile_of: dict[Shown | None, int]
     """-1 for an empty cell."""
-    tiles: np.ndarray
-    """The vertices of each tile, with its top left at the origin."""
+    textures: np.ndarray
+    """The page of each tile."""
+    vertices: np.ndarray
+    """Those of each tile, with its square's top left at the origin."""
 
 
 class _Items(NamedTuple):
     """The vertices of the `filled` cells of an array, before they are moved to their places."""
 
-    cells: tuple[str | None, ...]
-    texture: int
     filled: np.ndarray
     vertices: np.ndarray
+    runs: list[tuple[int, int, int]]
+    """Each texture in turn, with the first item that is cut from it and the one after the last."""
+
+
+class _Laid(NamedTuple):
+    """The array that was drawn last: its `items` are kept while they drift, and its `quads` while not."""
+
+    array: Array
+    background: Colour
+    items: list[_Items]
+    quads: list[list[_Quads]]
+
+
+def _layers(array: Array) -> list[Sequence[Shown | None]]:
+    """Return the cells of what is added to an array's noise, if it has any, and of what is laid on top."""
+    if isinstance(array, Scatter) and array.noise is not None:
+        return list(array.parted_by_noise())
+    return [array.cells]
+
+
+def _has_same_items(array: Array, other: Array) -> bool:
+    """As the frames of drifting items have."""
+    has_same_noise = getattr(array, "noise", None) is getattr(other, "noise", None)
+    return array.cells is other.cells and array.side_px == other.side_px and has_same_noise
+
+
+def _arrays_in(elements: Iterable[Element]) -> Iterator[Array]:
+    for element in elements:
+        if isinstance(element, Array):
+            yield element
+        elif isinstance(element, GazeWindow) and isinstance(element.picture, Scatter):
+            yield element.picture
 
 
 class Painter:
@@ -116,25 +186,46 @@ class Painter:
         self._renderer = renderer
         self._annulus = shaders.compileProgram(_VERTEX_SHADER, _ANNULUS_SHADER)
         self._cut_out = shaders.compileProgram(_CUT_OUT_VERTEX_SHADER, _CUT_OUT_SHADER)
+        self._on_noise = shaders.compileProgram(_ON_NOISE_VERTEX_SHADER, _ON_NOISE_SHADER)
+        self._background = GREY
+        self._display_px: Size = (1, 1)
+        self._origin_px = (0, 0)
         self._textures: dict[int, tuple[Image.Image, int]] = {}  # by id; holding the image keeps that unique
-        self._quads: dict[Element, list[_Quads]] = {}
-        self._atlas: _TextureAtlas | None = None
-        self._items: _Items | None = None
-        self._array: tuple[Array, _Quads] | None = None
+        self._quads: dict[tuple[object, Colour], list[_Quads]] = {}
+        self._windows: dict[tuple[object, ...], tuple[WindowLayers, bytes]] = {}
+        self._atlases: dict[tuple[int, Colour], _Atlas] = {}
+        self._laid: _Laid | None = None
 
     def forget(self) -> None:
         for _, texture in self._textures.values():
             gl.glDeleteTextures(1, ctypes.byref(gl.GLuint(texture)))
-        self._textures.clear()
-        self._quads.clear()
-        self._atlas = self._items = self._array = None
+        for kept in (self._textures, self._quads, self._windows, self._atlases):
+            kept.clear()
+        self._laid = None
+
+    def prepare(self, elements: Iterable[Element], background: Colour, display_px: Size) -> None:
+        """Forget the last trial's textures, and make those of the next. Its arrays share one atlas."""
+        elements = list(elements)
+        self.forget()
+        self.clear(background)
+        items: dict[int, list[Shown | None]] = defaultdict(list)
+        for array in _arrays_in(elements):
+            for cells in _layers(array):
+                items[array.side_px] += cells
+        for side_px, cells in items.items():
+            self._atlas_with(cells, side_px)
+        self.draw(elements, display_px, (0, 0))  # drivers put off work until the first draw
+        gl.glFinish()
 
     def clear(self, colour: Colour) -> None:
+        self._background = colour
         gl.glClearColor(*(channel / 255 for channel in colour), 1)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
 
     def draw(self, elements: Iterable[Element], display_px: Size, origin_px: tuple[int, int]) -> None:
         """Draw elements with their origin at a place on the display, and leave GL as PsychoPy expects it."""
+        self._display_px = display_px
+        self._origin_px = origin_px
         left, top = origin_px
         gl.glGetError()  # one that PsychoPy or a tracker's graphics left is not ours
         gl.glMatrixMode(gl.GL_PROJECTION)
@@ -147,11 +238,11 @@ class Painter:
             if isinstance(element, Disc | Ring):
                 self._draw_annulus(element)
             elif isinstance(element, Array):
-                self._array_quads(element).draw()
+                self._draw_array(element)
             elif isinstance(element, GazeWindow):
                 self._draw_window(element)
             else:
-                for quads in self._quads.get(element) or self._add(element):
+                for quads in self._quads.get((element, self._background)) or self._add(element):
                     quads.draw()
         gl.glDisableClientState(gl.GL_VERTEX_ARRAY)
         gl.glDisableClientState(gl.GL_TEXTURE_COORD_ARRAY)
@@ -166,13 +257,19 @@ class Painter:
         inner_px, outer_px = -1.0, shape.radius_px
         if isinstance(shape, Ring):
             inner_px, outer_px = outer_px - shape.width_px / 2, outer_px + shape.width_px / 2
+        self._fill_between((shape.x_px, shape.y_px), inner_px, outer_px, shape.colour, outer_px + 1)
+
+    def _fill_between(
+        self, at_px: Point, inner_px: float, outer_px: float, colour: Colour, reach_px: float
+    ) -> None:
+        """Fill what lies between two circles, as far as `reach_px` from their centre on each axis."""
         gl.glUseProgram(self._annulus)
-        gl.glColor3ub(*shape.colour)
+        gl.glColor3ub(*colour)
         gl.glBegin(gl.GL_QUADS)
         for right, down in _CORNERS:
-            dx_px, dy_px = (2 * right - 1) * (outer_px + 1), (2 * down - 1) * (outer_px + 1)
+            dx_px, dy_px = (2 * right - 1) * reach_px, (2 * down - 1) * reach_px
             gl.glTexCoord4f(dx_px, dy_px, inner_px, outer_px)
-            gl.glVertex2f(shape.x_px + dx_px, shape.y_px + dy_px)
+            gl.glVertex2f(at_px[0] + dx_px, at_px[1] + dy_px)
         gl.glEnd()
         gl.glUseProgram(0)
         gl.glColor4f(1, 1, 1, 1)
@@ -180,23 +277,53 @@ class Painter:
     def _add(self, element: Element) -> list[_Quads]:
         """Patches of one image, such as an outline's opposite sides, are drawn in one call."""
         by_texture: dict[int, bytes] = defaultdict(bytes)
-        for image, left, top in self._renderer.patches(element):
+        for image, left, top in self._renderer.patches(element, self._background):
             if image.width and image.height:
-                by_texture[self._texture(image)] += _vertices(
-                    _UNIT, _UNIT * image.size + (left, top)
-                ).tobytes()
-        self._quads[element] = [_Quads(texture, vertices) for texture, vertices in by_texture.items()]
-        return self._quads[element]
+                by_texture[self._texture(image)] += _rectangle(Box(left, top, *image.size))
+        quads = [_Quads(texture, vertices) for texture, vertices in by_texture.items()]
+        self._quads[element, self._background] = quads
+        return quads
 
     def _draw_window(self, window: GazeWindow) -> None:
         box = window.box
-        layers = self._renderer.window_layers(window.picture, window.blur_px, GREY)
+        if isinstance(window.picture, Scatter) and window.blur_px is None:
+            self._draw_array_in_window(window.picture, window)
+            return
+        key = (window.picture, window.blur_px, self._background)
+        if key not in self._windows:
+            self._windows[key] = self._renderer.window_layers(*key), _rectangle(box)
+        layers, whole = self._windows[key]
         outside, inside = map(self._texture, layers.around(window))
-        whole = _vertices(_UNIT, _UNIT * (box.width, box.height) + (box.left, box.top)).tobytes()
         _Quads(self._texture(layers.grey) if window.gaze_px is None else outside, whole).draw()
         # With no gaze, a disc of no size is drawn all the same: that is how the shader is made ready.
         x_px, y_px = window.gaze_px or box.centre
         self._draw_cut_out(inside, box, x_px, y_px, -0.5 if window.gaze_px is None else window.radius_px)
+
+    def _draw_array_in_window(self, array: Scatter, window: GazeWindow) -> None:
+        """Draw the items as ever, so that they can drift and change, and cover them with grey."""
+        box = window.box
+        x_px, y_px = window.gaze_px or box.centre
+        reach_px = max(abs(x_px), abs(box.width - x_px), abs(y_px), abs(box.height - y_px))
+        with self._clipped_to(box):
+            self._draw_array(array)
+            if window.gaze_px is not None and window.hides == "inside":
+                self._draw_annulus(Disc(x_px, y_px, window.radius_px, GREY))
+            else:
+                clear_px = -1 if window.gaze_px is None else window.radius_px
+                self._fill_between((x_px, y_px), clear_px, _BEYOND_ANY_DISPLAY_PX, GREY, reach_px)
+
+    @contextmanager
+    def _clipped_to(self, box: Box) -> Iterator[None]:
+        viewport = (gl.GLint * 4)()
+        gl.glGetIntegerv(gl.GL_VIEWPORT, viewport)
+        scale = viewport[2] / self._display_px[0]
+        left_px = self._origin_px[0] + box.left
+        below_px = self._display_px[1] - self._origin_px[1] - box.top - box.height
+        gl.glPushAttrib(gl.GL_SCISSOR_BIT)
+        gl.glEnable(gl.GL_SCISSOR_TEST)
+        gl.glScissor(*(round(scale * each) for each in (left_px, below_px, box.width, box.height)))
+        yield
+        gl.glPopAttrib()
 
     def _draw_cut_out(self, texture: int, box: Box, x_px: float, y_px: float, radius_px: float) -> None:
         """Draw a disc of a texture that lies on `box`."""
@@ -215,37 +342,89 @@ class Painter:
         gl.glEnd()
         gl.glUseProgram(0)
 
-    def _array_quads(self, array: Array) -> _Quads:
-        if self._array is not None and self._array[0] is array:
-            return self._array[1]
-        if self._items is None or self._items.cells is not array.cells:  # drifting items keep theirs
-            self._items = self._items_of(array)
-        items = self._items
-        vertices = items.vertices.copy()
-        vertices[..., 2:4] += _top_lefts(array)[items.filled, None]
-        self._array = array, _Quads(items.texture, vertices.tobytes())
-        return self._array[1]
+    def _draw_array(self, array: Array) -> None:
+        *added, on_top = self._quads_of(array)
+        if isinstance(array, Scatter) and array.noise is not None:
+            self._draw_noise(array.noise, array.size_px, added[0])
+        for quads in on_top:
+            quads.draw()
 
-    def _items_of(self, array: Array) -> _Items:
-        if self._atlas is None or not self._atlas.tile_of.keys() >= set(array.cells):
-            self._atlas = self._make_atlas(array)
-        texture, tile_of, tiles = self._atlas
-        shown = np.array([tile_of[key] for key in array.cells])
+    def _draw_noise(self, noise: Noise, size_px: Size, gabors: list[_Quads]) -> None:
+        key = ((noise, size_px), self._background)
+        if key not in self._quads:
+            texture = self._texture(self._renderer.noise(noise, size_px, self._background))
+            self._quads[key] = [_Quads(texture, _rectangle(Box(0, 0, *size_px)))]
+        field = self._quads[key][0]
+        field.draw()
+        program = self._on_noise
+        gl.glActiveTexture(gl.GL_TEXTURE1)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, field.texture)
+        gl.glActiveTexture(gl.GL_TEXTURE0)
+        gl.glUseProgram(program)
+        gl.glUniform1i(gl.glGetUniformLocation(program, b"noise"), 1)
+        gl.glUniform2f(gl.glGetUniformLocation(program, b"area_px"), *size_px)
+        gl.glUniform3f(gl.glGetUniformLocation(program, b"gamma"), *[self._renderer.gamma] * 3)
+        background = [channel / 255 for channel in self._background]
+        gl.glUniform3f(gl.glGetUniformLocation(program, b"background"), *background)
+        for quads in gabors:
+            quads.draw()
+        gl.glUseProgram(0)
+
+    def _quads_of(self, array: Array) -> list[list[_Quads]]:
+        """Return the quads of each of an array's layers."""
+        laid = self._laid
+        if laid is not None and laid.background != self._background:
+            laid = None
+        if laid is not None and laid.array is array:
+            return laid.quads
+        if laid is not None and _has_same_items(array, laid.array):
+            layers = laid.items
+        else:
+            layers = [self._items_of(cells, array.side_px) for cells in _layers(array)]
+        quads = []
+        for items in layers:
+            vertices = items.vertices.copy()
+            vertices[..., 2:4] += _top_lefts(array)[items.filled, None]
+            quads.append(
+                [_Quads(texture, vertices[start:end].tobytes()) for texture, start, end in items.runs]
+            )
+        self._laid = _Laid(array, self._background, layers, quads)
+        return quads
+
+    def _items_of(self, cells: Sequence[Shown | None], side_px: int) -> _Items:
+        atlas = self._atlas_with(cells, side_px)
+        shown = np.fromiter(map(atlas.tile_of.__getitem__, cells), np.intp, len(cells))
         filled = np.flatnonzero(shown >= 0)
-        return _Items(array.cells, texture, filled, tiles[shown[filled]])
+        tiles = shown[filled]
+        textures = atlas.textures[tiles].tolist()
+        starts = [item for item, texture in enumerate(textures) if item == 0 or texture != textures[item - 1]]
+        runs = [(textures[start], start, end) for start, end in pairwise([*starts, len(textures)])]
+        return _Items(filled, atlas.vertices[tiles], runs)
 
-    def _make_atlas(self, array: Array) -> _TextureAtlas:
-        keys = [key for key in dict.fromkeys(array.cells) if key is not None]
-        side = array.box(0).width
-        across = math.isqrt(len(keys)) + 1
-        sheet = Image.new("RGBA", (across * side, across * side), (255, 255, 255, 0))
-        for tile, key in enumerate(keys):
-            sheet.paste(self._renderer.tile(key, (side, side)), (tile % across * side, tile // across * side))
-        return _TextureAtlas(
-            self._texture(sheet),
-            {None: -1, **{key: tile for tile, key in enumerate(keys)}},
-            _vertices(_squares(across, across) / across, _UNIT * side),
+    def _atlas_with(self, cells: Sequence[Shown | None], side_px: int) -> _Atlas:
+        """What the atlas lacks goes onto pages of its own."""
+        key = (side_px, self._background)
+        atlas = self._atlases.get(key) or _Atlas(
+            {None: -1}, np.empty(0, int), np.empty((0, 4, 5), np.float32)
         )
+        lacking = [item for item in dict.fromkeys(cells) if item is not None and item not in atlas.tile_of]
+        if not lacking:
+            return atlas
+        tiles = [self._renderer.on_square(item, side_px, self._background) for item in lacking]
+        pages, places = pack([tile.image for tile in tiles])
+        textures = [self._texture(page) for page in pages]
+        boxes = np.array([place.box for place in places])[:, None]
+        corners_px = _UNIT * boxes[..., 2:]
+        sources = (corners_px + boxes[..., :2]) / np.array([pages[place.page].size for place in places])[
+            :, None
+        ]
+        from_square_px = corners_px + np.array([(tile.left, tile.top) for tile in tiles])[:, None]
+        self._atlases[key] = _Atlas(
+            atlas.tile_of | {item: tile for tile, item in enumerate(lacking, start=len(atlas.textures))},
+            np.append(atlas.textures, [textures[place.page] for place in places]),
+            np.concatenate([atlas.vertices, _vertices(sources, from_square_px)]),
+        )
+        return self._atlases[key]
 
     def _texture(self, image: Image.Image) -> int:
         if id(image) not in self._textures:
@@ -256,7 +435,7 @@ class Painter:
                 gl.glTexParameteri(flat, setting, gl.GL_LINEAR if self.smooth else gl.GL_NEAREST)
             for setting in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T):
                 gl.glTexParameteri(flat, setting, gl.GL_CLAMP_TO_EDGE)
-            pixels = image.convert("RGBA").tobytes()
+            pixels = (image if image.mode == "RGBA" else image.convert("RGBA")).tobytes()
             gl.glTexImage2D(flat, 0, gl.GL_RGBA8, *image.size, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
             self._textures[id(image)] = image, name.value
         return self._textures[id(image)][1]
