@@ -256,11 +256,12 @@ def _write_subject(
         _table(_run_file(stem, "events.tsv"), described, sorted(events, key=lambda event: event["onset"]))
         about = {"TaskName": task, "StimulusPresentation": _display(session.rig)}
         _json(_run_file(stem, "events.json"), about | _described(described[2:]))
-    _write_physio(checked_samples(session, rows), stem_of)
+    devices = {segment.number: segment.header.gaze.device for segment in session.segments}
+    _write_physio(checked_samples(session, rows), stem_of, devices)
 
 
 def _run_of(signal: Row, rows: Rows, files: _SubjectFiles) -> tuple[str, Path]:
-    """Return the task and run of a code or a sound: that of its trial, or else of the nearest in its launch."""
+    """Return the task and run of a code or sound: that of its trial, or of the nearest in its launch."""
 
     def distance(row: Row) -> tuple[int, bool, float]:
         apart_s = math.inf if row.get("onset_s") is None else abs(row["onset_s"] - signal["time_s"])
@@ -323,8 +324,8 @@ def _events(trials: list[Row], rows: Rows) -> list[Row]:
     ]
 
 
-def _write_physio(tables: Iterable[pd.DataFrame], stem_of: dict[int, Path]) -> None:
-    """Write each run's samples, one file for each eye, a trial at a time."""
+def _write_physio(tables: Iterable[pd.DataFrame], stem_of: dict[int, Path], devices: dict[int, str]) -> None:
+    """Write each run's samples, one file for each eye, a trial at a time. `devices` has each launch's."""
     physio_of: dict[Path, dict[str, PhysioFile]] = defaultdict(dict)
     with ExitStack() as open_files:
         for table in tables:
@@ -337,6 +338,7 @@ def _write_physio(tables: Iterable[pd.DataFrame], stem_of: dict[int, Path]) -> N
                 if eye not in eyes:
                     name = f"recording-eye{len(eyes) + 1}_physio"
                     path = _run_file(stem, f"{name}.tsv.gz")
-                    eyes[eye] = open_files.enter_context(PhysioFile(path, samples))
+                    device = devices.get(int(samples["segment"].iloc[0]), "")
+                    eyes[eye] = open_files.enter_context(PhysioFile(path, samples, device))
                     _json(_run_file(stem, f"{name}.json"), eyes[eye].sidecar())
                 eyes[eye].add(samples)

@@ -19,7 +19,8 @@ _TIMESTAMP = (
 class PhysioFile(AbstractContextManager["PhysioFile"]):
     """One eye in one run. `first` is its first table of samples, which must still be added."""
 
-    def __init__(self, path: Path, first: pd.DataFrame) -> None:
+    def __init__(self, path: Path, first: pd.DataFrame, device: str) -> None:
+        self._maker = device.rpartition("(")[2].removesuffix(")")  # as in "an EyeLink (SR Research)"
         self._eye = str(first["eye"].iloc[0])
         self._rate_hz = float(first.attrs["rate_hz"])
         self._start_s = float(first["t_s"].iloc[0])
@@ -57,9 +58,9 @@ class PhysioFile(AbstractContextManager["PhysioFile"]):
             "PhysioType": "eyetrack",
             "RecordedEye": self._eye,
             "SampleCoordinateSystem": "gaze-on-screen",
-            "Manufacturer": "SR Research",
+            "Manufacturer": self._maker,
             "timestamp": {"Description": _TIMESTAMP, "Units": "ms"},
             "x_coordinate": {"Description": "From the display's left edge.", "Units": "pixel"},
             "y_coordinate": {"Description": "Down from the display's top edge.", "Units": "pixel"},
-            "pupil_size": {"Description": "Pupil area, in the tracker's own units.", "Units": "arbitrary"},
+            "pupil_size": {"Description": "Pupil size, in the tracker's own units.", "Units": "arbitrary"},
         }

@@ -14,7 +14,6 @@ from gazeforage.protocols.planning.columns import Row
 from gazeforage.stimuli.errors import GazeforageError
 
 logger = logging.getLogger(__name__)
-_SAMPLING_TRACKERS = ("eyelink", "mouse")
 _RECORDING_BROKE = {"link_lost", "recording_stopped"}
 """Flags that already say why a trial's samples stop."""
 _SLACK_S = 0.1
@@ -55,7 +54,7 @@ def checked_samples(session: RecordedSession, rows: Rows) -> Iterator[pd.DataFra
 
 def _expected(session: RecordedSession, rows: Rows) -> dict[Path, list[Row]]:
     """Return the trials that each samples file should cover to their end."""
-    sampled = {each.number for each in session.segments if each.header.tracker in _SAMPLING_TRACKERS}
+    sampled = {each.number for each in session.segments if each.header.gaze.has_samples}
     expected: dict[Path, list[Row]] = {}
     for trial in rows["trials"]:
         if trial["segment"] in sampled:

@@ -78,7 +78,7 @@ def write_visions(runs: Runs, out: Path) -> None:
             for fixation in rows["fixations"]:
                 if not fixation["lingering"]:
                     paths[fixation["trial"]].append(fixation)
-            folder = folder or ("human_scanpaths" if session.header.tracker == "eyelink" else "scanpaths")
+            folder = folder or ("human_scanpaths" if session.header.gaze.origin == "eyes" else "scanpaths")
             scanpaths = {t["scene"]: _scanpath(t, paths[t["trial"]], session.rig.size_px) for t in trials}
             _save(out / folder / f"subj{subject}_scanpaths.json", scanpaths)
             write([{name: trial.get(ours) for name, (ours, _) in _RESPONSES.items()} for trial in trials])
@@ -105,7 +105,8 @@ class _Numbers:
         if len(self._folders) > _MOST_SUBJECTS:
             raise GazeforageError(
                 f"ViSioNS numbers at most {_MOST_SUBJECTS} subjects, and {runs.path} has "
-                f"{len(self._folders)}. Export them in parts, each to its own folder, with --exclude."
+                f"{len(self._folders)}. Export them in parts, each to its own folder.",
+                in_terminal="Leave the others out with --exclude.",
             )
         self.given: list[Row] = []
 

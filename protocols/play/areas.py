@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.geometry import Box, Point, Size
+from gazeforage.stimuli.items.arrays import drifted
 from gazeforage.stimuli.screen import Area
 
 
@@ -47,6 +48,14 @@ class AreaShown(NamedTuple):
     label: str = ""
     drift: Drift | None = None
     is_target: bool = False
+
+    def box_at(self, t_s: float) -> Box:
+        """Return where it is, so long after the stimulus's onset."""
+        if self.drift is None:
+            return self.box
+        velocity_px_s, since_s, room_px = self.drift
+        left, top = drifted(self.box[:2], velocity_px_s, max(0.0, t_s - since_s), room_px).tolist()
+        return self.box._replace(left=left, top=top)
 
 
 def areas_of_scene(scene: Scene, catalogue: Catalogue, *, has_target: bool) -> Iterator[AreaShown]:

@@ -23,6 +23,11 @@ _MARGIN_PX = 16
 _CAPTION_PX = 32
 _GAZE, _TARGET, _REPORT = "#0072b2", "#009e73", "#d55e00"
 _CLICKS = {"target": _TARGET, "distractor": _REPORT, "blank": "#555555"}
+_CLICKED = {
+    "target": "a click on a target",
+    "distractor": "a click on a distractor",
+    "blank": "a click on nothing",
+}
 
 
 class Film:
@@ -45,6 +50,8 @@ class Film:
         self._showing = showing = Showing(segment, trial["trial"])
         self.start_s = round(showing.times_s[0] - trial["onset_s"], 6)
         self.end_s = showing.end_s - trial["onset_s"]
+        areas = showing.areas(trial["onset_s"])
+        self._targets = [area for area in areas if area.is_target or area.kind == "target"]
         first = showing.screens[0]
         stage = (first.size_px[0] + 2 * _MARGIN_PX, first.size_px[1] + first.band_px + 2 * _MARGIN_PX)
         self._stage_px = (stage[0] + stage[0] % 2, stage[1] + stage[1] % 2)  # video codecs need even sides
@@ -52,6 +59,21 @@ class Film:
         self.size_px = (self._stage_px[0], self._stage_px[1] + _CAPTION_PX)
         self._renderer, self._font = Renderer(gallery), ImageFont.truetype(default_font(), 15)
         self._backdrop = lru_cache(maxsize=1)(self._draw_backdrop)
+
+    @property
+    def legend(self) -> list[tuple[str, str, str]]:
+        """The shape, colour and meaning of each mark that this trial has."""
+        outcomes = {click["outcome"] for click in self._clicks}
+        marks = [("cross", _CLICKS[each], words) for each, words in _CLICKED.items() if each in outcomes]
+        if self._fixations:
+            marks.insert(0, ("disc", _GAZE, "a fixation, with its number"))
+        if self._targets:
+            marks.append(("box", _TARGET, "a target"))
+        if self._trial.get("response_x_px") is not None:
+            marks.append(("cross", _REPORT, "the place that was reported"))
+        if self._trial.get("radius_px") is not None:
+            marks.append(("ring", _REPORT, "the circle that was reported"))
+        return marks
 
     def frame(self, t_s: float) -> Image.Image:
         """Return one moment, with the gaze and clicks on that layout so far. A window follows fixations."""
@@ -119,11 +141,12 @@ class Film:
                 draw.line((x + 10 * dx, y + 10 * dy, x + 22 * dx, y + 22 * dy), ink, width)
 
     def _draw_report(self, draw: ImageDraw.ImageDraw, *, circle: bool) -> None:
-        """Draw the stimulus's interest areas, and any place and circle that were reported."""
+        """Outline each target where it first appeared, and draw any place and circle that were reported."""
         trial = self._trial
         left, top = self._origin_px
-        for area in self._showing.timed[0].areas:
-            x0, y0, x1, y1 = area.box.corners
+        firsts = {area.number: area.box for area in sorted(self._targets, key=lambda each: -each.from_s)}
+        for box in firsts.values():
+            x0, y0, x1, y1 = box.corners
             for ink, width, grow in (("white", 5, 1), (_TARGET, 3, 0)):
                 draw.rectangle(
                     (left + x0 - grow, top + y0 - grow, left + x1 + grow, top + y1 + grow), None, ink, width

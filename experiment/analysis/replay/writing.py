@@ -80,7 +80,7 @@ def replay(
         )
     if trial not in numbers:
         known = f"Their trials go from {numbers[0]} to {numbers[-1]}." if numbers else "None was started."
-        raise GazeforageError(f"{participant} has no trial {trial or 1}. {known}")
+        raise GazeforageError(f"{participant} has no trial {trial or 1}. {known}", field="trial")
     rows = {table: [row for row in rows if row.get("trial") == trial] for table, rows in every.items()}
     rows["participants"] = every["participants"]
     (row,), as_run = rows["trials"], study_as_run(session, study)
@@ -112,19 +112,19 @@ def replay(
 def _refuse_study_files(out: Path, runs: Runs, study: Study) -> None:
     """Refuse a place where a replay would alter a study's data or stimuli."""
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in runs.folders):
-        raise GazeforageError(f"{out} is inside a participant's folder. Choose another --out.")
+        raise GazeforageError(f"{out} is inside a participant's folder. Choose another.", field="out")
     for analysis in analyses_of(study.protocol.task_order):
         pool = analysis.picture_pool(study)
         if pool is not None and out.resolve().is_relative_to(pool):
             raise GazeforageError(
-                f"{out} is in {pool}, where each picture is a stimulus. Choose another --out."
+                f"{out} is in {pool}, where each picture is a stimulus. Choose another.", field="out"
             )
     if out.is_file():
         with suppress(UnidentifiedImageError), Image.open(out) as picture:
             if picture.getexif().get(ExifTags.Base.Software) != _SIGNATURE:
                 raise GazeforageError(
-                    f"{out} is not marked as a replay and may be a stimulus, so it is kept. "
-                    "Choose another --out."
+                    f"{out} is not marked as a replay and may be a stimulus, so it is kept. Choose another.",
+                    field="out",
                 )
 
 

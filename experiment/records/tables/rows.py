@@ -5,6 +5,7 @@ import logging
 
 from msgspec.structs import replace
 
+from gazeforage.agents.ranges import settings_in
 from gazeforage.experiment.records.journal.entries import (
     Flips,
     LaunchEnded,
@@ -328,5 +329,6 @@ class SessionLog:
             "distance_px": round(self.session.rig.distance_px, 1),
             "display_scale": min(each.display_scale for each in headers),
             "design": self.session.design,
+            "out_of_range": settings_in(header.out_of_range),
             "notes": "\n".join(self._notes) or None,
         }

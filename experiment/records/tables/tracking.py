@@ -42,7 +42,7 @@ class TrackingLog:
     def __init__(self) -> None:
         self._trials: dict[int, _TrackedTrial] = {}
         self._set_ups = 0
-        self._rig: Rig | None = None  # None in a launch that has no tracker
+        self._rig: Rig | None = None  # None in a launch whose tracker reports no accuracy
         self._edf: str | None = None
         self._eye = ""
         self._set_up_messages: list[str] = []
@@ -51,7 +51,7 @@ class TrackingLog:
         self._before_its_stimulus: TrialStarted | None = None
 
     def begin_launch(self, segment: Segment) -> None:
-        self._rig = segment.rig if segment.header.tracker == "eyelink" else None
+        self._rig = segment.rig if segment.header.gaze.reports_accuracy else None
         self._edf = None
         self._set_up_messages = []
         self._drift_check = None

@@ -34,7 +34,7 @@ class RecordedTrial:
             settings=_settings_of(segment.protocol, msgspec.json.encode(started.settings)),
             catalogue=segment.header.catalogue,
             block_records=tuple(block_records),
-            has_gaze=segment.header.tracker != "none",
+            has_gaze=segment.header.gaze.origin != "none",
         )
         self.columns: Row = {"segment": segment.number}
         self.flags: list[str] = []
