@@ -58,6 +58,11 @@ _ENGLISH = {
     "wrong": "Wrong.",
     "too_slow": "Too slow.",
     "was_absent": "It was not in the scene.",
+    "targets": "This is what you will search for.",
+    "points": "Points: {score}\nTotal: {total}",
+    "tap_next": "Next",
+    "tap_done": "Done",
+    "tap_again": "Back",
     "hint_location": "Click where you think it was.",
     "hint_circle": "Wheel or buttons: size the circle. Space: confirm. Backspace: click again.",
     "hint_progress": "Trial {trial} of {trials}",
@@ -115,6 +120,11 @@ _SPANISH = {
     "wrong": "Incorrecto.",
     "too_slow": "Demasiado tarde.",
     "was_absent": "No estaba en la escena.",
+    "targets": "Esto es lo que deberá buscar.",
+    "points": "Puntos: {score}\nTotal: {total}",
+    "tap_next": "Siguiente",
+    "tap_done": "Listo",
+    "tap_again": "Atrás",
     "hint_location": "Haga clic donde crea que estaba.",
     "hint_circle": "Rueda o botones: tamaño del círculo. Espacio: confirmar. Retroceso: otro clic.",
     "hint_progress": "Ensayo {trial} de {trials}",
@@ -164,6 +174,11 @@ class Texts(Settings):
     wrong: str
     too_slow: str
     was_absent: str
+    targets: str
+    points: str
+    tap_next: str
+    tap_done: str
+    tap_again: str
     hint_location: str
     hint_circle: str
     hint_progress: str

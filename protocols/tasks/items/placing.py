@@ -1,17 +1,19 @@
 """Where the items of an array may stand, in either task: its settings, its numbered places and its faults."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from gazeforage.protocols.schema.settings import Pixels, Real, Settings, Whole
 from gazeforage.stimuli.geometry import Size
+from gazeforage.stimuli.items.appearance import Appearance
 
 MAX_RINGS = 16
 MOST_COVERED = 0.4
@@ -26,7 +28,7 @@ def _listed(given: Any) -> Any:
 
 _ForEachRing = (Field(min_length=1, max_length=MAX_RINGS), BeforeValidator(_listed))
 _Radii = Annotated[tuple[Pixels, ...], *_ForEachRing]
-_Counts = Annotated[tuple[Annotated[Whole, Field(ge=1, le=1024)], ...], *_ForEachRing]
+_Counts = Annotated[tuple[Annotated[Whole, Field(ge=1, le=256)], ...], *_ForEachRing]
 
 
 class Placing(Settings):
@@ -98,6 +100,8 @@ class Room:
         The radius of a dot in the middle on which none may stand; 0 if there is no dot.
     turn
         How many slots came before this one.
+    is_round
+        Whether every item lies within the circle in its square, so that a ring's may stand closer.
     """
 
     placing: Placing
@@ -105,6 +109,7 @@ class Room:
     side_px: int
     clear_px: int = 0
     turn: int = 0
+    is_round: bool = False
 
     @cached_property
     def centres_px(self) -> NDArray[np.float64]:
@@ -143,6 +148,14 @@ class Room:
         if self.clear_px:
             return max(0, int(MOST_COVERED * side_by_side) - 1) if side_by_side >= 9 else 0
         return max(min(1, side_by_side), int(MOST_COVERED * side_by_side))
+
+
+def square_for(items: Iterable[Appearance]) -> tuple[int, bool]:
+    """Return the `side_px` and `is_round` of a `Room` for some items."""
+    items = list(items)
+    side_px = max(math.ceil(max(item.extent_px) - 1e-6) for item in items)
+    turned = (structs.replace(item, rotation=angle) for item in items for angle in (0.0, 22.5, 45.0))
+    return side_px, all(max(item.extent_px) <= 1.03 * side_px for item in turned)
 
 
 def matched(choices: Sequence[Sequence[int]]) -> list[int] | None:
@@ -228,19 +241,22 @@ def _ring_faults(room: Room) -> Iterator[tuple[str, str]]:
     across_px = 2 * (max(placing.radius_px or ()) + jitter_px) + room.side_px
     if across_px > min(placing.size_px):
         yield "area_px", f"the ring with its items is {across_px} px across, and does not fit. Raise area_px."
-    needed_px = room.side_px + 2 * math.sqrt(2) * jitter_px
-    nearest_px = _least_gap_px(room.centres_px)
-    if nearest_px < needed_px - 1e-6:
+    nearest_px = _least_gap_px(room)
+    if nearest_px < room.side_px - 1e-6:
         yield (
             "radius_px",
-            f"two of the {len(room.centres_px)} places are {nearest_px:.0f} px apart, but an item with its "
-            f"jitter needs {needed_px:.0f}, so items could overlap. Raise the radius, or lower item_px.",
+            f"the {len(room.centres_px)} places leave {max(0, nearest_px):.0f} px for an item, but one needs "
+            f"{room.side_px}, so items could overlap. Raise the radius, or lower item_px or jitter_px.",
         )
 
 
-def _least_gap_px(points_px: NDArray[np.float64]) -> float:
-    gaps_px = (np.hypot(*(points_px[:last] - points_px[last]).T).min() for last in range(1, len(points_px)))
-    return float(min(gaps_px, default=math.inf))
+def _least_gap_px(room: Room) -> float:
+    """Return how near the centres of two items can come: straight if they are round, or else on an axis."""
+    least_px = math.inf
+    for last, centre_px in enumerate(room.centres_px[1:], start=1):
+        apart_px = np.maximum(0, abs(room.centres_px[:last] - centre_px) - 2 * (room.placing.jitter_px or 0))
+        least_px = min(least_px, (np.hypot(*apart_px.T) if room.is_round else apart_px.max(axis=1)).min())
+    return float(least_px)
 
 
 def _place_faults(room: Room, allowed: Sequence[Allowed]) -> Iterator[tuple[str, str]]:
