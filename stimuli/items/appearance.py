@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from gazeforage.stimuli.geometry import Box, Colour, Point
 
@@ -74,6 +74,16 @@ class Appearance(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     def extent_px(self) -> Point:
         """The width and height of its box: the square of its size, or more where it reaches beyond that."""
         return _extent_px(self)
+
+    def scaled(self, scale: float) -> "Appearance":
+        """Return it so many times as large, with its strokes, its stripes and what is inside."""
+        return structs.replace(
+            self,
+            size_px=scale * self.size_px,
+            width_px=None if self.width_px is None else scale * self.width_px,
+            period_px=None if self.period_px is None else scale * self.period_px,
+            inside=None if self.inside is None else self.inside.scaled(scale),
+        )
 
     def box_at(self, x_px: float, y_px: float) -> Box:
         """Return its box in whole pixels, when it is centred on a point."""

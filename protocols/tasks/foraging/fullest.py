@@ -7,7 +7,7 @@ from msgspec import structs
 from gazeforage.protocols.play.stage import Stage, page
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.protocols.schema.texts import fill
-from gazeforage.protocols.tasks.foraging.memorisation import Memorisation
+from gazeforage.protocols.tasks.foraging.learning import memorisation_of
 from gazeforage.protocols.tasks.foraging.rules import travel_screen
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.screen import Number, Screen
@@ -18,7 +18,7 @@ def fullest_screens(trial: TrialSpec, played: Iterable[Screen]) -> Iterator[Scre
     settings = trial.settings
     foraging = foraging_of(settings)
     if foraging.learn != "none":
-        yield from Memorisation(Stage(settings), trial.record.block, trial.dealt).screens()
+        yield from memorisation_of(Stage(settings), trial).screens()
     score = _widest_score(trial)
     for screen in played:
         if screen.timed:

@@ -1,24 +1,7 @@
 """What foraging writes to a journal. Add fields with defaults, and never rename one."""
 
 from gazeforage.protocols.play.outcomes import Outcome, TrialStarted
-
-
-class RecognitionAnswered(Outcome, tag="recognition"):
-    """One click in a recognition test. `value` is the one asked for, in test 1."""
-
-    block: int
-    attempt: int
-    test: int
-    item: str
-    correct: bool
-    response_time_s: float
-    value: int | None = None
-
-
-class RecognitionSkipped(Outcome, tag="recognition_skipped"):
-    """The operator let the participant into a block without passing its tests."""
-
-    block: int
+from gazeforage.protocols.tasks.items.memorisation import RecognitionAnswered, RecognitionSkipped
 
 
 class ForagingStarted(TrialStarted, tag="foraging", kw_only=True):

@@ -18,8 +18,9 @@ from gazeforage.protocols.play.outcomes import Fixated, StimulusShown
 from gazeforage.protocols.play.stage import tidy_s
 from gazeforage.protocols.play.trial import TrialLog
 from gazeforage.protocols.tasks.foraging.history import History
-from gazeforage.protocols.tasks.foraging.records import Arrived, Clicked, ForagingStarted, RecognitionSkipped
+from gazeforage.protocols.tasks.foraging.records import Arrived, Clicked, ForagingStarted
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.items.memorisation import RecognitionSkipped
 
 TABLES = {
     "trials": (

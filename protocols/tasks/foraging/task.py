@@ -33,12 +33,13 @@ from gazeforage.protocols.tasks.foraging.dealing import deal_pictures
 from gazeforage.protocols.tasks.foraging.fullest import fullest_screens
 from gazeforage.protocols.tasks.foraging.history import item_areas
 from gazeforage.protocols.tasks.foraging.instructions import instructions_for
-from gazeforage.protocols.tasks.foraging.memorisation import Memorisation
+from gazeforage.protocols.tasks.foraging.learning import memorisation_of
 from gazeforage.protocols.tasks.foraging.methods import durations_of, methods_of, summary_of, uneven_shares
-from gazeforage.protocols.tasks.foraging.records import RECORDS, RecognitionAnswered
+from gazeforage.protocols.tasks.foraging.records import RECORDS
 from gazeforage.protocols.tasks.foraging.rows import TABLES, foraging_rows
 from gazeforage.protocols.tasks.foraging.rules import ForagingRules
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
+from gazeforage.protocols.tasks.items.memorisation import RecognitionAnswered
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.gallery import Stimuli
 from gazeforage.stimuli.scenes.finding import PictureSearch
@@ -115,7 +116,7 @@ class Foraging(Task):
         pictures = trial.dealt
         is_known = previous is not None and (previous.dealt.targets, previous.dealt.values) == pictures[:2]
         if foraging_of(trial.settings).learn != "none" and not is_known:
-            yield from Memorisation(stage, trial.record.block, pictures).run()
+            yield from memorisation_of(stage, trial).run()
 
     def rules(self, stage: Stage, trial: Any) -> ForagingRules:
         return ForagingRules(stage, trial)

@@ -132,19 +132,9 @@ def _renderer() -> Renderer:
 @lru_cache(maxsize=512)
 def _pixels(item: Appearance) -> NDArray[np.int16]:
     """Return an item's colours, weighted by how much they cover, and that cover, at a common size."""
-    tile = _renderer().item(_scaled(item, _COMPARED_PX / 2 / max(item.extent_px)), GREY)
+    tile = _renderer().item(item.scaled(_COMPARED_PX / 2 / max(item.extent_px)), GREY)
     canvas = Image.new("RGBA", (_COMPARED_PX, _COMPARED_PX))
     canvas.paste(tile, ((_COMPARED_PX - tile.width) // 2, (_COMPARED_PX - tile.height) // 2))
     on_grey = Image.alpha_composite(Image.new("RGBA", canvas.size, GREY), canvas)
     on_grey.putalpha(canvas.getchannel("A") if item.shape != "gabor" else 0)
     return np.asarray(on_grey, dtype=np.int16)
-
-
-def _scaled(item: Appearance, scale: float) -> Appearance:
-    return structs.replace(
-        item,
-        size_px=scale * item.size_px,
-        width_px=scale * item.stroke_px,
-        period_px=scale * item.cycle_px,
-        inside=None if item.inside is None else _scaled(item.inside, scale),
-    )

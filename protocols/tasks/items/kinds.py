@@ -1,8 +1,9 @@
 """Kinds of item as a protocol gives them, for both tasks, and the way from a kind to one item."""
 
 import itertools
+import math
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Annotated, Any, Self, get_args
 
@@ -34,6 +35,9 @@ MAX_SIZE_PX = 1024
 MAX_LAYERS = 3
 MAX_CHARACTERS = 40
 MAX_TYPICAL = 64
+LARGEST_SDS = 3
+_MOST_OUTLINES = 4096
+_TAKE_ROOM = ("shape", "text", "rotation", "size_px", "width_px")
 FIGURES = ("shape", "text", "picture")
 """An item is one of these."""
 _SHAPES = {shape.lower(): shape for shape in get_args(Shape)}
@@ -200,6 +204,41 @@ def typical_alterations(
     """Return what a change makes of an item, with distributions taken as in `typical_appearances`."""
     every = _laid_over(item, change, lambda value: choices_of(value, sds), ink)
     return tuple(dict.fromkeys(itertools.islice(every, MAX_TYPICAL)))
+
+
+def side_needed_px(kind: Looks, item_px: float, changes: Sequence[Looks] = ()) -> int:
+    """Return the side of a square that holds any item of a kind, as it is drawn or as changes leave it.
+
+    It allows for every rotation that can be drawn, and for sizes up to 3 SDs above their mean.
+    """
+    looks = [Appearance(float(item_px))]
+    sides_px = []
+    for step, change in enumerate((kind, *changes)):
+        outlines = (_laid_over(item, _outline_of(change), _extremes, (0, 0, 0)) for item in looks)
+        after = list(dict.fromkeys(itertools.islice(itertools.chain(*outlines), _MOST_OUTLINES)))
+        sides_px += [max(item.extent_px) for item in after]
+        looks = after if step == 0 else [*looks, *after]
+    return math.ceil(max(sides_px))
+
+
+def _outline_of(looks: Looks) -> Looks:
+    """Return only those keys that the room for an item depends on."""
+    kept = {key: value for key, value in looks.said.items() if key in _TAKE_ROOM}
+    if looks.picture is not None:
+        kept["picture"] = "any"
+    for key in ("size_px", "width_px"):
+        if key in kept:
+            kept[key] = max(choices_of(kept[key], LARGEST_SDS))
+    if "text" in kept:
+        kept["text"] = max(choices_of(kept["text"]), key=lambda text: Appearance(1, text=text).extent_px)
+    return Looks.model_construct(**kept, inside=looks.inside and _outline_of(looks.inside))
+
+
+def _extremes(value: Any) -> tuple[Any, ...]:
+    """Only a rotation is still a normal distribution here, and its widest may be anywhere in its range."""
+    if isinstance(value, Normal):
+        return tuple(value.at(sds) for sds in np.linspace(-LARGEST_SDS, LARGEST_SDS, 61).tolist())
+    return choices_of(value)
 
 
 def _laid_over(

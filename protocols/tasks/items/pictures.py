@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gazeforage.protocols.schema.settings import Place, SettingError, path_named
 from gazeforage.protocols.tasks.items.distributions import choices_of
-from gazeforage.protocols.tasks.items.kinds import Looks, is_built_in, picture_key
+from gazeforage.protocols.tasks.items.kinds import LARGEST_SDS, Looks, is_built_in, picture_key
 from gazeforage.stimuli.catalogue import Catalogue, Illustration
 from gazeforage.stimuli.errors import closest
 from gazeforage.stimuli.files.images import BLANK, PictureFile, picture_file
@@ -15,8 +15,6 @@ from gazeforage.stimuli.gallery import Source, Stimuli, name_of
 from gazeforage.stimuli.items.cutouts import file_source
 from gazeforage.stimuli.items.pool import object_sources
 from gazeforage.stimuli.scenes.finding import PictureSearch
-
-_LARGEST_SDS = 3
 
 
 class NamedPicture(NamedTuple):
@@ -30,7 +28,7 @@ class NamedPicture(NamedTuple):
 def pictures_named(kind: Looks, place: Place, item_px: int) -> Iterator[NamedPicture]:
     """Yield the pictures of a kind, or of a change's `set`, that stands at `place` in the protocol."""
     for layer in kind.layers:
-        side_px = math.ceil(max(choices_of(layer.size_px or item_px, _LARGEST_SDS)))
+        side_px = math.ceil(max(choices_of(layer.size_px or item_px, LARGEST_SDS)))
         if layer.picture is not None:
             yield from (
                 NamedPicture(name, (*place, "picture"), side_px) for name in choices_of(layer.picture)
