@@ -76,6 +76,27 @@ def in_words(kind: Looks, length: Callable[[float], str] = _in_pixels) -> str:
     >>> in_words(Looks(shape="bar", colour="red", rotation={"any_of": [0, 90]}))
     'red bar (rotated 0° or 90°)'
     """
+    words = _noun(kind)
+    if details := _details(kind, length):
+        words += f" ({', '.join(details)})"
+    return words if kind.inside is None else f"{words} with an inner {in_words(kind.inside, length)}"
+
+
+def values_in_words(looks: Looks, length: Callable[[float], str] = _in_pixels) -> str:
+    """Return what some of a kind's keys say, as those of a change do. It is empty if they say nothing.
+
+    >>> values_in_words(Looks(colour="red", rotation=90))
+    'red, rotated 90°'
+    """
+    parts = [_noun(looks), *_details(looks, length)]
+    if looks.outline is False:
+        parts.append("filled")
+    if looks.inside is not None:
+        parts.append(f"inside ({values_in_words(looks.inside, length)})")
+    return ", ".join(filter(None, parts))
+
+
+def _details(kind: Looks, length: Callable[[float], str]) -> list[str]:
     details = []
     if isinstance(kind.colour, ColourLine):
         start, end = colour_name(kind.colour.start), colour_name(kind.colour.end)
@@ -92,10 +113,7 @@ def in_words(kind: Looks, length: Callable[[float], str] = _in_pixels) -> str:
     ):
         if key in kind.said:
             details.append(phrase.format(_value(kind.said[key], word)))
-    words = _noun(kind)
-    if details:
-        words += f" ({', '.join(details)})"
-    return words if kind.inside is None else f"{words} with an inner {in_words(kind.inside, length)}"
+    return details
 
 
 def _noun(kind: Looks) -> str:
@@ -108,7 +126,7 @@ def _noun(kind: Looks) -> str:
         words.append(_value(kind.shape, lambda shape: _NOUNS.get(shape, shape)))
     elif kind.text is not None:
         words.append(_value(kind.text, '"{}"'.format))
-    else:
+    elif kind.picture is not None:
         words.append(f"picture {_value(kind.picture, str)}")
     return " ".join(words)
 
