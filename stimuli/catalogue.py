@@ -70,6 +70,8 @@ class Scene(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     """Whether it is one of the built-in scenes that are added for practice."""
     settings: dict[str, Any] = {}
     """What its row's columns such as `search.cue_s` lay over a trial's settings."""
+    cue_file: str = ""
+    """The name of the file with its one picture of the target, unless that is cut from the scene."""
 
     @property
     def picture(self) -> str:

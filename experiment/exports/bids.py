@@ -309,9 +309,10 @@ def _events(trials: list[Row], rows: Rows) -> list[Row]:
     timed += [(row, "fixation", row["onset_s"], row["duration_s"]) for row in rows["fixations"]]
     timed += [(row, "click", row["time_s"], 0.0) for row in rows["clicks"]]
     for row in trials:
-        answer_time_s = row.get(OUR_PREFIX + "answer_time_s", row.get("answer_time_s"))
-        if isinstance(answer_time_s, float):  # a study's own column of this name holds text
-            timed.append(({"trial": row["trial"]}, "answer", answer_time_s, 0.0))
+        answer_time_s = _ours(row, "answer_time_s")
+        if answer_time_s is not None:
+            answered_s = (_ours(row, "answer_from_s") or 0.0) + answer_time_s
+            timed.append(({"trial": row["trial"]}, "answer", answered_s, 0.0))
         if row.get("location_time_s") is not None and row.get("duration_s") is not None:
             place = {"trial": row["trial"], "x_px": row["response_x_px"], "y_px": row["response_y_px"]}
             timed.append((place, "location", row["duration_s"] + row["location_time_s"], 0.0))
@@ -322,6 +323,12 @@ def _events(trials: list[Row], rows: Rows) -> list[Row]:
         for row, kind, after_s, duration_s in timed
         if row["trial"] in onsets
     ]
+
+
+def _ours(row: Row, name: str) -> float | None:
+    """Return a time of ours from a row of `trials`, where a study's own column may have taken its name."""
+    time_s = row.get(OUR_PREFIX + name, row.get(name))
+    return time_s if isinstance(time_s, float) else None
 
 
 def _write_physio(tables: Iterable[pd.DataFrame], stem_of: dict[int, Path], devices: dict[int, str]) -> None:

@@ -186,6 +186,7 @@ def _placed(
         cue_words=given.cue_words,
         cue_files=cue_files,
         preview=preview,
+        cue_file=composed(given.cue.path.name) if given.cue else "",
     )
     digest = scene_digest(scene, given.image.digest, given.cue.digest if given.cue else "")
     return structs.replace(scene, digest=digest)
