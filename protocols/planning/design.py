@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from gazeforage.protocols.planning.study_factors import crossed_columns
 from gazeforage.protocols.schema.factors import Factor
 from gazeforage.protocols.schema.overlays import Overlay, laid_over, leaves, merged
 from gazeforage.protocols.schema.paths import NoSuchEntry, path_to
 from gazeforage.protocols.schema.protocol import MAX_BLOCKS, Block, Protocol
 from gazeforage.protocols.schema.sections import section_named
-from gazeforage.protocols.schema.settings import Place, SettingError
+from gazeforage.protocols.schema.settings import MAX_TRIALS, Place, SettingError
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 
 MAX_CELLS = 1000
+MAX_CELLS_WITH_TABLES = 10_000
 _GROUPS_REMEMBERED = 64
 Levels = dict[str, str]
 """A level for each of some factors."""
@@ -39,8 +41,8 @@ class Cell:
     layers: tuple[Layer, ...]
     source: int
     """Its entry's index in `protocol.blocks`."""
-    carried: dict[str, str] = field(default_factory=dict)
-    """The cells of its row, if its block has a table."""
+    row: str = ""
+    """If it comes from a table, the first row that has it, such as `trials.csv, row 4`."""
 
     @property
     def in_words(self) -> str:
@@ -51,6 +53,8 @@ class Cell:
         """Return where in the protocol this cell got a setting, such as `("foraging", "rows")`."""
         for place, overlay in reversed(self.layers):
             if any(leaf[: len(key)] == key[: len(leaf)] for leaf, _ in leaves(overlay)):
+                if place == ("blocks", self.source, "table"):
+                    return place
                 straight_in_block = place == ("blocks", self.source)
                 return (*place, *key[1:]) if straight_in_block else (*place, *key)
         return key
@@ -73,7 +77,8 @@ class BlockDesign:
     by_trial: Mapping[str, Factor] = field(default_factory=dict)
     """The factors that vary by trial in it."""
     rows: tuple[Cell, ...] = ()
-    """With a table: the cell of each row in order, once for each combination of those factors."""
+    """With a table: the cell of each row in order, once for each combination of those factors. Rows that
+    set the same, and agree in the columns that count as factors, have one cell."""
     repetition: int = 1
     """Which of its entry's `times` it is, from 1. All of them share their cells."""
 
@@ -95,15 +100,23 @@ def _count(protocol: Protocol, factors: Sequence[str]) -> int:
 
 def refuse_if_too_large(protocol: Protocol) -> None:
     """Count the blocks and cells without making any."""
-    n_blocks = n_cells = 0
+    n_blocks = n_cells = n_with_tables = 0
+    of_tables = crossed_columns(protocol)
     for entry in protocol.blocks:
         by_block = _count(protocol, factors_that_vary(protocol, "blocks", entry.cross))
         n_blocks += by_block * entry.times
-        n_cells += by_block * _count(protocol, factors_that_vary(protocol, "trials", entry.cross))
-    n_cells *= _count(protocol, factors_that_vary(protocol, "participants"))
+        n_crossed = by_block * _count(protocol, factors_that_vary(protocol, "trials", entry.cross))
+        n_cells += n_crossed
+        n_with_tables += n_crossed * (len(set(_kinds_of_row(entry, of_tables))) or 1)
+    n_groups = _count(protocol, factors_that_vary(protocol, "participants"))
     for count, limit, what in (
         (n_blocks, MAX_BLOCKS, "blocks"),
-        (n_cells, MAX_CELLS, "cells in all its blocks"),
+        (n_groups * n_cells, MAX_CELLS, "cells in all its blocks"),
+        (
+            n_groups * n_with_tables,
+            MAX_CELLS_WITH_TABLES,
+            "cells in all its blocks, with those of its tables",
+        ),
     ):
         if count > limit:
             raise SettingError(
@@ -113,10 +126,18 @@ def refuse_if_too_large(protocol: Protocol) -> None:
             )
 
 
+def _kinds_of_row(entry: Block, of_tables: Mapping[str, Sequence[str]]) -> list[str]:
+    """Return for each row a key that is equal for the rows of one cell."""
+    columns = of_tables.get(entry.task, ())
+    return [repr((row["set"], [row["cells"].get(name) for name in columns])) for row in entry.rows]
+
+
 def groups_of(protocol: Protocol) -> list[Levels]:
     """Return each combination of the factors that vary between participants; with none, one empty group."""
-    refuse_if_too_large(protocol)
-    return list(_combinations(protocol, factors_that_vary(protocol, "participants")))
+    between = factors_that_vary(protocol, "participants")
+    if _count(protocol, between) > MAX_CELLS or not any(entry.rows for entry in protocol.blocks):
+        refuse_if_too_large(protocol)  # with tables that takes longer, and waits for `blocks_of`
+    return list(_combinations(protocol, between))
 
 
 def group_and_slot(protocol: Protocol, number: int) -> tuple[Levels, int]:
@@ -150,6 +171,7 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
     refuse_if_too_large(protocol)
     blocks: list[BlockDesign] = []
     laid: dict[str, TrialSettings] = {}
+    of_tables = crossed_columns(protocol)
     for source, entry in enumerate(protocol.blocks):
         shared = [
             *_level_layers(protocol, group),
@@ -159,21 +181,23 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
         factors = {
             name: protocol.factors[name] for name in factors_that_vary(protocol, "trials", entry.cross)
         }
-        by_trial = list(_combinations(protocol, list(factors)))
         first = len(blocks)
         for by_block in _combinations(protocol, factors_that_vary(protocol, "blocks", entry.cross)):
             levels = {**group, **by_block}
             layers = [*shared, *_level_layers(protocol, by_block)]
-            whole = _cell(protocol, source, levels, layers, laid)
-            cells = [
-                _cell(protocol, source, levels | each, [*layers, *_level_layers(protocol, each)], laid)
-                for each in by_trial
-                if each
+            crossed = [
+                (levels | each, [*layers, *_level_layers(protocol, each)])
+                for each in _combinations(protocol, list(factors))
             ]
+            rows = _cells_of_rows(protocol, source, crossed, of_tables, laid)
+            cells = list({id(cell): cell for cell in rows}.values())
+            cells = cells or [_cell(protocol, source, *each, laid) for each in crossed]
+            try:
+                settings = _cell(protocol, source, levels, layers, laid).settings
+            except SettingError:  # only its cells are complete
+                settings = cells[0].settings
             blocks.append(
-                BlockDesign(
-                    len(blocks), source, entry, levels, whole.settings, tuple(cells or [whole]), factors
-                )
+                BlockDesign(len(blocks), source, entry, levels, settings, tuple(cells), factors, rows)
             )
         first_round = blocks[first:]
         for repetition in range(2, entry.times + 1):
@@ -182,12 +206,44 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
     return blocks
 
 
+def _cells_of_rows(
+    protocol: Protocol,
+    source: int,
+    crossed: Sequence[tuple[Levels, list[Layer]]],
+    of_tables: Mapping[str, Sequence[str]],
+    laid: dict[str, TrialSettings],
+) -> tuple[Cell, ...]:
+    entry = protocol.blocks[source]
+    if len(entry.rows) * len(crossed) > MAX_TRIALS:
+        raise SettingError(
+            f"its {len(entry.rows):,} rows, crossed with its factors, make more than {MAX_TRIALS:,} trials.",
+            place=("blocks", source, "table"),
+        )
+    kinds = _kinds_of_row(entry, of_tables)
+    cells: dict[str, list[Cell]] = {}
+    for kind, row in zip(kinds, entry.rows, strict=True):
+        if kind not in cells:
+            own = {name: row["cells"][name] for name in of_tables.get(entry.task, ()) if name in row["cells"]}
+            layer = Layer(("blocks", source, "table"), row["set"])
+            where = f"{entry.table}, row {row['line']}"
+            cells[kind] = [
+                _cell(protocol, source, levels | own, [*layers, layer], laid, where)
+                for levels, layers in crossed
+            ]
+    return tuple(cell for kind in kinds for cell in cells[kind])
+
+
+def with_layer(protocol: Protocol, cell: Cell, layer: Layer, row: str = "") -> Cell:
+    """Return a cell with one more overlay, which a scene's row or a staircase gives to one trial."""
+    return _cell(protocol, cell.source, cell.levels, [*cell.layers, layer], {}, row or cell.row)
+
+
 def written_in_block(entry: Block) -> Overlay:
     """Return the task's settings that stand straight in an entry of `blocks`."""
     own = dict(entry.model_extra or {})
     if entry.condition is not None and "condition" in section_named(entry.task).Settings.model_fields:
         own["condition"] = entry.condition
-    if entry.order is not None and "order" in section_named(entry.task).Settings.BLOCK_KEYS:
+    if entry.order and not entry.table and "order" in section_named(entry.task).Settings.BLOCK_KEYS:
         own["order"] = entry.order
     return {entry.task: own} if own else {}
 
@@ -214,7 +270,12 @@ def _level_layers(protocol: Protocol, levels: Mapping[str, str]) -> list[Layer]:
 
 
 def _cell(
-    protocol: Protocol, source: int, levels: Levels, layers: list[Layer], laid: dict[str, TrialSettings]
+    protocol: Protocol,
+    source: int,
+    levels: Levels,
+    layers: list[Layer],
+    laid: dict[str, TrialSettings],
+    row: str = "",
 ) -> Cell:
     """`laid` holds the settings of the overlays that have been met so far."""
     overlay: Overlay = {}
@@ -225,9 +286,9 @@ def _cell(
         if key not in laid:
             laid[key] = laid_over(protocol, overlay)
     except (ValidationError, NoSuchEntry) as error:
-        message = f"with {described(levels) or 'its set'}, {reason_for(error)}."
+        message = f"with {row or described(levels) or 'its set'}, {reason_for(error)}."
         raise SettingError(message, place=("blocks", source)) from None
-    return Cell(levels, laid[key], overlay, tuple(layers), source)
+    return Cell(levels, laid[key], overlay, tuple(layers), source, row)
 
 
 def reason_for(error: ValueError) -> str:

@@ -73,7 +73,9 @@ def cells_in_turn(block: BlockDesign, count: int, turn: int) -> list[Cell]:
     turn += block.repetition - 1
     if not is_weighted(block):
         cells = block.rows or block.cells
-        first = 0 if block.entry.order == "table" and block.rows else turn
+        first = turn
+        if block.rows:  # those that are over are the first, or else the next ones from slot to slot
+            first = 0 if block.entry.order == "table" else turn * count
         return [cells[(first + place) % len(cells)] for place in range(count)]
     shares = _by_weight(block)
     # The shares lie end to end on a line, and the trials at equal steps along it, from an offset that turns.
@@ -133,11 +135,31 @@ def _shuffled(block: BlockDesign, places: range, rng: np.random.Generator) -> li
     return [place for each in rounds for place in shuffled(rng, each)]
 
 
-def derived_levels(factors: Mapping[str, Factor], cells: Sequence[Cell], place: int) -> dict[str, str]:
-    """Return the levels of the factors that `repeats` derives, for the trial at a place in a block."""
-    if place == 0:
-        return {}
-    before, now = (cell.carried | cell.levels for cell in cells[place - 1 : place + 1])
+def carried_by(block: BlockDesign, cells: Sequence[Cell], rng: np.random.Generator) -> list[dict[str, str]]:
+    """Return the row's cells for each of a block's trials, given their `cells`; none if it has no table.
+
+    The trials of a cell go through all its rows before any comes again.
+    """
+    if not block.rows:
+        return [{}] * len(cells)
+    for_each = len(block.rows) // len(block.entry.rows)
+    rows: dict[int, list[dict[str, str]]] = {}
+    for place, cell in enumerate(block.rows):
+        rows.setdefault(id(cell), []).append(block.entry.rows[place // for_each]["cells"])
+    left: dict[int, list[dict[str, str]]] = {key: [] for key in rows}
+    carried = []
+    for key in map(id, cells):
+        if not left[key]:
+            is_in_order = block.entry.order == "table" or len(rows[key]) == 1
+            left[key] = rows[key][::-1] if is_in_order else shuffled(rng, rows[key])
+        carried.append(left[key].pop())
+    return carried
+
+
+def derived_levels(
+    factors: Mapping[str, Factor], before: Mapping[str, str], now: Mapping[str, str]
+) -> dict[str, str]:
+    """Return the levels of the factors that `repeats` derives, given the cells of two trials in a row."""
     return {
         name: REPEAT if before[factor.repeats] == now[factor.repeats] else SWITCH
         for name, factor in factors.items()

@@ -1,17 +1,19 @@
 """One participant's blocks and trials, fixed by the protocol, the stimuli, a group and a slot."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct
 
 from gazeforage.protocols.planning.balance import block_order, cycle_length
-from gazeforage.protocols.planning.design import blocks_of, groups_of
-from gazeforage.protocols.planning.orders import derived_levels
+from gazeforage.protocols.planning.columns import Row
+from gazeforage.protocols.planning.design import BlockDesign, blocks_of, groups_of
+from gazeforage.protocols.planning.orders import carried_by, derived_levels, rotation_of
 from gazeforage.protocols.planning.randomness import Stream
+from gazeforage.protocols.planning.staircases import with_staircases
 from gazeforage.protocols.planning.task import BlockPlan, Dealer, Task, task_named
-from gazeforage.protocols.play.outcomes import TrialStarted
+from gazeforage.protocols.play.outcomes import StaircaseStep, TrialStarted
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import MAX_TRIALS, SettingError
@@ -41,7 +43,7 @@ class Plan:
         self.slot = slot
         self.group = groups_of(protocol)[0] | dict(group or {})
         designs = blocks_of(protocol, self.group)
-        _refuse_too_many(sum(design.entry.trials or 0 for design in designs))
+        _refuse_too_many(_least_trials(designs))
         self.order_cycle = cycle_length(protocol, designs)
         """The number of slots over which the order of blocks is balanced."""
         self._dealer = Dealer(protocol, catalogue, slot, self.order_cycle)
@@ -56,6 +58,9 @@ class Plan:
             block.number = number
             block.trials = range(self.n_trials + 1, self.n_trials + 1 + len(block.cells))
             self.n_trials += len(block.cells)
+            block.carried = carried_by(
+                block.design, block.cells, self._dealer.rng(Stream.ROWS, block.design.index)
+            )
         _refuse_too_many(self.n_trials)
 
     @property
@@ -65,16 +70,27 @@ class Plan:
     @property
     def whole_cycle(self) -> int:
         """The number of slots that balances both the order of blocks and the rotation of stimuli."""
-        return math.lcm(self.order_cycle, *(block.rotation for block in self.blocks))
+        remainders = (rotation_of(block.design, len(block.cells)) for block in self.blocks)
+        turning = () if self.protocol.same_stimuli else remainders
+        return math.lcm(self.order_cycle, *(block.rotation for block in self.blocks), *turning)
 
     def trial(self, block: BlockPlan, number: int) -> TrialSpec:
-        """Return one of `block.trials`."""
+        """Return one of `block.trials`, with any staircase at its start."""
         return self.trial_at(Position(number, block.number, block.trials.index(number)))
 
-    def trial_at(self, position: Position) -> TrialSpec:
+    def trial_at(
+        self, position: Position, steps: Sequence[StaircaseStep] = (), earlier: Sequence[Row] = ()
+    ) -> TrialSpec:
+        """Return a trial, given the staircases' `steps` so far, and the rows of the `earlier` trials."""
         block = self.blocks[position.block - 1]
         entry = block.design.entry
-        cell = block.cells[position.place]
+        cell, values = with_staircases(self.protocol, block.cells[position.place], steps)
+        levels = cell.levels
+        if position.place > 0:
+            before, now = (
+                block.carried[n] | block.cells[n].levels for n in (position.place - 1, position.place)
+            )
+            levels = levels | derived_levels(self.protocol.factors, before, now)
         record = TrialStarted(
             trial=position.trial,
             block=position.block,
@@ -84,9 +100,10 @@ class Plan:
             visit=entry.visit,
             attempt=position.attempt,
             repetition=block.design.repetition,
-            levels=cell.levels | derived_levels(self.protocol.factors, block.cells, position.place),
+            levels=levels,
             settings=cell.overlay,
-            carried=cell.carried,
+            carried=block.carried[position.place],
+            staircases=values,
         )
         address = [block.design.index, position.place]
         if position.attempt > 1:
@@ -98,6 +115,7 @@ class Plan:
             rng=partial(self._dealer.rng, Stream.TRIAL, *address),
             catalogue=self.catalogue,
             size_px=cell.settings.look.page_px,
+            earlier_rows=earlier if task_of(block).reads_earlier_trials else None,
         )
         return task_of(block).draw(trial)
 
@@ -107,13 +125,17 @@ def deal_task(
 ) -> list[BlockPlan]:
     """Return the blocks of one task alone, in the protocol's order, to see whether they can be dealt."""
     designs = blocks_of(protocol, group)
-    _refuse_too_many(sum(design.entry.trials or 0 for design in designs))
+    _refuse_too_many(_least_trials(designs))
     dealer = Dealer(protocol, catalogue, slot, cycle_length(protocol, designs))
     return task_named(task).deal([design for design in designs if design.entry.task == task], dealer)
 
 
 def task_of(block: BlockPlan) -> Task:
     return task_named(block.design.entry.task)
+
+
+def _least_trials(designs: Sequence[BlockDesign]) -> int:
+    return sum(design.entry.trials or len(design.rows) for design in designs)
 
 
 def _refuse_too_many(n_trials: int) -> None:

@@ -23,6 +23,7 @@ class Stream(IntEnum):
     TRAITS = 7
     CELLS = 8
     ANSWERS = 9
+    ROWS = 20
 
 
 def stream_rng(seed: int, stream: Stream, *position: int) -> np.random.Generator:

@@ -77,8 +77,9 @@ class BlockPlan:
         The number of slots after which its stimuli have been through all their places.
     notes
         Warnings for `check` to print.
-    number, trials
-        Its position from 1, and the numbers that its trials have if no block ends early. The plan sets them.
+    number, trials, carried
+        Its position from 1, the numbers that its trials have if no block ends early, and each one's row of
+        the block's table. The plan sets them.
     """
 
     design: BlockDesign
@@ -88,6 +89,7 @@ class BlockPlan:
     notes: Sequence[str] = ()
     number: int = 0
     trials: range = range(0)
+    carried: Sequence[dict[str, str]] = ()
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,8 @@ class Task(Section):
     """If false, `open_block` is the whole block, and it keeps its place in the order."""
     gives_points: ClassVar[bool] = False
     """Whether the last screen shows the total."""
+    reads_earlier_trials: ClassVar[bool] = False
+    """Set it to have `trial.earlier`. The journal then keeps each trial's row, so that it survives a resume."""
 
     # Before a session
 

@@ -64,6 +64,14 @@ class Fixated(Outcome, tag="fixated"):
     item: int | None = None
 
 
+class StaircaseStep(Struct, frozen=True, array_like=True):
+    """A trial that moved a staircase. `track` is its name, with the levels of any factors in `for_each`."""
+
+    track: str
+    value: float
+    was_right: bool
+
+
 class TrialEnded(Outcome, tag="ended"):
     """`duration_s` is how long the stimulus was on the display."""
 
@@ -82,6 +90,10 @@ class TrialEnded(Outcome, tag="ended"):
     """Time after it that counts towards its block's `until.time_s`."""
     measure: float | None = None
     """Its value of the column in its block's `until.mean`."""
+    steps: tuple[StaircaseStep, ...] = ()
+    """What it adds to the staircases that its block adapts."""
+    row: dict[str, Any] | None = None
+    """Its row of `trials`, if it is complete and some task of the study reads earlier trials."""
 
 
 class StepPassed(Outcome, tag="step", kw_only=True):

@@ -14,6 +14,7 @@ from gazeforage.protocols.play.stage import Aborted, Script, Stage, tidy_s
 from gazeforage.protocols.play.steps import present
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Catalogue
+from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point, Size
 
 SomeOutcome = TypeVar("SomeOutcome", bound=Outcome)
@@ -52,6 +53,17 @@ class TrialSpec:
     band_px: int = 0
     time_left_s: float = math.inf
     due_s: float | None = None
+    earlier_rows: Sequence[dict[str, Any]] | None = None
+
+    @property
+    def earlier(self) -> Sequence[dict[str, Any]]:
+        """The participant's complete trials so far, of every task and launch, each as its row of `trials`."""
+        if self.earlier_rows is None:
+            raise GazeforageError(
+                f"The task {self.record.task} reads `trial.earlier`, so give its class "
+                "`reads_earlier_trials = True`."
+            )
+        return self.earlier_rows
 
     def changed(self, **changes: Any) -> dict[str, Any]:
         """Return its fields with some changed, from which to make a task's own subclass."""

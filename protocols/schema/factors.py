@@ -16,7 +16,7 @@ GivenOverlay = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if giv
 
 def is_number(name: str) -> bool:
     try:
-        return math.isfinite(float(name)) and "_" not in name
+        return math.isfinite(float(name)) and name.isascii() and "_" not in name
     except ValueError:
         return False
 

@@ -5,7 +5,7 @@ value, such as a list, a distribution or `budgets`, is replaced whole. A dotted 
 `targets.1.count`, sets one part of such a value.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Union
 
 from pydantic import ValidationError
@@ -15,30 +15,27 @@ from gazeforage.protocols.schema.paths import (
     group_under,
     overlay_at,
     part_at,
+    path_to,
     place_at,
     types_at,
     with_part_set,
 )
 from gazeforage.protocols.schema.sections import is_task, section_named
 from gazeforage.protocols.schema.settings import Place, pixel_key
+from gazeforage.protocols.schema.staircases import as_list
 from gazeforage.protocols.schema.trial_settings import Fault, TrialSettings, faults_in, value_fault
 from gazeforage.protocols.schema.typed import Typed, as_typed
 from gazeforage.stimuli.geometry import extent_px
 
 Overlay = dict[str, Any]
 """Some settings, nested as in a protocol."""
+_BLOCKS_TRIED = 20
+# fmt: off
 _BLOCK_FIELDS = (
-    "task",
-    "condition",
-    "trials",
-    "practice",
-    "set",
-    "cross",
-    "times",
-    "order",
-    "until",
-    "visit",
+    "task", "condition", "trials", "practice", "set", "cross", "times", "table", "order", "rows", "adapt",
+    "hold", "until", "visit",
 )
+# fmt: on
 
 
 def _is_dotted(key: Any, model: Any) -> bool:
@@ -48,6 +45,8 @@ def _is_dotted(key: Any, model: Any) -> bool:
 def merged(base: Overlay, overlay: Overlay, model: Any = TrialSettings) -> Overlay:
     """Return `overlay` laid over `base`, which may be an overlay too. Raises `NoSuchEntry`."""
     result = dict(base)
+    if not isinstance(model, list) and any(overlay.get(key) is not None for key in model.ONE_OF):
+        result = {key: value for key, value in result.items() if key not in model.ONE_OF}
     for key, value in overlay.items():
         if _is_dotted(key, model):
             name, *steps = key.split(".")
@@ -90,25 +89,34 @@ def laid_over(settings: TrialSettings, overlay: Overlay) -> TrialSettings:
     if not overlay:
         return settings
     # What the overlay leaves alone stays as it is, and is not checked again.
-    names = [*TrialSettings.model_fields, *(settings.model_extra or ())]
-    untouched = {name: getattr(settings, name) for name in names}
     touched = settings.model_dump(mode="json", include=set(overlay))
-    return TrialSettings.model_validate(untouched | merged(touched, overlay))
+    return TrialSettings.model_validate(_sections_of(settings) | merged(touched, overlay))
+
+
+def _sections_of(settings: TrialSettings) -> dict[str, Any]:
+    return {
+        name: getattr(settings, name) for name in (*TrialSettings.model_fields, *(settings.model_extra or ()))
+    }
 
 
 class OverlayReader:
-    """Checks each overlay of a protocol as it was typed, by laying it alone over the rest."""
+    """Checks each overlay of a protocol as it was typed, by laying it over the rest.
+
+    One that is incomplete alone need only fit beside what a block lays with it. Each cell is judged later.
+    """
 
     def __init__(self, given: dict[str, Any], protocol_keys: Collection[str], context: Any) -> None:
         self.faults: list[Fault] = []
         self._given = given
         self._context = context
         self._for_the_whole_study = set(protocol_keys) - set(TrialSettings.model_fields)
-        self._base: Overlay | None = None
+        self._base: TrialSettings | None = None
+        self._plain_base: Overlay = {}
         self._base_is_sound = True
 
     def read(self) -> dict[str, Any]:
         """Return the protocol with its overlays in pixels, and in the form that a journal stores."""
+        self._fill_in_base()
         given = dict(self._given)
         if isinstance(given.get("factors"), dict):
             given["factors"] = {name: self._factor(name, each) for name, each in given["factors"].items()}
@@ -141,10 +149,12 @@ class OverlayReader:
             self.faults.append(value_fault((*place, "sets"), str(error)))
             return read
         for name, value in levels.items():
-            is_stored = isinstance(value, dict) and list(value) == path.split(".")[:1]
-            overlay = value if is_stored else self.overlay_for(path, value)
-            read[name] = self._checked(overlay, (*place, "levels", name))
+            read[name] = self._checked(self._level_for(path, value), (*place, "levels", name))
         return read
+
+    def _level_for(self, path: str, value: Any) -> Overlay:
+        is_stored = isinstance(value, dict) and list(value) == path.split(".")[:1]
+        return value if is_stored else self.overlay_for(path, value)
 
     def overlay_for(self, path: str, value: Any) -> Overlay:
         """Return the overlay, not yet checked, in which the setting at a sound path has a value as typed."""
@@ -177,21 +187,106 @@ class OverlayReader:
     def _checked(self, overlay: Any, place: Place, skipped_steps: int = 0) -> Any:
         if not (isinstance(overlay, dict) and overlay):
             return overlay
-        overlay = as_typed(TrialSettings, overlay)
-        faults = list(self._unchangeable(overlay))
-        allowed = {key: value for key, value in overlay.items() if key not in self._for_the_whole_study}
-        try:
-            laid = TrialSettings.model_validate(merged(self._settings(), allowed), context=self._context)
-        except NoSuchEntry as error:
-            faults.append(value_fault((), str(error)))
-        except ValidationError as error:
-            faults += [
-                fault for fault in faults_in(error) if self._base_is_sound or fault["type"] != "missing"
-            ]
+        stored, faults = self.checked(as_typed(TrialSettings, overlay), self._besides(place))
         self.faults += [fault | {"loc": (*place, *fault["loc"][skipped_steps:])} for fault in faults]
-        return {} if faults else _as_stored(overlay, laid.model_dump(mode="json"), TrialSettings)
+        return stored
 
-    def _unchangeable(self, overlay: Overlay) -> Iterator[Fault]:
+    def checked(self, overlay: Overlay, besides: Iterable[list[Overlay]]) -> tuple[Overlay, list[Fault]]:
+        """Return an overlay as it is stored, or its faults. It may fit beside any one of `besides`."""
+        if not overlay:
+            return {}, []
+        faults = list(self.unchangeable(overlay))
+        allowed = {key: value for key, value in overlay.items() if key not in self._for_the_whole_study}
+        laid, misfits = self._laid([allowed])
+        for beside in besides if misfits and not faults else ():
+            laid, misfits = self._laid([*beside, allowed])
+            if not misfits:
+                break
+        if misfits:
+            misfits = self._laid([allowed])[1]
+        faults += [fault for fault in misfits if self._base_is_sound or fault["type"] != "missing"]
+        return {} if faults or misfits else _as_stored(overlay, laid, TrialSettings), faults
+
+    def _laid(self, overlays: Sequence[Overlay]) -> tuple[Overlay, list[Fault]]:
+        """Return the sections that some overlays touch as plain data, or else the faults."""
+        base = self._settings()
+        touched = {key for overlay in overlays for key in overlay}
+        given = {key: value for key, value in self._plain_base.items() if key in touched}
+        try:
+            for overlay in overlays:
+                given = merged(given, overlay)
+            laid = TrialSettings.model_validate(_sections_of(base) | given, context=self._context)
+        except NoSuchEntry as error:
+            return {}, [value_fault((), str(error))]
+        except ValidationError as error:
+            return {}, faults_in(error)
+        return laid.model_dump(mode="json", include=touched), []
+
+    def _entries(self) -> list[dict[str, Any]]:
+        blocks = self._given.get("blocks")
+        return [each for each in blocks if isinstance(each, dict)] if isinstance(blocks, list | tuple) else []
+
+    def _besides(self, place: Place) -> Iterator[list[Overlay]]:
+        """Yield what is laid with the level or `set` at a place, in each block that has it."""
+        if place[0] == "blocks":
+            yield self.beside(self._given["blocks"][place[1]])
+            return
+        with_it = [entry for entry in self._entries() if place[1] in self._factors_in(entry)]
+        yield from (self.beside(entry, without=place[1]) for entry in with_it[:_BLOCKS_TRIED])
+
+    def beside(self, entry: Mapping[str, Any], without: object = None) -> list[Overlay]:
+        """Return an entry's `set`, and the first level of each factor that applies in it."""
+        own = [entry["set"]] if isinstance(entry.get("set"), dict) else []
+        factors = [factor for name, factor in self._factors_in(entry).items() if name != without]
+        firsts = [level for factor in factors for level in self._overlays_of(factor)[:1]]
+        return [as_typed(TrialSettings, overlay) for overlay in (*own, *firsts)]
+
+    def _factors_in(self, entry: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        factors = self._given.get("factors")
+        crossed = as_list(entry.get("cross"))
+        return {
+            name: factor
+            for name, factor in (factors.items() if isinstance(factors, dict) else ())
+            if isinstance(factor, dict) and (name in crossed or factor.get("varies") == "participants")
+        }
+
+    def _overlays_of(self, factor: Mapping[str, Any]) -> list[Overlay]:
+        """Return a factor's levels, not yet checked."""
+        levels = factor.get("levels")
+        values = list(levels.values()) if isinstance(levels, dict) else as_list(levels)
+        if isinstance(factor.get("sets"), str):
+            try:
+                return [self._level_for(factor["sets"], value) for value in values]
+            except ValueError:
+                return []
+        return [value if isinstance(value, dict) else {} for value in values]
+
+    def _fill_in_base(self) -> None:
+        """A group such as `window` may lack a setting that every cell is given. It takes the first cell's."""
+        for fault in self._base_faults():
+            place = tuple(fault["loc"])
+            if fault["type"] == "missing":
+                entries = [each for each in self._entries() if each.get("task") == place[0]]
+                found = [self._always_set(entry, place) for entry in entries]
+                if found and all(found):
+                    self._given = merged(self._given, found[0])
+                    self._base = None
+
+    def _always_set(self, entry: Mapping[str, Any], place: Place) -> Overlay:
+        """Return an overlay of just one setting, if every cell of an entry has a value for it."""
+        layers = [[entry["set"]]] if isinstance(entry.get("set"), dict) else []
+        layers += map(self._overlays_of, self._factors_in(entry).values())
+        for overlays in filter(None, layers):
+            found = [
+                [leaf for leaf in leaves(overlay) if tuple(map(pixel_key, leaf[0])) == place]
+                for overlay in overlays
+            ]
+            if all(found):
+                typed_place, value = found[0][0]
+                return overlay_at(path_to(typed_place), value)
+        return {}
+
+    def unchangeable(self, overlay: Overlay) -> Iterator[Fault]:
         remedy = "this is the same for the whole study. Move it out of the level or block"
         for key, value in overlay.items():
             if key in self._for_the_whole_study or key in TrialSettings.FIXED:
@@ -200,16 +295,24 @@ class OverlayReader:
                 fixed = [name for name in value if place_at(str(name))[0] in section.FIXED]
                 yield from (value_fault((key, name), remedy) for name in fixed)
 
-    def _settings(self) -> Overlay:
+    def _settings(self) -> TrialSettings:
         """Return the protocol's own settings or, if they have faults, the defaults."""
         if self._base is None:
-            own = {key: value for key, value in self._given.items() if key not in self._for_the_whole_study}
-            try:
-                self._base = TrialSettings.model_validate(own, context=self._context).model_dump()
-            except ValidationError:
-                self._base = TrialSettings().model_dump()
-                self._base_is_sound = False
+            self._base_faults()
+        assert self._base is not None
         return self._base
+
+    def _base_faults(self) -> list[Fault]:
+        own = {key: value for key, value in self._given.items() if key not in self._for_the_whole_study}
+        faults = []
+        try:
+            self._base = TrialSettings.model_validate(own, context=self._context)
+        except ValidationError as error:
+            self._base = TrialSettings()
+            faults = faults_in(error)
+        self._base_is_sound = not faults
+        self._plain_base = self._base.model_dump()
+        return faults
 
 
 def _level_name(value: Any) -> str:

@@ -1,5 +1,8 @@
 """Settings named by a dotted path, as in `sets` and in a table's headings: `search.array.size`."""
 
+from dataclasses import fields as dataclass_fields
+from dataclasses import is_dataclass
+from functools import lru_cache
 from types import NoneType
 from typing import Any, get_args, get_origin
 
@@ -41,6 +44,7 @@ def _only_option(annotation: Any) -> Any:
     return options[0] if len(options) == 1 else None
 
 
+@lru_cache(maxsize=256)
 def types_at(path: str) -> list[Any]:
     """Return the types that the setting at a path takes. Raises `ValueError` if there is no such setting."""
     options: list[Any] = [TrialSettings]
@@ -53,6 +57,17 @@ def types_at(path: str) -> list[Any]:
     return options
 
 
+def spelt_right(path: str) -> str:
+    """Return a path with our own keys in lower case, as a spreadsheet may not leave them. Names stay."""
+    options: list[Any] = [TrialSettings]
+    steps = []
+    for typed in path.split("."):
+        is_a_name = any(get_origin(option) is dict for option in options)
+        steps.append(typed if is_a_name else typed.lower().replace(" ", "_"))
+        options = [each for option in options for each in _types_under(option, steps[-1])]
+    return ".".join(steps)
+
+
 def _types_under(option: Any, step: str) -> list[Any]:
     if option is Any:
         return [Any]
@@ -61,6 +76,9 @@ def _types_under(option: Any, step: str) -> list[Any]:
     if _is_model(option):
         fields = {field.alias or name: field for name, field in option.model_fields.items()}
         return options_of(fields[pixel_key(step)].annotation) if pixel_key(step) in fields else []
+    if is_dataclass(get_origin(option) or option):  # a distribution
+        names = [field.name for field in dataclass_fields(get_origin(option) or option)]
+        return [tuple[float, ...] if step == "normal" else Any] if step in (*names, "from", "to") else []
     arguments = [argument for argument in get_args(option) if argument is not ...]
     if get_origin(option) is dict and step:
         return options_of(arguments[1])

@@ -1,10 +1,9 @@
 """`protocol.yaml`: the blocks and factors of a study, over the settings that its trials start from."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     ConfigDict,
     Field,
     ValidationInfo,
@@ -12,18 +11,21 @@ from pydantic import (
     model_validator,
 )
 from pydantic.functional_validators import ModelWrapValidatorHandler
+from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import TypedDict
 
 from gazeforage.protocols.schema.factors import Factor, GivenOverlay
 from gazeforage.protocols.schema.overlays import OverlayReader
 from gazeforage.protocols.schema.sections import is_task, section_named
 from gazeforage.protocols.schema.settings import Count, Real, Seconds, Settings, Whole
+from gazeforage.protocols.schema.staircases import Names, Staircase
 from gazeforage.protocols.schema.trial_settings import TrialSettings, validated_or_raise
 from gazeforage.protocols.schema.upgrade import Version, upgraded
 from gazeforage.stimuli.errors import GazeforageError
 
 MAX_BLOCKS = 1000
 MAX_FACTORS = 12
-_Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: given if _is_list(given) else [given])]
+MAX_STAIRCASES = 12
 
 
 def _is_list(given: Any) -> bool:
@@ -66,8 +68,18 @@ class Until(Settings):
         return " or ".join(goals)
 
 
+class TableRow(TypedDict):
+    """A row of a block's table: its `line` in the file, its filled `cells`, and what they `set`."""
+
+    line: int
+    cells: dict[str, str]
+    set: dict[str, Any]
+
+
 class Block(Settings):
     """One entry of `blocks`. A block of `pages` or `questions` also holds those."""
+
+    PATHS = ("table",)
 
     model_config = ConfigDict(extra="allow")  # the task's `BLOCK_KEYS`
 
@@ -76,22 +88,38 @@ class Block(Settings):
     condition: str | None = None
     """Foraging: the condition's name. Search: use only the scenes with this condition."""
     trials: Count | None = None
-    """By default 5 in each cell; search blocks without a number share the remaining scenes."""
+    """By default 5 in each cell, or the rows of `table`. Blocks of search in scenes share those that remain."""
     practice: bool = False
     """A practice block keeps its place in the order, and its points are not added to the total."""
     set: GivenOverlay = Field({})
     """Settings for this block alone."""
-    cross: _Names = ()
+    cross: Names = ()
     """Factors to cross. Those that vary by block make one block for each combination, each with the full
     `trials`. Those that vary by trial come equally often or by their `weights`, shuffled."""
     times: Whole = Field(1, ge=1, le=MAX_BLOCKS)
     """Run the block so many times over; the column `repetition` counts them. The blocks that `cross` makes
     come in rounds."""
+    table: str | None = None
+    """A CSV or xlsx file with a trial in each row. A column that is named by a setting's path, such as
+    `search.array.size`, sets it. All columns are carried into `trials`."""
+    rows: SkipJsonSchema[tuple[TableRow, ...]] = ()
+    """Not typed, but read from `table`."""
     order: Literal["shuffled", "table"] | None = None
     """Of the rows of `table`, which by default are shuffled. In search with no `table`, of the scenes."""
+    adapt: Names = ()
+    """The staircase, or several, that its trials follow and move."""
+    hold: Names = ()
+    """The staircase, or several, whose estimate all its trials keep."""
     until: Until | None = None
     visit: Whole = Field(1, ge=1, le=100)
     """`run` stops when a visit ends, and `--resume` begins the next. Blocks change places within a visit."""
+
+    @field_validator("rows", mode="before")
+    @classmethod
+    def _is_not_typed(cls, given: Any, info: ValidationInfo) -> Any:
+        if given and info.context is not None:
+            raise ValueError("a block takes its rows from a file. Name that under `table`")
+        return given
 
     @field_validator("task")
     @classmethod
@@ -123,6 +151,8 @@ class Protocol(TrialSettings):
     """With a participant's slot, it fixes everything that is drawn at random."""
     factors: dict[str, Factor] = Field({}, max_length=MAX_FACTORS)
     """What the study varies, by name."""
+    staircases: dict[str, Staircase] = Field({}, max_length=MAX_STAIRCASES)
+    """Settings that follow the answers, by name. A block's `adapt` or `hold` applies one."""
     blocks: tuple[Block, ...] = Field(min_length=1, max_length=MAX_BLOCKS)
     """The blocks of a session."""
     block_order: Literal["balanced", "mixed", "fixed"] = "balanced"
@@ -134,7 +164,7 @@ class Protocol(TrialSettings):
     participant_fields: dict[str, ParticipantField] = Field(default_factory=dict)
     """What to ask about each participant, by column name."""
 
-    @field_validator("factors", mode="before")
+    @field_validator("factors", "staircases", mode="before")
     @classmethod
     def _named_like_columns(cls, given: Any) -> Any:
         for name in given if isinstance(given, dict) else ():

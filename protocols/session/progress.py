@@ -6,8 +6,9 @@ from statistics import fmean
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gazeforage.protocols.planning.columns import Row
 from gazeforage.protocols.planning.plan import Position
-from gazeforage.protocols.play.outcomes import BlockEnded, StepPassed, TrialEnded, TrialStarted
+from gazeforage.protocols.play.outcomes import BlockEnded, StaircaseStep, StepPassed, TrialEnded, TrialStarted
 from gazeforage.protocols.schema.protocol import Until
 
 _ROUNDING = 1e-9
@@ -31,6 +32,10 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     block_time_s: float = 0.0
     block_points: int = 0
     block_measures: tuple[float, ...] = ()
+    steps: tuple[StaircaseStep, ...] = ()
+    """Those of all staircases so far."""
+    earlier: tuple[Row, ...] = ()
+    """The rows of the complete trials, if some task reads them."""
 
     def is_behind(self, trial: int) -> bool:
         """Return whether a trial with this number has been started before."""
@@ -48,6 +53,7 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     def after_end(self, started: TrialStarted, ended: TrialEnded) -> "Progress":
         points = (ended.score or 0) if ended.status == "complete" else 0
         progress = replace(self, total_score=self.total_score + (0 if started.practice else points))
+        progress = progress._remembering(ended)
         position = _position_of(started)
         if ended.run_later and not (ended.was_owed and ended.status == "skipped"):
             progress = replace(progress, unseen=(*progress.unseen, position))
@@ -62,24 +68,32 @@ class Progress(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         progress = replace(progress, block_points=self.block_points + points, block_measures=measures)
         return progress.after_time((ended.duration_s or 0) + ended.travel_s)
 
+    def _remembering(self, ended: TrialEnded) -> "Progress":
+        rows = () if ended.row is None else (ended.row,)
+        return replace(self, steps=self.steps + ended.steps, earlier=self.earlier + rows)
+
     def after_time(self, duration_s: float) -> "Progress":
         return replace(self, block_time_s=round(self.block_time_s + duration_s, 6))
 
     def after_lost_start(self, ended: TrialEnded) -> "Progress":
-        """A trial whose first record is damaged was used up too."""
+        """A trial whose first record is damaged was used up too, and has moved its staircases."""
+        progress = self._remembering(ended)
         if self.is_behind(ended.trial):
-            return self
-        return replace(self, next_trial=ended.trial + 1, place=self.place + 1, attempt=1)
+            return progress
+        return replace(progress, next_trial=ended.trial + 1, place=self.place + 1, attempt=1)
 
     def after_step(self, step: StepPassed) -> "Progress":
         return replace(self._in_block(step.block), place=step.place + 1)
 
     def after_block(self, ended: BlockEnded) -> "Progress":
-        return Progress(self.next_trial, self.total_score, self.unseen, ended.block + 1)
+        return self._at_start_of(ended.block + 1)
 
     def _in_block(self, block: int) -> "Progress":
-        return (
-            self if block == self.block else Progress(self.next_trial, self.total_score, self.unseen, block)
+        return self if block == self.block else self._at_start_of(block)
+
+    def _at_start_of(self, block: int) -> "Progress":
+        return Progress(
+            self.next_trial, self.total_score, self.unseen, block, steps=self.steps, earlier=self.earlier
         )
 
     def has_reached(self, until: Until | None) -> bool:

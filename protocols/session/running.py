@@ -3,9 +3,13 @@
 import math
 from typing import Any
 
+import numpy as np
+from msgspec import json
 from msgspec.structs import replace
 
+from gazeforage.protocols.planning.columns import Row
 from gazeforage.protocols.planning.plan import Plan, Position, task_of
+from gazeforage.protocols.planning.staircases import steps_made
 from gazeforage.protocols.planning.task import BlockPlan, task_named
 from gazeforage.protocols.play.events import (
     Abort,
@@ -25,7 +29,7 @@ from gazeforage.protocols.play.stage import Aborted, Script, Stage, page
 from gazeforage.protocols.play.steps import go_on, hold
 from gazeforage.protocols.play.trial import TrialLog, TrialRules, TrialSpec
 from gazeforage.protocols.play.wording import hint_text
-from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.protocol import Block, Protocol
 from gazeforage.protocols.schema.texts import fill
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.session.progress import Progress
@@ -77,8 +81,9 @@ class Session(Stage):
         self.winding_up = False
         """True during what follows a trial, and the last screen. A launch that is to stop waits for these."""
         self.finished = False
-        self.stored_measures: dict[int, float | None] = {}
-        """For a rerun: by trial, what counted towards `until.mean`. Its column may since have been mended."""
+        self.stored_ends: dict[int, TrialEnded] = {}
+        """For a rerun: by trial, what its row counted for. A column may since have been mended."""
+        self._keeps_rows = any(task_named(name).reads_earlier_trials for name in plan.protocol.tasks)
         self._visit = visit
         self._all_visits = all_visits
         self._can_skip = False
@@ -239,7 +244,7 @@ class Session(Stage):
         self.trial_number = position.trial
         if block is not self.block:
             yield from self._open(block)
-        trial = self.plan.trial_at(position)
+        trial = self.plan.trial_at(position, self.progress.steps, self.progress.earlier)
         if until is not None and until.time_s is not None:
             trial.time_left_s = until.time_s - self.progress.block_time_s
         trial.due_s = self._next_due_s
@@ -255,9 +260,7 @@ class Session(Stage):
         ended.run_later = until is None and not self.trial.was_seen
         ended.was_owed = was_owed
         self._cut_short = position if ended.status == "interrupted" and not self.trial.was_seen else None
-        if until is not None and until.mean is not None:
-            measure = _measure(until.mean, trial.log_of([*self.trial_records, ended]))
-            ended.measure = self.stored_measures.get(ended.trial, measure)
+        self._count(block.design.entry, trial, ended)
         self._next_due_s = self.trial.next_due_s
         self.trial = None
         self._previous = trial
@@ -266,6 +269,21 @@ class Session(Stage):
         self.total_score = self.progress.total_score
         self.trial_number = self.progress.next_trial
         return trial, ended
+
+    def _count(self, entry: Block, trial: TrialSpec, ended: TrialEnded) -> None:
+        """Put into a trial's last record whatever later trials depend on."""
+        column = None if entry.until is None else entry.until.mean
+        stored = self.stored_ends.get(ended.trial)
+        if stored is not None:
+            ended.measure, ended.steps, ended.row = stored.measure, stored.steps, stored.row
+        elif ended.status == "complete" and (column or entry.adapt or self._keeps_rows):
+            row = _row_of(trial.log_of([*self.trial_records, ended]), ended)
+            if column is not None and row.get(column) is not None:
+                ended.measure = float(row[column])
+            ended.steps = steps_made(self.plan.protocol, entry, trial.record, row)
+            if self._keeps_rows:
+                record = trial.record
+                ended.row = record.carried | row | record.levels | record.staircases
 
     def _await_devices(self, trial: TrialSpec) -> Script[None]:
         self.show(self.make_screen("blank"))
@@ -321,13 +339,16 @@ def _located(progress: Progress, plan: Plan) -> Progress:
     return replace(progress, block=len(plan.blocks) + 1)
 
 
-def _measure(column: str, log: TrialLog) -> float | None:
-    """Return a complete trial's cell in a column of `trials`."""
-    ended = log.ended
-    if ended is None or ended.status != "complete":
-        return None
-    row = {"duration_s": ended.duration_s, "score": ended.score, "n_fixations": len(log.fixations)}
+def _row_of(log: TrialLog, ended: TrialEnded) -> Row:
+    """Return a complete trial's cells in `trials`, as the plain values that a journal gives back."""
+    row = {name: getattr(log.started, name) for name in ("trial", "block", "task", "practice", "repetition")}
+    row |= {name: getattr(ended, name) for name in ("end_reason", "duration_s", "score")}
+    row["n_fixations"] = len(log.fixations)
     for own in task_named(log.started.task).rows(log).get("trials", ()):
         row |= own
-    value = row.get(column)
-    return None if value is None else float(value)
+    plain: Row = json.decode(json.encode(row, enc_hook=_plain))
+    return plain
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else str(value)

@@ -2,9 +2,11 @@
 
 import logging
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median_high
+from typing import NamedTuple
 
 from gazeforage.stimuli.errors import Faults, GazeforageError, some_of
 from gazeforage.stimuli.files import numerals
@@ -17,7 +19,7 @@ from gazeforage.stimuli.files.grids import (
     GridLine,
     csv_grids,
 )
-from gazeforage.stimuli.files.headers import check_header, column_names, count_known
+from gazeforage.stimuli.files.headers import MAX_COLUMNS, check_header, column_names, count_known
 from gazeforage.stimuli.files.paths import plain_spaces
 
 MISSING = ("NA", "NaN", "nan", "<NA>", "N/A", "n/a")
@@ -39,8 +41,12 @@ class Row:
     """Whether `2,16` is a number in this table."""
     merged: frozenset[str] = frozenset()
     """The columns whose value comes from a merged cell that begins in another row or column."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """Each column's header as it was typed."""
 
     def where(self, column: str = "") -> str:
+        typed = self.headings.get(column, "")
+        column = typed if "." in typed.removesuffix(".0") else column
         return f"{self.path}, row {self.line}" + (f', column "{column}"' if column else "")
 
     def text(self, column: str) -> str:
@@ -91,6 +97,53 @@ def read_sheet(
     Each of `alternatives` is another set of columns that will do in their place.
     """
     grid, place, required = _find_header(path, grids_of(path), [required, *alternatives], optional)
+    return _rows_under(grid, place, required, optional)
+
+
+def read_any_sheet(path: Path, names_a_setting: Callable[[str], bool]) -> list[Row]:
+    """Return the rows of a table that needs no particular column. Those that name a setting count as ours."""
+    grids = [grid for grid in grids_of(path) if grid.lines]
+    if not grids:
+        raise GazeforageError(f"{path} is empty. It needs a header, and from 1 to {MAX_ROWS} rows under it.")
+    headers = [_likeliest_header(grid, names_a_setting) for grid in grids]
+    sheets = [f'sheet "{each.grid.title}"' for each in headers if each.grid.title and each.n_settings]
+    if len(sheets) > 1 or (len(grids) > 1 and grids[0].title and not sheets):
+        sheets = sheets or [f'sheet "{grid.title}"' for grid in grids]
+        raise GazeforageError(f"{path} has a table in {' and in '.join(sheets)}. Keep only one.")
+    best = max(headers, key=lambda each: (each.n_settings, each.n_names, -each.n_longer))
+    header = best.grid.lines[best.place]
+    if all(numerals.number_in(str(cell)) is not None for cell in header.cells if cell != ""):
+        raise GazeforageError(
+            f"{path}, row {header.number}: a header is needed, with a name for each column."
+        )
+    names = column_names(header.cells, ())
+    ours = [name for name, cell in zip(names, header.cells, strict=True) if names_a_setting(str(cell))]
+    return _rows_under(best.grid, best.place, (), ours)
+
+
+class _Header(NamedTuple):
+    grid: CellGrid
+    place: int
+    n_settings: int
+    n_names: int
+    n_longer: int
+    """The lines below it that have more cells."""
+
+
+def _likeliest_header(grid: CellGrid, names_a_setting: Callable[[str], bool]) -> _Header:
+    """Return the first line that names a setting; or else the first that is too wide for a title."""
+    top = grid.lines[:HEADER_WITHIN]
+    widths = [len(line.cells) - line.cells.count("") for line in top]
+    settings = [sum(names_a_setting(str(cell)) for cell in line.cells[:MAX_COLUMNS]) for line in top]
+    usual = median_high(widths)
+    place = next(place for place, width in enumerate(widths) if width >= max(min(2, usual), usual - 1))
+    place = next((place for place, count in enumerate(settings) if count), place)
+    n_longer = sum(len(line.cells) > len(top[place].cells) for line in grid.lines[place:])
+    return _Header(grid, place, settings[place], widths[place], n_longer)
+
+
+def _rows_under(grid: CellGrid, place: int, required: Sequence[str], optional: Sequence[str]) -> list[Row]:
+    path = grid.path
     header, *lines = grid.lines[place:]
     names = column_names(header.cells, [*required, *optional])
     check_header(f"{path}, row {header.number}", names, required, optional)
@@ -102,11 +155,12 @@ def read_sheet(
         raise GazeforageError(f"{path} must have from 1 to {MAX_ROWS} rows under its header.")
     texts = (str(cell) for line in lines for cell in line.cells)
     decimal_commas = grid.delimiter in (";", "\t") and not numerals.has_decimal_points(texts)
+    headings = {name: str(header.cells[index]) for index, name in named.items()}
     rows = []
     for line in lines:
         cells = _filled_cells(line, named, required, optional)
         merged = frozenset(named[index] for index in line.merged)
-        rows.append(Row(path, line.number, cells, grid.delimiter, required, decimal_commas, merged))
+        rows.append(Row(path, line.number, cells, grid.delimiter, required, decimal_commas, merged, headings))
     known = {*required, *optional}
     _check_failed_formulas(rows, known)
     if grid.delimiter:

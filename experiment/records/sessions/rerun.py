@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from gazeforage.experiment.records.journal.segments import Damage, encode, numbered_entries
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Segment
 from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.events import Event
 from gazeforage.protocols.play.outcomes import Outcome, TrialEnded
 from gazeforage.protocols.play.trial import TrialRules
@@ -20,9 +21,14 @@ def rerun(segment: Segment) -> Iterator[tuple[Event, Session]]:
     header = segment.header
     plan = Plan(segment.protocol, header.catalogue, header.slot, header.levels)
     rules = Session(plan, header.progress, visit=header.visit, all_visits=header.all_visits)
-    if any(block.until is not None and block.until.mean for block in segment.protocol.blocks):
-        ends = (entry for entry in segment.entries() if isinstance(entry, TrialEnded))
-        rules.stored_measures = {ended.trial: ended.measure for ended in ends}
+    protocol = segment.protocol
+    ends_by_a_mean = any(block.until is not None and block.until.mean for block in protocol.blocks)
+    if (
+        ends_by_a_mean
+        or protocol.staircases
+        or any(task_named(name).reads_earlier_trials for name in protocol.tasks)
+    ):
+        rules.stored_ends = {each.trial: each for each in segment.entries() if isinstance(each, TrialEnded)}
     expected: deque[Outcome] = deque()
     for line, entry in numbered_entries(segment.path, segment.protocol.tasks):
         if isinstance(entry, Damage):
