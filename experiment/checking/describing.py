@@ -2,20 +2,49 @@
 
 import math
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.balance import block_order
 from gazeforage.protocols.planning.checks import design_warnings
 from gazeforage.protocols.planning.design import described, groups_of
 from gazeforage.protocols.planning.durations import in_frames, is_rounded
+from gazeforage.protocols.planning.orders import derived_levels
 from gazeforage.protocols.planning.plan import Plan, task_of
-from gazeforage.protocols.planning.procedure import durations_in
+from gazeforage.protocols.planning.procedure import durations_in, staircase_in_words
+from gazeforage.protocols.planning.prose import counted, listed
+from gazeforage.protocols.planning.study_factors import study_factors
 from gazeforage.protocols.planning.task import BlockPlan, Summary
+from gazeforage.protocols.schema.paths import path_to
 from gazeforage.stimuli.geometry import extent_deg
 
 _SLOTS_LISTED = 6
 _CELLS_LISTED = 60
+
+
+def _cell_lines(plan: Plan) -> list[str]:
+    """The cells come first, and then the levels of each derived factor."""
+    counts: Counter[tuple[str, str]] = Counter()
+    derived: Counter[tuple[str, str]] = Counter()
+    may_be_fewer = set()
+    for block in sorted(plan.blocks, key=lambda block: block.design.index):
+        entry = block.design.entry
+        if entry.practice or not block.trials:
+            continue
+        keys = [(entry.task, described(cell.levels) or "no factor") for cell in block.design.cells]
+        counts.update(dict.fromkeys(keys, 0))
+        counts.update((entry.task, described(cell.levels) or "no factor") for cell in block.cells)
+        levels = [carried | cell.levels for carried, cell in zip(block.carried, block.cells, strict=True)]
+        for before, now in pairwise(levels):
+            for name, level in derived_levels(plan.protocol.factors, before, now).items():
+                keys.append((entry.task, described({name: level})))
+                derived[keys[-1]] += 1
+        if entry.until:
+            may_be_fewer.update(keys)
+    return [
+        f"{key[0]}, {key[1]}: {'at most ' if key in may_be_fewer else ''}{counted(count, 'trial')}"
+        for key, count in [*counts.items(), *sorted(derived.items())]
+    ]
 
 
 class DesignInWords:
@@ -25,9 +54,12 @@ class DesignInWords:
         self._study = study
         self._plans = [Plan(study.protocol, study.catalogue, 1, group) for group in groups_of(study.protocol)]
         self._first = self._plans[0]
+        self._summaries: dict[int, Summary] = {}
 
     def _summary(self, block: BlockPlan) -> Summary:
-        return task_of(block).describe(block, self._study.catalogue)
+        if id(block) not in self._summaries:
+            self._summaries[id(block)] = task_of(block).describe(block, self._study.catalogue)
+        return self._summaries[id(block)]
 
     def blocks(self) -> list[str]:
         plan = self._first
@@ -39,8 +71,9 @@ class DesignInWords:
         for visit, blocks in groupby(in_order, lambda block: block.design.entry.visit):
             if in_order[-1].design.entry.visit > 1:
                 lines.append(f"visit {visit}")
-            lines += map(self._block_line, blocks)
-        return [*lines, *self._stimuli()]
+            lines += (self._block_line(block) for block in blocks if block.design.repetition == 1)
+        staircases = plan.protocol.staircases.items()
+        return [*lines, *(staircase_in_words(name, each) for name, each in staircases), *self._stimuli()]
 
     def _block_line(self, block: BlockPlan) -> str:
         entry = block.design.entry
@@ -51,6 +84,12 @@ class DesignInWords:
         parts = [
             described(own_levels),
             self._summary(block).label,
+            f"{entry.times} times" if entry.times > 1 else "",
+            f"from {entry.table}, {'in its order' if entry.order == 'table' else 'shuffled'}"
+            if entry.table
+            else "",
+            f"adapts {listed(entry.adapt)}" if entry.adapt else "",
+            f"holds {listed(entry.hold)}" if entry.hold else "",
             f"until {entry.until}" if entry.until else "",
         ]
         return line + "; ".join(filter(None, parts))
@@ -72,23 +111,9 @@ class DesignInWords:
 
     def cells(self) -> list[str]:
         """Return one participant's trials in each combination of levels, practice left out."""
-        factors = self._study.protocol.factors
-        if not factors:
+        if not study_factors(self._study.protocol):
             return []
-        lines = []
-        for plan in self._plans:
-            counts: Counter[tuple[str, str]] = Counter()
-            may_be_fewer = set()
-            for block in sorted(plan.blocks, key=lambda block: block.design.index):
-                entry = block.design.entry
-                trials_of = Counter(map(id, block.cells))
-                for cell in block.design.cells if block.trials and not entry.practice else ():
-                    key = (entry.task, described(cell.levels) or "no factor")
-                    counts[key] += trials_of[id(cell)]
-                    if entry.until:
-                        may_be_fewer.add(key)
-            for key, count in counts.items():
-                lines.append(f"{key[0]}, {key[1]}: {'at most ' if key in may_be_fewer else ''}{count} trials")
+        lines = [line for plan in self._plans for line in _cell_lines(plan)]
         more = len(lines) - _CELLS_LISTED
         return [*lines[:_CELLS_LISTED], f"... and {more} more"] if more > 0 else lines
 
@@ -138,10 +163,12 @@ class DesignInWords:
         refresh_hz = self._study.rig.refresh_hz
         lines = []
         for duration in durations_in(self._study.protocol):
-            setting = f"{'.'.join(map(str, duration.place))}: {duration.asked_s:g}"
+            setting = f"{path_to(duration.place)}: {duration.asked_s:g}"
             verb = "is rounded to" if is_rounded(duration, refresh_hz) else "is"
             lines.append(f"{setting} {verb} {in_frames(duration, refresh_hz)} at {refresh_hz:g} Hz")
-        return sorted(set(lines))
+        lines = sorted(set(lines))
+        more = len(lines) - _CELLS_LISTED
+        return [*lines[:_CELLS_LISTED], f"... and {more} more"] if more > 0 else lines
 
     def duration(self) -> list[str]:
         visits = sorted({entry.visit for entry in self._study.protocol.blocks})

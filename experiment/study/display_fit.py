@@ -3,15 +3,19 @@
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.experiment.study.readability import unreadable_texts
 from gazeforage.experiment.study.screens import unknown_screens
-from gazeforage.protocols.planning.design import every_block
+from gazeforage.protocols.planning.checks import cells_as_played
+from gazeforage.protocols.planning.design import distinct_blocks
 from gazeforage.protocols.planning.task import Extent, task_named
 from gazeforage.stimuli.errors import Faults, GazeforageError
 
 
 def extents(study: Study) -> list[Extent]:
     """Return all that must be seen whole."""
-    blocks = every_block(study.protocol)
-    kinds = {(block.entry.task, id(cell.settings)): cell.settings for block in blocks for cell in block.cells}
+    kinds = {
+        (block.entry.task, repr(cell.overlay)): cell.settings
+        for block in distinct_blocks(study.protocol)
+        for cell in cells_as_played(study.protocol, block, study.catalogue)
+    }
     found = []
     for (task, _), settings in kinds.items():
         found.append(Extent("a page of text", settings.look.page_px, "look.page_px"))

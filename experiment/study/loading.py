@@ -1,5 +1,6 @@
 """A study folder, read and checked whole before anything runs."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,12 +15,16 @@ from gazeforage.experiment.study.sounds import load_sounds, unheard_sounds
 from gazeforage.protocols.planning.checks import design_faults
 from gazeforage.protocols.planning.design import groups_of
 from gazeforage.protocols.planning.plan import Plan, deal_task
+from gazeforage.protocols.planning.staircases import on_rig
+from gazeforage.protocols.planning.study_factors import table_columns
 from gazeforage.protocols.planning.tables import reserved_names, tables_with
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import SettingError, path_named
+from gazeforage.protocols.schema.trial_tables import with_tables
 from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.protocols.session.record_kinds import refuse_clashing_tags
+from gazeforage.protocols.tasks.search.table_columns import with_scene_settings
 from gazeforage.stimuli.catalogue import Catalogue, SoundFile
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.files.paths import plain_spaces
@@ -93,7 +98,12 @@ def load_study(folder: str | Path | Study) -> Study:
     for name in protocol.task_order:
         with _placed(faults, where, unsound, name):
             protocol = task_named(name).complete(folder, protocol)
-    catalogue, gallery = _stimuli(folder, protocol, faults, where, unsound)
+    with _placed(faults, where, unsound, ""):
+        protocol = with_tables(folder, protocol, rig.distance_px)
+        protocol = on_rig(protocol, rig.distance_px, rig.refresh_hz)
+    if "" in unsound:  # without those, its cells are not known
+        raise GazeforageError(*faults.messages)
+    catalogue, gallery = _stimuli(folder, protocol, rig, faults, where, unsound)
     for name in protocol.task_order:
         with _placed(faults, where, unsound, name):
             protocol = _with_conditions_matched(protocol, name, catalogue)
@@ -116,7 +126,7 @@ def load_study(folder: str | Path | Study) -> Study:
 def assemble_study(folder: Path, protocol: Protocol, rig: Rig) -> Study:
     """Return a study of settings that are already checked, and the files that they name."""
     faults = Faults()
-    stimuli = _stimuli(folder, protocol, faults, lambda *place: ".".join(map(str, place)), set())
+    stimuli = _stimuli(folder, protocol, rig, faults, lambda *place: ".".join(map(str, place)), set())
     faults.raise_any()
     return Study(folder, protocol, rig, *stimuli)
 
@@ -135,7 +145,7 @@ def _placed(faults: Faults, where: Where, unsound: set[str], task: str) -> Itera
 
 
 def _stimuli(
-    folder: Path, protocol: Protocol, faults: Faults, where: Where, unsound: set[str]
+    folder: Path, protocol: Protocol, rig: Rig, faults: Faults, where: Where, unsound: set[str]
 ) -> tuple[Catalogue, Gallery]:
     loaded: list[Stimuli] = []
     for name in protocol.task_order:
@@ -147,10 +157,13 @@ def _stimuli(
     sounds: tuple[SoundFile, ...] = ()
     with _placed(faults, where, unsound, "sounds"):
         sounds = load_sounds(folder, protocol)
+    scenes = tuple({scene.name: scene for each in loaded for scene in each.scenes}.values())
+    with _placed(faults, where, unsound, "search"):
+        scenes = with_scene_settings(protocol, scenes, rig.distance_px)
     catalogue = Catalogue(
         sounds=sounds,
         items=tuple({item.name: item for each in loaded for item in each.items}.values()),
-        scenes=tuple({scene.name: scene for each in loaded for scene in each.scenes}.values()),
+        scenes=scenes,
         pictures=tuple({picture.name: picture for each in loaded for picture in each.pictures}.values()),
     )
     return catalogue, Gallery({key: source for each in loaded for key, source in each.sources.items()}, font)
@@ -176,7 +189,10 @@ def _with_conditions_matched(protocol: Protocol, task: str, catalogue: Catalogue
         if block.task == task and block.condition is not None and block.condition not in known:
             name = by_spaces.get(plain_spaces(block.condition), block.condition)
             blocks[index] = block.model_copy(update={"condition": name})
-    return protocol.model_copy(update={"blocks": tuple(blocks)})
+    is_unchanged = all(
+        map(operator.is_, blocks, protocol.blocks)
+    )  # so its cells need not be worked out again
+    return protocol if is_unchanged else protocol.model_copy(update={"blocks": tuple(blocks)})
 
 
 def _taken_names(protocol: Protocol, catalogue: Catalogue) -> Iterator[SettingError]:
@@ -185,6 +201,10 @@ def _taken_names(protocol: Protocol, catalogue: Catalogue) -> Iterator[SettingEr
         place = ("participant_fields", name)
         yield SettingError("participants.csv has this column already. Rename it.", place=place)
     of_trials = reserved_names("trials") | {name for scene in catalogue.scenes for name in scene.extra}
+    of_trials |= table_columns(protocol).keys()
+    for name in protocol.staircases.keys() & {*of_trials, *protocol.factors}:
+        message = "the exported tables have a column of this name already. Rename the staircase."
+        yield SettingError(message, place=("staircases", name))
     for name, factor in protocol.factors.items():
         if name in of_trials or (name in of_people and factor.varies == "participants"):
             message = "the exported tables have a column of this name already. Rename the factor."

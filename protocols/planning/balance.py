@@ -1,6 +1,7 @@
 """The order of blocks for each slot, and other things that take turns."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import TypeVar
@@ -68,12 +69,16 @@ def _moves(protocol: Protocol, entry: Block) -> bool:
 
 def _exchangeable(protocol: Protocol, stretches: Sequence[list[BlockDesign]]) -> list[list[int]]:
     """Return the sets of stretches that trade places. Equal ones differ only if all share their stimuli."""
-    sets: dict[tuple[int, str], list[int]] = {}
+    held = {name for entry in protocol.blocks for name in entry.hold}
+    # Nothing passes a block that finds a value for others to hold.
+    barriers = [source for source, entry in enumerate(protocol.blocks) if held & set(entry.adapt)]
+    sets: dict[tuple[int, str, int], list[int]] = {}
     for place, (block, *_) in enumerate(stretches):
         entry = block.entry
         if _moves(protocol, entry):
             among = entry.task if protocol.block_order == "balanced" else ""
-            sets.setdefault((entry.visit, among), []).append(place)
+            side = bisect_left(barriers, block.source) + bisect_right(barriers, block.source)
+            sets.setdefault((entry.visit, among, side), []).append(place)
     return [
         places
         for places in sets.values()

@@ -1,7 +1,8 @@
 """Faults of a design that show only once its factors, blocks and settings are put together."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 
 from gazeforage.protocols.planning.design import (
@@ -10,6 +11,9 @@ from gazeforage.protocols.planning.design import (
     distinct_blocks,
     every_block,
     factors_that_vary,
+    keys_set_by,
+    keys_set_by_table,
+    shared_key,
     written_in_block,
 )
 from gazeforage.protocols.planning.durations import is_under_a_frame
@@ -18,14 +22,18 @@ from gazeforage.protocols.planning.orders import (
     is_weighted,
     refuse_impossible_runs,
     rotation_of,
+    usual_count,
 )
-from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.planning.staircases import at_the_ends, staircase_faults
+from gazeforage.protocols.planning.study_factors import table_columns
+from gazeforage.protocols.planning.task import Task, task_named
 from gazeforage.protocols.schema.overlays import Overlay, leaves
+from gazeforage.protocols.schema.paths import path_to
 from gazeforage.protocols.schema.protocol import Block, Protocol
 from gazeforage.protocols.schema.sections import is_task
 from gazeforage.protocols.schema.settings import Place, SettingError
 from gazeforage.stimuli.catalogue import Catalogue
-from gazeforage.stimuli.errors import closest
+from gazeforage.stimuli.errors import Faults, closest
 
 _ALWAYS_MEASURED = ("duration_s", "n_fixations")
 _TRIALS_TRIED = 100_000
@@ -37,37 +45,75 @@ def design_faults(protocol: Protocol, catalogue: Catalogue, refresh_hz: float) -
     for index, entry in enumerate(protocol.blocks):
         yield from _entry_faults(protocol, index, entry)
     yield from _visit_faults(protocol)
+    misfits = list(staircase_faults(protocol))
+    yield from misfits
     try:
         blocks = every_block(protocol)
     except SettingError as error:
         yield error
         return
     for block in distinct_blocks(protocol):
+        task = task_named(block.entry.task)
         yield from _uneven_cells(block)
         yield from _impossible_runs(block)
-        task = task_named(block.entry.task)
+        if block.entry.until is not None and task.has_trials:
+            yield from _until_faults(block, ("blocks", block.source, "until"))
+        yield from () if misfits else _idle_staircases(protocol, block)
         yield from task.check_with_stimuli(block, catalogue)
-        for cell in block.cells:
-            yield from task.check(cell)
-            yield from _too_brief(block.entry.task, cell, refresh_hz)
+        try:
+            cells = block.cells if misfits else cells_as_played(protocol, block, catalogue)
+            yield from _cell_faults(task, cells, refresh_hz)
+        except SettingError as error:
+            yield error
     n_blocks = blocks[-1].index + 1
     if max(protocol.breaks.after_blocks, default=0) > n_blocks:
         yield SettingError(f"there are only {n_blocks} blocks.", place=("breaks", "after_blocks"))
 
 
+def cells_as_played(protocol: Protocol, block: BlockDesign, catalogue: Catalogue) -> Iterator[Cell]:
+    """Yield a block's cells; then each with its staircases at their ends, and with its stimuli's settings."""
+    yield from block.cells
+    for cell in block.cells:
+        yield from at_the_ends(protocol, cell)
+        yield from task_named(block.entry.task).cells_with_stimuli(protocol, cell, catalogue)
+
+
+def _cell_faults(task: Task, cells: Iterable[Cell], refresh_hz: float) -> Iterator[SettingError]:
+    """Yield each fault once. One that a table's row brings says which."""
+    cells = list(cells)
+    first_with: dict[tuple[object, ...], tuple[SettingError, Cell]] = {}
+    counts: Counter[tuple[object, ...]] = Counter()
+    for cell in cells:
+        for fault in (*task.check(cell), *_too_brief(task.name, cell, refresh_hz)):
+            first_with.setdefault((fault.place, fault.args), (fault, cell))
+            counts[fault.place, fault.args] += 1
+        if len(first_with) > Faults.SHOWN:
+            break
+    for key, (fault, cell) in first_with.items():
+        last = cell.layers[-1]
+        is_everywhere = counts[key] == len(cells) > 1
+        if is_everywhere or not (cell.row or last.place[0] == "staircases"):
+            yield fault
+        else:
+            values = ", ".join(f"{path_to(place)} = {value}" for place, value in leaves(last.overlay))
+            where = cell.row or f"where {last.place[1]} reaches {values}"
+            yield SettingError(*(f"{where}: {text}" for text in fault.args), place=fault.place)
+
+
 def design_warnings(protocol: Protocol) -> Iterator[str]:
     """Yield a sentence for each setting in which a block overrules what a participant's level says."""
     for between in factors_that_vary(protocol, "participants"):
-        own = _keys_set_by(protocol, between)
+        own = keys_set_by(protocol, between)
         for index, entry in enumerate(protocol.blocks, start=1):
             later = {
                 place
                 for own_settings in (entry.set, written_in_block(entry))
                 for place, _ in leaves(own_settings)
             }
+            later |= keys_set_by_table(entry)
             for name in set(entry.cross) - set(factors_that_vary(protocol, "participants")):
-                later |= _keys_set_by(protocol, name)
-            if shared := _shared_key(own, later):
+                later |= keys_set_by(protocol, name)
+            if shared := shared_key(own, later):
                 yield f"Block {index} sets {shared}, and so overrules what the factor {between} says of it."
 
 
@@ -91,21 +137,21 @@ def _factor_faults(protocol: Protocol) -> Iterator[SettingError]:
 
 
 def _derived_faults(protocol: Protocol, name: str, source: str) -> Iterator[SettingError]:
-    by_trial = factors_that_vary(protocol, "trials")
+    by_trial = [*factors_that_vary(protocol, "trials"), *table_columns(protocol)]
     if source not in by_trial:
         yield SettingError(
-            f"{source} is no factor that varies by trial.{closest(source, by_trial)}",
+            f"{source} is neither a factor by trial nor a table's column.{closest(source, by_trial)}",
             place=("factors", name, "repeats"),
         )
 
 
 def _always_overruled(protocol: Protocol, factor: str) -> Iterator[SettingError]:
     """Groups would be named after a setting that none of them ever had."""
-    for key in sorted(_keys_set_by(protocol, factor), key=str):
+    for key in sorted(keys_set_by(protocol, factor), key=str):
         entries = [entry for entry in protocol.blocks if entry.task == key[0] or not is_task(key[0])]
         if entries and all(_overrules(protocol, entry, key) for entry in entries):
             yield SettingError(
-                f"every block sets {'.'.join(map(str, key))} for itself, so what this factor says of it "
+                f"every block sets {path_to(key)} for itself, so what this factor says of it "
                 "never applies. Remove it from the blocks, or from the levels.",
                 place=("factors", factor),
             )
@@ -144,35 +190,67 @@ def _entry_faults(protocol: Protocol, index: int, entry: Block) -> Iterator[Sett
         yield SettingError(
             f"a block of {entry.task} has no condition. Remove it.", place=(*place, "condition")
         )
-    if entry.order is not None and "order" not in task.Settings.BLOCK_KEYS:
+    if entry.table is not None:
+        yield from _table_faults(protocol, entry, within, place)
+    elif entry.order is not None and "order" not in task.Settings.BLOCK_KEYS:
         yield SettingError("this is the order of a `table`, and the block has none.", place=(*place, "order"))
     if not task.has_trials:
-        for key in ("trials", "practice", "cross", "until"):
+        for key in ("trials", "practice", "cross", "until", "table", "adapt", "hold"):
             if getattr(entry, key):
                 yield SettingError(
                     f"a block of {entry.task} has no trials. Remove this.", place=(*place, key)
                 )
-    elif entry.until is not None:
-        yield from _until_faults(entry, (*place, "until"))
 
 
-def _until_faults(entry: Block, place: Place) -> Iterator[SettingError]:
+def _table_faults(
+    protocol: Protocol, entry: Block, crossed: list[str], place: Place
+) -> Iterator[SettingError]:
+    by_table = keys_set_by_table(entry)
+    for name in crossed:
+        factor = protocol.factors[name]
+        if shared := shared_key(by_table, keys_set_by(protocol, name)):
+            message = f"the table and the factor {name} both set {shared}. Keep one."
+            yield SettingError(message, place=(*place, "table"))
+        if entry.order == "table" and factor.varies == "trials" and not factor.repeats:
+            yield SettingError(
+                f"with `order: table`, the levels of {name} would only take turns. Give them a column in the "
+                "table, or shuffle the rows.",
+                place=(*place, "cross"),
+            )
+
+
+def _until_faults(block: BlockDesign, place: Place) -> Iterator[SettingError]:
+    entry = block.entry
     task = task_named(entry.task)
+    has_points = any(task.has_points(cell.settings) for cell in block.cells)
+    most = entry.trials or len(block.rows)
     until = entry.until
     assert until is not None
-    if entry.trials is None:
+    if not most:
         yield SettingError("give the block `trials` too: the most that it may take.", place=place)
-    elif (until.of_last or 0) > entry.trials:
-        yield SettingError(f"the block has only {entry.trials} trials.", place=(*place, "of_last"))
-    if until.points is not None and not task.gives_points:
+    elif (until.of_last or 0) > most:
+        yield SettingError(f"the block has only {most} trials.", place=(*place, "of_last"))
+    if until.points is not None and not has_points:
         yield SettingError(f"{entry.task} gives no points. Use time_s or mean.", place=(*place, "points"))
     numbers = [column.name for column in task.tables.get("trials", ()) if column.kind != "text"]
-    numbers += [*_ALWAYS_MEASURED, "score"] if task.gives_points else _ALWAYS_MEASURED
+    numbers += [*_ALWAYS_MEASURED, "score"] if has_points else _ALWAYS_MEASURED
     if until.mean is not None and until.mean not in numbers:
         hint = closest(until.mean, numbers) or f" Use one such as {numbers[0]}."
         yield SettingError(
             f"{entry.task} has no column of numbers {until.mean}.{hint}", place=(*place, "mean")
         )
+
+
+def _idle_staircases(protocol: Protocol, block: BlockDesign) -> Iterator[SettingError]:
+    task = task_named(block.entry.task)
+    for name in block.entry.adapt:
+        column = protocol.staircases[name].by
+        if all(column in task.empty_columns(cell.settings) for cell in block.cells):
+            yield SettingError(
+                f"{column} is empty in every trial of block {block.source + 1}, so the staircase would never "
+                "move. Ask for an answer there, or go by another column.",
+                place=("staircases", name, "by"),
+            )
 
 
 def _visit_faults(protocol: Protocol) -> Iterator[SettingError]:
@@ -188,23 +266,23 @@ def _visit_faults(protocol: Protocol) -> Iterator[SettingError]:
 
 def _uneven_cells(block: BlockDesign) -> Iterator[SettingError]:
     entry = block.entry
-    n_cells = len(block.cells)
+    n_cells = len(block.rows or block.cells)
     may_be_uneven = entry.practice or entry.until or is_weighted(block)
     if entry.trials is not None and entry.trials % n_cells and not may_be_uneven:
+        what = "rows" if block.rows else "kinds of trial"
         fewer = entry.trials // n_cells * n_cells
         options = f"{fewer} or {fewer + n_cells}" if fewer else str(n_cells)
         yield SettingError(
-            f"{entry.trials} trials cannot hold the block's {n_cells} kinds of trial equally often. "
-            f"Use {options}.",
+            f"{entry.trials} trials cannot hold the block's {n_cells} {what} equally often. Use {options}.",
             place=("blocks", block.source, "trials"),
         )
 
 
 def _impossible_runs(block: BlockDesign) -> Iterator[SettingError]:
     """What is over after the weights turns with the slot, and may leave only some slots with no order."""
-    count = block.entry.trials
-    if count is None or not any(factor.limits_runs for factor in block.by_trial.values()):
+    if not any(factor.limits_runs for factor in block.by_trial.values()):
         return
+    count = usual_count(block)
     n_turns = max(rotation_of(block, count), len(block.cells) if count % len(block.cells) else 1)
     try:
         for turn in range(min(n_turns, _TRIALS_TRIED // count)):
@@ -224,19 +302,9 @@ def _too_brief(task: str, cell: Cell, refresh_hz: float) -> Iterator[SettingErro
             )
 
 
-def _keys_set_by(protocol: Protocol, factor: str) -> set[Place]:
-    return {place for overlay in protocol.factors[factor].levels.values() for place, _ in leaves(overlay)}
-
-
-def _shared_key(first: set[Place], second: set[Place]) -> str | None:
-    """Return a setting that both set. One may set a whole group, such as by `null`, and the other a part."""
-    shared = (a for a in first for b in second if a[: len(b)] == b[: len(a)])
-    return min((".".join(map(str, place)) for place in shared), default=None)
-
-
 def _clashes(protocol: Protocol, factors: list[str], place: Place) -> Iterator[SettingError]:
     for first, second in combinations(factors, 2):
-        if shared := _shared_key(_keys_set_by(protocol, first), _keys_set_by(protocol, second)):
+        if shared := shared_key(keys_set_by(protocol, first), keys_set_by(protocol, second)):
             yield SettingError(
                 f"the factors {first} and {second} both set {shared}. Make them one factor with a level for "
                 "each combination.",

@@ -15,11 +15,14 @@ from gazeforage.protocols.schema.paths import NoSuchEntry, path_to
 from gazeforage.protocols.schema.protocol import MAX_BLOCKS, Block, Protocol
 from gazeforage.protocols.schema.sections import section_named
 from gazeforage.protocols.schema.settings import MAX_TRIALS, Place, SettingError
+from gazeforage.protocols.schema.staircases import Scale
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 
 MAX_CELLS = 1000
 MAX_CELLS_WITH_TABLES = 10_000
 _GROUPS_REMEMBERED = 64
+SCENE_TABLE = ("search", "scenes")
+"""The place of the layer that a scene's row gives."""
 Levels = dict[str, str]
 """A level for each of some factors."""
 
@@ -53,7 +56,7 @@ class Cell:
         """Return where in the protocol this cell got a setting, such as `("foraging", "rows")`."""
         for place, overlay in reversed(self.layers):
             if any(leaf[: len(key)] == key[: len(leaf)] for leaf, _ in leaves(overlay)):
-                if place == ("blocks", self.source, "table"):
+                if place[0] == "staircases" or place in (("blocks", self.source, "table"), SCENE_TABLE):
                     return place
                 straight_in_block = place == ("blocks", self.source)
                 return (*place, *key[1:]) if straight_in_block else (*place, *key)
@@ -177,6 +180,7 @@ def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[Block
             *_level_layers(protocol, group),
             Layer(("blocks", source), written_in_block(entry)),
             Layer(("blocks", source, "set"), entry.set),
+            *_staircase_layers(protocol, entry),
         ]
         factors = {
             name: protocol.factors[name] for name in factors_that_vary(protocol, "trials", entry.cross)
@@ -262,6 +266,14 @@ def cells_of_task(protocol: Protocol, task: str) -> list[Cell]:
     return [cell for block in distinct_blocks(protocol) if block.entry.task == task for cell in block.cells]
 
 
+def _staircase_layers(protocol: Protocol, entry: Block) -> list[Layer]:
+    """A cell has its staircases' first values. Each trial lays its own over those."""
+    scales = {
+        name: Scale(protocol.staircases[name]) for name in entry.staircases if name in protocol.staircases
+    }
+    return [Layer(("staircases", name), scale.overlay(scale.first)) for name, scale in scales.items()]
+
+
 def _level_layers(protocol: Protocol, levels: Mapping[str, str]) -> list[Layer]:
     return [
         Layer(("factors", name, "levels", level), protocol.factors[name].levels[level])
@@ -286,6 +298,9 @@ def _cell(
         if key not in laid:
             laid[key] = laid_over(protocol, overlay)
     except (ValidationError, NoSuchEntry) as error:
+        if layers[-1].place[0] == "staircases":
+            values = ", ".join(f"{path_to(place)} = {value}" for place, value in leaves(layers[-1].overlay))
+            raise SettingError(f"at {values}, {reason_for(error)}.", place=layers[-1].place) from None
         message = f"with {row or described(levels) or 'its set'}, {reason_for(error)}."
         raise SettingError(message, place=("blocks", source)) from None
     return Cell(levels, laid[key], overlay, tuple(layers), source, row)
@@ -298,6 +313,20 @@ def reason_for(error: ValueError) -> str:
     fault = error.errors()[0]
     reason = "this is missing" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
     return f"{path_to(fault['loc'])}: {reason}"
+
+
+def keys_set_by(protocol: Protocol, factor: str) -> set[Place]:
+    return {place for overlay in protocol.factors[factor].levels.values() for place, _ in leaves(overlay)}
+
+
+def shared_key(first: set[Place], second: set[Place]) -> str | None:
+    """Return a setting that both set. One may set a whole group, such as by `null`, and the other a part."""
+    shared = (a for a in first for b in second if a[: len(b)] == b[: len(a)])
+    return min((path_to(place) for place in shared), default=None)
+
+
+def keys_set_by_table(entry: Block) -> set[Place]:
+    return {place for row in entry.rows for place, _ in leaves(row["set"])}
 
 
 def described(levels: Mapping[str, str]) -> str:

@@ -9,6 +9,7 @@ import json
 from typing import Any
 
 from gazeforage.protocols.planning.design import BlockDesign, Cell, distinct_blocks
+from gazeforage.protocols.planning.study_factors import is_a_path
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.factors import Factor
 from gazeforage.protocols.schema.protocol import Protocol
@@ -18,7 +19,8 @@ from gazeforage.protocols.schema.upgrade import Meaning, unsaid_in
 from gazeforage.stimuli.catalogue import Catalogue, digest_of
 
 _OF_THE_STUDY = {"version", "seed", "language", "block_order", "same_stimuli", "goodbye_s"}
-_OF_A_BLOCK = {"task", "trials", "practice", "until", "visit", "times"}
+_OF_A_BLOCK = {"task", "trials", "practice", "until", "visit", "times", "adapt", "hold"}
+_OF_THE_RIG = {"refresh_hz"}
 _NAMES = ("condition", "conditions")
 
 
@@ -31,6 +33,10 @@ def design_digest(protocol: Protocol, catalogue: Catalogue) -> str:
         "study": protocol.model_dump(mode="json", include=_OF_THE_STUDY, exclude_defaults=True),
         "asked": [name for name, factor in protocol.factors.items() if factor.ask],
         "blocks": [_block(block, conditions, unsaid, files) for block in distinct_blocks(protocol)],
+        "staircases": {
+            name: staircase.model_dump(mode="json", exclude=_OF_THE_RIG, exclude_defaults=True)
+            for name, staircase in protocol.staircases.items()
+        },
         "derived": {name: factor.repeats for name, factor in protocol.factors.items() if factor.repeats},
         "items": [item.digest for item in catalogue.items],
         "pictures": [picture.digest for picture in catalogue.pictures],
@@ -44,6 +50,7 @@ def design_digest(protocol: Protocol, catalogue: Catalogue) -> str:
                 "condition": _number(scene.condition, conditions),
                 "version_of": _number(scene.version_of, versions),
                 "max_saccades": scene.max_saccades,
+                "settings": scene.settings,
             }
         )
         for scene in catalogue.scenes
@@ -61,9 +68,20 @@ def _block(
     entry = block.entry.model_dump(mode="json", include=_OF_A_BLOCK, exclude_defaults=True)
     orders = {name: _order_of(factor) for name, factor in block.by_trial.items()}
     entry |= _without_empty({"orders": _without_empty(orders)})
+    if block.rows:
+        entry |= {"rows": _rows_of(block), "order": block.entry.order or "shuffled"}
     return entry | {
         "cells": [_cell(cell, block.entry.task, conditions, unsaid, files) for cell in block.cells]
     }
+
+
+def _rows_of(block: BlockDesign) -> list[Any]:
+    """Return each row's cell and what it carries. Its line, and a setting's spelling, do not count."""
+    numbers = {id(cell): number for number, cell in enumerate(block.cells)}
+    carried = [
+        {name: text for name, text in row["cells"].items() if not is_a_path(name)} for row in block.entry.rows
+    ]
+    return [[numbers[id(cell)] for cell in block.rows], carried]
 
 
 def _order_of(factor: Factor) -> dict[str, Any]:

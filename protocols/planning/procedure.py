@@ -1,6 +1,7 @@
 """A design in the words of a paper's Methods: its factors, its blocks, and each kind of trial."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from gazeforage.protocols.planning.balance import cycle_length
@@ -8,20 +9,27 @@ from gazeforage.protocols.planning.design import (
     BlockDesign,
     Cell,
     blocks_of,
+    cells_of_task,
     described,
-    every_block,
+    distinct_blocks,
     groups_of,
 )
 from gazeforage.protocols.planning.durations import Duration, in_frames, is_rounded, shown_s
 from gazeforage.protocols.planning.prose import counted, listed
+from gazeforage.protocols.planning.staircases import REVERSALS_AVERAGED, at_the_ends
+from gazeforage.protocols.planning.study_factors import is_a_path
 from gazeforage.protocols.planning.task import task_named
+from gazeforage.protocols.schema.factors import Factor
 from gazeforage.protocols.schema.overlays import Overlay, leaves
-from gazeforage.protocols.schema.protocol import Factor, Protocol
+from gazeforage.protocols.schema.paths import path_to
+from gazeforage.protocols.schema.protocol import Block, Protocol
 from gazeforage.protocols.schema.settings import Place
+from gazeforage.protocols.schema.staircases import Staircase
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Catalogue
 
 _VARIED = {"participants": "between participants", "blocks": "between blocks", "trials": "within blocks"}
+_CELLS_DESCRIBED = 24
 _BRIEF_S = 1.0
 """A shorter duration is given in frames, even if the display does not change it."""
 _AsShown = Mapping[tuple[Place, str], float]
@@ -37,6 +45,7 @@ def procedure_of(
         for duration in durations_in(protocol)
     }
     yield from (_factor(name, factor, as_shown) for name, factor in protocol.factors.items())
+    yield from (staircase_in_words(name, each) for name, each in protocol.staircases.items())
     designs = blocks_of(protocol, groups_of(protocol)[0])
     yield from _blocks(protocol, designs, as_shown)
     cycle = cycle_length(protocol, designs)
@@ -45,16 +54,45 @@ def procedure_of(
     if protocol.same_stimuli:
         yield "All participants had the same stimuli."
     for task in protocol.task_order:
-        cells = [cell for block in every_block(protocol) if block.entry.task == task for cell in block.cells]
-        sentences = [_of_a_trial(task, cell.settings, catalogue, distance_px, refresh_hz) for cell in cells]
-        yield from _trials(task, cells, sentences)
+        cells = cells_of_task(protocol, task)
+        say = partial(_of_a_trial, task, catalogue=catalogue, distance_px=distance_px, refresh_hz=refresh_hz)
+        if len(cells) > _CELLS_DESCRIBED:
+            cells = [
+                cell
+                for source in dict.fromkeys(cell.source for cell in cells)
+                for cell in _few(cells, source)
+            ]
+            if any(cell.row for cell in cells):
+                yield f"Trials of {task} are described as the first row of each table set them."
+        yield from _trials(task, cells, [_of_a_cell(protocol, cell, say) for cell in cells])
+
+
+def _few(cells: Sequence[Cell], source: int) -> list[Cell]:
+    """Return an entry's cells; of a table, only those of its first row."""
+    own = [cell for cell in cells if cell.source == source]
+    return [cell for cell in own if cell.row == own[0].row]
+
+
+def _of_a_cell(protocol: Protocol, cell: Cell, say: Callable[[TrialSettings], list[str]]) -> list[str]:
+    """A sentence that a staircase would change says that it is of the first value."""
+    sentences = say(cell.settings)
+    for other in at_the_ends(protocol, cell):
+        still_true = say(other.settings)
+        lead = f"With {other.layers[-1].place[1]} at its first value, "
+        sentences = [
+            each
+            if each in still_true or " at its first value, " in each
+            else lead + each[0].lower() + each[1:]
+            for each in sentences
+        ]
+    return sentences
 
 
 def durations_in(protocol: Protocol) -> list[Duration]:
     """Return those of every kind of trial, each once."""
     found = [
         duration
-        for block in every_block(protocol)
+        for block in distinct_blocks(protocol)
         for cell in block.cells
         for duration in task_named(block.entry.task).durations(cell.settings)
     ]
@@ -76,26 +114,76 @@ def _of_a_trial(
 
 
 def _with_value(settings: Any, place: Place, value: Any) -> Any:
-    key = str(place[0])
-    if len(place) > 1:
-        value = _with_value(getattr(settings, key), place[1:], value)
-    return settings.model_copy(update={key: value})
+    if not place:
+        return value
+    key, rest = place[0], place[1:]
+    if isinstance(settings, tuple):
+        return tuple(_with_value(each, rest, value) if n == key else each for n, each in enumerate(settings))
+    if isinstance(settings, dict):
+        return settings | {key: _with_value(settings[key], rest, value)}
+    return settings.model_copy(update={key: _with_value(getattr(settings, str(key)), rest, value)})
 
 
 def _settings(overlay: Overlay, as_shown: _AsShown) -> str:
     pairs = []
     for place, asked in leaves(overlay):
         value = as_shown.get((place, str(asked)), asked)
-        pairs.append(f"{'.'.join(map(str, place))} = {'none' if value is None else value}")
+        pairs.append(f"{path_to(place)} = {'none' if value is None else value}")
     return ", ".join(pairs)
 
 
 def _factor(name: str, factor: Factor, as_shown: _AsShown) -> str:
+    if factor.repeats:
+        return (
+            f"The factor {name} said whether a trial's {factor.repeats} was that of the trial before (repeat) or "
+            "not (switch); a block's first trial had neither."
+        )
     levels = listed(
         f"{level} ({_settings(each, as_shown) or 'no change'})" for level, each in factor.levels.items()
     )
     given = ", as given by the experimenter" if factor.ask else ""
-    return f"The factor {name} varied {_VARIED[factor.varies]}{given}, with the levels {levels}."
+    sentences = [f"The factor {name} varied {_VARIED[factor.varies]}{given}, with the levels {levels}."]
+    if factor.weights:
+        ratio = " : ".join(f"{factor.weights[level]:g}" for level in factor.levels)
+        sentences.append(f"They came in the ratio {ratio}.")
+    if factor.repeat_share is not None:
+        share = f"{100 * factor.repeat_share:g} %"
+        sentences.append(f"The level repeated in {share} of a block's later trials, to the nearest trial.")
+    if factor.max_run is not None:
+        sentences.append(f"No level came in more than {counted(factor.max_run, 'trial')} in a row.")
+    return " ".join(sentences)
+
+
+def staircase_in_words(name: str, staircase: Staircase) -> str:
+    low, high = staircase.span
+    what = f"set {staircase.sets} from {low:g} to {high:g}, by whether each trial was {staircase.by}"
+    if staircase.for_each:
+        what += f", separately for each level of {listed(staircase.for_each)}"
+    frames = f" Values were rounded to frames at {staircase.refresh_hz:g} Hz." if staircase.refresh_hz else ""
+    if staircase.method == "quest-plus":
+        return (
+            f"A QUEST+ staircase (Watson, 2017), {name}, {what}. "
+            f"It chose among {len(set(staircase.values))} values, "
+            f"for a Weibull function with a guess rate of {staircase.chance:g} and a lapse rate of "
+            f"{staircase.lapse:g}. Its estimate was the value for {100 * staircase.aim:g} % right.{frames}"
+        )
+    sizes = listed((f"{size:g}" for size in staircase.step), "and then")
+    steps = (
+        f"steps of {sizes}, one size for each reversal" if len(staircase.step) > 1 else f"steps of {sizes}"
+    )
+    return (
+        f"A {staircase.down}-down, {staircase.up}-up staircase, {name}, {what}. "
+        f"It began at {staircase.start:g}, and "
+        f"right answers made it {staircase.harder}, in {steps}. Its estimate was the mean of its last "
+        f"{REVERSALS_AVERAGED} reversals.{frames}"
+    )
+
+
+def _table(entry: Block) -> str:
+    paths = dict.fromkeys(name for row in entry.rows for name in row["cells"] if is_a_path(name))
+    order = "in order" if entry.order == "table" else "shuffled"
+    setting = f" that set {listed(paths)}" if paths else ""
+    return f"from a table of {counted(len(entry.rows), 'row')}{setting}, {order}"
 
 
 def _blocks(protocol: Protocol, designs: Sequence[BlockDesign], as_shown: _AsShown) -> Iterator[str]:
@@ -120,6 +208,14 @@ def _part(designs: Sequence[BlockDesign], as_shown: _AsShown) -> str:
     if entry.trials:
         n_trials = counted(entry.trials, "trial")
         words += f", of at most {n_trials}" if entry.until else f", of {n_trials}"
+    if entry.rows:
+        words += f", {_table(entry)}"
+    if entry.times > 1 and len(designs) > entry.times:
+        words += f", in {entry.times} rounds"
+    if entry.adapt:
+        words += f", adapting {listed(entry.adapt)}"
+    if entry.hold:
+        words += f", holding {listed(entry.hold)} at its estimate"
     if entry.until:
         words += f", ending at {entry.until}"
     if entry.cross:
@@ -145,6 +241,12 @@ def _trials(task: str, cells: Sequence[Cell], sentences: Sequence[list[str]]) ->
             yield f"{_which(cells, own)}, {sentence[0].lower()}{sentence[1:]}"
 
 
+def _in_brief(cell: Cell) -> str:
+    """A table's cell goes by what its rows set."""
+    own = _settings(cell.layers[-1].overlay, {}) if cell.row else ""
+    return ", ".join(filter(None, [described(cell.levels), own]))
+
+
 def _which(cells: Sequence[Cell], own: list[int]) -> str:
     """Return the shortest way to name some of the cells."""
     for factor in cells[own[0]].levels:
@@ -158,7 +260,6 @@ def _which(cells: Sequence[Cell], own: list[int]) -> str:
         noun = "parts" if len(sources) > 1 else "part"
         return f"In {noun} {listed(source + 1 for source in sources)}"
     each = (
-        f"part {cells[index].source + 1} ({described(cells[index].levels)})".removesuffix(" ()")
-        for index in own
+        f"part {cells[index].source + 1} ({_in_brief(cells[index])})".removesuffix(" ()") for index in own
     )
     return f"In {listed(each)}"

@@ -23,7 +23,9 @@ class Stream(IntEnum):
     TRAITS = 7
     CELLS = 8
     ANSWERS = 9
-    ROWS = 20
+    ROWS = 10
+    ARRAYS = 11
+    MEMORY = 12
 
 
 def stream_rng(seed: int, stream: Stream, *position: int) -> np.random.Generator:

@@ -4,77 +4,35 @@ A step is a value as it was shown, with its answer. A display shows whole frames
 whole numbers, so each value is put on that `Scale` before it is shown.
 """
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from gazeforage.protocols.planning.columns import Row
-from gazeforage.protocols.planning.design import Cell, Layer, with_layer
+from gazeforage.protocols.planning.design import (
+    Cell,
+    Layer,
+    distinct_blocks,
+    factors_that_vary,
+    keys_set_by,
+    keys_set_by_table,
+    shared_key,
+    with_layer,
+)
+from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.planning.quest_plus import QuestPlusTrack
+from gazeforage.protocols.planning.study_factors import crossed_columns
+from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.outcomes import StaircaseStep, TrialStarted
-from gazeforage.protocols.schema.overlays import Overlay
-from gazeforage.protocols.schema.paths import overlay_at, path_to, place_at, types_at
+from gazeforage.protocols.schema.overlays import leaves
+from gazeforage.protocols.schema.paths import place_at
 from gazeforage.protocols.schema.protocol import Block, Protocol
-from gazeforage.protocols.schema.staircases import Staircase
-from gazeforage.stimuli.geometry import extent_deg, extent_px
+from gazeforage.protocols.schema.sections import is_task
+from gazeforage.protocols.schema.settings import Place, SettingError, pixel_key
+from gazeforage.protocols.schema.staircases import Scale, Staircase
+from gazeforage.stimuli.errors import closest
 
 REVERSALS_AVERAGED = 6
-_DECIMALS = 6
-_SLACK = 0.05
-"""Of a frame or a pixel, so that a `min` of 0.017 s allows one frame at 60 Hz."""
-
-
-class Scale:
-    """The values of a staircase that can be shown. Its units are frames, pixels, or the setting's own."""
-
-    def __init__(self, staircase: Staircase) -> None:
-        self._staircase = staircase
-        self._is_whole = staircase.refresh_hz is not None or float not in types_at(staircase.sets)
-        low, high = map(self._in_units, staircase.span)
-        if self._is_whole:
-            is_listed = bool(staircase.values)
-            low = round(low) if is_listed else math.ceil(low - _SLACK)
-            high = round(high) if is_listed else math.floor(high + _SLACK)
-        self._low = max(low, 1) if staircase.refresh_hz else low
-        self._high = high
-
-    @property
-    def has_room(self) -> bool:
-        return self._low < self._high
-
-    def _in_units(self, value: float) -> float:
-        if self._staircase.distance_px is not None:
-            return extent_px(value, distance_px=self._staircase.distance_px)
-        return value * (self._staircase.refresh_hz or 1)
-
-    def _as_value(self, units: float) -> float:
-        units = min(max(units, self._low), self._high)
-        if self._staircase.distance_px is not None:
-            return round(extent_deg(units, distance_px=self._staircase.distance_px), _DECIMALS)
-        return float(round(units / (self._staircase.refresh_hz or 1), _DECIMALS))
-
-    def nearest(self, value: float) -> float:
-        low, high = self._staircase.span
-        units = self._in_units(min(max(value, low), high))
-        return self._as_value(math.floor(round(units, 3) + 0.5) if self._is_whole else units)
-
-    def moved(self, value: float, step: float) -> float:
-        """Return the value after a step. It goes at least one unit, and equally far up and down."""
-        if not self._is_whole:
-            return self.nearest(value + step)
-        units = self._in_units(value)
-        size = abs(self._in_units(value + step) - units)
-        return self._as_value(round(units) + math.copysign(max(1, math.floor(round(size, 3) + 0.5)), step))
-
-    def overlay(self, value: float) -> Overlay:
-        """Return the overlay, in pixels, that shows a value."""
-        staircase = self._staircase
-        if staircase.refresh_hz is None and self._is_whole:
-            value = round(self._in_units(value))
-        elif staircase.distance_px is not None:
-            value = round(self._in_units(value), 2)
-        return overlay_at(path_to(place_at(staircase.sets)), value)
 
 
 class Standing(NamedTuple):
@@ -130,13 +88,42 @@ def at_value(protocol: Protocol, cell: Cell, name: str, value: float) -> Cell:
     return with_layer(protocol, cell, Layer(("staircases", name), overlay))
 
 
+def at_the_ends(protocol: Protocol, cell: Cell) -> Iterator[Cell]:
+    """Yield a cell with each of its block's staircases at its least, and at its greatest."""
+    entry = protocol.blocks[cell.source]
+    for name in entry.staircases:
+        staircase = protocol.staircases[name]
+        for end in staircase.span:
+            yield at_value(protocol, cell, name, Scale(staircase).nearest(end))
+
+
+def on_rig(protocol: Protocol, distance_px: float, refresh_hz: float) -> Protocol:
+    """Return the protocol with its staircases knowing what they need of the rig, so that a journal has it."""
+    for name, staircase in protocol.staircases.items():
+        if any(pixel_key(step) != step for step in staircase.sets.split(".")):
+            protocol = _told(protocol, name, distance_px=distance_px)
+    blocks = distinct_blocks(protocol) if protocol.staircases else ()
+    for block in blocks:
+        for name in protocol.staircases.keys() & block.entry.staircases:
+            highest = at_value(protocol, block.cells[0], name, protocol.staircases[name].span[1])
+            durations = task_named(block.entry.task).durations(highest.settings)
+            if any(duration.place == place_at(protocol.staircases[name].sets) for duration in durations):
+                protocol = _told(protocol, name, refresh_hz=refresh_hz)
+    return protocol
+
+
+def _told(protocol: Protocol, name: str, **facts: float) -> Protocol:
+    staircases = protocol.staircases | {name: protocol.staircases[name].model_copy(update=facts)}
+    return protocol.model_copy(update={"staircases": staircases})
+
+
 def with_staircases(
     protocol: Protocol, cell: Cell, steps: Sequence[StaircaseStep]
 ) -> tuple[Cell, dict[str, float]]:
     """Return a trial's cell as its block's staircases set it, and their values."""
     entry = protocol.blocks[cell.source]
     values = {}
-    for name in (*entry.adapt, *entry.hold):
+    for name in entry.staircases:
         staircase = protocol.staircases[name]
         track = _track_of(name, staircase, cell.levels)
         own = [step for step in steps if step.track == track]
@@ -156,3 +143,78 @@ def steps_made(
             track = _track_of(name, staircase, started.levels)
             steps.append(StaircaseStep(track, started.staircases[name], bool(row[staircase.by])))
     return tuple(steps)
+
+
+def staircase_faults(protocol: Protocol) -> Iterator[SettingError]:
+    """Yield what would keep a staircase from moving, or its value from being shown."""
+    for name, staircase in protocol.staircases.items():
+        if not any(name in entry.staircases for entry in protocol.blocks):
+            message = f"no block uses this staircase. Add `adapt: {name}` to a block."
+            yield SettingError(message, place=("staircases", name))
+        elif not Scale(staircase).has_room:
+            unit = (
+                "frames"
+                if staircase.refresh_hz
+                else "numbers of pixels"
+                if staircase.distance_px
+                else "numbers"
+            )
+            message = f"its range does not hold two whole {unit}, so it could not move. Widen it."
+            yield SettingError(message, place=("staircases", name))
+    for index, entry in enumerate(protocol.blocks):
+        for key in ("adapt", "hold"):
+            for name in getattr(entry, key):
+                if fault := _why_unusable(protocol, index, name):
+                    yield SettingError(fault, place=("blocks", index, key))
+        for name in protocol.staircases.keys() & entry.adapt:
+            yield from _by_faults(name, protocol.staircases[name].by, entry.task)
+
+
+def _why_unusable(protocol: Protocol, index: int, name: str) -> str | None:
+    entry = protocol.blocks[index]
+    if name not in protocol.staircases:
+        return f"there is no staircase {name}.{closest(name, protocol.staircases) or ' Define it first.'}"
+    staircase = protocol.staircases[name]
+    place = place_at(staircase.sets)
+    if entry.staircases.count(name) > 1:
+        return f"{name} is named twice. A block either adapts a staircase or holds it."
+    if name in entry.hold and not any(name in before.adapt for before in protocol.blocks[:index]):
+        return f"no block before this one adapts {name}, so it would have no estimate to hold."
+    if is_task(place[0]) and place[0] != entry.task:
+        return f"{name} sets {staircase.sets}, which would have no effect in a block of {entry.task}."
+    if is_dealt(entry.task, place):
+        return f"{staircase.sets} is settled when the trials are dealt, so no staircase can move it."
+    between = factors_that_vary(protocol, "participants")
+    crossed = [
+        each for each in entry.cross if each in protocol.factors and not protocol.factors[each].repeats
+    ]
+    has_levels = [*between, *crossed, *(crossed_columns(protocol).get(entry.task, ()) if entry.rows else ())]
+    for factor in staircase.for_each:
+        if factor not in has_levels:
+            return f"{name} is for each level of {factor}, which this block does not cross."
+    others = {f"the factor {each}": keys_set_by(protocol, each) for each in (*between, *crossed)}
+    others["the block's table"] = keys_set_by_table(entry)
+    others["the block's `set`"] = {leaf for leaf, _ in leaves(entry.set)}
+    for each in protocol.staircases.keys() & set(entry.staircases) - {name}:
+        others[f"the staircase {each}"] = {place_at(protocol.staircases[each].sets)}
+    for other, places in others.items():
+        # The block's own `set` may give the list or distribution of which the staircase sets a part.
+        own = places & {place} if other.endswith("`set`") else places
+        if shared_key({place}, own):
+            return f"{other} sets {staircase.sets} too. Keep one."
+    return None
+
+
+def is_dealt(task: str, place: Place) -> bool:
+    """Return whether a setting has been used up by the time that a trial is drawn."""
+    return any(
+        place[: 1 + len(own)] == (task, *own) for own in map(place_at, task_named(task).dealt_settings)
+    )
+
+
+def _by_faults(name: str, column: str, task: str) -> Iterator[SettingError]:
+    known = [each.name for each in task_named(task).tables.get("trials", ()) if each.kind == "boolean"]
+    if column not in known:
+        those = f"It has {listed(known)}." if known else "It has none."
+        message = f"{column} is no true-or-false column of {task}. {those}"
+        yield SettingError(message, place=("staircases", name, "by"))

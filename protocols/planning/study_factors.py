@@ -86,7 +86,7 @@ def crossed_columns(protocol: Protocol) -> dict[str, list[str]]:
 
 
 def _crossed(rows: Sequence[dict[str, str]]) -> list[str]:
-    filled = [name for name in rows[0] if not _is_a_path(name) and all(name in row for row in rows)]
+    filled = [name for name in rows[0] if not is_a_path(name) and all(name in row for row in rows)]
     n_levels = {name: len({row[name] for row in rows}) for name in filled}
     chosen: list[str] = []
     n_cells = 1
@@ -100,7 +100,7 @@ def _crossed(rows: Sequence[dict[str, str]]) -> list[str]:
     return [name for name in filled if name in chosen]
 
 
-def _is_a_path(column: str) -> bool:
+def is_a_path(column: str) -> bool:
     return "." in column or column == "dead_time_s"
 
 
@@ -125,7 +125,7 @@ def own_columns(protocol: Protocol) -> list[Column]:
             )
         columns.append(Column(name, _kind_of(factor.levels) if factor.is_numeric else "text", meaning))
     for name, values in table_columns(protocol).items():
-        meaning = "What its row in the block's table set." if _is_a_path(name) else "From the block's table."
+        meaning = "What its row in the block's table set." if is_a_path(name) else "From the block's table."
         columns.append(Column(name, _kind_of(values), meaning))
     for name, staircase in protocol.staircases.items():
         columns.append(Column(name, "number", f"The value of {staircase.sets} that the staircase showed."))

@@ -168,7 +168,9 @@ class Task(Section):
     gives_points: ClassVar[bool] = False
     """Whether the last screen shows the total."""
     reads_earlier_trials: ClassVar[bool] = False
-    """Set it to have `trial.earlier`. The journal then keeps each trial's row, so that it survives a resume."""
+    """Set it to have `trial.earlier`. The journal then keeps each trial's row, for a resume."""
+    dealt_settings: ClassVar[tuple[str, ...]] = ()
+    """Settings that `deal` or `load` uses up, so that no staircase or scene's row can change them later."""
 
     # Before a session
 
@@ -188,6 +190,10 @@ class Task(Section):
         """Yield the faults of one kind of trial, whose settings are `cell.settings`."""
         yield from ()
 
+    def cells_with_stimuli(self, protocol: Protocol, cell: Cell, catalogue: Catalogue) -> Iterator[Cell]:
+        """Yield what `cell` becomes with each stimulus that brings settings of its own, to be checked too."""
+        yield from ()
+
     def check_with_stimuli(self, block: BlockDesign, catalogue: Catalogue) -> Iterator[SettingError]:
         """Yield the faults of `block` that show only with the stimuli in `catalogue`."""
         yield from ()
@@ -200,6 +206,14 @@ class Task(Section):
         """Return sentences on one kind of trial, for the report's Methods. By default, its settings."""
         own = ", ".join(f"{name} = {value}" for name, value in settings.of(self.name))
         return [f"The task {self.name} ran with {own}." if own else f"The task was {self.name}."]
+
+    def has_points(self, settings: TrialSettings) -> bool:
+        """Return whether a kind of trial gives points. By default, `gives_points`."""
+        return self.gives_points
+
+    def empty_columns(self, settings: TrialSettings) -> Collection[str]:
+        """Return the columns of `trials` that a kind of trial never fills, and no staircase can go by."""
+        return ()
 
     def use_of_gaze(self, settings: TrialSettings, catalogue: Catalogue) -> str | None:
         """Return what in a kind of trial cannot do without a tracker; or None, to allow `tracker: none`."""

@@ -160,7 +160,8 @@ class OverlayReader:
         """Return the overlay, not yet checked, in which the setting at a sound path has a value as typed."""
         value = as_typed(Union[tuple(types_at(path))], value)  # noqa: UP007 - made at run time
         *way, last = path.split(".")
-        if any(pixel_key(step) != step for step in way) and type(value) in (int, float):
+        in_degrees = any(pixel_key(step) != step for step in way) and self._context is not None
+        if in_degrees and type(value) in (int, float):
             # A part of something in degrees, whose other parts are in pixels already.
             path = ".".join([*map(pixel_key, way), last])
             size_px = extent_px(value, distance_px=self._context["distance_px"])
@@ -238,6 +239,7 @@ class OverlayReader:
         """Return an entry's `set`, and the first level of each factor that applies in it."""
         own = [entry["set"]] if isinstance(entry.get("set"), dict) else []
         factors = [factor for name, factor in self._factors_in(entry).items() if name != without]
+        factors += self._staircases_in(entry)
         firsts = [level for factor in factors for level in self._overlays_of(factor)[:1]]
         return [as_typed(TrialSettings, overlay) for overlay in (*own, *firsts)]
 
@@ -249,6 +251,16 @@ class OverlayReader:
             for name, factor in (factors.items() if isinstance(factors, dict) else ())
             if isinstance(factor, dict) and (name in crossed or factor.get("varies") == "participants")
         }
+
+    def _staircases_in(self, entry: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """Return each as a factor with one of its values for a level."""
+        staircases = self._given.get("staircases")
+        used = [*as_list(entry.get("adapt")), *as_list(entry.get("hold"))]
+        return [
+            {"sets": each.get("sets"), "levels": as_list(each.get("values") or each.get("start"))[:1]}
+            for name, each in (staircases.items() if isinstance(staircases, dict) else ())
+            if name in used and isinstance(each, dict)
+        ]
 
     def _overlays_of(self, factor: Mapping[str, Any]) -> list[Overlay]:
         """Return a factor's levels, not yet checked."""
@@ -276,6 +288,7 @@ class OverlayReader:
         """Return an overlay of just one setting, if every cell of an entry has a value for it."""
         layers = [[entry["set"]]] if isinstance(entry.get("set"), dict) else []
         layers += map(self._overlays_of, self._factors_in(entry).values())
+        layers += map(self._overlays_of, self._staircases_in(entry))
         for overlays in filter(None, layers):
             found = [
                 [leaf for leaf in leaves(overlay) if tuple(map(pixel_key, leaf[0])) == place]

@@ -1,6 +1,5 @@
 """Settings named by a dotted path, as in `sets` and in a table's headings: `search.array.size`."""
 
-from dataclasses import fields as dataclass_fields
 from dataclasses import is_dataclass
 from functools import lru_cache
 from types import NoneType
@@ -13,6 +12,8 @@ from gazeforage.protocols.schema.settings import Place, model_in, pixel_key
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.schema.typed import options_of
 from gazeforage.stimuli.errors import closest
+
+_OF_A_DISTRIBUTION = {"normal": tuple[float, ...], "any_of": tuple[Any, ...], "from": str, "to": str}
 
 
 def _is_model(option: Any) -> bool:
@@ -74,11 +75,10 @@ def _types_under(option: Any, step: str) -> list[Any]:
     if option is TrialSettings and is_task(step):
         return [section_named(step).Settings]
     if _is_model(option):
-        fields = {field.alias or name: field for name, field in option.model_fields.items()}
+        fields = option.model_fields
         return options_of(fields[pixel_key(step)].annotation) if pixel_key(step) in fields else []
-    if is_dataclass(get_origin(option) or option):  # a distribution
-        names = [field.name for field in dataclass_fields(get_origin(option) or option)]
-        return [tuple[float, ...] if step == "normal" else Any] if step in (*names, "from", "to") else []
+    if is_dataclass(get_origin(option) or option):
+        return [_OF_A_DISTRIBUTION[step]] if step in _OF_A_DISTRIBUTION else []
     arguments = [argument for argument in get_args(option) if argument is not ...]
     if get_origin(option) is dict and step:
         return options_of(arguments[1])

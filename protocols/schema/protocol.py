@@ -88,7 +88,7 @@ class Block(Settings):
     condition: str | None = None
     """Foraging: the condition's name. Search: use only the scenes with this condition."""
     trials: Count | None = None
-    """By default 5 in each cell, or the rows of `table`. Blocks of search in scenes share those that remain."""
+    """By default 5 in each cell, or the rows of `table`. Blocks of search in scenes share the rest."""
     practice: bool = False
     """A practice block keeps its place in the order, and its points are not added to the total."""
     set: GivenOverlay = Field({})
@@ -99,7 +99,7 @@ class Block(Settings):
     times: Whole = Field(1, ge=1, le=MAX_BLOCKS)
     """Run the block so many times over; the column `repetition` counts them. The blocks that `cross` makes
     come in rounds."""
-    table: str | None = None
+    table: str | None = Field(None, min_length=1)
     """A CSV or xlsx file with a trial in each row. A column that is named by a setting's path, such as
     `search.array.size`, sets it. All columns are carried into `trials`."""
     rows: SkipJsonSchema[tuple[TableRow, ...]] = ()
@@ -113,6 +113,11 @@ class Block(Settings):
     until: Until | None = None
     visit: Whole = Field(1, ge=1, le=100)
     """`run` stops when a visit ends, and `--resume` begins the next. Blocks change places within a visit."""
+
+    @property
+    def staircases(self) -> tuple[str, ...]:
+        """Those that set something in its trials."""
+        return *self.adapt, *self.hold
 
     @field_validator("rows", mode="before")
     @classmethod

@@ -1,14 +1,20 @@
 """`staircases`: settings that follow a participant's answers."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from gazeforage.protocols.schema.paths import types_at
+from gazeforage.protocols.schema.paths import group_under, overlay_at, path_to, place_at, types_at
 from gazeforage.protocols.schema.settings import Count, Real, Settings
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.stimuli.geometry import extent_deg, extent_px
 
 MAX_VALUES = 200
+_DECIMALS = 6
+_SLACK = 0.05
+"""Of a frame or a pixel, so that a `min` of 0.017 s allows one frame at 60 Hz."""
 _OWN_KEYS = {
     "up-down": ("start", "step", "down", "up", "min", "max"),
     "quest-plus": ("values", "aim", "chance", "lapse"),
@@ -70,6 +76,9 @@ class Staircase(Settings):
     def _is_a_number(cls, path: str) -> str:
         if not {int, float} & {each for each in types_at(path) if isinstance(each, type)}:
             raise ValueError(f"{path} is not a number, so no staircase can move it. Name a setting that is")
+        first, second, *_ = *place_at(path), None
+        if second in getattr(group_under(TrialSettings, str(first)), "FIXED", ()):
+            raise ValueError(f"{path} is the same for the whole study, so no staircase can move it")
         return path
 
     @field_validator("refresh_hz", "distance_px")
@@ -102,3 +111,62 @@ class Staircase(Settings):
         """The least and the greatest value."""
         ends = [*self.values, *(end for end in (self.min, self.max) if end is not None)]
         return (min(ends), max(ends)) if self.values else (ends[0], ends[1])
+
+
+class Scale:
+    """The values of a staircase that can be shown. Its units are frames, pixels, or the setting's own."""
+
+    def __init__(self, staircase: Staircase) -> None:
+        self._staircase = staircase
+        self._is_whole = staircase.refresh_hz is not None or float not in types_at(staircase.sets)
+        low, high = map(self._in_units, staircase.span)
+        if self._is_whole:
+            is_listed = bool(staircase.values)
+            low = round(low) if is_listed else math.ceil(low - _SLACK)
+            high = round(high) if is_listed else math.floor(high + _SLACK)
+        self._low = max(low, 1) if staircase.refresh_hz else low
+        self._high = high
+
+    @property
+    def has_room(self) -> bool:
+        return self._low < self._high
+
+    def _in_units(self, value: float) -> float:
+        if self._staircase.distance_px is not None:
+            return extent_px(value, distance_px=self._staircase.distance_px)
+        return value * (self._staircase.refresh_hz or 1)
+
+    def _as_value(self, units: float) -> float:
+        units = min(max(units, self._low), self._high)
+        if self._staircase.distance_px is not None:
+            return round(extent_deg(units, distance_px=self._staircase.distance_px), _DECIMALS)
+        return float(round(units / (self._staircase.refresh_hz or 1), _DECIMALS))
+
+    def nearest(self, value: float) -> float:
+        low, high = self._staircase.span
+        units = self._in_units(min(max(value, low), high))
+        return self._as_value(math.floor(round(units, 3) + 0.5) if self._is_whole else units)
+
+    @property
+    def first(self) -> float:
+        """Its start; or with none, the easiest of its values."""
+        staircase = self._staircase
+        easiest = staircase.span[1 if staircase.harder == "lower" else 0]
+        return self.nearest(easiest if staircase.start is None else staircase.start)
+
+    def moved(self, value: float, step: float) -> float:
+        """Return the value after a step. It goes at least one unit, and equally far up and down."""
+        if not self._is_whole:
+            return self.nearest(value + step)
+        units = self._in_units(value)
+        size = abs(self._in_units(value + step) - units)
+        return self._as_value(round(units) + math.copysign(max(1, math.floor(round(size, 3) + 0.5)), step))
+
+    def overlay(self, value: float) -> dict[str, Any]:
+        """Return the overlay, in pixels, that shows a value."""
+        staircase = self._staircase
+        if staircase.refresh_hz is None and self._is_whole:
+            value = round(self._in_units(value))
+        elif staircase.distance_px is not None:
+            value = round(self._in_units(value), 2)
+        return overlay_at(path_to(place_at(staircase.sets)), value)

@@ -30,6 +30,8 @@ _TRUTHS = {True: ("verdadero", "wahr", "vrai", "vero", "verdadeiro"), False: ("f
 
 def with_tables(folder: Path, protocol: Protocol, distance_px: float) -> Protocol:
     """Return the protocol with the `rows` of each block that has a table."""
+    if not any(entry.table for entry in protocol.blocks):
+        return protocol
     blocks = list(protocol.blocks)
     faults = Faults()
     for index, entry in enumerate(blocks):
@@ -181,9 +183,13 @@ def _value_in(row: Row, name: str, path: str) -> Any:
     types = types_at(path)
     text = row.words(name)
     is_list = any(get_origin(each) in (tuple, list) for each in types)
-    if text.lower() in ("null", "none") and NoneType in types and text.lower() not in types:
+    is_text = set(types) <= {str, Any, NoneType} or (str in types and not is_list)
+    means_none = text.lower() == "null" or (text.lower() == "none" and not is_text and "none" not in types)
+    if means_none and NoneType in types:
         return None
-    if (text[0] in "[{" and types != [str]) or (text[0] == "(" and is_list):
+    if is_text and not re.match(r"\{\w+:", text):
+        return row.text(name) if isinstance(row.cells[name], float) else text
+    if text[0] in "[{" or (text[0] == "(" and is_list):
         return _as_yaml(row, name, re.sub(r"^\((.*)\)$", r"[\1]", text))
     if is_list and "," in text and "(" not in text and not (float in types and row.decimal_commas):
         return _as_yaml(row, name, f"[{text}]")

@@ -8,6 +8,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from gazeforage.protocols.planning.columns import Row
+from gazeforage.protocols.planning.design import cells_of_task
 from gazeforage.protocols.planning.plan import Plan, Position, task_of
 from gazeforage.protocols.planning.staircases import steps_made
 from gazeforage.protocols.planning.task import BlockPlan, task_named
@@ -322,7 +323,8 @@ def last_page(
 ) -> Screen:
     texts = settings.texts
     words = texts.goodbye if is_last_visit else texts.end_of_visit
-    if any(task_named(name).gives_points for name in protocol.tasks):
+    cells = ((name, cell) for name in protocol.tasks for cell in cells_of_task(protocol, name))
+    if any(task_named(name).has_points(cell.settings) for name, cell in cells):
         words += f"\n\n{fill(texts.total, total=total_score)}"
     return page(settings, words)
 

@@ -50,6 +50,16 @@ def column_names(header: Sequence[Cell], known: Sequence[str]) -> list[str]:
     return names
 
 
+def carried_name(name: str, heading: str) -> str:
+    """Return the name of a scene table's own column. A setting's path, or a slip for one, keeps its dots."""
+    typed = re.sub(r"\s*\.\s*", ".", heading.lower())
+    first, dot, _ = typed.partition(".")
+    is_a_path = first in ("look", "start_dot", "texts", "sounds") or difflib.get_close_matches(
+        first, ["search"], cutoff=0.8
+    )
+    return typed if dot and is_a_path else name
+
+
 def check_header(where: str, names: Sequence[str], required: Sequence[str], optional: Sequence[str]) -> None:
     faults = Faults()
     uses = Counter(name for name in names if name)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gazeforage.stimuli.errors import Faults, GazeforageError
+from gazeforage.stimuli.files.headers import carried_name
 from gazeforage.stimuli.files.images import PictureFile
 from gazeforage.stimuli.files.sheets import MISSING, Row, read_sheet
 from gazeforage.stimuli.scenes.given import GivenScene, PictureFinder
@@ -65,7 +66,11 @@ def _scene(row: Row, finder: PictureFinder) -> GivenScene:
         cues[0] if len(cues) == 1 else None,
         (numbers[_START[0]], numbers[_START[1]]) if _START[0] in numbers else None,
         row.name("condition") if "condition" in row.cells else None,
-        {name: row.text(name) for name in row.cells if name not in (*row.required, *_OPTIONAL)},
+        {
+            carried_name(name, row.headings[name]): row.text(name)
+            for name in row.cells
+            if name not in (*row.required, *_OPTIONAL)
+        },
         several_cues=cues if len(cues) > 1 else (),
         cue_words=words,
         preview=pictures["preview"][0] if "preview" in pictures else None,

@@ -7,6 +7,7 @@ from gazeforage.experiment.records.sessions.folders import RecordedSession
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.digest import design_digest
+from gazeforage.protocols.schema.paths import path_to
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import path_settings
 from gazeforage.stimuli.catalogue import Scene, Stimulus
@@ -30,9 +31,17 @@ def changes_since(session: RecordedSession, study: Study) -> list[str]:
 
 
 def protocol_changes(before: Protocol, now: Protocol) -> list[str]:
-    paths = {".".join(map(str, place)) for place in path_settings(now)}
-    changes = _differences(before.model_dump(mode="json"), now.model_dump(mode="json"), paths)
+    changes = _differences(_compared(before), _compared(now), set(map(path_to, path_settings(now))))
     return [f"{PROTOCOL_FILE}: {change}" for change in changes]
+
+
+def _compared(protocol: Protocol) -> dict[str, Any]:
+    """A table's rows go by their numbers, so that a change names its row and column."""
+    settings = protocol.model_dump(mode="json")
+    for block in settings["blocks"]:
+        rows = enumerate(block["rows"], start=1)
+        block["rows"] = {number: row["cells"] for number, row in rows}
+    return settings
 
 
 def stimulus_changes_since(session: RecordedSession, study: Study) -> list[str]:
@@ -45,8 +54,10 @@ def stimulus_changes_since(session: RecordedSession, study: Study) -> list[str]:
 
 
 def rig_changes_since(session: RecordedSession, rig: Rig) -> list[str]:
-    before = session.rig.model_dump(mode="json", include=_GEOMETRY)
-    now = rig.model_dump(mode="json", include=_GEOMETRY)
+    counts_frames = any(staircase.refresh_hz for staircase in session.protocol.staircases.values())
+    keys = _GEOMETRY | {"refresh_hz"} if counts_frames else _GEOMETRY
+    before = session.rig.model_dump(mode="json", include=keys)
+    now = rig.model_dump(mode="json", include=keys)
     return [f"{RIG_FILE}: {change}" for change in _differences(before, now, paths=())]
 
 

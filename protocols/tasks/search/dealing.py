@@ -16,11 +16,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gazeforage.protocols.planning.balance import apportion, crossed_turn, evenly_spread, has_share
-from gazeforage.protocols.planning.design import BlockDesign, Cell
+from gazeforage.protocols.planning.design import SCENE_TABLE, BlockDesign, Cell, Layer, with_layer
 from gazeforage.protocols.planning.orders import cells_in_turn, is_weighted, order_of, usual_count
 from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.planning.randomness import Stream, one_of, shuffled
 from gazeforage.protocols.planning.task import BlockPlan, Dealer
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import SettingError
 from gazeforage.protocols.tasks.search.drawing import DealtScene
 from gazeforage.protocols.tasks.search.random_dealing import too_few_scenes
@@ -79,6 +80,8 @@ class _Seats:
 
 def deal_searches(blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPlan]:
     """Return the plans of the search blocks. No scene comes twice, nor do two versions of one."""
+    for block in blocks:
+        _refuse_scenes_in_table(block)
     seats = [each for block in blocks for each in _seats_of(block, dealer.turn)]
     n_kinds = len({each.kind for each in seats if each.pool.is_scored}) or 1
     families = _families(dealer)
@@ -100,6 +103,16 @@ def deal_searches(blocks: Sequence[BlockDesign], dealer: Dealer) -> list[BlockPl
     ]
     plans[0].notes = list(_uneven_absences(seats, same_stimuli=dealer.protocol.same_stimuli))
     return plans
+
+
+def _refuse_scenes_in_table(block: BlockDesign) -> None:
+    for name in ("image", "scene"):
+        if any(name in row["cells"] for row in block.entry.rows):
+            raise SettingError(
+                f'its column "{name}" would not choose the scenes. Name a scene table as search.scenes; '
+                f'it takes columns such as "search.cue_s" too. For a mere note, call it "note_{name}".',
+                place=("blocks", block.source, "table"),
+            )
 
 
 def _uneven_absences(seats: list[_Seats], *, same_stimuli: bool) -> Iterator[str]:
@@ -293,4 +306,12 @@ def _plan(block: BlockDesign, seats: list[_Seats], dealer: Dealer, rotation: int
     else:
         trials = sorted(in_turn, key=lambda trial: trial[0][0].row)
     dealt = [DealtScene(card.scene, *treatment) for (card, treatment), _ in trials]
-    return BlockPlan(block, [cell for _, cell in trials], dealt, rotation)
+    cells = [with_scene_layer(dealer.protocol, cell, card.scene) for (card, _), cell in trials]
+    return BlockPlan(block, cells, dealt, rotation)
+
+
+def with_scene_layer(protocol: Protocol, cell: Cell, scene: Scene) -> Cell:
+    """Return a cell with what a scene's row sets."""
+    if not scene.settings:
+        return cell
+    return with_layer(protocol, cell, Layer(SCENE_TABLE, scene.settings), f"the row of {scene.name}")

@@ -52,6 +52,7 @@ def _refuse_unless_plain(block: BlockDesign, dealer: Dealer) -> None:
         "have `spare_scenes`": search.spare_scenes,
         "have an `absent_share`": bool(search.absent_share),
         'use the column "max_saccades"': any(scene.max_saccades for scene in scenes),
+        "use columns that set something": any(scene.settings for scene in scenes),
         'use the column "version_of"': any(scene.version_of for scene in scenes),
     }
     for use, is_used in uses.items():

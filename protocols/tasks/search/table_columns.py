@@ -1,18 +1,32 @@
 """The columns of a scene table that decide something in a trial, and those that only seem to."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec import structs
 
-from gazeforage.protocols.planning.design import cells_of_task
+from gazeforage.protocols.planning.design import (
+    Cell,
+    cells_of_task,
+    keys_set_by,
+    keys_set_by_table,
+    shared_key,
+)
+from gazeforage.protocols.planning.staircases import is_dealt
+from gazeforage.protocols.schema.paths import place_at
 from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.protocols.schema.settings import Place
+from gazeforage.protocols.schema.trial_tables import SettingColumns
 from gazeforage.protocols.schema.unused_columns import setting_like
 from gazeforage.protocols.tasks.search.checks import scenes_for
+from gazeforage.protocols.tasks.search.dealing import with_scene_layer
 from gazeforage.protocols.tasks.search.settings import MAX_BUDGET, SearchSettings, search_of
-from gazeforage.stimuli.catalogue import Scene
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.catalogue import Catalogue, Scene
+from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.files.numerals import number_in
 from gazeforage.stimuli.files.paths import folded
+from gazeforage.stimuli.files.sheets import Row
 
 _FACTS_OF_A_SCENE = ("saliency", "scenes", "radius")
 """Settings whose names are as likely to head a measure of the scene."""
@@ -40,6 +54,65 @@ def with_columns_honoured(scene: Scene) -> Scene:
             )
     family = folded(extra["version_of"]) if "version_of" in extra else None  # `Hall` and `hall` are one
     return structs.replace(scene, extra=extra, max_saccades=budget, version_of=family)
+
+
+def with_scene_settings(protocol: Protocol, scenes: Sequence[Scene], distance_px: float) -> tuple[Scene, ...]:
+    """Return the scenes, each with the `settings` of its row's columns that are named by a path."""
+    names = dict.fromkeys(name for scene in scenes for name in scene.extra if "." in name)
+    if not names:
+        return tuple(scenes)
+    table = Path(search_of(protocol).scenes or "")
+    entries = [index for index, entry in enumerate(protocol.blocks) if entry.task == "search"]
+    columns = SettingColumns(protocol, distance_px, entries)
+    paths = columns.paths_among(table, {name: name for name in names}, "search")
+    faults = Faults()
+    for path in paths.values():
+        if reason := _why_not_by_scene(protocol, place_at(path)):
+            faults.add(f'{table}, column "{path}": {reason}')
+    faults.raise_any()
+    read = []
+    for scene in scenes:
+        with faults.collect():
+            row = _SceneRow(table, 0, dict(scene.extra), ",", scene=scene.name)
+            read.append(structs.replace(scene, settings=columns.overlay_of(row, paths)))
+    faults.raise_any()
+    return tuple(read)
+
+
+@dataclass(frozen=True)
+class _SceneRow(Row):
+    scene: str = ""
+
+    def where(self, column: str = "") -> str:
+        return f"{self.path}, the row of {self.scene}" + (f', column "{column}"' if column else "")
+
+
+def _why_not_by_scene(protocol: Protocol, place: Place) -> str | None:
+    if place[:2] == ("search", "budgets"):
+        return 'a row\'s own budget goes under "max_saccades".'
+    if place[0] == "sounds":
+        return "a scene cannot bring its own sound. Give the rows a condition, and set it for each of those."
+    if is_dealt("search", place):
+        return "this is settled before the scenes are dealt. Set it in a block or a factor's level."
+    if place[:2] == ("search", "window") and not all(
+        search_of(cell.settings).window for cell in cells_of_task(protocol, "search")
+    ):
+        return "a row can only change a window that the protocol has. Give search.window there too."
+    entries = [entry for entry in protocol.blocks if entry.task == "search"]
+    others = {f"the factor {name}": keys_set_by(protocol, name) for name in protocol.factors}
+    others |= {f"the staircase {name}": {place_at(each.sets)} for name, each in protocol.staircases.items()}
+    others |= {f"the table {entry.table}": keys_set_by_table(entry) for entry in entries}
+    clashing = [other for other, places in others.items() if shared_key({place}, places)]
+    return f"{clashing[0]} sets this too. Keep one." if clashing else None
+
+
+def cells_with_scenes(protocol: Protocol, cell: Cell, catalogue: Catalogue) -> Iterator[Cell]:
+    """Yield a cell as it is with each different row that it can be dealt."""
+    with_settings = [scene for scene in catalogue.scenes if scene.settings]
+    for scene in {
+        repr(each.settings): each for each in scenes_for(search_of(cell.settings), with_settings)
+    }.values():
+        yield with_scene_layer(protocol, cell, scene)
 
 
 def ignored_columns(protocol: Protocol, scenes: Sequence[Scene]) -> Iterator[str]:
@@ -72,10 +145,7 @@ def _remedy(column: str, protocol: Protocol, scenes: Sequence[Scene]) -> str | N
         return f"{_OTHER_REMEDIES[setting]}, and delete the column"
     if setting in SearchSettings.FIXED:
         return f"Set search.{setting} in the protocol, for all scenes, and delete the column"
-    return (
-        f'Give the rows a "condition", set search.{setting} for each condition in a block or a factor\'s '
-        "level, and delete the column"
-    )
+    return f'To set it for each row, call the column "search.{setting}"'
 
 
 def _says_what_runs(column: str, protocol: Protocol, scenes: Sequence[Scene]) -> bool:
