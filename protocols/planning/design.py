@@ -46,6 +46,7 @@ class Cell:
     """Its entry's index in `protocol.blocks`."""
     row: str = ""
     """If it comes from a table, the first row that has it, such as `trials.csv, row 4`."""
+    carried: dict[str, str] = field(default_factory=dict)
 
     @property
     def in_words(self) -> str:

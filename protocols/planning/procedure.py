@@ -135,8 +135,8 @@ def _settings(overlay: Overlay, as_shown: _AsShown) -> str:
 def _factor(name: str, factor: Factor, as_shown: _AsShown) -> str:
     if factor.repeats:
         return (
-            f"The factor {name} said whether a trial's {factor.repeats} was that of the trial before (repeat) or "
-            "not (switch); a block's first trial had neither."
+            f"The factor {name} said whether a trial's {factor.repeats} was that of the one before "
+            "(repeat) or not (switch); a block's first trial had neither."
         )
     levels = listed(
         f"{level} ({_settings(each, as_shown) or 'no change'})" for level, each in factor.levels.items()

@@ -25,7 +25,7 @@ def study_with(folder, columns, *rows, blocks="[{task: search}]", search="", ver
 @pytest.mark.parametrize(
     ("column", "cell", "remedy"),
     [
-        ("time_limit_s", "5", "set search.time_limit_s for each condition"),
+        ("time_limit_s", "5", "call the column .search.time_limit_s"),
         ("time_limit", "5", "search.time_limit_s"),
         ("cue_ms", "500", "search.cue_s"),
         ("preview_s", "0.1", "search.preview_s"),
