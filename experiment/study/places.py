@@ -22,12 +22,17 @@ def places_by_setting(folder: Path, stored: Protocol) -> dict[str, list[Path]]:
     keys = {"picture", *(str(place[-1]) for place in path_settings(stored))}
     places: dict[str, list[Path]] = {key: [] for key in sorted(keys)}
     finder = PathFinder()
-    for settings in _settings_then_and_now(folder, stored):
-        for key, typed in dict.fromkeys(texts_in(settings)):
-            if key in places:
-                with suppress(GazeforageError):
-                    places[str(key)].append(finder.find(folder, typed))
+    for key, typed in texts_then_and_now(folder, stored):
+        if key in places:
+            with suppress(GazeforageError):
+                places[str(key)].append(finder.find(folder, typed))
     return places
+
+
+def texts_then_and_now(folder: Path, stored: Protocol) -> Iterator[tuple[object, str]]:
+    """Yield each text of the stored protocol, and then of the folder's own, with the key that it is under."""
+    for settings in _settings_then_and_now(folder, stored):
+        yield from dict.fromkeys(texts_in(settings))
 
 
 def _settings_then_and_now(folder: Path, stored: Protocol) -> Iterator[Any]:

@@ -185,7 +185,7 @@ class Rig(Settings):
     """`touch` hides the cursor, and makes every answer a tap."""
     speaker: str | None = None
     """The sound device, by the name that `check --devices` lists. By default, PsychoPy's choice."""
-    tracker: Literal["eyelink", "mouse", "none"] = "eyelink"
+    tracker: str = "eyelink"
     """What `run` uses without `--tracker`: `eyelink`, `iohub`, or a tracker that another package has added.
     `mouse` is for rehearsals. `none` runs real participants, in designs that need no gaze."""
     tracker_options: dict[str, Any] = Field(default_factory=dict)

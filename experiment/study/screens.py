@@ -1,16 +1,18 @@
 """Every kind of screen that a study shows, without playing it, and their names for a rig's trigger codes."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
 from gazeforage.experiment.study.block_screens import StudyScreen, screens_of_blocks
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.protocols.play.stage import calibration_page, no_gaze_notice, page
+from gazeforage.protocols.play.touch import buttons_of, worded_for_touch
 from gazeforage.protocols.play.wording import hint_text
 from gazeforage.protocols.schema.texts import fill
 from gazeforage.protocols.session.running import last_page
-from gazeforage.stimuli.errors import closest
+from gazeforage.stimuli.errors import Faults, closest
 from gazeforage.stimuli.screen import Screen
 
 _LONGEST_TOTAL = -99_999
@@ -18,8 +20,11 @@ _LONGEST_TOTAL = -99_999
 
 def screens_of_study(study: Study) -> Iterator[StudyScreen]:
     """Yield those of one trial in each cell, for slot 1 of each group, and those between trials."""
-    yield from screens_of_blocks(study.protocol, study.catalogue)
-    yield from (StudyScreen(screen, study.protocol) for screen in _of_the_session(study))
+    between_trials = (StudyScreen(screen, study.protocol) for screen in _of_the_session(study))
+    for each in chain(screens_of_blocks(study.protocol, study.catalogue), between_trials):
+        if study.rig.pointer == "touch":
+            each = each._replace(screen=worded_for_touch(each.screen, each.settings))
+        yield each
 
 
 def _of_the_session(study: Study) -> Iterator[Screen]:
@@ -62,3 +67,12 @@ def unknown_screens(study: Study) -> list[str]:
         for name in named
         if name not in known
     ]
+
+
+def buttons_without_room(study: Study) -> list[str]:
+    """Return a fault for each screen whose buttons do not fit beside it on a touch display."""
+    faults = Faults()
+    for screen, settings, _ in screens_of_study(study) if study.rig.pointer == "touch" else ():
+        with faults.collect(str(study.folder / RIG_FILE)):
+            buttons_of(screen, settings, study.rig.size_px)
+    return list(dict.fromkeys(faults.messages))

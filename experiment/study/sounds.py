@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +22,25 @@ _MAX_SOUND_MB = 50
 _SCREENS_OF_ANY_STUDY = ("instructions", "message", "blank", "start_dot")
 
 
+class Waveform(NamedTuple):
+    """`samples` has a column for each channel."""
+
+    samples: NDArray[np.float64]
+    rate_hz: int
+
+    def at_rate(self, rate_hz: int) -> NDArray[np.float64]:
+        if rate_hz == self.rate_hz:
+            return self.samples
+        from scipy.signal import resample_poly  # slow to import
+
+        return np.asarray(resample_poly(self.samples, rate_hz, self.rate_hz), dtype=np.float64)
+
+
 def sound_digest(path: Path) -> str:
     return digest_of(read_bytes(path, max_mb=_MAX_SOUND_MB))
 
 
-def read_sound(path: Path) -> tuple[NDArray[np.float64], int]:
-    """Return a file's samples, with a column for each channel, and their rate in Hz."""
+def read_sound(path: Path) -> Waveform:
     import soundfile
 
     try:
@@ -43,7 +57,7 @@ def read_sound(path: Path) -> tuple[NDArray[np.float64], int]:
         ) from None
     if not samples.any() or not np.isfinite(samples).all():
         raise GazeforageError(f"{path} holds no sound. For silence, write null.")
-    return samples, rate_hz
+    return Waveform(samples, rate_hz)
 
 
 def cells_with_sounds(protocol: Protocol) -> list[Cell]:

@@ -77,7 +77,8 @@ class Dwelt(Input, tag="dwelt"):
 class Saccade(Input, tag="saccade"):
     """A saccade that began at `onset_s` landed at `t_s`. The place is None if the eye was not seen.
 
-    `blink` marks the "saccade" in which a tracker wraps a blink. It never counts against a budget.
+    `blink` marks the "saccade" in which a tracker wraps a blink, or a flicker of its signal that leads
+    nowhere. It never counts against a budget.
     """
 
     t_s: float

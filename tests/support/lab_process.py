@@ -6,10 +6,12 @@ The JSON holds settings of the `Host`. At the end, what the host was told goes t
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
 from fake_link import Host
+from fake_speaker import Room
 from volunteer import Itinerary
 
 from gazeforage.experiment import load_study
@@ -18,7 +20,9 @@ from gazeforage.experiment.lab.session import asides
 
 
 def install_fake_link(study, **settings):
-    sys.modules["psychtoolbox"] = None  # as on a computer where it does not load
+    if "ALSA_CONFIG_PATH" not in os.environ:  # which a test sets to have PsychoPy play into a pipe
+        sys.modules["psychtoolbox"] = None  # as on a computer where it does not load
+        Room().install(setattr)
     asides._READ_EXPLANATION_S = asides._READ_NOTICE_S = 0.2  # nobody reads them, and they take real time
     return Host(Path(study, "host"), Itinerary(load_study(study)).gaze, **settings).install(setattr)
 

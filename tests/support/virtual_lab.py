@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from fake_link import ADDRESS, Host
+from fake_speaker import Room
 from volunteer import BLINK, SPACE, Click, Itinerary, Type, Volunteer
 
 from gazeforage.experiment import load_study, run_session
@@ -87,7 +88,7 @@ class VirtualDisplay:
     def shrink(self, scale):
         self.scale, self.size_px = scale, tuple(round(side / scale) for side in self.real_px)
 
-    def prepare(self, elements):
+    def prepare(self, elements, background):
         pass
 
     def draw(self, screen, extras=()):
@@ -144,6 +145,7 @@ class VirtualLab:
         self.time = VirtualTime(patch)
         self.itinerary = Itinerary(self.study)
         self.host = Host(self.folder / "host", **{"gaze": self.itinerary.gaze, **host}).install(patch)
+        self.room = Room().install(patch)
         self.refresh_hz, self.display_px = self.study.rig.refresh_hz, None
         self.volunteer, self.display, self._cues = Volunteer(), None, []
         self.on_flip = lambda display: None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Any, Literal, NamedTuple, Protocol
 
-from gazeforage.stimuli.geometry import Point, Size
+from gazeforage.stimuli.geometry import Colour, Point, Size
 from gazeforage.stimuli.screen import Element, Screen
 
 
@@ -93,7 +93,7 @@ class Display(Protocol):
     def shrink(self, scale: float) -> None:
         """Draw everything at this fraction of its size."""
 
-    def prepare(self, elements: Iterable[Element]) -> None:
+    def prepare(self, elements: Iterable[Element], background: Colour) -> None:
         """Forget earlier pictures, and make these ready so that drawing them costs nearly nothing."""
 
     def draw(self, screen: Screen, extras: Iterable[Element] = ()) -> None:

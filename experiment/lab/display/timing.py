@@ -68,6 +68,15 @@ class Frames:
         self._display, self._clock, self._log = display, clock, log
         self._last_s = clock.now_s()
         self._times_s: list[float] = []
+        self._trial: int | None = None
+        self._origin_px = (0, 0)
+        self._pointer: list[tuple[int, int, int]] = []
+
+    def follow_pointer(self, trial: int | None, origin_px: tuple[int, int] = (0, 0)) -> None:
+        """From now on, log the pointer's place with each flip, as part of a trial; or with None, do not."""
+        self.record()
+        self._trial = trial
+        self._origin_px = origin_px
 
     def next_s(self) -> float:
         """Return when a frame that is drawn now will appear."""
@@ -82,14 +91,24 @@ class Frames:
         t_s = self._clock.now_s()
         self.missed = max(0, round((t_s - self._last_s) / self.period_s) - 1)
         self._last_s = t_s
+        if self._trial is not None:
+            self._note_pointer()
         self._times_s.append(t_s)
         if len(self._times_s) == _FLIPS_IN_A_RECORD:
             self.record()
         return t_s
 
+    def _note_pointer(self) -> None:
+        x_px, y_px = self._display.pointer_px
+        at_px = round(x_px) - self._origin_px[0], round(y_px) - self._origin_px[1]
+        if not self._pointer or self._pointer[-1][1:] != at_px:
+            self._pointer.append((len(self._times_s), *at_px))
+
     def record(self) -> None:
         """Log the flips that have not been logged yet."""
         times_s = self._times_s
         if times_s:
-            self._log(Flips(times_s[0], [round((b - a) * 1e6) for a, b in pairwise(times_s)]))
+            intervals_us = [round((b - a) * 1e6) for a, b in pairwise(times_s)]
+            self._log(Flips(times_s[0], intervals_us, self._trial, tuple(self._pointer)))
             self._times_s = []
+            self._pointer = []

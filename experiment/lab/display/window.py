@@ -32,7 +32,7 @@ from gazeforage.experiment.lab.display.painter import Painter
 from gazeforage.experiment.lab.display.timing import Clock
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.geometry import Point, Size
+from gazeforage.stimuli.geometry import Colour, Point, Size
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import POINTER_DOT_RADIUS_PX, Disc, Element, Screen
 
@@ -90,7 +90,7 @@ class PsychopyWindow:
         self.real_px: Size = (self._handle.width, self._handle.height)
         self.size_px, self.scale = self.real_px, 1.0
         self.pointer_px: Point = (self.size_px[0] / 2, self.size_px[1] / 2)
-        self._painter = Painter(Renderer(study.gallery))
+        self._painter = Painter(Renderer(study.gallery, study.rig.gamma))
         self._inputs: list[Input] = []
         self._key_events: list[KeyEvent] = []
         self.keeps_input, self.wants_keyboard = False, True
@@ -115,10 +115,8 @@ class PsychopyWindow:
         self.size_px = (round(self.real_px[0] / scale), round(self.real_px[1] / scale))
         self.pointer_px = (self.pointer_px[0] / scale, self.pointer_px[1] / scale)
 
-    def prepare(self, elements: Iterable[Element]) -> None:
-        self._painter.forget()
-        self._painter.draw(elements, self.size_px, (0, 0))  # drivers put off work until the first draw
-        gl.glFinish()
+    def prepare(self, elements: Iterable[Element], background: Colour) -> None:
+        self._painter.prepare(elements, background, self.size_px)
 
     def draw(self, screen: Screen, extras: Iterable[Element] = ()) -> None:
         if screen.pointer != self._pointer:

@@ -3,6 +3,7 @@
 from gazeforage.experiment.lab.display.timing import Frames
 from gazeforage.experiment.lab.operator.controls import OperatorControls
 from gazeforage.experiment.lab.session.overlays import Overlays
+from gazeforage.experiment.lab.session.touch import TouchPad
 from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
 from gazeforage.protocols.play.stage import calibration_page, page
 from gazeforage.protocols.play.trial import TrialSpec
@@ -26,6 +27,7 @@ class Asides:
         frames: Frames,
         controls: OperatorControls,
         overlays: Overlays,
+        touch: TouchPad,
     ) -> None:
         self._context = context
         self._session = session
@@ -34,6 +36,7 @@ class Asides:
         self._controls = controls
         self._operator = controls.operator
         self._overlays = overlays
+        self._touch = touch
         self._has_explained = False
 
     def pause_or_recalibrate(self) -> None:
@@ -53,7 +56,7 @@ class Asides:
         """Let the tracker get ready for a trial. Return False if that must be tried again."""
         self._controls.poll()  # a key from before the drift check must not accept it
         self._controls.stepped_out("drift_check")
-        is_ready = self._tracker.ready_for(trial, lambda: self._waiting(self._operator.wants_something))
+        is_ready = self._tracker.ready_for(trial, lambda: self._waiting(self._operator.wants_something, taps=True))
         self._controls.poll()
         self._controls.stepped_out(None)
         return is_ready
@@ -77,13 +80,18 @@ class Asides:
 
     def _notice(self, notice: Screen) -> list[str]:
         """Show a page for one frame, and return the keys that were typed meanwhile."""
-        self._context.display.draw(notice, self._overlays.over(notice, None))
+        self._context.display.draw(self._touch.worded(notice), self._overlays.over(notice, None))
         self._frames.flip()
-        return self._waiting(give_up=False) or []
+        return self._waiting(give_up=False, taps=True) or []
 
-    def _waiting(self, give_up: bool) -> list[str] | None:
-        """Keep the window and the operator's keys alive while the tracker has the display."""
-        self._controls.poll()
+    def _waiting(self, give_up: bool, *, taps: bool = False) -> list[str] | None:
+        """Keep the window and the operator's keys alive while the tracker has the display.
+
+        With `taps`, a tap on a touch display stands for the space bar.
+        """
+        actions = self._controls.poll()
         self._controls.follow(self._session, None)
         keys, self._controls.tracker_keys = self._controls.tracker_keys, []
+        if taps and any(map(self._touch.is_a_tap, actions)):
+            keys.append(" ")
         return None if give_up else keys

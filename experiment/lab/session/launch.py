@@ -30,6 +30,7 @@ from gazeforage.experiment.lab.session.loop import FrameLoop
 from gazeforage.experiment.lab.session.preflight import check_disk, fit_display, trigger_port
 from gazeforage.experiment.lab.session.resuming import SessionEnd, command_to_type, end_of, rig_for_resume
 from gazeforage.experiment.lab.session.roster import Roster, holding_roster
+from gazeforage.experiment.lab.sound import SoundKit, SoundPlayer, sound_kit
 from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
 from gazeforage.experiment.lab.trackers.registry import tracker_named
 from gazeforage.experiment.lab.trackers.watched import WatchedAgent
@@ -146,16 +147,19 @@ class _Launch:
         self._folder = folder
         self._tracker = tracker
         self._faults = Faults()
+        self._port: Port | None = None
+        self._sound_kit: SoundKit | None = None
 
     def run(self, slot: int | None, max_trials: float) -> SessionEnd:
         study, tracker, participant = self._study, self._tracker, self._admitted.participant
         self._refuse_unless_ready()
         with ExitStack() as devices:
-            port = trigger_port(study.rig, is_rehearsal=tracker.is_rehearsal)
-            if port is not None:
-                devices.callback(port.close)
+            self._sound_kit = devices.enter_context(sound_kit(study))
+            self._port = trigger_port(study.rig, is_rehearsal=tracker.is_rehearsal)
+            if self._port is not None:
+                devices.callback(self._port.close)
             devices.enter_context(tracker.connect(study, self._earlier))
-            session = self._run_in_window(slot, port, max_trials)
+            session = self._run_in_window(slot, max_trials)
             later = command_to_type("fetch-edf", str(study.folder), "--participant", participant)
             with self._faults.collect():
                 tracker.fetch_own_file(self._folder, later)
@@ -180,7 +184,7 @@ class _Launch:
             raise GazeforageError(disk.text)
         self._tracker.check_design(self._study)
 
-    def _run_in_window(self, slot: int | None, port: Port | None, max_trials: float) -> Session:
+    def _run_in_window(self, slot: int | None, max_trials: float) -> Session:
         study, clock = self._study, Clock()
         with closing(open_display(study, clock)) as display:
             refresh_hz = fit_display(study, display, clock, is_rehearsal=self._tracker.is_rehearsal)
@@ -190,7 +194,7 @@ class _Launch:
                 context = LabContext(study, clock, display, recorder)
                 with self._faults.collect():
                     self._tracker.begin(context, session, header)
-                    self._play(context, session, refresh_hz, port, max_trials)
+                    self._play(context, session, refresh_hz, max_trials)
                 recorder.log(LaunchEnded(clock.now_s()))
             finally:
                 self._faults.messages += recorder.close()
@@ -226,14 +230,7 @@ class _Launch:
             number = max(segment_numbers(self._folder), default=0) + 1
             return session, header, Recorder(self._folder, number, header)
 
-    def _play(
-        self,
-        context: LabContext,
-        session: Session,
-        refresh_hz: float | None,
-        port: Port | None,
-        max_trials: float,
-    ) -> None:
+    def _play(self, context: LabContext, session: Session, refresh_hz: float | None, max_trials: float) -> None:
         study, clock, display, recorder = context
         tracker, plan = self._tracker, session.plan
         title = [self._admitted.participant, *plan.group.values(), f"slot {plan.slot}", tracker.player]
@@ -242,13 +239,14 @@ class _Launch:
         frames = Frames(
             display, clock, refresh_hz or study.rig.refresh_hz, recorder.log, synced=bool(refresh_hz)
         )
-        triggers = TriggerSender(context, tracker, port)
+        triggers = TriggerSender(context, tracker, self._port)
+        sounds = SoundPlayer(context, tracker, self._sound_kit)
         controls = OperatorControls(context, tracker, terminal)
         px_per_deg = extent_px(1, distance_px=study.rig.distance_px)
         seat = Seat(self._folder.parent.name, self._folder.name, display.size_px, px_per_deg)
         with terminal.live(), publishing(study.folder, seat, status, controls.commands, clock):
-            FrameLoop(context, session, tracker, frames, controls, triggers, max_trials).run()
-        self._faults.messages += filter(None, (tracker.fault, triggers.fault))
+            FrameLoop(context, session, tracker, frames, controls, triggers, sounds, max_trials).run()
+        self._faults.messages += filter(None, (tracker.fault, triggers.fault, sounds.fault))
 
     def _resume_command(self) -> str:
         words = ["run", str(self._study.folder), "--resume", "--participant", self._admitted.participant]

@@ -13,6 +13,8 @@ from gazeforage.experiment.lab.session.asides import Asides
 from gazeforage.experiment.lab.session.hands import DoublingWatch, event_of
 from gazeforage.experiment.lab.session.moving import MovingFrames
 from gazeforage.experiment.lab.session.overlays import Overlays
+from gazeforage.experiment.lab.session.touch import TouchPad
+from gazeforage.experiment.lab.sound import SoundPlayer
 from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
 from gazeforage.experiment.lab.triggers import TriggerSender
 from gazeforage.experiment.records.journal.entries import Quality, StimulusDue
@@ -27,6 +29,7 @@ from gazeforage.protocols.play.events import (
     Key,
     Press,
     Repeat,
+    SaccadeBegan,
     Shown,
     SteppedOut,
     Tick,
@@ -39,7 +42,10 @@ from gazeforage.stimuli.screen import GazeWindow, Picture, Screen
 _DRAW_AHEAD_S = 0.009
 """Until this long before a flip, the loop only collects input."""
 _POLL_S = 0.003
-_POLL_FOR_TRIGGERS_S = 0.001
+_QUICK_POLL_S = 0.001
+"""With triggers, and while a screen awaits a saccade."""
+_LAST_REDRAW_S = 0.002
+"""A frame that is drawn again for a saccade must be ready this long before its flip."""
 
 
 @contextmanager
@@ -68,6 +74,7 @@ class FrameLoop:
         frames: Frames,
         controls: OperatorControls,
         triggers: TriggerSender,
+        sounds: SoundPlayer,
         max_trials: float,
     ) -> None:
         self._study, self._clock, self._display, self._recorder = context
@@ -77,10 +84,12 @@ class FrameLoop:
         self._controls = controls
         self._operator = controls.operator
         self._overlays = Overlays(context, tracker, controls)
-        self._asides = Asides(context, session, tracker, frames, controls, self._overlays)
+        self._touch = TouchPad(context, session)
+        self._asides = Asides(context, session, tracker, frames, controls, self._overlays, self._touch)
         self._doubling = DoublingWatch()
         self._triggers = triggers
-        self._poll_s = _POLL_S if self._study.rig.triggers is None else _POLL_FOR_TRIGGERS_S
+        self._sounds = sounds
+        self._poll_s = _POLL_S if self._study.rig.triggers is None else _QUICK_POLL_S
         self._moving = MovingFrames(tracker)
         self._trials_left = max_trials
         self._on_display: OnDisplay | None = None  # None while the display shows something else
@@ -93,6 +102,7 @@ class FrameLoop:
         self._flags: list[Flag] = []
         self._closed_trial = 0
         self._given_away = 0  # the latest trial whose stimulus was due
+        self._is_giving_away = False  # whether the coming flip is the first to show it
 
     def run(self) -> None:
         """Return when the session is over, the operator has stopped it, or a fault has."""
@@ -105,36 +115,71 @@ class FrameLoop:
                 self._abort("interrupted", "stopped" if self._operator.stop else "error")
                 self._close_trial()
                 self._triggers.finish()
+                self._sounds.finish(in_a_hurry=self._operator.stop == "now")
                 self._frames.record()
                 self._operator.save_note()
 
     def _frame(self) -> None:
-        clock, frames, session = self._clock, self._frames, self._session
+        clock, frames = self._clock, self._frames
         flip_s = frames.next_s()
         draw_s = flip_s - _DRAW_AHEAD_S
         while draw_s - clock.now_s() > 0.001:
             clock.wait(min(draw_s - clock.now_s(), self._poll_s))
             self._take_hands()
         self._take_hands()
-        for event in self._tracker.poll():
-            self._feed(event)
+        self._take_gaze()
         flip_s = max(flip_s, frames.next_s())
-        while (
-            session.deadline_s is not None and session.deadline_s <= flip_s + EARLY_FRAMES * frames.period_s
-        ):
+        began_s = clock.now_s()
+        frame = self._draw(flip_s)
+        drawing_s = clock.now_s() - began_s
+        frame = self._redraw_for_a_saccade(flip_s, flip_s - drawing_s - _LAST_REDRAW_S) or frame
+        self._flip(frame, flip_s)
+
+    def _take_gaze(self) -> None:
+        for event in self._tracker.poll():
+            if type(event) is not SaccadeBegan or self._session.screen.awaits_saccade:
+                self._feed(event)
+
+    def _draw(self, flip_s: float) -> Screen:
+        """Fill the back buffer with what the rules want at the coming flip, and return that frame."""
+        clock, session = self._clock, self._session
+        latest_s = flip_s + EARLY_FRAMES * self._frames.period_s
+        while session.deadline_s is not None and session.deadline_s <= latest_s:
             self._feed(Tick(session.deadline_s, lag_s=round(clock.now_s() - session.deadline_s, 6)))
         if self._ended is not None or self._step_passed:
             self._recorder.flush()  # a trial or an answer that looks finished must not be lost
-        is_giving_away = self._mark_if_giving_away()
+        self._mark_if_giving_away()
+        screen = session.screen
+        frame = self._moving.frame(self._touch.worded(screen), flip_s, clock.now_s())
+        extras = [*self._touch.buttons_over(screen), *self._overlays.over(screen, self._on_display)]
+        self._display.draw(frame, extras)
+        return frame
+
+    def _redraw_for_a_saccade(self, flip_s: float, until_s: float) -> Screen | None:
+        """Listen for as long as a change can still make this flip. Return the new frame, if there is one."""
+        clock, session = self._clock, self._session
+        drawn_id = session.screen_id
+        while session.screen.awaits_saccade and until_s - clock.now_s() > _QUICK_POLL_S / 10:
+            clock.wait(min(until_s - clock.now_s(), _QUICK_POLL_S))
+            self._take_hands()
+            self._take_gaze()
+            if session.screen_id != drawn_id:
+                return self._draw(flip_s)
+        return None
+
+    def _flip(self, frame: Screen, flip_s: float) -> None:
+        frames, session = self._frames, self._session
         screen, screen_id, before = session.screen, session.screen_id, self._on_display
-        frame = self._moving.frame(screen, flip_s, clock.now_s())
-        self._display.draw(frame, self._overlays.over(screen, before))
-        if screen_id != self._shown_id:
+        is_new = screen_id != self._shown_id
+        if is_new:
             self._triggers.about_to_show(screen, flip_s)
         shown_s = frames.flip()
-        if screen_id != self._shown_id:
+        if is_new:
             self._triggers.shown(screen, shown_s)
-        if is_giving_away:
+            self._sounds.shown(screen, session.settings, session.trial_number if session.trial else None)
+        self._sounds.flipped(shown_s)
+        if self._is_giving_away:
+            self._is_giving_away = False
             self._recorder.sync(wait=False)
         self._take_hands(until_s=shown_s)  # what came during the flip was done to the picture before it
         self._moving.flipped(shown_s, screen)
@@ -144,22 +189,21 @@ class FrameLoop:
             self._controls.status.dropped_frames = self._dropped
         if before is None or before.screen_id != screen_id:
             self._on_display = OnDisplay(screen, screen_id, shown_s, screen.origin_px(self._display.size_px))
-            if screen_id != self._shown_id:
+            if is_new:
                 self._shown_id = screen_id
                 self._tracker.shown(self._on_display)
                 self._feed(Shown(shown_s, screen_id, screen.timed, screen.areas))
         if self._controls.follow(session, self._on_display):
             self._flags.append(Flag.START_DOT_TIMEOUT)
 
-    def _mark_if_giving_away(self) -> bool:
+    def _mark_if_giving_away(self) -> None:
         """Before the flip after which a resume must not run this trial again, say so in the journal."""
         trial, number = self._session.trial, self._session.trial_number
-        if trial is None or number == self._given_away or not trial.gives_itself_away:
-            return False
-        self._given_away = number
-        self._recorder.log(StimulusDue(number))
-        self._recorder.flush()
-        return True
+        if trial is not None and number != self._given_away and trial.gives_itself_away:
+            self._given_away = number
+            self._is_giving_away = True
+            self._recorder.log(StimulusDue(number))
+            self._recorder.flush()
 
     def _take_hands(self, until_s: float = float("inf")) -> None:
         """Give the operator's keys to the operator, and the participant's mouse and keys to the rules."""
@@ -171,7 +215,7 @@ class FrameLoop:
             if isinstance(action, Button) and action.down:
                 self._flag_if_doubled(action, on)
             t_s = max(on.t_s, min(action.t_s, until_s))
-            event = event_of(action, on, t_s, self._clock.now_s())
+            event = self._touch.meaning_of(event_of(action, on, t_s, self._clock.now_s()), on)
             if event is not None:
                 self._feed(event)
 
@@ -199,7 +243,9 @@ class FrameLoop:
                 self._ended = outcome
             elif isinstance(outcome, StepPassed):
                 self._step_passed = True
-        self._outcomes += outcomes
+            self._outcomes.append(outcome)
+            if self._running is not None:
+                self._sounds.recorded(self._running[0], outcome, self._outcomes)
 
     def _abort(self, status: Literal["skipped", "interrupted"], reason: str) -> None:
         if self._session.trial is not None or status == "skipped":
@@ -233,7 +279,7 @@ class FrameLoop:
 
     def _should_end(self) -> bool:
         session = self._session
-        if self._recorder.fault or self._triggers.fault:
+        if self._recorder.fault or self._triggers.fault or self._sounds.fault:
             return True
         return not session.winding_up and (self._operator.stop is not None or self._trials_left <= 0)
 
@@ -258,7 +304,9 @@ class FrameLoop:
             return
         assets = list(task_named(trial.record.task).assets(trial))
         self._controls.status.coming = [each for each in assets if isinstance(each, Picture | GazeWindow)]
-        self._display.prepare([*assets, *self._overlays.elements()])
+        drawn = [*self._touch.prepare(trial, assets), *self._overlays.elements()]
+        self._display.prepare(drawn, trial.settings.look.background)
+        self._sounds.prepare(trial.settings)
         gc.collect()
         empty = Screen("blank", trial.size_px, trial.settings.look.background, band_px=trial.band_px)
         running = trial, empty.origin_px(self._display.size_px)
@@ -268,6 +316,8 @@ class FrameLoop:
             self._running = running
             self._controls.begin_trial()
             self._triggers.begin_trial(trial)
+            if self._tracker.is_person:
+                self._frames.follow_pointer(trial.record.trial, running[1])
             self._feed(Begin(self._clock.now_s()))
             self._recorder.sync()
 
@@ -284,6 +334,8 @@ class FrameLoop:
         flags += self._controls.mishaps
         if self._triggers.fault:
             flags.append(Flag.TRIGGERS_LOST)
+        if self._sounds.fault:
+            flags.append(Flag.SOUND_LOST)
         if not self._tracker.is_rehearsal and not self._frames.synced:
             flags.append(Flag.NO_VSYNC)
         quality = Quality(
@@ -293,7 +345,7 @@ class FrameLoop:
             self._tracker.track_loss,
             *self._moving.end_trial(),
         )
-        self._frames.record()
+        self._frames.follow_pointer(None)
         self._recorder.log(quality)
         self._recorder.sync()
         self._controls.trial_ended(ended, quality)

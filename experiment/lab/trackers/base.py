@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gazeforage.experiment.lab.display.base import Display, OnDisplay
 from gazeforage.experiment.lab.display.timing import Clock
@@ -15,7 +15,7 @@ from gazeforage.experiment.records.journal.entries import GazeSource, Header
 from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.play.events import Event
+from gazeforage.protocols.play.events import Abort, Event
 from gazeforage.protocols.play.outcomes import Outcome
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.protocols.session.running import Session
@@ -50,7 +50,7 @@ class Tracker:
     `Abort`, or the launch with `fault`.
     """
 
-    name: ClassVar[str]
+    name: str
     """In `rig.yaml`, after `--tracker`, and in the journal."""
     gaze: GazeSource
     """What the journal says of it."""
@@ -155,12 +155,27 @@ class Tracker:
         """Return the latest sample, or None if it had no eye."""
         return None if self.stream is None else self.stream.newest
 
-    def mark(self, message: str) -> None:
-        """Put a message in the tracker's own file."""
+    def mark(self, message: str, t_s: float | None = None) -> None:
+        """Put a message in the tracker's own file: at once, or else soon, as of `t_s` on the session clock."""
 
     def poll(self) -> Sequence[Event]:
-        """Return what has happened since the last call, oldest first, without blocking."""
+        """Return what has happened since the last call, oldest first, without blocking.
+
+        A tracker reports each `SaccadeBegan` as soon as it can. The loop passes on those that are awaited.
+        """
         return ()
+
+    def _give_up_trial(
+        self, stream: SampleStream, status: Literal["skipped", "interrupted"], reason: Flag
+    ) -> list[Abort]:
+        """Return what ends a trial whose recording has stopped."""
+        stream.save()
+        if stream.stimulus_gone:  # the answer that is still to come needs no gaze
+            return []
+        now_s = self._context.clock.now_s()
+        stream.stimulus_ended(now_s)
+        self.track_loss = stream.track_loss
+        return [Abort(now_s, status, reason.value)]
 
     def stop_recording(self) -> None:
         pass

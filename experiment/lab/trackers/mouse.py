@@ -9,7 +9,7 @@ from gazeforage.experiment.lab.trackers.stream import Gaze, SampleStream
 from gazeforage.experiment.records.journal.entries import GazeSource
 from gazeforage.experiment.records.journal.samples import EYES, Recording, Sample
 from gazeforage.experiment.study.loading import RIG_FILE, Study
-from gazeforage.protocols.play.events import Event, Saccade
+from gazeforage.protocols.play.events import Event, Saccade, SaccadeBegan
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.stimuli.geometry import Point
 
@@ -32,6 +32,7 @@ class MouseTracker(Tracker):
         self._rest_px: Point = (0.0, 0.0)
         self._sampled_px = self._rest_px
         self._left_s: float | None = None  # when it left the last rest; None while resting
+        self._is_in_flight = False
         self._still_px, self._still_s = self._rest_px, 0.0
 
     def check_device(self, study: Study) -> Finding:
@@ -44,6 +45,7 @@ class MouseTracker(Tracker):
         self._next_sample_ms = 1000 * clock.now_s()
         self._rest_px = self._still_px = self._sampled_px = display.pointer_px
         self._left_s = None
+        self._is_in_flight = False
 
     def shown(self, on_display: OnDisplay) -> None:
         screen = on_display.screen
@@ -61,7 +63,8 @@ class MouseTracker(Tracker):
             samples.append((self._next_sample_ms, stream.eye, *self._sampled_px, math.nan))
             self._next_sample_ms += 1000 / stream.recording.rate_hz
         self._sampled_px = at_px  # it stands for the time from now on, not for the time since the last call
-        return [*self._follow(stream, at_px, now_s), *stream.add(samples, now_s)]
+        events = [*self._follow(stream, at_px, now_s), *stream.add(samples, now_s)]
+        return sorted(events, key=lambda event: event.t_s)
 
     def newest(self) -> Gaze | None:
         if self.stream is None:
@@ -72,13 +75,18 @@ class MouseTracker(Tracker):
         if math.dist(at_px, self._still_px) > _TREMOR_PX:
             self._still_px, self._still_s = at_px, now_s
             self._left_s = self._left_s or now_s
-        elif self._left_s is not None and now_s - self._still_s >= REST_S:
-            left_s, from_px = self._left_s, self._rest_px
-            self._left_s, self._rest_px = None, at_px
-            if math.dist(from_px, at_px) > SACCADE_PX:
-                lag_s = round(now_s - self._still_s, 6)
-                return [Saccade(self._still_s, left_s, *stream.place(at_px), lag_s=lag_s)]
-        return []
+        left_s = self._left_s
+        if left_s is None:
+            return []
+        if not self._is_in_flight and math.dist(self._rest_px, at_px) > SACCADE_PX:
+            self._is_in_flight = True
+            return [SaccadeBegan(left_s, lag_s=round(now_s - left_s, 6))]
+        if now_s - self._still_s < REST_S:
+            return []
+        has_landed = self._is_in_flight
+        self._left_s, self._rest_px, self._is_in_flight = None, at_px, False
+        lag_s = round(now_s - self._still_s, 6)
+        return [Saccade(self._still_s, left_s, *stream.place(at_px), lag_s=lag_s)] if has_landed else []
 
     def stop_recording(self) -> None:
         if self.stream is not None:

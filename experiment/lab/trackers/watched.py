@@ -58,6 +58,7 @@ class WatchedAgent(Tracker):
             self._device,
             self._options,
             scenes=study.catalogue.scenes,
+            distance_px=study.rig.distance_px,
         )
         if earlier is not None:
             fields = self.header_fields()

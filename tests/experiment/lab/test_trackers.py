@@ -115,7 +115,7 @@ def test_a_tracker_keeps_the_contract(lab, monkeypatch, name):
 
 @pytest.mark.parametrize("name", ["tobii", "agent", "Mouse", ""])
 def test_an_unknown_tracker_is_refused_wherever_it_is_named(lab, name):
-    said = f"The tracker must be eyelink, mouse or none; found {name}."
+    said = f"The tracker must be eyelink, iohub, mouse or none; found {name}."
     study = replace(lab.study, rig=lab.study.rig.model_copy(update={"tracker": name}))
     for attempt in (
         lambda: run_session(lab.folder, "p01", tracker=name),

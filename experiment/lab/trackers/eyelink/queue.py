@@ -6,10 +6,10 @@ from typing import Any
 
 from gazeforage.experiment.lab.trackers.stream import SampleStream
 from gazeforage.experiment.records.journal.samples import Sample
-from gazeforage.protocols.play.events import Blink, Event, Fixation, Saccade
+from gazeforage.protocols.play.events import Blink, Event, Fixation, Saccade, SaccadeBegan
 from gazeforage.stimuli.geometry import Point
 
-_STARTBLINK, _ENDBLINK, _ENDSACC, _ENDFIX, _LOST_DATA, _SAMPLE = 3, 4, 6, 8, 63, 200
+_STARTBLINK, _ENDBLINK, _STARTSACC, _ENDSACC, _ENDFIX, _LOST_DATA, _SAMPLE = 3, 4, 5, 6, 8, 63, 200
 _MISSING = 32767  # the link gives -32768, and a file 1e8
 
 
@@ -43,7 +43,7 @@ class LinkQueue:
             elif kind == _LOST_DATA:
                 self.lost_data = True
                 self._stream.overflowed = True
-            elif kind in (_STARTBLINK, _ENDBLINK, _ENDSACC, _ENDFIX):
+            elif kind in (_STARTBLINK, _ENDBLINK, _STARTSACC, _ENDSACC, _ENDFIX):
                 item = host.getFloatData()
                 event = self._event(kind, item) if item.getEye() == self._stream.eye else None
                 if event is not None:
@@ -56,6 +56,8 @@ class LinkQueue:
             self._blink_began_ms = item.getStartTime()
         if kind == _STARTBLINK:
             return None
+        if kind == _STARTSACC:  # a blink begins with one too
+            return SaccadeBegan(self._stream.seconds(item.getStartTime()))
         onset_s, t_s = self._stream.seconds(item.getStartTime()), self._stream.seconds(item.getEndTime())
         if kind == _ENDBLINK:
             return Blink(t_s, onset_s)

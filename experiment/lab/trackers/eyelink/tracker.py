@@ -1,6 +1,8 @@
 """An EyeLink as the tracker: the sequence of calls from connecting to fetching its file."""
 
 import logging
+import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.base import Finding, LabContext, Tracker, Waiting
 from gazeforage.experiment.lab.trackers.eyelink.files import fetch_edfs, missing_edfs
-from gazeforage.experiment.lab.trackers.eyelink.link import LINK_LOST, Link, connect, new_edf_name
+from gazeforage.experiment.lab.trackers.eyelink.link import LINK_LOST, Link, connect, new_edf_name, plain
 from gazeforage.experiment.lab.trackers.eyelink.queue import LinkQueue
 from gazeforage.experiment.lab.trackers.eyelink.setting_up import lax_limit_notice, range_notice, stimuli_px
 from gazeforage.experiment.lab.trackers.eyelink.viewer import ViewerTrial
@@ -55,6 +57,8 @@ _ESCAPE = 27
 _GAVE_UP = -1
 _SILENCE_S = 0.75
 """A recording tracker sends a sample every few milliseconds, eye or no eye. After this long it is gone."""
+_BETWEEN_MARKS_S = 0.004
+"""The host loses messages that come in a burst."""
 _HELD_S = 0.5
 """Asking whether it records takes microseconds, unless the host's abort menu is open."""
 
@@ -97,6 +101,8 @@ class EyelinkTracker(Tracker):
         self._trials_since_check: int | None = None
         self._flags: list[Flag] = []
         self._last_words = ""
+        self._marks: deque[tuple[str, float]] = deque()
+        self._busy_s = -math.inf  # when messages last went out
 
     def lacks(self, rig: Rig) -> str | None:
         if rig.eyelink.address is None:
@@ -288,16 +294,35 @@ class EyelinkTracker(Tracker):
     def shown(self, on_display: OnDisplay) -> None:
         if self._queue is not None and self.stream is not None and self._viewer is not None:
             self.stream.shown(on_display)
+            self._busy_s = self._context.clock.now_s()
             with self._calls():
                 for message in self._viewer.messages_for(on_display):
                     self._link.message(message, self._context.clock.now_s() - on_display.t_s)
 
-    def mark(self, message: str) -> None:
-        if self.fault is None:
+    def mark(self, message: str, t_s: float | None = None) -> None:
+        if t_s is not None:
+            self._marks.append((" ".join(map(plain, message.split())), t_s))
+        elif self.fault is None:
             with self._calls():
                 self._link.message(message)
 
+    def _send_a_mark(self) -> None:
+        """Send the oldest that waits, unless it would come too soon after other messages."""
+        now_s = self._context.clock.now_s()
+        if self._marks and now_s - self._busy_s >= _BETWEEN_MARKS_S:
+            self._busy_s = now_s
+            message, t_s = self._marks.popleft()
+            if self.fault is None:
+                with self._calls():
+                    self._link.message(message, now_s - t_s)
+
+    def _send_all_marks(self) -> None:
+        while self._marks:
+            self._context.clock.wait(_BETWEEN_MARKS_S)
+            self._send_a_mark()
+
     def poll(self) -> Sequence[Event]:
+        self._send_a_mark()
         queue, stream, clock = self._queue, self.stream, self._context.clock
         if queue is None or stream is None:
             return ()
@@ -328,16 +353,11 @@ class EyelinkTracker(Tracker):
         reason = Flag.RECORDING_STOPPED if self._link.connected else Flag.LINK_LOST
         self._flags.append(reason)
         self._queue = None
-        stream.save()
-        if stream.stimulus_gone:  # the answer that is still to come needs no gaze
-            return []
-        now_s = self._context.clock.now_s()
-        stream.stimulus_ended(now_s)
-        self.track_loss = stream.track_loss
-        skipped = state in (_REPEAT_TRIAL, _SKIP_TRIAL)
-        return [Abort(now_s, "skipped" if skipped else "interrupted", reason.value)]
+        is_skipped = state in (_REPEAT_TRIAL, _SKIP_TRIAL)
+        return self._give_up_trial(stream, "skipped" if is_skipped else "interrupted", reason)
 
     def stop_recording(self) -> None:
+        self._send_all_marks()
         queue, self._queue = self._queue, None
         if queue is None or self.stream is None:
             return
@@ -381,6 +401,7 @@ class EyelinkTracker(Tracker):
 
     def fetch_own_file(self, folder: Path, later: str) -> None:
         """Those of earlier launches are fetched too, if they are missing."""
+        self._send_all_marks()
         if not self._link.connected:
             raise GazeforageError(
                 "The EDF is still on the host PC. A resume fetches it.", in_terminal=f"So does: {later}"
