@@ -50,7 +50,9 @@ class SoundKit:
 
     def loaded(self, sound: str | Tone) -> LoadedSound:
         if sound not in self._loaded:
-            samples = self._files[sound] if isinstance(sound, str) else tone_samples(sound, self.speaker.rate_hz)
+            samples = (
+                self._files[sound] if isinstance(sound, str) else tone_samples(sound, self.speaker.rate_hz)
+            )
             self._loaded[sound] = self.speaker.load(samples)
         return self._loaded[sound]
 

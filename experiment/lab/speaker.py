@@ -82,7 +82,9 @@ class Speaker:
 
     def _why_not(self, name: str | None, error: Exception) -> str:
         if name is not None and self.all_names and name not in self.all_names:
-            return f"{RIG_FILE} has speaker: {name}, but the sound devices are: {some_of(self.all_names, 20)}."
+            return (
+                f"{RIG_FILE} has speaker: {name}, but the sound devices are: {some_of(self.all_names, 20)}."
+            )
         reason = str(error).strip().partition("\n")[0].removeprefix("PTB-ERROR: ").rstrip(".")
         return (
             f"The protocol has sounds, but no sound device can be opened ({reason}). "
@@ -99,7 +101,9 @@ class Speaker:
         # PsychoPy's own `Sound` makes the same tracks, but fails on a device with more than two channels.
         data = np.ascontiguousarray(np.clip(samples, -1, 1), dtype=np.float32)
         handle = self._device.stream.handle
-        return LoadedSound([Voice(audio.Slave(handle, data=data, channels=[channels])) for _ in range(_VOICES)])
+        return LoadedSound(
+            [Voice(audio.Slave(handle, data=data, channels=[channels])) for _ in range(_VOICES)]
+        )
 
     def close(self) -> None:
         self._device.close()

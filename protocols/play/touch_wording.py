@@ -61,9 +61,11 @@ _TWINS = {
     Wording(
         "The left button grows it, the right button shrinks it, and the space bar confirms.",
         "El botón izquierdo lo agranda, el derecho lo reduce y la barra espaciadora confirma.",
-    ): Wording("Tap where its edge should be, and then {done}.", "Toque donde deba quedar su borde y luego {done}."),
+    ): Wording(
+        "Tap where its edge should be, and then {done}.", "Toque donde deba quedar su borde y luego {done}."
+    ),
 }
-"""`{}` is a few words that are kept, `{keys}` the list of answer keys, and the others the words on buttons."""
+"""`{}` is a few words that are kept, `{keys}` the list of answer keys, and the rest the words on buttons."""
 _KEY_AND_ANSWER = r"(?:\w|Enter|Intro|Space bar|Barra espaciadora|\w+ arrow|Flecha \w+): [^.\n]+"
 _WILD_CARDS = {"{}": r"([^,:\n]{1,40}?)", "{keys}": rf"{_KEY_AND_ANSWER}(?:\. {_KEY_AND_ANSWER})*"}
 

@@ -14,7 +14,7 @@ import pyglet
 pyglet.options["debug_gl"] = False
 
 from psychopy import logging, visual  # first, because it sets pyglet's other options
-from pyglet import canvas, gl
+from pyglet import canvas
 from pyglet.window import key, mouse
 
 from gazeforage.experiment.lab.display.base import (

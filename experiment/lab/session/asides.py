@@ -56,7 +56,9 @@ class Asides:
         """Let the tracker get ready for a trial. Return False if that must be tried again."""
         self._controls.poll()  # a key from before the drift check must not accept it
         self._controls.stepped_out("drift_check")
-        is_ready = self._tracker.ready_for(trial, lambda: self._waiting(self._operator.wants_something, taps=True))
+        is_ready = self._tracker.ready_for(
+            trial, lambda: self._waiting(self._operator.wants_something, taps=True)
+        )
         self._controls.poll()
         self._controls.stepped_out(None)
         return is_ready

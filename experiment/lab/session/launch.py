@@ -230,7 +230,9 @@ class _Launch:
             number = max(segment_numbers(self._folder), default=0) + 1
             return session, header, Recorder(self._folder, number, header)
 
-    def _play(self, context: LabContext, session: Session, refresh_hz: float | None, max_trials: float) -> None:
+    def _play(
+        self, context: LabContext, session: Session, refresh_hz: float | None, max_trials: float
+    ) -> None:
         study, clock, display, recorder = context
         tracker, plan = self._tracker, session.plan
         title = [self._admitted.participant, *plan.group.values(), f"slot {plan.slot}", tracker.player]

@@ -156,7 +156,7 @@ class Tracker:
         return None if self.stream is None else self.stream.newest
 
     def mark(self, message: str, t_s: float | None = None) -> None:
-        """Put a message in the tracker's own file: at once, or else soon, as of `t_s` on the session clock."""
+        """Put a message in the tracker's own file: at once, or soon and as of `t_s` on the session clock."""
 
     def poll(self) -> Sequence[Event]:
         """Return what has happened since the last call, oldest first, without blocking.

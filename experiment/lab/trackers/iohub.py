@@ -33,7 +33,10 @@ _DEVICES = {
         "eyetracker.hw.gazepoint.gp3.EyeTracker", "psychopy_eyetracker_gazepoint", "a Gazepoint", False
     ),
     "pupil-core": _Device(
-        "eyetracker.hw.pupil_labs.pupil_core.EyeTracker", "psychopy_eyetracker_pupil_labs", "a Pupil Core", False
+        "eyetracker.hw.pupil_labs.pupil_core.EyeTracker",
+        "psychopy_eyetracker_pupil_labs",
+        "a Pupil Core",
+        False,
     ),
     "mouse": _Device("eyetracker.hw.mouse.EyeTracker", "psychopy", "the mouse", True),
 }
@@ -84,7 +87,10 @@ class IohubTracker(TrackerPlugin):
     def _configuration(self) -> dict[str, Any]:
         own: dict[str, Any] = {**self.options.settings, "name": "tracker"}
         if self._device.takes_a_rate:
-            own["runtime_settings"] = {**own.get("runtime_settings", {}), "sampling_rate": round(self.rate_hz)}
+            own["runtime_settings"] = {
+                **own.get("runtime_settings", {}),
+                "sampling_rate": round(self.rate_hz),
+            }
         display = {"reporting_unit_type": "pix", "color_space": "rgb255", "device_number": self.rig.screen}
         devices = {"Display": display, "Experiment": {}, "Keyboard": {}, "Mouse": {}}
         return {"monitor_devices": devices | {self._device.iohub_class: own}}
@@ -130,7 +136,10 @@ class IohubTracker(TrackerPlugin):
         if hasattr(event, "gaze_x"):
             eyes = [] if event.status else [""]
         else:
-            is_lost = {"left_": event.status >= _LOST_LEFT, "right_": event.status % _LOST_LEFT == _LOST_RIGHT}
+            is_lost = {
+                "left_": event.status >= _LOST_LEFT,
+                "right_": event.status % _LOST_LEFT == _LOST_RIGHT,
+            }
             eyes = [eye for eye in is_lost if not is_lost[eye]]
         if not eyes:
             return GazeSample(event.time, math.nan, math.nan)

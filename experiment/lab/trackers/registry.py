@@ -42,7 +42,9 @@ def plugin_named(name: str) -> type[TrackerPlugin]:
     try:
         kind = point.load()
     except Exception as error:  # someone else's code can fail in any way
-        raise GazeforageError(f"The tracker {name} cannot be loaded from {point.value} ({error!r}).") from error
+        raise GazeforageError(
+            f"The tracker {name} cannot be loaded from {point.value} ({error!r})."
+        ) from error
     if not (isinstance(kind, type) and issubclass(kind, TrackerPlugin) and getattr(kind, "name", "") == name):
         raise GazeforageError(f'{point.value} must be a subclass of TrackerPlugin, with name = "{name}".')
     return kind

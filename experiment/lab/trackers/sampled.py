@@ -60,7 +60,9 @@ def plugin_for(kind: type[TrackerPlugin], rig: Rig) -> TrackerPlugin:
             f"The tracker {kind.name} needs a rate_hz from {_RATES_HZ[0]} to {_RATES_HZ[1]}; found {rate_hz}."
         )
     if plugin.eye not in ("left", "right", "cyclopean"):
-        raise GazeforageError(f"The tracker {kind.name} has the eye {plugin.eye}: say left, right or cyclopean.")
+        raise GazeforageError(
+            f"The tracker {kind.name} has the eye {plugin.eye}: say left, right or cyclopean."
+        )
     return plugin
 
 

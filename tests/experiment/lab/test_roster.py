@@ -57,7 +57,7 @@ def test_run_proposes_the_next_id_asks_the_fields_and_ends_with_the_score(make_l
         ({"fields": {}}, "requires age"),
         ({"fields": {"agee": 3}}, "no participant field agee. The closest is age"),
         ({"fields": {"age": 20, "height": "nan"}}, "height must be a number"),
-        ({"tracker": "tobii"}, "eyelink, mouse or none"),
+        ({"tracker": "tobii"}, "eyelink, iohub, mouse or none"),
         ({"tracker": "mouse", "agent": "chance"}, "not both"),
         ({"trials": 0}, "1 or more"),
         ({"slot": 3}, "People get the next one"),
