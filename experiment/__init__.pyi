@@ -1,5 +1,8 @@
 from . import testing as testing
 from .analysis import measures as measures
+from .analysis.effects.analysing import analyse as analyse
+from .analysis.effects.offers import freeze as freeze
+from .analysis.effects.results import Analysis as Analysis
 from .analysis.evaluate import Evaluation as Evaluation
 from .analysis.evaluate import evaluate as evaluate
 from .analysis.figures.cohorts import Cohort as Cohort
@@ -10,6 +13,7 @@ from .analysis.preview import write_preview as write_preview
 from .analysis.replay.writing import replay as replay
 from .analysis.report.page import write_report as write_report
 from .analysis.task import Measure as Measure
+from .analysis.task import Rule as Rule
 from .analysis.task import TaskAnalysis as TaskAnalysis
 from .analysis.tasks.foraging.read_hughes import read_hughes_foraging as read_hughes_foraging
 from .analysis.tasks.foraging.read_wang import read_foraging_clicks as read_foraging_clicks
@@ -26,7 +30,9 @@ from .lab.session.amending import free_slot as free_slot
 from .lab.session.amending import relabel as relabel
 from .lab.session.launch import run_session as run_session
 from .lab.session.withdrawing import withdraw as withdraw
-from .records.sessions.freezing import freeze as freeze
+from .lab.trackers.plugin import GazeSample as GazeSample
+from .lab.trackers.plugin import TrackerOptions as TrackerOptions
+from .lab.trackers.plugin import TrackerPlugin as TrackerPlugin
 from .records.tables.dataframes import Tables as Tables
 from .records.tables.reading import read_tables as read_tables
 from .simulation.pilot import simulate as simulate

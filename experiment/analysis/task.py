@@ -4,18 +4,18 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 
 from gazeforage.experiment.analysis.decision_maps import Follower
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.examples import Examples
-from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
+from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table
 from gazeforage.experiment.analysis.selection import scored_trials, with_our_names
+from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.planning.tables import tables_with
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.trial import TrialSpec
@@ -31,21 +31,55 @@ Compared = Mapping[str, Collection[str]]
 """The levels that a contrast compares, by their column."""
 
 
+class Rule(NamedTuple):
+    """A reason for which a measure does not count some trials.
+
+    Attributes
+    ----------
+    name
+        What `excluded.csv` calls it, and `keep` in `analysis.yaml`.
+    words
+        Those trials, in the plural: `errors`.
+    leaves_out
+        Given what `TaskAnalysis.trials` returns, it says which they are.
+    is_rare
+        If true, it is mentioned only where it leaves something out.
+    """
+
+    name: str
+    words: str
+    leaves_out: Callable[[pd.DataFrame], pd.Series]
+    is_rare: bool = False
+
+
 class Measure(NamedTuple):
-    """One number for each trial, which the report draws and `power` plans on.
+    """One number for each trial, which `analyse` tests, the report draws and `power` plans on.
 
     Attributes
     ----------
     name
         A column of what `TaskAnalysis.trials` returns. A trial in which it is missing does not count.
     label
-        Its title in the report.
+        A noun for sentences and axes, with any unit in brackets: `Response time (s)`.
     low, high
         Its limits. `power` refuses an effect that would pass them.
     is_yes_or_no
         Whether it is true or false, so that an effect can be given as odds.
     is_in_report
-        If false, it is only for `power`.
+        If false, the report has it only if `analysis.yaml` names it.
+    rules
+        Each `Rule` for trials that it does not count.
+    note
+        A sentence that defines it, where its label does not.
+    pools
+        Factors that it cannot be split by, as d′ cannot by `target_present`.
+    of_cell
+        For what is no mean of trials. Given its column, those trials and the cell of each, it returns a
+        number for each cell.
+    is_of_participant
+        If true, only factors that vary between people apply.
+    only_where_met
+        If true, a level at which it is 0 or missing in every trial is left out.
     """
 
     name: str
@@ -54,6 +88,12 @@ class Measure(NamedTuple):
     high: float = math.inf
     is_yes_or_no: bool = False
     is_in_report: bool = True
+    rules: tuple[Rule, ...] = ()
+    note: str = ""
+    pools: tuple[str, ...] = ()
+    of_cell: Callable[[pd.Series, pd.DataFrame, pd.Series], pd.Series] | None = None
+    is_of_participant: bool = False
+    only_where_met: bool = False
 
 
 class TaskAnalysis:
@@ -66,6 +106,12 @@ class TaskAnalysis:
     ----------
     measures
         Each `Measure`, the main one first. By default, the columns that `Task.measures` names.
+    rules
+        Each `Rule` for trials that no measure counts, nor any figure, nor `fit`.
+    factors
+        Columns that count as factors wherever they vary.
+    set_sizes
+        Columns that count items. A factor that sets one has a slope for each item.
     compared_by
         The column whose levels `power` compares, unless it is told another.
     outcomes
@@ -77,6 +123,9 @@ class TaskAnalysis:
     """
 
     measures: Sequence[Measure] = ()
+    rules: ClassVar[tuple[Rule, ...]] = ()
+    factors: ClassVar[tuple[AnalysedFactor, ...]] = ()
+    set_sizes: ClassVar[tuple[str, ...]] = ()
     compared_by: ClassVar[str] = "condition"
     outcomes: ClassVar[tuple[str, ...]] = ()
     credit: ClassVar[str] = ""
@@ -92,13 +141,15 @@ class TaskAnalysis:
         """Return the task's complete trials that were not practice, with a column for each measure."""
         return with_our_names(scored_trials(tables, self.task))
 
-    # The report. Each cohort has scored trials of the task.
+    def main_measures(self, recorded: Sequence[str]) -> Sequence[str]:
+        """Return those of the `recorded` measures to lead with, where `analysis.yaml` names none."""
+        return recorded[:2]
 
-    def headline(self, cohort: Cohort) -> tuple[str, str]:
-        """Return a number for the top of the page, and what it is."""
-        main = self.measures[0]
-        values = cohort.measured(self.trials)[main.name].dropna().astype(float)
-        return number(values.mean(), 2), f"mean {main.label}, in {counted(len(values), f'{self.task} trial')}"
+    def answer_set_by(self, overlay: Mapping[str, Any]) -> str | None:
+        """Return the right answer, if a factor's level sets it. Such a factor is not tested unless named."""
+        return None
+
+    # The report. Each cohort has scored trials of the task.
 
     def design(self, cohort: Cohort) -> Iterator[Table]:
         """Yield tables of what was run."""
@@ -109,7 +160,7 @@ class TaskAnalysis:
         return ""
 
     def figures(self, cohorts: Sequence[Cohort]) -> Iterator[Chart | Table | Notice]:
-        """Yield the task's own figures. They follow those of its measures by the study's factors."""
+        """Yield the task's own figures. They follow the effects on its measures."""
         yield from ()
 
     def models(self, cohorts: Sequence[Cohort], agent: str | None) -> Iterator[Chart | Table | Notice]:

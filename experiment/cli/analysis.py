@@ -6,10 +6,34 @@ from typing import Annotated
 import typer
 
 from gazeforage import experiment
-from gazeforage.experiment.cli.options import Device, Exclude, Option, RunsFolder, StudyFolder, parse_options
+from gazeforage.experiment.cli.options import Device, Option, RunsFolder, StudyFolder, parse_options
 from gazeforage.stimuli.errors import GazeforageError
 
 app = typer.Typer()
+
+
+_Exclude = Annotated[
+    list[str] | None,
+    typer.Option("--exclude", metavar="ID[=REASON]", help="Leave a participant out. Repeatable."),
+]
+
+
+@app.command()
+def analyse(
+    runs: RunsFolder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder for the tables and the R script.")
+    ] = None,
+    exclude: _Exclude = None,
+    plan: Annotated[
+        Path | None, typer.Option(metavar="FILE.yaml", help="In place of the study's analysis.yaml.")
+    ] = None,
+) -> None:
+    """Test each effect and slope, as analysis.yaml or the design has them."""
+    analysis = experiment.analyse(runs, out, exclude=exclude or (), plan=plan)
+    print(analysis)
+    if out is not None:
+        print(f"\nIn {out}: {', '.join(path.name for path in analysis.files)}")
 
 
 @app.command()
@@ -29,12 +53,12 @@ def report(
     label: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="A cohort's name, in their order. Repeatable.")
     ] = None,
-    exclude: Exclude = None,
+    exclude: _Exclude = None,
     for_sharing: Annotated[
         bool, typer.Option("--for-sharing", help="Leave out notes, and this computer's paths.")
     ] = False,
 ) -> None:
-    """Write one offline web page: design, data quality, figures, scanpaths and methods."""
+    """Write one offline web page: effects, figures, every trial, data quality and methods."""
     print(
         experiment.write_report(
             runs,
@@ -54,9 +78,16 @@ def power(
     measure: Annotated[
         str, typer.Option(help="One of a task's, such as norm_score or found. A wrong name lists them all.")
     ],
+    term: Annotated[
+        str | None,
+        typer.Option(
+            help="A term of the analysis: view, view:glimpse, or set_size.slope. Default: the only one."
+        ),
+    ] = None,
     contrast: Annotated[
-        tuple[str, str], typer.Option(metavar="A B", help="Two levels. The effect is B minus A.")
-    ],
+        tuple[str, str] | None,
+        typer.Option(metavar="A B", help="In place of a term, two levels. The effect is B minus A."),
+    ] = None,
     by: Annotated[
         str | None,
         typer.Option(help="Their column of trials.csv. Default: condition; in search, max_saccades."),
@@ -74,7 +105,8 @@ def power(
         float | None, typer.Option(help="The effect on a yes or no, such as found, as odds.")
     ] = None,
     effect: Annotated[
-        float | None, typer.Option(help="The smallest effect of interest. Default: the pilot's.")
+        float | None,
+        typer.Option(help="The smallest effect of interest. Default: the pilot's, and half of it."),
     ] = None,
     spread: Annotated[
         float | None, typer.Option(help="The effect's SD between people. Default: the pilot's.")
@@ -105,13 +137,14 @@ def power(
         chosen = None if sizes is None else [int(size) for size in sizes.split(",")]
     except ValueError:
         raise GazeforageError(
-            f"Write --sizes as whole numbers with commas, like 10,20,40; found {sizes}."
+            f"Write whole numbers with commas, like 10,20,40; found {sizes}.", field="sizes"
         ) from None
     out = out or study / "power.png"
     curve = experiment.power(
         study,
         measure,
         contrast,
+        term=term,
         by=by,
         effect=effect,
         spread=spread,

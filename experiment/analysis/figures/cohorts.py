@@ -3,7 +3,8 @@
 import itertools
 import json
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,22 +12,26 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from gazeforage.agents.ranges import Outside
 from gazeforage.agents.registry import TEAMS, names_by_task
 from gazeforage.experiment.analysis.figures.parts import COLOURS
-from gazeforage.experiment.analysis.selection import scored_trials
+from gazeforage.experiment.analysis.selection import rows_of, scored_trials
 from gazeforage.experiment.records.journal.entries import Header
-from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs
+from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs, open_session
 from gazeforage.experiment.records.tables.dataframes import TABLES, Tables, frame, tables_from
 from gazeforage.experiment.records.tables.naming import THEIR_PREFIX
 from gazeforage.experiment.records.tables.reading import tables_of
 from gazeforage.experiment.records.tables.rows import SessionLog
+from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE, plan_in
+from gazeforage.experiment.study.documents import Document
 from gazeforage.protocols.planning.design import Cell, every_block
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.schema.protocol import Protocol
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, closest, concerning
 
 SAMPLE_SIZE = 12
 """Participants whose every layout is read, and whose paths are compared in pairs."""
+_NO_REASON = "at the experimenter's request"
 _PILOTS_BY_DEFAULT = 3
 
 
@@ -55,15 +60,27 @@ class Cohort:
     tables: Tables
     setups: list[Setup]
     """The largest first."""
-    sample: Tables
-    """The first few participants, with their layouts."""
-    sessions: dict[str, RecordedSession]
-    """Of the sample."""
     unused: list[str]
     """A sentence about each folder that lies among the sessions but is not read."""
-    exclusion: str
-    """A sentence on who was left out on request, if anyone was."""
-    _worked_out: dict[object, pd.DataFrame] = field(default_factory=dict)
+    excluded: Mapping[str, str]
+    """The ids of those who were left out on request, and so not read, each with the reason."""
+    _worked_out: dict[object, pd.DataFrame] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def sessions(self) -> dict[str, RecordedSession]:
+        """By participant."""
+        ids = set(self.tables.participants["participant"])
+        return {session.participant: session for session in self.runs if session.participant in ids}
+
+    @cached_property
+    def sample(self) -> Tables:
+        """The first few participants, with their layouts."""
+        tables = _with_layouts(map(SessionLog, itertools.islice(self.sessions.values(), SAMPLE_SIZE)))
+        return replace(tables, trials=rows_of(tables.trials, self.tables.trials))
+
+    @property
+    def protocols(self) -> list[Protocol]:
+        return [setup.session.protocol for setup in self.setups]
 
     def measured(self, measure: Callable[..., pd.DataFrame], *arguments: str) -> pd.DataFrame:
         """Return `measure(tables, *arguments)`, which is worked out only once."""
@@ -102,8 +119,11 @@ class Cohort:
         return list(dict.fromkeys(agents_in_words(header) for header in headers))
 
     @property
-    def blind_spots(self) -> list[str]:
-        return list(dict.fromkeys(each for setup in self.setups for each in setup.session.header.blind_spots))
+    def outside(self) -> list[Outside]:
+        """The ways in which the design lies outside the range of the agent that played it."""
+        return list(
+            dict.fromkeys(each for setup in self.setups for each in setup.session.header.out_of_range)
+        )
 
     @property
     def oracle_informed(self) -> bool:
@@ -122,15 +142,48 @@ def read_cohorts(
     exclude: Collection[str] = (),
     *,
     for_sharing: bool = False,
+    plan: Path | None = None,
 ) -> list[Cohort]:
     """Return the cohort of `runs`, then those to set beside it: by default, a study's largest pilots."""
-    main = Runs(runs, exclude, for_sharing=for_sharing)
+    excluded = _excluded_by_plan(Runs(runs), plan)
+    excluded = with_reasons(exclude) | excluded
+    with concerning("exclude"):
+        main = Runs(runs, list(excluded), for_sharing=for_sharing)
     given = [Runs(path, for_sharing=for_sharing) for path in beside or ()]
     others = _simulated_pilots(main) if beside is None else given
     if len(others) >= len(COLOURS):
-        raise GazeforageError(f"A report can set {len(COLOURS) - 1} cohorts beside one; found {len(others)}.")
+        raise GazeforageError(
+            f"A report can set {len(COLOURS) - 1} cohorts beside one; found {len(others)}.", field="beside"
+        )
     every = [main, *others]
-    return [_read(*each) for each in zip(every, _labels(every, labels), COLOURS, strict=False)]
+    return [_read(*each, excluded) for each in zip(every, _labels(every, labels), COLOURS, strict=False)]
+
+
+def study_folder_of(runs: Runs) -> Path:
+    """Return the study whose plan applies: for a pilot, the one that it was played from."""
+    if not runs.is_study:
+        for folder in runs.folders:
+            with suppress(GazeforageError):
+                return open_session(folder).study_folder
+    return runs.path
+
+
+def with_reasons(exclude: Collection[str]) -> dict[str, str]:
+    """Return ids that are given as `ID` or `ID=reason`."""
+    pairs = (each.partition("=") for each in ([exclude] if isinstance(exclude, str) else exclude))
+    return {name.strip(): reason.strip() or _NO_REASON for name, _, reason in pairs}
+
+
+def _excluded_by_plan(runs: Runs, plan: Path | None) -> dict[str, str]:
+    study_folder = study_folder_of(runs)
+    path = plan or study_folder / ANALYSIS_FILE
+    excluded = plan_in(path).leave_out.ids if path.exists() else {}
+    known = {folder.name for folder in runs.folders}
+    if runs.parent.resolve() == (study_folder / "data").resolve():  # the plan is its pilots' too
+        for name in excluded.keys() - known - set(runs.withdrawn):
+            where = Document(path).where("leave_out", "ids", name)
+            raise GazeforageError(f"{where}: the study has no participant {name}.{closest(name, known)}")
+    return {name: reason for name, reason in excluded.items() if name in known}
 
 
 def _labels(every: Sequence[Runs], given: Sequence[str]) -> list[str]:
@@ -138,7 +191,8 @@ def _labels(every: Sequence[Runs], given: Sequence[str]) -> list[str]:
     given = [" ".join(label.split()) for label in given]
     if len(given) > len(every) or len(set(given)) < len(given) or not all(given):
         raise GazeforageError(
-            f"Give at most {len(every)} labels, one for each cohort: all different, none empty."
+            f"Give at most {len(every)} labels, one for each cohort: all different, none empty.",
+            field="labels",
         )
     usual, by_study = [], []
     for runs in every:
@@ -158,17 +212,17 @@ def _simulated_pilots(runs: Runs) -> list[Runs]:
     for folder in runs.pilots:
         try:
             pilot = Runs(folder)
-            if next(iter(pilot)).header.tracker == "agent":
+            if next(iter(pilot)).header.gaze.origin == "agent":
                 pilots.append(pilot)
         except GazeforageError as error:
             logging.getLogger(__name__).warning("The pilot %s is left out. %s", folder.name, error)
     pilots.sort(key=lambda pilot: -len(pilot.folders))
     if left := [pilot.path.name for pilot in pilots[_PILOTS_BY_DEFAULT:]]:
-        logging.getLogger(__name__).warning("Not shown: %s. Choose pilots with --beside.", ", ".join(left))
+        logging.getLogger(__name__).warning("Only the largest pilots are shown, and not %s.", ", ".join(left))
     return pilots[:_PILOTS_BY_DEFAULT]
 
 
-def _read(runs: Runs, label: str, colour: str) -> Cohort:
+def _read(runs: Runs, label: str, colour: str, reasons: Mapping[str, str]) -> Cohort:
     tables = tables_of(runs, ours_win=True)
     setups: dict[str, Setup] = {}
     for participant, session in zip(tables.participants["participant"], runs, strict=False):
@@ -183,17 +237,14 @@ def _read(runs: Runs, label: str, colour: str) -> Cohort:
         trials=_with_safe_names(tables.trials, factors),
         participants=_with_safe_names(tables.participants, factors),
     )
-    logs = [SessionLog(session) for session in itertools.islice(runs, SAMPLE_SIZE)]
     return Cohort(
         label=label,
         colour=colour,
         runs=runs,
         tables=tables,
         setups=sorted(setups.values(), key=lambda setup: -len(setup.participants)),
-        sample=_with_layouts(logs),
-        sessions={log.participant: log.session for log in logs},
         unused=[] if runs.for_sharing else runs.unused,  # they name this computer's paths
-        exclusion=runs.exclusion,
+        excluded={name: reasons[name] for name in runs.excluded},
     )
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gazeforage.experiment.analysis.figures.charts import chart_style
-from gazeforage.experiment.analysis.figures.parts import COLOURS
+from gazeforage.experiment.analysis.figures.parts import COLOURS, Chart
 from gazeforage.experiment.analysis.power.population import Population
 from gazeforage.stimuli.files.saving import saving
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
 
 WANTED = 0.8
+HALF = "power_at_half"
 _Z_95 = NormalDist().inv_cdf(0.975)
 _MOST_FAILED = 0.1
 
@@ -59,7 +60,9 @@ class PowerCurve:
     """`table` has `participants`, `power`, its 95 % interval `low` to `high`, and the fits that `failed`.
 
     The interval comes from the count of cohorts, and takes the pilot as true. A failed fit rejects nothing.
-    With groups, `participants` counts them all, and `per_group` those in the smallest.
+    With groups, `participants` counts them all, and `per_group` those in the smallest. `false_alarms` is
+    the share of cohorts that reject at .05 with no effect. Where no effect was given, `power_at_half` is for
+    half of the pilot's.
 
     Attributes
     ----------
@@ -71,8 +74,12 @@ class PowerCurve:
         What the pilot itself showed.
     alpha, cohorts
         The level of the test, and how many cohorts were tested at each size.
+    counts
+        Which trials the measure counts.
+    whose_effect
+        Where the effect comes from, if none was given.
     warnings
-        What the design varies that the agent ignores, or responds to only by assumption.
+        What lies outside the agent's range, and sizes at which the test does not keep its level.
     """
 
     table: pd.DataFrame
@@ -88,58 +95,75 @@ class PowerCurve:
     is_odds_ratio: bool = False
     """Whether `effect` and `pilot_effect` are odds ratios, and not differences."""
     warnings: tuple[str, ...] = ()
-    """What the design varies that the pilot's agent ignores, or responds to only by assumption."""
+    counts: str = ""
+    whose_effect: str = ""
 
     def _in_words(self, effect: float, spread: float) -> str:
         return (
             f"odds ratio {effect:.3g}" if self.is_odds_ratio else f"effect {effect:.3g}, spread {spread:.3g}"
         )
 
-    def __str__(self) -> str:
-        enough = self.table.loc[self.table["power"][::-1].cummin()[::-1] >= WANTED, "participants"]
+    @property
+    def summary(self) -> list[str]:
+        """What was tested and assumed."""
+        assumed = f"Assumed: {self._in_words(self.effect, self.spread)}"
+        return [
+            f"Contrast: {self.contrast}. {self.counts}".strip(),
+            f"Pilot: {self.source}; {self._in_words(self.pilot_effect, self.pilot_spread)}",
+            f"{assumed}. That is {self.whose_effect}" if self.whose_effect else assumed,
+            f"Test: {self.formula}, at {self.alpha:g}, on {self.cohorts} cohorts of each size",
+        ]
+
+    def _enough(self, column: str) -> str:
+        enough = self.table.loc[self.table[column][::-1].cummin()[::-1] >= WANTED, "participants"]
+        if len(enough):
+            return f"of these sizes, {enough.min()} is the smallest from which power is {WANTED:g} or more."
+        return f"power is below {WANTED:g} at the largest of these sizes."
+
+    @property
+    def verdict(self) -> str:
+        """How many people are needed."""
         if self.effect == (1 if self.is_odds_ratio else 0):
             verdict = f"With no effect, power is the rate of false alarms, and should be near {self.alpha:g}."
-        elif len(enough):
-            verdict = (
-                f"Of these sizes, {enough.min()} is the smallest from which power is {WANTED:g} or more."
-            )
+        elif HALF in self.table:
+            verdict = f"For that effect, {self._enough('power')} For half of it, {self._enough(HALF)}"
         else:
-            verdict = f"Power is below {WANTED:g} at the largest of these sizes."
+            verdict = self._enough("power").capitalize()
         if self.table["failed"].max() > _MOST_FAILED * self.cohorts:
             verdict += (
                 "\nMany fits failed, as they do when the measure hardly varies in the pilot. "
                 "Do not plan on these figures: choose another measure or agent."
             )
-        return "\n".join(
-            [
-                f"Contrast: {self.contrast}",
-                f"Pilot: {self.source}; {self._in_words(self.pilot_effect, self.pilot_spread)}",
-                f"Assumed: {self._in_words(self.effect, self.spread)}",
-                f"Test: {self.formula}, two-sided at {self.alpha:g}, on {self.cohorts} cohorts of each size",
-                "",
-                self.table.to_string(index=False, float_format="{:.3f}".format),
-                "",
-                verdict,
-            ]
-        )
+        return verdict
+
+    def __str__(self) -> str:
+        table = self.table.to_string(index=False, float_format="{:.3f}".format)
+        return "\n".join([*self.summary, "", table, "", self.verdict])
+
+    def _chart(self) -> Chart:
+        n, power, low, high = self.table[["participants", "power", "low", "high"]].to_numpy().T
+        figure = Figure(figsize=(6.4, 4.2))
+        ax = figure.subplots()
+        ax.fill_between(n, low, high, color=COLOURS[0], alpha=0.15, linewidth=0)
+        ax.vlines(n, low, high, color=COLOURS[0], linewidth=1)
+        ax.plot(n, power, "o-", color=COLOURS[0], clip_on=False, label=self.whose_effect.partition(",")[0])
+        if HALF in self.table:
+            ax.plot(n, self.table[HALF], "s--", color=COLOURS[1], clip_on=False, label="half of it")
+            ax.legend()
+        for level in (WANTED, self.alpha):
+            ax.axhline(level, color="#566070", linestyle=":", linewidth=1)
+        ax.set(xlabel="Participants", ylabel="Power, with its 95 % interval", ylim=(0, 1.02))
+        ax.locator_params(axis="x", integer=True)
+        figure.suptitle(self.contrast, wrap=True)
+        assumed = f"With {self._in_words(self.effect, self.spread)}, alpha {self.alpha:g}; {self.source}"
+        ax.set_title(assumed, fontsize="small", wrap=True)
+        return Chart(self.contrast, assumed, figure)
+
+    def image(self) -> str:
+        """Return the chart as a data URI."""
+        with chart_style():
+            return self._chart().image()
 
     def draw(self, out: Path) -> None:
-        n, power, low, high = self.table[["participants", "power", "low", "high"]].to_numpy().T
-        with chart_style():
-            figure = Figure(figsize=(6.4, 4.2))
-            ax = figure.subplots()
-            ax.fill_between(n, low, high, color=COLOURS[0], alpha=0.15, linewidth=0)
-            ax.vlines(n, low, high, color=COLOURS[0], linewidth=1)
-            ax.plot(n, power, "o-", color=COLOURS[0], clip_on=False)
-            for level in (WANTED, self.alpha):
-                ax.axhline(level, color="#566070", linestyle=":", linewidth=1)
-            ax.set(xlabel="Participants", ylabel="Power, with its 95 % interval", ylim=(0, 1.02))
-            ax.locator_params(axis="x", integer=True)
-            figure.suptitle(self.contrast, wrap=True)
-            ax.set_title(
-                f"With {self._in_words(self.effect, self.spread)}, alpha {self.alpha:g}; {self.source}",
-                fontsize="small",
-                wrap=True,
-            )
-            with saving(out) as draft:
-                figure.savefig(draft)
+        with chart_style(), saving(out) as draft:
+            self._chart().figure.savefig(draft)

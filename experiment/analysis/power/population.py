@@ -1,215 +1,213 @@
-"""A pilot as a population to draw cohorts from. Each participant is reduced to a mean for each cell."""
+"""A pilot as a population to draw cohorts from. Each cohort gets the test that `analyse` would give it."""
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-from scipy.special import expit, logit, stdtr
+from scipy.special import expit, logit
 
+from gazeforage.experiment.analysis.effects.cells import CellMeans
+from gazeforage.experiment.analysis.statistics import anova
+from gazeforage.experiment.analysis.statistics.anova import Array
+from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Term
 from gazeforage.stimuli.errors import GazeforageError
 
-Array = NDArray[np.float64]
 MIN_POOL = 10
 REMEDY = "Choose another measure or agent, or use a larger pilot."
-CELL = ["participant", "x"]
-_WEIGHTS = {2: np.array([-1.0, 1.0]), 4: np.array([1.0, -1.0, -1.0, 1.0])}
-_MOST_CELLS = 4
 _NUMBERS_AT_ONCE = 10**6
+_NULL_COHORTS = 20_000
+_LARGEST_NULL_SIZE = 120
+_STRETCH = 0.25
+_KEPT = (0.04, 0.06)
+"""The false alarms of a test at .05 that count as keeping its level."""
+_LEAST_IF_CAUTIOUS = 0.015
+"""With a handful of people, or with Greenhouse and Geisser's correction over many cells, the test itself
+is cautious, whatever the measure. Its power is then still what the cohorts show."""
+_A_HANDFUL = 8
 
 
-class Group(NamedTuple):
-    """The participants who meet the same `cells`. The others are participants × cells."""
-
-    cells: list[int]
-    weights: Array
-    means: Array
-    variances: Array
-    counts: NDArray[np.intp]
-
-    @property
-    def scores(self) -> Array:
-        """Each participant's own part of the contrast."""
-        return self.means @ self.weights
-
-    @property
-    def trial_variance(self) -> float:
-        """The variance of `scores` that the noise of trials alone would give."""
-        return float((self.variances / self.counts).sum(1).mean())
+def span_of(term: Term) -> float:
+    """Return how far the last level lies from the first, for an effect of 1."""
+    return float(np.ptp(term.slope.values)) if term.slope else 1.0
 
 
-def usable(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[list[int]]]:
-    """Return the trials of those who have enough, and the cells of each group. Raises if too few have."""
-    if trials.empty:
-        raise GazeforageError("No trial of the pilot has this measure. Choose one that the design records.")
-    n_cells = 4 if trials["x"].max() > 1 else 2
-    counts = trials.groupby(CELL).size().unstack().reindex(columns=range(n_cells))
-    is_between = [
-        bit
-        for bit in (1, 2)[: n_cells // 2]
-        if ((trials["x"].astype(int) & bit).groupby(trials["participant"]).nunique() == 1).all()
-    ]
-    groups: dict[int, list[int]] = {}
-    for cell in range(n_cells):
-        groups.setdefault(cell & sum(is_between), []).append(cell)
-    people = [counts.index[(counts[cells] >= 2).all(axis="columns")] for cells in groups.values()]
-    fewest = min(map(len, people))
-    if fewest < MIN_POOL:
-        each = " in each group" if is_between else ""
-        raise GazeforageError(
-            f"Cohorts are drawn from at least {MIN_POOL} participants{each} "
-            f"who have two or more trials at each level; found {fewest}. Use a larger pilot, or more trials."
-        )
-    trials = trials[trials["participant"].isin([who for own in people for who in own])].reset_index(drop=True)
-    if never_varies(trials):
-        raise GazeforageError("This measure never varies between trials. Choose another, or another agent.")
-    if not np.isfinite(trials["y"]).all():
-        raise GazeforageError("This measure is infinite in some trials of the pilot. Choose another.")
-    return trials, list(groups.values())
+def _pattern(term: Term, factors: list[AnalysedFactor]) -> Array:
+    """Return an effect of 1 over the cells of some factors: evenly from the first level to the last."""
 
+    def over(factor: AnalysedFactor) -> Array:
+        if factor == term.slope:
+            return np.array(factor.values) - np.mean(factor.values)
+        n_levels = len(factor.levels)
+        return np.linspace(-0.5, 0.5, n_levels) if factor in term.factors else np.ones(n_levels)
 
-def never_varies(trials: pd.DataFrame) -> bool:
-    """Return whether each participant's trials at each level all give one value."""
-    first, cell = cells_of(trials)
-    y = trials["y"].to_numpy()
-    return bool((y == y[first][cell]).all())
-
-
-def cells_of(trials: pd.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Number each participant's cells in turn. Return each cell's first trial, and each trial's cell.
-
-    This is asked of every cohort, for which `groupby` is slow.
-    """
-    person = pd.factorize(trials["participant"].to_numpy())[0]
-    keys = _MOST_CELLS * person + trials["x"].to_numpy()
-    _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
-    return first, cell
-
-
-def compares_kinds_of_scene(trials: pd.DataFrame) -> bool:
-    """Return whether each scene belongs to one level, within participants."""
-    levels = trials.groupby("scene")["x"].nunique()
-    return bool(
-        len(levels) and (levels == 1).all() and trials.groupby("participant")["x"].nunique().max() > 1
-    )
+    return anova.crossed([over(factor)[:, None] for factor in factors])[:, 0]
 
 
 class Population:
     """Whole participants of a pilot, whose mean effect and its spread between people can be set.
 
-    `trials` is as `Contrast.trials` returns it. The test is a t test on participants' means, which keeps its
-    level when cells differ in their variance and number of trials.
+    Attributes
+    ----------
+    n_groups
+        Those over which a cohort is dealt. The term's may be only some of them.
+    effect
+        The pilot's own. With over two levels, it is the evenly spaced effect that is as strong.
+    spread
+        The SD of that between its participants, beyond the noise of their trials.
+    baseline
+        The mean that the term's last cell would have with no effect.
     """
 
-    def __init__(self, trials: pd.DataFrame) -> None:
-        trials, cells_of_groups = usable(trials)
-        weights = _WEIGHTS[sum(map(len, cells_of_groups))]
-        summary: Any = trials.groupby(CELL)["y"].agg(["mean", "var", "size"]).unstack()
-        self.groups = []
-        for cells in cells_of_groups:
-            own = summary[summary["size"][cells].notna().all(axis="columns")]
-            means, variances, counts = (own[name][cells].to_numpy(float) for name in ("mean", "var", "size"))
-            self.groups.append(Group(cells, weights[cells], means, variances, counts.astype(int)))
-        if all(np.ptp(group.scores) <= 1e-9 * abs(group.means).max() for group in self.groups):
-            raise GazeforageError(
+    no_effect = 0.0
+
+    def __init__(self, cells: CellMeans, term: Term, n_groups: int = 1) -> None:
+        _refuse_too_few(cells)
+        self._cells = cells = cells.whole()
+        crossing = cells.crossing
+        self._contrast = between, within = crossing.contrast(term)
+        self.size = len(cells.groups)
+        self.n_groups = max(n_groups, crossing.n_groups)
+        self._is_within = not any(factor.is_between for factor in term.every_factor)
+
+        scores = cells.means @ within
+        scores[np.abs(scores) < 1e-12 * np.abs(cells.means).max()] = 0
+        if np.isnan(anova.f_test(scores, cells.groups, between).f):
+            message = (
                 f"The levels differ by exactly the same amount in everyone, so no test applies. {REMEDY}"
             )
-        self.n_groups = len(self.groups)
-        self.size = sum(len(group.means) for group in self.groups)
-        by_cell = {c: mean for g in self.groups for c, mean in zip(g.cells, g.means.mean(0), strict=True)}
-        self.cell_means = np.array([by_cell[cell] for cell in sorted(by_cell)])
-        self.effect = float(self.cell_means @ weights)
-        """The pilot's own."""
-        excess = np.mean([group.scores.var() - group.trial_variance for group in self.groups])
-        self.spread = math.sqrt(max(0.0, excess))
-        """SD of participants' parts of the contrast, beyond the noise of their trials."""
+            raise GazeforageError(message, field="measure")
+        means = anova.group_means(scores, cells.groups)
+        sizes = np.bincount(cells.groups)[cells.groups, None]
+        self._residuals = (scores - means[cells.groups]) * np.sqrt(sizes / (sizes - 1))
+        self._direction = _pattern(term, crossing.within) @ within
+        self._unit = np.outer(_pattern(term, crossing.between), self._direction)
+
+        own, unit = between @ means, between @ self._unit
+        self.effect = float(
+            own[0, 0] / unit[0, 0] if own.size == 1 else np.linalg.norm(own) / np.linalg.norm(unit)
+        )
+        self._variance = float(np.square(self._residuals).sum(1).mean())
+        self._trial_variance = float((cells.variances / cells.counts @ np.square(within)).sum(1).mean())
+        excess = np.nan_to_num(self._variance - self._trial_variance)
+        self.spread = math.sqrt(max(0.0, excess) / (self._direction @ self._direction))
+
+        last = crossing.weighted({f.name: np.eye(len(f.levels))[:, -1:] for f in term.every_factor})
+        last_mean = (last.between @ anova.group_means(cells.means, cells.groups) @ last.within).item()
+        self.baseline = last_mean - self.effect * span_of(term)
+        if own.size > 1:
+            self.baseline = float(cells.means.mean())
 
     @property
     def formula(self) -> str:
-        return "paired t on participants' means" if self.n_groups == 1 else "Welch's t on participants' means"
+        corrected = ", with Greenhouse–Geisser" if len(self._direction) > 1 else ""
+        return f"ANOVA on participants' means{corrected}"
 
-    def p_values(self, n: int, cohorts: int, effect: float, spread: float | None, seed: int) -> Array:
-        """Return the two-sided p of each cohort of `n`, or NaN where no test applies."""
-        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(n,)))
-        at_once = max(1, _NUMBERS_AT_ONCE // n)
-        sizes = [len(range(first, n, self.n_groups)) for first in range(self.n_groups)]
+    def p_values(
+        self, n: int, cohorts: int, effect: float, spread: float | None, seed: int, stream: int = 0
+    ) -> Array:
+        """Return the p of each cohort of `n`, or NaN where no test applies."""
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(n, stream)))
+        dealt = np.arange(n) % self.n_groups
+        groups = np.sort(dealt[dealt < self._cells.crossing.n_groups])
+        members = [np.flatnonzero(self._cells.groups == group) for group in range(groups.max() + 1)]
+        at_once = max(1, _NUMBERS_AT_ONCE // (n * len(self._direction)))
         parts = []
         for first in range(0, cohorts, at_once):
             count = min(at_once, cohorts - first)
             drawn = [
-                self._draw(g, (count, size), effect, spread, rng)
-                for g, size in zip(self.groups, sizes, strict=True)
+                rng.choice(own, (count, size)) for own, size in zip(members, np.bincount(groups), strict=True)
             ]
-            parts.append(_welch(drawn))
+            scores = self._scores(np.hstack(drawn), groups, effect, spread, rng)
+            parts.append(anova.f_test(scores, groups, self._contrast.between).p)
         return np.concatenate(parts)
 
-    def _draw(
+    def _scores(
         self,
-        group: Group,
-        shape: tuple[int, int],
+        drawn: anova.Groups,
+        groups: anova.Groups,
         effect: float,
         spread: float | None,
         rng: np.random.Generator,
     ) -> Array:
-        """Return cohorts × participants of scores. A `spread` replaces the pilot's own."""
-        own = group.scores - group.scores.mean()
-        if spread is not None or not self.spread:
-            own = own * math.sqrt(group.trial_variance / (own.var() or math.inf))
-        return np.asarray(rng.choice(own, shape) + rng.normal(effect / self.n_groups, spread or 0, shape))
+        """Return cohorts × participants × degrees of freedom.
+
+        Each participant's difference from their group is turned over at random. Otherwise the pilot's own
+        effect would stay behind as skew, as it does where a ceiling holds one level, and pass for an effect.
+        It is also stretched a little, with its variance kept, so that nobody is drawn twice exactly alike.
+        """
+        stretch = rng.lognormal(-(_STRETCH**2), _STRETCH, (*drawn.shape, 1))
+        scores = self._residuals[drawn] * stretch * rng.choice([-1.0, 1.0], stretch.shape)
+        if spread is not None:
+            # Within people, it stands for all that goes beyond the noise of trials. Between them, it adds.
+            if self._is_within and self._trial_variance > 0:
+                scores *= math.sqrt(self._trial_variance / self._variance)
+            scores += rng.normal(0, spread, (*drawn.shape, 1)) * self._direction
+        return np.asarray(scores + effect * self._unit[groups])
+
+    def false_alarms(self, n: int, spread: float | None, seed: int) -> float:
+        """Return the share of other cohorts that reject at .05 with no effect."""
+        n = min(n, max(_LARGEST_NULL_SIZE, 3 * self.n_groups))
+        return float((self.p_values(n, _NULL_COHORTS, self.no_effect, spread, seed, stream=1) < 0.05).mean())
+
+    def keeps_its_level(self, n: int, false_alarms: float) -> bool:
+        is_cautious = n <= _A_HANDFUL or len(self._direction) > 2
+        return (_LEAST_IF_CAUTIOUS if is_cautious else _KEPT[0]) <= false_alarms <= _KEPT[1]
+
+
+def _refuse_too_few(cells: CellMeans) -> None:
+    fault = cells.why_untestable()
+    fewest = np.bincount(cells.groups[cells.is_whole], minlength=cells.crossing.n_groups).min()
+    if fault:
+        raise GazeforageError(f"The pilot cannot be tested. {fault}", field="measure")
+    if fewest < MIN_POOL:
+        each = " in each group" if cells.crossing.between else ""
+        raise GazeforageError(
+            f"Cohorts are drawn from at least {MIN_POOL} participants{each} who have every cell; found "
+            f"{fewest}. Use a larger pilot, or more trials.",
+            field="pilot",
+        )
 
 
 class OddsPopulation(Population):
-    """For a measure that is 0 or 1. `effect` is an odds ratio, of the cells' mean rates.
+    """For a measure that is 0 or 1, by factors of two levels. `effect` is an odds ratio, of the mean rates.
 
     To give the last cell its rate, some of its trials are turned from no to yes, or the other way.
     """
 
-    def __init__(self, trials: pd.DataFrame) -> None:
-        super().__init__(trials)
-        if not ((self.cell_means > 0) & (self.cell_means < 1)).all():
-            raise GazeforageError(
-                f"At one level, the pilot's answer is always the same, so it has no odds. {REMEDY}"
-            )
-        self.effect = math.exp(logit(self.cell_means) @ _WEIGHTS[len(self.cell_means)])
+    no_effect = 1.0
+
+    def __init__(self, cells: CellMeans, term: Term, n_groups: int = 1) -> None:
+        super().__init__(cells, term, n_groups)
+        rates = anova.group_means(self._cells.means, self._cells.groups)
+        if not ((rates > 0) & (rates < 1)).all():
+            message = f"At one level, the pilot's answer is always the same, so it has no odds. {REMEDY}"
+            raise GazeforageError(message, field="odds_ratio")
+        self._last_rate = rates[-1, -1]
+        self.effect = math.exp((self._contrast.between @ logit(rates) @ self._contrast.within).item())
 
     @property
     def formula(self) -> str:
         return "t on the log odds of the mean rates, with errors from participants' own rates"
 
-    def _draw(
+    def _scores(
         self,
-        group: Group,
-        shape: tuple[int, int],
+        drawn: anova.Groups,
+        groups: anova.Groups,
         effect: float,
         spread: float | None,
         rng: np.random.Generator,
     ) -> Array:
-        drawn = rng.integers(len(group.means), size=shape)
-        counts = group.counts[drawn]
-        yes = np.rint(group.means[drawn] * counts).astype(int)
-        if group.cells[-1] == len(self.cell_means) - 1:
-            rate = self.cell_means[-1]
-            wanted = expit(logit(rate) + math.log(effect / self.effect))
-            if wanted > rate:
-                yes[..., -1] += rng.binomial((counts - yes)[..., -1], (wanted - rate) / (1 - rate))
-            else:
-                yes[..., -1] = rng.binomial(yes[..., -1], wanted / rate)
+        counts = self._cells.counts[drawn]
+        yes = np.rint(self._cells.means[drawn] * counts).astype(int)
+        last = (slice(None), groups == groups.max(), -1)
+        rate = self._last_rate
+        wanted = expit(logit(rate) + math.log(effect / self.effect))
+        if wanted > rate:
+            yes[last] += rng.binomial((counts - yes)[last], (wanted - rate) / (1 - rate))
+        else:
+            yes[last] = rng.binomial(yes[last], wanted / rate)
         rates = yes / counts
-        n_trials = counts.sum(1, keepdims=True)
-        means = rates.mean(1, keepdims=True)
+        means = anova.group_means(rates, groups)[:, groups]
+        n_trials = (anova.group_means(counts, groups) * np.bincount(groups)[:, None])[:, groups]
         finite = (means * n_trials + 0.5) / (n_trials + 1)
         # The delta method: each participant's score is the log odds, plus their own pull on it.
-        return np.asarray((logit(finite) + (rates - means) / (finite * (1 - finite))) @ group.weights)
-
-
-def _welch(groups: list[Array]) -> Array:
-    """Test whether the groups' mean scores sum to 0. With one group, that is the paired t test."""
-    estimate = sum(scores.mean(1) for scores in groups)
-    variances = [scores.var(1, ddof=1) / scores.shape[1] for scores in groups]
-    variance = np.sum(variances, 0)
-    variance[variance <= 1e-18 * np.square(estimate)] = np.nan
-    df = variance**2 / sum(
-        each**2 / (scores.shape[1] - 1) for each, scores in zip(variances, groups, strict=True)
-    )
-    return np.asarray(2 * stdtr(df, -abs(estimate) / np.sqrt(variance)))
+        return np.asarray((logit(finite) + (rates - means) / (finite * (1 - finite))) @ self._contrast.within)

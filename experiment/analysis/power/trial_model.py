@@ -8,40 +8,43 @@ import numpy as np
 import pandas as pd
 from mixedlm.inference.ddf import satterthwaite_df
 from mixedlm.models.checks import ModelCheckError
+from numpy.typing import NDArray
 from scipy import stats
 
-from gazeforage.experiment.analysis.power.population import (
-    CELL,
-    REMEDY,
-    Array,
-    cells_of,
-    never_varies,
-    usable,
-)
+from gazeforage.experiment.analysis.power.population import MIN_POOL, REMEDY
+from gazeforage.experiment.analysis.statistics.anova import Array
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
+CELL = ["participant", "x"]
 _NO_FIT = (ValueError, RuntimeError, ModelCheckError, np.linalg.LinAlgError)
 _CONTROL = mixedlm.LmerControl(check_conv=False, check_singular=False, check_nlev_gtreq_5="ignore")
 
 
 class TrialPopulation:
-    """As `Population`, for two levels that every participant meets."""
+    """As `Population`, for two levels that every participant meets.
+
+    `trials` has `participant`, `scene`, the level `x`, which is 0 or 1, and the measure `y`.
+    """
 
     n_groups = 1
 
     def __init__(self, trials: pd.DataFrame) -> None:
-        trials, groups = usable(trials)
-        if groups != [[0, 1]]:
+        counts = trials.groupby(CELL).size().unstack().reindex(columns=range(2))
+        people = counts.index[(counts >= 2).all(axis="columns")]
+        if len(people) < MIN_POOL:
             raise GazeforageError(
-                "A model of trials, which kinds of scene also need, covers two levels that every participant "
-                "meets. For groups or an interaction, leave out --trial-level, and use no kinds of scene."
+                f"A model of trials needs at least {MIN_POOL} participants who have two or more trials at "
+                f"each level; found {len(people)}. Use a larger pilot, or more trials."
             )
+        trials = trials[trials["participant"].isin(people)].reset_index(drop=True)
+        if never_varies(trials):
+            raise GazeforageError(f"This measure never varies between trials. {REMEDY}")
         if _all_differ_alike(trials):
             raise GazeforageError(
                 f"The levels differ by exactly the same amount in everyone, so no test applies. {REMEDY}"
             )
-        self.cell_means = trials.groupby("x")["y"].mean().to_numpy()
+        self.baseline = float(trials.loc[trials["x"] == 0, "y"].mean())
         trials = trials.assign(**{name: pd.factorize(trials[name])[0] for name in ("participant", "scene")})
         self._rows = list(trials.groupby("participant").indices.values())
         self.size = len(self._rows)
@@ -130,6 +133,23 @@ class TrialPopulation:
             {"participant": person, "scene": scene, "level": x, "cell": 2 * person + x, "y": y}
         )
         return mixedlm.lmer(self.formula.replace("participant:level", "cell"), rows, control=_CONTROL)
+
+
+def never_varies(trials: pd.DataFrame) -> bool:
+    """Return whether each participant's trials at each level all give one value."""
+    first, cell = cells_of(trials)
+    y = trials["y"].to_numpy()
+    return bool((y == y[first][cell]).all())
+
+
+def cells_of(trials: pd.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Number each participant's cells in turn. Return each cell's first trial, and each trial's cell.
+
+    This is asked of every cohort, for which `groupby` is slow.
+    """
+    keys = 2 * pd.factorize(trials["participant"].to_numpy())[0] + trials["x"].to_numpy()
+    _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
+    return first, cell
 
 
 def _all_differ_alike(trials: pd.DataFrame) -> bool:

@@ -34,7 +34,7 @@ def methods_paragraph(cohort: Cohort, setup: Setup) -> str:
         *_start(session, trials),
         *_measured_lags(session, scored),
         *_kept(trials, scored),
-        *filter(None, [cohort.exclusion]),
+        *filter(None, [cohort.runs.exclusion]),
     ]
     return " ".join(sentences)
 

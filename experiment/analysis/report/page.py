@@ -129,8 +129,8 @@ def _results(
 
 
 def _cautions(cohorts: Sequence[Cohort]) -> list[Notice]:
-    sentences = [f"{cohort.label}: {each}" for cohort in cohorts for each in cohort.blind_spots]
-    return [Notice(each.replace("`", "")) for each in (cohorts[0].exclusion, *sentences) if each]
+    sentences = [f"{cohort.label}: {each.sentence}" for cohort in cohorts for each in cohort.outside]
+    return [Notice(each.replace("`", "")) for each in (cohorts[0].runs.exclusion, *sentences) if each]
 
 
 def _facts(cohort: Cohort, analyses: Sequence[TaskAnalysis]) -> list[tuple[str, str]]:
@@ -139,6 +139,5 @@ def _facts(cohort: Cohort, analyses: Sequence[TaskAnalysis]) -> list[tuple[str, 
     noun = "participants" if len(people) > 1 else "participant"
     return [
         (number(len(people)), f"{noun}, {complete:,} complete"),
-        *(each.headline(cohort) for each in analyses),
         (number(len(doubted_trials(cohort.tables.trials))), "flagged or cut short"),
     ]

@@ -78,7 +78,6 @@ def test_its_section_of_the_report_has_its_measures_and_its_own_figure(site, pil
     header, first, _ = ([cell.text for cell in row(["th", "td"])] for row in section("tr"))
     assert header == ["Who", "cueing", "Participants", "Response time (s)", "Correct"]
     assert first[3].startswith(f"{mean_s:.2f} ± ")
-    assert f"in {read_tables(pilot).trials['correct'].sum()} posner trials" in page.header.text
     assert "Wang" not in page.text
 
 
@@ -98,14 +97,14 @@ def test_power_counts_the_trials_that_its_analysis_counts(site, study, pilot):
 
 
 def test_its_own_column_of_true_and_false_takes_odds_and_is_not_that_of_search(study, pilot):
-    curve = power(study, "correct", ("valid", "invalid"), by="cueing", pilot=pilot, odds_ratio=2, sizes=[9])
+    curve = power(study, "correct", ("valid", "invalid"), by="cueing", pilot=pilot, odds_ratio=2, sizes=[30])
     assert (curve.contrast, curve.is_odds_ratio) == ("correct, cueing invalid minus valid", True)
 
 
 @pytest.mark.slow
 def test_the_command_plays_a_pilot_and_says_that_chance_played_it(study):
     asked = ["power", study, "--measure", "rt_s", "--contrast", "valid", "invalid", "--pool", 10]
-    assert "Name the column of the levels with --by" in refusal(*asked)
+    assert "--by: No trial has a condition" in refusal(*asked)
     assert "Pilot: 10 participants (chance)" in succeeds(*asked, "--by", "cueing", "--effect", 0.03).out
 
 

@@ -7,12 +7,12 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.decision_maps import Follower
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
-from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
-from gazeforage.experiment.analysis.selection import TRIAL, complete_trials
-from gazeforage.experiment.analysis.task import Compared, Measure, TaskAnalysis
-from gazeforage.experiment.analysis.tasks.foraging.patches import patch_visits
+from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table
+from gazeforage.experiment.analysis.selection import TRIAL, complete_trials, scored_trials
+from gazeforage.experiment.analysis.task import Compared, Measure, Rule, TaskAnalysis
+from gazeforage.experiment.analysis.tasks.foraging.patches import patch_visits, was_not_left
 from gazeforage.experiment.analysis.tasks.foraging.paths import follow_foragers
-from gazeforage.experiment.analysis.tasks.foraging.patterns import selection_patterns, target_clicks
+from gazeforage.experiment.analysis.tasks.foraging.patterns import target_clicks, with_patterns
 from gazeforage.experiment.analysis.tasks.foraging.read_wang import read_foraging_clicks
 from gazeforage.experiment.analysis.tasks.foraging.report.section import (
     ForagingExamples,
@@ -21,7 +21,6 @@ from gazeforage.experiment.analysis.tasks.foraging.report.section import (
 )
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
-from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.schema.protocol import Block
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.files.paths import find_path
@@ -32,24 +31,43 @@ _PUBLISHED = (
 )
 
 
+def _ended_by_a_distractor(trials: pd.DataFrame) -> pd.Series:
+    return trials["end_reason"].fillna("") == "distractor"
+
+
+def _failed_attempts(trials: pd.DataFrame) -> pd.Series:
+    """Where a distractor ends a trial for good, its score stands."""
+    has_restarts = (trials["attempt"] > 1).groupby(trials["condition"], dropna=False).transform("any")
+    return _ended_by_a_distractor(trials) & has_restarts
+
+
+_WITHOUT_PATCHES = ("norm_score", "gap_s", "switch_rate")
+_ENDED = "attempts that a distractor ended"
+_WHOLE = (Rule("distractor", _ENDED, _ended_by_a_distractor, is_rare=True),)
+_BY_CHOICE = (Rule("cut_off", "patches that were emptied or cut off, and not left by choice", was_not_left),)
+
+
 class ForagingAnalysis(TaskAnalysis):
     measures = (
-        Measure("norm_score", "Norm.Score", high=1),
-        Measure("duration_s", "Trial (s)", low=0),
-        Measure("gap_s", "Between targets (s)", low=0),
-        Measure("n_fixations", "Fixations", low=0),
-        Measure("n_runs", "Runs", low=1),
-        Measure("switch_rate", "Switch rate", low=0, high=1),
-        Measure("switch_cost_s", "Switch cost (s)"),
-        Measure("nearest_rate", "Nearest-target rate", low=0, high=1),
-        Measure("patch_time_s", "Time in a patch (s)", low=0),
-        Measure("block_rate", "Points a second, with travel"),
-        Measure("score", "Points", is_in_report=False),
-        Measure("n_clicks", "Clicks", low=0, is_in_report=False),
-        Measure("last_click_s", "Last click (s)", low=0, is_in_report=False),
-        Measure("time_per_click_s", "Time for each click (s)", low=0, is_in_report=False),
+        Measure("patch_time_s", "Time in a patch (s)", low=0, rules=_BY_CHOICE),
+        Measure("block_rate", "Rate of return (points/s)", note="It is that of the block, with its travel."),
+        Measure("norm_score", "Norm.Score", high=1, note="It is the score over the best possible."),
+        Measure("gap_s", "Time between targets (s)", low=0, rules=_WHOLE),
+        Measure("n_runs", "Number of runs", low=1, rules=_WHOLE),
+        Measure("switch_rate", "Switch rate", low=0, high=1, rules=_WHOLE),
+        Measure("switch_cost_s", "Switch cost (s)", rules=_WHOLE),
+        Measure("nearest_rate", "Nearest-target rate", low=0, high=1, rules=_WHOLE),
+        Measure("duration_s", "Trial duration (s)", low=0, rules=_WHOLE),
+        Measure("n_fixations", "Number of fixations", low=0, rules=_WHOLE),
+        Measure("n_attempts", "Number of attempts", low=1),
+        Measure("score", "Score (points)", is_in_report=False),
+        Measure("n_clicks", "Number of clicks", low=0, is_in_report=False),
+        Measure("last_click_s", "Time of the last click (s)", low=0, is_in_report=False, rules=_WHOLE),
+        Measure("time_per_click_s", "Time for each click (s)", low=0, is_in_report=False, rules=_WHOLE),
         Measure("top_share", "Share of the most valuable target", low=0, high=1, is_in_report=False),
     )
+    rules = (Rule("distractor", _ENDED, _failed_attempts, is_rare=True),)
+    set_sizes = ("n_items",)
     credit = (
         "Foraging: Wang, Tan, Kuo, Sun, Wolfe, Cham and Zhang, “Gazing at Rewards”, CVPR 2025, "
         "arXiv 2411.09176."
@@ -60,25 +78,28 @@ class ForagingAnalysis(TaskAnalysis):
     )
 
     def trials(self, tables: Tables) -> pd.DataFrame:
-        trials = selection_patterns(tables)
+        trials = with_patterns(tables, scored_trials(tables, self.task))
         clicks = target_clicks(tables, trials)
         top_values = tables.targets.groupby(TRIAL)["value"].max().rename("top")
         is_top = clicks["points"] == clicks.join(top_values, on=TRIAL)["top"]
         visits = patch_visits(tables).set_index(TRIAL)
         added = {
-            "patch_time_s": visits["patch_time_s"],
+            "patch_time_s": visits["duration_s"],
             "block_rate": visits["block_rate"],
             "last_click_s": tables.clicks.groupby(TRIAL)["time_s"].max(),
             "top_share": is_top.astype(float).groupby([clicks[name] for name in TRIAL]).mean(),
         }
         keys = pd.MultiIndex.from_frame(trials[TRIAL])
         trials = trials.assign(**{name: values.reindex(keys).array for name, values in added.items()})
-        return trials.assign(time_per_click_s=trials["last_click_s"] / trials["n_clicks"])
+        return trials.assign(
+            time_per_click_s=trials["last_click_s"] / trials["n_clicks"],
+            n_attempts=trials["attempt"] if (trials["attempt"] > 1).any() else float("nan"),
+            n_fixations=trials["n_fixations"] if trials["n_fixations"].any() else float("nan"),
+        )
 
-    def headline(self, cohort: Cohort) -> tuple[str, str]:
-        trials = cohort.scored(self.task)
-        score = number(100 * trials["norm_score"].mean())
-        return f"{score} %", f"of the best score, in {counted(len(trials), 'foraging trial')}"
+    def main_measures(self, recorded: Sequence[str]) -> Sequence[str]:
+        wanted = ("patch_time_s", "block_rate") if "patch_time_s" in recorded else _WITHOUT_PATCHES
+        return [name for name in wanted if name in recorded]
 
     def design(self, cohort: Cohort) -> Iterator[Table]:
         yield conditions_table(cohort)

@@ -16,19 +16,34 @@ def patches_in(trials: pd.DataFrame) -> pd.DataFrame:
     return trials[trials["planned_travel_s"].notna()].reset_index(drop=True)
 
 
+def was_not_left(trials: pd.DataFrame) -> pd.Series:
+    """Return which trials are patches that ran out, or were cut off, before the forager chose to leave."""
+    is_a_patch = trials["planned_travel_s"].fillna(trials["travel_s"]).notna()
+    return is_a_patch & (trials["end_reason"].fillna("") != "left")
+
+
+def _travel_charged_s(trials: pd.DataFrame) -> pd.Series:
+    """No travel follows a block's last patch, unless the block's timer ran out on the way."""
+    planned_s = trials["planned_travel_s"]
+    is_followed = trials.duplicated(_BLOCK, keep="last")
+    travel_s = planned_s.where(is_followed, 0)
+    spent_s = (trials["duration_s"] + travel_s).groupby([trials[name] for name in _BLOCK]).transform("sum")
+    left_s = (trials.get("block_limit_s", float("nan")) - spent_s).clip(lower=0)
+    return travel_s.mask(~is_followed & (left_s <= planned_s), left_s)
+
+
 def patch_visits(tables: Tables) -> pd.DataFrame:
     """Return the scored trials of designs with `leave`, each with these columns.
 
-    - `patch_time_s`: time in the patch. It is missing if a time limit cut the visit short.
+    - `patch_time_s`: time in the patch. It is missing unless the patch was left by choice.
     - `patch_rate`: points for each second in it.
     - `block_rate`, `session_rate`: the participant's points for each second, over the trial's block and
-      over all such blocks. The planned travel counts, and breaks and learning do not.
+      over all such blocks. The planned travel counts, as far as the block's timer let it run; breaks and
+      learning do not.
     """
     trials = patches_in(scored_trials(tables, "foraging"))
-    is_followed = trials.duplicated(_BLOCK, keep="last")  # no travel follows a block's last patch
-    travel_s = trials["planned_travel_s"].where(is_followed, 0)
     totals = trials[_BLOCK].assign(
-        points=trials["score"].astype(float), time_s=trials["duration_s"] + travel_s
+        points=trials["score"].astype(float), time_s=trials["duration_s"] + _travel_charged_s(trials)
     )
 
     def rate_over(keys: list[str]) -> pd.Series:
@@ -36,7 +51,7 @@ def patch_visits(tables: Tables) -> pd.DataFrame:
         return sums["points"] / sums["time_s"]
 
     return trials.assign(
-        patch_time_s=trials["duration_s"].where(trials["end_reason"] != "time"),
+        patch_time_s=trials["duration_s"].where(~was_not_left(trials)),
         patch_rate=totals["points"] / trials["duration_s"],
         block_rate=rate_over(_BLOCK),
         session_rate=rate_over(["participant"]),

@@ -1,5 +1,7 @@
 """The order in which a forager takes targets: runs, switches and nearness."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from gazeforage.experiment.analysis.selection import TRIAL, rows_of, scored_trials, with_our_names
@@ -26,7 +28,13 @@ def selection_patterns(tables: Tables) -> pd.DataFrame:
     Clicks on anything else are passed over. An attempt that a distractor ended has none of the measures.
     """
     trials = scored_trials(tables, "foraging")
-    clicks = target_clicks(tables, trials[trials["end_reason"].fillna("") != "distractor"])
+    whole = trials[trials["end_reason"].fillna("") != "distractor"]
+    return with_patterns(replace(tables, clicks=rows_of(tables.clicks, whole)), trials)
+
+
+def with_patterns(tables: Tables, trials: pd.DataFrame) -> pd.DataFrame:
+    """Return some trials with the columns of `selection_patterns`, however they ended."""
+    clicks = target_clicks(tables, trials)
     switches = (clicks.groupby(TRIAL)["target"].diff() != 0).astype(float)  # missing for the first
     steps = clicks[TRIAL].assign(
         switches=switches,

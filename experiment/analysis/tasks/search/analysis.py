@@ -3,16 +3,23 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from gazeforage.experiment.analysis.decision_maps import Follower
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
-from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
+from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table
 from gazeforage.experiment.analysis.selection import with_our_names
+from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor
 from gazeforage.experiment.analysis.task import Compared, Measure, TaskAnalysis
+from gazeforage.experiment.analysis.tasks.search.decisions import (
+    ANSWER_TIME_RULES,
+    criteria,
+    d_primes,
+    said_present,
+)
 from gazeforage.experiment.analysis.tasks.search.finding import search_trials
 from gazeforage.experiment.analysis.tasks.search.paths import follow, searches_to_score
 from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
@@ -33,20 +40,38 @@ _PUBLISHED = (
 )
 
 
+_CORRECTED = "Of answered trials, with 0.5 added to each count (Hautus, 1995)."
+_OF_TARGETS = ("target_present",)
+_IS_A_SHARE: dict[str, Any] = {"low": 0, "high": 1, "is_yes_or_no": True}
+
+
 class SearchAnalysis(TaskAnalysis):
     measures = (
-        Measure("correct", "Correct", low=0, high=1, is_yes_or_no=True),
-        Measure("in_time", "Answered in time", low=0, high=1, is_yes_or_no=True),
-        Measure("answer_time_s", "Answer time (s)", low=0),
+        Measure("answer_time_s", "Answer time (s)", low=0, rules=ANSWER_TIME_RULES),
+        Measure("correct", "Accuracy", **_IS_A_SHARE, note="A trial with no answer by a deadline is wrong."),
+        Measure("error", "Error rate", **_IS_A_SHARE, is_in_report=False),
+        Measure("d_prime", "d′", note=_CORRECTED, pools=_OF_TARGETS, of_cell=d_primes),
+        Measure("criterion", "Criterion", note=_CORRECTED, pools=_OF_TARGETS, of_cell=criteria),
+        Measure("in_time", "Share of answers in time", **_IS_A_SHARE),
         Measure("confidence", "Confidence", low=1),
-        Measure("n_looks", "Looks", low=0),
-        Measure("found", "Found by gaze", low=0, high=1, is_yes_or_no=True),
-        Measure("n_saccades", "Saccades", low=0),
-        Measure("duration_s", "Search (s)", low=0),
-        Measure("click_error_px", "Click to target (px)", low=0),
-        Measure("radius_px", "Radius (px)", low=0),
-        Measure("log_radius", "Log of the radius", low=0, is_in_report=False),
+        Measure("n_looks", "Number of looks", low=0),
+        Measure("found", "Share of targets found by gaze", **_IS_A_SHARE, pools=_OF_TARGETS),
+        Measure("click_error_px", "Click error (px)", low=0, pools=_OF_TARGETS),
+        Measure("radius_px", "Radius of the circle (px)", low=0, pools=_OF_TARGETS),
+        Measure(
+            "covered", "Share of circles that held the target's centre", **_IS_A_SHARE, pools=_OF_TARGETS
+        ),
+        Measure("log_radius", "Log of the radius", low=0, is_in_report=False, pools=_OF_TARGETS),
+        Measure("n_saccades", "Number of saccades", low=0),
+        Measure("duration_s", "Search duration (s)", low=0),
     )
+    factors = (
+        AnalysedFactor(
+            "target_present", ("false", "true"), title="target presence", words=("absent", "present")
+        ),
+        AnalysedFactor("max_saccades", (), unit="saccade", title="saccade budget"),
+    )
+    set_sizes = ("n_items", "memory_set")
     compared_by = "max_saccades"
     outcomes = ("trial_class", "answer")
     credit = (
@@ -64,15 +89,27 @@ class SearchAnalysis(TaskAnalysis):
         trials = with_our_names(search_trials(tables))
         found = trials["found"].where(trials["target_present"].fillna(True))
         in_time = (~trials["late"]).mask(_has_missed_a_deadline(trials), False)
-        return trials.assign(found=found, in_time=in_time, log_radius=np.log(trials["radius_px"]))
+        has_circle = trials[["click_error_px", "radius_px"]].notna().all(axis="columns")
+        says_present = said_present(trials) if trials["target_present"].nunique() > 1 else np.nan
+        return trials.assign(
+            error=~trials["correct"],
+            d_prime=says_present,
+            criterion=says_present,
+            found=found,
+            in_time=in_time if not in_time.all() else np.nan,
+            covered=(trials["click_error_px"] <= trials["radius_px"]).astype(float).where(has_circle),
+            log_radius=np.log(trials["radius_px"]),
+        )
 
-    def headline(self, cohort: Cohort) -> tuple[str, str]:
-        trials = cohort.measured(self.trials)
-        among = counted(len(trials), "search trial")
-        for column, what in (("correct", "of trials answered correctly"), ("found", "of targets found")):
-            if trials[column].notna().any():
-                return f"{number(100 * trials[column].mean())} %", f"{what}, in {among}"
-        return f"{number(trials['duration_s'].mean(), 1)} s", f"for a search, in {among}"
+    def main_measures(self, recorded: Sequence[str]) -> Sequence[str]:
+        for wanted in (("answer_time_s", "correct"), ("found", "click_error_px", "radius_px")):
+            if any(name in recorded for name in wanted):
+                return [name for name in wanted if name in recorded]
+        return ["duration_s"]
+
+    def answer_set_by(self, overlay: Mapping[str, Any]) -> str | None:
+        answer: str | None = overlay.get("search", {}).get("correct_answer")
+        return answer
 
     def design(self, cohort: Cohort) -> Iterator[Table]:
         return budget_tables(cohort)

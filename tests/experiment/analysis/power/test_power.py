@@ -11,13 +11,18 @@ from tidy import FORAGING as FORAGING_TRIAL
 from tidy import SEARCH, tidy
 
 from gazeforage import experiment
-from gazeforage.experiment.analysis.power.contrasts import contrast_of
+from gazeforage.experiment.analysis.effects.cells import CellMeans
+from gazeforage.experiment.analysis.effects.planned import Planned
 from gazeforage.experiment.analysis.power.curve import rejection_rates
+from gazeforage.experiment.analysis.power.pilots import only_what_is_read
 from gazeforage.experiment.analysis.power.population import Population
+from gazeforage.experiment.analysis.power.question import Question
 from gazeforage.experiment.analysis.power.trial_model import TrialPopulation
+from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Crossing, Term
 from gazeforage.experiment.analysis.task import analysis_of
 from gazeforage.experiment.simulation.lockstep import Pilot
 from gazeforage.experiment.simulation.pilot import run_pilot
+from gazeforage.experiment.study.analysis_plan import AnalysisPlan
 from gazeforage.stimuli.errors import GazeforageError
 
 FORAGING = ["--measure", "norm_score", "--contrast", "UnValEqPre", "UnValUnPre"]
@@ -35,6 +40,28 @@ def made_up(people=200, trials=4, *, effect=0.0, spread=0.0, scene_sd=None):
     scene = x * trials + repeat
     y += rng.normal(0, scene_sd or 0, 2 * trials)[scene]
     return pd.DataFrame({"participant": person, "scene": scene if scene_sd else None, "x": x, "y": y})
+
+
+def population_of(trials):
+    """`x` is a level within people, unless each has only one. `group`, if it is there, is between them."""
+    if trials.groupby("participant")["x"].nunique().max() == 1:
+        trials = trials.assign(group=trials["x"], x=0)
+    factors = [
+        AnalysedFactor(name, tuple(map(str, range(trials[name].nunique()))), is_between=name == "group")
+        for name in ("group", "x")
+        if name in trials and trials[name].nunique() > 1
+    ]
+    summary = trials.groupby(["participant", "x"])["y"].agg(["mean", "var", "size"]).unstack()
+    groups = trials.assign(group=trials.get("group", 0)).groupby("participant")["group"].first().to_numpy()
+    tables = (summary[name].to_numpy() for name in ("mean", "var", "size"))
+    cells = CellMeans(Crossing(tuple(factors)), summary.index.to_numpy(), groups, *tables)
+    return Population(cells, Term(tuple(factors)))
+
+
+def question(study, measure, levels, by=None, task=None):
+    return Question(
+        experiment.load_study(study), Planned(AnalysisPlan()), measure, task, None, levels, by, None
+    )
 
 
 def assert_rejects(population, n, rate, *, cohorts, effect=0.0, spread=None):
@@ -67,8 +94,9 @@ def test_with_no_effect_simulated_foragers_reject_at_the_nominal_rate(study):
 
 
 @pytest.mark.slow
-def test_with_no_effect_real_searchers_with_unequal_trials_reject_at_the_nominal_rate(searchers):
-    population = Population(contrast_of("found", (2, 12), None).trials(searchers))
+def test_with_no_effect_real_searchers_with_unequal_trials_reject_at_the_nominal_rate(study, searchers):
+    asked = question(study, "found", (2, 12)).of(searchers)
+    population = Population(asked.sorted.cells, asked.term)
     assert population.effect > 0.4
     assert_rejects(population, 20, 0.05, cohorts=600)
 
@@ -91,23 +119,23 @@ def test_power_is_that_of_the_noncentral_t(spread):
     shift = effect * np.sqrt(n / (spread**2 + 2 / 4))
     expected = stats.nct.sf(stats.t.ppf(0.975, n - 1), n - 1, shift)
     assert_rejects(
-        Population(made_up(effect=5, spread=2)), n, expected, cohorts=300, effect=effect, spread=spread
+        population_of(made_up(effect=5, spread=2)), n, expected, cohorts=300, effect=effect, spread=spread
     )
 
 
 def test_the_pilots_own_effect_and_spread_are_recovered():
-    population = Population(made_up(effect=2, spread=1))
+    population = population_of(made_up(effect=2, spread=1))
     assert (population.effect, population.spread) == pytest.approx((2, 1), abs=0.15)
 
 
 @pytest.mark.slow
 def test_the_command_prints_a_table_draws_a_chart_and_repeats_itself(study):
     search = ["--measure", "n_saccades", "--contrast", 2, 8, "--effect", 1, "--spread", 0.5]
-    asked = ["power", study, *search, "--agent", "chance", "--pool", 12, "--sizes", "12,3", "--cohorts", 20]
+    asked = ["power", study, *search, "--agent", "chance", "--pool", 12, "--sizes", "12,5", "--cohorts", 20]
     printed = succeeds(*asked).out
     assert "Assumed: effect 1, spread 0.5" in printed
     small, large = (list(map(float, line.split())) for line in printed.splitlines()[6:8])
-    assert (small[0], large[0]) == (3, 12)
+    assert (small[0], large[0]) == (5, 12)
     assert small[2] <= small[1] < large[1] <= large[3]
     assert Image.open(study / "power.png").width > 600
     assert succeeds(*asked).out == printed
@@ -132,22 +160,22 @@ def test_cohorts_can_come_from_sessions_already_run(study, pilot):
         ("search", "search", "max_saccades", (2, 8)),
     ],
 )
-def test_a_measure_that_two_tasks_have_is_named_with_its_task(pilot, task, whose, by, levels):
+def test_a_measure_that_two_tasks_have_is_named_with_its_task(study, pilot, task, whose, by, levels):
     tables = experiment.read_tables(pilot)
-    compared = contrast_of("duration_s", levels, None, tasks=["search", "foraging"], task=task)
+    compared = question(study, "duration_s", levels, task=task).of(tables)
     assert str(compared) == f"duration_s in {whose}, {by} {levels[1]} minus {levels[0]}"
     own = tables.trials[tables.trials["task"] == whose]
-    assert compared.trials(tables)["y"].tolist() == own["duration_s"].tolist()
+    assert compared.sorted.values.tolist() == own["duration_s"].tolist()
 
 
-def test_a_search_with_no_target_is_no_failure_to_find():
+def test_a_search_with_no_target_is_no_failure_to_find(study):
     trials = [
         SEARCH | {"trial": 1, "max_saccades": 2, "target_present": True},
         SEARCH | {"trial": 2, "max_saccades": 8, "target_present": False, "found": False},
         SEARCH | {"trial": 3, "max_saccades": 8, "target_present": True, "found": False},
     ]
-    counted = contrast_of("found", (2, 8), None).trials(tidy(trials))
-    assert counted[["x", "y"]].to_numpy().tolist() == [[0, 1], [1, 0]]
+    counted = question(study, "found", (2, 8)).of(tidy(trials)).sorted.cells
+    assert (counted.means.tolist(), counted.counts.tolist()) == ([[1, 0]], [[1, 1]])
 
 
 def test_the_measures_of_clicks_belong_to_their_own_trial():
@@ -167,9 +195,10 @@ def test_a_pilot_plays_only_the_blocks_that_are_compared(make_study):
     names = ("UnValEqPre", "EqValUnPre", "UnValUnPre")
     blocks = [*({"task": "foraging", "condition": name} for name in names), {"task": "search"}]
     study = experiment.load_study(make_study(blocks=blocks))
-    of_conditions = contrast_of("score", names[:2], None).study_needed(study)
+    whole = Pilot(study, None, "chance", 0, "cpu", {})
+    of_conditions = only_what_is_read(whole, question(study, "score", names[:2]).rehearsed()).study
     assert tuple(block.condition for block in of_conditions.protocol.blocks) == names[:2]
-    assert contrast_of("score", (1, 2), "block").study_needed(study) is study
+    assert only_what_is_read(whole, question(study, "score", (1, 2), "block").rehearsed()) is whole
 
 
 @pytest.mark.parametrize(
@@ -202,21 +231,17 @@ def test_a_wrong_request_is_refused(study, arguments, message):
     ("trials", "message"),
     [
         pytest.param(made_up(9), "at least 10 participants", id="few-people"),
-        pytest.param(made_up(20, 1), "two or more trials", id="one-trial"),
-        pytest.param(made_up(20).assign(y=1.0), "never varies", id="constant"),
+        pytest.param(made_up(20).assign(y=1.0), "exactly the same", id="constant"),
         pytest.param(made_up(20).assign(y=lambda t: t.index % 2), "exactly the same", id="equal-means"),
         pytest.param(
             made_up(20).assign(y=lambda t: t.index % 2 + t.x), "exactly the same", id="equal-effects"
-        ),
-        pytest.param(
-            made_up(20).assign(y=lambda t: t.y.mask(t.index == 0, np.inf)), "infinite", id="infinite"
         ),
         pytest.param(made_up(20, 2, scene_sd=1), "at least 3 scenes", id="few-scenes"),
     ],
 )
 def test_a_pilot_that_cannot_stand_for_a_population_is_refused(trials, message):
     with pytest.raises(GazeforageError, match=message):
-        (TrialPopulation if trials["scene"].notna().any() else Population)(trials)
+        (TrialPopulation if trials["scene"].notna().any() else population_of)(trials)
 
 
 def test_a_cohort_in_which_nobody_finds_is_a_failed_fit_and_no_detection():
@@ -239,12 +264,12 @@ def in_groups(trials, *, within):
     """Odd participants are the second group. With `within`, each keeps both levels, for an interaction."""
     group = trials["participant"] % 2
     if within:
-        return trials.assign(x=trials["x"] + 2 * group)
+        return trials.assign(group=group)
     return trials[trials["x"] == group]
 
 
 def test_power_between_groups_is_that_of_the_two_sample_t_test():
-    population = Population(in_groups(made_up(1000), within=False))
+    population = population_of(in_groups(made_up(1000), within=False))
     shift = 1.5 / np.sqrt((2**2 + 1 / 4) * 2 / 20)
     expected = stats.nct.sf(stats.t.ppf(0.975, 38), 38, shift)
     assert population.n_groups == 2
@@ -253,7 +278,7 @@ def test_power_between_groups_is_that_of_the_two_sample_t_test():
 
 
 def test_power_of_a_mixed_interaction_is_that_of_a_t_test_on_differences():
-    population = Population(in_groups(made_up(1000, effect=3), within=True))
+    population = population_of(in_groups(made_up(1000, effect=3), within=True))
     shift = 0.5 / np.sqrt((2 / 4) * 2 / 15)
     assert_rejects(population, 30, stats.nct.sf(stats.t.ppf(0.975, 28), 28, shift), cohorts=400, effect=0.5)
     assert_rejects(population, 30, 0.05, cohorts=1000)
@@ -280,7 +305,7 @@ def test_an_impossible_effect_is_refused(study):
 
 def test_the_interval_of_a_power_is_wilsons():
     table = rejection_rates(
-        Population(made_up()), [3, 10, 300], effect=0.5, spread=None, alpha=0.05, cohorts=40, seed=0
+        population_of(made_up()), [3, 10, 300], effect=0.5, spread=None, alpha=0.05, cohorts=40, seed=0
     )
     for row in table.itertuples():
         expected = stats.binomtest(round(40 * row.power), 40).proportion_ci(method="wilson")
@@ -299,8 +324,8 @@ def test_skipping_the_other_budgets_changes_nothing(make_study, tmp_path):
     )
     assert (spared.pilot_effect, spared.pilot_spread) == (drawn.pilot_effect, drawn.pilot_spread)
     loaded = experiment.load_study(study)
-    skips = contrast_of("log_radius", (2, 8), None).trials_to_skip(loaded)
-    run_pilot(Pilot(loaded, tmp_path, "human-like", 0, "cpu", {}, skips), 12, None)
+    asked = question(study, "log_radius", (2, 8)).rehearsed()
+    run_pilot(only_what_is_read(Pilot(loaded, tmp_path, "human-like", 0, "cpu", {}), asked), 12, None)
     some, every = (experiment.read_tables(pilot).trials for pilot in (tmp_path, whole))
     is_played = some["status"] != "skipped"
     assert is_played.tolist() == (every["max_saccades"] != 4).tolist()

@@ -1,0 +1,179 @@
+"""The factors of an analysis: those that a plan names, or else the design's."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from gazeforage.experiment.analysis.effects.counting import CountedTrials, as_levels
+from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Crossing
+from gazeforage.experiment.study.analysis_plan import EPOCH, MAX_ANALYSED_FACTORS
+from gazeforage.protocols.planning.prose import listed
+from gazeforage.protocols.planning.study_factors import study_factors
+from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.stimuli.errors import GazeforageError
+
+MAX_LEVELS = 100
+MAX_CELLS = 2000
+_MOST_LEVELS_UNASKED = 24
+_ONLY_LABELS = ("visit", "slot", "condition")
+
+
+class Factors:
+    """What one task's trials can be sorted by. `protocols` are those that they ran under, if known."""
+
+    def __init__(self, counted: CountedTrials, protocols: Sequence[Protocol]) -> None:
+        self._counted = counted
+        self._protocols = protocols
+        self._designed = {each.name: each for p in reversed(protocols) for each in study_factors(p)}
+        self._of_the_task = {factor.name: factor for factor in counted.analysis.factors}
+        self._levels: dict[str, pd.Series] = {}
+        self.notes: list[str] = []
+        """Why a factor of the design is not among the `crossings`."""
+
+    def levels_of(self, name: str) -> pd.Series:
+        """Return each trial's level, as text."""
+        if name not in self._levels:
+            column = self._counted.column(name)
+            missing = pd.Series(pd.NA, self._counted.trials.index, "string")
+            self._levels[name] = missing if column is None else as_levels(column)
+        return self._levels[name]
+
+    def named(self, name: str) -> AnalysedFactor:
+        """Return a column as a factor, with the levels that some scored trial has."""
+        levels = self.levels_of(name)
+        met = levels.dropna().unique().tolist()
+        if len(met) > MAX_LEVELS:
+            raise GazeforageError(f"{name} has {len(met):,} values, and a factor may have {MAX_LEVELS}.")
+        numbers = dict(zip(met, pd.to_numeric(pd.Series(met, dtype=object), errors="coerce"), strict=True))
+        is_numeric = all(map(math.isfinite, numbers.values())) and len(set(numbers.values())) == len(met)
+        if is_numeric:
+            in_order = sorted(met, key=numbers.__getitem__)
+        else:
+            in_order = [
+                level for level in dict.fromkeys([*self._order_of(name), *sorted(met)]) if level in met
+            ]
+        participants = self._counted.trials["participant"]
+        if name in self._designed:
+            is_between = self._designed[name].is_between
+        else:
+            is_between = bool((levels.groupby(participants).nunique() <= 1).all())
+        factor = AnalysedFactor(name, tuple(in_order), is_between)
+        if name in self._of_the_task and name not in self._designed:
+            own = self._of_the_task[name]
+            words = tuple(dict(zip(own.levels, own.spoken_levels, strict=True)).get(x, x) for x in in_order)
+            factor = factor._replace(title=own.title, unit=own.unit, words=words)
+        if is_numeric and name not in _ONLY_LABELS:
+            factor = factor._replace(values=tuple(float(numbers[level]) for level in in_order))
+        return self._with_set_sizes(factor)
+
+    def _order_of(self, name: str) -> list[str]:
+        if name in self._designed:
+            return list(self._designed[name].levels)
+        if name == "condition":
+            return [block.condition for p in self._protocols for block in p.blocks if block.condition]
+        return []
+
+    def _with_set_sizes(self, factor: AnalysedFactor) -> AnalysedFactor:
+        """A factor whose levels are set sizes has a slope for each item, whatever they are called."""
+        for column in self._counted.analysis.set_sizes:
+            sizes = self._counted.trials[column].astype(float).groupby(self.levels_of(factor.name))
+            values = tuple(sizes.min().reindex(factor.levels).tolist())
+            is_one_each = (sizes.nunique() == 1).all() and len(set(values)) == len(values) > 1
+            if is_one_each and factor.name in self._designed and factor.values in ((), values):
+                has_enough_levels = len(values) > 2 or factor.values
+                return factor._replace(values=values, unit="item") if has_enough_levels else factor
+        return factor
+
+    def crossing(self, names: Sequence[str]) -> Crossing:
+        """Return those of some columns that vary in this task, crossed."""
+        factors = [factor for factor in map(self.named, names) if len(factor.levels) > 1]
+        n_cells = math.prod(len(factor.levels) for factor in factors)
+        if n_cells > MAX_CELLS:
+            raise GazeforageError(
+                f"{listed(factor.name for factor in factors)} make {n_cells:,} cells, and an analysis may "
+                f"have {MAX_CELLS:,}. Name fewer `factors` in analysis.yaml."
+            )
+        return Crossing(tuple(factors))
+
+    def crossings(self) -> list[Crossing]:
+        """Return each set of factors to analyse together. Most designs have one."""
+        plan = self._counted.plan
+        self.notes = []
+        for name in plan.factors or self._designed:
+            if self.levels_of(name).nunique() == 1:
+                only = self.levels_of(name).dropna().iloc[0]
+                self.notes.append(
+                    f"Every {self._counted.task} trial has {name} = {only}, so it is not tested."
+                )
+        if plan.factors:
+            return [self.crossing(plan.factors)]
+        designed = [name for name in self._designed if self.levels_of(name).nunique() > 1]
+        answers = [name for name in designed if self._only_sets_the_answer(name)]
+        sets = self._sets_of([name for name in designed if name not in answers])
+        if answers and sets != [[]]:
+            self.notes.append(
+                f"Trials are pooled over {listed(answers)}, which says what the right answer is."
+            )
+        else:
+            sets = self._sets_of(designed)
+        return [self.crossing(names) for names in sets]
+
+    def _only_sets_the_answer(self, name: str) -> bool:
+        factor = next((p.factors[name] for p in self._protocols if name in p.factors), None)
+        overlays = factor.levels.values() if factor else [{}]
+        answers = [self._counted.analysis.answer_set_by(overlay) for overlay in overlays]
+        return None not in answers and len(set(answers)) == len(answers)
+
+    def _sets_of(self, designed: Sequence[str]) -> list[list[str]]:
+        """Factors of different blocks are not crossed, so each such set gets an analysis of its own."""
+        groups = [name for name in designed if self._designed[name].is_between]
+        sets: list[list[str]] = [groups.copy()]
+        for name in designed:
+            if name not in groups:
+                homes = [names for names in sets if len(self._cells([*names, name]))]
+                _join(name, homes, sets, groups)
+        for name in self._others():
+            if not any(self._tells_nothing_new(name, names) for names in sets):
+                _join(name, [names for names in sets if self._is_crossed(name, names)], sets, groups)
+        order = [*designed, *self._others()]
+        return [sorted(names, key=order.index) for names in sets]
+
+    def _others(self) -> Iterator[str]:
+        """Yield what varies without being a factor of the protocol."""
+        epochs = [EPOCH] if self._counted.plan.repetitions_per_epoch else []
+        for name in (*epochs, "condition", *self._of_the_task, "visit"):
+            most = MAX_LEVELS if name == EPOCH else _MOST_LEVELS_UNASKED
+            if name not in self._designed and 1 < self.levels_of(name).nunique() <= most:
+                yield name
+
+    def _cells(self, names: Sequence[str]) -> pd.DataFrame:
+        """Return each participant's combinations of levels. The columns are numbered, from the id."""
+        columns = [self._counted.trials["participant"], *map(self.levels_of, names)]
+        return pd.concat(columns, axis="columns", ignore_index=True).dropna().drop_duplicates()
+
+    def _tells_nothing_new(self, name: str, others: Sequence[str]) -> bool:
+        """Return whether the others fix its level, as a factor does the condition that it sets."""
+        cells = self._cells([*others, name]).drop(columns=0).drop_duplicates()
+        is_fixed = bool(others) and not cells.iloc[:, :-1].duplicated().any()
+        return is_fixed and cells.iloc[:, -1].nunique() == self.levels_of(name).nunique()
+
+    def _is_crossed(self, name: str, others: Sequence[str]) -> bool:
+        """Return whether most of those who meet every level meet each of them in every cell of the others."""
+        n_levels = 1 if self.named(name).is_between else self.levels_of(name).nunique()
+        alone = self._cells([name]).groupby(0).size()
+        needed = n_levels * self._cells(others).groupby(0).size()
+        met = self._cells([*others, name]).groupby(0).size().reindex(needed.index)
+        is_whole = (met == needed)[alone.reindex(needed.index) == n_levels]
+        return bool(is_whole.mean() > 0.5)
+
+
+def _join(name: str, homes: list[list[str]], sets: list[list[str]], groups: list[str]) -> None:
+    """Put a factor in each of its `homes` that has room, or else in a new set."""
+    homes = [names for names in homes if len(names) < MAX_ANALYSED_FACTORS]
+    if not homes and sets == [[]]:
+        homes = sets
+    for names in homes:
+        names.append(name)
+    if not homes:
+        sets.append([*groups, name])

@@ -1,0 +1,1 @@
+"""Tests of cell means. They know nothing of tasks or files."""

@@ -1,0 +1,122 @@
+"""The analysis of variance of participants' cell means, for any mix of factors within and between people.
+
+It is the univariate test from the multivariate linear model, with Type III sums of squares and the
+correction of Greenhouse and Geisser (1959): what R's `afex` gives. Every array may have leading axes, so
+that `power` tests thousands of cohorts by the very same lines.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import fdtrc, stdtrit
+
+Array = NDArray[np.float64]
+Groups = NDArray[np.intp]
+"""Each participant's cell among the factors that vary between people, from 0."""
+_ROUNDING = 1e-18
+
+
+class Contrast(NamedTuple):
+    """What a term asks of the table of means, which is groups × cells: that `between @ it @ within` is 0."""
+
+    between: Array
+    """Degrees of freedom × groups."""
+    within: Array
+    """Cells × degrees of freedom. The columns are orthogonal, and equally long."""
+
+    @property
+    def df(self) -> int:
+        return len(self.between) * self.within.shape[1]
+
+
+class FTest(NamedTuple):
+    """Each is NaN where nobody differs from their group. `df1` and `df2` are corrected by `epsilon`."""
+
+    f: Array
+    df1: Array
+    df2: Array
+    p: Array
+    eta_p2: Array
+    epsilon: Array
+
+
+def averaging(n_levels: int) -> Array:
+    """Return the weights, as a column, of a factor that a term pools over."""
+    return np.full((n_levels, 1), 1 / n_levels)
+
+
+def differences(n_levels: int) -> Array:
+    """Return Helmert's contrasts as columns. For two levels, that is the second minus the first."""
+    columns = np.zeros((n_levels, n_levels - 1))
+    for level in range(1, n_levels):
+        columns[:level, level - 1] = -1
+        columns[level, level - 1] = level
+    return columns * np.sqrt(2 / np.square(columns).sum(0))
+
+
+def slope_over(values: Sequence[float]) -> Array:
+    """Return the weights, as a column, that give the least-squares slope."""
+    centred = np.array(values) - np.mean(values)
+    return np.asarray(centred[:, None] / (centred @ centred))
+
+
+def crossed(weights: Sequence[Array]) -> Array:
+    """Return the weights of the cells from those of each factor. The last factor changes fastest."""
+    return reduce(np.kron, weights, np.ones((1, 1)))
+
+
+def group_means(scores: Array, groups: Groups) -> Array:
+    """From … × participants × columns, return … × groups × columns."""
+    membership = np.eye(groups.max() + 1)[groups].T
+    return np.asarray(membership / membership.sum(1, keepdims=True) @ scores)
+
+
+def f_test(scores: Array, groups: Groups, between: Array) -> FTest:
+    """Test a term. `scores` is … × participants × degrees of freedom: their means times `within`."""
+    sizes = np.bincount(groups)
+    means = group_means(scores, groups)
+    residuals = scores - means[..., groups, :]
+    errors = np.swapaxes(residuals, -1, -2) @ residuals
+    estimates = between @ means
+    precision = np.linalg.inv(between / sizes @ between.T)
+
+    effect_ss = (estimates * (precision @ estimates)).sum((-1, -2))
+    error_ss = np.trace(errors, axis1=-1, axis2=-2)
+    error_ss = np.where(error_ss > _ROUNDING * np.square(scores).sum((-1, -2)), error_ss, np.nan)
+    n_scores = scores.shape[-1]
+    epsilon = np.square(error_ss) / (n_scores * np.square(errors).sum((-1, -2)))
+    epsilon = epsilon if n_scores > 1 else np.round(epsilon)
+    df1 = len(between) * n_scores * epsilon
+    df2 = (len(groups) - len(sizes)) * n_scores * epsilon
+    f = (effect_ss / df1) / (error_ss / df2)
+    return FTest(f, df1, df2, fdtrc(df1, df2, f), effect_ss / (effect_ss + error_ss), epsilon)
+
+
+def interval(scores: Array, groups: Groups, weights: Array) -> tuple[float, float]:
+    """Return a weighted sum of the groups' mean scores, and the half-width of its 95 % interval.
+
+    Groups with a weight or not share one variance, as in the F test.
+    """
+    sizes = np.bincount(groups)
+    means = np.bincount(groups, scores) / sizes
+    df = len(groups) - len(sizes)
+    variance = np.square(scores - means[groups]).sum() / df
+    error = np.sqrt(variance * (np.square(weights) / sizes).sum())
+    return float(weights @ means), float(stdtrit(df, 0.975) * error)
+
+
+def half_widths(means: Array) -> Array:
+    """From one group's participants × cells, return the half-width of each cell's 95 % interval.
+
+    With several cells it is within people: each one's own mean is taken out (Cousineau, 2005), and the
+    variance is then corrected for that (Morey, 2008).
+    """
+    n_people, n_cells = means.shape
+    if n_people < 3:
+        return np.full(n_cells, np.nan)
+    if n_cells > 1:
+        means = (means - means.mean(1, keepdims=True)) * np.sqrt(n_cells / (n_cells - 1))
+    return np.asarray(stdtrit(n_people - 1, 0.975) * means.std(0, ddof=1) / np.sqrt(n_people))
