@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import shutil
 import tempfile
 import zipfile
@@ -21,11 +22,12 @@ from gazeforage.experiment.records.sessions.withdrawals import (
     WITHDRAWN_FOLDER,
     withdrawn_folders,
 )
+from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study, study_folder_of
 from gazeforage.protocols.planning.digest import design_digest
 from gazeforage.protocols.schema.settings import path_settings
 from gazeforage.stimuli.errors import GazeforageError
-from gazeforage.stimuli.files.paths import Trace, composed, read_text, tracing
+from gazeforage.stimuli.files.paths import Trace, composed, find_path, read_text, tracing
 
 _GATHERED = "stimuli"
 _MAX_TABLE_MB = 200
@@ -104,7 +106,8 @@ def _files_of(trace: Trace) -> set[Path]:
 
 
 def _own_files(folder: Path) -> set[Path]:
-    return {folder / name for name in (PROTOCOL_FILE, RIG_FILE, FROZEN_FILE) if (folder / name).is_file()}
+    names = (PROTOCOL_FILE, RIG_FILE, ANALYSIS_FILE, FROZEN_FILE)
+    return {folder / name for name in names if (folder / name).is_file()}
 
 
 def _copy_file(source: Path, target: Path) -> None:
@@ -141,10 +144,11 @@ def _copy_design(study: Study, trace: Trace, copy: Path) -> None:
             of_tables[typed] = Path(os.path.relpath(moved(path), moved(base))).as_posix()
     keys = {"picture", "sounds", *(str(place[-1]) for place in path_settings(study.protocol))}
     _rewrite_protocol(copy / PROTOCOL_FILE, keys, _changed(of_protocol))
-    new_paths = _changed(of_tables)
-    if new_paths:
-        for path in stimuli:
-            _rewrite_table(moved(path), new_paths)
+    # The paths in a block's table are settings, so they start from the study's folder too.
+    of_blocks = {_absolute(find_path(folder, block.table)) for block in study.protocol.blocks if block.table}
+    for_blocks, for_others = _changed(of_protocol), _changed(of_tables)
+    for path in stimuli:
+        _rewrite_table(moved(path), for_blocks if path in of_blocks else for_others)
 
 
 def _copy_as_run(folder: Path, copy: Path, fault: GazeforageError) -> None:
@@ -193,8 +197,9 @@ def _path_nodes(node: Any, keys: set[str], key: str = "") -> Iterator[Any]:
     elif node.id == "sequence":
         yield from (found for each in node.value for found in _path_nodes(each, keys, key))
     elif node.id == "mapping":
-        for name, each in node.value:  # under `sounds`, any name may have a file
-            yield from _path_nodes(each, keys, key if key == "sounds" else str(name.value))
+        for name, each in node.value:
+            is_within = key == "sounds" or name.value == "any_of"  # under `sounds`, any name may have a file
+            yield from _path_nodes(each, keys, key if is_within else str(name.value).rpartition(".")[2])
 
 
 def _rewrite_table(path: Path, new_paths: Mapping[str, str]) -> None:
@@ -206,6 +211,8 @@ def _rewrite_table(path: Path, new_paths: Mapping[str, str]) -> None:
         return "|".join(new_paths.get(composed(part).strip(), part) for part in cell.split("|"))
 
     suffix = path.suffix.lower()
+    if not new_paths:
+        return
     if suffix in (".xlsx", ".xlsm"):
         book = openpyxl.load_workbook(path, data_only=True)
         for cell in (cell for sheet in book for row in sheet.iter_rows() for cell in row if cell.value):
@@ -213,13 +220,16 @@ def _rewrite_table(path: Path, new_paths: Mapping[str, str]) -> None:
         book.save(path)
     elif suffix in (".csv", ".tsv", ".txt", ".json"):
         text = read_text(path, max_mb=_MAX_TABLE_MB)
-        for typed in sorted(new_paths, key=len, reverse=True):
-            spellings = [typed]
-            if suffix == ".json":
-                spellings = [json.dumps(typed, ensure_ascii=escaped)[1:-1] for escaped in (True, False)]
-            for spelt in spellings:
-                text = text.replace(spelt, new_paths[typed])
-        path.write_bytes(text.encode())
+        new_by_spelling = dict(new_paths)
+        if suffix == ".json":
+            new_by_spelling = {
+                json.dumps(typed, ensure_ascii=escaped)[1:-1]: new
+                for typed, new in new_paths.items()
+                for escaped in (True, False)
+            }
+        # In one pass, since a new path may hold an old one.
+        any_path = "|".join(map(re.escape, sorted(new_by_spelling, key=len, reverse=True)))
+        path.write_bytes(re.sub(any_path, lambda found: new_by_spelling[found[0]], text).encode())
 
 
 def _refuse_unless_same(original: Study, copy: Path) -> None:

@@ -3,21 +3,18 @@
 A study's column keeps its name, and ours gives way. Only the names in `RESERVED` are always ours.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gazeforage.experiment.records.sessions.folders import RecordedSession
-from gazeforage.protocols.planning.columns import Column, Kind
-from gazeforage.protocols.planning.design import blocks_of
+from gazeforage.protocols.planning.columns import Column
+from gazeforage.protocols.planning.study_factors import own_columns
 from gazeforage.protocols.planning.tables import RESERVED, tables_with
-from gazeforage.protocols.schema.factors import Factor
 
 OUR_PREFIX = "gazeforage_"
 """It goes before a column of ours, if the study has one of that name."""
 THEIR_PREFIX = "table_"
 """It goes before a scene table's column, if that has a reserved name."""
-_WHOLE = re.compile(r"-?[0-9]{1,15}")
 _READERS = {"integer": int, "number": float}
 
 
@@ -25,12 +22,12 @@ class ColumnNames:
     """With `ours_win`, every column of ours keeps its name, as code that reads the tables needs."""
 
     def __init__(self, sessions: Iterable[RecordedSession], *, ours_win: bool = False) -> None:
-        tasks, own_columns = _survey(sessions)
+        tasks, of_the_study = _survey(sessions)
         self.columns = tables_with(tasks)
         """Each table's columns: ours and the tasks', then the study's factors, fields and scene columns."""
         self._ours: dict[str, dict[str, str]] = {}
         self._theirs: dict[str, dict[str, Column]] = {}
-        for table, own in own_columns.items():
+        for table, own in of_the_study.items():
             self._settle(table, own, ours_win)
 
     def _settle(self, table: str, own: list[Column], ours_win: bool) -> None:
@@ -70,7 +67,7 @@ def _survey(sessions: Iterable[RecordedSession]) -> tuple[list[str], dict[str, l
     found: dict[str, dict[str, Column]] = {"participants": {}, "trials": {}}
     for session in sessions:
         tasks |= dict.fromkeys(session.protocol.task_order)
-        for table, column in _own_columns(session):
+        for table, column in _named_by(session):
             known = found[table].setdefault(column.name, column)
             if known.kind != column.kind:
                 are_numbers = {known.kind, column.kind} == {"integer", "number"}
@@ -78,28 +75,14 @@ def _survey(sessions: Iterable[RecordedSession]) -> tuple[list[str], dict[str, l
     return list(tasks), {table: list(columns.values()) for table, columns in found.items()}
 
 
-def _own_columns(session: RecordedSession) -> Iterator[tuple[str, Column]]:
+def _named_by(session: RecordedSession) -> Iterator[tuple[str, Column]]:
     protocol = session.protocol
-    for name, factor in protocol.factors.items():
-        yield "trials", _of_factor(name, factor)
-        if factor.varies == "participants":
-            yield "participants", _of_factor(name, factor)
+    for column in own_columns(protocol):
+        yield "trials", column
+        if column.name in protocol.factors and protocol.factors[column.name].varies == "participants":
+            yield "participants", column
     for name, field in protocol.participant_fields.items():
         yield "participants", Column(name, field.type, "A participant field of the study.")
-    cells = (cell for block in blocks_of(protocol, session.header.levels) for cell in block.cells)
-    for name in dict.fromkeys(name for cell in cells for name in cell.carried):
-        if name not in protocol.factors:
-            yield "trials", Column(name, "text", "Carried over from its block's table.")
     scenes = (scene for segment in session.segments for scene in segment.header.catalogue.scenes)
     for name in dict.fromkeys(name for scene in scenes for name in scene.extra):
         yield "trials", Column(name, "text", "Carried over from the scene table.")
-
-
-def _of_factor(name: str, factor: Factor) -> Column:
-    if factor.repeats:
-        return Column(name, "text", f"`repeat` or `switch` of {factor.repeats}; empty as a block begins.")
-    kind: Kind = "text"
-    if factor.is_numeric:
-        kind = "integer" if all(_WHOLE.fullmatch(level) for level in factor.levels) else "number"
-    levels = ", ".join(factor.levels)
-    return Column(name, kind, f"A factor that varies between {factor.varies}. Its levels: {levels}.")
