@@ -14,6 +14,7 @@ from gazeforage.experiment.records.tables.dataframes import ON_REQUEST
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.files.saving import draft_folder, erase_abandoned_drafts, writing_to
 
+logger = logging.getLogger(__name__)
 FORMATS = (*TABLE_FORMATS, "bids", "visions")
 
 
@@ -76,10 +77,11 @@ def export(
         found.refuse_if_anyone_withdrew()
         publish(drafts, out, format, found, {DESCRIPTION_FILE: keep_description})
     if format == "bids" and not for_sharing and any(session.header.started_utc for session in found):
-        logging.getLogger(__name__).warning(
+        logger.warning(
             "This export holds the operator's notes, and each session's date and time, which can identify a "
             "person. Before you share it, export it again for sharing."
         )
+        logger.info("To do so, add --for-sharing.")
     return out
 
 

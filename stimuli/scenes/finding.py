@@ -183,7 +183,7 @@ def texts_in(content: Any, key: object = None) -> Iterator[tuple[object, str]]:
         yield key, content
     elif isinstance(content, dict):
         for inner_key, value in content.items():
-            yield from texts_in(value, inner_key)
+            yield from texts_in(value, key if inner_key == "any_of" else inner_key)
     elif isinstance(content, list):
         for value in content:
             yield from texts_in(value, key)
