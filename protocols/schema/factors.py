@@ -54,6 +54,11 @@ class Factor(Settings):
             if others := [key for key in given if key != "repeats" and key in cls.model_fields]:
                 raise ValueError(f"a factor with `repeats` follows from another. Remove {others[0]}")
             return given | _DERIVED
+        if isinstance(given.get("levels"), list):
+            raise ValueError(
+                "a list of levels needs `sets`: the path of the setting that they are values of. Or give each "
+                "level a name and its settings, as in `easy: {}`"
+            )
         weights = given.get("weights")
         if isinstance(weights, list) and isinstance(given.get("levels"), dict):
             if len(weights) != len(given["levels"]):
