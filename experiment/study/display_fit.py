@@ -2,7 +2,7 @@
 
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.experiment.study.readability import unreadable_texts
-from gazeforage.experiment.study.screens import unknown_screens
+from gazeforage.experiment.study.screens import buttons_without_room, unknown_screens
 from gazeforage.protocols.planning.checks import cells_as_played
 from gazeforage.protocols.planning.design import distinct_blocks
 from gazeforage.protocols.planning.task import Extent, task_named
@@ -34,6 +34,7 @@ def check_fit(study: Study) -> None:
                 f"{width} × {height}. Lower {setting} in the protocol."
             )
     faults.messages += unknown_screens(study)
+    faults.messages += buttons_without_room(study)
     faults.raise_any()
     if messages := unreadable_texts(study):
         raise GazeforageError(*messages)

@@ -56,8 +56,8 @@ class Factor(Settings):
             return given | _DERIVED
         if isinstance(given.get("levels"), list):
             raise ValueError(
-                "a list of levels needs `sets`: the path of the setting that they are values of. Or give each "
-                "level a name and its settings, as in `easy: {}`"
+                "a list of levels needs `sets`: the path of the setting that they are values of. "
+                "Or give each level a name and its settings, as in `easy: {}`"
             )
         weights = given.get("weights")
         if isinstance(weights, list) and isinstance(given.get("levels"), dict):

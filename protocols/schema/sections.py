@@ -29,6 +29,8 @@ class Section:
 
 
 _ON_TRIAL: dict[str, type[Section]] = {}
+_LOADED: set[str] = set()
+"""Those of other packages that have been found. Looking among all packages is slow."""
 
 
 @contextmanager
@@ -50,11 +52,13 @@ def _entry_points() -> dict[str, EntryPoint]:
 
 def task_names() -> list[str]:
     """Return every name that a block's `task` takes."""
-    return list(_entry_points())
+    return list(_entry_points() | _ON_TRIAL)
 
 
 def is_task(name: object) -> bool:
-    return isinstance(name, str) and (name in BUILT_IN or name in _ON_TRIAL or name in _entry_points())
+    if not isinstance(name, str):
+        return False
+    return name in BUILT_IN or name in _ON_TRIAL or name in _LOADED or name in _entry_points()
 
 
 @cache
@@ -74,4 +78,5 @@ def section_named(name: str) -> Section:
         raise GazeforageError(f"the task {name} cannot be loaded from {point.value} ({error!r})") from error
     if task.name != name:
         raise GazeforageError(f"{point.value} is installed as the task {name}, but is named {task.name}")
+    _LOADED.add(name)
     return task

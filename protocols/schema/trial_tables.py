@@ -45,7 +45,7 @@ def with_tables(folder: Path, protocol: Protocol, distance_px: float) -> Protoco
 
 
 def _read_rows(path: Path, columns: "SettingColumns", entry: Block) -> tuple[TableRow, ...]:
-    rows = read_any_sheet(path, names_a_setting=_begins_like_a_path)
+    rows = read_any_sheet(path, names_a_setting=columns.begins_like_a_path)
     headings = rows[0].headings
     paths = columns.paths_among(path, headings, entry.task)
     _refuse_idle_columns(rows, paths, columns, entry)
@@ -64,17 +64,6 @@ def _read_rows(path: Path, columns: "SettingColumns", entry: Block) -> tuple[Tab
             break
     faults.raise_any()
     return tuple(read)
-
-
-def _first_steps() -> list[str]:
-    return [*TrialSettings.model_fields, *task_names()]
-
-
-def _begins_like_a_path(heading: str) -> bool:
-    first, dot, _ = heading.replace(" ", "").lower().partition(".")
-    is_one_cell = not re.search(r"[,;\t]", heading)
-    may_be_one = is_one_cell and dot and first.isidentifier()
-    return heading.lower() == "dead_time_s" or bool(may_be_one and first in _first_steps())
 
 
 def _refuse_idle_columns(
@@ -112,7 +101,14 @@ class SettingColumns:
         given = protocol.model_dump(exclude={"blocks": {"__all__": {"rows"}}})
         self._reader = OverlayReader(given, Protocol.model_fields.keys(), {"distance_px": distance_px})
         self._beside = [self._reader.beside(given["blocks"][index]) for index in entries]
+        self._tasks = task_names()
+        self._first_steps = [*TrialSettings.model_fields, *self._tasks]
         self._read: dict[tuple[tuple[str, Any], ...], Overlay] = {}
+
+    def begins_like_a_path(self, heading: str) -> bool:
+        first, dot, _ = heading.replace(" ", "").lower().partition(".")
+        is_one_cell = not re.search(r"[,;\t]", heading)
+        return is_one_cell and first in self._first_steps and (bool(dot) or first == "dead_time_s")
 
     def paths_among(self, table: Path, headings: Mapping[str, str], task: str) -> dict[str, str]:
         """Return the path of each column that has one, given the headings as typed."""
@@ -131,12 +127,12 @@ class SettingColumns:
 
     def _path_in(self, heading: str, task: str) -> str | None:
         typed = re.sub(r"\s*\.\s*", ".", heading)
-        if not _begins_like_a_path(typed):
-            _refuse_if_meant_as_a_path(typed, task)
+        if not self.begins_like_a_path(typed):
+            _refuse_if_meant_as_a_path(typed, task, self._first_steps)
             return None
         path = spelt_right(typed)
         first = path.partition(".")[0]
-        if first != task and first in task_names():
+        if first != task and first in self._tasks:
             raise GazeforageError(f"the block is one of {task}, so this would have no effect.")
         try:
             types_at(path)
@@ -164,10 +160,10 @@ class SettingColumns:
         return self._read[key]
 
 
-def _refuse_if_meant_as_a_path(heading: str, task: str) -> None:
+def _refuse_if_meant_as_a_path(heading: str, task: str, first_steps: Sequence[str]) -> None:
     """`stim.type`, as R names a column, is carried. `serach.cue_s` and `array.size` are slips."""
     first, dot, rest = heading.lower().partition(".")
-    alike = difflib.get_close_matches(first, _first_steps(), n=1, cutoff=0.75)
+    alike = difflib.get_close_matches(first, first_steps, n=1, cutoff=0.75)
     guesses = [f"{task}.{heading}", *(f"{each}.{rest}" for each in alike)] if dot else []
     guesses += [re.sub(r"[/:]", ".", heading)] if re.search(r"[/:]", heading) else []
     for path in guesses:

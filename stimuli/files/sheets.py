@@ -137,7 +137,9 @@ def _likeliest_header(grid: CellGrid, names_a_setting: Callable[[str], bool]) ->
     settings = [sum(names_a_setting(str(cell)) for cell in line.cells[:MAX_COLUMNS]) for line in top]
     usual = median_high(widths)
     place = next(place for place, width in enumerate(widths) if width >= max(min(2, usual), usual - 1))
-    place = next((place for place, count in enumerate(settings) if count), place)
+    with_setting = next((place for place, count in enumerate(settings) if count), place)
+    is_a_row = with_setting > place and 1 < widths[with_setting] <= widths[place]  # as with `look.png`
+    place = place if is_a_row else with_setting
     n_longer = sum(len(line.cells) > len(top[place].cells) for line in grid.lines[place:])
     return _Header(grid, place, settings[place], widths[place], n_longer)
 

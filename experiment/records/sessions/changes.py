@@ -10,7 +10,7 @@ from gazeforage.protocols.planning.digest import design_digest
 from gazeforage.protocols.schema.paths import path_to
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import path_settings
-from gazeforage.stimuli.catalogue import Scene, Stimulus
+from gazeforage.stimuli.catalogue import Scene, SoundFile, Stimulus
 from gazeforage.stimuli.errors import some_of
 
 _GEOMETRY = {"size_px", "width_cm", "distance_cm"}
@@ -50,6 +50,7 @@ def stimulus_changes_since(session: RecordedSession, study: Study) -> list[str]:
         *_stimulus_changes("picture", catalogue.items, study.catalogue.items),
         *_stimulus_changes("scene", catalogue.scenes, study.catalogue.scenes),
         *_stimulus_changes("picture", catalogue.pictures, study.catalogue.pictures),
+        *_stimulus_changes("sound", catalogue.sounds, study.catalogue.sounds),
     ]
 
 
@@ -115,7 +116,9 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def _stimulus_changes(kind: str, before: Sequence[Stimulus], now: Sequence[Stimulus]) -> list[str]:
+def _stimulus_changes(
+    kind: str, before: Sequence[Stimulus | SoundFile], now: Sequence[Stimulus | SoundFile]
+) -> list[str]:
     old = {each.name: each for each in before}
     new = {each.name: each for each in now}
     added = {new[name].digest: name for name in new if name not in old}
@@ -133,7 +136,7 @@ def _stimulus_changes(kind: str, before: Sequence[Stimulus], now: Sequence[Stimu
     return changes
 
 
-def _how(old: Stimulus, new: Stimulus) -> str:
+def _how(old: Stimulus | SoundFile, new: Stimulus | SoundFile) -> str:
     if not (isinstance(old, Scene) and isinstance(new, Scene)):
         return ""
     for words, before, now in (
