@@ -30,7 +30,8 @@ def explain(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
         meaning = f" {field.description}" if field and field.description else ""
         return f"must list {need}; found {len(fault['input'])}.{meaning}"
     may_be_null = field is not None and type(None) in get_args(field.annotation)
-    if may_be_null and fault["type"] != "extra_forbidden" and str(fault["input"]).lower() in _MEANS_NONE:
+    may_mean_none = fault["input"] is not None and str(fault["input"]).lower() in _MEANS_NONE
+    if may_be_null and may_mean_none and fault["type"] != "extra_forbidden":
         return f"{_reworded(model, fault)} For none, write null."
     return _reworded(model, fault)
 

@@ -200,13 +200,12 @@ class OverlayReader:
         allowed = {key: value for key, value in overlay.items() if key not in self._for_the_whole_study}
         laid, misfits = self._laid([allowed])
         for beside in besides if misfits and not faults else ():
-            laid, misfits = self._laid([*beside, allowed])
-            if not misfits:
+            laid, _ = self._laid([*beside, allowed])
+            if laid:
+                misfits = []
                 break
-        if misfits:
-            misfits = self._laid([allowed])[1]
         faults += [fault for fault in misfits if self._base_is_sound or fault["type"] != "missing"]
-        return {} if faults or misfits else _as_stored(overlay, laid, TrialSettings), faults
+        return {} if faults or not laid else _as_stored(overlay, laid, TrialSettings), faults
 
     def _laid(self, overlays: Sequence[Overlay]) -> tuple[Overlay, list[Fault]]:
         """Return the sections that some overlays touch as plain data, or else the faults."""
@@ -218,9 +217,17 @@ class OverlayReader:
                 given = merged(given, overlay)
             laid = TrialSettings.model_validate(_sections_of(base) | given, context=self._context)
         except NoSuchEntry as error:
-            return {}, [value_fault((), str(error))]
+            return {}, [value_fault((), str(error))] if self._base_is_sound else []
         except ValidationError as error:
-            return {}, faults_in(error)
+            faults = faults_in(error)
+            for fault in faults:
+                *way, last = fault["loc"] or ("",)
+                if fault["type"] == "extra_forbidden" and "." in str(last):  # it found nothing to go into
+                    message = (
+                        f"there is no {str(last).partition('.')[0]} here to set a part of. Is the name right?"
+                    )
+                    return {}, [value_fault(tuple(way), message)] if self._base_is_sound else []
+            return {}, faults
         return laid.model_dump(mode="json", include=touched), []
 
     def _entries(self) -> list[dict[str, Any]]:

@@ -93,7 +93,8 @@ def _no_such_step(options: list[Any], before: list[str], step: str) -> str:
         known += task_names()
     known += [name.replace("_px", "_deg") for name in known if "_px" in name]
     hint = closest(step, known)
-    if not hint and any(get_origin(option) in (tuple, list) for option in options):
+    is_a_list = all(get_origin(option) in (tuple, list) or option is NoneType for option in options)
+    if is_a_list:
         hint = f" {before[-1]} is a list, whose entries count from 1."
     elif not hint and not before:
         hint = " Begin with the task, as in search.cue_s."
