@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -19,6 +20,7 @@ _LONGEST_REACH_PX = 60  # from a tilted picture's centre to its corner
 _SKETCH_SCALE = 5 / 16
 _GRID = (15, 11)
 _BEFORE_THE_SPARE = 100_000
+_LEARNED = "learned-"
 _N_CELLS = _GRID[0] * _GRID[1]
 
 
@@ -31,14 +33,52 @@ def _target_box(number: int) -> Box:
     return Box(left, top, TARGET_PX, TARGET_PX)
 
 
-def _cutouts(number: int) -> list[Cutout]:
-    """Return all the pictures in a scene's own order: its target, one for each cell, and those left out."""
+class LearnedSet(NamedTuple):
+    """A memory set: `size` pictures, from position `first` in one fixed shuffle of them all."""
+
+    first: int
+    size: int
+
+    def scene_name(self, place: int) -> str:
+        return f"{_LEARNED}{self.first + 1}-to-{self.first + self.size}-{place:03d}"
+
+    def indices(self, count: int) -> list[int]:
+        """Return its pictures, and then those that follow it, as positions among the built-in ones."""
+        order = np.argsort(_uniform(0, 6, len(builtin_cutouts())))
+        return [int(order[(self.first + n) % len(order)]) for n in range(count)]
+
+    def others(self, count: int) -> list[str]:
+        """Return the names of some pictures that are not in it."""
+        return [builtin_cutouts()[index].item.name for index in self.indices(self.size + count)[self.size :]]
+
+
+def is_learned(scene: Scene) -> bool:
+    """Return whether a scene was made for a `LearnedSet`."""
+    return bool(scene.objects) and scene.name.startswith(_LEARNED)
+
+
+def _cutouts(number: int, learned: LearnedSet | None) -> list[Cutout]:
+    """Return all the pictures in a scene's own order: its target, one for each cell, and those left out.
+
+    The members of a `learned` set take turns as the target, and are otherwise the first to be left out.
+    """
     cutouts = builtin_cutouts()
-    return [cutouts[index] for index in np.argsort(_uniform(number, 3, len(cutouts)))]
+    order = np.argsort(_uniform(number, 3, len(cutouts))).tolist()
+    if learned is not None:
+        members = learned.indices(learned.size)
+        others = [index for index in order if index not in members]
+        target = members.pop(number % learned.size)
+        order = [target, *others[: _N_CELLS + 1], *members, *others[_N_CELLS + 1 :]]
+    return [cutouts[index] for index in order]
 
 
 def _draw(
-    number: int, *, is_absent: bool = False, within_px: float = math.inf, scale: float = 1
+    number: int,
+    learned: LearnedSet | None,
+    *,
+    is_absent: bool = False,
+    within_px: float = math.inf,
+    scale: float = 1,
 ) -> Image.Image:
     """Strew different pictures over a mottled ground, and lay the target on top so that it is whole.
 
@@ -48,7 +88,7 @@ def _draw(
     ground = 120 + 70 * _uniform(number, 1, 6, 8, 1) + 45 * _uniform(number, 2, 6, 8, 3)
     size_px = (round(scale * SIZE_PX[0]), round(scale * SIZE_PX[1]))
     canvas = Image.fromarray(ground.astype(np.uint8)).resize(size_px, Image.Resampling.BICUBIC)
-    target, *others = (cutout.image for cutout in _cutouts(number))
+    target, *others = (cutout.image for cutout in _cutouts(number, learned))
     for cell, (across, down, size, tilt) in enumerate(_uniform(number, 4, _N_CELLS, 4)):
         row, column = divmod(cell, _GRID[0])
         x_px, y_px = (column + across) * SIZE_PX[0] / _GRID[0], (row + down) * SIZE_PX[1] / _GRID[1]
@@ -58,8 +98,8 @@ def _draw(
     return canvas
 
 
-def _cue(number: int) -> Image.Image:
-    return _draw(number, within_px=_LONGEST_REACH_PX).crop(_target_box(number).corners)
+def _cue(number: int, learned: LearnedSet | None) -> Image.Image:
+    return _draw(number, learned, within_px=_LONGEST_REACH_PX).crop(_target_box(number).corners)
 
 
 def _lay(
@@ -77,28 +117,40 @@ def absent_key(name: str) -> str:
     return f"without-target/{name}"
 
 
-def _objects(number: int, count: int) -> tuple[str, ...]:
+def _objects(number: int, learned: LearnedSet | None, count: int) -> tuple[str, ...]:
     if count == 0:
         return ()
-    target, *others = (cutout.item.name for cutout in _cutouts(number))
+    target, *others = (cutout.item.name for cutout in _cutouts(number, learned))
     return (target, *others[_N_CELLS + 1 :])[:count]
 
 
 def generate_scenes(
-    count: int, *, min_start_distance_px: float, n_objects: int = 0, spare: bool = False
+    count: int,
+    *,
+    min_start_distance_px: float,
+    n_objects: int = 0,
+    spare: bool = False,
+    learned: LearnedSet | None = None,
 ) -> SceneSet:
-    """`n_objects` is how many `objects` each scene is to name. `spare` ones are never a study's own."""
+    """`n_objects` is how many `objects` each scene is to name. `spare` ones are never a study's own.
+
+    With a `learned` set, each scene's target is one of it, and no other member is there.
+    """
     pictures = digest_of(*(cutout.item.digest for cutout in builtin_cutouts()))
     scenes = []
     sources: dict[str, Source] = {}
     for place in range(1, count + 1):
         number = place + _BEFORE_THE_SPARE * spare
-        name, target = f"{'practice' if spare else 'clutter'}-{place:03d}", _target_box(number)
-        sketch = partial(_draw, number, scale=_SKETCH_SCALE)
-        image = Source(digest_of(name, _DRAWING_VERSION, pictures), partial(_draw, number), sketch)
-        cue = Source(digest_of(image.digest, "cue"), partial(_cue, number))
+        name = f"{'practice' if spare else 'clutter'}-{place:03d}"
+        if learned is not None:
+            number = place + _BEFORE_THE_SPARE * (2 + learned.first)
+            name = learned.scene_name(place)
+        target = _target_box(number)
+        draw = partial(_draw, number, learned)
+        image = Source(digest_of(name, _DRAWING_VERSION, pictures), draw, partial(draw, scale=_SKETCH_SCALE))
+        cue = Source(digest_of(image.digest, "cue"), partial(_cue, number, learned))
         start_px = start_for(name, SIZE_PX, target, min_start_distance_px)
-        objects = _objects(number, n_objects)
+        objects = _objects(number, learned, n_objects if learned is None else learned.size)
         scenes.append(
             Scene(
                 name,
@@ -111,8 +163,6 @@ def generate_scenes(
                 is_spare=spare,
             )
         )
-        sources[absent_key(name)] = Source(
-            digest_of(image.digest, "absent"), partial(_draw, number, is_absent=True)
-        )
+        sources[absent_key(name)] = Source(digest_of(image.digest, "absent"), partial(draw, is_absent=True))
         sources |= {key_of("scene", name): image, key_of("cue", name): cue}
     return SceneSet(tuple(scenes), sources)

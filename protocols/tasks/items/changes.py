@@ -1,4 +1,4 @@
-"""Items that come, go or alter during a trial, in either task: on time, on a saccade, on gaze or on a catch."""
+"""Items that come, go or alter during a trial, in either task."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -155,6 +155,10 @@ class Changer:
     @property
     def awaits_saccade(self) -> bool:
         return any(when.saccade is not None for _, when in self._waiting())
+
+    @property
+    def awaits_gaze(self) -> bool:
+        return any(when.gaze_on is not None for _, when in self._waiting())
 
     def at_time(self, time_s: float) -> bool:
         """Make all that are due by a time, the earliest first."""

@@ -1,37 +1,50 @@
-"""The files of search: its scenes, and their saliency maps."""
+"""The files of search: its scenes, their saliency maps, and the pictures of its arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gazeforage.protocols.planning.design import blocks_of, cells_of_task, groups_of
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import MAX_TRIALS, SettingError, path_named
+from gazeforage.protocols.tasks.items.pictures import find_pictures_again, load_pictures
+from gazeforage.protocols.tasks.search.arrays.loading import pictures_of_arrays
 from gazeforage.protocols.tasks.search.checks import uses_spare_scenes
-from gazeforage.protocols.tasks.search.settings import search_of
+from gazeforage.protocols.tasks.search.settings import SearchSettings, search_of
 from gazeforage.protocols.tasks.search.table_columns import ignored_columns, with_columns_honoured
+from gazeforage.protocols.tasks.search.uncued_scenes import scenes_to_make
 from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.gallery import Source, Stimuli, key_of, lost_source
 from gazeforage.stimuli.items.pool import object_sources
-from gazeforage.stimuli.scenes.clutter import generate_scenes
+from gazeforage.stimuli.scenes.clutter import LearnedSet, generate_scenes
 from gazeforage.stimuli.scenes.finding import PictureSearch
 from gazeforage.stimuli.scenes.loading import SceneSet, load_scenes, path_parts
 from gazeforage.stimuli.scenes.masks import mask_sources
 from gazeforage.stimuli.scenes.saliency import load_saliency
 
 
-def load_searched_scenes(folder: Path, protocol: Protocol) -> Stimuli:
+def load_stimuli(folder: Path, protocol: Protocol) -> Stimuli:
     search = search_of(protocol)
     maps = None if search.saliency is None else path_named(folder, search.saliency, "search", "saliency")
     if search.scenes is None:
         scenes, sources = _built_in(protocol, maps)
     else:
         scenes, sources = _own(path_named(folder, search.scenes, "search", "scenes"), protocol, maps)
-    spare = _spare(protocol)
-    return Stimuli(scenes=scenes + spare.scenes, sources=sources | spare.sources | mask_sources())
+    return _with_the_rest(protocol, scenes, sources, load_pictures(pictures_of_arrays(protocol), folder))
 
 
-def find_scenes_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
+def _with_the_rest(
+    protocol: Protocol, scenes: tuple[Scene, ...], sources: dict[str, Source], of_arrays: Stimuli
+) -> Stimuli:
+    for made in (_spare(protocol), *_learned(protocol)):
+        scenes += made.scenes
+        sources = sources | made.sources
+    return Stimuli(
+        scenes=scenes, pictures=of_arrays.pictures, sources={**sources, **of_arrays.sources, **mask_sources()}
+    )
+
+
+def find_stimuli_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
     """Return those of a stored catalogue's scenes that can still be found, and their maps if it had any."""
     files = {}
     if search_of(protocol).scenes is None:
@@ -47,8 +60,8 @@ def find_scenes_again(protocol: Protocol, catalogue: Catalogue, search: PictureS
                 files[name] = path_parts(each.path, search.place_of("scenes") or Path(), own_name)
     if search_of(protocol).saliency is not None:
         sources |= _maps_again(search.place_of("saliency"), scenes, files)
-    spare = _spare(protocol)
-    return Stimuli(scenes=scenes + spare.scenes, sources=sources | spare.sources | mask_sources())
+    of_arrays = find_pictures_again(pictures_of_arrays(protocol), catalogue, search)
+    return _with_the_rest(protocol, scenes, sources, of_arrays)
 
 
 def _maps_again(
@@ -72,28 +85,54 @@ def _spare(protocol: Protocol) -> SceneSet:
     return _generated(protocol, min(count, MAX_TRIALS), spare=True) if count else SceneSet((), {})
 
 
+def _learned(protocol: Protocol) -> Iterator[SceneSet]:
+    counts: dict[LearnedSet, int] = {}
+    for group in groups_of(protocol):
+        for _, learned, numbers in scenes_to_make(blocks_of(protocol, group)):
+            counts[learned] = min(MAX_TRIALS, max(counts.get(learned, 0), numbers.stop - 1))
+    for learned, count in counts.items():
+        scenes, sources = generate_scenes(count, min_start_distance_px=_start_px(protocol), learned=learned)
+        yield SceneSet(scenes, sources | object_sources())
+
+
+def _searches_of_scenes(protocol: Protocol) -> list[SearchSettings]:
+    searches = (search_of(cell.settings) for cell in cells_of_task(protocol, "search"))
+    return [search for search in searches if search.array is None]
+
+
+def _start_px(protocol: Protocol) -> int:
+    """Return the least distance of a scene's own start dot from its target. With `start: centre`, none."""
+    is_used = any(search.start == "far" for search in _searches_of_scenes(protocol))
+    return search_of(protocol).min_start_distance_px if is_used else 0
+
+
 def _built_in(protocol: Protocol, maps: Path | None) -> SceneSet:
+    if all(search.has_learned_scenes for search in _searches_of_scenes(protocol)):
+        return SceneSet((), {})
     scenes, sources = _generated(protocol, search_of(protocol).generated_scenes, spare=False)
     return SceneSet(scenes, sources if maps is None else sources | load_saliency(maps, scenes))
 
 
 def _generated(protocol: Protocol, count: int, *, spare: bool) -> SceneSet:
     """The scenes name their objects only if some trial cues those."""
-    cells = [search_of(cell.settings) for cell in cells_of_task(protocol, "search")]
-    n_objects = max(each.memory_set or int(each.cue == "word") for each in cells)
-    distance_px = search_of(protocol).min_start_distance_px
+    searches = [search for search in _searches_of_scenes(protocol) if not search.has_learned_scenes]
+    n_objects = max((each.memory_set or int(each.cue == "word") for each in searches), default=0)
     scenes, sources = generate_scenes(
-        count, min_start_distance_px=distance_px, n_objects=n_objects, spare=spare
+        count, min_start_distance_px=_start_px(protocol), n_objects=n_objects, spare=spare
     )
     return SceneSet(scenes, sources | object_sources() if n_objects else sources)
 
 
 def _own(path: Path, protocol: Protocol, maps: Path | None) -> SceneSet:
     search = search_of(protocol)
+    if not _searches_of_scenes(protocol):
+        raise SettingError(
+            "every trial has an `array`, so no scene would be shown. Remove one.", place=("search", "scenes")
+        )
     scenes, sources = load_scenes(
         path,
         within_px=search.fit_within_px,
-        min_start_distance_px=search.min_start_distance_px,
+        min_start_distance_px=_start_px(protocol),
         saliency=maps,
     )
     if not scenes:

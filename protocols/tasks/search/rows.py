@@ -11,13 +11,17 @@ from gazeforage.protocols.planning.columns import (
     Column,
     Row,
 )
+from gazeforage.protocols.play.stage import tidy_s
 from gazeforage.protocols.play.trial import TrialLog
+from gazeforage.protocols.tasks.items.change_accounts import change_flags
 from gazeforage.protocols.tasks.search.records import (
+    Anticipated,
     Decided,
     Located,
     Previewed,
     Rated,
     Searched,
+    SearchStarted,
     Sized,
     Unanswered,
 )
@@ -59,7 +63,11 @@ TABLES = {
             "Search: whether the answer fits the scene, or its `correct_answer`. False if a deadline passed "
             "without one.",
         ),
-        Column("answer_time_s", "number", "Search: from the scene's onset to the answer."),
+        Column(
+            "answer_time_s",
+            "number",
+            "Search: to the answer from the scene's onset, or from when an array's last kind became visible.",
+        ),
         Column("confidence", "integer", "Search: the rating, from 1 for a guess."),
         Column("saccades_to_target", "integer", "Search: saccades counted when gaze first found the target."),
         Column("memory_set", "integer", "Search: how many objects were cued."),
@@ -72,43 +80,80 @@ TABLES = {
         ),
         Column("last_look_s", "number", "Search with `looks`: from the scene's first onset to that look's."),
         Column("late", "boolean", "Search: whether the answer key came after `time_limit_s`."),
+        Column("picture", "text", "Search: the scene's picture, which several scenes may share."),
+        Column("n_items", "integer", "Items in the starting array."),
+        Column("array_id", "text", "Search with `recurs`: which of the participant's arrays it was."),
+        Column(
+            "answer_from_s",
+            "number",
+            "Search with `changes`: from the array's onset to when its last kind became visible.",
+        ),
+        Column(
+            "early_keys", "integer", "Search with `changes`: answer keys before then. They are no answer."
+        ),
     ),
 }
 
 
+def target_of(log: TrialLog) -> Box | None:
+    """Return the target's box when the scene or array went, if there was a target."""
+    started: SearchStarted = log.started
+    array = started.array
+    if array is None:
+        return None if started.absent else log.catalogue.scene_named(started.scene).target
+    searched = log.first(Searched)
+    if searched is not None and searched.target is not None:
+        return searched.target
+    if array.target is None:
+        return None
+    left, top = array.layout.corners_px[array.target]
+    return array.appearances[array.target].box_at(left + array.side_px / 2, top + array.side_px / 2)
+
+
 def search_row(log: TrialLog) -> Row:
-    started = log.started
-    scene = log.catalogue.scene_named(started.scene)
-    target = None if started.absent else scene.target
+    started: SearchStarted = log.started
+    target = target_of(log)
     row: Row = {
-        "scene": scene.name,
-        "condition": scene.condition,
         "max_saccades": started.max_saccades,
-        "scene_scale": scene.scale,
-        "start_x_px": scene.start_px[0],
-        "start_y_px": scene.start_px[1],
-        "width_px": scene.size_px[0],
-        "height_px": scene.size_px[1],
         "target_present": target is not None,
         "memory_set": len(started.cued) or 1,
         "cued_objects": "|".join(started.cued) or None,
+        "flags": change_flags(log),
     }
+    right_answer = search_of(log.settings).correct_answer
+    if started.array is None:
+        scene = log.catalogue.scene_named(started.scene)
+        row.update(
+            scene=scene.name, picture=scene.picture, condition=scene.condition, scene_scale=scene.scale
+        )
+        size_px = scene.size_px
+        start_px = started.start_px or scene.start_px
+        right_answer = scene.extra.get("correct_answer", right_answer)
+    else:
+        row.update(n_items=len(started.array.kinds), array_id=started.array.array_id)
+        size_px = started.array.size_px
+        start_px = started.start_px or (0, 0)
+    row["width_px"], row["height_px"] = size_px
+    row["start_x_px"], row["start_y_px"] = start_px
     if target is not None:
         row["target_x_px"], row["target_y_px"] = target.centre
         row.update(target_width_px=target.width, target_height_px=target.height)
     if previewed := log.first(Previewed):
         row["preview_shown_s"] = previewed.duration_s
-    row |= _answer_cells(log, scene.extra.get("correct_answer"), is_present=target is not None)
+    row |= _answer_cells(log, right_answer, is_present=target is not None)
+    if search_of(log.settings).changes:
+        row["early_keys"] = len(log.all(Anticipated))
     if rated := log.first(Rated):
         row["confidence"] = rated.confidence
     if searched := log.first(Searched):
-        row |= _search_cells(searched, row.get("answer_time_s", math.inf), has_gaze=log.has_gaze)
+        decided = log.first(Decided)
+        row |= _search_cells(searched, decided.time_s if decided else math.inf, has_gaze=log.has_gaze)
     if clicks := log.all(Located):
         located = clicks[-1]
         row["location_clicks"] = len(clicks)
         row.update(response_x_px=located.x_px, response_y_px=located.y_px, location_time_s=located.time_s)
-        if not Box(0, 0, *scene.size_px).contains(located.x_px, located.y_px, margin_px=1):
-            row["flags"] = ["response_outside"]
+        if not Box(0, 0, *size_px).contains(located.x_px, located.y_px, margin_px=1):
+            row["flags"].append("response_outside")
     if sized := log.first(Sized):
         row.update(radius_px=sized.radius_px, radius_time_s=sized.time_s)
     return row
@@ -116,6 +161,8 @@ def search_row(log: TrialLog) -> Row:
 
 def _answer_cells(log: TrialLog, right_answer: str | None, *, is_present: bool) -> Row:
     search = search_of(log.settings)
+    if not is_present and right_answer == search.correct_answer and ABSENT in search.answers:
+        right_answer = None
     if log.first(Unanswered):
         answers = (search.answer_keys or {}).values()
         is_scored = any(_is_right(each, right_answer, is_present=is_present) is not None for each in answers)
@@ -123,7 +170,9 @@ def _answer_cells(log: TrialLog, right_answer: str | None, *, is_present: bool) 
     decided = log.first(Decided)
     if decided is None:
         return {}
-    row: Row = {"answer": decided.answer, "answer_time_s": decided.time_s}
+    row: Row = {"answer": decided.answer, "answer_time_s": tidy_s(decided.time_s - decided.from_s)}
+    if search.changes:
+        row["answer_from_s"] = decided.from_s
     row["correct"] = _is_right(decided.answer, right_answer, is_present=is_present)
     if search.answer_keys:
         row["late"] = search.late_answers and decided.time_s > (search.time_limit_s or math.inf)

@@ -1,16 +1,17 @@
-"""A trial of search: the count of its saccades, and its screens in order."""
+"""A trial of search: its screens in order."""
 
 import math
 
 from msgspec import structs
 
-from gazeforage.protocols.play.events import Event, Key, Saccade, Shown, Tick
+from gazeforage.protocols.play.events import Event, Key, Saccade, SaccadeBegan, Shown, Tick
 from gazeforage.protocols.play.outcomes import Fixated
 from gazeforage.protocols.play.stage import Script, Stage, tidy_s
 from gazeforage.protocols.play.steps import await_answer, await_gaze_once, hold, present, size_circle
 from gazeforage.protocols.play.trial import TrialRules
 from gazeforage.protocols.tasks.search.drawing import SearchTrial
 from gazeforage.protocols.tasks.search.records import (
+    Anticipated,
     Decided,
     Located,
     Previewed,
@@ -19,46 +20,13 @@ from gazeforage.protocols.tasks.search.records import (
     Sized,
     Unanswered,
 )
+from gazeforage.protocols.tasks.search.rows import search_row
 from gazeforage.protocols.tasks.search.screens import SearchScreens
 from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, search_of
+from gazeforage.protocols.tasks.search.tally import Tally
 from gazeforage.stimuli.geometry import Box, Point
 from gazeforage.stimuli.prompts import BACKSPACE, SPACE, Circle
 from gazeforage.stimuli.screen import Screen
-
-
-class Tally:
-    def __init__(self, trial: SearchTrial) -> None:
-        self._search = search_of(trial.settings)
-        self._target = trial.dealt.target
-        self._budget = trial.record.max_saccades
-        self._at_px: Point | None = None
-        self.n_saccades = 0
-        self.saccades_to_target: int | None = None
-        self.too_small: list[Saccade] = []
-
-    def add(self, saccade: Saccade, from_px: Point | None) -> None:
-        """Take a saccade that began during the search. One whose size is not known counts."""
-        self._at_px = None if saccade.x_px is None or saccade.y_px is None else (saccade.x_px, saccade.y_px)
-        if saccade.blink:
-            return
-        least_px = self._search.min_saccade_px
-        if least_px and from_px and self._at_px and math.dist(from_px, self._at_px) < least_px:
-            self.too_small.append(saccade)
-        else:
-            self.n_saccades += 1
-
-    def look(self) -> None:
-        """Note that the scene is seen from the last landing."""
-        if self._target is None or self._at_px is None or self.saccades_to_target is not None:
-            return
-        if self._target.contains(*self._at_px, self._search.target_margin_px):
-            self.saccades_to_target = self.n_saccades
-
-    def reason_to_end(self) -> str | None:
-        if self.saccades_to_target is not None and self._search.stop_on_target:
-            return "found"
-        return "budget" if self.n_saccades == self._budget else None
-
 
 _PREVIEW_DOT_S = 0.5
 _KEY_ON_ITS_WAY_S = 0.1
@@ -71,9 +39,10 @@ class SearchRules(TrialRules):
     def __init__(self, stage: Stage, trial: SearchTrial) -> None:
         super().__init__(stage, trial)
         self.search = search_of(trial.settings)
-        self.time_limit_s = min(self.search.time_limit_s or math.inf, trial.time_left_s)
+        self.time_limit_s = min(self.search.longest_s, trial.time_left_s)
         self._screens = SearchScreens(stage, trial)
-        self._tally = Tally(trial)
+        self._stimulus = self._screens.stimulus
+        self._tally = Tally(self.search, trial.record.max_saccades)
         self._end_reason: str | None = None
         self._decided_s = math.inf
         self._is_awaiting_a_key = False
@@ -82,7 +51,11 @@ class SearchRules(TrialRules):
         self._answer: str | None = None
         self._preview_id: int | None = None
         self._preview_onset_s: float | None = None
-        self._scene_ids: list[int] = []  # of each look
+        self._n_looks = 0
+        self._is_on = False  # whether the screen that is wanted holds the stimulus
+        self._look_of_screen: dict[int, int] = {}
+        self._look_shown = 0
+        self._latest_s = 0.0
         self._look_onsets_s: list[float] = []
         self._gap_onset_s = -math.inf  # of the latest
         self._saccade_from_px: Point | None = None
@@ -97,6 +70,9 @@ class SearchRules(TrialRules):
         yield from self._ask_for_a_key()
         self._is_awaiting_a_key = False
         yield from self._reports()
+        if (points := self.search.points) is not None:
+            is_right = search_row(self.trial.log_of(self.stage.trial_records)).get("correct")
+            self.score = points.right if is_right else points.wrong
         return self._end_reason or "time"
 
     def _preview(self) -> Script[None]:
@@ -111,77 +87,111 @@ class SearchRules(TrialRules):
         """Show the cue and the start dot; both again after a pause or a recalibration."""
         stage = self.stage
         while True:
-            yield from hold(stage, self._screens.cue(), self.search.cue_s)
-            yield from hold(stage, stage.make_screen("blank"), self.search.cue_gap_s)
-            if (yield from await_gaze_once(stage, self.trial.dealt.scene.start_px)):
+            if self.search.is_cued:
+                yield from hold(stage, self._screens.cue(), self.search.cue_s)
+                yield from hold(stage, stage.make_screen("blank"), self.search.cue_gap_s)
+            if (yield from await_gaze_once(stage, self.trial.start_px)):
                 return
 
     def _search(self) -> Script[None]:
         """Show the scene, or its looks and gaps, until it is due to go."""
-        stage = self.stage
-        self._scene_ids.append(stage.screen_id + 1)
-        yield from present(stage, self._screens.scene())
-        end_s = tidy_s(self.onset_s + self.time_limit_s) if self.time_limit_s < math.inf else math.inf
-        change_s = self._next_change_s()
-        self._wake_at(min(end_s, change_s))
+        self._come_or_go()
+        self.stage.deadline_s = None
+        while self.onset_s == math.inf:
+            yield
         while self._answer is None:
+            if self._stimulus.has_changed and self._is_on:
+                self._show_stimulus()
+            end_s = self._end_s()
+            next_s = min(self._next_look_or_gap_s(), self._stimulus.next_s, self._tally.found_at_s)
+            self._wake_at(min(end_s, next_s))
             event = yield
+            self._latest_s = event.t_s
             if type(event) is Key:
                 self._take_key(event)
             elif type(event) is not Tick:
-                if self._take_gaze(event):
-                    end_s = tidy_s(event.t_s + self.search.linger_s)
-                    self._wake_at(min(end_s, change_s))
-            elif change_s < end_s:
-                self._come_or_go()
-                change_s = self._next_change_s()
-                self._wake_at(min(end_s, change_s))
+                self._take_gaze(event)
+            elif next_s < end_s:
+                self._go_on_to(next_s)
             else:
                 self._now_s = max(end_s, event.t_s)
                 break
         self._end_reason = self._end_reason or "time"
+        self._stimulus.whole_from_screen = min(self._stimulus.whole_from_screen, self.stage.screen_id + 1)
+
+    def _end_s(self) -> float:
+        """A search that gaze has decided lingers, even past its time limit; but never past `show_s`."""
+        if self._end_reason is None:
+            return round(self.onset_s + self.time_limit_s, 6)
+        shown_until_s = self.onset_s + (self.search.show_s or math.inf)
+        return tidy_s(min(self._decided_s + self.search.linger_s, shown_until_s))
 
     def _wake_at(self, t_s: float) -> None:
         self.stage.deadline_s = t_s if t_s < math.inf else None
 
-    def _next_change_s(self) -> float:
+    def _go_on_to(self, t_s: float) -> None:
+        """Do all that is due at a time."""
+        if self._tally.found_at_s <= t_s:
+            self._tally.find()
+            self._end_if_decided(t_s)
+        if self._stimulus.next_s <= t_s:
+            self._stimulus.go_on_to(t_s)
+        if self._next_look_or_gap_s() <= t_s:
+            self._come_or_go()
+
+    def _next_look_or_gap_s(self) -> float:
         """Looks keep to a timetable from the first, so that late frames do not add up."""
         looks = self.search.looks
         if looks is None:
             return math.inf
-        next_look_s = self.onset_s + len(self._scene_ids) * (looks.on_s + looks.off_s)
-        is_on = self.stage.screen_id == self._scene_ids[-1]
-        return tidy_s(next_look_s - looks.off_s if is_on else next_look_s)
+        next_look_s = self.onset_s + self._n_looks * (looks.on_s + looks.off_s)
+        return tidy_s(next_look_s - looks.off_s if self._is_on else next_look_s)
 
     def _come_or_go(self) -> None:
-        if self.stage.screen_id == self._scene_ids[-1]:
-            self.stage.show(self._screens.gap())
+        self._is_on = not self._is_on
+        if self._is_on:
+            self._n_looks += 1
+            self._show_stimulus()
         else:
-            self.stage.show(self._screens.scene())
-            self._scene_ids.append(self.stage.screen_id)
+            self.stage.show(self._screens.gap())
 
-    def _take_gaze(self, event: Event) -> bool:
-        """Return whether an event decides the search. A look that falls on resting eyes can do that too."""
-        if self._end_reason is not None:
-            return False
+    def _show_stimulus(self) -> None:
+        self._stimulus.has_changed = False
+        self.stage.show(self._screens.scene(self._latest_s))
+        self._look_of_screen[self.stage.screen_id] = self._n_looks
+
+    def _take_gaze(self, event: Event) -> None:
+        """A look or a change that falls on resting eyes counts as a landing does."""
+        if isinstance(event, SaccadeBegan | Saccade):
+            self._stimulus.follow_saccade(event)
+            self._tally.take_off()
         if type(event) is Saccade and event.onset_s >= self.onset_s:
-            self._tally.add(event, self._saccade_from_px)
+            self._tally.land(event, self._saccade_from_px, is_decided=self._end_reason is not None)
         elif type(event) is not Shown:
-            return False
+            return
         # A landing may be reported late, when the scene has already gone.
-        if not self._look_onsets_s[-1] < self._gap_onset_s <= event.t_s:
-            self._tally.look()
-        self._end_reason = self._tally.reason_to_end()
-        if self._end_reason is not None:
-            self._decided_s = event.t_s
-        return self._end_reason is not None
+        is_seen = not self._look_onsets_s[-1] < self._gap_onset_s <= event.t_s
+        frame_s = event.t_s if event.frame_s is None else event.frame_s
+        if is_seen and self._tally.at_px is not None:
+            self._stimulus.follow_gaze(*self._tally.at_px, frame_s)
+        if self._end_reason is None:
+            self._tally.look(self._stimulus.target_at(frame_s) if is_seen else None, event.t_s)
+            self._end_if_decided(event.t_s)
+
+    def _end_if_decided(self, t_s: float) -> None:
+        if self._end_reason is None and (reason := self._tally.reason_to_end()):
+            self._end_reason = reason
+            self._decided_s = t_s
 
     def _take_key(self, event: Event) -> None:
         """The first answer key counts, on whichever screen since the scene's onset it was pressed."""
         answers = self.search.answer_keys or {}
         if type(event) is not Key or event.key not in answers or self._answer is not None:
             return
-        if event.screen < self._scene_ids[0]:
+        if event.screen < min(self._look_of_screen):
+            return
+        if event.screen < self._stimulus.whole_from_screen:
+            self.stage.record(Anticipated(answers[event.key], tidy_s(event.t_s - self.onset_s)))
             return
         self._decide(answers[event.key], event.t_s)
         if self._end_reason is None:
@@ -197,7 +207,7 @@ class SearchRules(TrialRules):
 
     def _decide(self, answer: str, t_s: float) -> None:
         self._answer = answer
-        self.stage.record(Decided(answer, tidy_s(t_s - self.onset_s)))
+        self.stage.record(Decided(answer, tidy_s(t_s - self.onset_s), self._stimulus.whole_from_s))
 
     def _mask(self) -> Script[None]:
         self.stage.deadline_s = None
@@ -281,8 +291,11 @@ class SearchRules(TrialRules):
         elif self._preview_onset_s is not None and self._preview_id is not None:
             self._preview_id = None
             self.stage.record(Previewed(tidy_s(shown.t_s - self._preview_onset_s)))
-        if shown.screen in self._scene_ids:
-            self._look_onsets_s.append(shown.t_s)
+        if shown.screen in self._look_of_screen:
+            self._stimulus.follow_shown(shown)
+            if self._look_of_screen[shown.screen] != self._look_shown:
+                self._look_shown = self._look_of_screen[shown.screen]
+                self._look_onsets_s.append(shown.t_s)
         elif shown.screen in self.stage.timed_screens:
             self._gap_onset_s = shown.t_s
         elif self._is_to_be_recorded:
@@ -299,6 +312,9 @@ class SearchRules(TrialRules):
         searched.too_small_s = tuple(tidy_s(saccade.onset_s - self.onset_s) for saccade in tally.too_small)
         if self.search.looks is not None:
             searched.look_onsets_s = tuple(tidy_s(t_s - self.onset_s) for t_s in self._look_onsets_s)
+        target = self._stimulus.target_at(self.offset_s, if_hidden=True)
+        if target != self._stimulus.target_at(self.onset_s, if_hidden=True):
+            searched.target = target
         return searched
 
     @property
@@ -312,6 +328,7 @@ class SearchRules(TrialRules):
     def annotate(self, fixation: Fixated, start_s: float, frame_s: float) -> None:
         # A tracker starts a fixation one sample after the landing, and no saccade is as short as 10 ms.
         fixation.lingering = start_s > self._decided_s + 0.01
+        fixation.layout = self._stimulus.layout_at(start_s)
 
     def truth(self) -> Box | None:
-        return self.trial.dealt.target
+        return self._stimulus.target_at(self._latest_s, if_hidden=True)

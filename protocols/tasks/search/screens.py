@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from gazeforage.protocols.play.scales import choice_screen, rating_screen
 from gazeforage.protocols.play.stage import Stage
 from gazeforage.protocols.play.wording import hint_text
-from gazeforage.protocols.tasks.search.drawing import SearchTrial, cue_boxes
-from gazeforage.protocols.tasks.search.instructions import keys_in_words
+from gazeforage.protocols.schema.texts import fill
+from gazeforage.protocols.tasks.search.arrays.drawing import ArrayTrial
+from gazeforage.protocols.tasks.search.arrays.playing import RunningArray, after_each_change
+from gazeforage.protocols.tasks.search.drawing import Cue, SearchTrial, cue_boxes
+from gazeforage.protocols.tasks.search.instructions import answers_in_words, keys_in_words
 from gazeforage.protocols.tasks.search.settings import search_of
+from gazeforage.protocols.tasks.search.stimulus import Stimulus
 from gazeforage.stimuli.files.images import WHITE
-from gazeforage.stimuli.gallery import file_key, key_of
+from gazeforage.stimuli.gallery import file_key
 from gazeforage.stimuli.geometry import Box
+from gazeforage.stimuli.items.arrays import Scatter
 from gazeforage.stimuli.prompts import Click, Keys
-from gazeforage.stimuli.scenes.clutter import absent_key
-from gazeforage.stimuli.screen import Area, Disc, Element, GazeWindow, Outline, Picture, Screen
+from gazeforage.stimuli.screen import Area, Disc, Element, GazeWindow, LoneItem, Outline, Picture, Screen
 
 
 class SearchScreens:
@@ -25,20 +31,19 @@ class SearchScreens:
         self._search = search_of(trial.settings)
         self._look = trial.settings.look
         self._frame = Box(0, 0, *trial.size_px)
-        name = trial.record.scene
-        self._picture = Picture(
-            absent_key(name) if trial.record.absent else key_of("scene", name), self._frame
-        )
+        self.stimulus = RunningArray(stage, trial) if isinstance(trial, ArrayTrial) else Stimulus(trial)
         self._outline = Outline(self._frame, self._look.line_px, self._look.ink)
-        self._keys = Keys(keys=tuple(self._search.answer_keys)) if self._search.answer_keys else None
+        self._keys = None
+        if self._search.answer_keys:
+            self._keys = Keys(keys=tuple(self._search.answer_keys), labels=answers_in_words(trial.settings))
 
     def preview_dot(self) -> Screen:
         dot = Disc(*self._frame.centre, self._trial.settings.start_dot.radius_px, self._look.ink)
         return self._stage.make_screen("preview_dot", dot)
 
     def preview(self) -> Screen:
-        other = self._trial.dealt.scene.preview
-        picture = self._picture if other is None else Picture(file_key(other), self._frame)
+        other = None if isinstance(self._trial, ArrayTrial) else self._trial.dealt.scene.preview
+        picture = self.stimulus.element() if other is None else Picture(file_key(other), self._frame)
         return self._stage.make_screen("preview", picture)
 
     def mask(self, *, takes_keys: bool = False) -> Screen:
@@ -48,26 +53,42 @@ class SearchScreens:
     def cue(self) -> Screen:
         cues = self._trial.cues
         hint = self._stage.progress_hint
-        if cues[0].key is None:
+        if cues[0].is_a_word:
             words = self._stage.centred("\n".join(cue.name for cue in cues))
             return self._stage.make_screen("cue", words, hint=hint)
         boxes = cue_boxes(cues, self._search.cue_scale, self._trial.size_px)
-        pictures = (Picture(cue.key or "", box) for cue, box in zip(cues, boxes, strict=True))
+        pictures = (self._cue_in(box, cue) for cue, box in zip(cues, boxes, strict=True))
         return self._stage.make_screen("cue", *pictures, hint=hint)
 
-    def scene(self) -> Screen:
-        shown: Element = self._picture
+    def _cue_in(self, box: Box, cue: Cue) -> Element:
+        if cue.appearance is None:
+            return Picture(cue.key or "", box)
+        x_px, y_px = box.centre
+        return LoneItem(cue.appearance.scaled(self._search.cue_scale), round(x_px), round(y_px))
+
+    def scene(self, t_s: float = 0.0) -> Screen:
+        """Return the scene or array as it is now. `t_s` is the latest time that the rules know of."""
+        whole = self.stimulus.element()
+        shown: Element = whole
         if window := self._search.window:
             shown = GazeWindow(
-                self._picture, window.radius_px, window.hides, window.blur_px if window.blurs else None
+                whole, window.radius_px, window.hides, window.blur_px if window.blurs else None
             )
-        target = self._trial.dealt.target
+        target = self.stimulus.target_at(t_s, if_hidden=True)
         areas = () if target is None else (Area("target", target),)
-        return self._stage.make_screen("scene", shown, timed=True, areas=areas, prompt=self._keys)
+        layout = whole.layout if isinstance(whole, Scatter) else 0
+        return self._timed(
+            self._stage.make_screen("scene", shown, timed=True, areas=areas, prompt=self._keys, layout=layout)
+        )
+
+    def _timed(self, screen: Screen) -> Screen:
+        if self.stimulus.awaits_saccade or self._search.found_dwell_s:
+            return replace(screen, awaits_saccade=True)
+        return screen
 
     def gap(self) -> Screen:
         """Return the blank between two looks."""
-        return self._stage.make_screen("gap", timed=True, prompt=self._keys)
+        return self._timed(self._stage.make_screen("gap", timed=True, prompt=self._keys))
 
     def answer_now(self) -> Screen:
         settings = self._trial.settings
@@ -94,19 +115,24 @@ class SearchScreens:
             self._stage, texts.confidence, self._search.confidence_points, labels, name="confidence"
         )
 
-    def verdict(self, is_right: bool | None, *, is_absent: bool, is_too_slow: bool = False) -> Screen | None:
+    def verdict(
+        self, is_right: bool | None, *, is_absent: bool, is_too_slow: bool = False, score: int | None = None
+    ) -> Screen | None:
         """Return the words of the feedback, if there is anything to say."""
         texts = self._trial.settings.texts
         words = [] if is_right is None else [texts.right if is_right else texts.wrong]
         if is_too_slow:
             words = [texts.too_slow]
-        if is_absent:
+        if is_absent and self._search.feedback:
             words.append(texts.was_absent)
+        if score is not None:
+            words.append(
+                fill(texts.points, score=f"{score:+}" if score else 0, total=self._stage.total_score)
+            )
         return self._stage.make_screen("verdict", self._stage.centred("\n\n".join(words))) if words else None
 
-    def solution(self, *marks: Element) -> Screen | None:
-        """Return the scene with its target outlined, if it has one."""
-        target = self._trial.dealt.target
+    def solution(self, shown: Element, target: Box | None, *marks: Element) -> Screen | None:
+        """Return a scene or array with its target outlined, if it has one."""
         if target is None:
             return None
         line_px = self._look.line_px
@@ -114,15 +140,19 @@ class SearchScreens:
             Outline(target, 4 * line_px, WHITE),
             Outline(target.grown(line_px), 2 * line_px, self._look.warning),
         )
-        return self._stage.make_screen("solution", self._picture, *outlines, *marks)
+        return self._stage.make_screen("solution", shown, *outlines, *marks)
 
     def of_the_trial(self) -> Iterator[Screen]:
         """Yield all that the trial may show, whatever is answered, but for blanks and the start dot."""
         search = self._search
         if search.preview_s:
             yield self.preview()
-        yield self.cue()
+        if search.is_cued:
+            yield self.cue()
         yield self.scene()
+        if isinstance(self._trial, ArrayTrial):
+            for array in after_each_change(self._trial):
+                yield self._stage.make_screen("scene", array, timed=True, prompt=self._keys)
         if search.mask_s:
             yield self.mask()
         if search.answer_keys:
@@ -136,7 +166,18 @@ class SearchScreens:
         yield from (of_report[report]() for report in search.reports)
 
     def of_the_feedback(self) -> Iterator[Screen]:
-        if self._search.feedback:
-            verdicts = (self.verdict(True, is_absent=False), self.verdict(False, is_absent=True))
-            too_slow = self.verdict(False, is_absent=True, is_too_slow=bool(self._search.deadline_s))
-            yield from filter(None, (*verdicts, too_slow, self.solution()))
+        search = self._search
+        if search.feedback or search.points:
+            right, wrong = (
+                (None, None) if search.points is None else (search.points.right, search.points.wrong)
+            )
+            is_too_slow = bool(search.deadline_s)
+            verdicts = (
+                self.verdict(True, is_absent=False, score=right),
+                self.verdict(False, is_absent=True, score=wrong),
+                self.verdict(False, is_absent=True, is_too_slow=is_too_slow, score=wrong),
+            )
+            yield from filter(None, verdicts)
+        target = self.stimulus.target_at(0, if_hidden=True)
+        if search.feedback and (solution := self.solution(self.stimulus.element(), target)):
+            yield solution

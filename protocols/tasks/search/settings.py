@@ -1,5 +1,6 @@
 """The settings under `search`. Every default is the published value, where there is one."""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, create_model, field_validator, model_validator
@@ -15,10 +16,16 @@ from gazeforage.protocols.schema.settings import (
     refuse_null,
 )
 from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.items.changes import Changes
+from gazeforage.protocols.tasks.items.kinds import Kind
+from gazeforage.protocols.tasks.items.placing import Placing
 from gazeforage.stimuli.prompts import NAMED_KEYS, is_key
-from gazeforage.stimuli.scenes.table import MAX_CUES
 
 MAX_BUDGET = 1000
+MAX_ITEMS = 1024
+MAX_KINDS = 64
+MAX_LEARNED = 100
+TARGET = "target"
 PRESENT = "present"
 ABSENT = "absent"
 
@@ -82,8 +89,44 @@ else:  # `with` cannot be written as a name in a class
     )
 
 
+class Recurs(Settings):
+    """Arrays that come back, as in contextual cueing. The column `array_id` says which a trial had."""
+
+    name: str | None = Field(None, pattern=r"^[\w -]{1,40}$")
+    """Two names share no place of the target, and are matched in its distance from the middle."""
+    arrays: Whole | None = Field(None, ge=1, le=1000)
+    """How many of this name a participant has, for the whole study. Set sizes share them equally."""
+    keep: Literal["layout", "target_place"] = "layout"
+    """`layout`: the places of all items recur, and the distractors' looks. `target_place`: only that."""
+
+
+class ArraySettings(Placing):
+    """Drawn items in place of scenes."""
+
+    size: Whole | None = Field(None, ge=1, le=MAX_ITEMS)
+    """The set size, the target included. By default, the sum of the kinds' counts."""
+    kinds: dict[str, Kind] = Field({}, max_length=MAX_KINDS)
+    """By name. `target` has one item, or none in an absent trial. Those with no `count` share the rest
+    equally. With a `memory_set`, a kind that names no shape, text or picture takes built-in pictures."""
+    recurs: Recurs | None = None
+    """Lets arrays come back."""
+    noise: Real | None = Field(None, ge=0, le=0.5)
+    """The RMS contrast of 1/f noise under the items. It is new in each trial."""
+    shuffle_period_s: Period | None = None
+    """Time between shuffles, in which every item takes a new place."""
+
+
+class Points(Settings):
+    """What an answer earns. The points and the total are shown after each trial."""
+
+    right: Whole = Field(1, ge=-9999, le=9999)
+    """For a correct answer."""
+    wrong: Whole = Field(0, ge=-9999, le=9999)
+    """For any other, and for a missed deadline."""
+
+
 class SearchSettings(Settings):
-    """Interrupted search."""
+    """Search, in scenes or in an `array`. By default it is interrupted."""
 
     FIXED = ("scenes", "saliency", "generated_scenes", "fit_within_px", "min_start_distance_px")
     PATHS = ("scenes", "saliency")
@@ -98,6 +141,10 @@ class SearchSettings(Settings):
     shuffle of both, which suits only plain blocks with the protocol's budgets."""
     spare_scenes: bool = False
     """For a practice block: search built-in scenes that are made for it, and use up none of the study's."""
+    array: ArraySettings | None = None
+    """Drawn items, in place of `scenes`."""
+    changes: Changes = ()
+    """Items of an `array` that come, go or alter during a trial."""
     scenes: str | None = None
     """A CSV or xlsx scene table, a ViSioNS folder, or LabelMe or COCO boxes. By default, scenes made of
     the built-in pictures."""
@@ -115,7 +162,12 @@ class SearchSettings(Settings):
     """False keeps the scene up when gaze finds the target. `found` is still recorded."""
     answer_keys: dict[str, str] | None = Field(None, max_length=12)
     """Keys with their answers, such as `{f: present, j: absent}`. A key ends the search. If something else
-    ends it, a key is asked for. Other answers are scored against the scene table's `correct_answer`."""
+    ends it, a key is asked for. Answers other than `present` and `absent` need a `correct_answer`."""
+    correct_answer: str | None = Field(None, min_length=1)
+    """The right one of the answers. A scene table's column of this name comes first. In a trial with no
+    target `absent` is right, if a key says so."""
+    points: Points | None = None
+    """Points for answers."""
     late_answers: bool = False
     """By default `time_limit_s` is a deadline for the key: a trial with none by then has no answer, and is
     not `correct`. True asks for a key after it, and marks that answer `late`."""
@@ -125,15 +177,28 @@ class SearchSettings(Settings):
     confidence_points: Whole = Field(5, ge=2, le=11)
     """Points on the scale of `confidence`."""
     absent_share: Real | None = Field(None, ge=0, le=1)
-    """With built-in scenes: the share of each cell's trials that has no target."""
+    """With arrays or built-in scenes: the share of each cell's trials that has no target."""
     odd_absent_trial: Literal["alternates", "present"] = "alternates"
     """Where that share is no whole number of trials: the odd one `alternates` from slot to slot; or everyone
     gets the nearest number, and at a tie the odd trial's target is `present`."""
-    memory_set: Whole | None = Field(None, ge=1, le=MAX_CUES)
-    """With built-in scenes: how many pictures are cued, of which one can be there. They are shown on their
-    own. By default the cue is cut from the scene, with what surrounds it."""
-    cue: Literal["picture", "word"] | None = None
-    """By default a picture, or the scene's `cue_text` if it has one."""
+    memory_set: Whole | None = Field(None, ge=1, le=MAX_LEARNED)
+    """With arrays or built-in scenes: how many things are sought, of which one can be there. They are
+    built-in pictures, or are drawn from the target's `any_of`. A trial's cue can show 16; `learn` takes 100.
+    By default the cue is the target as drawn, or is cut from the scene."""
+    learn: Literal["show", "tests"] | None = None
+    """The memory set is the same for a whole block, and trials have no cue. As the block opens, `show` shows
+    the set, and `tests` then asks for it to be picked out, until that is done without an error."""
+    foils: Whole = Field(3, ge=1, le=MAX_LEARNED)
+    """Things beside the memory set in that test."""
+    cue: Literal["picture", "word", "none"] | None = None
+    """By default a picture, or the scene's `cue_text` if it has one. With `none`, the block's opening shows
+    what is sought."""
+    start: Literal["far", "centre"] = "far"
+    """The start dot is `min_start_distance_px` or more from the target; or in the `centre`, on no item."""
+    show_s: Period | None = None
+    """The scene or array goes after this time. The answer may still come."""
+    found_dwell_s: Period | None = Field(None, le=10)
+    """Gaze finds the target only when it has stayed on it for so long. By default, as it lands."""
     preview_s: Seconds | None = None
     """A glimpse of the scene, or of its row's `preview`, before the cue. A dot leads gaze to its middle."""
     mask_s: Seconds | None = None
@@ -167,6 +232,16 @@ class SearchSettings(Settings):
     def _has_a_circle(cls, given: Any) -> Any:
         return refuse_null(given, "For no circle, write `reports: [location]` in its place")
 
+    @field_validator("learn", mode="before")
+    @classmethod
+    def _none_is_null(cls, given: Any) -> Any:
+        return None if given == "none" else given
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _either_spelling(cls, given: Any) -> Any:
+        return "centre" if given == "center" else given
+
     @field_validator("budgets")
     @classmethod
     def _in_order(cls, budgets: dict[int, float] | None) -> dict[int, float] | None:
@@ -199,6 +274,33 @@ class SearchSettings(Settings):
         if "circle" in reports and "location" not in reports[: reports.index("circle")]:
             raise ValueError("the circle is drawn round the location, so list `location` before `circle`")
         return reports
+
+    @property
+    def is_cued(self) -> bool:
+        """Whether each trial begins with a cue."""
+        return self.cue != "none" and (self.learn is None or self.cue is not None)
+
+    @property
+    def opens_with_targets(self) -> bool:
+        """Whether a block begins by showing what is sought in it."""
+        return self.cue == "none" or self.learn is not None
+
+    @property
+    def has_learned_scenes(self) -> bool:
+        """Whether built-in scenes are made around what a block opens with."""
+        return self.array is None and self.scenes is None and self.opens_with_targets
+
+    @property
+    def answers(self) -> list[str]:
+        """Those that a key or a report can give."""
+        if self.answer_keys:
+            return list(dict.fromkeys(self.answer_keys.values()))
+        return [PRESENT, ABSENT] if "presence" in self.reports else []
+
+    @property
+    def longest_s(self) -> float:
+        """The longest that the scene or array can be on the display, or infinity."""
+        return min(self.time_limit_s or math.inf, self.show_s or math.inf)
 
     @property
     def deadline_s(self) -> float | None:

@@ -1,0 +1,1 @@
+"""Search in arrays of drawn items."""
