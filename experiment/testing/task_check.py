@@ -28,7 +28,7 @@ from gazeforage.protocols.planning.task import Task, task_named
 from gazeforage.protocols.play.events import Begin, Event, Shown
 from gazeforage.protocols.play.outcomes import Outcome, TrialEnded, TrialStarted
 from gazeforage.protocols.play.trial import TrialLog
-from gazeforage.protocols.play.walking import MAX_SCREENS, _plainest_answer
+from gazeforage.protocols.play.walking import MAX_SCREENS, plainest_answer
 from gazeforage.protocols.schema.sections import as_if_installed, section_named
 from gazeforage.protocols.session.progress import Progress
 from gazeforage.protocols.session.running import Session
@@ -164,7 +164,7 @@ def _plays_alike(resumed: Session, trial: _Played) -> bool:
             break
         is_new = resumed.screen_id != shown
         shown = resumed.screen_id
-        answer = Shown(now_s, shown) if is_new else _plainest_answer(resumed, now_s + 1)
+        answer = Shown(now_s, shown) if is_new else plainest_answer(resumed, now_s + 1)
         if answer is not None:
             now_s = answer.t_s
             resumed.feed(answer)

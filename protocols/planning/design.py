@@ -21,6 +21,7 @@ from gazeforage.protocols.schema.trial_settings import TrialSettings
 MAX_CELLS = 1000
 MAX_CELLS_WITH_TABLES = 10_000
 _GROUPS_REMEMBERED = 64
+_CELLS_READ = 200
 SCENE_TABLE = ("search", "scenes")
 """The place of the layer that a scene's row gives."""
 Levels = dict[str, str]
@@ -46,7 +47,6 @@ class Cell:
     """Its entry's index in `protocol.blocks`."""
     row: str = ""
     """If it comes from a table, the first row that has it, such as `trials.csv, row 4`."""
-    carried: dict[str, str] = field(default_factory=dict)
 
     @property
     def in_words(self) -> str:
@@ -273,6 +273,25 @@ def _staircase_layers(protocol: Protocol, entry: Block) -> list[Layer]:
         name: Scale(protocol.staircases[name]) for name in entry.staircases if name in protocol.staircases
     }
     return [Layer(("staircases", name), scale.overlay(scale.first)) for name, scale in scales.items()]
+
+
+def telling_cells(block: BlockDesign) -> list[Cell]:
+    """Return the cells whose screens are worth reading: all, unless a table makes hundreds.
+
+    Then they are those with the least or the greatest of some number, or with any other value that is new.
+    """
+    if len(block.cells) <= _CELLS_READ or not block.rows:
+        return list(block.cells)
+    firsts: dict[tuple[Place, str], Cell] = {}
+    numbers: dict[Place, dict[float, Cell]] = {}
+    for cell in block.cells:
+        for place, value in leaves(cell.overlay):
+            if type(value) in (int, float):
+                numbers.setdefault(place, {}).setdefault(value, cell)
+            else:
+                firsts.setdefault((place, repr(value)), cell)
+    ends = [cells[end(cells)] for cells in numbers.values() for end in (min, max)]
+    return list({id(cell): cell for cell in (block.cells[0], *firsts.values(), *ends)}.values())
 
 
 def _level_layers(protocol: Protocol, levels: Mapping[str, str]) -> list[Layer]:

@@ -1,6 +1,7 @@
 """How long a screen really lasts, on a display that can only change it between two frames."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 from gazeforage.protocols.planning.prose import listed
@@ -44,6 +45,7 @@ class Duration(NamedTuple):
     from_s: float = 0.0
 
 
+@lru_cache(maxsize=256)
 def frames_of(duration: Duration, refresh_hz: float) -> list[int]:
     """Return each number of frames that it can last. On a timetable, it may differ from time to time."""
     if duration.asked_s == 0:

@@ -21,7 +21,7 @@ def screens_of(stage: Stage, script: Script[Any], rules: TrialRules | None = Non
         for _ in range(2 * MAX_SCREENS):
             event: Event | None
             if stage.screen_id == shown_id:
-                event = _plainest_answer(stage, now_s + 1)
+                event = plainest_answer(stage, now_s + 1)
             else:
                 shown_id = stage.screen_id
                 yield stage.screen
@@ -36,7 +36,7 @@ def screens_of(stage: Stage, script: Script[Any], rules: TrialRules | None = Non
         return
 
 
-def _plainest_answer(stage: Stage, t_s: float) -> Event | None:
+def plainest_answer(stage: Stage, t_s: float) -> Event | None:
     screen = stage.screen
     prompt = screen.prompt
     if screen.spot is not None:

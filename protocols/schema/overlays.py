@@ -54,10 +54,9 @@ def merged(base: Overlay, overlay: Overlay, model: Any = TrialSettings) -> Overl
                 result[name] = with_part_set(result[name], name, steps, value)
                 continue
         if not isinstance(model, list):
-            for outdated in [each for each in result if str(each).startswith(f"{pixel_key(key)}.")]:
-                del result[outdated]
-            if pixel_key(key) != key:
-                result.pop(pixel_key(key), None)
+            in_pixels = pixel_key(key)
+            for each in [each for each in result if str(each).partition(".")[0] == in_pixels and each != key]:
+                del result[each]  # its value in pixels, or a part of it
         inner = group_under(model, key)
         if inner and isinstance(value, dict) and isinstance(base.get(key), dict):
             value = merged(base[key], value, inner)
@@ -88,15 +87,27 @@ def laid_over(settings: TrialSettings, overlay: Overlay) -> TrialSettings:
     """Return the settings with an overlay in pixels laid over them. Raises a `ValueError` if it cannot be."""
     if not overlay:
         return settings
-    # What the overlay leaves alone stays as it is, and is not checked again.
-    touched = settings.model_dump(mode="json", include=set(overlay))
-    return TrialSettings.model_validate(_sections_of(settings) | merged(touched, overlay))
+    return TrialSettings.model_validate(merged(_opened(settings, [overlay]), overlay))
 
 
-def _sections_of(settings: TrialSettings) -> dict[str, Any]:
-    return {
-        name: getattr(settings, name) for name in (*TrialSettings.model_fields, *(settings.model_extra or ()))
-    }
+def _opened(group: Any, overlays: Sequence[Overlay], model: Any = TrialSettings) -> Overlay:
+    """Return settings as plain data, but for the groups that no overlay goes into.
+
+    Those stay as they are, and are not checked again. That keeps a table of thousands of rows quick.
+    """
+    if isinstance(model, list):
+        opened = dict(group)
+    else:
+        names = (*TrialSettings.model_fields, *group.model_extra) if model is TrialSettings else vars(group)
+        values = {name: getattr(group, name) for name in names}
+        whole = {name for name in names if not group_under(model, name)}
+        opened = values | group.model_dump(include=whole)
+    for key, value in opened.items():
+        inner = group_under(model, key)
+        parts = [overlay[key] for overlay in overlays if isinstance(overlay.get(key), dict)]
+        if inner and parts and value is not None:
+            opened[key] = _opened(value, parts, inner)
+    return opened
 
 
 class OverlayReader:
@@ -111,7 +122,6 @@ class OverlayReader:
         self._context = context
         self._for_the_whole_study = set(protocol_keys) - set(TrialSettings.model_fields)
         self._base: TrialSettings | None = None
-        self._plain_base: Overlay = {}
         self._base_is_sound = True
 
     def read(self) -> dict[str, Any]:
@@ -211,11 +221,11 @@ class OverlayReader:
         """Return the sections that some overlays touch as plain data, or else the faults."""
         base = self._settings()
         touched = {key for overlay in overlays for key in overlay}
-        given = {key: value for key, value in self._plain_base.items() if key in touched}
+        given = _opened(base, overlays)
         try:
             for overlay in overlays:
                 given = merged(given, overlay)
-            laid = TrialSettings.model_validate(_sections_of(base) | given, context=self._context)
+            laid = TrialSettings.model_validate(given, context=self._context)
         except NoSuchEntry as error:
             return {}, [value_fault((), str(error))] if self._base_is_sound else []
         except ValidationError as error:
@@ -331,7 +341,6 @@ class OverlayReader:
             self._base = TrialSettings()
             faults = faults_in(error)
         self._base_is_sound = not faults
-        self._plain_base = self._base.model_dump()
         return faults
 
 

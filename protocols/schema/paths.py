@@ -13,6 +13,7 @@ from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.schema.typed import options_of
 from gazeforage.stimuli.errors import closest
 
+_OF_EVERY_TASK = frozenset(TrialSettings.model_fields)
 _OF_A_DISTRIBUTION = {"normal": tuple[float, ...], "any_of": tuple[Any, ...], "from": str, "to": str}
 
 
@@ -28,9 +29,16 @@ def group_under(model: Any, key: str) -> Any:
     """
     if isinstance(model, list):
         return model[0]
+    if model is TrialSettings and key not in _OF_EVERY_TASK:
+        return section_named(key).Settings if is_task(key) else None
+    return _group_in(model, key)
+
+
+@lru_cache(maxsize=1024)
+def _group_in(model: Any, key: str) -> Any:
     field = model.model_fields.get(key)
     if field is None:
-        return section_named(key).Settings if model is TrialSettings and is_task(key) else None
+        return None
     only = _only_option(field.annotation)
     if get_origin(only) is dict:
         each = get_args(only)[1]

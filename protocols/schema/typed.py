@@ -6,6 +6,7 @@ would lose its spelling is kept as a `Typed`, until `as_typed` sees which of the
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -95,6 +96,8 @@ def as_typed(annotation: Any, given: Any) -> Any:
     `annotation` is a model or any type in one. What is annotated `Any` is left as it is, so that it can be
     laid over other settings and come through here again.
     """
+    if isinstance(given, BaseModel | tuple):  # it has been read before
+        return given
     options = options_of(annotation)
     if Any in options:
         return given
@@ -113,6 +116,8 @@ def as_typed(annotation: Any, given: Any) -> Any:
 
 def options_of(annotation: Any) -> list[Any]:
     """Return the types and keywords that an annotation allows, without their constraints."""
+    if type(annotation) is type:
+        return [annotation]
     origin = get_origin(annotation)
     arguments = get_args(annotation)
     if origin is Annotated:
@@ -133,6 +138,11 @@ def _item_type(options: Sequence[Any], place: int) -> Any:
     return Any if any(get_origin(option) is dict for option in options) else None
 
 
+@cache
+def _annotations_in(model: type[BaseModel]) -> dict[str, Any]:
+    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+
+
 def _mapping_as_typed(options: Sequence[Any], given: dict[Any, Any]) -> dict[Any, Any]:
     key_type: Any = str
     value_type: Any = None
@@ -143,11 +153,11 @@ def _mapping_as_typed(options: Sequence[Any], given: dict[Any, Any]) -> dict[Any
         elif isinstance(option, type) and issubclass(option, BaseModel):
             if option.model_config.get("extra") == "allow":  # its own validator knows what the rest is
                 value_type = Any
-            for name, field in option.model_fields.items():
-                fields.setdefault(field.alias or name, field.annotation)
+            fields = _annotations_in(option) | fields
     settings = {}
     for typed_key, value in given.items():
-        key = as_typed(key_type, typed_key)
+        is_plain = key_type is str and type(typed_key) is str
+        key = typed_key if is_plain else as_typed(key_type, typed_key)
         if key in settings:
             raise GazeforageError(f"{key} is given twice under one heading, once as {typed_key}. Keep one.")
         settings[key] = as_typed(fields.get(key, value_type), value)
