@@ -12,6 +12,7 @@ from gazeforage.stimuli.geometry import Box, Colour, Size, extent_px
 from gazeforage.stimuli.items.arrays import Array
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Element, GazeWindow, LoneItem, Number, Picture, Screen, Text
+from gazeforage.stimuli.text.fonts import Font
 from gazeforage.stimuli.text.typesetting import bounds_of
 
 MIN_SIZE_PX = 9
@@ -85,19 +86,31 @@ def _too_small(size_px: int, distance_px: float) -> Iterator[Fault]:
 def _missing_characters(element: Text | Number, renderer: Renderer) -> Iterator[Fault]:
     font = renderer.font(element.size_px)
     shown = element.text if isinstance(element, Text) else "-0123456789"
+    message = lacking(shown, font)
+    if message is not None:
+        yield (
+            Fault(message, element, _missing(shown, font)[0]) if isinstance(element, Text) else Fault(message)
+        )
+
+
+def _missing(text: str, font: Font) -> list[str]:
     # Composed, since a font may have a letter with its accent and lack the accent alone.
-    characters = dict.fromkeys(unicodedata.normalize("NFC", shown))
-    missing = [character for character in characters if not character.isspace() and font.lacks(character)]
+    characters = dict.fromkeys(unicodedata.normalize("NFC", text))
+    return [character for character in characters if not character.isspace() and font.lacks(character)]
+
+
+def lacking(text: str, font: Font) -> str | None:
+    """Return a message on the characters of a text that a font lacks, if it lacks any."""
+    missing = _missing(text, font)
     if not missing:
-        return
+        return None
     named = ", ".join(f"{each!r} (U+{ord(each):04X})" for each in missing[:_CHARACTERS_NAMED])
     if len(missing) > _CHARACTERS_NAMED:
         named += f" and {len(missing) - _CHARACTERS_NAMED} more"
-    message = (
+    return (
         f"The font {font.name} lacks {named}, which would be drawn as boxes. "
         "Set look.font to a font file that has every character of the texts, and the digits."
     )
-    yield Fault(message, element, missing[0]) if isinstance(element, Text) else Fault(message)
 
 
 def _too_wide(element: Text | Number, renderer: Renderer) -> Iterator[Fault]:

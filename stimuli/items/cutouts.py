@@ -1,8 +1,6 @@
-"""Items that lie straight on the background: drawn shapes, and pictures that keep their transparency."""
+"""Gallery pictures that lie straight on the background: plain shapes, and files with their transparency."""
 
-import math
 from functools import partial
-from itertools import pairwise
 from typing import Literal
 
 from PIL import Image, ImageDraw
@@ -11,12 +9,11 @@ from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.files.images import PictureFile, scaled
 from gazeforage.stimuli.gallery import Source
 from gazeforage.stimuli.geometry import Box, Colour, Point
+from gazeforage.stimuli.items import appearance, shapes
 
 Shape = Literal["disc", "square", "triangle", "diamond"]
 _DRAWN_PX = 1024
 _KEPT_PX = 256
-_EDGE_PX = 0.75
-"""A pixel that the edge passes through is part of the figure."""
 _CORNERS = {
     "square": ((0, 0), (1, 0), (1, 1), (0, 1)),
     "triangle": ((0.5, 0), (1, 1), (0, 1)),
@@ -41,22 +38,11 @@ def _draw_shape(shape: Shape, colour: Colour) -> Image.Image:
     return image
 
 
-def is_on_figure(shape: Shape, square: Box, point_px: Point, margin_px: float) -> bool:
+def is_on_figure(shape: appearance.Shape, square: Box, point_px: Point, margin_px: float) -> bool:
     """Return whether a point lies on a shape that is drawn in `square`, or within a margin of it."""
-    reach_px = margin_px + _EDGE_PX
-    if shape == "disc":
-        return math.dist(point_px, square.centre) <= square.width / 2 + reach_px
-    # As complex numbers, so that a division turns each side onto the line from 0 to 1.
-    point = complex(point_px[0] - square.left, point_px[1] - square.top)
-    corners = [square.width * complex(x, y) for x, y in _CORNERS[shape]]
-    is_inside = True
-    for start, end in pairwise([*corners, corners[0]]):
-        along = (point - start) / (end - start)
-        nearest = start + (end - start) * min(1, max(0, along.real))
-        if abs(point - nearest) <= reach_px:
-            return True
-        is_inside = is_inside and along.imag > 0
-    return is_inside
+    middle_x_px, middle_y_px = square.centre
+    item = appearance.Appearance(square.width, shape)
+    return shapes.is_on_figure(item, point_px[0] - middle_x_px, point_px[1] - middle_y_px, margin_px)
 
 
 def file_source(file: PictureFile, side_px: int) -> Source:

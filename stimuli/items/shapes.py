@@ -1,5 +1,6 @@
 """The figure of each shape, as the distance from its edge. Drawing and the test of a click both ask here."""
 
+import cmath
 import math
 from functools import reduce
 from itertools import pairwise
@@ -52,10 +53,14 @@ def is_on_figure(item: Appearance, x_px: float, y_px: float, margin_px: float = 
     reach_px = margin_px + _EDGE_PX
     if item.shape in ("disc", "C", "gabor"):
         return math.hypot(x_px, y_px) <= item.size_px / 2 + reach_px
-    point = upright(item, np.array(x_px, float), np.array(y_px, float))
-    if item.shape == "semicircle":
-        return bool(_beyond_edge_px(item, *point) <= reach_px)
-    return any(_is_near(polygon, complex(*point), reach_px) for polygon in _polygons(item))
+    point = complex(x_px, y_px) * cmath.rect(1, -math.radians(item.rotation))
+    if item.shape != "semicircle":
+        return any(_is_near(polygon, point, reach_px) for polygon in _polygons(item))
+    radius_px = item.size_px / 2
+    below_px = point.imag - radius_px / 2
+    if below_px <= 0:
+        return math.hypot(point.real, below_px) <= radius_px + reach_px
+    return math.hypot(max(0, abs(point.real) - radius_px), below_px) <= reach_px
 
 
 def _is_near(corners: list[complex], point: complex, reach_px: float) -> bool:

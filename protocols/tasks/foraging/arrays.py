@@ -1,8 +1,7 @@
 """Drawing the array of a foraging trial."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from msgspec import structs
@@ -11,10 +10,18 @@ from numpy.typing import NDArray
 from gazeforage.protocols.planning.balance import apportion
 from gazeforage.protocols.planning.randomness import one_of, shuffled
 from gazeforage.protocols.play.trial import TrialSpec
-from gazeforage.protocols.tasks.foraging.conditions import Condition
-from gazeforage.protocols.tasks.foraging.dealing import BlockPictures
+from gazeforage.protocols.tasks.foraging.conditions import DISTRACTOR, TARGET, Condition
+from gazeforage.protocols.tasks.foraging.dealing import BlockPictures, of_named_kinds
 from gazeforage.protocols.tasks.foraging.records import ForagingStarted
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
+from gazeforage.protocols.tasks.items.changes import Change
+from gazeforage.protocols.tasks.items.kinds import Kind, appearance_of, roomiest
+from gazeforage.protocols.tasks.items.layouts import anywhere, at_places, draw_places, velocities
+from gazeforage.protocols.tasks.items.placing import Allowed, Room, square_for
+from gazeforage.stimuli.items.appearance import Appearance
+
+_OF_THE_POOL = Kind(picture="of the pool")
+_SEEDS = 2**31
 
 
 @dataclass(kw_only=True)
@@ -22,15 +29,18 @@ class ForagingTrial(TrialSpec):
     record: ForagingStarted
     dealt: BlockPictures
     layouts: NDArray[np.intp]
-    """The cell of each of `record.items` in each layout. Items that are placed freely have 0."""
+    """The place of each of `record.items` in each layout, from 0. Items that are placed freely have 0."""
     corners_px: NDArray[np.intp] | None = None
-    """Unless the items fill their cells, the top left of each: layouts × things × (x, y)."""
+    """Unless the items fill their cells, the top left of each one's square: layouts × things × (x, y)."""
     velocities_px_s: NDArray[np.float64] | None = None
+    seed_of_changes: int = 0
 
 
 def draw_array(trial: TrialSpec) -> ForagingTrial:
     settings = foraging_of(trial.settings)
     pictures: BlockPictures = trial.dealt
+    if settings.played.targets:  # a staircase may have changed them since they were dealt
+        pictures = of_named_kinds(settings, pictures.test_rng, pictures.turn)
     rng = trial.rng()
     items = draw_items(settings.played, len(pictures.targets), len(pictures.distractors), rng)
     worth = [pictures.values[item] for item in items if item < len(pictures.values)]
@@ -44,21 +54,95 @@ def draw_array(trial: TrialSpec) -> ForagingTrial:
         items=items,
         upper_bound=sum(best),
     )
-    common = trial.changed(record=record, size_px=settings.size_px, band_px=settings.status_band_px)
-    return _placed(ForagingTrial(**common, layouts=draw_layouts(settings, len(items), rng)), rng)
+    common = trial.changed(
+        record=record, dealt=pictures, size_px=settings.size_px, band_px=settings.status_band_px
+    )
+    room = room_of(settings, len(items), pictures.turn)
+    drawn = ForagingTrial(**common, layouts=_draw_layouts(settings, room, rng))
+    if not settings.fills_cells:
+        _place(drawn, room, rng)
+    if settings.draws_items:
+        record.square_px = room.side_px
+        _draw_looks(drawn, rng)
+    return drawn
 
 
-def _placed(trial: ForagingTrial, rng: np.random.Generator) -> ForagingTrial:
+def named_kinds(settings: ForagingSettings) -> list[tuple[str, Kind]]:
+    """Return each kind with the name that `changes` know it by. Two kinds stand for all of the pool."""
+    condition = settings.played
+    if not condition.targets:
+        return [(TARGET, _OF_THE_POOL), (DISTRACTOR, _OF_THE_POOL)]
+    names = condition.kind_names(len(condition.targets), len(condition.distractors))
+    return list(zip(names, condition.kinds, strict=True))
+
+
+def room_of(settings: ForagingSettings, n_items: int, turn: int = 0) -> Room:
+    if not settings.draws_items and settings.placement != "ring":
+        return Room(settings, n_items, settings.side_px)
+    squares = _square_for_all(
+        tuple((name, kind.model_copy(update={"count": None})) for name, kind in named_kinds(settings)),
+        settings.side_px,
+        settings.changes,
+    )
+    return Room(settings, n_items, squares[0], turn=turn, is_round=squares[1])
+
+
+@lru_cache(maxsize=64)
+def _square_for_all(
+    kinds: tuple[tuple[str, Kind], ...], item_px: int, changes: tuple[Change, ...]
+) -> tuple[int, bool]:
+    largest = []
+    for name, kind in kinds:
+        largest += roomiest(kind, item_px, [change.set for change in changes if name in change.kinds])
+    return square_for(largest)
+
+
+def allowed_places(condition: Condition, n_items: int) -> list[Allowed]:
+    """Return the places that each thing may take."""
+    if not condition.targets:
+        return [None] * n_items
+    return [kind.places for kind in condition.kinds for _ in range(kind.count or 0)]
+
+
+def _draw_layouts(settings: ForagingSettings, room: Room, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Return the place of each thing in each layout: layouts × things."""
+    if not settings.has_places:
+        return np.zeros((settings.n_layouts, room.n_items), dtype=np.intp)
+    allowed = allowed_places(settings.played, room.n_items)
+    if settings.placement == "ring" or any(allowed):
+        return np.array([draw_places(room, allowed, rng) for _ in range(settings.n_layouts)], np.intp) - 1
+    return np.argsort(rng.random((settings.n_layouts, settings.rows * settings.columns)))[:, : room.n_items]
+
+
+def _place(trial: ForagingTrial, room: Room, rng: np.random.Generator) -> None:
     settings = foraging_of(trial.settings)
-    if settings.fills_cells:
-        return trial
-    if settings.placement == "grid":
-        trial.corners_px = in_cells(settings, trial.layouts, rng)
+    if settings.has_places:
+        trial.corners_px = at_places(room, trial.layouts, rng)
     else:
-        trial.corners_px = np.array([anywhere(settings, trial.record.items, rng) for _ in trial.layouts])
+        trial.corners_px = np.array([anywhere(room, trial.record.items, rng) for _ in trial.layouts])
     if settings.speed_px_s:
         trial.velocities_px_s = velocities(settings.speed_px_s, trial.layouts.shape, rng)
-    return trial
+
+
+def _draw_looks(trial: ForagingTrial, rng: np.random.Generator) -> None:
+    settings = foraging_of(trial.settings)
+    record = trial.record
+    kinds = settings.played.kinds
+    if kinds:
+        ink = trial.settings.look.ink
+        looks = [appearance_of(kinds[item], rng, settings.side_px, ink) for item in record.items]
+        record.hidden = tuple(thing for thing, item in enumerate(record.items) if not kinds[item].visible)
+    else:
+        keys = [trial.dealt.key(name) for name in (*record.targets, *record.distractors)]
+        looks = [Appearance(float(settings.side_px), picture=keys[item]) for item in record.items]
+    record.appearances = tuple(looks)
+    trial.seed_of_changes = int(rng.random() * _SEEDS)
+
+
+def kinds_of_things(settings: ForagingSettings, started: ForagingStarted) -> list[str]:
+    """Return the name of each thing's kind."""
+    names = settings.played.kind_names(len(started.targets), len(started.distractors))
+    return [names[item] for item in started.items]
 
 
 def _target_counts(condition: Condition, n_targets: int, n_items: int, rng: np.random.Generator) -> list[int]:
@@ -79,102 +163,9 @@ def draw_items(
 ) -> tuple[int, ...]:
     """Return, for each thing in an array, its index into `targets + distractors`."""
     if condition.targets:
-        return tuple(index for index, kind in enumerate(condition.kinds) for _ in range(kind.count))
+        return tuple(index for index, kind in enumerate(condition.kinds) for _ in range(kind.count or 0))
     n_items = one_of(rng, condition.items)
     counts = _target_counts(condition, n_targets, n_items, rng)
     targets = [target for target, count in enumerate(counts) for _ in range(count)]
     distractors = n_targets + (rng.random(n_items - len(targets)) * n_distractors).astype(int)
     return (*targets, *distractors.tolist())
-
-
-def draw_layouts(settings: ForagingSettings, n_items: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Return the cell of each thing in each layout: layouts × things."""
-    if settings.placement != "grid":
-        return np.zeros((settings.n_layouts, n_items), dtype=np.intp)
-    return np.argsort(rng.random((settings.n_layouts, settings.rows * settings.columns)))[:, :n_items]
-
-
-MOST_COVERED = 0.4
-"""Of the room for items. Squares that are dropped at random jam at 0.56."""
-_CANDIDATES = 16
-_TRIES = 200
-_CLUMP_RADIUS = 0.75
-"""In item sides, times the root of the clump's count. It widens while there is no room."""
-Places = NDArray[np.intp]
-
-
-def room_for_free_items(settings: ForagingSettings) -> int:
-    """Return the most items that can be scattered or clumped."""
-    width, height = settings.size_px
-    side_by_side = (width // settings.side_px) * (height // settings.side_px)
-    return max(min(1, side_by_side), int(MOST_COVERED * side_by_side))
-
-
-def in_cells(settings: ForagingSettings, cells: Places, rng: np.random.Generator) -> Places:
-    """Return the places of items in these cells: items × (x, y)."""
-    rows, columns = np.divmod(cells, settings.columns)
-    centres_px = (np.stack([columns, rows], axis=-1) + 0.5) * settings.pitch_px
-    jitter_px = settings.jitter_px or 0
-    offsets_px = np.floor(rng.random(centres_px.shape) * (2 * jitter_px + 1)) - jitter_px
-    places: Places = (np.floor(centres_px - settings.side_px / 2 + 1e-9) + offsets_px).astype(np.intp)
-    return places
-
-
-def anywhere(settings: ForagingSettings, kinds: Sequence[int], rng: np.random.Generator) -> Places:
-    """Return places at which no two items overlap. `kinds` has each item's, for clumping."""
-    while True:
-        places = _dropped(settings, np.array(kinds), rng)
-        if places is not None:
-            return places
-
-
-def _dropped(settings: ForagingSettings, kinds: Places, rng: np.random.Generator) -> Places | None:
-    """Drop the items in a random order, each at the first free place drawn. None if one finds none."""
-    side_px = settings.side_px
-    room_px = np.array(settings.size_px) - side_px
-    middles_px = _far_apart(int(kinds.max()) + 1, room_px, rng) if settings.placement == "clumped" else None
-    places = np.full((len(kinds), 2), -2 * side_px, dtype=np.intp)
-    for item in np.argsort(rng.random(len(kinds))).tolist():
-        radius_px = _CLUMP_RADIUS * side_px * math.sqrt(np.sum(kinds == kinds[item]))
-        for _ in range(_TRIES):
-            drawn = rng.random((_CANDIDATES, 2))
-            if middles_px is None:
-                candidates = np.floor(drawn * (room_px + 1))
-            else:
-                candidates = np.rint(middles_px[kinds[item]] + radius_px * _in_a_disc(drawn))
-                radius_px = min(1.1 * radius_px, math.hypot(*room_px))
-            is_inside = ((candidates >= 0) & (candidates <= room_px)).all(axis=1)
-            is_free = (abs(candidates[:, None] - places).max(axis=2) >= side_px).all(axis=1) & is_inside
-            if is_free.any():
-                places[item] = candidates[is_free.argmax()]
-                break
-        else:
-            return None
-    return places
-
-
-def _in_a_disc(uniform: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return points of the unit disc, given two uniform numbers for each."""
-    points: NDArray[np.float64] = np.sqrt(uniform[:, :1]) * _directions(uniform[:, 1])
-    return points
-
-
-def _far_apart(count: int, room_px: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.float64]:
-    """Return the middles of clumps: each is the one of a few candidates that is furthest from the others."""
-    middles = [(0.15 + 0.7 * rng.random(2)) * room_px]
-    while len(middles) < count:
-        candidates = (0.15 + 0.7 * rng.random((_CANDIDATES, 2))) * room_px
-        gaps_px = np.linalg.norm(candidates[:, None] - np.array(middles), axis=2).min(axis=1)
-        middles.append(candidates[gaps_px.argmax()])
-    return np.array(middles)[np.argsort(rng.random(count))]
-
-
-def _directions(uniform: NDArray[np.float64]) -> NDArray[np.float64]:
-    angles = 2 * np.pi * uniform
-    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-
-
-def velocities(speed_px_s: float, shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.float64]:
-    """Return a velocity in a random direction for each item, rounded so that any computer gets the same."""
-    rounded: NDArray[np.float64] = np.round(speed_px_s * _directions(rng.random(shape)), 2)
-    return rounded

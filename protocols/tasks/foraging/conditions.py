@@ -1,82 +1,55 @@
 """Foraging conditions: the kinds of item, what the targets are worth and how many there are."""
 
 import math
+from collections import Counter
 from fractions import Fraction
-from pathlib import PurePath
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
-from PIL import ImageColor
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from gazeforage.protocols.schema.colours import read_colour
 from gazeforage.protocols.schema.settings import Real, Settings, Whole
-from gazeforage.stimuli.gallery import key_of
+from gazeforage.protocols.tasks.items.describing import short_name
+from gazeforage.protocols.tasks.items.distributions import Distribution, rgb_of
+from gazeforage.protocols.tasks.items.kinds import Kind, picture_key
 from gazeforage.stimuli.geometry import Colour
-from gazeforage.stimuli.items.cutouts import Shape, object_key
+from gazeforage.stimuli.items import cutouts
 
 Points = Annotated[Whole, Field(ge=-9999, le=9999)]
+TARGET = "target"
+DISTRACTOR = "distractor"
+"""The kind of an item whose own has no `name`."""
 
 
-class Distractor(Settings):
-    """A `picture`, or a `shape` with its `colour`."""
+class Distractor(Kind):
+    """A kind of item, with its `count`."""
 
-    PATHS = ("picture",)
+    name: str | None = Field(None, min_length=1, max_length=64)
+    """What `changes` and the column `kind` call it. By default, `target` or `distractor`."""
 
-    picture: str | None = None
-    """A file, or the name of a built-in picture such as `owl`. It keeps its transparency."""
-    shape: Shape | None = None
-    """`disc`, `square`, `triangle` or `diamond`."""
-    colour: str | Colour | None = None
-    """A CSS name, `#rrggbb`, or red, green and blue from 0 to 255."""
-    count: Whole = Field(ge=0, le=4096)
-    """How many there are in an array."""
-
-    @field_validator("colour", mode="before")
-    @classmethod
-    def _is_a_colour(cls, given: Any, info: ValidationInfo) -> Any:
-        """A name is kept, since the tables call the kind by it."""
-        if given is None:
-            return None
-        rgb = read_colour(given, info)
-        return given.lower() if isinstance(given, str) else rgb
-
-    @model_validator(mode="after")
-    def _one_look(self) -> Self:
-        if (self.picture is None) == (self.shape is None):
-            raise ValueError("give a picture, or a shape with its colour, but not both")
-        if (self.shape is None) != (self.colour is None):
-            raise ValueError("a shape needs a colour, and a picture takes none")
-        return self
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one picture that fills its square: a file, or one of four shapes in one colour."""
+        said = self.said
+        if self.inside is not None or not self.visible:
+            return False
+        if any(isinstance(value, Distribution) for value in said.values()):
+            return False
+        is_shape = said.keys() == {"shape", "colour"} and self.shape in get_args(cutouts.Shape)
+        return is_shape or said.keys() == {"picture"}
 
     @property
     def rgb(self) -> Colour | None:
-        if isinstance(self.colour, str):
-            red, green, blue, *_ = ImageColor.getrgb(self.colour)
-            return red, green, blue
-        return self.colour
-
-    @property
-    def is_built_in(self) -> bool:
-        return self.picture is not None and not PurePath(self.picture).suffix
-
-    @property
-    def name(self) -> str:
-        """What the tables call it, such as `red disc`."""
-        if self.picture is not None:
-            return self.picture
-        colour = "#{:02x}{:02x}{:02x}".format(*self.colour) if isinstance(self.colour, tuple) else self.colour
-        return f"{colour} {self.shape}"
+        """Its colour, if it gives just one."""
+        return rgb_of(self.colour) if isinstance(self.colour, str | tuple) else None
 
     @property
     def key(self) -> str:
-        """Its key in the gallery."""
-        if self.picture is None:
-            return f"shape/{self.name}"
-        return object_key(self.picture) if self.is_built_in else key_of("cutout", self.picture)
+        """The key of its picture in the gallery, if it `is_plain`."""
+        return picture_key(self.picture) if isinstance(self.picture, str) else f"shape/{short_name(self)}"
 
 
 class Target(Distractor):
-    """A `picture`, or a `shape` with its `colour`. Targets are numbered as they are listed."""
+    """A kind of item, with its `count` and `value`. Targets are numbered as they are listed."""
 
     value: Points = 1
     """Points for one."""
@@ -114,7 +87,7 @@ class Condition(Settings):
     """The exact number of each target, in place of `shares` and `target_fraction`."""
     items: Annotated[tuple[Annotated[Whole, Field(ge=1)], ...], _Some, BeforeValidator(_listed)] = (105,)
     """Items in the array. Given several numbers, each trial draws one."""
-    target_fraction: Real = Field(0.3, gt=0, le=1)
+    target_fraction: Real = Field(0.3, ge=0, le=1)
     """The fraction of items that are targets; halves round up."""
     held_out: bool = False
     """Use only built-in pictures that the shipped models were not trained on."""
@@ -129,14 +102,40 @@ class Condition(Settings):
     def kinds(self) -> tuple[Distractor, ...]:
         return *self.targets, *self.distractors
 
+    @property
+    def item_names(self) -> tuple[str, ...]:
+        """What the column `item` calls each kind: `red disc`, or if two are that, `red disc (target 1)`."""
+        looks = [short_name(kind) for kind in self.kinds]
+        numbered = [f"{TARGET} {number}" for number in range(1, len(self.targets) + 1)]
+        numbered += [f"{DISTRACTOR} {number}" for number in range(1, len(self.distractors) + 1)]
+        times = Counter(looks)
+        return tuple(
+            look if times[look] == 1 else f"{look} ({number})"
+            for look, number in zip(looks, numbered, strict=True)
+        )
+
+    def kind_names(self, n_targets: int, n_distractors: int) -> list[str]:
+        """Return what the column `kind` calls each of a trial's `targets + distractors`."""
+        roles = [TARGET] * n_targets + [DISTRACTOR] * n_distractors
+        if not self.targets:
+            return roles
+        return [kind.name or role for kind, role in zip(self.kinds, roles, strict=True)]
+
+    @property
+    def may_lack_targets(self) -> bool:
+        """Whether an array can have no target at all. It needs `in_numbers`."""
+        if self.counts:
+            return not all(map(sum, self.counts))
+        return not self.target_total(min(self.items))
+
     def in_numbers(self) -> Self:
         """Return the condition with the `values`, `counts` and `items` that its named kinds come to."""
         if not self.targets:
             return self
         numbers = {
             "values": (tuple(target.value for target in self.targets),),
-            "counts": (tuple(target.count for target in self.targets),),
-            "items": (sum(kind.count for kind in self.kinds),),
+            "counts": (tuple(target.count or 0 for target in self.targets),),
+            "items": (sum(kind.count or 0 for kind in self.kinds),),
         }
         return self.model_copy(update=numbers)
 
@@ -161,8 +160,10 @@ class Condition(Settings):
         splits = self.shares or self.counts or ()
         if splits and len({len(each) for each in (*splits, *self.values)}) > 1:
             raise ValueError("shares or counts must have one number for each value")
-        if any(sum(split) == 0 for split in splits) or not self.target_total(min(self.items)):
-            raise ValueError("an array needs at least one target")
+        if not all(map(sum, self.shares or ())):
+            raise ValueError("the shares cannot all be 0. For arrays with no target, give counts")
+        if self.target_fraction and not self.counts and not self.target_total(min(self.items)):
+            raise ValueError("target_fraction rounds to no target at all. If that is meant, write 0")
         if self.counts and max(map(sum, self.counts)) > min(self.items):
             raise ValueError(f"the counts add up to more than the {min(self.items)} items")
         return self
@@ -171,12 +172,6 @@ class Condition(Settings):
         for name, field in type(self).model_fields.items():
             if name not in ("targets", "distractors") and getattr(self, name) != field.default:
                 raise ValueError(f"named targets have their own counts and values. Remove `{name}`")
-        if not any(target.count for target in self.targets):
-            raise ValueError("an array needs at least one target")
-        looks = [(kind.picture, kind.shape, kind.rgb) for kind in self.kinds]
-        for kind, look in zip(self.kinds, looks, strict=True):
-            if looks.count(look) > 1:
-                raise ValueError(f"two kinds look like {kind.name}, so they could not be told apart")
         return self
 
 

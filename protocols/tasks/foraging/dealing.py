@@ -32,6 +32,8 @@ class BlockPictures(NamedTuple):
     """Shuffles the recognition tests, given the attempt."""
     keys: Mapping[str, str] = {}
     """The gallery's key for each name that is not a picture of the pool."""
+    turn: int = 0
+    """How many slots came before this one."""
 
     def key(self, name: str) -> str:
         return self.keys.get(name) or key_of("item", name)
@@ -87,7 +89,7 @@ def deal_pictures(plans: Sequence[BlockPlan], dealer: Dealer) -> None:
             values = alternatives.values_for(cell)
             test_rng = partial(dealer.rng, Stream.RECOGNITION, plan.design.index)
             if settings.played.targets:
-                by_cell[id(cell)] = _named(settings, test_rng)
+                by_cell[id(cell)] = of_named_kinds(settings, test_rng, dealer.turn)
                 continue
             owner = _owner(plan.design, settings)
             if owner not in drawn:
@@ -102,6 +104,7 @@ def deal_pictures(plans: Sequence[BlockPlan], dealer: Dealer) -> None:
                 pictures.distractors[: settings.distractor_types],
                 pictures.foils[: settings.foils],
                 test_rng,
+                turn=dealer.turn,
             )
         plan.dealt = [by_cell[id(cell)] for cell in plan.cells]
     if decks.reshuffled:
@@ -113,17 +116,21 @@ def deal_pictures(plans: Sequence[BlockPlan], dealer: Dealer) -> None:
         ]
 
 
-def _named(settings: ForagingSettings, test_rng: Callable[[int], np.random.Generator]) -> BlockPictures:
+def of_named_kinds(
+    settings: ForagingSettings, test_rng: Callable[[int], np.random.Generator], turn: int
+) -> BlockPictures:
     """Its own distractors are the foils."""
     condition = settings.played
-    distractors = tuple(kind.name for kind in condition.distractors)
+    names = condition.item_names
+    distractors = names[len(condition.targets) :]
     return BlockPictures(
-        tuple(kind.name for kind in condition.targets),
+        names[: len(condition.targets)],
         condition.values[0],
         distractors,
         distractors[: settings.foils],
         test_rng,
-        {kind.name: kind.key for kind in condition.kinds},
+        {name: kind.key for name, kind in zip(names, condition.kinds, strict=True)},
+        turn,
     )
 
 

@@ -1,6 +1,7 @@
 """Where the things of a recorded foraging trial were at any moment. Times count from the array's onset."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -8,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gazeforage.protocols.planning.task import MovingArea
+from gazeforage.protocols.play.areas import AreaShown, Drift
 from gazeforage.protocols.play.trial import TrialLog
+from gazeforage.protocols.tasks.foraging.arrays import kinds_of_things
 from gazeforage.protocols.tasks.foraging.records import Clicked, ForagingStarted, LayoutShown
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.items.changes import Changed, ItemStates
 from gazeforage.stimuli.geometry import Box
 from gazeforage.stimuli.items.arrays import Grid, drifted
-from gazeforage.stimuli.screen import Area
 
 
 def went_to_nearest(from_px: NDArray[Any], to_px: NDArray[Any], targets_px: NDArray[Any]) -> bool:
@@ -27,10 +29,10 @@ class History:
 
     def __init__(self, log: TrialLog) -> None:
         settings = foraging_of(log.settings)
-        self.side_px = settings.side_px
+        self.side_px: int = log.started.square_px or settings.side_px
         self.layouts = {layout.layout: layout for layout in log.all(LayoutShown)}
         self.clicks = log.all(Clicked)
-        self._room_px = (settings.size_px[0] - self.side_px, settings.size_px[1] - self.side_px)
+        self.room_px = (settings.size_px[0] - self.side_px, settings.size_px[1] - self.side_px)
         self._grid = Grid(settings.rows, settings.columns, settings.cell_px, ())
         self._corners_px = {number: self._at_the_start(layout) for number, layout in self.layouts.items()}
         self._is_target = np.array(log.started.items) < len(log.started.targets)
@@ -40,6 +42,18 @@ class History:
         for click, thing in zip(self.clicks, self.things, strict=True):
             if thing is not None:
                 self.collected_s[thing] = click.time_s
+        self.changes = log.all(Changed)
+        self._states: list[ItemStates] = [log.started.first_states]
+        for changed in self.changes:
+            self._states.append(self._states[-1].after(changed))
+
+    def states_at(self, time_s: float) -> ItemStates:
+        """Return how the things looked, and which were hidden."""
+        return self._states[bisect_right(self.changes, time_s, key=lambda changed: changed.time_s)]
+
+    def _is_hidden(self, time_s: float) -> NDArray[np.bool_] | bool:
+        states = self.states_at(time_s)
+        return ~np.array(states.visible) if states.appearances else False
 
     def _at_the_start(self, layout: LayoutShown) -> NDArray[np.intp]:
         if layout.corners_px:
@@ -58,15 +72,14 @@ class History:
         if not shown.velocities_px_s:
             return self._corners_px[layout]
         since_s = max(0.0, time_s - shown.onset_s)
-        return drifted(self._corners_px[layout], shown.velocities_px_s, since_s, self._room_px)
+        return drifted(self._corners_px[layout], shown.velocities_px_s, since_s, self.room_px)
 
     def nearest(self, layout: int, time_s: float, x_px: float, y_px: float) -> tuple[int, float] | None:
         """Return the thing whose centre was nearest to a point, and how far that was."""
         offsets_px = self.corners_px(layout, time_s) + self.side_px / 2 - (x_px, y_px)
         distances_px = np.hypot(offsets_px[:, 0], offsets_px[:, 1])
-        distances_px[(self.collected_s < time_s) | (self.collected_s <= self.layouts[layout].onset_s)] = (
-            np.inf
-        )
+        is_gone = (self.collected_s < time_s) | (self.collected_s <= self.layouts[layout].onset_s)
+        distances_px[is_gone | self._is_hidden(time_s)] = np.inf
         thing = int(distances_px.argmin())
         return (thing, round(float(distances_px[thing]), 2)) if distances_px[thing] < np.inf else None
 
@@ -83,45 +96,61 @@ class History:
                 click.layout, click.time_s if click.frame_s is None else click.frame_s
             )
             if last_px is not None:
-                verdicts[-1] = went_to_nearest(last_px, corners_px[thing], corners_px[is_left])
+                is_seen = is_left & np.logical_not(self._is_hidden(click.time_s))
+                is_seen[thing] = True
+                verdicts[-1] = went_to_nearest(last_px, corners_px[thing], corners_px[is_seen])
             is_left[thing] = False
             last_px = corners_px[thing]
         return verdicts
 
 
-_STEP_OF_AN_ITEM = 0.25
-"""A drifting item gets a new area whenever it has gone this share of its side."""
-_SHORTEST_STEP_S = 0.2
-
-
-def item_areas(log: TrialLog) -> Iterator[MovingArea]:
-    """Yield an area for each item in each layout. An item keeps its number wherever it goes."""
+def item_areas(log: TrialLog) -> Iterator[AreaShown]:
+    """Yield an area for each item in each layout, and a new one whenever a change alters its box."""
     started: ForagingStarted = log.started
     history = History(log)
-    labels = [f"target{number}_{value}" for number, value in enumerate(started.values, start=1)]
-    labels += ["distractor"] * len(started.distractors)
-    names = (*started.targets, *started.distractors)
+    roles = [f"target{number}_{value}" for number, value in enumerate(started.values, start=1)]
+    roles += ["distractor"] * len(started.distractors)
+    labels = [
+        f"{role}_{name}" for role, name in zip(roles, (*started.targets, *started.distractors), strict=True)
+    ]
+    kinds = kinds_of_things(foraging_of(log.settings), started)
     collected_s = history.collected_s.tolist()
-    for layout, from_s, to_s in _stretches(log, history):
-        corners_px = history.corners_px(layout, (from_s + to_s) / 2).tolist()
-        for thing, item in enumerate(started.items):
-            if history.layouts[layout].cells[thing] >= 0 and collected_s[thing] >= from_s:
-                left, top = corners_px[thing]
-                area = Area(f"{labels[item]}_{names[item]}", Box(left, top, history.side_px, history.side_px))
-                yield MovingArea(from_s, min(to_s, collected_s[thing]), thing + 1, area)
+    layouts = list(history.layouts.values())
+    ends_s = [*(layout.onset_s for layout in layouts[1:]), math.inf]
+    for layout, end_s in zip(layouts, ends_s, strict=False):
+        changes_s = [each.time_s for each in history.changes if layout.onset_s < each.time_s < end_s]
+        states = [
+            (time_s, history.states_at(time_s)) for time_s in dict.fromkeys([layout.onset_s, *changes_s])
+        ]
+        for thing, corner_px in enumerate(history.corners_px(layout.layout, layout.onset_s).tolist()):
+            if layout.cells[thing] < 0:
+                continue
+            square = Box(*corner_px, history.side_px, history.side_px)
+            stretches = (
+                _boxes_over_time(thing, square, states, end_s)
+                if started.appearances
+                else [(square, layout.onset_s, end_s)]
+            )
+            for box, from_s, to_s in stretches:
+                if from_s > collected_s[thing]:
+                    break
+                drift = None
+                if layout.velocities_px_s:
+                    drift = Drift(layout.velocities_px_s[thing], layout.onset_s, history.room_px)
+                    box = square  # it is the square that bounces
+                label = labels[started.items[thing]]
+                yield AreaShown(
+                    thing + 1, kinds[thing], box, from_s, min(to_s, collected_s[thing]), label, drift
+                )
 
 
-def _stretches(log: TrialLog, history: History) -> Iterator[tuple[int, float, float]]:
-    """Yield each layout with times between which its items are taken to stand still."""
-    speed_px_s = foraging_of(log.settings).speed_px_s
-    step_s = (
-        max(_SHORTEST_STEP_S, _STEP_OF_AN_ITEM * history.side_px / speed_px_s) if speed_px_s else math.inf
-    )
-    times_s = [layout.onset_s for layout in history.layouts.values()]
-    if log.ended is not None:
-        times_s.append(log.ended.duration_s or 0)
-    for layout, (from_s, end_s) in zip(history.layouts, pairwise(times_s), strict=False):
-        while from_s + step_s < end_s:
-            yield layout, from_s, from_s + step_s
-            from_s += step_s
-        yield layout, from_s, end_s
+def _boxes_over_time(
+    thing: int, square: Box, states: list[tuple[float, ItemStates]], end_s: float
+) -> list[tuple[Box, float, float]]:
+    """Return each box that a thing was seen in during one layout, with the times from and to which."""
+    starts: list[tuple[float, Box | None]] = []
+    for time_s, (appearances, visible) in states:
+        box = appearances[thing].box_at(*square.centre) if visible[thing] else None
+        if not starts or starts[-1][1] != box:
+            starts.append((time_s, box))
+    return [(box, from_s, to_s) for (from_s, box), (to_s, _) in pairwise([*starts, (end_s, None)]) if box]

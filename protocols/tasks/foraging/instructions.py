@@ -54,6 +54,9 @@ _PARAGRAPHS = (
         ),
         "shuffles": Wording("The pictures may change places.", "Las imágenes pueden cambiar de lugar."),
         "drifts": Wording("The pictures move.", "Las imágenes se mueven."),
+        "changes": Wording(
+            "Pictures may come, go or change.", "Las imágenes pueden aparecer, desaparecer o cambiar."
+        ),
     },
     {
         "leave": Wording(
@@ -109,6 +112,8 @@ def _true_of(settings: ForagingSettings) -> Sentences:
         sentences["shuffles"] = {}
     if settings.speed_px_s:
         sentences["drifts"] = {}
+    if any(change.when.cause != "saccade" for change in settings.changes):  # the others are not to be noticed
+        sentences["changes"] = {}
     if not settings.stops_when_empty:
         sentences["stays"] = {}
     if settings.leave is None:

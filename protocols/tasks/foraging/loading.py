@@ -1,7 +1,8 @@
 """The files of foraging: its pictures and its table of conditions."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import cast
 
 from gazeforage.protocols.planning.design import Cell, cells_of_task
 from gazeforage.protocols.schema.protocol import Protocol
@@ -9,13 +10,18 @@ from gazeforage.protocols.schema.settings import Place, SettingError, path_named
 from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS, Condition, Distractor
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
-from gazeforage.stimuli.catalogue import Catalogue, Illustration
+from gazeforage.protocols.tasks.items.kinds import picture_key
+from gazeforage.protocols.tasks.items.pictures import (
+    NamedPicture,
+    find_pictures_again,
+    load_pictures,
+    pictures_named,
+)
+from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.cores import on_all_cores
-from gazeforage.stimuli.errors import closest
-from gazeforage.stimuli.files.images import BLANK, PictureFile, picture_file
-from gazeforage.stimuli.gallery import Source, Stimuli, key_of, name_of
-from gazeforage.stimuli.items.cutouts import file_source, shape_source
-from gazeforage.stimuli.items.pool import Pool, builtin_pool, folder_pool, item_source, object_sources
+from gazeforage.stimuli.gallery import Source, Stimuli, key_of
+from gazeforage.stimuli.items.cutouts import Shape, shape_source
+from gazeforage.stimuli.items.pool import Pool, builtin_pool, folder_pool, item_source
 from gazeforage.stimuli.scenes.finding import PictureSearch
 
 
@@ -33,31 +39,29 @@ def with_condition_table(folder: Path, protocol: Protocol) -> Protocol:
 
 
 def load_items(folder: Path, protocol: Protocol) -> Stimuli:
-    side_px = _side_px(protocol)
-    pool = _pool(folder, protocol, side_px) if _uses_pool(protocol) else Pool((), {})
-
-    def named_file(name: str, place: Place) -> PictureFile:
-        file = picture_file(_picture_path(folder, protocol, name, place))
-        if file.flaw != BLANK:
-            file.warn_of_flaw()
-        elif not file.rgba(file.size_px).getbbox():  # white is seen on the background; transparency is not
-            raise SettingError(f"{file.path} {BLANK}", place=place)
-        return file
-
-    named = _named_kinds(protocol, named_file)
+    pool = _pool(folder, protocol, _side_px(protocol)) if _uses_pool(protocol) else Pool((), {})
+    pictures = _pictures_named(protocol)
+    typed = foraging_of(protocol).pictures
+    also_in = path_named(folder, typed, "foraging", "pictures") if typed and pictures else None
+    named = load_pictures(pictures, folder, also_in)
     for cell, condition in _with_named_kinds(protocol):
         _refuse_copies(cell, condition, named.sources)
-    return Stimuli(items=pool.items, pictures=named.pictures, sources={**pool.sources, **named.sources})
+    return _together(protocol, pool, named)
 
 
 def find_items_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Stimuli:
     """Return those of a stored catalogue's pictures that can still be found."""
-    digests = {picture.name: picture.digest for picture in catalogue.pictures}
-    named = _named_kinds(protocol, lambda name, _: search.picture(name, digests[name]))
-    if not _uses_pool(protocol):
-        return named
-    pool = _pool_again(protocol, catalogue, search)
-    return Stimuli(items=pool.items, pictures=named.pictures, sources={**pool.sources, **named.sources})
+    pool = _pool_again(protocol, catalogue, search) if _uses_pool(protocol) else Pool((), {})
+    return _together(protocol, pool, find_pictures_again(_pictures_named(protocol), catalogue, search))
+
+
+def _together(protocol: Protocol, pool: Pool, named: Stimuli) -> Stimuli:
+    sources = {**pool.sources, **named.sources}
+    for _, condition in _with_named_kinds(protocol):
+        for kind in condition.kinds:
+            if kind.is_plain and kind.rgb is not None:
+                sources[kind.key] = shape_source(cast(Shape, kind.shape), kind.rgb)
+    return Stimuli(items=pool.items, pictures=named.pictures, sources=sources)
 
 
 def _pool_again(protocol: Protocol, catalogue: Catalogue, search: PictureSearch) -> Pool:
@@ -95,23 +99,16 @@ def _uses_pool(protocol: Protocol) -> bool:
     return len(_with_named_kinds(protocol)) < len(cells_of_task(protocol, "foraging"))
 
 
-def _named_kinds(protocol: Protocol, file_for: Callable[[str, Place], PictureFile | None]) -> Stimuli:
+def _pictures_named(protocol: Protocol) -> list[NamedPicture]:
     side_px = _side_px(protocol)
-    sources: dict[str, Source] = {}
-    pictures = []
+    named: list[NamedPicture] = []
     for cell, condition in _with_named_kinds(protocol):
         for kind, place in _with_places(cell, condition):
-            if kind.key in sources:
-                continue
-            if kind.shape is not None and kind.rgb is not None:
-                sources[kind.key] = shape_source(kind.shape, kind.rgb)
-            elif kind.is_built_in:
-                sources[kind.key] = _built_in(kind, place)
-                pictures.append(Illustration(kind.name, sources[kind.key].digest, (side_px, side_px)))
-            elif file := file_for(kind.name, place):
-                sources[kind.key] = file_source(file, side_px)
-                pictures.append(Illustration(kind.name, file.digest, file.size_px))
-    return Stimuli(pictures=tuple(pictures), sources=sources)
+            named += pictures_named(kind, place, side_px)
+    for cell in cells_of_task(protocol, "foraging"):
+        for index, change in enumerate(foraging_of(cell.settings).changes):
+            named += pictures_named(change.set, cell.place_of("foraging", "changes", index, "set"), side_px)
+    return named
 
 
 def _pool(folder: Path, protocol: Protocol, side_px: int) -> Pool:
@@ -129,34 +126,18 @@ def _pool(folder: Path, protocol: Protocol, side_px: int) -> Pool:
 
 
 def _with_places(cell: Cell, condition: Condition) -> Iterator[tuple[Distractor, Place]]:
+    """Yield the kinds that have a picture, each with its place in the protocol."""
     name = foraging_of(cell.settings).condition or ""
     for key, kinds in (("targets", condition.targets), ("distractors", condition.distractors)):
         for index, kind in enumerate(kinds):
-            yield kind, cell.place_of("foraging", "conditions", name, key, index, "picture")
-
-
-def _built_in(kind: Distractor, place: Place) -> Source:
-    sources = object_sources()
-    if kind.key not in sources:
-        hint = closest(kind.name, [name_of(key) for key in sources])
-        message = f"there is no built-in picture {kind.name}.{hint} For a file, give its extension too."
-        raise SettingError(message, place=place)
-    return sources[kind.key]
-
-
-def _picture_path(folder: Path, protocol: Protocol, typed: str, place: Place) -> Path:
-    """A named picture lies in the study's folder, or else in that of `pictures`."""
-    pictures = foraging_of(protocol).pictures
-    if pictures is not None and not (folder / typed).exists():
-        folder = path_named(folder, pictures, "foraging", "pictures")
-    return path_named(folder, typed, *place)
+            if any(layer.picture is not None for layer in kind.layers):
+                yield kind, cell.place_of("foraging", "conditions", name, key, index)
 
 
 def _refuse_copies(cell: Cell, condition: Condition, sources: Mapping[str, Source]) -> None:
     first_with: dict[str, str] = {}
     for kind, place in _with_places(cell, condition):
-        first = first_with.setdefault(sources[kind.key].digest, kind.name)
-        if first != kind.name:
-            raise SettingError(
-                f"{kind.name} is a copy of {first}, so they cannot be told apart.", place=place
-            )
+        for name, at, _ in pictures_named(kind, place, 1):
+            first = first_with.setdefault(sources[picture_key(name)].digest, name)
+            if first != name:
+                raise SettingError(f"{name} is a copy of {first}, so they cannot be told apart.", place=at)

@@ -1,6 +1,7 @@
 """Foraging in words: a kind of trial for a paper's Methods, and a block for `check`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 from statistics import fmean
 
@@ -8,8 +9,10 @@ from gazeforage.protocols.planning.balance import apportion, has_share
 from gazeforage.protocols.planning.durations import Duration
 from gazeforage.protocols.planning.prose import counted, in_ms, listed, px_and_deg
 from gazeforage.protocols.planning.task import BlockPlan, Summary
-from gazeforage.protocols.tasks.foraging.conditions import Condition
+from gazeforage.protocols.tasks.foraging.conditions import Distractor
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
+from gazeforage.protocols.tasks.items.change_accounts import change_durations, changes_in_words
+from gazeforage.protocols.tasks.items.describing import in_words, short_name
 
 _LEARNING = {
     "tests": "Participants memorised the targets and their values, and passed two recognition tests.",
@@ -31,13 +34,15 @@ def durations_of(settings: ForagingSettings) -> Iterator[Duration]:
             yield Duration(what, ("foraging", key), asked_s)
     if (period_s := settings.shuffle_period_s) is not None:
         yield Duration("each layout", ("foraging", "shuffle_period_s"), period_s, every_s=period_s)
+    yield from change_durations(settings.changes, "foraging")
     if settings.leave is not None and settings.leave.travel_s:
         yield Duration("the travel", ("foraging", "leave", "travel_s"), settings.leave.travel_s)
 
 
 def methods_of(settings: ForagingSettings, distance_px: float) -> list[str]:
+    length = partial(px_and_deg, distance_px=distance_px)
     sentences = [
-        f"In the foraging condition {settings.condition}, {_contents(settings.played, settings)}.",
+        f"In the foraging condition {settings.condition}, {_contents(settings, length)}.",
         _LEARNING[settings.learn],
         _placement(settings, distance_px),
     ]
@@ -48,6 +53,7 @@ def methods_of(settings: ForagingSettings, distance_px: float) -> list[str]:
     if settings.speed_px_s:
         speed = px_and_deg(settings.speed_px_s, distance_px)
         sentences.append(f"Items drifted in straight lines at {speed} a second, and bounced off the edges.")
+    sentences += changes_in_words(settings.changes, length)
     sentences += [_selection(settings), _ending(settings)]
     if settings.leave is not None:
         sentences.append(
@@ -57,12 +63,14 @@ def methods_of(settings: ForagingSettings, distance_px: float) -> list[str]:
     return sentences
 
 
-def _contents(condition: Condition, settings: ForagingSettings) -> str:
+def _contents(settings: ForagingSettings, length: Callable[[float], str]) -> str:
+    condition = settings.played
     if condition.targets:
         targets = listed(
-            f"{k.count} × {k.name} ({counted(k.value, 'point')} each)" for k in condition.targets
+            f"{_kind_in_words(kind, length)} ({counted(kind.value, 'point')} each)"
+            for kind in condition.targets
         )
-        distractors = [f"{kind.count} × {kind.name}" for kind in condition.distractors]
+        distractors = [_kind_in_words(kind, length) for kind in condition.distractors]
         return f"the targets were {targets}" + (f", among {listed(distractors)}" if distractors else "")
     pictures = "of the study's own pictures" if settings.pictures else "pictures from Noto Color Emoji"
     if settings.backing is None:
@@ -80,6 +88,15 @@ def _contents(condition: Condition, settings: ForagingSettings) -> str:
     )
 
 
+def _kind_in_words(kind: Distractor, length: Callable[[float], str]) -> str:
+    words = f"{kind.count} × {short_name(kind) if kind.is_plain else in_words(kind, length)}"
+    if kind.name is not None:
+        words += f", called {kind.name}"
+    if kind.places is not None:
+        words += f", at place {listed(kind.places, 'or')}"
+    return words if kind.visible else f"{words}, hidden at first"
+
+
 def _alternatives(numbers: tuple[tuple[float, ...], ...]) -> str:
     return listed(("/".join(f"{number:g}" for number in each) for each in numbers), "or")
 
@@ -90,6 +107,11 @@ def _placement(settings: ForagingSettings, distance_px: float) -> str:
     if settings.fills_cells:
         return f"Items lay on a {grid} of {side} cells."
     area = "{} × {} px".format(*settings.size_px)
+    if settings.placement == "ring":
+        radii = listed(px_and_deg(radius_px, distance_px) for radius_px in settings.radius_px or ())
+        rings = "a ring of radius" if len(settings.radius_px or ()) == 1 else "rings of radius"
+        jitter = f", each up to {settings.jitter_px} px off its place" if settings.jitter_px else ""
+        return f"Items of {side} lay at evenly spaced places on {rings} {radii}{jitter}."
     if settings.placement == "grid":
         jitter = f", each up to {settings.jitter_px} px off its cell's centre" if settings.jitter_px else ""
         return f"Items of {side} lay on a {grid} of {area}{jitter}."
@@ -133,6 +155,7 @@ _LEARNING_S = {"tests": 40.0, "show": 10.0, "none": 0.0}
 _START_DOT_S = 1.0
 _CLICK_S = 1.3
 _TRIAL_MB = 6.0
+_MOST_LABELS = 8
 
 
 def summary_of(block: BlockPlan) -> Summary:
@@ -141,7 +164,7 @@ def summary_of(block: BlockPlan) -> Summary:
     n_conditions = len({settings.condition for settings in cells})
     relearning_s = learning_s * (n_conditions - 1) / n_conditions
     return Summary(
-        label=" | ".join(dict.fromkeys(map(_condition_in_words, cells))),
+        label=_label(cells),
         trial_s=fmean(map(_trial_s, cells)) + relearning_s,
         opening_s=learning_s,
         sizes_px={"array": [each.size_px for each in cells], **_item_sizes(cells)},
@@ -181,11 +204,18 @@ def _item_sizes(cells: list[ForagingSettings]) -> dict[str, list[tuple[int, ...]
     return sizes
 
 
+def _label(cells: list[ForagingSettings]) -> str:
+    labels = list(dict.fromkeys(map(_condition_in_words, cells)))
+    if len(labels) > _MOST_LABELS:  # as from a table of trials
+        labels = [labels[0], f"and {len(labels) - 1} others"]
+    return " | ".join(labels)
+
+
 def _condition_in_words(settings: ForagingSettings) -> str:
     condition = settings.played
     if condition.targets:
-        targets = ", ".join(f"{kind.count} {kind.name} ({kind.value})" for kind in condition.targets)
-        distractors = ", ".join(f"{kind.count} {kind.name}" for kind in condition.distractors)
+        targets = ", ".join(f"{kind.count} {short_name(kind)} ({kind.value})" for kind in condition.targets)
+        distractors = ", ".join(f"{kind.count} {short_name(kind)}" for kind in condition.distractors)
         return f"{settings.condition}: {targets}" + (f" among {distractors}" if distractors else "")
     prevalence = "random shares"
     if split := condition.counts or condition.shares:

@@ -1,28 +1,37 @@
 """The array of a running trial: what is left in it, and where."""
 
+import math
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
 from gazeforage.protocols.tasks.foraging.records import LayoutShown
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
-from gazeforage.stimuli.items.arrays import Array, Grid, Scatter
+from gazeforage.protocols.tasks.items.changes import Changed
+from gazeforage.stimuli.items.arrays import Array, Grid, Scatter, Shown
 from gazeforage.stimuli.items.cutouts import is_on_figure
 
 
 class Patch:
-    """A "thing" is one position in the trial's `items`: one copy of a picture, wherever it goes."""
+    """A "thing" is one position in the trial's `items`: one item, wherever it goes and however it changes."""
 
     def __init__(self, trial: ForagingTrial) -> None:
         self._trial = trial
         self._settings = foraging_of(trial.settings)
-        names = (*trial.record.targets, *trial.record.distractors)
-        self.keys = [trial.dealt.key(name) for name in names]
-        """In the gallery, of `targets + distractors`."""
+        record = trial.record
+        keys = [trial.dealt.key(name) for name in (*record.targets, *record.distractors)]
         self.layout = -1
         self.collected_s: dict[int, float] = {}
         """When each thing that is gone was taken."""
         self._shapes = {kind.key: kind.shape for kind in self._settings.played.kinds}
-        self._keys_of_things = [self.keys[item] for item in trial.record.items]
+        self._keys_of_things = [keys[item] for item in record.items]
+        self._states = record.first_states
+        self.looks: Sequence[Shown | None] = (
+            self._states.cells if record.appearances else self._keys_of_things
+        )
+        """Of each thing, as the next screen is to show it. One that is hidden has None."""
+        self._looks_shown = [(-math.inf, self.looks)]  # each with the time from which it was on the display
         self._cells_of_things: list[list[int]] = []  # for each layout so far
         self._scatters: list[Scatter] = []  # likewise, with every thing
         self._full_grids: list[list[str | None]] = []  # likewise, if the items fill their cells
@@ -44,7 +53,7 @@ class Patch:
             velocities = () if trial.velocities_px_s is None else trial.velocities_px_s[drawn].tolist()
             scatter = Scatter(
                 settings.size_px,
-                settings.side_px,
+                trial.record.square_px or settings.side_px,
                 cells=(),
                 corners_px=tuple(map(tuple, trial.corners_px[drawn].tolist())),
                 layout=self.layout,
@@ -59,14 +68,21 @@ class Patch:
             self._since_s[layout] = t_s
         return layout in self._since_s
 
-    def array(self, layout: int, until_s: float = float("inf")) -> Array:
-        """Return a layout without the things that were taken before a time."""
-        gone = [thing for thing, taken_s in self.collected_s.items() if taken_s < until_s]
+    def note_change(self, changed: Changed, t_s: float) -> None:
+        """Note that a change came onto the display."""
+        self._states = self._states.after(changed)
+        self._looks_shown.append((t_s, self._states.cells))
+
+    def array(self, layout: int, at_s: float = math.inf) -> Array:
+        """Return a layout as it was seen at a time, or by default as it is to be shown next."""
+        gone = [thing for thing, taken_s in self.collected_s.items() if taken_s < at_s]
         if self._scatters:
-            keys: list[str | None] = list(self._keys_of_things)
+            looks = list(self.looks)
+            if at_s < math.inf:
+                looks = list(next(each for since_s, each in reversed(self._looks_shown) if since_s <= at_s))
             for thing in gone:
-                keys[thing] = None
-            return replace(self._scatters[layout], cells=tuple(keys), since_s=self._since_s.get(layout))
+                looks[thing] = None
+            return replace(self._scatters[layout], cells=tuple(looks), since_s=self._since_s.get(layout))
         cells = self._full_grids[layout].copy()
         for thing in gone:
             cells[self._cells_of_things[layout][thing]] = None
@@ -75,14 +91,21 @@ class Patch:
     def thing_in(self, array: Array, x_px: float, y_px: float, *, by_outline: bool = False) -> int | None:
         """Return what an array shows at a point. `by_outline` leaves out the empty corners of a shape."""
         for cell in array.cells_at(x_px, y_px):
-            key = array.cells[cell]
-            if key is None:
-                continue
-            shape = self._shapes.get(key) if by_outline else None
-            margin_px = self._settings.select_margin_px
-            if shape is None or is_on_figure(shape, array.box(cell), (x_px, y_px), margin_px):
-                return cell if self._scatters else self._cells_of_things[array.layout].index(cell)
+            if array.cells[cell] is not None and (not by_outline or self._is_on(array, cell, x_px, y_px)):
+                return self.thing_of(array, cell)
         return None
+
+    def thing_of(self, array: Array, cell: int) -> int:
+        """Return the thing that an array shows in a cell."""
+        return cell if self._scatters else self._cells_of_things[array.layout].index(cell)
+
+    def _is_on(self, array: Array, cell: int, x_px: float, y_px: float) -> bool:
+        item = array.cells[cell]
+        if not isinstance(item, str):
+            return isinstance(array, Scatter) and array.is_on_figure(cell, x_px, y_px)
+        shape = self._shapes.get(item)
+        margin_px = self._settings.select_margin_px
+        return not isinstance(shape, str) or is_on_figure(shape, array.box(cell), (x_px, y_px), margin_px)
 
     def thing_at(self, layout: int, x_px: float, y_px: float, t_s: float, frame_s: float) -> int | None:
         """Return what lay at a point at a time, when the frame for `frame_s` was on the display."""

@@ -1,6 +1,7 @@
 """A foraging trial's rows of the tables."""
 
 from collections import Counter
+from functools import cache
 
 from gazeforage.protocols.planning.columns import (
     BLOCK,
@@ -20,7 +21,12 @@ from gazeforage.protocols.play.trial import TrialLog
 from gazeforage.protocols.tasks.foraging.history import History
 from gazeforage.protocols.tasks.foraging.records import Arrived, Clicked, ForagingStarted
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.items.change_accounts import change_flags, change_rows
+from gazeforage.protocols.tasks.items.describing import item_columns
+from gazeforage.protocols.tasks.items.kinds import typical_appearances
 from gazeforage.protocols.tasks.items.memorisation import RecognitionSkipped
+from gazeforage.stimuli.gallery import key_of
+from gazeforage.stimuli.items.appearance import Appearance
 
 TABLES = {
     "trials": (
@@ -65,7 +71,7 @@ TABLES = {
         Column("y_px", "number", "Down from the array's top edge."),
         Column("layout", "integer", "Foraging: the layout on the display, 0 before the first shuffle."),
         Column("outcome", "text", "`target`, `distractor` or `blank`."),
-        Column("item", "text", "The picture clicked."),
+        Column("item", "text", "The picture clicked, or the look of its kind, such as `red disc`."),
         Column("target", "integer", "Which target, from 1."),
         Column("points", "integer", "Points won or lost."),
         Column(
@@ -73,6 +79,8 @@ TABLES = {
             "boolean",
             "For a target after the first: whether no target that was left lay nearer to the last one taken.",
         ),
+        Column("kind", "text", "The `name` of the item's kind; by default `target` or `distractor`."),
+        Column("area", "integer", "The item's number, by which `layouts` gives its look."),
     ),
     "targets": (
         PARTICIPANT,
@@ -80,20 +88,8 @@ TABLES = {
         Column("target", "integer", "From 1, in the order of the condition's values."),
         Column("item", "text", "Its picture."),
         Column("value", "integer", "Points for one."),
-        Column("count", "integer", "How many the starting array held."),
-    ),
-    "layouts": (
-        PARTICIPANT,
-        TRIAL,
-        Column("layout", "integer", "Foraging: the layout on the display, 0 before the first shuffle."),
-        Column("onset_s", "number", "From the array's onset."),
-        Column("row", "integer", "From 0 at the top; empty for items that are not on a grid."),
-        Column("column", "integer", "From 0 at the left."),
-        Column("item", "text", "The picture in that cell when the layout appeared."),
-        Column("x_px", "number", "The item's centre as the layout appeared."),
-        Column("y_px", "number", "The item's centre as the layout appeared."),
-        Column("velocity_x_px_s", "number", "If items drift: its velocity then. It bounces off the edges."),
-        Column("velocity_y_px_s", "number", "If items drift: its velocity then, downwards."),
+        Column("count", "integer", "How many the starting array held, hidden ones too."),
+        Column("kind", "text", "The `name` of its kind; by default `target`."),
     ),
     "recognition": (
         PARTICIPANT,
@@ -117,14 +113,24 @@ def foraging_rows(log: TrialLog) -> dict[str, list[Row]]:
     if "fixations" in log.tables:
         rows["fixations"] = [_fixation_cells(log, each, history, kinds) for each in log.fixations]
     counts = Counter(started.items)
-    rows["targets"] = [kinds[index] | {"count": counts[index]} for index in range(len(started.targets))]
+    names = foraging_of(log.settings).played.kind_names(len(started.targets), len(started.distractors))
+    rows["targets"] = [
+        kinds[index] | {"count": counts[index], "kind": names[index]} for index in range(len(started.targets))
+    ]
     rows["clicks"] = [
         _click_row(number, click, kinds) for number, click in enumerate(history.clicks, start=1)
     ]
-    for row, is_nearest in zip(rows["clicks"], history.went_to_nearest_target(), strict=True):
+    for row, thing, is_nearest in zip(
+        rows["clicks"], history.things, history.went_to_nearest_target(), strict=True
+    ):
         row["nearest_target"] = is_nearest
+        if thing is not None:
+            row["kind"] = names[started.items[thing]]
+            row["area"] = thing + 1
     if "layouts" in log.tables:
-        rows["layouts"] = _layout_rows(log, history)
+        rows["layouts"] = _layout_rows(log, history, names)
+    if "changes" in log.tables:
+        rows["changes"] = _change_rows(log, history)
     return rows
 
 
@@ -151,7 +157,7 @@ def _trial_row(log: TrialLog, clicks: list[Clicked]) -> Row:
         norm_score = min(score, upper_bound) / upper_bound  # the last target may overshoot the goal
     had_a_dot = log.first(Arrived) is None
     return {
-        "flags": ["recognition_skipped"] if skipped else [],
+        "flags": [*(["recognition_skipped"] if skipped else []), *change_flags(log)],
         "condition": started.condition,
         "score": score,
         "upper_bound": upper_bound,
@@ -203,23 +209,52 @@ def _click_row(number: int, click: Clicked, kinds: list[Row]) -> Row:
     }
 
 
-def _layout_rows(log: TrialLog, history: History) -> list[Row]:
+def _layout_rows(log: TrialLog, history: History, kind_names: list[str]) -> list[Row]:
     started: ForagingStarted = log.started
     settings = foraging_of(log.settings)
     names = (*started.targets, *started.distractors)
+    plain_looks = [] if started.appearances else _plain_looks(log)
+    described = cache(lambda kind, look: item_columns(kind, look)._asdict())
     rows = []
     for layout in history.layouts.values():
         centres_px = (history.corners_px(layout.layout, layout.onset_s) + history.side_px / 2).tolist()
+        looks, visible = history.states_at(layout.onset_s)
         for cell, thing in sorted((cell, thing) for thing, cell in enumerate(layout.cells) if cell >= 0):
+            item = started.items[thing]
             row: Row = {
                 "layout": layout.layout,
                 "onset_s": layout.onset_s,
-                "item": names[started.items[thing]],
+                "item": names[item],
+                "area": thing + 1,
+                "visible": visible[thing],
+                **described(kind_names[item], looks[thing] if looks else plain_looks[item]),
             }
             row["x_px"], row["y_px"] = centres_px[thing]
+            if settings.has_places:
+                row["place"] = cell + 1
             if settings.placement == "grid":
                 row["row"], row["column"] = divmod(cell, settings.columns)
             if layout.velocities_px_s:
                 row["velocity_x_px_s"], row["velocity_y_px_s"] = layout.velocities_px_s[thing]
             rows.append(row)
+    return rows
+
+
+def _plain_looks(log: TrialLog) -> list[Appearance]:
+    """Return the look of each of `targets + distractors`, where they are pictures of the gallery."""
+    settings = foraging_of(log.settings)
+    if kinds := settings.played.kinds:
+        return [typical_appearances(kind, settings.side_px, log.settings.look.ink)[0] for kind in kinds]
+    names = (*log.started.targets, *log.started.distractors)
+    return [Appearance(float(settings.side_px), picture=key_of("item", name)) for name in names]
+
+
+def _change_rows(log: TrialLog, history: History) -> list[Row]:
+    """A change counts only the items that were still there."""
+    rows = change_rows(log, foraging_of(log.settings).changes)
+    for row, changed in zip(rows, history.changes, strict=True):
+        row["layout"] = max(
+            number for number, each in history.layouts.items() if each.onset_s <= changed.time_s
+        )
+        row["n_items"] = int((history.collected_s[list(changed.items)] > changed.time_s).sum())
     return rows

@@ -3,16 +3,21 @@
 import math
 from bisect import bisect_right
 
-from gazeforage.protocols.play.events import Dwelt, Event, Key, Press, Shown, Tick
+from msgspec import structs
+
+from gazeforage.protocols.play.events import Dwelt, Event, Key, Press, Saccade, SaccadeBegan, Shown, Tick
 from gazeforage.protocols.play.outcomes import Fixated, TrialEnded
 from gazeforage.protocols.play.stage import Aborted, Script, Stage, tidy_s
 from gazeforage.protocols.play.steps import await_gaze, present
 from gazeforage.protocols.play.trial import TrialRules
 from gazeforage.protocols.schema.trial_settings import TrialSettings
-from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
+from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial, kinds_of_things
+from gazeforage.protocols.tasks.foraging.learning import targets_of
 from gazeforage.protocols.tasks.foraging.patch import Patch
 from gazeforage.protocols.tasks.foraging.records import Arrived, Clicked
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.items.changes import Changer
+from gazeforage.stimuli.items.appearance import Appearance
 from gazeforage.stimuli.items.arrays import Array, Scatter
 from gazeforage.stimuli.prompts import SPACE, Click, Dwell, Prompt
 from gazeforage.stimuli.screen import Element, Number, Screen, Text
@@ -36,11 +41,16 @@ class ForagingRules(TrialRules):
         self._items = trial.record.items
         self._values = trial.record.values
         self._patch = Patch(trial)
+        kinds = kinds_of_things(foraging, trial.record) if foraging.changes else []
+        self._changer = Changer(
+            stage, foraging.changes, kinds, trial.record.first_states, trial.seed_of_changes
+        )
         self._status = StatusLine(trial.settings)
         self._array_of_screen: dict[int, Array] = {}
         self._layouts_shown: list[tuple[float, int]] = []
         self._clicks_left = foraging.max_clicks
-        self._targets_left = sum(item < len(self._values) for item in self._items)
+        self._n_targets = sum(item < len(self._values) for item in self._items)
+        self._n_taken = 0
         self._took_a_distractor = False
         self._end_reason: str | None = None
         self._is_spent = False
@@ -61,13 +71,14 @@ class ForagingRules(TrialRules):
 
     def play(self) -> Script[str]:
         yield from self._approach()
-        self._shuffle()
+        self._patch.shuffle()
+        self._show_array()
         while self._end_reason is None:
             event = yield
             if type(event) is not Tick:
                 self._take(event)
-            elif self._next_shuffle_s() < self.time_limit_s:
-                self._shuffle()
+            elif self._next_step_s() < self.time_limit_s:
+                self._step()
             else:
                 self._end_reason = "time"
         try:
@@ -116,6 +127,8 @@ class ForagingRules(TrialRules):
             type(event) is Dwelt and by_gaze
         ):
             self._select(event)
+        elif isinstance(event, SaccadeBegan | Saccade):
+            self._follow_eyes(event)
         elif type(event) is Key and event.key in self._prompt.keys and event.screen in self._array_of_screen:
             self._end_reason = self._end_reason or "left"
             self._is_spent = True
@@ -123,17 +136,42 @@ class ForagingRules(TrialRules):
     def _next_shuffle_s(self) -> float:
         return round((self._patch.layout + 1) * (self.foraging.shuffle_period_s or math.inf), 6)
 
-    def _shuffle(self) -> None:
-        self._patch.shuffle()
+    def _next_step_s(self) -> float:
+        return min(self._next_shuffle_s(), self._changer.next_s)
+
+    def _step(self) -> None:
+        """Make the shuffle and the changes that are due."""
+        due_s = self._next_step_s()
+        if self._next_shuffle_s() == due_s:
+            self._patch.shuffle()
+        self._changer.at_time(due_s)
         self._show_array()
-        if self._patch.layout > 0:
-            self._set_deadline()
+        self._set_deadline()
+
+    def _follow_eyes(self, event: SaccadeBegan | Saccade) -> None:
+        if not self.foraging.changes or not self._layouts_shown:
+            return
+        has_changed = self._changer.at_saccade(event, self.onset_s)
+        if isinstance(event, Saccade) and event.x_px is not None and event.y_px is not None:
+            frame_s = event.t_s if event.frame_s is None else event.frame_s
+            if event.t_s >= self.onset_s:
+                thing = self._patch.thing_at(
+                    self._layout_at(event.t_s), event.x_px, event.y_px, event.t_s, frame_s
+                )
+                has_changed |= self._changer.at_gaze(thing, event.t_s - self.onset_s)
+        if has_changed and self._end_reason is None:
+            self._show_array()
+
+    def _layout_at(self, t_s: float) -> int:
+        return self._layouts_shown[bisect_right(self._layouts_shown, (t_s, math.inf)) - 1][1]
 
     def _set_deadline(self) -> None:
-        after_s = min(self._next_shuffle_s(), self.time_limit_s)
+        after_s = min(self._next_step_s(), self.time_limit_s)
         self.stage.deadline_s = tidy_s(self.onset_s + after_s) if after_s < math.inf else None
 
     def _show_array(self) -> None:
+        if self.foraging.changes:
+            self._patch.looks = self._changer.states.cells
         array = self._patch.array(self._patch.layout)
         screen = self.stage.make_screen(
             "array",
@@ -144,12 +182,18 @@ class ForagingRules(TrialRules):
             pointer="arrow" if self.foraging.select == "click" else "hidden",
             layout=array.layout,
         )
+        if self.foraging.changes and self._changer.awaits_saccade:
+            screen = structs.replace(screen, awaits_saccade=True)
         self.stage.show(screen)
         self._array_of_screen[self.stage.screen_id] = array
 
     def _note_shown(self, shown: Shown) -> None:
         array = self._array_of_screen.get(shown.screen)
-        if array is None or (self._layouts_shown and self._layouts_shown[-1][1] == array.layout):
+        if array is None:
+            return
+        for changed in self._changer.shown(shown, self.onset_s):
+            self._patch.note_change(changed, shown.t_s)
+        if self._layouts_shown and self._layouts_shown[-1][1] == array.layout:
             return
         if not self._layouts_shown:
             self._set_deadline()
@@ -194,7 +238,8 @@ class ForagingRules(TrialRules):
         clicked.item = self._items[thing]
         if clicked.item < len(self._values):
             clicked.points = self._values[clicked.item]
-            self._targets_left -= 1
+            self._n_taken += 1
+            self._changer.at_taken(self._n_taken, clicked.time_s)
         else:
             clicked.points = self.foraging.distractor_points
             self._took_a_distractor = True
@@ -206,19 +251,28 @@ class ForagingRules(TrialRules):
             return "goal"
         if self._clicks_left == 0:
             return "clicks"
-        if self._targets_left == 0 and self.foraging.stops_when_empty:
+        if 0 < self._n_targets == self._n_taken and self.foraging.stops_when_empty:
             return "no_targets"
         return None
 
     def annotate(self, fixation: Fixated, start_s: float, frame_s: float) -> None:
-        fixation.layout = self._layouts_shown[bisect_right(self._layouts_shown, (start_s, math.inf)) - 1][1]
+        fixation.layout = self._layout_at(start_s)
         thing = self._patch.thing_at(fixation.layout, fixation.x_px, fixation.y_px, start_s, frame_s)
         if thing is not None:
             fixation.item = self._items[thing]
 
-    def truth(self) -> list[str]:
-        """Return the gallery keys of the targets."""
-        return self._patch.keys[: len(self._values)]
+    def truth(self) -> list[str | Appearance]:
+        """Return the targets as they are learned: each one's gallery key, or its typical `Appearance`."""
+        return [target.look for target in targets_of(self.trial)]
+
+    def targets_in(self, array: Array) -> list[int]:
+        """Return which target each cell of an array holds, from 0; or -1. Looks alone may not tell."""
+        numbers = [-1] * len(array.cells)
+        for cell, shown in enumerate(array.cells):
+            item = len(self._values) if shown is None else self._items[self._patch.thing_of(array, cell)]
+            if item < len(self._values):
+                numbers[cell] = item
+        return numbers
 
 
 _NARROWEST = 20

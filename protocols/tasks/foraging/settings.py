@@ -8,13 +8,14 @@ from pydantic import Field, field_validator, model_validator
 from gazeforage.protocols.schema.settings import (
     Period,
     Pixels,
-    Real,
     Seconds,
     Settings,
     Whole,
 )
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS, Condition
+from gazeforage.protocols.tasks.items.changes import Changes
+from gazeforage.protocols.tasks.items.placing import Placing
 
 MAX_CLICKS = 9999
 MAX_LAYOUTS = 1_000
@@ -29,7 +30,7 @@ class Leaving(Settings):
     """From one patch's end, however it came, to the next one's onset."""
 
 
-class ForagingSettings(Settings):
+class ForagingSettings(Placing):
     """Hybrid foraging."""
 
     FIXED = ("pictures", "backing", "condition_table", "timing")
@@ -47,22 +48,6 @@ class ForagingSettings(Settings):
     transparent in it shows the background."""
     timing: Literal["human", "as-published"] = "human"
     """`as-published` is how the published model was tested: 24 s, no shuffles, and its step costs."""
-    rows: Whole = Field(16, ge=2, le=64)
-    """Rows of the array."""
-    columns: Whole = Field(16, ge=2, le=64)
-    """Columns of the array."""
-    cell_px: Pixels = Field(64, ge=8, le=512)
-    """Side of a cell, and of the picture in it, unless `area_px` or `item_px` says otherwise."""
-    area_px: tuple[Pixels, Pixels] | None = None
-    """Width and height of the array. By default, that of its cells."""
-    item_px: Pixels | None = Field(None, ge=4, le=512)
-    """Side of an item's square. Of several items under a click, the one with the nearest centre is taken."""
-    placement: Literal["grid", "scattered", "clumped"] = "grid"
-    """In the cells of a `grid`; `scattered` anywhere; or `clumped` by kind. None overlap at the start."""
-    jitter_px: Whole | None = Field(None, ge=0, le=4096)
-    """In a grid, the most by which an item is moved off its cell's centre, on each axis."""
-    speed_px_s: Real | None = Field(None, ge=0, le=5000)
-    """Items drift in straight lines at this speed, pass over each other, and bounce off the edges."""
     status_band_px: Pixels = 56
     """Room above the array for the score and the clicks left."""
     select: Literal["click", "gaze"] = "click"
@@ -70,8 +55,8 @@ class ForagingSettings(Settings):
     select_dwell_s: Period = Field(0.3, le=10)
     """For how long gaze must stay."""
     hit: Literal["outline", "square"] = "outline"
-    """`outline`: a click must fall on a drawn shape's own figure. `square`: anywhere in its square will do,
-    as it always does for a picture, and for gaze."""
+    """`outline`: a click must fall on a drawn shape's own figure. `square`: anywhere in its box will do,
+    as it always does for a picture or a text, and for gaze."""
     select_margin_px: Whole = Field(0, ge=0, le=200)
     """A click or gaze this far outside an item is still on it."""
     max_clicks: Whole | None = Field(20, ge=1, le=MAX_CLICKS)
@@ -81,8 +66,8 @@ class ForagingSettings(Settings):
     goal_points: Whole | None = Field(None, ge=1)
     """A trial ends when its score reaches this."""
     ends_when_empty: bool | None = None
-    """Whether a trial ends when no target is left. By default it does, except with `leave`: a patch that
-    ended itself would tell the participant that nothing was left, and cut their stay short."""
+    """Whether a trial ends when its last target is taken. By default it does, except with `leave`: a patch
+    that ended itself would tell the participant that nothing was left, and cut their stay short."""
     on_distractor: Literal["go_on", "end", "restart"] = "go_on"
     """After a distractor is taken: `go_on`; `end` the trial; or `restart` it, as a new trial with a new
     array that does not count towards the block's `trials`."""
@@ -94,6 +79,8 @@ class ForagingSettings(Settings):
     """Time between shuffles; null for none."""
     mentions_shuffles: bool = False
     """True says in the instructions that pictures may change places, even where they do not."""
+    changes: Changes = ()
+    """Items that come, go or alter during a trial. What has been taken stays away."""
     distractor_points: Whole = Field(-1, ge=-9999, le=0)
     """Points for a click on a distractor."""
     distractor_types: Whole = Field(9, ge=1, le=200)
@@ -163,29 +150,19 @@ class ForagingSettings(Settings):
         return max(1, math.ceil(round(self.time_limit_s / self.shuffle_period_s, 6)))
 
     @property
-    def size_px(self) -> tuple[int, int]:
-        return self.area_px or (self.columns * self.cell_px, self.rows * self.cell_px)
-
-    @property
-    def pitch_px(self) -> tuple[float, float]:
-        """Width and height of a cell of the grid."""
-        return self.size_px[0] / self.columns, self.size_px[1] / self.rows
-
-    @property
-    def side_px(self) -> int:
-        """Of an item as it is shown."""
-        if self.item_px is not None:
-            return self.item_px
-        return (
-            max(1, min(self.cell_px, *map(int, self.pitch_px))) if self.placement == "grid" else self.cell_px
-        )
+    def draws_items(self) -> bool:
+        """Whether each item is an `Appearance` of its own, and not one of the gallery's pictures."""
+        condition = self.conditions.get(self.condition or "")
+        kinds = () if condition is None else condition.kinds
+        return bool(self.changes) or not all(kind.is_plain for kind in kinds)
 
     @property
     def fills_cells(self) -> bool:
         """Whether the items stand still and fill the cells of a grid, as in the published task."""
         if self.placement != "grid" or self.jitter_px or self.speed_px_s or self.select_margin_px:
             return False
-        return self.side_px == self.cell_px and self.pitch_px == (self.cell_px, self.cell_px)
+        is_full = self.side_px == self.cell_px and self.pitch_px == (self.cell_px, self.cell_px)
+        return is_full and not self.draws_items
 
 
 def foraging_of(settings: TrialSettings) -> ForagingSettings:

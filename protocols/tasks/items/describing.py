@@ -22,24 +22,17 @@ class ItemColumns(NamedTuple):
     rotation: float
     size_px: float
     text: str | None
-    inside_rotation: float | None
+    period_px: float | None
     contrast: float | None
-
-
-ITEM_COLUMNS = {
-    "kind": "The name of the item's kind.",
-    "shape": "Its shape; or `text` or `picture`.",
-    "colour": "Its colour as drawn, as `#rrggbb`. Empty for a picture or a Gabor.",
-    "rotation": "Its rotation as drawn, in degrees clockwise.",
-    "size_px": "Its size as drawn.",
-    "text": "Its text, or the name of its picture.",
-    "inside_rotation": "The rotation of what is inside it.",
-    "contrast": "The contrast of a Gabor.",
-}
-"""The meaning of each of `ItemColumns`."""
+    phase: float | None
+    inside_shape: str | None
+    inside_colour: str | None
+    inside_rotation: float | None
 
 
 def item_columns(kind: str, item: Appearance) -> ItemColumns:
+    is_gabor = item.shape == "gabor"
+    inside = None if item.inside is None else item_columns(kind, item.inside)
     return ItemColumns(
         kind=kind,
         shape=item.shape or ("picture" if item.text is None else "text"),
@@ -47,8 +40,12 @@ def item_columns(kind: str, item: Appearance) -> ItemColumns:
         rotation=item.rotation,
         size_px=item.size_px,
         text=item.text if item.picture is None else name_of(item.picture),
-        inside_rotation=None if item.inside is None else item.inside.rotation,
-        contrast=item.contrast if item.shape == "gabor" else None,
+        period_px=item.cycle_px if is_gabor else None,
+        contrast=item.contrast if is_gabor else None,
+        phase=item.phase if is_gabor else None,
+        inside_shape=None if inside is None else inside.shape,
+        inside_colour=None if inside is None else inside.colour,
+        inside_rotation=None if inside is None else inside.rotation,
     )
 
 

@@ -1,7 +1,6 @@
 """Kinds of item as a protocol gives them, for both tasks, and the way from a kind to one item."""
 
 import itertools
-import math
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
@@ -206,19 +205,21 @@ def typical_alterations(
     return tuple(dict.fromkeys(itertools.islice(every, MAX_TYPICAL)))
 
 
-def side_needed_px(kind: Looks, item_px: float, changes: Sequence[Looks] = ()) -> int:
-    """Return the side of a square that holds any item of a kind, as it is drawn or as changes leave it.
+def roomiest(kind: Looks, item_px: float, changes: Sequence[Looks] = ()) -> list[Appearance]:
+    """Return items that take all the room that a kind can, as it is drawn or as changes leave it.
 
-    It allows for every rotation that can be drawn, and for sizes up to 3 SDs above their mean.
+    They allow for every rotation that can be drawn, and for sizes up to 3 SDs above their mean.
     """
-    looks = [Appearance(float(item_px))]
-    sides_px = []
-    for step, change in enumerate((kind, *changes)):
-        outlines = (_laid_over(item, _outline_of(change), _extremes, (0, 0, 0)) for item in looks)
-        after = list(dict.fromkeys(itertools.islice(itertools.chain(*outlines), _MOST_OUTLINES)))
-        sides_px += [max(item.extent_px) for item in after]
-        looks = after if step == 0 else [*looks, *after]
-    return math.ceil(max(sides_px))
+    looks = _outlines([Appearance(float(item_px))], kind)
+    for change in changes:
+        looks = list(dict.fromkeys([*looks, *_outlines(looks, change)]))
+    return looks
+
+
+def _outlines(items: Sequence[Appearance], looks: Looks) -> list[Appearance]:
+    outline = _outline_of(looks)
+    every = (after for item in items for after in _laid_over(item, outline, _extremes, (0, 0, 0)))
+    return list(dict.fromkeys(itertools.islice(every, _MOST_OUTLINES)))
 
 
 def _outline_of(looks: Looks) -> Looks:

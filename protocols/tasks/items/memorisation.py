@@ -12,7 +12,7 @@ from gazeforage.protocols.play.events import Press
 from gazeforage.protocols.play.outcomes import Outcome
 from gazeforage.protocols.play.stage import Aborted, Script, Stage, page
 from gazeforage.protocols.play.steps import go_on, hold, present
-from gazeforage.stimuli.geometry import Box, Size
+from gazeforage.stimuli.geometry import Box, Point, Size
 from gazeforage.stimuli.items.appearance import Appearance
 from gazeforage.stimuli.items.arrays import Shown
 from gazeforage.stimuli.prompts import Click
@@ -43,12 +43,16 @@ class RecognitionSkipped(Outcome, tag="recognition_skipped"):
 
 
 class Learned(NamedTuple):
-    """A target or a foil. `variants` are its other looks: they are shown beside it, and are not tested."""
+    """A target or a foil. `variants` are its other looks: they are shown beside it, and are not tested.
+
+    `size_px` is that of a gallery picture that is not a square of the usual side.
+    """
 
     name: str
     look: Shown
     value: int | None = None
     variants: tuple[Appearance, ...] = ()
+    size_px: Size | None = None
 
 
 class _Offered(NamedTuple):
@@ -91,9 +95,12 @@ class Memorisation:
         self._values = [target.value for target in targets if target.value is not None]
         self._attempt = 0
         studied = _with_variants(targets)
-        self._cell_px = _cell_px([each.look for each in (*studied, *foils)], side_px)
+        self._side_px = side_px
+        widths_px, heights_px = zip(*map(self._extent_px, (*studied, *foils)), strict=True)
+        self._cell_px = (math.ceil(max(widths_px)), math.ceil(max(heights_px)))
         most = max(len(studied), len(targets) + len(foils))
-        is_too_tall = not isinstance(targets[0].look, str) and self._cell_px[1] > self.look.page_px[1] / 4
+        is_of_the_pool = isinstance(targets[0].look, str) and targets[0].size_px is None
+        is_too_tall = not is_of_the_pool and self._cell_px[1] > self.look.page_px[1] / 4
         self._crowded = (
             most > MOST_IN_ONE_ROW or most * self._cell_px[0] > self.look.page_px[0] or is_too_tall
         )
@@ -209,8 +216,23 @@ class Memorisation:
             in_row = min(columns, len(things) - row * columns)
             left = (page_width - pitch * (in_row - 1) - width) // 2 + column * pitch
             box = Box(left, top + row * row_pitch, width, height)
-            offered.append(_Offered(learned, _element(learned.look, box, height / self._cell_px[1]), box))
+            offered.append(_Offered(learned, self._element(learned, box, height / self._cell_px[1]), box))
         return offered
+
+    def _extent_px(self, learned: Learned) -> Point:
+        if isinstance(learned.look, str):
+            return learned.size_px or (self._side_px, self._side_px)
+        return learned.look.extent_px
+
+    def _element(self, learned: Learned, box: Box, scale: float) -> Picture | LoneItem:
+        look = learned.look
+        if not isinstance(look, str):
+            shown = look if scale == 1 else look.scaled(scale)
+            return LoneItem(shown, box.left + box.width // 2, box.top + box.height // 2)
+        width, height = (max(1, round(scale * side_px)) for side_px in self._extent_px(learned))
+        left = box.left + (box.width - width) // 2
+        top = box.top + (box.height - height) // 2
+        return Picture(look, Box(left, top, width, height))
 
     def _grid(self, count: int) -> tuple[Size, int, int]:
         """Return the size of an item's box, the number in a row, and the distance from row to row."""
@@ -247,23 +269,6 @@ class Memorisation:
 
 def _with_variants(targets: Sequence[Learned]) -> list[Learned]:
     return [target._replace(look=look) for target in targets for look in (target.look, *target.variants)]
-
-
-def _cell_px(looks: Sequence[Shown], side_px: int) -> Size:
-    """Return the box that holds the largest."""
-    extents_px = [(side_px, side_px) if isinstance(look, str) else look.extent_px for look in looks]
-    width_px, height_px = (math.ceil(max(sides)) for sides in zip(*extents_px, strict=True))
-    return width_px, height_px
-
-
-def _element(look: Shown, box: Box, scale: float) -> Picture | LoneItem:
-    if isinstance(look, str):
-        side = min(box.width, box.height)
-        return Picture(
-            look, Box(box.left + (box.width - side) // 2, box.top + (box.height - side) // 2, side, side)
-        )
-    shown = look if scale == 1 else look.scaled(scale)
-    return LoneItem(shown, box.left + box.width // 2, box.top + box.height // 2)
 
 
 def _elements(offered: Sequence[_Offered]) -> list[Element]:
