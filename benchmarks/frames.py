@@ -38,6 +38,8 @@ def rows(data_dir: Path) -> list[Row]:
     timed_ms = [ms for kind in ("plain", "click", "shuffle", "onset") for ms in frames[kind]]
     shuffle_ms, stims_ms = np.median(frames["shuffle"]), np.median(frames["image_stims"])
     resident_mb, first_block = memory["resident_mb"], int(memory["first_block"][0])
+    gabors = measure("gabors")
+    preparing_ms = sum(np.median(gabors[step]) for step in ("drawing", "listing", "uploading"))
     return [
         Row(f"Own work in a frame, median of {len(timed_ms):,} (ms)", None, np.median(timed_ms)),
         Row("Own work in a frame, 99th percentile (ms)", None, np.percentile(timed_ms, 99), at_most(2)),
@@ -57,6 +59,9 @@ def rows(data_dir: Path) -> list[Row]:
         ),
         _slowest("105 drifting items", measure("drifting")["timed"]),
         _slowest("a blurred window on 1024 × 768 px", measure("window")["timed"]),
+        _slowest("100 Gabors, each with its own rotation, of which 20 turn", gabors["timed"]),
+        _slowest("100 such Gabors that drift", measure("drifting_gabors")["timed"]),
+        Row("Preparing a trial of those 100 Gabors, median (ms)", None, preparing_ms, at_most(50), digits=1),
         Row("Trials in the memory run", None, len(resident_mb), digits=0),
         Row(
             "Peak growth of memory after the first block (MB)",

@@ -12,13 +12,14 @@ import psutil
 from all_rounder import AllRounder
 from fake_link import ADDRESS
 from virtual_lab import Hands, VirtualLab
-from volunteer import Volunteer, elements
+from volunteer import BLINK, Click, Volunteer, elements
 
 from gazeforage.experiment import init_study, read_tables
 from gazeforage.experiment.lab.display.window import PsychopyWindow
 from gazeforage.experiment.lab.session import launch
 from gazeforage.protocols.planning.plan import Plan
 from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
+from gazeforage.protocols.tasks.foraging.task import Foraging
 from gazeforage.stimuli.items.arrays import Grid
 
 REFRESH_HZ = 60
@@ -37,8 +38,59 @@ BLURRED = {
     "blocks": [{"task": "search"}],
     "search": {"generated_scenes": 16, "budgets": {12: 1}, "window": {"radius_deg": 3, "with": "blur"}},
 }
-PROTOCOLS = {"frames": CROWDED, "drifting": DRIFTING, "window": BLURRED}
+_GABOR = {"shape": "gabor", "period_deg": 0.33, "rotation": {"normal": [0, 60]}}
+_AMONG_GABORS = {
+    "learn": "none",
+    "rows": 10,
+    "columns": 12,
+    "cell_px": 96,
+    "item_deg": 1.5,
+    "shuffle_period_s": None,
+    "conditions": {
+        "G": {"targets": [_GABOR | {"count": 20, "contrast": 0.5}], "distractors": [_GABOR | {"count": 80}]}
+    },
+}
+_CHANGES = [{"when": {"time_s": 1}, "kinds": ["target"], "set": {"rotation": {"normal": [0, 60]}}}]
+
+
+def among_gabors(**foraging):
+    blocks = [{"task": "foraging", "condition": "G", "trials": 6}]
+    return {"version": PROTOCOL_VERSION, "blocks": blocks, "foraging": _AMONG_GABORS | foraging}
+
+
+PROTOCOLS = {
+    "frames": CROWDED,
+    "drifting": DRIFTING,
+    "window": BLURRED,
+    "gabors": among_gabors(changes=_CHANGES),
+    "drifting_gabors": among_gabors(speed_deg_s=1.25),
+}
 found = defaultdict(list)
+
+
+class Grazer(AllRounder):
+    """It clicks on any item."""
+
+    def _array(self, screen):
+        for _ in range(self.pace):
+            yield BLINK
+        array = self.screen.array
+        if array is not None:
+            cell = self._rng.choice([cell for cell, item in enumerate(array.cells) if item])
+            yield Click(*map(round, array.at(lab.time.now_s).centre(cell)))
+        self._seen += 1
+
+
+def timed(function, name):
+    """Return a function that notes the CPU time that all threads spend in each call of another."""
+
+    def call(*arguments, **keywords):
+        start_s = time.process_time()
+        result = function(*arguments, **keywords)
+        found[name].append(1000 * (time.process_time() - start_s))
+        return result
+
+    return call
 
 
 class MeasuredWindow(PsychopyWindow):
@@ -72,6 +124,8 @@ class MeasuredWindow(PsychopyWindow):
         self.hands.shown(drawn, self.size_px)
         self.pending += self.hands.poll()
         self.since_s = time.thread_time()
+
+    prepare = timed(PsychopyWindow.prepare, "uploading")
 
     def poll(self):
         pending, self.pending = self.pending, []
@@ -116,7 +170,10 @@ if __name__ == "__main__":
     lab = VirtualLab(folder, setattr, rate_hz=1000)
     lab.host.gaze = lambda trial: lab.itinerary.gaze(trial, rate_hz=1000)
     launch.open_display = MeasuredWindow
-    lab.run(volunteer=(AllRounder if what in ("drifting", "window") else Volunteer)(pace=18))
+    Foraging.draw = timed(Foraging.draw, "drawing")
+    Foraging.assets = timed(Foraging.assets, "listing")
+    players = {"drifting": AllRounder, "window": AllRounder, "gabors": Grazer, "drifting_gabors": Grazer}
+    lab.run(volunteer=players.get(what, Volunteer)(pace=18))
     found["first_block"] = [len(Plan(lab.study.protocol, lab.study.catalogue, 1).blocks[0].trials)]
     layouts = read_tables(folder, layouts=True).layouts.query("layout > 0", engine="python")
     shuffles = layouts.drop_duplicates(["trial", "layout"])

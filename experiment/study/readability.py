@@ -1,4 +1,4 @@
-"""Which setting makes one of a study's screens unreadable."""
+"""Which setting makes one of a study's screens, or one of its items, unreadable."""
 
 import re
 import unicodedata
@@ -6,6 +6,12 @@ import unicodedata
 from gazeforage.experiment.study.block_screens import StudyScreen
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study
 from gazeforage.experiment.study.screens import screens_of_study
+from collections.abc import Iterator
+from gazeforage.protocols.planning.design import distinct_blocks
+from gazeforage.protocols.schema.paths import path_to
+from gazeforage.protocols.schema.settings import Place, parts_of
+from gazeforage.protocols.tasks.items.checks import faults_on_rig
+from gazeforage.protocols.tasks.items.kinds import Looks
 from gazeforage.stimuli.legibility import Fault, faults_of
 from gazeforage.stimuli.render import Renderer
 
@@ -18,7 +24,22 @@ def unreadable_texts(study: Study) -> list[str]:
     for shown in {each.screen: each for each in screens_of_study(study)}.values():
         for fault in faults_of(shown.screen, rig.size_px, renderer, distance_px=rig.distance_px):
             messages.append(f"{study.folder / PROTOCOL_FILE}, {_settings_of(fault, shown)}: {fault.message}")
+    for place, message in _faults_of_items(study, renderer):
+        messages.append(f"{study.folder / PROTOCOL_FILE}, {path_to(place)}: {message}")
     return list(dict.fromkeys(messages))
+
+
+def _faults_of_items(study: Study, renderer: Renderer) -> Iterator[tuple[Place, str]]:
+    """Screens hold only the items that one trial drew. So each kind and change is asked, in any task."""
+    font = renderer.font(study.protocol.look.text_px)
+    for block in distinct_blocks(study.protocol):
+        for cell in block.cells:
+            section = cell.settings.of(block.entry.task)
+            for place, part in parts_of(section, (block.entry.task,)):
+                is_unplayed = place[1:2] == ("conditions",) and place[2] != getattr(section, "condition", None)
+                if isinstance(part, Looks) and not is_unplayed:
+                    for keys, message in faults_on_rig(part, font, cell.settings.look.background, study.rig.gamma):
+                        yield cell.place_of(*place, *keys), message
 
 
 def _settings_of(fault: Fault, shown: StudyScreen) -> str:

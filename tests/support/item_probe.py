@@ -99,9 +99,12 @@ if __name__ == "__main__":
     study = load_study(folder)
     study.gallery._sources |= object_sources()
     window = open_display(study, timing.Clock())
-    renderer = Renderer(study.gallery, study.rig.gamma)
     items = every_item()
     noisy = replace(items, noise=Noise(0.15, seed=1))
+    renderer = Renderer(study.gallery, study.rig.gamma)
+    compare("linearised", noisy, LoneItem(GABORS[0], 500, -70))
+    window.prepare([], GREY)
+    renderer = window._painter._renderer = Renderer(study.gallery)  # PsychoPy's grating is not linearised
     compare("items", items)
     compare("on-a-colour", items, LoneItem(GABORS[0], 500, -70), background=(150, 110, 90))
     compare("on-noise", noisy)

@@ -52,6 +52,11 @@ TABLES = {
             "learning. Empty if none followed in the block and launch.",
         ),
         Column("planned_travel_s", "number", "Foraging with `leave`: the setting `travel_s`."),
+        Column(
+            "cleared",
+            "boolean",
+            "Foraging: whether every target was taken, or `goal_points` reached. Empty with no target.",
+        ),
     ),
     "fixations": (
         Column("item", "text", "Foraging: the picture in the fixated cell when the fixation began."),
@@ -155,6 +160,9 @@ def _trial_row(log: TrialLog, clicks: list[Clicked]) -> Row:
     norm_score = None
     if score is not None and upper_bound:
         norm_score = min(score, upper_bound) / upper_bound  # the last target may overshoot the goal
+    n_targets = sum(item < len(started.values) for item in started.items)
+    n_taken = sum(click.item is not None and click.item < len(started.values) for click in clicks)
+    reached_goal = log.ended is not None and log.ended.end_reason == "goal"
     had_a_dot = log.first(Arrived) is None
     return {
         "flags": [*(["recognition_skipped"] if skipped else []), *change_flags(log)],
@@ -163,6 +171,7 @@ def _trial_row(log: TrialLog, clicks: list[Clicked]) -> Row:
         "upper_bound": upper_bound,
         "norm_score": norm_score,
         "n_clicks": len(clicks),
+        "cleared": (n_taken == n_targets or reached_goal) if n_targets and score is not None else None,
         "n_items": len(started.items),
         "cell_px": settings.cell_px if settings.fills_cells else None,
         "item_px": settings.side_px,

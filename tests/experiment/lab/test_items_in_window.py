@@ -12,22 +12,14 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def probe(x_of_size, make_study, tmp_path_factory):
-    def run(**rig):
-        blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
-        rig |= {"size_px": DISPLAY_PX, "vsync": False}
-        study = make_study(rig=rig, blocks=blocks, foraging={"cell_px": 48})
-        out = tmp_path_factory.mktemp("items")
-        done = finished(forked(SUPPORT / "item_probe.py", study, out, env=x_of_size(DISPLAY_PX).env))
-        assert done.returncode == 0, done.stderr
-        return out
-
-    return run
-
-
-@pytest.fixture(scope="module")
-def probed(probe):
-    return probe()
+def probed(x_of_size, make_study, tmp_path_factory):
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
+    rig = {"size_px": DISPLAY_PX, "vsync": False, "gamma": 2.2}
+    study = make_study(rig=rig, blocks=blocks, foraging={"cell_px": 48})
+    out = tmp_path_factory.mktemp("items")
+    done = finished(forked(SUPPORT / "item_probe.py", study, out, env=x_of_size(DISPLAY_PX).env))
+    assert done.returncode == 0, done.stderr
+    return out
 
 
 def pixels(folder, name):
@@ -44,7 +36,7 @@ def worst_differences(folder):
 
 def test_the_window_draws_items_as_the_renderer_does(probed):
     worst = worst_differences(probed)
-    assert len(worst) == 13
+    assert len(worst) == 14
     assert max(worst.values()) <= 2, worst
 
 
