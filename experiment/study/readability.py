@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from gazeforage.experiment.study.block_screens import StudyScreen
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, Study
 from gazeforage.experiment.study.screens import screens_of_study
-from collections.abc import Iterator
 from gazeforage.protocols.planning.design import distinct_blocks
 from gazeforage.protocols.schema.paths import path_to
 from gazeforage.protocols.schema.settings import Place, parts_of
@@ -36,9 +36,13 @@ def _faults_of_items(study: Study, renderer: Renderer) -> Iterator[tuple[Place, 
         for cell in block.cells:
             section = cell.settings.of(block.entry.task)
             for place, part in parts_of(section, (block.entry.task,)):
-                is_unplayed = place[1:2] == ("conditions",) and place[2] != getattr(section, "condition", None)
+                is_unplayed = place[1:2] == ("conditions",) and place[2] != getattr(
+                    section, "condition", None
+                )
                 if isinstance(part, Looks) and not is_unplayed:
-                    for keys, message in faults_on_rig(part, font, cell.settings.look.background, study.rig.gamma):
+                    for keys, message in faults_on_rig(
+                        part, font, cell.settings.look.background, study.rig.gamma
+                    ):
                         yield cell.place_of(*place, *keys), message
 
 

@@ -140,7 +140,14 @@ def item_areas(log: TrialLog) -> Iterator[AreaShown]:
                     box = square  # it is the square that bounces
                 label = labels[started.items[thing]]
                 yield AreaShown(
-                    thing + 1, kinds[thing], box, from_s, min(to_s, collected_s[thing]), label, drift, is_target=started.items[thing] < len(started.targets)
+                    thing + 1,
+                    kinds[thing],
+                    box,
+                    from_s,
+                    min(to_s, collected_s[thing]),
+                    label,
+                    drift,
+                    is_target=started.items[thing] < len(started.targets),
                 )
 
 
