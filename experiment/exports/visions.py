@@ -51,6 +51,7 @@ def write_visions(runs: Runs, out: Path) -> None:
     versions: dict[str, list[object]] = defaultdict(list)
     folder = ""
     longest = 0
+    n_arrays = 0
     numbers = _Numbers(runs)
     templates = _Templates(out / "templates")
     left_out = []
@@ -62,7 +63,8 @@ def write_visions(runs: Runs, out: Path) -> None:
                 for trial in rows.get("trials", [])
                 if (trial["task"], trial["status"], trial["practice"]) == ("search", "complete", False)
             ]
-            trials = _with_a_path_to_a_target(trials)
+            n_arrays += sum(trial.get("scene") is None for trial in trials)
+            trials = _with_a_path_to_a_target([trial for trial in trials if trial.get("scene") is not None])
             if session is None or not trials:
                 left_out.append(rows["participants"][0]["participant"])
                 continue
@@ -84,6 +86,14 @@ def write_visions(runs: Runs, out: Path) -> None:
             write([{name: trial.get(ours) for name, (ours, _) in _RESPONSES.items()} for trial in trials])
             scenes |= {trial["scene"]: trial for trial in trials}
             longest = max(longest, *((trial["max_saccades"] or trial["n_saccades"]) + 1 for trial in trials))
+    if n_arrays and not scenes:
+        raise GazeforageError(
+            f"{runs.path} has searches in arrays, and ViSioNS holds only scenes that everyone shares. "
+            "Export tables or BIDS, with the layouts.",
+            field="format",
+        )
+    if n_arrays:
+        logger.warning("ViSioNS holds only scenes, so %d searches in arrays are left out.", n_arrays)
     if not scenes:
         raise GazeforageError(f"{runs.path} has no complete search trials, and ViSioNS holds nothing else.")
     if left_out:

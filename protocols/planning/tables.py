@@ -100,7 +100,7 @@ _COMMON = {
         Column("y_px", "number", "Down from the top edge of the array or scene."),
         Column("onset_s", "number", "From the onset of the array or scene."),
         Column("duration_s", "number", "Time spent there while the array or scene was shown."),
-        Column("layout", "integer", "Foraging: the layout on the display when the fixation began."),
+        Column("layout", "integer", "The array's layout on the display when the fixation began."),
         Column(
             "clipped", "boolean", "It began before the stimulus or outlasted it, so the duration is partial."
         ),
@@ -174,11 +174,11 @@ _COMMON = {
         Column("change", "integer", "Its position in the setting `changes`, from 1."),
         Column("when", "text", "What set it off: `time_s`, `every_s`, `saccade`, `gaze_on` or `taken`."),
         Column("time_s", "number", "From the array's onset to the frame that first showed it."),
-        Column("layout", "integer", "The layout that showed it."),
+        Column("layout", "integer", "Foraging: the layout that showed it."),
         Column("kinds", "text", "The kinds that it changed, joined by `|`."),
         Column("n_items", "integer", "How many items it changed."),
         Column("set", "text", "What it set, as JSON."),
-        Column("lag_s", "number", "On a saccade: from the saccade's onset to that frame."),
+        Column("lag_s", "number", "To that frame from its cause, such as the onset of its saccade."),
         Column("inside_saccade", "boolean", "On a saccade: whether that frame came before the eyes landed."),
     ),
     "triggers": (

@@ -30,6 +30,10 @@ _CLICKED = {
 }
 
 
+def _n_items(screen: Screen) -> int:
+    return 0 if screen.array is None else sum(cell is not None for cell in screen.array.cells)
+
+
 class Film:
     """Times count from the onset of the array or scene, as in the tables, so the cue's are negative."""
 
@@ -82,13 +86,17 @@ class Film:
         return self._compose(screen, t_s, f"{t_s:.2f} s", report=False)
 
     def summary(self) -> Image.Image:
-        """Return the stimulus as it first appeared, with all that was done on it. A shuffle ends that."""
+        """Return the stimulus with all that was done on it, up to any shuffle.
+
+        An array is drawn as it was when it first had the most items.
+        """
         timed = self._showing.timed
-        is_shuffled = any(screen.layout != timed[0].layout for screen in timed)
+        is_shuffled = any(screen.layout > timed[0].layout for screen in timed)
+        fullest = max((screen for screen in timed if screen.layout == timed[0].layout), key=_n_items)
         note = "until the first shuffle" if is_shuffled else self._trial["end_reason"]
         if any(screen.drifts for screen in timed):
             note += ", items where they started"
-        return self._compose(timed[0].without_window(), self.end_s, note, report=True)
+        return self._compose(fullest.without_window(), self.end_s, note, report=True)
 
     def _compose(self, screen: Screen, t_s: float, note: str, *, report: bool) -> Image.Image:
         layout = screen.layout
