@@ -9,6 +9,7 @@ from gazeforage.protocols.schema.settings import Settings
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 MAX_CHARACTERS = 4000
+_MOST_LISTED = 12
 
 _ENGLISH = {
     "foraging_instructions": (
@@ -198,11 +199,17 @@ class Texts(Settings):
 
 
 def fill(text: str, **numbers: float | str | Sequence[float | str]) -> str:
-    """Put numbers in place of `{placeholders}`; several, as `10/20`. Any other braces are plain text."""
+    """Put numbers in place of `{placeholders}`; several as `10/20`, and many as `10–90`.
+
+    Any other braces are plain text.
+    """
 
     def written(match: re.Match[str]) -> str:
         given = numbers[match[1]]
         several = [given] if isinstance(given, str | int | float) else given
+        numbers_only = [each for each in several if not isinstance(each, str)]
+        if len(numbers_only) == len(several) > _MOST_LISTED:
+            return f"{min(numbers_only):.12g}–{max(numbers_only):.12g}"
         return "/".join(each if isinstance(each, str) else f"{each:.12g}" for each in several)
 
     return _PLACEHOLDER.sub(written, text)

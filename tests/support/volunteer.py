@@ -7,7 +7,8 @@ from typing import NamedTuple
 from recordings import scanpath
 
 from gazeforage.protocols.planning.plan import Plan
-from gazeforage.protocols.tasks.search.rules import SearchTrial
+from gazeforage.protocols.tasks.search.drawing import SearchTrial
+from gazeforage.protocols.tasks.search.rows import target_of
 from gazeforage.stimuli.gallery import name_of
 from gazeforage.stimuli.items.arrays import Grid
 from gazeforage.stimuli.screen import Number, Picture, Screen
@@ -51,14 +52,15 @@ class Itinerary:
         if not isinstance(trial, SearchTrial):
             width, height = trial.size_px
             return [(width // 2, height // 2), (width // 8 + 3, height // 4 + 5), (width - 70, height // 8)]
-        scene, rng, budget = trial.dealt.scene, random.Random(number), trial.record.max_saccades
-        finds = number % 2 == 0 or budget is None
-        places = [tuple(map(round, scene.start_px))]
-        while len(places) <= (1 if finds else budget):
-            x, y = (rng.randrange(side) for side in scene.size_px)
-            if not scene.target.contains(x, y, 60) and abs(x - places[-1][0]) > 60:
+        rng, budget = random.Random(number), trial.record.max_saccades
+        target = target_of(trial.log_of([]))
+        finds = target is not None and (number % 2 == 0 or budget is None)
+        places = [tuple(map(round, trial.start_px))]
+        while len(places) <= (1 if finds or budget is None else budget):
+            x, y = (rng.randrange(side) for side in trial.size_px)
+            if not (target and target.contains(x, y, 60)) and abs(x - places[-1][0]) > 60:
                 places.append((x, y))
-        return places + [tuple(map(round, scene.target.centre))] * finds
+        return [*places, tuple(map(round, target.centre))] if finds else places
 
     def of_scene(self, key):
         return next(

@@ -162,7 +162,7 @@ def search_row(log: TrialLog) -> Row:
 def _answer_cells(log: TrialLog, right_answer: str | None, *, is_present: bool) -> Row:
     search = search_of(log.settings)
     if not is_present and right_answer == search.correct_answer and ABSENT in search.answers:
-        right_answer = None
+        right_answer = ABSENT
     if log.first(Unanswered):
         answers = (search.answer_keys or {}).values()
         is_scored = any(_is_right(each, right_answer, is_present=is_present) is not None for each in answers)

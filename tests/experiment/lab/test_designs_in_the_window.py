@@ -1,8 +1,10 @@
 """Each design of the gallery, unchanged: in the real window with a kill and a resume, and then analysed."""
 
 import json
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pytest
 from all_rounder import AllRounder
@@ -10,12 +12,14 @@ from commands import succeeds
 from manual import ROOT, blocks, installed
 from PIL import Image
 from virtual_lab import EYELINK
+from volunteer import BLINK, SPACE, Click, Type
 from xserver import Sitting
 
 from gazeforage.experiment import list_designs, load_study, read_tables
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.records.sessions.rerun import verify
 from gazeforage.protocols.play.outcomes import StimulusShown
+from gazeforage.stimuli.render import Renderer
 
 DISPLAY_PX = (1060, 1090)
 RIG = {"version": 1, "size_px": DISPLAY_PX, "width_cm": 29.5, "vsync": False, "refresh_hz": 30, **EYELINK}
@@ -42,6 +46,62 @@ CASES = {
     "preview-and-window": Case(["found"] * 2),
     "rapid-resumption": Case(["answer"] * 2, tracker="none"),
 }
+OF_ITEMS = {
+    "set-size": Case(["answer"] * 2, tracker="none"),
+    "singleton-capture": Case(["answer"] * 2),
+    "contextual-cueing": Case(["answer"] * 2, tracker="none"),
+    "pop-out-priming": Case(["answer"] * 2, tracker="mouse"),
+    "interrupted-array": Case(["budget"] * 2),
+    "preview-search": Case(["answer"] * 2, tracker="none"),
+    "exposure-staircase": Case(["time"] * 2, tracker="none"),
+    "saccade-swap": Case(["answer"] * 2),
+    "changing-patches": Case(["left"] * 2),
+}
+RIG_OF_ITEMS = RIG | {"width_cm": 36}
+
+
+class ItemWatcher(AllRounder):
+    """It photographs each array before it answers. It waits for a mask, or for all the items, if told to."""
+
+    def __init__(self, x, waits_for=None, **kind):
+        super().__init__(**kind)
+        self._x, self._waits_for = x, waits_for
+
+    def _memorise(self, screen):
+        yield SPACE
+
+    def _photograph(self):
+        trial = self.trials[-1]
+        for _ in range(15):
+            yield BLINK
+        if "photograph" not in trial:
+            trial["photograph"], trial["screen"] = self._x.screenshot(), self.screen
+
+    def _scene(self, screen):
+        yield from self._photograph()
+        is_whole = self.screen.phase == "scene" and all(self.screen.array.cells)
+        if is_whole and self._waits_for is None and not self.screen.awaits_saccade:
+            yield from self._answer(self.screen)
+
+    def _answer(self, screen):
+        trial = self.trials[-1]
+        if screen.prompt is not None and "key" not in trial:
+            trial["key"] = screen.prompt.keys[len(self.trials) % 2]
+            yield Type(trial["key"])
+
+    def _location(self, screen):
+        self.trials[-1] |= {"response_x_px": 40, "response_y_px": 300}
+        yield Click(40, 300)
+
+    def _array(self, screen):
+        yield from self._photograph()
+        trial = self.trials[-1]
+        if not trial["taken"]:
+            trial["taken"].append(screen.array.cells[0])
+            yield Click(*map(round, screen.array.centre(0)))
+        else:
+            yield SPACE
+            yield from self._while(lambda: self.screen.phase == "array")
 
 
 @pytest.fixture
@@ -49,13 +109,13 @@ def x(x_of_size):
     return x_of_size(DISPLAY_PX)
 
 
-def sit_twice(x, study, case):
+def sit_twice(x, study, case, rig=RIG, person=AllRounder):
     """Play a trial, be killed in the second, and play one more. Return the folder and the two accounts."""
-    (study / "rig.yaml").write_text(json.dumps(RIG), encoding="utf-8")
+    (study / "rig.yaml").write_text(json.dumps(rig), encoding="utf-8")
     runs = study / "pilots" / "rehearsal" if case.tracker == "mouse" else study / "data"
     arguments = (study, "--participant", "p01", "--tracker", case.tracker, *case.arguments)
-    first = AllRounder(looks_with_mouse=case.tracker == "mouse", slip=case.slip)
-    second = AllRounder(looks_with_mouse=case.tracker == "mouse")
+    first = person(looks_with_mouse=case.tracker == "mouse", slip=case.slip)
+    second = person(looks_with_mouse=case.tracker == "mouse")
     with Sitting(x, runs / "p01" / "journal-001.jsonl", first, *arguments) as killed:
         killed.play(until=lambda: killed.count(StimulusShown) == 2)
     with Sitting(
@@ -81,7 +141,7 @@ def analyse(runs, study, out):
 
 
 def test_every_design_has_a_case():
-    assert CASES.keys() == list_designs().keys()
+    assert (CASES | OF_ITEMS).keys() == list_designs().keys()
 
 
 @pytest.mark.slow
@@ -106,6 +166,39 @@ def test_a_design_runs_resumes_and_is_analysed(name, x, tmp_path):
         assert set(trials[factor].dropna()) <= set(about.levels)
         assert f"The factor {factor} varied" in report
     assert "Published people" not in report
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", OF_ITEMS)
+def test_a_design_of_drawn_items_shows_what_it_logs_and_resumes(name, x, tmp_path):
+    case, study, out = OF_ITEMS[name], tmp_path / "study", tmp_path / "out"
+    succeeds("init", study, "--design", name)
+    person = partial(ItemWatcher, x, "mask" if name == "exposure-staircase" else None)
+    runs, accounts = sit_twice(x, study, case, RIG_OF_ITEMS, person)
+    succeeds("export", runs, "--out", out, "--layouts")
+    succeeds("replay", runs, "--participant", "p01", "--trial", 3, "--out", out / "trial.png")
+    trials, layouts = (pd.read_csv(out / f"{table}.csv") for table in ("trials", "layouts"))
+
+    assert list(trials.status) == ["complete", "interrupted", "complete"]
+    complete = trials[trials.status == "complete"]
+    assert list(complete.end_reason) == case.reasons
+    loaded = load_study(study)
+    for trial, account in zip(complete.to_dict("records"), accounts, strict=True):
+        account["photograph"].save(tmp_path / f"trial-{trial['trial']}.png")
+        screen = account["screen"]
+        drawn = Renderer(loaded.gallery).render(screen, DISPLAY_PX)
+        assert screen.array is not None
+        assert np.abs(np.asarray(drawn, int) - np.asarray(account["photograph"], int)).mean() < 0.1
+        items = layouts[layouts.trial == trial["trial"]]
+        assert list(zip(items.x_px, items.y_px, strict=True)) == [
+            screen.array.centre(cell) for cell in range(trial["n_items"])
+        ]
+        if "key" in account:
+            assert trial["answer"] == loaded.protocol.of("search").answer_keys[account["key"]]
+    if name == "saccade-swap":
+        changes = read_tables(runs).changes
+        assert {1, 3} <= set(changes.trial)
+        assert (changes.lag_s > 0).all()
 
 
 def assert_selections_are_held(clicks, taken, name):
