@@ -25,8 +25,8 @@ _LEAST_SHARE_OF_SAMPLES = 0.6
 def check_tracker(tracker: str | type[TrackerPlugin], options: Mapping[str, Any] | None = None) -> None:
     """Record twice for half a second, and raise `GazeforageError` if the tracker breaks its contract.
 
-    It opens the device, or whatever stands in for it, and no window. So `calibrate` is not tried. An eye, real
-    or not, must be on a display of 1920 × 1080 px for some of the time.
+    It opens the device, or whatever stands in for it, and no window. So `calibrate` is not tried. An eye,
+    real or not, must be on a display of 1920 × 1080 px for some of the time.
 
     Parameters
     ----------
