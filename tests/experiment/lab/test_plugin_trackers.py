@@ -265,9 +265,12 @@ def test_the_manuals_tracker_runs_interrupted_search_in_the_window_and_exports(x
     succeeds("export", study / "data", "--out", tmp_path / "out", "--samples")  # with the package gone
     assert set(pd.read_csv(tmp_path / "out" / "participants.csv").tracker) == {"udp"}
     assert len(pd.read_csv(tmp_path / "out" / "fixations.csv")) == 6
-    (path,) = (tmp_path / "out").rglob("*samples*.parquet") or (tmp_path / "out").rglob("*samples*.csv*")
-    samples = pd.read_parquet(path)
+    samples = pd.read_csv(tmp_path / "out" / "samples.csv")
     assert set(samples.trial) == {1, 2}
+    assert set(samples.eye) == {"cyclopean"}
+    assert itinerary.places(2)[-1] in set(zip(samples.x_px, samples.y_px, strict=True))
+    succeeds("export", study / "data", "--out", tmp_path / "bids", "--format", "bids")
+    assert list((tmp_path / "bids").rglob("*_physio.tsv.gz"))
 
 
 def rehearse_with_iohub(study):
