@@ -22,13 +22,13 @@ class Voice:
 
         self._track = track
         self._now_s = GetSecs
-        self._asked_s = 0.0
+        self._last_start_s = 0.0
 
     def play(self) -> None:
         """It does not wait for the sound to begin."""
         if self.is_playing:
             self._track.stop()
-        self._asked_s = self._now_s()
+        self._last_start_s = self._track.status["StartTime"]
         self._track.start()
 
     @property
@@ -38,7 +38,7 @@ class Voice:
     def onset_age_s(self) -> float | None:
         """Return how long ago, by the device's own account, the sound left it; None until it can tell."""
         start_s = self._track.status["StartTime"]
-        return float(self._now_s() - start_s) if start_s >= self._asked_s else None
+        return float(self._now_s() - start_s) if start_s > self._last_start_s else None
 
     def close(self) -> None:
         self._track.close()
@@ -62,7 +62,9 @@ class Speaker:
         self.all_names: list[str] = []
         try:
             self._device = self._open(name)
-        except Exception as error:  # the engine raises nothing more exact
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # PsychoPy's error for a missing device is not an `Exception`
             raise GazeforageError(self._why_not(name, error)) from None
         self.name: str = self._device.name
         self.rate_hz = int(self._device.sampleRateHz)
@@ -80,7 +82,7 @@ class Speaker:
         type(device).streams.clear()  # or a second launch in this process would be handed the closed stream
         return device
 
-    def _why_not(self, name: str | None, error: Exception) -> str:
+    def _why_not(self, name: str | None, error: BaseException) -> str:
         if name is not None and self.all_names and name not in self.all_names:
             return (
                 f"{RIG_FILE} has speaker: {name}, but the sound devices are: {some_of(self.all_names, 20)}."

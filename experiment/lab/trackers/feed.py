@@ -23,9 +23,9 @@ def blamed_on(name: str) -> Iterator[None]:
     """Turn whatever a plug-in raises into a `GazeforageError` that names it."""
     try:
         yield
-    except GazeforageError:
+    except (GazeforageError, KeyboardInterrupt):
         raise
-    except Exception as error:  # someone else's code can fail in any way
+    except BaseException as error:  # PsychoPy's errors for devices are no `Exception`, nor is an exit
         raise GazeforageError(f"The tracker {name} failed ({type(error).__name__}: {error}).") from error
 
 

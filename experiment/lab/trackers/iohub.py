@@ -23,6 +23,7 @@ _LOST_LEFT, _LOST_RIGHT = 20, 2
 class _Device(NamedTuple):
     iohub_class: str
     package: str
+    """What it needs besides PsychoPy."""
     in_words: str
     takes_a_rate: bool
 
@@ -38,7 +39,7 @@ _DEVICES = {
         "a Pupil Core",
         False,
     ),
-    "mouse": _Device("eyetracker.hw.mouse.EyeTracker", "psychopy", "the mouse", True),
+    "mouse": _Device("eyetracker.hw.mouse.EyeTracker", "esprima", "the mouse", True),
 }
 
 
@@ -91,7 +92,17 @@ class IohubTracker(TrackerPlugin):
                 **own.get("runtime_settings", {}),
                 "sampling_rate": round(self.rate_hz),
             }
-        display = {"reporting_unit_type": "pix", "color_space": "rgb255", "device_number": self.rig.screen}
+        rig = self.rig
+        width_mm = 10 * rig.width_cm
+        display = {
+            "device_number": rig.screen,
+            "reporting_unit_type": "pix",
+            "color_space": "rgb255",
+            "physical_dimensions": {"width": width_mm, "height": width_mm * rig.size_px[1] / rig.size_px[0]},
+            "default_eye_distance": {"surface_center": 10 * rig.distance_cm},
+            "psychopy_monitor_name": "gazeforage",  # ioHub saves these lengths as a monitor of PsychoPy's
+            "override_using_psycho_settings": False,
+        }
         devices = {"Display": display, "Experiment": {}, "Keyboard": {}, "Mouse": {}}
         return {"monitor_devices": devices | {self._device.iohub_class: own}}
 
@@ -99,8 +110,8 @@ class IohubTracker(TrackerPlugin):
         package = self._device.package
         if find_spec(package) is None:
             raise GazeforageError(
-                f"ioHub needs PsychoPy's plug-in for {self._device.in_words}. "
-                f"Install it with: pip install {package.replace('_', '-')}"
+                f"ioHub needs the package {package} for {self._device.in_words}. "
+                'The extra has all but that of Pupil Labs: pip install "gazeforage[iohub]"'
             )
         from psychopy.iohub.client import ioHubConnection
 

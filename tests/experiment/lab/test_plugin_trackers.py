@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pandas as pd
@@ -286,7 +287,9 @@ def rehearse_with_iohub(study):
 
 
 @pytest.mark.slow
-def test_iohubs_mouse_tracker_runs_interrupted_search(make_study):
+def test_iohubs_mouse_tracker_runs_interrupted_search(make_study, tmp_path, monkeypatch):
+    need(find_spec("esprima"), "the iohub extra is not installed")
+    monkeypatch.setenv("HOME", str(tmp_path))  # ioHub saves a monitor there
     alone = ["unshare", "--net", "--mount", "--map-root-user", "sh", "-c"]
     set_up = "ip link set lo up && mkdir -p /tmp/.X11-unix && mount -t tmpfs none /tmp/.X11-unix"
     need(sys.platform == "linux" and not subprocess.run([*alone, set_up]).returncode, "no network namespace")
