@@ -25,6 +25,7 @@ class TriggerSender:
         self._before: Screen | None = None
         self._trial: int | None = None
         self._stimulus_has_appeared = False
+        self._marked_s: float | None = None  # the latest flip that has had its code
 
     @property
     def fault(self) -> str | None:
@@ -71,7 +72,14 @@ class TriggerSender:
         code = getattr(self._settings.codes, kind)
         if before is None or before.phase != screen.phase or not screen.timed:
             code = self._settings.screens.get(screen.phase, code)
+        self._marked_s = shown_s
         self._send(code, kind, shown_s)
+
+    def changed(self, shown_s: float) -> None:
+        """Call it when a flip has brought one of a protocol's `changes`."""
+        if self._settings is not None and shown_s != self._marked_s:
+            self._marked_s = shown_s
+            self._send(self._settings.codes.change, "change", shown_s)
 
     def _kind_of(self, screen: Screen) -> str | None:
         before = self._before

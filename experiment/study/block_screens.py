@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gazeforage.protocols.planning.design import groups_of
+from gazeforage.protocols.planning.design import groups_of, telling_cells
 from gazeforage.protocols.planning.plan import Plan, task_of
 from gazeforage.protocols.planning.task import BlockPlan
 from gazeforage.protocols.play.stage import Stage, page
@@ -45,9 +45,10 @@ def _of_block(plan: Plan, block: BlockPlan, met: set[str]) -> Iterator[StudyScre
         stage = Stage(settings)
         opening = list(screens_of(stage, task.open_block(stage, block, 0, plan.catalogue)))
     yield from (StudyScreen(screen, settings, design.source) for screen in opening)
+    passed_over = set(map(id, design.cells)) - set(map(id, telling_cells(design)))
     for number, cell in zip(block.trials, block.cells, strict=True):
         kind = f"{task.name} {cell.overlay}"
-        if kind not in met:
+        if kind not in met and id(cell) not in passed_over:
             met.add(kind)
             screens = task.screens(plan.trial(block, number))
             yield from (StudyScreen(screen, cell.settings, design.source) for screen in screens)

@@ -105,7 +105,7 @@ class TriggerCodes(Settings):
     onset: _Code | None = 1
     """The array or scene appears."""
     change: _Code | None = 2
-    """It is shuffled, or comes back for another look."""
+    """It is shuffled, has one of its `changes`, or comes back for another look."""
     offset: _Code | None = 3
     """It goes."""
     screen: _Code | None = 4

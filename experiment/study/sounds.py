@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazeforage.experiment.study.block_screens import screens_of_blocks
-from gazeforage.protocols.planning.design import Cell, every_block
+from gazeforage.protocols.planning.design import Cell, distinct_blocks
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import SettingError, path_named
@@ -61,7 +61,7 @@ def read_sound(path: Path) -> Waveform:
 
 
 def cells_with_sounds(protocol: Protocol) -> list[Cell]:
-    return [cell for block in every_block(protocol) for cell in block.cells if cell.settings.sounds]
+    return [cell for block in distinct_blocks(protocol) for cell in block.cells if cell.settings.sounds]
 
 
 def load_sounds(folder: Path, protocol: Protocol) -> tuple[SoundFile, ...]:
@@ -87,7 +87,7 @@ def unheard_sounds(protocol: Protocol, catalogue: Catalogue) -> Iterator[Setting
     if not named:
         return
     known = set(_SCREENS_OF_ANY_STUDY)
-    for block in every_block(protocol):
+    for block in distinct_blocks(protocol):
         for cell in block.cells:
             known.update(task_named(block.entry.task).sounds(cell.settings))
     if not known.issuperset(named):

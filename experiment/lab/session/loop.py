@@ -37,6 +37,7 @@ from gazeforage.protocols.play.events import (
 from gazeforage.protocols.play.outcomes import Outcome, StepPassed, TrialEnded, TrialStarted
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.protocols.session.running import Session
+from gazeforage.protocols.tasks.items.changes import Changed
 from gazeforage.stimuli.screen import GazeWindow, Picture, Screen
 
 _DRAW_AHEAD_S = 0.009
@@ -243,6 +244,9 @@ class FrameLoop:
                 self._ended = outcome
             elif isinstance(outcome, StepPassed):
                 self._step_passed = True
+            elif isinstance(outcome, Changed):  # it is recorded as its frame is shown
+                self._triggers.changed(event.t_s)
+                self._tracker.mark(f"CHANGE {self._session.trial_number} {outcome.change}", event.t_s)
             self._outcomes.append(outcome)
             if self._running is not None:
                 self._sounds.recorded(self._running[0], outcome, self._outcomes)

@@ -7,7 +7,7 @@ from gazeforage.experiment.lab.display.base import OnDisplay
 from gazeforage.experiment.lab.trackers.base import Finding, Tracker
 from gazeforage.experiment.records.journal.entries import GazeSource
 from gazeforage.experiment.study.loading import RIG_FILE, Study
-from gazeforage.protocols.planning.design import every_block
+from gazeforage.protocols.planning.design import distinct_blocks
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.events import Event, Waited
 from gazeforage.stimuli.errors import Faults, GazeforageError
@@ -49,7 +49,7 @@ _COLUMNS_OF_GAZE = ("n_fixations", "n_saccades", "found", "saccades_to_target")
 
 def refuse_if_gaze_is_needed(study: Study) -> None:
     first_place: dict[str, str] = {}
-    for block in every_block(study.protocol):
+    for block in distinct_blocks(study.protocol):
         task = task_named(block.entry.task)
         until = block.entry.until
         for cell in block.cells:

@@ -19,7 +19,7 @@ from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.records.journal.samples import EYES, Recording
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.experiment.study.rig import Rig
-from gazeforage.protocols.planning.design import every_block
+from gazeforage.protocols.planning.design import distinct_blocks
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.events import Event
 from gazeforage.protocols.play.outcomes import Outcome
@@ -95,7 +95,7 @@ class SampledTracker(Tracker):
 
     def check_design(self, study: Study) -> None:
         rate_hz = self._plugin.rate_hz
-        for block in every_block(study.protocol):
+        for block in distinct_blocks(study.protocol):
             for cell in block.cells:
                 use = task_named(block.entry.task).use_of_saccades(cell.settings, study.catalogue)
                 if use is None:

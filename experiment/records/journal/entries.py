@@ -91,10 +91,6 @@ class Header(Struct, tag="header", kw_only=True):
     protocol: dict[str, Any]
     catalogue: Catalogue
 
-    @property
-    def blind_spots(self) -> tuple[str, ...]:
-        return tuple(each.sentence for each in self.out_of_range)
-
 
 class Calibrated(Record, tag="calibrated"):
     """The tracker's words after a visit to its set-up screen, with the errors if any were read."""

@@ -25,7 +25,7 @@ class Flag(StrEnum):
     POOR_DRIFT_CHECK = "poor_drift_check", "The drift check's error was over `eyelink.max_error_deg`."
     ERROR_OVER_HALF_ITEM = (
         "error_over_half_item",
-        "The validation or drift error was over half a foraging item, so fixations may name the wrong item.",
+        "The validation or drift error was over half an item, so fixations may name the wrong item.",
     )
     TRACK_LOSS = (
         "track_loss",
@@ -50,6 +50,10 @@ class Flag(StrEnum):
     TRIGGERS_LOST = "triggers_lost", "The trigger port failed, so later codes were not sent."
     SOUND_LOST = "sound_lost", "The sound device failed, so a sound may not have been heard."
     RESPONSE_OUTSIDE = "response_outside", "The location click was outside the scene."
+    CHANGE_MISSED_SACCADE = (
+        "change_missed_saccade",
+        "A change on a saccade came onto the display after the eyes had landed.",
+    )
     START_DOT_TIMEOUT = "start_dot_timeout", "Gaze was slow to settle on the start dot."
     RECOGNITION_SKIPPED = "recognition_skipped", "The block began without its recognition tests being passed."
     RUN_LATER = "run_later", "An earlier attempt ended before its stimulus appeared, and a resume ran it."

@@ -117,7 +117,9 @@ def test_a_plugin_runs_interrupted_search_and_is_calibrated(with_plugin):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("health", "said"), [("silent", "sends no samples"), ("broken", "OSError: unplugged")])
+@pytest.mark.parametrize(
+    ("health", "said"), [("silent", "sends no samples"), ("broken", "OSError: unplugged")]
+)
 def test_a_tracker_that_fails_loses_no_finished_trial(with_plugin, health, said):
     class Stays(Volunteer):
         def _scene(self, screen):
@@ -139,7 +141,9 @@ def test_a_tracker_that_fails_loses_no_finished_trial(with_plugin, health, said)
 
 def test_a_device_at_another_rate_than_declared_starts_no_trial(with_plugin):
     lab = with_plugin(type("Boasting", (Pretend,), {"rate_hz": 500}))
-    with pytest.raises(GazeforageError, match="should give 500 samples a second, but their time stamps show 250"):
+    with pytest.raises(
+        GazeforageError, match="should give 500 samples a second, but their time stamps show 250"
+    ):
         lab.run()
     assert read_tables(lab.folder).trials.empty
 
@@ -281,7 +285,10 @@ def rehearse_with_iohub(study):
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     journal = study / "pilots" / "rehearsal" / "p01" / "journal-001.jsonl"
     volunteer = Volunteer(Itinerary(load_study(study)))
-    with x_server(DISPLAY_PX) as x, FreshSitting(x, journal, volunteer, study, "--participant", "p01") as sitting:
+    with (
+        x_server(DISPLAY_PX) as x,
+        FreshSitting(x, journal, volunteer, study, "--participant", "p01") as sitting,
+    ):
         sitting.play()
     sys.exit(sitting.process.returncode)
 
@@ -297,5 +304,7 @@ def test_iohubs_mouse_tracker_runs_interrupted_search(make_study, tmp_path, monk
     study = make_study(blocks=SEARCHES, search=QUICK, goodbye_s=0, rig=rig)
     script = f"import sys, runpy, pathlib; sys.path.append({json.dumps(str(SUPPORT))}); "
     script += "runpy.run_path(sys.argv[1])['rehearse_with_iohub'](pathlib.Path(sys.argv[2]))"
-    subprocess.run([*alone, f'{set_up} && exec "$@"', "sh", sys.executable, "-c", script, __file__, study], check=True)
+    subprocess.run(
+        [*alone, f'{set_up} && exec "$@"', "sh", sys.executable, "-c", script, __file__, study], check=True
+    )
     assert_as_planned(study / "pilots" / "rehearsal", Itinerary(load_study(study)), 2)

@@ -46,7 +46,9 @@ def pitch_of(samples, rate_hz=RATE_HZ):
 
 
 def entries_of(folder, kind):
-    return [each for segment in open_session(folder).segments for each in segment.entries() if type(each) is kind]
+    return [
+        each for segment in open_session(folder).segments for each in segment.entries() if type(each) is kind
+    ]
 
 
 @pytest.mark.slow
@@ -57,7 +59,12 @@ def test_screens_and_verdicts_sound_and_reach_the_journal_and_the_edf(make_lab):
     assert list(read_tables(lab.folder).trials.correct) == [False, True]
     assert [pitch_of(samples) for _, samples in lab.room.heard] == [300, 220, 300, 880]
     sounded = entries_of(end.folder, Sounded)
-    assert [(each.name, each.trial) for each in sounded] == [("scene", 1), ("wrong", 1), ("scene", 2), ("right", 2)]
+    assert [(each.name, each.trial) for each in sounded] == [
+        ("scene", 1),
+        ("wrong", 1),
+        ("scene", 2),
+        ("right", 2),
+    ]
     onsets_s = [each.t_s + LATENCY_S for each in entries_of(end.folder, StimulusShown)]
     assert [each.t_s for each in sounded[::2]] == pytest.approx(onsets_s, abs=1e-5)
     assert max(lab.room.loaded_s) < lab.room.heard[0][0] - 0.3, "all were loaded before the trial"
@@ -126,7 +133,10 @@ def test_a_file_counts_by_content_and_is_packed_from_anywhere(make_study, tmp_pa
 @pytest.mark.parametrize(
     ("sounds", "said"),
     [
-        ({"rigth": {"pitch_hz": 880}}, r"sounds\.rigth: nothing in this study is called rigth.*closest is right"),
+        (
+            {"rigth": {"pitch_hz": 880}},
+            r"sounds\.rigth: nothing in this study is called rigth.*closest is right",
+        ),
         ({"target": {"pitch_hz": 880}}, "nothing in this study is called target"),
         ({"right": {"pitch": 880}}, r"sounds\.right\.pitch"),
         ({"right": {"pitch_hz": 5}}, r"sounds\.right\.pitch_hz"),
@@ -154,7 +164,11 @@ def alsa_into_a_pipe(folder):
     """Yield the sound as it is played. The pipe is read at the pace of a sound card."""
     os.mkfifo(folder / "pipe")
     (folder / "alsa.conf").write_text(ALSA.format(pipe=folder / "pipe"), encoding="utf-8")
-    pipe, played, is_over = os.open(folder / "pipe", os.O_RDONLY | os.O_NONBLOCK), bytearray(), threading.Event()
+    pipe, played, is_over = (
+        os.open(folder / "pipe", os.O_RDONLY | os.O_NONBLOCK),
+        bytearray(),
+        threading.Event(),
+    )
 
     def listen():
         while True:
@@ -182,11 +196,15 @@ def test_psychopy_plays_a_tone_and_a_file_into_a_real_device(x, make_study, tmp_
     rig = {"size_px": DISPLAY_PX, "width_cm": 29.5, "vsync": False, "refresh_hz": 30, "tracker": "none"}
     sounds = {"cue": "ping.wav", "right": {"pitch_hz": 880}, "wrong": {"pitch_hz": 220}}
     search = KEYED | {"feedback": True, "feedback_s": 0.2}
-    study = make_study(folder=tmp_path / "study", blocks=SEARCHES, search=search, sounds=sounds, rig=rig, goodbye_s=0)
+    study = make_study(
+        folder=tmp_path / "study", blocks=SEARCHES, search=search, sounds=sounds, rig=rig, goodbye_s=0
+    )
     monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
 
     (tmp_path / "alsa.conf").touch()
-    without = finished(fresh(SUPPORT / "lab_process.py", "{}", "run", study, "--participant", "p01", env=x.env))
+    without = finished(
+        fresh(SUPPORT / "lab_process.py", "{}", "run", study, "--participant", "p01", env=x.env)
+    )
     assert without.returncode == 2
     assert "no sound device can be opened" in without.stderr
     assert not list(study.glob("data/p01"))
@@ -203,6 +221,8 @@ def test_psychopy_plays_a_tone_and_a_file_into_a_real_device(x, make_study, tmp_
     assert [len(burst) / 48_000 for burst in bursts] == pytest.approx([0.2, 0.1, 0.2, 0.1], abs=0.003)
     assert all(np.abs(burst).max(axis=0) == pytest.approx([0.5, 0.5], abs=0.01) for burst in bursts)
     sounded = entries_of(journal.parent, Sounded)
-    assert [(each.name, each.by_device) for each in sounded] == [(n, True) for n in ("cue", "wrong", "cue", "right")]
+    assert [(each.name, each.by_device) for each in sounded] == [
+        (n, True) for n in ("cue", "wrong", "cue", "right")
+    ]
     assert all(each.delay_s >= 0 for each in sounded)
     print(sounded)

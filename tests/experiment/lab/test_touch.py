@@ -71,12 +71,16 @@ def test_every_answer_is_a_tap_and_no_screen_speaks_of_keys(make_lab):
         "generated_scenes": 1,
     }
     blocks = [{"task": "search"}, {"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
-    lab = make_lab(blocks=blocks, block_order="fixed", rig=TOUCH, search=search, foraging={"leave": {}})
+    lab = make_lab(
+        blocks=blocks, block_order="fixed", rig=TOUCH, search=search, foraging={"leave": {"travel_s": 1}}
+    )
     shown, at_the_dot = set(), set()
 
     def note(display):
         screen = display.screen
-        shown.update([screen.pointer, screen.hint], (each.text for each in screen.elements if type(each) is Text))
+        shown.update(
+            [screen.pointer, screen.hint], (each.text for each in screen.elements if type(each) is Text)
+        )
         if screen.spot:
             at_the_dot.update(each.text for each in display.extras if type(each) is Text)
 
@@ -94,7 +98,9 @@ def test_every_answer_is_a_tap_and_no_screen_speaks_of_keys(make_lab):
 
 def test_a_stimulus_that_leaves_no_room_for_buttons_is_refused(make_study):
     blocks = [{"task": "foraging", "condition": "UnValEqPre"}]
-    study = make_study(blocks=blocks, foraging={"leave": {}}, rig=TOUCH | {"size_px": [1100, 1090]})
+    study = make_study(
+        blocks=blocks, foraging={"leave": {"travel_s": 1}}, rig=TOUCH | {"size_px": [1100, 1090]}
+    )
     assert "the screen array leaves no room for its buttons (Next)" in refusal("check", study)
 
 
@@ -143,7 +149,9 @@ def test_the_pointers_place_is_logged_in_every_frame_of_a_trial(make_lab):
             truth[display.hands.clock.now_s()] = x_px - left, y_px - top
 
     lab.on_flip = note
-    entries = list(open_session(lab.run(tracker="none", volunteer=AllRounder(pace=3)).folder).segments[0].entries())
+    entries = list(
+        open_session(lab.run(tracker="none", volunteer=AllRounder(pace=3)).folder).segments[0].entries()
+    )
     flips = [each for each in entries if isinstance(each, Flips)]
     path = {t_s: (x_px, y_px) for each in flips for t_s, x_px, y_px in each.pointer_path()}
     assert len(truth) > 240
