@@ -210,9 +210,11 @@ def test_psychopy_plays_a_tone_and_a_file_into_a_real_device(x, make_study, tmp_
     assert not list(study.glob("data/p01"))
 
     journal = study / "data" / "p01" / "journal-001.jsonl"
-    with alsa_into_a_pipe(tmp_path) as played:
-        with FreshSitting(x, journal, AllRounder(), study, "--participant", "p01") as sitting:
-            sitting.play()
+    with (
+        alsa_into_a_pipe(tmp_path) as played,
+        FreshSitting(x, journal, AllRounder(), study, "--participant", "p01") as sitting,
+    ):
+        sitting.play()
     assert sitting.process.returncode == 0
     samples = np.frombuffer(played, "<i2").reshape(-1, 2) / 2**15
     loud = np.flatnonzero(np.abs(samples[:, 0]) > 0.01)
@@ -225,4 +227,3 @@ def test_psychopy_plays_a_tone_and_a_file_into_a_real_device(x, make_study, tmp_
         (n, True) for n in ("cue", "wrong", "cue", "right")
     ]
     assert all(each.delay_s >= 0 for each in sounded)
-    print(sounded)
