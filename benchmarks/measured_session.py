@@ -45,6 +45,7 @@ _AMONG_GABORS = {
     "columns": 12,
     "cell_px": 96,
     "item_deg": 1.5,
+    "time_limit_s": 5,
     "shuffle_period_s": None,
     "conditions": {
         "G": {"targets": [_GABOR | {"count": 20, "contrast": 0.5}], "distractors": [_GABOR | {"count": 80}]}
@@ -54,7 +55,7 @@ _CHANGES = [{"when": {"time_s": 1}, "kinds": ["target"], "set": {"rotation": {"n
 
 
 def among_gabors(**foraging):
-    blocks = [{"task": "foraging", "condition": "G", "trials": 6}]
+    blocks = [{"task": "foraging", "condition": "G", "trials": 5}]
     return {"version": PROTOCOL_VERSION, "blocks": blocks, "foraging": _AMONG_GABORS | foraging}
 
 

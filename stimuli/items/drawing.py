@@ -13,6 +13,9 @@ from gazeforage.stimuli.items.appearance import STROKED, Appearance
 from gazeforage.stimuli.items.patterns import gabor_modulation, see_through
 from gazeforage.stimuli.items.shapes import Field, cover_of
 
+_MOST_PARTS = 4
+_PARTS_IN_A_STROKE = 16
+"""Into which a pixel's side is cut, and of which a stroke's width should hold so many."""
 _FINER = 2
 """Texts and pictures are turned at this many times their size, and then reduced."""
 
@@ -38,13 +41,11 @@ def draw_item(
     """
     if item.shape is None:
         tile = _transformed(item, artwork_of(item), is_odd=is_odd)
-    else:
+    elif item.shape == "gabor":
         x_px, y_px = pixel_centres(_tile_px(*item.extent_px, is_odd=is_odd))
-        if item.shape == "gabor":
-            tile = see_through(gabor_modulation(item, x_px, y_px), background, gamma)
-        else:
-            tile = Image.new("RGBA", (x_px.size, y_px.size), item.colour)
-            tile.putalpha(Image.fromarray((255 * cover_of(item, x_px, y_px) + 0.5).astype(np.uint8)))
+        tile = see_through(gabor_modulation(item, x_px, y_px), background, gamma)
+    else:
+        tile = _figure(item, is_odd=is_odd)
     if item.inside is None:
         return tile
     is_solid = item.shape is not None and item.shape not in STROKED and not item.outline
@@ -63,6 +64,17 @@ def _tile_px(width_px: float, height_px: float, *, is_odd: bool) -> Size:
     """Return sides that leave a clear pixel all round, so that tiles do not bleed into each other."""
     width, height = (2 * math.ceil(side / 2) + 2 + is_odd for side in (width_px, height_px))
     return width, height
+
+
+def _figure(item: Appearance, *, is_odd: bool) -> Image.Image:
+    """Each pixel is judged in parts, or a thin stroke would be heavier at some rotations than at others."""
+    width, height = _tile_px(*item.extent_px, is_odd=is_odd)
+    parts = min(_MOST_PARTS, math.ceil(_PARTS_IN_A_STROKE / item.stroke_px))
+    x_px, y_px = pixel_centres((parts * width, parts * height))
+    cover = cover_of(item, x_px / parts, y_px / parts, 1 / parts)
+    tile = Image.new("RGBA", (width, height), item.colour)
+    tile.putalpha(Image.fromarray((255 * cover + 0.5).astype(np.uint8)).reduce(parts))
+    return tile
 
 
 def _transformed(item: Appearance, artwork: Artwork, *, is_odd: bool) -> Image.Image:

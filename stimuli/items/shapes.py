@@ -30,13 +30,13 @@ def upright(item: Appearance, x_px: Field, y_px: Field) -> tuple[Field, Field]:
     return cos * x_px + sin * y_px, cos * y_px - sin * x_px
 
 
-def cover_of(item: Appearance, x_px: Field, y_px: Field) -> Field:
-    """Return how much a shape covers, from 0 to 1, of the pixels whose centres are these points."""
+def cover_of(item: Appearance, x_px: Field, y_px: Field, step_px: float) -> Field:
+    """Return how much a shape covers, from 0 to 1, of the small squares whose centres are these points."""
     beyond_px = _beyond_edge_px(item, *upright(item, x_px, y_px))
-    cover: Field = np.clip(0.5 - beyond_px, 0, 1)
+    cover: Field = np.clip(0.5 - beyond_px / step_px, 0, 1)
     if item.outline:
         line_px = max(1.0, item.stroke_px / 4) if item.shape in STROKED else item.stroke_px
-        cover -= np.clip(0.5 - beyond_px - line_px, 0, 1)
+        cover -= np.clip(0.5 - (beyond_px + line_px) / step_px, 0, 1)
     return cover
 
 

@@ -267,3 +267,24 @@ def test_a_design_that_cannot_work_is_refused(kinds, foraging, fault):
 def test_a_second_wave_may_look_like_the_first():
     show = {"when": {"time_s": 5}, "kinds": ["more"], "set": {"visible": True}}
     assert not faults([BAR, BAR | {"name": "more", "visible": False}], changes=[show], time_limit_s=None)
+
+
+def test_a_staircase_on_cleared_patches_moves_a_limit_that_is_then_not_promised():
+    rule = {
+        "sets": "foraging.time_limit_s",
+        "by": "cleared",
+        "start": 9,
+        "step": 2,
+        "down": 1,
+        "min": 1,
+        "max": 20,
+    }
+    block = BLOCKS[0] | {"trials": 3, "adapt": "limit"}
+    hand = ByHand([block], foraging=section([BAR | {"count": 1}]), staircases={"limit": rule})
+    told = FORAGING.instructions(hand.rules.plan.blocks[0])
+    assert "20 clicks" in told
+    assert "seconds" not in told
+    take(hand.until("array"), 0)
+    hand.until("array").wait(7.5)
+    hand.until("array").wait(9.5)
+    assert [ended.duration_s for ended in hand.records(TrialEnded)] == [0.5, 7, 9]

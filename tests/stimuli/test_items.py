@@ -53,7 +53,7 @@ def levels(*elements, background=GREY, gamma=None, size_px=(200, 200)):
 @given(st.sampled_from(FIGURES), st.floats(20, 90), st.floats(-360, 360), st.booleans())
 def test_a_shape_has_its_area_at_any_size_and_rotation(shape, size_px, rotation, is_odd):
     drawn = cover(Appearance(size_px, shape, colour=BLACK, rotation=rotation), is_odd=is_odd)
-    assert drawn.sum() == pytest.approx(AREAS[shape] * size_px**2, rel=0.015)
+    assert drawn.sum() == pytest.approx(AREAS[shape] * size_px**2, rel=0.012)
     assert not drawn[[0, -1]].any()
     assert not drawn[:, [0, -1]].any()
 

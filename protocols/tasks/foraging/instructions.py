@@ -1,7 +1,9 @@
 """What a participant reads before foraging. With the published settings, it is the published text."""
 
+from gazeforage.protocols.planning.design import Cell
 from gazeforage.protocols.planning.task import BlockPlan
 from gazeforage.protocols.play.wording import Sentences, Wording, has_own_text, instructions_from
+from gazeforage.protocols.schema.overlays import leaves
 from gazeforage.protocols.schema.texts import fill
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
 
@@ -78,6 +80,12 @@ _PARAGRAPHS = (
         "first_dot": Wording("Look at the dot to start.", "Mire el punto para empezar."),
     },
 )
+_STATED_IN = {
+    "max_clicks": ("click_limit", "gaze_limit"),
+    "time_limit_s": ("time_limit",),
+    "goal_points": ("goal",),
+    "distractor_points": ("penalty",),
+}
 
 
 def instructions_for(block: BlockPlan) -> str:
@@ -88,11 +96,26 @@ def instructions_for(block: BlockPlan) -> str:
         names = ("max_clicks", "time_limit_s", "distractor_points")
         numbers = {name: sorted({getattr(each, name) for each in cells} - {None}) for name in names}
         return fill(settings.texts.foraging_instructions, **numbers)
-    kinds = [_true_of(each) for each in cells]
+    kinds = [_without_what_adapts(cell) for cell in block.design.cells]
     until = block.design.entry.until
     if until is not None and until.time_s is not None:
         kinds = [kind | {"block_time": {"seconds": until.time_s}} for kind in kinds]
     return instructions_from(_PARAGRAPHS, kinds, settings.language)
+
+
+def _without_what_adapts(cell: Cell) -> Sentences:
+    """A number that a staircase moves would soon be untrue."""
+    settings = foraging_of(cell.settings)
+    sentences = _true_of(settings)
+    overlays = (layer.overlay for layer in cell.layers if layer.place[0] == "staircases")
+    moved = {place[1] for overlay in overlays for place, _ in leaves(overlay) if place[0] == "foraging"}
+    if "both_limits" in sentences and moved & {"max_clicks", "time_limit_s"}:
+        limits = sentences.pop("both_limits")
+        sentences |= {"click_limit": limits, "time_limit": limits}
+    untrue = {name for setting, names in _STATED_IN.items() if setting in moved for name in names}
+    if "goal" in untrue:
+        sentences["most"] = {}
+    return {name: numbers for name, numbers in sentences.items() if name not in untrue}
 
 
 def _true_of(settings: ForagingSettings) -> Sentences:
