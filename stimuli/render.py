@@ -12,7 +12,7 @@ from gazeforage.stimuli.gallery import Gallery, is_small
 from gazeforage.stimuli.geometry import Box, Colour, Size
 from gazeforage.stimuli.items.appearance import Appearance
 from gazeforage.stimuli.items.arrays import Array, Grid, Scatter, Shown
-from gazeforage.stimuli.items.drawing import Artwork, draw_item, pixel_centres
+from gazeforage.stimuli.items.drawing import Artwork, draw_item, inked, pixel_centres
 from gazeforage.stimuli.items.patterns import Noise, gabor_modulation, noise_modulation, opaque
 from gazeforage.stimuli.items.shapes import Field
 from gazeforage.stimuli.screen import (
@@ -61,18 +61,12 @@ class WindowLayers(NamedTuple):
         return (self.cover, self.clear) if window.hides == "outside" else (self.clear, self.cover)
 
 
-def _inked(mask: Image.Image, colour: Colour) -> Image.Image:
-    image = Image.new("RGBA", mask.size, colour)
-    image.putalpha(mask)
-    return image
-
-
 def _annulus(x_px: float, y_px: float, inner_px: float, outer_px: float, colour: Colour) -> PlacedImage:
     left, top = math.floor(x_px - outer_px - 1), math.floor(y_px - outer_px - 1)
     centres = np.arange(math.ceil(2 * outer_px) + 3, dtype=np.float32) + 0.5
     distance = np.hypot(centres + (left - x_px), centres[:, None] + (top - y_px))
     cover = np.clip(np.minimum(outer_px - distance, distance - inner_px) + 0.5, 0, 1)
-    return PlacedImage(_inked(Image.fromarray((cover * 255).round().astype(np.uint8)), colour), left, top)
+    return PlacedImage(inked(Image.fromarray((cover * 255).round().astype(np.uint8)), colour), left, top)
 
 
 def _with_gabors(noise: Field, array: Scatter, gabors: Sequence[Appearance | None]) -> Field:
@@ -191,11 +185,10 @@ class Renderer:
         if item.picture is not None:
             image = self._gallery.image(item.picture).convert("RGBA")
             return Artwork(image, max(image.size))
-        mask, capital_px = self._lettering(item.text)
-        return Artwork(_inked(mask, item.colour or GREY), capital_px)
+        return self._lettering(item.text)
 
-    def _draw_lettering(self, text: str) -> tuple[Image.Image, int]:
-        return centred_mask(text, self.font(_LETTERING_PX))
+    def _draw_lettering(self, text: str) -> Artwork:
+        return Artwork(*centred_mask(text, self.font(_LETTERING_PX)))
 
     def _through(self, window: GazeWindow, background: Colour) -> PlacedImage:
         box = window.box
@@ -232,9 +225,9 @@ class Renderer:
         return set_text(text, self.font(text.size_px))
 
     def _draw_glyph(self, character: str, size_px: int, colour: Colour) -> Image.Image:
-        return _inked(digit_mask(character, self.font(size_px)), colour)
+        return inked(digit_mask(character, self.font(size_px)), colour)
 
     def _draw_text(self, text: Text) -> PlacedImage:
         ink = [glyph for line in self.lines(text) for glyph in line.ink]
         box = bounds_of(ink) if ink else Box(text.x_px, text.y_px, 1, 1)
-        return PlacedImage(_inked(mask_of(ink, box), text.colour), box.left, box.top)
+        return PlacedImage(inked(mask_of(ink, box), text.colour), box.left, box.top)

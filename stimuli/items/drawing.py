@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 from PIL import Image
 
 from gazeforage.stimuli.geometry import Colour, Size
@@ -21,7 +22,7 @@ _FINER = 2
 
 
 class Artwork(NamedTuple):
-    """A text or a picture at any size, centred in an RGBA image. `size_px` of that image is its size."""
+    """A text's mask or an RGBA picture, centred and at any scale. `size_px` of that image is its size."""
 
     image: Image.Image
     size_px: float
@@ -39,18 +40,27 @@ def draw_item(
 
     `is_odd` gives the tile odd sides, so that the middle is a pixel's centre and not its corner.
     """
-    if item.shape is None:
+    if item.picture is not None:
         tile = _transformed(item, artwork_of(item), is_odd=is_odd)
+    elif item.shape is None:
+        tile = inked(_transformed(item, artwork_of(item), is_odd=is_odd), item.colour or background)
     elif item.shape == "gabor":
         x_px, y_px = pixel_centres(_tile_px(*item.extent_px, is_odd=is_odd))
         tile = see_through(gabor_modulation(item, x_px, y_px), background, gamma)
     else:
-        tile = _figure(item, is_odd=is_odd)
+        tile = inked(_figure(structs.replace(item, colour=None), is_odd=is_odd), item.colour or background)
     if item.inside is None:
         return tile
     is_solid = item.shape is not None and item.shape not in STROKED and not item.outline
     behind = item.colour if is_solid and item.colour is not None else background
     return _stacked(tile, draw_item(item.inside, behind, artwork_of, gamma=gamma, is_odd=is_odd))
+
+
+def inked(mask: Image.Image, colour: Colour) -> Image.Image:
+    """Return RGBA of one colour, which covers as much as the mask says."""
+    image = Image.new("RGBA", mask.size, colour)
+    image.putalpha(mask)
+    return image
 
 
 @lru_cache(maxsize=64)
@@ -66,15 +76,14 @@ def _tile_px(width_px: float, height_px: float, *, is_odd: bool) -> Size:
     return width, height
 
 
+@lru_cache(maxsize=256)
 def _figure(item: Appearance, *, is_odd: bool) -> Image.Image:
     """Each pixel is judged in parts, or a thin stroke would be heavier at some rotations than at others."""
     width, height = _tile_px(*item.extent_px, is_odd=is_odd)
     parts = min(_MOST_PARTS, math.ceil(_PARTS_IN_A_STROKE / item.stroke_px))
     x_px, y_px = pixel_centres((parts * width, parts * height))
     cover = cover_of(item, x_px / parts, y_px / parts, 1 / parts)
-    tile = Image.new("RGBA", (width, height), item.colour)
-    tile.putalpha(Image.fromarray((255 * cover + 0.5).astype(np.uint8)).reduce(parts))
-    return tile
+    return Image.fromarray((255 * cover + 0.5).astype(np.uint8)).reduce(parts)
 
 
 def _transformed(item: Appearance, artwork: Artwork, *, is_odd: bool) -> Image.Image:
@@ -89,7 +98,7 @@ def _transformed(item: Appearance, artwork: Artwork, *, is_odd: bool) -> Image.I
     # A transform only samples, so what is much too large is first filtered down.
     if image.width > 1.5 * _FINER * width_px:
         near_px = (math.ceil(_FINER * width_px), math.ceil(_FINER * height_px))
-        image = image.resize(near_px, Image.Resampling.LANCZOS)
+        image = image.resize(near_px, Image.Resampling.LANCZOS, reducing_gap=2)
     x_step = image.width / (_FINER * width_px)
     y_step = image.height / (_FINER * height_px)
     padded = image.crop((-2, -2, image.width + 2, image.height + 2))  # so that its edges fade too

@@ -1,6 +1,6 @@
 """Foraging in words: a kind of trial for a paper's Methods, and a block for `check`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import product
 from statistics import fmean
@@ -9,7 +9,7 @@ from gazeforage.protocols.planning.balance import apportion, has_share
 from gazeforage.protocols.planning.durations import Duration
 from gazeforage.protocols.planning.prose import counted, in_ms, listed, px_and_deg
 from gazeforage.protocols.planning.task import BlockPlan, Summary
-from gazeforage.protocols.tasks.foraging.conditions import Distractor
+from gazeforage.protocols.tasks.foraging.conditions import Distractor, Target
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
 from gazeforage.protocols.tasks.items.change_accounts import change_durations, changes_in_words
 from gazeforage.protocols.tasks.items.describing import in_words, short_name
@@ -205,18 +205,41 @@ def _item_sizes(cells: list[ForagingSettings]) -> dict[str, list[tuple[int, ...]
 
 
 def _label(cells: list[ForagingSettings]) -> str:
-    labels = list(dict.fromkeys(map(_condition_in_words, cells)))
-    if len(labels) > _MOST_LABELS:  # as from a table of trials
+    """Cells that differ only in their counts and values, as a table's rows do, are told of together."""
+    alike: dict[object, list[ForagingSettings]] = {}
+    for settings in cells:
+        condition = settings.played
+        key = condition.item_names if condition.targets else condition
+        alike.setdefault((settings.condition, key), []).append(settings)
+    labels = [
+        _kinds_in_short(each) if each[0].played.targets else _pool_in_short(each[0])
+        for each in alike.values()
+    ]
+    if len(labels) > _MOST_LABELS:
         labels = [labels[0], f"and {len(labels) - 1} others"]
     return " | ".join(labels)
 
 
-def _condition_in_words(settings: ForagingSettings) -> str:
+def _kinds_in_short(cells: list[ForagingSettings]) -> str:
+    targets = []
+    distractors = []
+    for kinds in zip(*(settings.played.kinds for settings in cells), strict=True):
+        words = f"{_span(kind.count or 0 for kind in kinds)} {short_name(kinds[0])}"
+        if values := [kind.value for kind in kinds if isinstance(kind, Target)]:
+            targets.append(f"{words} ({_span(values)})")
+        else:
+            distractors.append(words)
+    among = f" among {', '.join(distractors)}" if distractors else ""
+    return f"{cells[0].condition}: {', '.join(targets)}{among}"
+
+
+def _span(numbers: Iterable[int]) -> str:
+    least, *others = sorted(set(numbers))
+    return f"{least} to {others[-1]}" if others else str(least)
+
+
+def _pool_in_short(settings: ForagingSettings) -> str:
     condition = settings.played
-    if condition.targets:
-        targets = ", ".join(f"{kind.count} {short_name(kind)} ({kind.value})" for kind in condition.targets)
-        distractors = ", ".join(f"{kind.count} {short_name(kind)}" for kind in condition.distractors)
-        return f"{settings.condition}: {targets}" + (f" among {distractors}" if distractors else "")
     prevalence = "random shares"
     if split := condition.counts or condition.shares:
         prevalence = f"{'counts' if condition.counts else 'shares'} {_listed(split)}"
