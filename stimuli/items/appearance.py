@@ -13,9 +13,6 @@ Shape = Literal["disc", "semicircle", "square", "triangle", "diamond", "cross", 
 STROKED: tuple[Shape, ...] = ("cross", "bar", "T", "L", "C")
 """The shapes that are made of strokes."""
 _ROUND = ("disc", "C", "gabor")
-_LETTER_WIDTH = 0.9
-_WIDE_LETTER_WIDTH = 1.4
-"""In heights of a capital: a usual letter, and one of Chinese or Japanese."""
 
 
 class Appearance(Struct, frozen=True, omit_defaults=True, cache_hash=True):
@@ -118,13 +115,17 @@ def _corners(item: Appearance) -> list[complex]:
     elif item.shape == "semicircle":
         down = item.size_px / 4
     elif item.text is not None:
-        right *= max(1.0, _text_width(item.text))
+        right *= max(1.0, sum(map(_letter_width, item.text)))
     corners = [complex(right, down), complex(-right, down)]
     return [*corners, *(corner * 1j for corner in corners)] if item.shape == "cross" else corners
 
 
-def _text_width(text: str) -> float:
-    """Return about how wide a text is, in heights of a capital. The rules know no font."""
-    spacing = [character for character in text if not unicodedata.combining(character)]
-    wide = sum(unicodedata.east_asian_width(character) in ("W", "F") for character in spacing)
-    return wide * _WIDE_LETTER_WIDTH + (len(spacing) - wide) * _LETTER_WIDTH
+def _letter_width(character: str) -> float:
+    """Return about how wide a character is, in heights of a capital. The rules know no font."""
+    if unicodedata.combining(character):
+        return 0.0
+    if character in "MWmw@%" or unicodedata.east_asian_width(character) in ("W", "F"):
+        return 1.35
+    if character in "IJfijlrt.,:;!|' ":
+        return 0.55
+    return 0.87 if character.islower() or character.isdigit() else 1.0

@@ -147,7 +147,7 @@ def test_targets_that_come_later_cannot_be_taken_or_fixated_before():
     assert [fixation.item for fixation in hand.records(Fixated)][1:] == [None, 1]
     (row,) = hand.rows("changes")
     assert (row["when"], row["time_s"], row["n_items"]) == ("taken", 2.1, 3)
-    assert [(area.from_s, area.to_s) for area in areas(hand) if area.kind == "late"] == [
+    assert [(area.from_s, round(area.to_s, 6)) for area in areas(hand) if area.kind == "late"] == [
         (2.1, 2.7),
         *[(2.1, math.inf)] * 2,
     ]

@@ -79,6 +79,13 @@ def test_a_texts_size_is_the_height_of_a_capital(size_px):
     assert stem.sum() / stem.max() == pytest.approx(size_px, rel=0.01, abs=0.2)
 
 
+@pytest.mark.parametrize("text", ["W", "O", "mummy", "little", "HOUSE", "2024", "green apple"])
+def test_a_texts_box_is_about_as_wide_as_its_ink(text):
+    item = Appearance(40, text=text, colour=BLACK)
+    inked_px = cover(item).any(axis=0).nonzero()[0]
+    assert 0.75 < np.ptp(inked_px) / item.extent_px[0] < 1.03
+
+
 @pytest.mark.parametrize("item_px", [40, 41])
 def test_an_item_is_centred_on_its_square(item_px):
     array = Scatter((200, 200), item_px, (Appearance(17.3, "disc", colour=BLACK),), ((30, 70),))

@@ -89,7 +89,7 @@ def _room_faults(cell: Cell, name: str, place: Place) -> Iterator[SettingError]:
     settings = foraging_of(cell.settings)
     condition = settings.played
     items = max(condition.items)
-    if not 0 < items <= MAX_COUNT:
+    if items == 0 or (settings.draws_items and items > MAX_COUNT):
         yield SettingError(f"{name} has {items} items, and an array takes 1 to {MAX_COUNT}.", place=place)
         return
     faults = list(room_faults(room_of(settings, items), allowed_places(condition, items)))

@@ -114,7 +114,8 @@ def item_areas(log: TrialLog) -> Iterator[AreaShown]:
         f"{role}_{name}" for role, name in zip(roles, (*started.targets, *started.distractors), strict=True)
     ]
     kinds = kinds_of_things(foraging_of(log.settings), started)
-    collected_s = history.collected_s.tolist()
+    # A fixation that begins just as an item is taken is still on it.
+    collected_s = np.nextafter(history.collected_s, np.inf).tolist()
     layouts = list(history.layouts.values())
     ends_s = [*(layout.onset_s for layout in layouts[1:]), math.inf]
     for layout, end_s in zip(layouts, ends_s, strict=False):
@@ -132,7 +133,7 @@ def item_areas(log: TrialLog) -> Iterator[AreaShown]:
                 else [(square, layout.onset_s, end_s)]
             )
             for box, from_s, to_s in stretches:
-                if from_s > collected_s[thing]:
+                if from_s >= collected_s[thing]:
                     break
                 drift = None
                 if layout.velocities_px_s:

@@ -10,7 +10,7 @@ from gazeforage.protocols.schema.settings import Place, SettingError, path_named
 from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS, Condition, Distractor
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
-from gazeforage.protocols.tasks.items.kinds import picture_key
+from gazeforage.protocols.tasks.items.kinds import is_built_in, picture_key
 from gazeforage.protocols.tasks.items.pictures import (
     NamedPicture,
     find_pictures_again,
@@ -42,7 +42,8 @@ def load_items(folder: Path, protocol: Protocol) -> Stimuli:
     pool = _pool(folder, protocol, _side_px(protocol)) if _uses_pool(protocol) else Pool((), {})
     pictures = _pictures_named(protocol)
     typed = foraging_of(protocol).pictures
-    also_in = path_named(folder, typed, "foraging", "pictures") if typed and pictures else None
+    elsewhere = any(not is_built_in(each.name) and not (folder / each.name).exists() for each in pictures)
+    also_in = path_named(folder, typed, "foraging", "pictures") if typed and elsewhere else None
     named = load_pictures(pictures, folder, also_in)
     for cell, condition in _with_named_kinds(protocol):
         _refuse_copies(cell, condition, named.sources)
