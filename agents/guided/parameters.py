@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 from pydantic import Field
 
-from gazeforage.agents.parameters import checked_habits, read_parameters
+from gazeforage.agents.guided.priority import Floats
+from gazeforage.agents.parameters import checked_habits, read_parameters, sections_of
 from gazeforage.protocols.schema.settings import Settings
 
 SHIPPED_FILE = Path(__file__).with_name("fitted.json")
 SECTION = "guided"
-Floats = NDArray[np.floating]
+SEARCH_SECTION = "guided-search"
 
 
 class Habits(Settings):
@@ -97,6 +97,177 @@ class Habits(Settings):
     """The share of a surprise in points by which a target's remembered value moves."""
 
 
+class SearchHabits(Settings):
+    """Of search in arrays, in degrees and seconds. Priorities are natural logarithms of odds.
+
+    The defaults are where the shipped fit started. A `_spread` is as in `Habits`.
+    """
+
+    priming: float = Field(0.38, gt=0, lt=1)
+    """The share of attention that goes to recent targets."""
+    value_power: float = Field(0.3, ge=0, le=10)
+    """The rest is shared out in proportion to the points that each has earned, raised to this power."""
+    top_down: float = Field(9.5, ge=0, le=40)
+    """The priority lost by an item that differs wholly from the target, in the channels attended."""
+    bottom_up: float = Field(7.2, ge=0, le=40)
+    """The priority gained by one that differs wholly from its neighbours."""
+    tilt_gain: float = Field(1.0, ge=0, le=5)
+    form_gain: float = Field(1.0, ge=0, le=5)
+    """How much these channels count, where colour counts 1."""
+    tuning: float = Field(0.15, ge=0, le=1)
+    """The share of its contrast that a channel loses when it is not attended."""
+    feature_mode: float = Field(0.6, ge=0, le=1)
+    """The share that all channels lose where the target never stands out."""
+    guiding_deg: float = Field(19.6, ge=1, le=200)
+    """Guidance by an item of one degree is halved this far from gaze."""
+    crowding: float = Field(0.96, ge=0, le=20)
+    """How much sooner it fades among mixed neighbours."""
+    nearness: float = Field(1.29, ge=0, le=20)
+    near_enough_deg: float = Field(1.95, ge=0.1, le=50)
+    """As in `Habits`."""
+
+    target_place: float = Field(0.33, ge=0, le=10)
+    distractor_place: float = Field(0.47, ge=0, le=10)
+    """The pull of the places of the last few targets, and the push of those of distractors that stood out."""
+    usual_place: float = Field(0.78, ge=0, le=10)
+    """Both, over the last fifty trials or so."""
+    known_layout: float = Field(1.0, ge=0, le=10)
+    """The pull of the target's place in a layout that has been learned."""
+    ignored_colour: float = Field(3.0, ge=0, le=20)
+    prized_colour: float = Field(1.5, ge=0, le=20)
+    """The push of a colour that has always stood out in vain, and the pull of the one that has paid most."""
+
+    resolving_deg: float = Field(11.7, ge=0.5, le=100)
+    """A lone, plain item of one degree is resolved this far from gaze."""
+    distinctness: float = Field(1.16, ge=0, le=10)
+    """How much easier an item is for differing from the target in what guides."""
+    detail: float = Field(0.24, ge=0.01, le=5)
+    """The ease of a feature that gives the answer, where another finds the target."""
+    eagerness: float = Field(0.6, ge=0, le=1)
+    """The chance that the eyes set off for that feature before the item is known to be the target."""
+    misbinding: float = Field(0.02, ge=0, le=0.5)
+    """The chance that a distractor, so looked at, is answered for."""
+    overlooking: float = Field(0.01, ge=0, le=0.5)
+
+    settle_s: float = Field(0.035, ge=0, le=1)
+    """The first step waits this long for each unit of -ln(the target's chance of being chosen)."""
+    decide_s: float = Field(0.035, ge=0.005, le=1)
+    ease_power: float = Field(0.6, ge=0, le=3)
+    """To decide on an item takes `decide_s` / ease ^ `ease_power`."""
+    memory_s: float = Field(0.04, ge=0, le=1)
+    """As in `Habits`."""
+    accept_s: float = Field(0.024, ge=0, le=2)
+    report_s: float = Field(0.095, ge=0, le=2)
+    arbitrary_keys_s: float = Field(0.064, ge=0, le=2)
+    """To accept the target; more if something about it is to be said; and more if the keys do not name it."""
+
+    inhibition: float = Field(4.7, ge=0, le=8)
+    """The weight in priority of ln(how possible it is that the target is there)."""
+    residue: float = Field(0.02, gt=0, lt=1)
+    """A rejected item keeps this share of its possibility."""
+    forgetting: float = Field(0.008, ge=0, le=0.5)
+    """At each step, every possibility moves this share of the way to the mean."""
+    caution: float = Field(4.5, ge=0, le=12)
+    impatience: float = Field(0.82, ge=0.1, le=5)
+    expectation: float = Field(0.3, ge=0, le=2)
+    """It answers "absent" once ln(mean possibility) - impatience × ln(steps) + expectation × the log odds of
+    a target falls under -caution."""
+    give_up_s: float = Field(0.06, ge=0, le=2)
+
+    remainder_s: float = Field(0.374, ge=0.1, le=3)
+    """The part of a response time that is not search."""
+    surprise_s: float = Field(0.032, ge=0, le=0.1)
+    """Added for each halving of how often "present", or "absent", has lately been the answer."""
+    slips: float = Field(0.013, ge=0, le=0.3)
+    """The chance of a wrong key, for an answer that is as common as the other."""
+    practice: float = Field(0.2, ge=0, le=1)
+    practice_of_hand: float = Field(0.02, ge=0, le=1)
+    """Search, and the remainder, shorten with these powers of the number of trials."""
+    search_noise: float = Field(0.29, ge=0, le=2)
+    remainder_noise: float = Field(0.25, ge=0, le=2)
+
+    priming_spread: float = Field(0.45, ge=0, le=5)
+    value_spread: float = Field(0.6, ge=0, le=2)
+    pace_spread: float = Field(0.22, ge=0, le=2)
+    remainder_spread: float = Field(0.1, ge=0, le=2)
+    guidance_spread: float = Field(0.25, ge=0, le=2)
+    field_spread: float = Field(0.2, ge=0, le=2)
+    history_spread: float = Field(0.4, ge=0, le=2)
+    caution_spread: float = Field(0.6, ge=0, le=5)
+    """Of `caution` itself."""
+    slips_spread: float = Field(0.85, ge=0, le=2)
+
+    @property
+    def channel_gains(self) -> Floats:
+        """In the order of `features.CHANNELS`."""
+        return np.array([1, self.tilt_gain, self.form_gain, 1, 1], np.float32)
+
+    @property
+    def history_weights(self) -> Floats:
+        """In the order of `history.PLACE_HABITS`."""
+        of_places = (self.target_place, self.distractor_place, self.usual_place, self.known_layout)
+        return np.array([*of_places, self.ignored_colour, self.prized_colour], np.float32)
+
+
+class Scores(NamedTuple):
+    """One person's standard normal scores, for both tasks: who is slow at one is slow at the other.
+
+    Each has one value for each of a batch of participants.
+    """
+
+    priming: Floats
+    value_power: Floats
+    pace: Floats
+    scatter: Floats
+    sweep: Floats
+    caution: Floats
+    """The cautious are slow to say "absent", and slow to leave a patch."""
+    remainder: Floats
+    guidance: Floats
+    field: Floats
+    history: Floats
+    slips: Floats
+
+
+class SearcherTraits(NamedTuple):
+    priming: Floats
+    value_power: Floats
+    pace: Floats
+    remainder_s: Floats
+    guidance: Floats
+    field: Floats
+    history: Floats
+    caution: Floats
+    slips: Floats
+
+
+def searcher_traits(habits: SearchHabits, scores: Floats) -> SearcherTraits:
+    """`scores` is participants × `Scores`."""
+    own = Scores(*scores.T.astype(np.float32))
+    pace = lognormal(habits.pace_spread, own.pace)
+    return SearcherTraits(
+        _share(habits.priming, habits.priming_spread * own.priming),
+        habits.value_power * np.exp(habits.value_spread * own.value_power),
+        pace,
+        habits.remainder_s * np.sqrt(pace) * lognormal(habits.remainder_spread, own.remainder),
+        lognormal(habits.guidance_spread, own.guidance),
+        lognormal(habits.field_spread, own.field),
+        lognormal(habits.history_spread, own.history),
+        habits.caution + habits.caution_spread * own.caution,
+        habits.slips * lognormal(habits.slips_spread, own.slips),
+    )
+
+
+def lognormal(sd: float, scores: Floats) -> Floats:
+    """Return factors whose mean is 1."""
+    return np.asarray(np.exp(sd * scores - sd**2 / 2))
+
+
+def _share(usual: float, log_odds_more: Floats) -> Floats:
+    odds = usual / (1 - usual) * np.exp(log_odds_more)
+    return np.asarray(odds / (1 + odds))
+
+
 class ForagerTraits(NamedTuple):
     """Each has one value for each of a batch of participants."""
 
@@ -109,16 +280,15 @@ class ForagerTraits(NamedTuple):
 
 
 def traits_of(habits: Habits, scores: Floats) -> ForagerTraits:
-    """`scores` is participants × traits, and standard normal."""
-    priming, value_power, pace, scatter, sweep, leaving = scores.T
-    odds = habits.priming / (1 - habits.priming) * np.exp(habits.priming_spread * priming)
+    """`scores` is participants × `Scores`."""
+    own = Scores(*scores.T)
     return ForagerTraits(
-        odds / (1 + odds),
-        habits.value_power * np.exp(habits.value_spread * value_power),
-        np.exp(habits.pace_spread * pace),
-        habits.scatter * np.exp(habits.scatter_spread * scatter),
-        habits.sweep * np.exp(habits.sweep_spread * sweep),
-        habits.leaving_share * np.exp(habits.leaving_spread * leaving),
+        _share(habits.priming, habits.priming_spread * own.priming),
+        habits.value_power * np.exp(habits.value_spread * own.value_power),
+        np.exp(habits.pace_spread * own.pace),
+        habits.scatter * np.exp(habits.scatter_spread * own.scatter),
+        habits.sweep * np.exp(habits.sweep_spread * own.sweep),
+        habits.leaving_share * np.exp(-habits.leaving_spread * own.caution),
     )
 
 

@@ -1,0 +1,222 @@
+"""The equations of a search in an array: what is attended, whether the eyes go there, and when it gives up.
+
+Units are degrees and seconds. One map holds how possible it still is that the target is at each item. It
+keeps attention from coming back, and its mean says when to answer "absent".
+"""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from gazeforage.agents.guided import priority
+from gazeforage.agents.guided.glance import Glance
+from gazeforage.agents.guided.parameters import SearcherTraits, SearchHabits, lognormal
+from gazeforage.agents.guided.priority import Floats, Indices, Mask, Places
+
+_Number = TypeVar("_Number", float, Floats)
+N_STEP_DRAWS = 4
+MOST_STEPS_PER_ITEM = 6
+"""Where a target must be there, it guesses after so many."""
+_BOUMA = 0.5
+"""Neighbours crowd an item within this share of its eccentricity (Bouma, 1970)."""
+_LEAST_EASE = 0.05
+_FIELD_NOISE = 0.2
+LATENCY_S = 0.14
+_FLIGHT_S = 0.021
+_FLIGHT_S_DEG = 0.0022
+"""The eyes' times are published values. Response times alone cannot set them."""
+
+
+class Prospect(NamedTuple):
+    """An array as one person meets it. Each field is trials × items, or has one value for each trial."""
+
+    places: Places
+    guidance: Floats
+    guidance_if_target: Floats
+    """What each item's guidance would be, if it were the target."""
+    history: Floats
+    fading: Floats
+    field_deg: Floats
+    """It is resolved within about this distance of gaze."""
+    detail_deg: Floats
+    """The same for the feature that gives the answer."""
+    deciding_s: Floats
+    target: Indices
+    """Or -1."""
+    may_be_absent: Mask
+    needs_a_look: Mask
+    rejecting_s: Floats
+    accepting_s: Floats
+    slowness: Floats
+    eye_slowness: Floats
+    enough: Floats
+    """It answers "absent" when its doubt falls under this."""
+
+
+class Progress(NamedTuple):
+    possible: Floats
+    """Trials × items. It starts at 1."""
+    gaze: Places
+    n_steps: int
+
+
+class Times(NamedTuple):
+    """The parts of a step, in order. A step with no saccade has no latency and no flight."""
+
+    settling_s: Floats
+    """For the competition among the items to settle. Only the first step waits for that."""
+    latency_s: Floats
+    flight_s: Floats
+    deciding_s: Floats
+
+
+class Step(NamedTuple):
+    item: Indices
+    strain: Floats
+    """The item's distance from gaze, over that within which it is resolved."""
+    is_looked_at: Mask
+    times: Times
+    is_accepted: Mask
+    possible: Floats
+    gives_up: Mask
+
+
+def prospect_of(habits: SearchHabits, traits: SearcherTraits, glance: Glance, noise: Floats) -> Prospect:
+    """`noise` is standard normal, one for each trial: some searches are slow throughout."""
+    top_down, bottom_up = _guidance(habits, traits, glance)
+    guidance = (top_down + bottom_up) * (traits.guidance[:, None] * glance.visibility)[:, None]
+    history = traits.history[:, None] * (habits.history_weights @ glance.history)
+
+    crowding = np.square(_BOUMA / glance.spacing_deg)
+    guiding_deg = priority.field_deg(glance.size_deg, habits.guiding_deg)
+    fading = guiding_deg**-2 + habits.crowding * glance.mixedness * crowding
+    acuity_deg = priority.field_deg(glance.size_deg, habits.resolving_deg)
+    field_deg = traits.field[:, None] / np.sqrt(acuity_deg**-2 + crowding)
+    ease = glance.visibility * (glance.clarity + habits.distinctness * glance.distinctness) + _LEAST_EASE
+
+    of_trial = traits.pace * lognormal(habits.search_noise, noise)
+    slowness = of_trial * _practice(glance, habits.practice)
+    attention = priority.attended(*glance.attention_on_target.T, traits.priming)
+    accepting_s = habits.accept_s + priority.recalling_s(attention, habits.memory_s)
+    accepting_s += np.where(glance.may_be_absent, 0, habits.report_s)
+    accepting_s += np.where(glance.has_arbitrary_keys, habits.arbitrary_keys_s, 0)
+    odds_of_presence = glance.prevalence / (1 - glance.prevalence)
+    return Prospect(
+        places=glance.places,
+        guidance=guidance[:, 0],
+        guidance_if_target=guidance[:, 1],
+        history=history,
+        fading=fading,
+        field_deg=field_deg * ease,
+        detail_deg=field_deg * np.minimum(ease, habits.detail),
+        deciding_s=slowness[:, None] * habits.decide_s / ease**habits.ease_power,
+        target=glance.target,
+        may_be_absent=glance.may_be_absent,
+        needs_a_look=glance.needs_a_look,
+        rejecting_s=slowness * priority.ruling_out_s(glance.n_templates, habits.memory_s),
+        accepting_s=slowness * accepting_s,
+        slowness=slowness,
+        eye_slowness=np.sqrt(slowness),
+        enough=-traits.caution - habits.expectation * np.log(odds_of_presence),
+    )
+
+
+def _guidance(habits: SearchHabits, traits: SearcherTraits, glance: Glance) -> tuple[Floats, Floats]:
+    """Return the top-down and the bottom-up part, each trials × (as it is, if it were the target) × items.
+
+    Contrast counts for more in a channel that is attended, and where targets have tended to stand out.
+    """
+    gains = habits.channel_gains
+    match = np.einsum("c,tsrcn->tsrn", gains, glance.match)
+    top_down = habits.top_down * priority.attended(match[:, 0], match[:, 1], traits.priming)
+    on_channel = priority.attended(glance.channel_use[:, 0], glance.channel_use[:, 1], traits.priming)
+    tuning = 1 - habits.tuning * (1 - on_channel)
+    squared = np.einsum("tc,trcn->trn", np.square(gains * tuning), np.square(glance.contrast))
+    reliance = 1 - habits.feature_mode * (1 - glance.standing_out)
+    return top_down, habits.bottom_up * reliance[:, None, None] * np.sqrt(squared)
+
+
+def start(prospect: Prospect, gaze: Places) -> Progress:
+    return Progress(np.ones_like(prospect.history), gaze, 0)
+
+
+def weights_of(habits: SearchHabits, prospect: Prospect, now: Progress) -> tuple[Floats, Floats]:
+    """Return exp(priority) of each item: as it is, and as it would be if that item were the target.
+
+    priority = faded guidance + history + inhibition × ln(possible) - the cost of distance
+    """
+    squared_deg = np.square(abs(prospect.places - now.gaze[:, None]))
+    relative = now.possible / now.possible.max(1, keepdims=True)
+    base = prospect.history + habits.inhibition * np.log(relative + 1e-4)
+    base -= priority.distance_cost(squared_deg, habits.nearness, habits.near_enough_deg)
+    share_seen = priority.faded(np.ones(1, base.dtype), squared_deg, prospect.fading)
+    as_it_is = base + share_seen * prospect.guidance
+    if_target = base + share_seen * prospect.guidance_if_target
+    top = as_it_is.max(1, keepdims=True)
+    return np.exp(as_it_is - top), np.exp(np.minimum(if_target - top, 30))
+
+
+def step(habits: SearchHabits, prospect: Prospect, now: Progress, draws: Floats) -> Step:
+    """Attend to one item, drawn in proportion to exp(priority). `draws` is `N_STEP_DRAWS` × trials, uniform."""
+    for_item, for_field, for_eyes, for_error = draws
+    rows = np.arange(len(for_item))
+    weights, if_target = weights_of(habits, prospect, now)
+    running = weights.cumsum(1)
+    total = running[:, -1:]
+    item = (running[:, :-1] <= for_item[:, None] * total).sum(1)
+    is_target = item == prospect.target
+
+    distance_deg = abs(prospect.places[rows, item] - now.gaze)
+    luck = ((for_field + 1e-6) / (1 + 1e-6 - for_field)) ** _FIELD_NOISE
+    strain = distance_deg / (luck * prospect.field_deg[rows, item])
+    wants_detail = prospect.needs_a_look & (is_target | (for_eyes < habits.eagerness))
+    is_looked_at = (strain > 1) | (wants_detail & (distance_deg > luck * prospect.detail_deg[rows, item]))
+    latency_s = np.where(is_looked_at, LATENCY_S * prospect.eye_slowness, 0)
+    flight_s = np.where(is_looked_at, flight_time_s(distance_deg), 0)
+
+    total_if_target = np.maximum(total - weights, 0) + if_target + 1e-30
+    settling_s = np.zeros_like(flight_s)
+    if now.n_steps == 0:
+        surprisal = np.log(total_if_target / (if_target + 1e-30))
+        settling = np.where(prospect.target < 0, surprisal.mean(1), surprisal[rows, prospect.target])
+        settling_s += habits.settle_s * prospect.slowness * np.minimum(settling, 6)
+
+    is_misbound = prospect.needs_a_look & is_looked_at & (for_error < habits.misbinding)
+    is_accepted = np.where(is_target, for_error > habits.overlooking, is_misbound)
+    deciding_s = prospect.deciding_s[rows, item] + np.where(is_accepted, 0, prospect.rejecting_s)
+
+    # A target would have drawn attention to itself, so places where it would have stood out are excluded.
+    unnoticed = np.where(prospect.may_be_absent[:, None], np.minimum(total / total_if_target, 1), 1)
+    unnoticed[rows, item] = habits.residue
+    possible = now.possible * unnoticed + 1e-12
+    mean = possible.mean(1, keepdims=True)
+    possible += habits.forgetting * (mean - possible)
+
+    n_steps = now.n_steps + 1
+    doubt = np.log(mean[:, 0]) - habits.impatience * np.log(n_steps)
+    gives_up = prospect.may_be_absent & (doubt < prospect.enough)
+    gives_up |= n_steps >= MOST_STEPS_PER_ITEM * (possible.shape[1] + 1)
+    times = Times(settling_s, latency_s, flight_s, deciding_s)
+    return Step(item, strain, is_looked_at, times, is_accepted, possible, gives_up)
+
+
+def flight_time_s(distance_deg: _Number) -> _Number:
+    return _FLIGHT_S + _FLIGHT_S_DEG * distance_deg
+
+
+def answering(
+    habits: SearchHabits, traits: SearcherTraits, glance: Glance, expected: Floats, draws: Floats
+) -> tuple[Floats, Mask]:
+    """Return the time that is no part of the search, and whether the hand slips to a wrong key.
+
+    `expected` is how often the answer has lately been given. `draws` has a normal row and a uniform one.
+    """
+    usual_s = traits.remainder_s * _practice(glance, habits.practice_of_hand)
+    remainder_s = usual_s - habits.surprise_s * np.log2(2 * expected)
+    slips = draws[1] < traits.slips * (1 - expected) / expected
+    return remainder_s * lognormal(habits.remainder_noise, draws[0]), slips
+
+
+def _practice(glance: Glance, power: float) -> Floats:
+    """Return a factor on times that is 1 after 900 trials."""
+    return np.asarray(((glance.n_earlier_trials + 100) / 1000) ** -power)
