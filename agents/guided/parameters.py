@@ -1,4 +1,4 @@
-"""The parameters of a population of `guided` foragers, and what each participant draws from them."""
+"""The parameters of a population of `guided` participants, and what each participant draws from them."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from msgspec import Struct
 from pydantic import Field
 
 from gazeforage.agents.guided.priority import Floats
-from gazeforage.agents.parameters import checked_habits, read_parameters, sections_of
+from gazeforage.agents.parameters import checked_habits, read_parameters
 from gazeforage.protocols.schema.settings import Settings
 
 SHIPPED_FILE = Path(__file__).with_name("fitted.json")
@@ -17,7 +17,7 @@ SEARCH_SECTION = "guided-search"
 
 
 class Habits(Settings):
-    """The defaults are where the shipped fit started.
+    """Of foraging. The defaults are where the shipped fit started.
 
     A `_spread` is the standard deviation between people of a logarithm, or for `priming` of the log odds.
     """
@@ -25,6 +25,10 @@ class Habits(Settings):
     priming: float = Field(0.15, gt=0, lt=1)
     """The share of attention that goes to the kind that was taken last."""
     priming_spread: float = Field(1.3, ge=0, le=5)
+    narrowing: float = Field(3.5, ge=0, le=12)
+    """Added to its log odds where a distractor matches the mixture of templates as well as a target does."""
+    release: float = Field(0.1, ge=0, le=5)
+    """Taken from them by each fruitless look in a row."""
     value_power: float = Field(1.8, ge=0, le=10)
     """The rest is shared out in proportion to value, raised to this power."""
     value_spread: float = Field(0.85, ge=0, le=2)
@@ -44,6 +48,8 @@ class Habits(Settings):
     """The difference in match that stands one standard deviation out of the noise."""
     reach: float = Field(4.3, ge=0.1, le=100)
     """Guidance is halved this many item spacings from gaze."""
+    guiding_deg: float = Field(30.0, ge=1, le=200)
+    """It fades with the degrees too. For a lone item of one degree it is halved this far from gaze."""
     plain_target: float = Field(0.9, ge=0, le=100)
     """The most that guidance can add. Among items that are plainly targets, nearness decides."""
     choice_noise: float = Field(0.68, ge=0, le=10)
@@ -74,6 +80,8 @@ class Habits(Settings):
     """Added for each doubling of the targets, or each halving of the target's share of attention."""
     hand_s: float = Field(0.18, ge=0, le=5)
     """To move the hand by one item's width. The time grows with the root of the distance."""
+    lead_s: float = Field(0.3, ge=0, le=2)
+    """The eyes leave a target that they have decided on, up to this long before the click."""
     onset_s: float = Field(0.74, ge=0, le=5)
     """Nothing happens for this long after an array appears."""
     recovery_s: float = Field(0.59, ge=0, le=5)
@@ -246,7 +254,7 @@ def searcher_traits(habits: SearchHabits, scores: Floats) -> SearcherTraits:
     own = Scores(*scores.T.astype(np.float32))
     pace = lognormal(habits.pace_spread, own.pace)
     return SearcherTraits(
-        _share(habits.priming, habits.priming_spread * own.priming),
+        share_with(habits.priming, habits.priming_spread * own.priming),
         habits.value_power * np.exp(habits.value_spread * own.value_power),
         pace,
         habits.remainder_s * np.sqrt(pace) * lognormal(habits.remainder_spread, own.remainder),
@@ -263,8 +271,9 @@ def lognormal(sd: float, scores: Floats) -> Floats:
     return np.asarray(np.exp(sd * scores - sd**2 / 2))
 
 
-def _share(usual: float, log_odds_more: Floats) -> Floats:
-    odds = usual / (1 - usual) * np.exp(log_odds_more)
+def share_with(usual: Floats | float, log_odds_more: Floats) -> Floats:
+    """Return a share whose log odds have been raised."""
+    odds = usual / (1 + 1e-6 - usual) * np.exp(log_odds_more)
     return np.asarray(odds / (1 + odds))
 
 
@@ -283,7 +292,7 @@ def traits_of(habits: Habits, scores: Floats) -> ForagerTraits:
     """`scores` is participants × `Scores`."""
     own = Scores(*scores.T)
     return ForagerTraits(
-        _share(habits.priming, habits.priming_spread * own.priming),
+        share_with(habits.priming, habits.priming_spread * own.priming),
         habits.value_power * np.exp(habits.value_spread * own.value_power),
         np.exp(habits.pace_spread * own.pace),
         habits.scatter * np.exp(habits.scatter_spread * own.scatter),
@@ -293,7 +302,7 @@ def traits_of(habits: Habits, scores: Floats) -> ForagerTraits:
 
 
 class GuidedParameters(Struct, frozen=True):
-    """The `guided` section of a parameter file."""
+    """The section `guided` of a parameter file, or `guided-search`."""
 
     habits: dict[str, float]
     fitted: list[str]
@@ -304,3 +313,9 @@ def read_habits(path: str | Path) -> tuple[Habits, str]:
     """Return the habits in a parameter file, and their digest."""
     parameters, digest = read_parameters(path, SECTION, GuidedParameters)
     return checked_habits(path, parameters.habits, Habits), digest
+
+
+def read_search_habits(path: str | Path) -> tuple[SearchHabits, str]:
+    """The same for search in arrays."""
+    parameters, digest = read_parameters(path, SEARCH_SECTION, GuidedParameters)
+    return checked_habits(path, parameters.habits, SearchHabits), digest

@@ -3,6 +3,8 @@
 Every array has one row for each of a batch of trials. The agent plays a batch of one; a fit plays thousands.
 """
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,7 @@ Mask = NDArray[np.bool_]
 Places = NDArray[np.complexfloating]
 """x + iy, so that `abs` is a distance."""
 
+_Number = TypeVar("_Number", float, Floats)
 _LEAST_ATTENTION = 1e-4
 _FIELD_POWER = 0.21
 """How the field within which an item can be seen grows with the item's size."""
@@ -61,6 +64,11 @@ def recalling_s(attention: Floats, memory_s: float) -> Floats:
 def ruling_out_s(n_targets: Floats | int, memory_s: float) -> Floats:
     """Return the time to see that an item is none of the targets: `memory_s` for each doubling of them."""
     return np.asarray(memory_s * np.log2(n_targets))
+
+
+def flight_time_s(distance_deg: _Number) -> _Number:
+    """Return how long a saccade lasts: 21 ms, and 2.2 ms for each degree."""
+    return 0.021 + 0.0022 * distance_deg
 
 
 def blurring(speed_deg_s: float) -> float:

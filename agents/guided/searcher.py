@@ -209,7 +209,7 @@ class Searcher:
         moves = bool(step.is_looked_at[0]) and landing_s < min(self._search.show_s or math.inf, self._hidden_s)
         if not moves and now_s - self._rested_s > _RESTLESS_S and not self._may_give_up():
             moves = True
-            flight_s = searching.flight_time_s(abs(place_px - complex(*self._view.fixations[-1])) / self._view.px_per_deg)
+            flight_s = priority.flight_time_s(abs(place_px - complex(*self._view.fixations[-1])) / self._view.px_per_deg)
             landing_s = now_s + settling_s + flight_s
         self._in_hand = (step, now_s + settling_s + deciding_s, landing_s if moves else math.inf)
         if moves:
@@ -255,7 +255,7 @@ class Searcher:
                 if distance_deg < 0.1 and self._view.time_s - self._rested_s < dwell_s:
                     yield from self._pause(dwell_s)
                     continue
-                flight_s = searching.flight_time_s(distance_deg)
+                flight_s = priority.flight_time_s(distance_deg)
                 yield Move(place_px.real, place_px.imag, dwell_s, wait_s=searching.LATENCY_S, saccade_s=flight_s)
                 self._look()
 

@@ -4,7 +4,7 @@ Units are degrees and seconds. One map holds how possible it still is that the t
 keeps attention from coming back, and its mean says when to answer "absent".
 """
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from gazeforage.agents.guided.glance import Glance
 from gazeforage.agents.guided.parameters import SearcherTraits, SearchHabits, lognormal
 from gazeforage.agents.guided.priority import Floats, Indices, Mask, Places
 
-_Number = TypeVar("_Number", float, Floats)
 N_STEP_DRAWS = 4
 MOST_STEPS_PER_ITEM = 6
 """Where a target must be there, it guesses after so many."""
@@ -22,9 +21,7 @@ _BOUMA = 0.5
 _LEAST_EASE = 0.05
 _FIELD_NOISE = 0.2
 LATENCY_S = 0.14
-_FLIGHT_S = 0.021
-_FLIGHT_S_DEG = 0.0022
-"""The eyes' times are published values. Response times alone cannot set them."""
+"""Of a saccade. It is assumed, since response times alone cannot set it."""
 
 
 class Prospect(NamedTuple):
@@ -172,7 +169,7 @@ def step(habits: SearchHabits, prospect: Prospect, now: Progress, draws: Floats)
     wants_detail = prospect.needs_a_look & (is_target | (for_eyes < habits.eagerness))
     is_looked_at = (strain > 1) | (wants_detail & (distance_deg > luck * prospect.detail_deg[rows, item]))
     latency_s = np.where(is_looked_at, LATENCY_S * prospect.eye_slowness, 0)
-    flight_s = np.where(is_looked_at, flight_time_s(distance_deg), 0)
+    flight_s = np.where(is_looked_at, priority.flight_time_s(distance_deg), 0)
 
     total_if_target = np.maximum(total - weights, 0) + if_target + 1e-30
     settling_s = np.zeros_like(flight_s)
@@ -198,10 +195,6 @@ def step(habits: SearchHabits, prospect: Prospect, now: Progress, draws: Floats)
     gives_up |= n_steps >= MOST_STEPS_PER_ITEM * (possible.shape[1] + 1)
     times = Times(settling_s, latency_s, flight_s, deciding_s)
     return Step(item, strain, is_looked_at, times, is_accepted, possible, gives_up)
-
-
-def flight_time_s(distance_deg: _Number) -> _Number:
-    return _FLIGHT_S + _FLIGHT_S_DEG * distance_deg
 
 
 def answering(

@@ -1,6 +1,7 @@
 """A simulated participant's eyes and hands: the actions that are under way, and when they happen."""
 
 import math
+from bisect import insort
 from collections import deque
 from collections.abc import Callable
 
@@ -20,6 +21,8 @@ READ_S = 2.0
 PICK_S = 0.8
 REACH_DOT_S = 0.2
 REACT_S = 0.4
+_LONGEST_REACH_S = 2
+"""The hand may click this long after the eyes have moved on."""
 
 
 def to_ms(seconds: float) -> float:
@@ -47,12 +50,15 @@ class Body:
 
     @property
     def is_waiting(self) -> bool:
-        return not self.actions and self.step_s < math.inf
+        """Whether the model is needed next. The hand may still be on its way to a click."""
+        if not self.actions:
+            return self.step_s < math.inf
+        return self.step_s < self.actions[0].t_s and all(isinstance(each, Press) for each in self.actions)
 
     @property
     def next_s(self) -> float:
         """When it next acts or needs the model."""
-        if not self.actions:
+        if not self.actions or self.is_waiting:
             return self.step_s
         saccade = self._about_to_begin()
         return self.actions[0].t_s if saccade is None else saccade.onset_s
@@ -90,27 +96,30 @@ class Body:
         """Drop some of the actions to come. A saccade that has begun cannot be called back."""
         self.actions = deque(each for each in self.actions if each is self._in_flight or not is_dropped(each))
 
+    def _plan(self, action: Action) -> None:
+        insort(self.actions, action, key=lambda each: each.t_s)
+
     def press_key(self, t_s: float, key: str = SPACE) -> None:
-        self.actions.append(Key(to_ms(t_s), 0, key))
+        self._plan(Key(to_ms(t_s), 0, key))
 
     def click(self, t_s: float, at_px: Point) -> None:
-        self.actions.append(Press(to_ms(t_s), 0, *_tidy(*at_px)))
+        self._plan(Press(to_ms(t_s), 0, *_tidy(*at_px)))
 
     def dwell(self, t_s: float, at_px: Point) -> None:
-        self.actions.append(Dwelt(to_ms(t_s), 0, *_tidy(*at_px)))
+        self._plan(Dwelt(to_ms(t_s), 0, *_tidy(*at_px)))
 
     def move(self, move: Move, onset_s: float, *, always_saccades: bool) -> float:
         """Make a move's saccade, and return when it lands. `onset_s` is when the stimulus appeared."""
         start_s = self.step_s + move.wait_s
         landing_s = to_ms(start_s + move.saccade_s)
         end_s = to_ms(landing_s + move.dwell_s)
-        clicks_in_time = 0 <= (move.click_after_s or 0) <= move.dwell_s
+        clicks_in_time = 0 <= (move.click_after_s or 0) <= move.dwell_s + _LONGEST_REACH_S
         if min(move.wait_s, move.saccade_s) < 0 or not clicks_in_time or end_s <= self.step_s:
-            raise GazeforageError(f"A move must take time, and click within its dwell; found {move[:7]}.")
+            raise GazeforageError(f"A move must take time, and click within its dwell or {_LONGEST_REACH_S} s after; found {move[:7]}.")
         place = _tidy(move.x_px, move.y_px)
         if always_saccades or place != self.gaze_px:
             # Rounding must not put the first saccade before the stimulus, where it would not count.
-            self.actions.append(Saccade(landing_s, max(onset_s, to_ms(start_s)), *place))
+            self._plan(Saccade(landing_s, max(onset_s, to_ms(start_s)), *place))
         self.step_s = end_s
         return landing_s
 

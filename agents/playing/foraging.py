@@ -68,7 +68,8 @@ class ForagingPart(Part):
         self._value_of: dict[str, int] = {}
         self._targets: tuple[str, ...] = ()
         self._array: Array
-        self._aimed_at: int | None = None  # the drifting item that the hand or the eyes follow
+        self._aims: dict[float, int] = {}
+        """By the time of each selection to come, the drifting item that the hand or the eyes follow."""
 
     @staticmethod
     def beyond_the_published(settings: TrialSettings, scenes: Sequence[Scene]) -> list[str]:
@@ -178,7 +179,7 @@ class ForagingPart(Part):
 
     def _notice_shuffle(self, t_s: float) -> None:
         body = self.body
-        self._aimed_at = None
+        self._aims.clear()
         if self.agent.notices_shuffle_after_s is None:  # the step goes on, without its click
             body.drop(lambda action: isinstance(action, Press | Dwelt))
         elif body.step_s < math.inf:
@@ -200,17 +201,22 @@ class ForagingPart(Part):
             return
         landing_s = self.body.move(move, self.onset_s, always_saccades=False)
         at_px = (move.x_px, move.y_px) if move.click_px is None else move.click_px
-        self._aimed_at = self.view.grid.cell_at(*at_px) if foraging.speed_px_s else None
-        if foraging.select == "gaze":
-            if move.dwell_s >= foraging.select_dwell_s:
-                self.body.dwell(landing_s + foraging.select_dwell_s, (move.x_px, move.y_px))
-        elif move.click_after_s is not None:
-            self.body.click(landing_s + move.click_after_s, at_px)
+        if foraging.select == "gaze" and move.dwell_s >= foraging.select_dwell_s:
+            t_s = landing_s + foraging.select_dwell_s
+            self.body.dwell(t_s, (move.x_px, move.y_px))
+        elif foraging.select != "gaze" and move.click_after_s is not None:
+            t_s = landing_s + move.click_after_s
+            self.body.click(t_s, at_px)
+        else:
+            return
+        if foraging.speed_px_s and (cell := self.view.grid.cell_at(*at_px)) is not None:
+            self._aims[to_ms(t_s)] = cell
 
     def finish(self, action: Action) -> Action:
         """The hand and the eyes follow a drifting item to where it has got."""
-        if self._aimed_at is not None and isinstance(action, Press | Dwelt) and self.session.screen.drifts:
-            action.x_px, action.y_px = self._array.at(action.t_s).box(self._aimed_at).centre
+        if isinstance(action, Press | Dwelt) and action.t_s in self._aims and self.session.screen.drifts:
+            cell = self._aims.pop(action.t_s)
+            action.x_px, action.y_px = self._array.at(action.t_s).box(cell).centre
         return action
 
 
