@@ -24,9 +24,11 @@ COLOUR, TILT, FORM, SIZE, INSIDE = range(len(CHANNELS))
 COLOUR_SCALE = 42.0
 """A difference in CIELAB at which guidance is three quarters of its most."""
 
-_TILT_SCALE = math.sin(math.radians(25))
+_TILT_SCALE = math.sin(math.radians(40))
 _SIZE_SCALE = 0.6
 _OUTLINE_MOST = 0.31
+_LOST_IN_STROKES = 0.6
+"""Assumed: one letter guides less among others than one solid shape does."""
 _ENDS_MOST = 0.45
 _INSIDE_MOST = 0.4
 _ASYMMETRY = 0.6
@@ -133,7 +135,7 @@ class Sight:
 
     def _drawn(self, form: Appearance) -> Figure:
         if form.shape == "gabor":
-            return Figure(np.zeros((_SIDE_PX, _SIDE_PX)), -_SMOOTHING * (-1.0) ** _HARMONICS + 0j, 0.0, self._ground_lab)
+            return Figure(np.zeros((_SIDE_PX, _SIDE_PX)), _SMOOTHING + 0j, 0.0, self._ground_lab)
         tile = self._renderer.item(form, self._background).copy()
         tile.thumbnail((_SIDE_PX - 4, _SIDE_PX - 4))
         left, top = ((side - _SIDE_PX) // 2 for side in tile.size)
@@ -189,7 +191,7 @@ def _free_ends(figure: np.ndarray) -> float:
 
 
 def differences(these: Features, those: Features) -> Floats:
-    """Return channels × these × those: how far each of these stands out from each of those, from 0 to about 1."""
+    """Return channels × these × those: how far one stands out from the other, from 0 to 1 or so."""
     ours = these.guiding[:, None]
     theirs = those.guiding[None]
     gap = ours - theirs
@@ -200,6 +202,7 @@ def differences(these: Features, those: Features) -> Floats:
     tilt = np.minimum(ours[..., _ORIENTEDNESS], theirs[..., _ORIENTEDNESS]) * np.tanh(sine / _TILT_SCALE)
     elongation = np.tanh(squared[..., _ELONGATION].sum(-1) / 1.1**2)
     outline = _OUTLINE_MOST * np.tanh(squared[..., _EDGES].sum(-1) / 0.3**2)
+    outline *= 1 - _LOST_IN_STROKES * ours[..., _ENDS] * theirs[..., _ENDS]
     ends = _ENDS_MOST * squared[..., _ENDS]
     is_not_tilt = 1 - ours[..., _ORIENTEDNESS] * theirs[..., _ORIENTEDNESS]
     form = 1 - (1 - is_not_tilt * elongation) * (1 - is_not_tilt * outline) * (1 - ends)

@@ -49,7 +49,13 @@ class Reach(NamedTuple):
 
 class Forager:
     def __init__(
-        self, habits: Habits, traits: ForagerTraits, history: History, outlook: Outlook, eyes: Eyes, view: ArrayView
+        self,
+        habits: Habits,
+        traits: ForagerTraits,
+        history: History,
+        outlook: Outlook,
+        eyes: Eyes,
+        view: ArrayView,
     ) -> None:
         self._habits = habits
         self._traits = traits
@@ -60,7 +66,7 @@ class Forager:
         self._settings = foraging_of(view.settings)
         self._shared = foraging.SharedSettings.of(self._settings, view.px_per_deg)
         by_block, by_patch = view.rng.standard_normal(2).tolist()
-        self._kinds: Kinds = eyes.kinds(self._settings, view.targets, view.grid.cells)
+        self._kinds: Kinds = eyes.kinds(view.settings, view.targets, view.grid.cells)
         self._hear_the_values(by_block)
         self._reconsider()
         self._last = int(self._worth.argmax())
@@ -88,7 +94,9 @@ class Forager:
         if outlook.told != (view.targets, view.values):
             outlook.told = (view.targets, view.values)
             outlook.seen = set()
-            outlook.value_power = self._traits.value_power * math.exp(self._habits.value_block_spread * by_block)
+            outlook.value_power = self._traits.value_power * math.exp(
+                self._habits.value_block_spread * by_block
+            )
             outlook.memorability = 1.0
             if self._kinds.were_shown:
                 scores = view.rng.standard_normal((1, len(view.values)))
@@ -171,7 +179,11 @@ class Forager:
             self._fruitful_s = view.time_s
         if view.grid.layout != self._layout:
             self._reaches.clear()
-        landed = [reach for reach in self._reaches if reach.time_s < view.time_s - _SHORTEST_S or self._is_gone(reach)]
+        landed = [
+            reach
+            for reach in self._reaches
+            if reach.time_s < view.time_s - _SHORTEST_S or self._is_gone(reach)
+        ]
         self._reaches = [reach for reach in self._reaches if reach not in landed]
         for reach in landed:
             if not self._is_gone(reach):  # the click missed, and may have taken a neighbour
@@ -190,13 +202,23 @@ class Forager:
         grid = self._view.grid
         is_new = grid.layout != self._layout
         before = self._cells
-        tried = set() if is_new else {cell for cell, is_open in zip(before, self._untried[0], strict=True) if not is_open}
+        tried = (
+            set()
+            if is_new
+            else {cell for cell, is_open in zip(before, self._untried[0], strict=True) if not is_open}
+        )
         self._cells = [cell for cell, key in enumerate(grid.cells) if key]
-        self._untried = np.array([[cell not in tried or grid.cells[cell] != self._shown[cell] for cell in self._cells]])
-        self._reaches = [reach._replace(item=self._cells.index(before[reach.item])) for reach in self._reaches]
+        self._untried = np.array(
+            [[cell not in tried or grid.cells[cell] != self._shown[cell] for cell in self._cells]]
+        )
+        self._reaches = [
+            reach._replace(item=self._cells.index(before[reach.item])) for reach in self._reaches
+        ]
         self._layout = grid.layout
         self._shown = grid.cells
-        self._pictures = np.array([[self._kinds.column_of(grid.cells[cell]) for cell in self._cells]], dtype=np.intp)
+        self._pictures = np.array(
+            [[self._kinds.column_of(grid.cells[cell]) for cell in self._cells]], dtype=np.intp
+        )
         self._places = _centres(grid, self._cells)
 
     def _is_time_to_leave(self) -> bool:
@@ -215,7 +237,9 @@ class Forager:
             return self._resting(pause_s)
         gaze = foraging.gaze_after_pause(self._shared, np.array([complex(*view.fixations[-1])])).item()
         flight_s = priority.flight_time_s(1.0)
-        return Move(gaze.real, gaze.imag, pause_s - _STARTLED_S - flight_s, wait_s=_STARTLED_S, saccade_s=flight_s)
+        return Move(
+            gaze.real, gaze.imag, pause_s - _STARTLED_S - flight_s, wait_s=_STARTLED_S, saccade_s=flight_s
+        )
 
     def _resting(self, duration_s: float) -> Move:
         wait_s = max(0.0, duration_s - _SHORTEST_S)
@@ -249,7 +273,9 @@ class Forager:
         if has_no_end and view.time_s - self._fruitful_s > _DESPAIR_S:
             worth = np.full_like(worth, 1 / worth.size)
         now = self._situation(worth)
-        if has_no_end and view.time_s - self._fruitful_s > 2 * _DESPAIR_S:  # some targets look like distractors
+        if (
+            has_no_end and view.time_s - self._fruitful_s > 2 * _DESPAIR_S
+        ):  # some targets look like distractors
             now = now._replace(sameness=np.ones_like(now.sameness))
         step = foraging.step(self._habits, self._shared, self._traits, now, view.rng)
         only: list[Any] = [each.item() for each in step[:6]]
@@ -258,7 +284,9 @@ class Forager:
             self._worth = step.worth
         self._untried[0, item] = False
         place = self._places[0, item].item()
-        dwell_s = max(_SHORTEST_S, duration_s - flight_s, click_s - flight_s - _LONGEST_LEAD_S if target >= 0 else 0)
+        dwell_s = max(
+            _SHORTEST_S, duration_s - flight_s, click_s - flight_s - _LONGEST_LEAD_S if target >= 0 else 0
+        )
         if target < 0:
             self._n_fruitless += 1
             if self._shared.by_gaze:  # to look at it would be to take it, so only attention goes there
@@ -270,7 +298,12 @@ class Forager:
         if self._shared.by_gaze:
             self._hand = place
             self._reaches.append(Reach(view.time_s, item, target))
-            return Move(place.real, place.imag, max(dwell_s, settings.select_dwell_s + _SHORTEST_S), saccade_s=flight_s)
+            return Move(
+                place.real,
+                place.imag,
+                max(dwell_s, settings.select_dwell_s + _SHORTEST_S),
+                saccade_s=flight_s,
+            )
         self._hand = click
         self._reaches.append(Reach(view.time_s + click_s, item, target))
         click_px = onto_figure(settings, view.grid, self._cells[item], (click.real, click.imag))
@@ -304,9 +337,13 @@ class Forager:
         now = self._situation(self._worth)
         attention = foraging.attention_of(self._habits, self._traits, now)
         priorities = foraging.priorities_of(self._habits, self._shared, self._traits, now, attention, 0.0)[0]
-        priorities = np.where(self._untried[0], priorities, -np.inf) / math.hypot(1, self._habits.choice_noise)
+        priorities = np.where(self._untried[0], priorities, -np.inf) / math.hypot(
+            1, self._habits.choice_noise
+        )
         chances = np.exp(priorities - priorities.max())
-        chances = (1 - _SLIP_OF_THE_EYES) * chances / chances.sum() + _SLIP_OF_THE_EYES * are_there / are_there.sum()
+        chances = (
+            1 - _SLIP_OF_THE_EYES
+        ) * chances / chances.sum() + _SLIP_OF_THE_EYES * are_there / are_there.sum()
         best = self._places[0, chances.argmax()].item()
         return Move(best.real, best.imag, decision_map=_on_lattice(grid, self._places[0], chances))
 
@@ -321,9 +358,11 @@ def _centres(array: Array, cells: list[int]) -> Places:
 
 
 def _on_lattice(array: Array, places: Places, chances: Floats) -> Floats:
-    """Return rows × columns, with cells of about one item. An empty cell keeps a little, as eyes land anywhere."""
+    """Return rows × columns, with cells of about one item. An empty cell keeps a little."""
     side_px = array.cell_px if isinstance(array, Grid) else array.item_px
     width_px, height_px = array.size_px
     shape = (max(1, height_px // side_px), max(1, width_px // side_px))
-    totals = np.histogram2d(places.imag, places.real, shape, ((0, height_px), (0, width_px)), weights=chances)[0]
+    totals = np.histogram2d(
+        places.imag, places.real, shape, ((0, height_px), (0, width_px)), weights=chances
+    )[0]
     return np.asarray(totals + _SLIP_OF_THE_EYES / totals.size)

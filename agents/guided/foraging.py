@@ -173,7 +173,9 @@ def attention_of(habits: Habits, traits: ForagerTraits, now: Situation) -> Float
     log_odds_more = habits.narrowing * now.confusion - habits.release * now.n_fruitless
     is_last = np.arange(now.worth.shape[1]) == now.last[:, None]
     by_history = np.where(now.worth[is_last][:, None] > 0, is_last, now.worth)
-    return priority.attended(now.worth, by_history, share_with(traits.priming, log_odds_more).astype(np.float32))
+    return priority.attended(
+        now.worth, by_history, share_with(traits.priming, log_odds_more).astype(np.float32)
+    )
 
 
 def priorities_of(
@@ -191,7 +193,9 @@ def priorities_of(
     baseline = habits.baseline * match[rows, now.last[:, None]]
     standing_out = (match - baseline) / habits.match_noise
     by_crowding = now.n_items[:, None] / (habits.reach**2 * width_px * height_px)
-    field_px = shared.px_per_deg * float(priority.field_deg(shared.item_px / shared.px_per_deg, habits.guiding_deg))
+    field_px = shared.px_per_deg * float(
+        priority.field_deg(shared.item_px / shared.px_per_deg, habits.guiding_deg)
+    )
     from_gaze = now.places - now.gaze[:, None]
     squared_px = np.square(from_gaze.real) + np.square(from_gaze.imag)
     guidance = priority.faded(standing_out[rows, now.pictures], squared_px, by_crowding + field_px**-2)

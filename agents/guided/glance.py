@@ -132,7 +132,7 @@ class Briefing:
         )
 
     def attention(self, history: History, value_power: Floats) -> Floats:
-        """Return (by value, by history) × templates. One that has not yet paid is expected to pay the most."""
+        """Return (by value, by history) × templates. One that has not paid yet is hoped to pay most."""
         known = [history.values.get(template) for template in self.templates]
         most = max([1e-3, *filter(None, known)])
         values = np.array([[most if value is None else max(value, most / 100) for value in known]])

@@ -111,6 +111,9 @@ class SearchHabits(Settings):
     The defaults are where the shipped fit started. A `_spread` is as in `Habits`.
     """
 
+    pace: float = Field(1.0, ge=0.1, le=10)
+    guidance: float = Field(1.0, ge=0.05, le=10)
+    """Factors on the times of search, and on all guidance. A fit to a lab's own people sets them."""
     priming: float = Field(0.38, gt=0, lt=1)
     """The share of attention that goes to recent targets."""
     value_power: float = Field(0.3, ge=0, le=10)
@@ -256,9 +259,9 @@ def searcher_traits(habits: SearchHabits, scores: Floats) -> SearcherTraits:
     return SearcherTraits(
         share_with(habits.priming, habits.priming_spread * own.priming),
         habits.value_power * np.exp(habits.value_spread * own.value_power),
-        pace,
+        habits.pace * pace,
         habits.remainder_s * np.sqrt(pace) * lognormal(habits.remainder_spread, own.remainder),
-        lognormal(habits.guidance_spread, own.guidance),
+        habits.guidance * lognormal(habits.guidance_spread, own.guidance),
         lognormal(habits.field_spread, own.field),
         lognormal(habits.history_spread, own.history),
         habits.caution + habits.caution_spread * own.caution,

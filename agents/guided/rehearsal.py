@@ -12,13 +12,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gazeforage.agents.guided import equations
-from gazeforage.agents.guided.equations import Indices
+from gazeforage.agents.guided import foraging, priority
 from gazeforage.agents.guided.likeness import Eyes
-from gazeforage.agents.guided.parameters import Floats, ForagerTraits, Habits, traits_of
-from gazeforage.agents.playing.foraging import SACCADE_S
+from gazeforage.agents.guided.parameters import ForagerTraits, Habits, traits_of
+from gazeforage.agents.guided.priority import Floats, Indices, Mask, Places
 from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.geometry import Box
@@ -27,8 +25,6 @@ from gazeforage.stimuli.items.cutouts import Shape, is_on_figure
 DISTRACTOR = -1
 BLANK = -2
 NO_ITEM = -1
-Mask = NDArray[np.bool_]
-Places = NDArray[np.complexfloating]
 
 
 class Clicks(NamedTuple):
@@ -40,15 +36,23 @@ class Clicks(NamedTuple):
     target: Indices
     """From 0, or `DISTRACTOR` or `BLANK`."""
     layout: Indices
+    look_s: Floats
+    """How long the eyes stayed on the item, or NaN."""
 
 
 class Rehearsal:
     """Trials that share their settings. `person` says whose each is."""
 
     def __init__(
-        self, eyes: Eyes, trials: Sequence[ForagingTrial], person: Indices, longest_s: float
+        self,
+        eyes: Eyes,
+        trials: Sequence[ForagingTrial],
+        person: Indices,
+        longest_s: float,
+        px_per_deg: float,
     ) -> None:
         self.settings = settings = foraging_of(trials[0].settings)
+        self.shared = foraging.SharedSettings.of(settings, px_per_deg)
         self.person = person
         self.longest_s = min(longest_s, settings.longest_s)
         n_targets = max(len(trial.record.values) for trial in trials)
@@ -57,6 +61,9 @@ class Rehearsal:
         self.values = np.zeros((len(trials), n_targets))
         self.kinds = np.full((len(trials), n_items), -1)
         self.likeness = np.full((len(trials), n_targets, n_kinds), -1, np.float32)
+        self.sameness = self.likeness.copy()
+        self.seen_as = self.kinds.copy()
+        """The kind that each item is taken for."""
         self.places = np.zeros((len(trials), settings.n_layouts, n_items), np.complex64)
         self.shapes: list[dict[int, Shape | None]] = []
         """For each trial, the drawn shape of each kind, if a click must fall on that."""
@@ -69,7 +76,13 @@ class Rehearsal:
             self.shapes.append(dict(zip(columns.tolist(), map(shape_of.get, keys), strict=True)))
             self.values[row, :own] = record.values
             self.kinds[row, : len(record.items)] = columns[list(record.items)]
-            self.likeness[row][:own, columns] = eyes.likeness(keys[:own], keys[own:])
+            shown = [keys[item] for item in record.items]
+            seen = eyes.kinds(trial.settings, keys[:own], [*keys, *shown])
+            its_columns = [*range(own), *map(seen.column_of, keys[own:])]
+            self.likeness[row][:own, columns] = seen.likeness[:, its_columns]
+            self.sameness[row][:own, columns] = seen.sameness[:, its_columns]
+            column_of = dict(zip(map(seen.column_of, keys), columns.tolist(), strict=True))
+            self.seen_as[row, : len(shown)] = [column_of[seen.column_of(each)] for each in shown]
             self.places[row, :, : len(record.items)] = _centres(trial)
         self.counts = (self.kinds[:, :, None] == np.arange(n_targets)).sum(1)
         blocks = [(who, trial.record.block) for who, trial in zip(person.tolist(), trials, strict=True)]
@@ -113,7 +126,7 @@ class BatchRules:
         self.layout[rows] += is_due
         return is_due
 
-    def select(self, rows: Indices, time_s: Floats, at: Places, aim: Indices) -> Indices:
+    def select(self, rows: Indices, time_s: Floats, at: Places, aim: Indices, look_s: Floats) -> Indices:
         """Judge a click, or gaze that has dwelt, in each row. Return the item that each took, or `NO_ITEM`.
 
         The item `aim` is taken anywhere in its square, as `onto_figure` sees to for the agent.
@@ -122,7 +135,7 @@ class BatchRules:
         item = np.where(counts, self._item_at(rows, at, aim), NO_ITEM)
         if self._settings.select == "gaze":  # to dwell on nothing is no click
             counts &= item != NO_ITEM
-        self._collect(rows[counts], time_s[counts], at[counts], item[counts])
+        self._collect(rows[counts], time_s[counts], at[counts], item[counts], look_s[counts])
         return item
 
     def _item_at(self, rows: Indices, at: Places, aim: Indices) -> Indices:
@@ -147,7 +160,7 @@ class BatchRules:
         point_px = (side_px / 2 + from_centre.real, side_px / 2 + from_centre.imag)
         return not is_on_figure(shape, Box(0, 0, side_px, side_px), point_px, self._settings.select_margin_px)
 
-    def _collect(self, rows: Indices, time_s: Floats, at: Places, item: Indices) -> None:
+    def _collect(self, rows: Indices, time_s: Floats, at: Places, item: Indices, look_s: Floats) -> None:
         plan = self._plan
         settings = self._settings
         hits = item != NO_ITEM
@@ -155,7 +168,7 @@ class BatchRules:
         is_target = hits & (kind < plan.values.shape[1])
         target = np.where(is_target, kind, np.where(hits, DISTRACTOR, BLANK))
         self.is_there[rows[hits], item[hits]] = False
-        self._log.append(Clicks(rows, time_s, at, target, self.layout[rows]))
+        self._log.append(Clicks(rows, time_s, at, target, self.layout[rows], look_s))
 
         self._n_clicks[rows] += 1
         self._targets_left[rows] -= is_target
@@ -176,24 +189,27 @@ class BatchRules:
 
 
 class _Foragers:
-    """`guided` in every trial of a rehearsal."""
+    """`guided` in every trial of a rehearsal. A click is judged ahead of its time, as it is decided on."""
 
     def __init__(self, plan: Rehearsal, habits: Habits, scores: Floats, rng: np.random.Generator) -> None:
         self.plan = plan
         self.habits = habits
         self.rng = rng
         self.rules = BatchRules(plan)
-        self.shared = equations.SharedSettings.of(plan.settings)
         traits = traits_of(habits, scores[plan.person])
         self.traits = ForagerTraits(*(each.astype(np.float32) for each in traits))
         power = self.traits.value_power * np.exp(habits.value_block_spread * plan.block_scores[:, 0])
-        memorability = equations.memorability_of(habits, plan.values, plan.block_scores[:, 1:])
-        self.worth = equations.shares_by_value(plan.values, power, memorability).astype(np.float32)
+        memorability = foraging.memorability_of(habits, plan.values, plan.block_scores[:, 1:])
+        self.worth = priority.shares_by_value(plan.values, power, memorability).astype(np.float32)
+        self.confusion = foraging.confusion_of(plan.likeness, self.worth > 0)
         self.every = np.arange(len(plan.values))
-        self.untried = self.rules.is_there.copy()
-        self.last = plan.values.argmax(1)
-        self.gaze = np.full(len(self.every), complex(*self.shared.size_px) / 2, np.complex64)
+        self.open_from_s = np.zeros(plan.kinds.shape, np.float32)
+        """When each item may be looked at again."""
+        self.last = self.worth.argmax(1)
+        self.n_fruitless = np.zeros_like(self.last)
+        self.gaze = np.full(len(self.every), complex(*plan.shared.size_px) / 2, np.complex64)
         self.hand = self.gaze.copy()
+        self.hand_free_s = np.zeros(len(self.every))
         self.time_s = self._pause_s(self.every, is_onset=True)
 
     def play(self) -> Clicks:
@@ -205,54 +221,72 @@ class _Foragers:
 
     def _pause_s(self, rows: Indices, *, is_onset: bool) -> Floats:
         noise = self.rng.standard_normal(len(rows))
-        return equations.pause_s(self.habits, self.traits.pace[rows], noise, is_onset=is_onset)
+        return foraging.pause_s(self.habits, self.traits.pace[rows], noise, is_onset=is_onset)
 
-    def _situation(self, rows: Indices) -> equations.Situation:
-        is_counted = self.rules.is_there[rows] if self.shared.shuffles else self.plan.kinds[rows] >= 0
-        return equations.Situation(
+    def _situation(self, rows: Indices) -> foraging.Situation:
+        plan = self.plan
+        is_there = self.rules.is_there[rows]
+        untried = is_there & (self.open_from_s[rows] <= self.time_s[rows, None])
+        is_exhausted = ~untried.any(1)
+        untried[is_exhausted] = is_there[is_exhausted]
+        self.open_from_s[rows[is_exhausted]] = 0
+        is_counted = is_there if plan.shared.shuffles else plan.kinds[rows] >= 0
+        return foraging.Situation(
             self.rules.places(rows),
-            self.plan.kinds[rows],
-            self.untried[rows],
+            plan.seen_as[rows],
+            untried,
             is_counted.sum(1, np.float32),
-            self.plan.likeness[rows],
+            plan.likeness[rows],
+            plan.sameness[rows],
+            self.confusion[rows],
             self.worth[rows],
             self.last[rows],
+            self.n_fruitless[rows],
             self.gaze[rows],
             self.hand[rows],
+            self.hand_free_s[rows] - self.time_s[rows],
         )
 
     def _step(self, rows: Indices) -> None:
         rules = self.rules
-        exhausted = rows[~self.untried[rows].any(1)]
-        self.untried[exhausted] = rules.is_there[exhausted]
+        shared = self.plan.shared
         now = self._situation(rows)
         traits = ForagerTraits(*(each[rows] for each in self.traits))
-        step = equations.step(self.habits, self.shared, traits, now, self.rng)
-        self.gaze[rows] = now.places[np.arange(len(rows)), step.item]
-        self.worth[rows] = step.worth
+        step = foraging.step(self.habits, shared, traits, now, self.rng)
         is_taken = step.target >= 0
-        duration_s, click = step.duration_s, step.click
-        if self.shared.by_gaze:
-            least_s = np.where(is_taken, self.plan.settings.select_dwell_s + SACCADE_S, 0)
-            duration_s = np.maximum(duration_s, least_s)
+        taking = rows[is_taken]
+        self.gaze[rows] = now.places[np.arange(len(rows)), step.item]
+        duration_s, click_s, click = step.duration_s, step.click_s, step.click
+        if shared.by_gaze:
+            click_s = step.flight_s + self.plan.settings.select_dwell_s
+            duration_s = np.where(is_taken, np.maximum(duration_s, click_s), duration_s)
             click = self.gaze[rows]
             self.gaze[rows[~is_taken]] = now.gaze[~is_taken]
-        self.untried[rows[~is_taken], step.item[~is_taken]] = False
-        self.hand[rows[is_taken]] = click[is_taken]
+        click_s = self.time_s[rows] + click_s
+        self.worth[rows] = step.worth
+        self.open_from_s[rows, step.item] = np.where(is_taken, click_s, np.inf)
+        self.n_fruitless[rows] = np.where(is_taken, 0, now.n_fruitless + 1)
+        self.last[taking] = step.target[is_taken]
+        self.hand[taking] = click[is_taken]
+        self.hand_free_s[taking] = click_s[is_taken]
 
+        shuffle_s = rules.next_shuffle_s(rows)
         end_s = self.time_s[rows] + duration_s
-        noticed_s = np.minimum(end_s, rules.next_shuffle_s(rows) + self.habits.late_click_s)
+        end_s = np.where(is_taken & (click_s >= shuffle_s), click_s, end_s)
+        noticed_s = shuffle_s + self.habits.late_click_s
         is_shuffled = rules.shuffle_if_due(rows, end_s)
-        lands = is_taken & (end_s <= noticed_s)
+        lands = is_taken & (click_s <= noticed_s)
         aim = np.where(is_shuffled, NO_ITEM, step.item)
-        taken = rules.select(rows[lands], end_s[lands], click[lands], aim[lands])
-        as_meant = taken == step.item[lands]
-        self.last[rows[lands][as_meant]] = step.target[lands][as_meant]
-        self.untried &= rules.is_there
-        self.time_s[rows] = noticed_s
+        look_s = duration_s - step.flight_s
+        rules.select(rows[lands], click_s[lands], click[lands], aim[lands], look_s[lands])
+        self.time_s[rows] = np.minimum(end_s, noticed_s)
         shuffled = rows[is_shuffled]
-        self.time_s[shuffled] += self._pause_s(shuffled, is_onset=False)
-        self.untried[shuffled] = rules.is_there[shuffled]
+        if len(shuffled):
+            self.time_s[shuffled] += self._pause_s(shuffled, is_onset=False)
+            self.open_from_s[shuffled] = 0
+            self.hand_free_s[shuffled] = 0
+            if not shared.by_gaze:
+                self.gaze[shuffled] = foraging.gaze_after_pause(shared, self.gaze[shuffled])
 
 
 def points_of(values: Floats, trial: Indices, target: Indices, distractor_points: int) -> Floats:

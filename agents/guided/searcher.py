@@ -29,17 +29,22 @@ _RESTLESS_S = 0.5
 """With no key to press, the eyes stay no longer than this."""
 _MARKING = 0.6
 _MARKING_S = 0.35
-"""Items seen before the target could come lose up to `_MARKING` of their possibility, with this time constant."""
+"""Items seen before the target could come lose up to `_MARKING` of their possibility, this quickly."""
 _ONSET_PULL = 3.0
 _LONGEST_PREVIEW_S = 3.0
 _SHORTEST_S = 0.002
 
 
 class Searcher:
-    """`steps` yields what the participant does next, and reads the view again each time that it is resumed."""
+    """`steps` yields what the participant does next, and reads the view again each time it is resumed."""
 
     def __init__(
-        self, habits: SearchHabits, traits: SearcherTraits, history: History, briefing: Briefing, view: SceneView
+        self,
+        habits: SearchHabits,
+        traits: SearcherTraits,
+        history: History,
+        briefing: Briefing,
+        view: SceneView,
     ) -> None:
         self._habits = habits
         self._traits = traits
@@ -105,7 +110,9 @@ class Searcher:
 
     def _take_in(self, array: Scatter, before: Scatter | None) -> None:
         view = self._view
-        possible_before = dict(zip(self._cells, self._progress.possible[0].tolist(), strict=True)) if before else {}
+        possible_before = (
+            dict(zip(self._cells, self._progress.possible[0].tolist(), strict=True)) if before else {}
+        )
         self._cells = [cell for cell, look in enumerate(array.cells) if look is not None]
         self._appraisal = appraise(
             self._briefing,
@@ -121,7 +128,9 @@ class Searcher:
         prospect = searching.prospect_of(self._habits, self._traits, self._appraisal.glance, self._noise[:1])
         if array.velocities_px_s:
             blurring = priority.blurring(math.hypot(*array.velocities_px_s[0]) / view.px_per_deg)
-            prospect = prospect._replace(deciding_s=blurring * prospect.deciding_s, field_deg=prospect.field_deg / blurring)
+            prospect = prospect._replace(
+                deciding_s=blurring * prospect.deciding_s, field_deg=prospect.field_deg / blurring
+            )
         self._prospect = prospect
         self._progress = searching.start(prospect, self._gaze())
         self._in_hand = None
@@ -163,7 +172,7 @@ class Searcher:
         """Return whether there is nothing to search yet: a participant knows that a change is to come."""
         if self._appraisal is None:
             return True
-        times_s = [change.when.time_s or 0 for change in self._search.changes]
+        times_s = [change.when.time_s or 0 for change in self._search.changes if not change.when.every_s]
         to_come_s = [t_s for t_s in times_s if t_s > self._view.time_s]
         if not to_come_s or self._prospect.target[0] >= 0:
             return False
@@ -206,10 +215,14 @@ class Searcher:
         settling_s, latency_s, flight_s, deciding_s = (float(each[0]) for each in step.times)
         place_px = self._place_px(int(step.item[0]))
         landing_s = now_s + settling_s + latency_s + flight_s
-        moves = bool(step.is_looked_at[0]) and landing_s < min(self._search.show_s or math.inf, self._hidden_s)
+        moves = bool(step.is_looked_at[0]) and landing_s < min(
+            self._search.show_s or math.inf, self._hidden_s
+        )
         if not moves and now_s - self._rested_s > _RESTLESS_S and not self._may_give_up():
             moves = True
-            flight_s = priority.flight_time_s(abs(place_px - complex(*self._view.fixations[-1])) / self._view.px_per_deg)
+            flight_s = priority.flight_time_s(
+                abs(place_px - complex(*self._view.fixations[-1])) / self._view.px_per_deg
+            )
             landing_s = now_s + settling_s + flight_s
         self._in_hand = (step, now_s + settling_s + deciding_s, landing_s if moves else math.inf)
         if moves:
@@ -256,7 +269,9 @@ class Searcher:
                     yield from self._pause(dwell_s)
                     continue
                 flight_s = priority.flight_time_s(distance_deg)
-                yield Move(place_px.real, place_px.imag, dwell_s, wait_s=searching.LATENCY_S, saccade_s=flight_s)
+                yield Move(
+                    place_px.real, place_px.imag, dwell_s, wait_s=searching.LATENCY_S, saccade_s=flight_s
+                )
                 self._look()
 
     # The answer.
@@ -319,7 +334,9 @@ class Searcher:
             return Report(self._middle_px.real, self._middle_px.imag, min(view.size_px) / 2)
         places = self._prospect.places[0]
         if self._found is None:
-            seen = priority.faded(self._prospect.guidance, np.square(abs(places - self._gaze())), self._prospect.fading)
+            seen = priority.faded(
+                self._prospect.guidance, np.square(abs(places - self._gaze())), self._prospect.fading
+            )
             chances = (self._progress.possible * np.exp((seen - seen.max()) / 2))[0].astype(float)
             chances /= chances.sum()
             item = int(view.rng.choice(len(places), p=chances))
@@ -353,7 +370,9 @@ class Searcher:
         if feedback is not None and feedback.had_target is not None:
             had_target = feedback.had_target
         knows_target = self._found is not None or (feedback is not None and feedback.target is not None)
-        points = feedback.points if feedback is not None and feedback.is_right and self._search.points else None
+        points = (
+            feedback.points if feedback is not None and feedback.is_right and self._search.points else None
+        )
         remember(self._history, self._appraisal, knows_target=knows_target, points=points)
         if self._prospect.may_be_absent[0]:
             self._history.note_presence((PRESENT, ABSENT), had_target=had_target)

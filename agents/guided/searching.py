@@ -154,7 +154,7 @@ def weights_of(habits: SearchHabits, prospect: Prospect, now: Progress) -> tuple
 
 
 def step(habits: SearchHabits, prospect: Prospect, now: Progress, draws: Floats) -> Step:
-    """Attend to one item, drawn in proportion to exp(priority). `draws` is `N_STEP_DRAWS` × trials, uniform."""
+    """Attend to one item, drawn in proportion to exp(priority). `draws` is uniform: 4 × trials."""
     for_item, for_field, for_eyes, for_error = draws
     rows = np.arange(len(for_item))
     weights, if_target = weights_of(habits, prospect, now)
@@ -195,6 +195,31 @@ def step(habits: SearchHabits, prospect: Prospect, now: Progress, draws: Floats)
     gives_up |= n_steps >= MOST_STEPS_PER_ITEM * (possible.shape[1] + 1)
     times = Times(settling_s, latency_s, flight_s, deciding_s)
     return Step(item, strain, is_looked_at, times, is_accepted, possible, gives_up)
+
+
+def search_to_the_end(habits: SearchHabits, prospect: Prospect, draws: Floats) -> tuple[Floats, Indices]:
+    """Return how long each search of a still array takes, and the item accepted or -1.
+
+    `draws` is steps × 4 × trials, and is used round again. So parameters can be compared on the same luck.
+    """
+    n_trials = len(prospect.target)
+    time_s = np.zeros(n_trials)
+    accepted = np.full(n_trials, -1)
+    rows = np.arange(n_trials)
+    now = start(prospect, np.zeros(n_trials, np.complex64))
+    while len(rows):
+        made = step(habits, prospect, now, draws[now.n_steps % len(draws)][:, rows])
+        ending_s = np.where(
+            made.is_accepted, prospect.accepting_s, np.where(made.gives_up, habits.give_up_s, 0)
+        )
+        time_s[rows] += sum(made.times) + ending_s
+        accepted[rows[made.is_accepted]] = made.item[made.is_accepted]
+        gaze = np.where(made.is_looked_at, prospect.places[np.arange(len(rows)), made.item], now.gaze)
+        going = np.flatnonzero(~(made.is_accepted | made.gives_up))
+        rows = rows[going]
+        prospect = Prospect(*(field[going] for field in prospect))
+        now = Progress(made.possible[going], gaze[going], now.n_steps + 1)
+    return time_s, accepted
 
 
 def answering(

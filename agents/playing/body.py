@@ -115,7 +115,9 @@ class Body:
         end_s = to_ms(landing_s + move.dwell_s)
         clicks_in_time = 0 <= (move.click_after_s or 0) <= move.dwell_s + _LONGEST_REACH_S
         if min(move.wait_s, move.saccade_s) < 0 or not clicks_in_time or end_s <= self.step_s:
-            raise GazeforageError(f"A move must take time, and click within its dwell or {_LONGEST_REACH_S} s after; found {move[:7]}.")
+            raise GazeforageError(
+                f"A move must take time, and click within its dwell or soon after; found {move[:7]}."
+            )
         place = _tidy(move.x_px, move.y_px)
         if always_saccades or place != self.gaze_px:
             # Rounding must not put the first saccade before the stimulus, where it would not count.

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gazeforage.agents.guided.equations import Indices
-from gazeforage.agents.guided.parameters import Floats
-from gazeforage.agents.guided.rehearsal import DISTRACTOR, Clicks, Mask, points_of
+from gazeforage.agents.guided.priority import Floats, Indices, Mask
+from gazeforage.agents.guided.rehearsal import DISTRACTOR, Clicks, points_of
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 
 _JUST_AFTER_S = 0.5
@@ -72,6 +71,8 @@ def click_habits(trials: TrialTargets, clicks: Clicks) -> dict[str, Floats]:
             (direction / np.roll(direction, 1)).real, in_one_layout & np.roll(in_one_layout, 1)
         ),
     }
+    if np.isfinite(clicks.look_s).any():
+        habits["look at a target"] = of_click.mean(clicks.look_s, is_right)
     if clicks.layout.any() and (period_s := trials.settings.shuffle_period_s):
         since_s = clicks.time_s - clicks.layout * period_s
         after_shuffle = is_pair & ~in_one_layout
@@ -127,6 +128,10 @@ def _whole_trials(trials: TrialTargets, clicks: Clicks, n_people: int) -> dict[s
         habits["last click"] = of_trial.mean(last_s, is_whole)
     if not settings.shuffle_period_s:
         order = np.arange(len(every))
+        hits = clicks.target >= 0
+        begins_a_run = np.diff(clicks.target[hits] + 1j * clicks.trial[hits], prepend=-1) != 0
+        n_runs = np.bincount(clicks.trial[hits], begins_a_run, n_trials)
+        habits["fewest runs"] = of_trial.mean(n_runs == (trials.counts > 0).sum(1), is_whole)
         sweeps = [
             abs(by_trial.slope(along, order, every) * by_trial.slope(order, along, every)) ** 0.5
             for along in (clicks.place.real, clicks.place.imag)

@@ -2,20 +2,22 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
 
+from gazeforage.agents.base import px_per_deg
 from gazeforage.agents.guided.agent import GuidedOptions
 from gazeforage.agents.guided.likeness import Eyes
-from gazeforage.agents.guided.parameters import Floats, ForagerTraits, Habits
+from gazeforage.agents.guided.parameters import Habits
+from gazeforage.agents.guided.priority import Floats
 from gazeforage.agents.guided.rehearsal import BLANK, DISTRACTOR, Clicks, Rehearsal
 from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.fitting.click_habits import TrialTargets, click_habits
+from gazeforage.experiment.fitting.moments import even_scores, match, moved
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.design import group_and_slot, groups_of
@@ -45,6 +47,7 @@ _NOT_FROM_CLICKS = (
     "recent_s",
     "value_learning",
     "forgetting",
+    "guiding_deg",
 )
 _OF_SHUFFLES = ("centre_pull", "recovery_s", "late_click_s")
 _OF_STILL_DISPLAYS = ("sweep", "sweep_spread")
@@ -52,6 +55,7 @@ _OF_VALUES = ("value_power", "value_spread", "value_block_spread")
 _STEPS = {
     "recognition": 0.02,
     "disappointment": 0.2,
+    "release": 0.35,
     "memorability": 0.25,
     "value_block_spread": 0.25,
     "recovery_s": 0.08,
@@ -61,15 +65,6 @@ _STEPS = {
     "baseline": 0.1,
     "hand_s": 0.07,
 }
-_USUAL_STEP = 0.15
-"""Parameters are tried at about this distance in their logarithm."""
-_LIMITS = Habits.model_json_schema()["properties"]
-_PRIOR_STEPS = 4.0
-"""A parameter moves from its start by this many steps only if the data gain a standard error by it."""
-_LONGEST_STRIDE = 1.5
-_FORGETTING = 0.7
-_OUTLYING = 1.5
-"""A moment that is missed by more standard errors counts less: the model may be unable to meet it."""
 
 
 class Kind(NamedTuple):
@@ -105,7 +100,9 @@ def kinds_of(study: Study, tables: Tables, options: GuidedOptions, simulated: in
         settings = foraging_of(chosen[0][1].settings)
         ends_anyway = settings.time_limit_s is not None and not settings.leave
         longest_s = math.inf if ends_anyway else trials["duration_s"].quantile(0.5 if settings.leave else 1)
-        rehearsal = Rehearsal(eyes, [trial for _, trial in chosen], person, float(longest_s))
+        rehearsal = Rehearsal(
+            eyes, [trial for _, trial in chosen], person, float(longest_s), px_per_deg(study.rig.distance_px)
+        )
         names, recorded, clicks = _recorded(tables, trials, rehearsal)
         kinds.append(Kind(click_habits(recorded, clicks), names, rehearsal, has_blanks))
     if not kinds:
@@ -154,6 +151,7 @@ def _recorded(
         clicks["x_px"].to_numpy(float) + 1j * clicks["y_px"].to_numpy(float),
         np.where(clicks["target"].isna(), other, clicks["target"].fillna(0).to_numpy(int) - 1),
         clicks["layout"].fillna(0).to_numpy(int),
+        np.full(len(clicks), np.nan),
     )
     person, names = pd.factorize(trials["participant"])
     return names.tolist(), TrialTargets(rehearsal.settings, person, values, counts.astype(int)), log
@@ -171,10 +169,10 @@ def fit_guided(
         for label, values in _with_contrasts([pd.DataFrame(kind.people, kind.names) for kind in kinds])
     }
     rng = np.random.default_rng(0)
-    scores = _even_scores(1 + max(int(kind.rehearsal.person.max()) for kinds in studies for kind in kinds))
+    scores = even_scores(1 + max(int(kind.rehearsal.person.max()) for kinds in studies for kind in kinds))
 
     def misses(point: Array) -> Array:
-        habits = _moved(start, names, point)
+        habits = moved(start, names, point, _STEPS)
         found = {
             (number, label): values
             for number, kinds in enumerate(studies)
@@ -190,8 +188,8 @@ def fit_guided(
         ).ravel()
 
     with progress_bar("Fitting guided", rounds * tries) as advance:
-        best = _match(misses, len(names), rounds=rounds, tries=tries, advance=advance)
-    return _moved(start, names, best), names
+        best = match(misses, len(names), rounds=rounds, tries=tries, advance=advance)
+    return moved(start, names, best, _STEPS), names
 
 
 def simulated_habits(kind: Kind, habits: Habits, scores: Floats, rng: np.random.Generator) -> pd.DataFrame:
@@ -215,6 +213,8 @@ def _tunable(kinds: Sequence[Kind], start: Habits) -> list[str]:
         fixed.update(_OF_STILL_DISPLAYS)
     if all(kind.rehearsal.settings.on_distractor == "go_on" for kind in kinds):
         fixed.add("caution_s")
+    if not any("look at a target" in kind.people for kind in kinds):
+        fixed.add("lead_s")
     if not any(np.ptp(kind.rehearsal.values, axis=1).any() for kind in kinds):
         fixed.update(_OF_VALUES)
     if max(len(kind.names) for kind in kinds) < MIN_PEOPLE_FOR_SPREAD:
@@ -248,59 +248,10 @@ def _misses(people: Floats, ours: Floats, *, label: tuple[Any, ...]) -> tuple[fl
     has_a_spread = len(people) >= MIN_PEOPLE_FOR_SPREAD and people.std() > 0
     sd = (people if has_a_spread else ours).std(ddof=1) + 1e-6
     of_mean = (ours.mean() - people.mean()) / (sd * max(len(people) ** -0.5, _LEAST_ERROR))
-    of_mean *= _SCORE_WEIGHT if "score" in label or "pooled" in label else 1
+    of_mean *= _SCORE_WEIGHT if {"score", "pooled", "fewest runs"} & {*label} else 1
     if not has_a_spread:
         return of_mean, 0.0
     error = math.hypot((2 * len(people)) ** -0.5, _LEAST_ERROR) / (
         _CONTRAST_WEIGHT if "contrast" in label else 1
     )
     return of_mean, math.log(ours.std(ddof=1) / sd + 0.01) / error
-
-
-def _even_scores(n_people: int) -> Floats:
-    """Return standard normal traits that cover their range evenly, so that a small cohort is typical."""
-    cube = stats.qmc.LatinHypercube(len(ForagerTraits._fields), optimization="random-cd", seed=0)
-    scores = stats.norm.ppf(cube.random(n_people))
-    return np.asarray(stats.zscore(scores, ddof=1))
-
-
-def _moved(start: Habits, names: Sequence[str], point: Array) -> Habits:
-    changes: dict[str, float] = {}
-    for name, steps in zip(names, point.tolist(), strict=True):
-        limits = _LIMITS[name]
-        low, high = limits.get("minimum", 0.0001), limits.get("maximum", 0.99)
-        value = getattr(start, name) * math.exp(steps * _STEPS.get(name, _USUAL_STEP))
-        changes[name] = round(min(high, max(low, value)), 4)
-    return start.model_copy(update=changes)
-
-
-def _match(
-    misses: Callable[[Array], Array], size: int, *, rounds: int, tries: int, advance: Callable[[float], None]
-) -> Array:
-    """Return `size` parameters, in steps from their start. `misses` gives noisy errors, in standard errors.
-
-    Each round tries points around the best one, regresses the misses on all points tried so far, and moves
-    to where that line puts the least squares.
-    """
-    rng = np.random.default_rng(0)
-    best = np.zeros(size)
-    points, results, ages = np.empty((0, size)), [], np.empty(0)
-    for number in range(rounds):
-        spread = 1 - 0.6 * number / rounds
-        offsets = spread * rng.standard_normal((tries // 2, size))
-        fresh = best + np.concatenate([offsets, -offsets])
-        for point in fresh:
-            results.append(misses(point))
-            advance(1)
-        points = np.concatenate([points, fresh])
-        ages = np.concatenate([ages + 1, np.zeros(len(fresh))])
-        errors = np.nan_to_num(np.array(results)).clip(-20, 20)
-        weights = np.sqrt(_FORGETTING**ages)[:, None]
-        given = np.column_stack([np.ones(len(points)), points - best]) * weights
-        line = np.linalg.solve(given.T @ given + 0.1 * np.eye(size + 1), given.T @ (errors * weights))
-        here, slopes = errors[-len(fresh) :].mean(0), line[1:].T
-        trust = 1 / np.maximum(1, abs(here) / _OUTLYING)
-        curvature = (slopes.T * trust) @ slopes + (_PRIOR_STEPS**-2 + 0.3) * np.eye(size)
-        stride = np.linalg.solve(curvature, -(slopes.T * trust) @ here - best / _PRIOR_STEPS**2)
-        best = best + stride / max(1, abs(stride).max() / _LONGEST_STRIDE)
-    return best
