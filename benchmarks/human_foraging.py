@@ -38,6 +38,12 @@ def wang_people(data_dir: Path) -> Tables:
     return replace(tables, clicks=tables.clicks.assign(layout=layout))
 
 
+def wang_looks_s(data_dir: Path) -> pd.DataFrame:
+    """Return samples × conditions: the mean length of a fixation on a target."""
+    looks = pd.read_csv(data_dir / "foraging-human" / "fixation_durations.csv")
+    return looks.pivot_table("mean_duration_ms", "sample", "condition")[[EVEN, UNEVEN, EQUAL]] / 1000
+
+
 def hughes_study(folder: Path) -> Study:
     return experiment.load_study(experiment.init_study(folder, design="feature-conjunction"))
 

@@ -36,6 +36,7 @@ from gazeforage.agents.guided.parameters import (
     searcher_traits,
     traits_of,
 )
+from gazeforage.agents.guided.priority import Floats
 from gazeforage.agents.guided.searcher import Searcher
 from gazeforage.agents.parameters import FittedOptions, origin_of, sections_of
 from gazeforage.agents.ranges import read_range
@@ -110,23 +111,25 @@ class Guided(Agent):
             _ = self.eyes.features
 
     def draw_traits(self, rng: np.random.Generator) -> Person:
-        scores = rng.standard_normal((1, len(Scores._fields)))
+        return self.person_with(rng.standard_normal((1, len(Scores._fields))))
+
+    def person_with(self, scores: Floats) -> Person:
         outlook = Outlook(Ledger(self.habits.recent_s))
         return Person(traits_of(self.habits, scores), searcher_traits(self.search_habits, scores), outlook)
 
     def forage(self, views: Sequence[ArrayView]) -> list[Move | Leave]:
-        return [self._forager(view).next_step() for view in views]
+        return [self.forager(view).next_step() for view in views]
 
     def search(self, views: Sequence[SceneView]) -> list[Move | Wait | Judgement]:
-        return [next(self._searcher(view).steps) for view in views]
+        return [next(self.searcher(view).steps) for view in views]
 
     def report(self, views: Sequence[SceneView]) -> list[Report]:
-        return [self._searcher(view).report() for view in views]
+        return [self.searcher(view).report() for view in views]
 
     def judge(self, views: Sequence[SceneView]) -> list[Judgement]:
-        return [self._searcher(view).judge() for view in views]
+        return [self.searcher(view).judge() for view in views]
 
-    def _forager(self, view: ArrayView) -> Forager:
+    def forager(self, view: ArrayView) -> Forager:
         if view.memory is None:
             person: Person = view.traits
             person.finish_last_trial()
@@ -137,7 +140,7 @@ class Guided(Agent):
         forager: Forager = view.memory
         return forager
 
-    def _searcher(self, view: SceneView) -> Searcher:
+    def searcher(self, view: SceneView) -> Searcher:
         if view.memory is None:
             person: Person = view.traits
             person.finish_last_trial()

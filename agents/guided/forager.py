@@ -75,7 +75,6 @@ class Forager:
         self._leaving_share = traits.leaving_share.item() * math.exp(habits.leaving_noise * by_patch)
         self._hand = complex(*view.fixations[-1])
         self._reaches: list[Reach] = []
-        self._n_fruitless = 0
         self._fruitful_s = 0.0
         """When it last took a target of some worth."""
         self._score = 0
@@ -259,7 +258,6 @@ class Forager:
             self._confusion,
             worth,
             np.array([self._last]),
-            np.array([self._n_fruitless]),
             np.array([complex(*view.fixations[-1])]),
             np.array([self._hand]),
             np.array([self._reaches[-1].time_s - view.time_s if self._reaches else 0.0]),
@@ -288,13 +286,11 @@ class Forager:
             _SHORTEST_S, duration_s - flight_s, click_s - flight_s - _LONGEST_LEAD_S if target >= 0 else 0
         )
         if target < 0:
-            self._n_fruitless += 1
             if self._shared.by_gaze:  # to look at it would be to take it, so only attention goes there
                 return self._resting(duration_s)
             return Move(place.real, place.imag, dwell_s, saccade_s=flight_s)
 
         self._last = target
-        self._n_fruitless = 0
         if self._shared.by_gaze:
             self._hand = place
             self._reaches.append(Reach(view.time_s, item, target))
@@ -321,13 +317,11 @@ class Forager:
         are_there = np.array(self._are_there(), dtype=bool)
         is_taken = ~are_there & np.array([self._shown[cell] is not None for cell in self._cells], dtype=bool)
         self._shown = grid.cells
-        self._n_fruitless += 1
         for item in np.flatnonzero(is_taken):
             self._hand = self._places[0, item].item()
             target = int(self._kinds.sameness[:, self._pictures[0, item]].argmax())
             if self._kinds.sameness[target, self._pictures[0, item]] > self._habits.recognition:
                 self._last = target
-                self._n_fruitless = 0
         self._untried[0] &= are_there & (abs(self._places[0] - gaze) > self._shared.item_px / 2)
         if not self._untried.any():
             self._untried[0] = are_there
@@ -335,7 +329,7 @@ class Forager:
             return self._resting(self._habits.recovery_s)._replace(decision_map=np.ones((1, 1)))
 
         now = self._situation(self._worth)
-        attention = foraging.attention_of(self._habits, self._traits, now)
+        attention = foraging.attention_of(self._habits, self._shared, self._traits, now)
         priorities = foraging.priorities_of(self._habits, self._shared, self._traits, now, attention, 0.0)[0]
         priorities = np.where(self._untried[0], priorities, -np.inf) / math.hypot(
             1, self._habits.choice_noise

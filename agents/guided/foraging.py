@@ -19,6 +19,8 @@ from gazeforage.protocols.tasks.foraging.settings import ForagingSettings
 _NEVER_FORGOTTEN = 2
 _KEPT = 0.9
 """The weight that earlier patches keep in the average rate of reward, as each new one begins."""
+_ALIKE = 0.9
+_OUT_OF_SIGHT_PX = 1e5
 _TOWARDS_THE_MIDDLE = 0.15
 _TINY_DEG = 0.3
 """Assumed: an item of this size takes twice as long to judge."""
@@ -74,8 +76,6 @@ class Situation(NamedTuple):
     """Trials × targets, from `priority.shares_by_value`."""
     last: Indices
     """The target that was taken last; at first, the most valuable."""
-    n_fruitless: Indices
-    """Looks since then."""
     gaze: Places
     hand: Places
     hand_busy_s: Floats
@@ -132,7 +132,7 @@ def step(
     """Look at the untried item of highest priority, and decide on it."""
     n_trials, n_targets, _ = now.likeness.shape
     rows = np.arange(n_trials)
-    attention = attention_of(habits, traits, now)
+    attention = attention_of(habits, shared, traits, now)
 
     match_noise, choice_noise = rng.standard_normal((2, *now.places.shape), np.float32)
     priorities = priorities_of(habits, shared, traits, now, attention, match_noise)
@@ -160,17 +160,22 @@ def step(
 
     click_s = duration_s = decided_s
     if not shared.by_gaze:
-        reaching_s = habits.hand_s * np.sqrt(abs(place - now.hand) / shared.item_px) * slowness
-        click_s = np.maximum(decided_s, now.hand_busy_s) + reaching_s
+        reaching_s = habits.press_s + habits.hand_s * np.sqrt(abs(place - now.hand) / shared.item_px)
+        click_s = np.maximum(decided_s, now.hand_busy_s) + reaching_s * slowness
         duration_s = np.where(is_taken, np.maximum(decided_s, click_s - habits.lead_s), decided_s)
     click = place + traits.scatter * shared.item_px * click_noise
     worth = _worth_after(habits, now.worth, is_taken)
     return ItemChoice(item, np.where(is_taken, target, -1), flight_s, duration_s, click_s, click, worth)
 
 
-def attention_of(habits: Habits, traits: ForagerTraits, now: Situation) -> Floats:
-    """Return trials × targets. The last target taken gets more where the mixture misleads, until it fails."""
-    log_odds_more = habits.narrowing * now.confusion - habits.release * now.n_fruitless
+def attention_of(habits: Habits, shared: SharedSettings, traits: ForagerTraits, now: Situation) -> Floats:
+    """Return trials × targets. The last kind gets more where the mixture misleads, while some are near."""
+    rows = np.arange(len(now.last))
+    is_like_last = now.likeness[rows, now.last] > _ALIKE
+    is_more = is_like_last[rows[:, None], now.pictures] & now.untried
+    nearest_px = np.where(is_more, abs(now.places - now.gaze[:, None]), _OUT_OF_SIGHT_PX).min(1)
+    spacing_px = np.sqrt(shared.size_px[0] * shared.size_px[1] / now.n_items)
+    log_odds_more = habits.narrowing * now.confusion - habits.release * nearest_px / spacing_px
     is_last = np.arange(now.worth.shape[1]) == now.last[:, None]
     by_history = np.where(now.worth[is_last][:, None] > 0, is_last, now.worth)
     return priority.attended(

@@ -28,7 +28,7 @@ class Habits(Settings):
     narrowing: float = Field(3.5, ge=0, le=12)
     """Added to its log odds where a distractor matches the mixture of templates as well as a target does."""
     release: float = Field(0.1, ge=0, le=5)
-    """Taken from them by each fruitless look in a row."""
+    """Taken from them for each item spacing from gaze to the nearest of that kind."""
     value_power: float = Field(1.8, ge=0, le=10)
     """The rest is shared out in proportion to value, raised to this power."""
     value_spread: float = Field(0.85, ge=0, le=2)
@@ -80,6 +80,8 @@ class Habits(Settings):
     """Added for each doubling of the targets, or each halving of the target's share of attention."""
     hand_s: float = Field(0.18, ge=0, le=5)
     """To move the hand by one item's width. The time grows with the root of the distance."""
+    press_s: float = Field(0.15, ge=0, le=2)
+    """Added to that for each click."""
     lead_s: float = Field(0.3, ge=0, le=2)
     """The eyes leave a target that they have decided on, up to this long before the click."""
     onset_s: float = Field(0.74, ge=0, le=5)

@@ -206,7 +206,6 @@ class _Foragers:
         self.open_from_s = np.zeros(plan.kinds.shape, np.float32)
         """When each item may be looked at again."""
         self.last = self.worth.argmax(1)
-        self.n_fruitless = np.zeros_like(self.last)
         self.gaze = np.full(len(self.every), complex(*plan.shared.size_px) / 2, np.complex64)
         self.hand = self.gaze.copy()
         self.hand_free_s = np.zeros(len(self.every))
@@ -241,7 +240,6 @@ class _Foragers:
             self.confusion[rows],
             self.worth[rows],
             self.last[rows],
-            self.n_fruitless[rows],
             self.gaze[rows],
             self.hand[rows],
             self.hand_free_s[rows] - self.time_s[rows],
@@ -265,7 +263,6 @@ class _Foragers:
         click_s = self.time_s[rows] + click_s
         self.worth[rows] = step.worth
         self.open_from_s[rows, step.item] = np.where(is_taken, click_s, np.inf)
-        self.n_fruitless[rows] = np.where(is_taken, 0, now.n_fruitless + 1)
         self.last[taking] = step.target[is_taken]
         self.hand[taking] = click[is_taken]
         self.hand_free_s[taking] = click_s[is_taken]

@@ -7,9 +7,9 @@ import numpy as np
 
 from gazeforage.agents.base import Judgement, Move, Report, SceneView, Wait
 from gazeforage.agents.guided import priority, searching
-from gazeforage.agents.guided.glance import Appraisal, Briefing, appraise, remember
+from gazeforage.agents.guided.glance import Appraisal, Briefing, Glance, appraise, remember
 from gazeforage.agents.guided.history import History
-from gazeforage.agents.guided.parameters import SearcherTraits, SearchHabits
+from gazeforage.agents.guided.parameters import SearcherTraits, SearchHabits, lognormal
 from gazeforage.agents.guided.priority import Floats, Places
 from gazeforage.agents.guided.searching import Progress, Prospect, Step
 from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, search_of
@@ -68,10 +68,17 @@ class Searcher:
         self._found: int | None = None
         self._found_from_deg = 0.0
         self._says_present: bool | None = None
+        self._look()
         self.steps = self._play()
 
+    def as_it_begins(self) -> tuple[Glance, float]:
+        """Return what is taken in of a still array, and how expected its right answer is."""
+        assert self._appraisal is not None
+        return self._appraisal.glance, self._expectation_of(
+            ABSENT if self._prospect.target[0] < 0 else PRESENT
+        )
+
     def _play(self) -> Steps:
-        self._look()
         yield from self._pause(_LAG_S)
         while self._found is None:
             view = self._view
@@ -291,6 +298,9 @@ class Searcher:
         if_there = self._history.prevalence * float(self._progress.possible.mean())
         return if_there / (if_there + 1 - self._history.prevalence)
 
+    def _expectation_of(self, answer: str) -> float:
+        return self._history.expectation_of(answer) if self._prospect.may_be_absent[0] else 0.5
+
     def _judgement(self) -> Judgement:
         view = self._view
         belief = self._belief()
@@ -302,7 +312,7 @@ class Searcher:
             return Judgement(confidence=0.0)
 
         answer = PRESENT if self._says_present else ABSENT
-        expected = self._history.expectation_of(answer) if self._prospect.may_be_absent[0] else 0.5
+        expected = self._expectation_of(answer)
         confidence = abs(2 * belief - 1)
         if answer not in view.answers:
             is_known = self._found == self._prospect.target[0]
@@ -311,12 +321,11 @@ class Searcher:
             confidence = 0.0 if self._found is None else 1.0
             if is_known and self._appraisal.possible_target.answer in view.answers:
                 answer = self._appraisal.possible_target.answer or answer
-        draws = np.array([self._noise[1:], [view.rng.random()]])
-        remainder_s, slips = searching.answering(
-            self._habits, self._traits, self._appraisal.glance, np.array([expected]), draws
-        )
+        glance = self._appraisal.glance
+        remainder_s, slipping = searching.answering(self._habits, self._traits, glance, np.array([expected]))
+        remainder_s = remainder_s * lognormal(self._habits.remainder_noise, self._noise[1:])
         wrong = [each for each in view.answers if each != answer]
-        if slips[0] and wrong:
+        if wrong and view.rng.random() < slipping[0]:
             answer = wrong[view.rng.integers(len(wrong))]
         return Judgement(answer if view.answers else None, confidence, float(remainder_s[0]))
 

@@ -223,16 +223,14 @@ def search_to_the_end(habits: SearchHabits, prospect: Prospect, draws: Floats) -
 
 
 def answering(
-    habits: SearchHabits, traits: SearcherTraits, glance: Glance, expected: Floats, draws: Floats
-) -> tuple[Floats, Mask]:
-    """Return the time that is no part of the search, and whether the hand slips to a wrong key.
+    habits: SearchHabits, traits: SearcherTraits, glance: Glance, expected: Floats
+) -> tuple[Floats, Floats]:
+    """Return the mean time that is no part of the search, and the chance that the hand slips to a wrong key.
 
-    `expected` is how often the answer has lately been given. `draws` has a normal row and a uniform one.
+    `expected` is how often the answer has lately been given.
     """
     usual_s = traits.remainder_s * _practice(glance, habits.practice_of_hand)
-    remainder_s = usual_s - habits.surprise_s * np.log2(2 * expected)
-    slips = draws[1] < traits.slips * (1 - expected) / expected
-    return remainder_s * lognormal(habits.remainder_noise, draws[0]), slips
+    return usual_s - habits.surprise_s * np.log2(2 * expected), traits.slips * (1 - expected) / expected
 
 
 def _practice(glance: Glance, power: float) -> Floats:

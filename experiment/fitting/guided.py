@@ -248,7 +248,7 @@ def _misses(people: Floats, ours: Floats, *, label: tuple[Any, ...]) -> tuple[fl
     has_a_spread = len(people) >= MIN_PEOPLE_FOR_SPREAD and people.std() > 0
     sd = (people if has_a_spread else ours).std(ddof=1) + 1e-6
     of_mean = (ours.mean() - people.mean()) / (sd * max(len(people) ** -0.5, _LEAST_ERROR))
-    of_mean *= _SCORE_WEIGHT if {"score", "pooled", "fewest runs"} & {*label} else 1
+    of_mean *= _SCORE_WEIGHT if {"score", "pooled", "fewest runs", "look at a target"} & {*label} else 1
     if not has_a_spread:
         return of_mean, 0.0
     error = math.hypot((2 * len(people)) ** -0.5, _LEAST_ERROR) / (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from gazeforage.agents.guided.equations import Ledger
+from gazeforage.agents.guided.foraging import Ledger
 from gazeforage.agents.guided.parameters import Habits
 from gazeforage.experiment.analysis.selection import TRIAL
 from gazeforage.experiment.analysis.tasks.foraging.patches import patches_in

@@ -26,6 +26,8 @@ _OUTLYING = 1.5
 
 def even_scores(n_people: int) -> Array:
     """Return standard normal `Scores` that cover their range evenly, so that a small cohort is typical."""
+    if n_people == 1:
+        return np.zeros((1, len(Scores._fields)))
     cube = stats.qmc.LatinHypercube(len(Scores._fields), optimization="random-cd", seed=0)
     scores = stats.norm.ppf(cube.random(n_people))
     return np.asarray(stats.zscore(scores, ddof=1))
