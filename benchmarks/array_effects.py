@@ -153,7 +153,7 @@ def _ng(t: pd.DataFrame) -> Iterator[Score]:
 
 
 class Scoring:
-    """The scores of one design, for any response times that its trials are given. A fit calls it many times."""
+    """The scores of one design, for any response times that its trials are given."""
 
     def __init__(self, design: str, trials: pd.DataFrame) -> None:
         own = {"hughes2024tcs": _hughes, "zhang2019": _zhang, "ng2019": _ng}

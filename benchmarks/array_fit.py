@@ -1,6 +1,6 @@
 """Fit `guided` to the four studies of search in arrays.
 
-A few sessions of each design are played under the real rules, and what the agent took in of each array is kept.
+A few sessions of each design are played under the real rules, and the agent's glance at each array is kept.
 Any parameters can then be tried on those arrays, for many people at once and on the same random numbers.
 """
 
@@ -49,7 +49,7 @@ _OFFSET_MS = 45
 
 
 class Sessions(NamedTuple):
-    """Trials as the agent met them. `expected` is how often each trial's right answer had lately been given."""
+    """Trials as the agent met them. `expected` is how often the right answer had lately been given."""
 
     trials: pd.DataFrame
     glances: list[Glance]

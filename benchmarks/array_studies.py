@@ -1,4 +1,4 @@
-"""Four published studies of search in arrays, as protocols. `arrays/*/README.md` in the data describes each."""
+"""Four published studies of search in arrays, as protocols. A README in the data describes each."""
 
 import json
 from pathlib import Path

@@ -69,7 +69,15 @@ def load_player(name: str, study: Study, task: str, device: str, options: Mappin
         )
     protocol = study.protocol.model_copy(update={"blocks": blocks})
     refuse_what_cannot_be_followed(protocol, study.catalogue.scenes)
-    return load_agent(name, protocol, study.gallery, device, options, scenes=study.catalogue.scenes)
+    return load_agent(
+        name,
+        protocol,
+        study.gallery,
+        device,
+        options,
+        scenes=study.catalogue.scenes,
+        distance_px=study.rig.distance_px,
+    )
 
 
 def paths_in_batches(study: Study, tables: Tables, agent: Agent, seed: int) -> Iterator[list[RecordedPath]]:
@@ -99,6 +107,7 @@ def common_fields(agent: Agent, trial: Any, settings: TrialSettings, seed: int) 
         "fixations": [],
         "n_earlier_trials": trial.trial - 1,
         "settings": settings,
+        "px_per_deg": agent.px_per_deg,
         "wants_map": True,
     }
 

@@ -1,5 +1,6 @@
 """Fit `guided`, `nnelm-fitted` and `vf-fitted` to a study's people, or to published data."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
@@ -9,15 +10,20 @@ from msgspec import Struct
 
 from gazeforage.agents.parameters import sections_of, write_parameters
 from gazeforage.agents.playing.tasks import PLAYERS
+from gazeforage.experiment.analysis.effects.counting import Sample
+from gazeforage.experiment.analysis.effects.planned import Planned
 from gazeforage.experiment.analysis.own_people import own_people
 from gazeforage.experiment.analysis.selection import complete_trials
 from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.records.sessions.copies import note_copy
 from gazeforage.experiment.records.sessions.withdrawals import refuse_if_anyone_withdrew, withdrawn_ids
 from gazeforage.experiment.records.tables.dataframes import Tables
+from gazeforage.experiment.study.analysis_plan import AnalysisPlan
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.stimuli.errors import GazeforageError
+
+_log = logging.getLogger(__name__)
 
 
 def fit(
@@ -66,8 +72,10 @@ def fit(
     uses_own_people = scanpaths is None and clicks is None
     withdrawn = withdrawn_ids(study.folder / "data")
     own: Tables | None = None
+    plan = Planned.of_study(study.folder).plan if uses_own_people else AnalysisPlan()
     if uses_own_people:
         study, own = own_people(study)
+        own = _counted(own, plan)
     arguments = {"scanpaths": scanpaths, "clicks": clicks}
     sections: dict[str, Struct] = {}
     sizes = []
@@ -77,7 +85,7 @@ def fit(
         if given is None:
             continue
         folder = None if isinstance(given, Tables) else Path(given)
-        fitter = kind(study, device, options or {}, scene_maps, folder)
+        fitter = kind(study, device, options or {}, scene_maps, folder, plan)
         tables = complete_trials(given if isinstance(given, Tables) else fitter.read(Path(given)), name)
         if tables.trials.empty:
             continue
@@ -86,7 +94,8 @@ def fit(
         sizes.append(f"{len(tables.trials)} {name} trials of {tables.trials['participant'].nunique()} people")
     if not sections:
         raise GazeforageError(
-            "There is no complete trial to fit. Run sessions first, or give --scanpaths or --clicks."
+            "There is no complete trial to fit. Run sessions first.",
+            in_terminal="Or give --scanpaths or --clicks.",
         )
     credit = f"{fitted_to or study.folder.resolve().name}: {'; '.join(sizes)}"
     earlier = sections_of(out) if out.exists() else []
@@ -95,6 +104,15 @@ def fit(
         refuse_if_anyone_withdrew(study.folder / "data", withdrawn)
     write_parameters(out, sections, fitted_to=credit, keep=[name for name in earlier if name not in replaced])
     return out
+
+
+def _counted(tables: Tables, plan: AnalysisPlan) -> Tables:
+    """Return the people and trials that an analysis would count, and say which those are."""
+    sample = Sample(tables, plan, plan.leave_out.ids)
+    for counted in sample.tasks:
+        for measure in list(counted.measures.values())[:1]:
+            _log.info("In %s: %s", counted.task, counted.what_counts(measure))
+    return sample.tables
 
 
 def _fitters(task: str) -> dict[str, type[Fitter]]:

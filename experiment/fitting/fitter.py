@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 from msgspec import Struct
 
 from gazeforage.experiment.records.tables.dataframes import Tables
+from gazeforage.experiment.study.analysis_plan import AnalysisPlan
 from gazeforage.experiment.study.loading import Study
 
 
@@ -22,6 +23,8 @@ class Fitter(ABC):
     scene_maps: bool
     folder: Path | None
     """Of other people's data, if that was given."""
+    plan: AnalysisPlan = field(default_factory=AnalysisPlan)
+    """Which trials a measure counts."""
 
     sections: ClassVar[tuple[str, ...]]
     """Of the parameter file. A new fit replaces them all, so that none is left over from other people."""

@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from gazeforage.agents.guided.agent import GuidedOptions
 from gazeforage.agents.guided.parameters import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
+from gazeforage.agents.out_of_range import range_of_design
+from gazeforage.agents.playing.aspects import Viewing
+from gazeforage.agents.ranges import RANGE_SECTION
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.experiment.analysis.planned_settings import SettingsVary, with_its_one_setting
@@ -24,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 class ForagingFitter(Fitter):
-    sections = (SECTION, "foraging")
+    sections = (SECTION, "foraging", f"foraging{RANGE_SECTION}")
     argument = "clicks"
 
     def read(self, folder: Path) -> Tables:
@@ -38,6 +41,8 @@ class ForagingFitter(Fitter):
         if self.folder is not None and (self.folder / "saccades.csv").is_file():
             saccades_deg = read_saccade_sizes_deg(self.folder)
         sections: dict[str, Struct] = {SECTION: self._guided(tables)}
+        viewing = Viewing(self.study.catalogue.scenes, self.study.gallery, self.study.rig.distance_px)
+        sections[f"foraging{RANGE_SECTION}"] = range_of_design(self.study.protocol, "foraging", viewing)
         try:
             as_played = with_its_one_setting(self.study, "foraging")
             sections["foraging"] = fit_vf(

@@ -74,7 +74,12 @@ def _agent(study: Study, device: str, options: Mapping[str, Any]) -> FittedVF:
         raise CannotPlay(f"Fitting needs {needed} pictures; the study has {len(study.catalogue.items)}.")
     own = {key: value for key, value in options.items() if key in FittedVF.Options.model_fields}
     agent = load_agent(
-        "vf-fitted", study.protocol.model_copy(update={"blocks": blocks}), study.gallery, device, own
+        "vf-fitted",
+        study.protocol.model_copy(update={"blocks": blocks}),
+        study.gallery,
+        device,
+        own,
+        distance_px=study.rig.distance_px,
     )
     assert isinstance(agent, FittedVF)
     return agent
