@@ -95,7 +95,7 @@ def _hughes() -> Design:
         "radius_deg": RING_RADII_DEG,
         "ring_places": 12,
         "item_deg": 1.15,
-        "jitter_deg": 0.2,
+        "jitter_deg": 0.07,
     }
     keys = {"answer_keys": {"left": "left", "right": "right"}, "time_limit_s": 5}
     protocol = {

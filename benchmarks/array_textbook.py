@@ -1,4 +1,4 @@
-"""Effects that the literature agrees on, in designs that no fit has seen. There are no people here to compare."""
+"""Effects that the literature agrees on, in designs that no fit has seen. No people are compared here."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +16,10 @@ _DETECT = BY_KEYS | {"answer_keys": {"f": "present", "j": "absent"}, "absent_sha
 _REPORT = BY_KEYS | {"answer_keys": {"left": "left", "right": "right"}}
 _LINE = {"shape": "bar", "colour": "grey", "size_deg": 0.9, "rotation": {"any_of": [-45, 45]}}
 _LINE_SIDE = by_trial(
-    {"left": answering("left", inside={"rotation": -45}), "right": answering("right", inside={"rotation": 45})}
+    {
+        "left": answering("left", inside={"rotation": -45}),
+        "right": answering("right", inside={"rotation": 45}),
+    }
 )
 _T_SIDE = by_trial({"left": answering("left", rotation=90), "right": answering("right", rotation=270)})
 _T_AMONG_LS = {"target": {"shape": "T"}, "other": {"shape": "L", "rotation": {"any_of": [0, 90, 180, 270]}}}
@@ -76,7 +79,9 @@ def _shape(shape: Any, colour: Any = "lime", **more: Any) -> dict[str, Any]:
 def _singleton(other: Any, measure: Callable[[pd.DataFrame], pd.Series], unit: str) -> Contrast:
     kinds = {"target": _shape("diamond"), "other": _shape(other), "odd": _shape("disc", count=1)}
     red = with_kinds({"odd": {"colour": "red"}})
-    return Contrast(_design({}, red, _REPORT, _RING | {"kinds": kinds}, varies="trials", side=_LINE_SIDE), measure, unit)
+    return Contrast(
+        _design({}, red, _REPORT, _RING | {"kinds": kinds}, varies="trials", side=_LINE_SIDE), measure, unit
+    )
 
 
 def _searching(**settings: Any) -> dict[str, Any]:
@@ -91,14 +96,20 @@ def _priming() -> Contrast:
     factors = {"ink": by_trial(colours), "contrast": {"repeats": "ink"}, "side": _LINE_SIDE}
     array = _RING | {"kinds": {"target": _shape("disc"), "other": _shape("disc")}}
     block = {"task": "search", "trials": 160, "cross": ["ink", "side"]}
-    return Contrast({"factors": factors, "blocks": [block], "search": _REPORT | {"array": array}}, _time_ms, "ms")
+    return Contrast(
+        {"factors": factors, "blocks": [block], "search": _REPORT | {"array": array}}, _time_ms, "ms"
+    )
 
 
 def _probability_cueing() -> Contrast:
     rich = [place for place in range(1, 19) if (place - 1) % 6 < 3]
-    less, more = (with_kinds({"target": {"places": places}}) for places in (rich, sorted({*range(1, 37)} - {*rich})))
+    less, more = (
+        with_kinds({"target": {"places": places}}) for places in (rich, sorted({*range(1, 37)} - {*rich}))
+    )
     array = _GRID | {"size": 12, "kinds": _T_AMONG_LS}
-    return Contrast(_design(less, more, _REPORT, array, varies="trials", side=_T_SIDE, weights=(1, 1)), _time_ms, "ms")
+    return Contrast(
+        _design(less, more, _REPORT, array, varies="trials", side=_T_SIDE, weights=(1, 1)), _time_ms, "ms"
+    )
 
 
 def _value() -> Contrast:
@@ -118,14 +129,18 @@ def _preview() -> Contrast:
         "old": {"text": "H", "colour": "green", "count": 8},
     }
     early = with_kinds({"target": {"visible": False}, "new": {"visible": False}})
-    early["search"]["changes"] = [{"when": {"time_s": 1}, "kinds": ["target", "new"], "set": {"visible": True}}]
+    early["search"]["changes"] = [
+        {"when": {"time_s": 1}, "kinds": ["target", "new"], "set": {"visible": True}}
+    ]
     return Contrast(_design(early, {}, _DETECT, _GRID | {"kinds": kinds}), _time_ms, "ms")
 
 
 _RING_SHAPE = {"shape": "disc", "outline": True, "width_deg": 0.24}
 _LETTERS = _GRID | {"kinds": _T_AMONG_LS}
 CONTRASTS = {
-    "A ring among Cs, against a C among rings": _harder(({"shape": "C"}, _RING_SHAPE), (_RING_SHAPE, {"shape": "C"})),
+    "A ring among Cs, against a C among rings": _harder(
+        ({"shape": "C"}, _RING_SHAPE), (_RING_SHAPE, {"shape": "C"})
+    ),
     "Upright among tilted, against the reverse": _harder((_bar(18), _bar(0)), (_bar(0), _bar(18))),
     "Distractors of a near colour, against a far one": _harder(
         ({"shape": "disc", "colour": "red"}, {"shape": "disc", "colour": "blue"}),
@@ -138,18 +153,29 @@ CONTRASTS = {
     "A target outside its usual quadrant, against inside": _probability_cueing(),
     "A target worth 1 point, against 10": _value(),
     "Misses at a prevalence of 5 %, against 50 %": Contrast(
-        _design({}, _searching(absent_share=0.95), _DETECT, _LETTERS) | {"blocks": [{"task": "search", "trials": 300, "cross": ["contrast"]}]},
+        _design({}, _searching(absent_share=0.95), _DETECT, _LETTERS)
+        | {"blocks": [{"task": "search", "trials": 300, "cross": ["contrast"]}]},
         _misses_pct,
         "%",
     ),
     "All items at once, against half of them first": _preview(),
     "Eight pictures in memory, against one": Contrast(
-        _design(_searching(memory_set=1), _searching(memory_set=8), _DETECT | {"learn": "show"}, _GRID | {"size": 8, "item_deg": 2}),
+        _design(
+            _searching(memory_set=1),
+            _searching(memory_set=8),
+            _DETECT | {"learn": "show"},
+            _GRID | {"size": 8, "item_deg": 2},
+        ),
         _time_ms,
         "ms",
     ),
     "Misses after 0.1 s and a mask, against 0.6 s": Contrast(
-        _design(_searching(show_s=0.6), _searching(show_s=0.1), _DETECT | {"mask_s": 0.1}, _RING | {"kinds": _T_AMONG_LS}),
+        _design(
+            _searching(show_s=0.6),
+            _searching(show_s=0.1),
+            _DETECT | {"mask_s": 0.1},
+            _RING | {"kinds": _T_AMONG_LS},
+        ),
         _misses_pct,
         "%",
     ),

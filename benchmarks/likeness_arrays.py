@@ -27,7 +27,9 @@ def played(scratch: Path, habits: SearchHabits, studies: tuple[str, ...] = STUDI
     for name, design in DESIGNS.items():
         if design.study in studies:
             cohort = TypicalCohort(write_array_study(scratch / name, design.protocol), COHORTS[name])
-            trials = trials_to_score(name, cohort.play(habits, layouts=name == "zhang2019"), cohort.px_per_deg)
+            trials = trials_to_score(
+                name, cohort.play(habits, layouts=name == "zhang2019"), cohort.px_per_deg
+            )
             scoring = Scoring(name, trials)
             scores[name] = (scoring, scoring.of_trials(trials))
     return summary(scores)
@@ -35,7 +37,9 @@ def played(scratch: Path, habits: SearchHabits, studies: tuple[str, ...] = STUDI
 
 def beside(people: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
     both = people.join(ours, how="inner", rsuffix="_ours").reset_index()
-    return both.assign(ratio=both["mean_ours"] / both["mean"], is_slope=both["measure"].str.startswith("slope"))
+    return both.assign(
+        ratio=both["mean_ours"] / both["mean"], is_slope=both["measure"].str.startswith("slope")
+    )
 
 
 def count_rows(both: pd.DataFrame, label: str, *, least: tuple[int, int, int] | None = None) -> Iterator[Row]:
@@ -54,8 +58,20 @@ def count_rows(both: pd.DataFrame, label: str, *, least: tuple[int, int, int] | 
     bounds = (*least, len(effects), None) if least else (None,) * len(counts)
     for (name, are_met), bound in zip(counts.items(), bounds, strict=True):
         if len(are_met):
-            yield Row(f"{name}, of {len(are_met)} ({label})", None, are_met.sum(), at_least(bound) if bound else None, 0)
-    yield Row(f"Median error in response times, % ({label})", None, 100 * abs(times["ratio"] - 1).median(), at_most(25), 0)
+            yield Row(
+                f"{name}, of {len(are_met)} ({label})",
+                None,
+                are_met.sum(),
+                at_least(bound) if bound else None,
+                0,
+            )
+    yield Row(
+        f"Median error in response times, % ({label})",
+        None,
+        100 * abs(times["ratio"] - 1).median(),
+        at_most(25),
+        0,
+    )
 
 
 def fitted_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:

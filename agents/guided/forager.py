@@ -20,6 +20,7 @@ from gazeforage.stimuli.items.arrays import Array, Grid
 _SHORTEST_S = 0.002
 _STARTLED_S = 0.15
 _LONGEST_LEAD_S = 1.9
+_PATIENCE_S = 5
 _DESPAIR_S = 20
 """After so long with nothing to take, it leaves. If nothing else ends the trial, it takes any target."""
 _SLIP_OF_THE_EYES = 0.1
@@ -145,7 +146,8 @@ class Forager:
         self._take_stock()
         if not any(view.grid.cells):  # plainly nothing is left, so it leaves or waits
             pause_s = self._habits.recovery_s
-            return Leave(pause_s) if self._settings.leave else self._resting(pause_s)
+            may_come = self._settings.changes and view.time_s - self._fruitful_s < _PATIENCE_S
+            return Leave(pause_s) if self._settings.leave and not may_come else self._resting(pause_s)
         if view.grid.layout != self._layout:
             self._take_in()
             return self._recover()

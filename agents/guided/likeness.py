@@ -18,7 +18,10 @@ from gazeforage.agents.vision.pictures import foraging_keys, picture_features
 from gazeforage.protocols.planning.design import cells_of_task
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.arrays import named_kinds
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.items.change_accounts import looks_after
+from gazeforage.protocols.tasks.items.kinds import typical_appearances
 from gazeforage.stimuli.gallery import Gallery, remembered_key
 from gazeforage.stimuli.items.appearance import Appearance
 from gazeforage.stimuli.items.arrays import Shown
@@ -62,7 +65,7 @@ class Eyes:
         is_taught = foraging_of(settings).learn != "none"
         if drawn := _drawn_kinds(settings):
             return self._of_drawn(drawn, settings.look.background, tuple(told), is_taught)
-        pictures = tuple(sorted(key for key in set(cells) if isinstance(key, str)))
+        pictures = tuple(sorted({_key_of(shown) for shown in cells if shown} & self._row_of.keys()))
         return self._of_pictures(tuple(told), pictures, is_taught)
 
     @cached_property
@@ -70,7 +73,7 @@ class Eyes:
         return foraging_keys(self._protocol, self._gallery)
 
     @cached_property
-    def _row_of(self) -> dict[Shown, int]:
+    def _row_of(self) -> dict[str, int]:
         return {name: row for row, key in enumerate(self._keys) for name in (key, remembered_key(key))}
 
     @cached_property
@@ -80,7 +83,7 @@ class Eyes:
     def _pictures(self, told: Sequence[Shown], pictures: Sequence[str], is_taught: bool) -> Kinds:
         """Take cosines about the mean of these pictures, so only what tells them apart counts."""
         present = [self._row_of[key] for key in pictures]
-        targets = [self._row_of.get(key, -1) for key in told]
+        targets = [self._row_of.get(_key_of(shown), -1) for shown in told]
         were_shown = (
             bool(targets) and -1 not in targets and (is_taught or not set(targets).isdisjoint(present))
         )
@@ -91,9 +94,13 @@ class Eyes:
         centred = own - own.mean(0)
         floor = _TOO_FINE * np.square(own - self.features[-1]).sum(1).mean() + 1e-12
         likeness = _cosines(centred @ centred.T + floor)[np.ix_(place[: len(targets)], place)]
-        column_of: dict[Shown, int] = {key: column for column, key in enumerate(pictures, start=len(targets))}
+        likeness = np.pad(likeness, ((0, 0), (0, 1)))  # the last column is for what a change may bring
+        columns = {key: column for column, key in enumerate(pictures, start=len(targets))}
+        columns |= {
+            self._keys[row]: column for column, row in enumerate(targets) if self._keys[row] not in columns
+        }
         names = tuple(self._keys[row] for row in targets)
-        return Kinds(names, were_shown, likeness, likeness, column_of.__getitem__)
+        return Kinds(names, were_shown, likeness, likeness, lambda shown: columns.get(_key_of(shown), -1))
 
     def _drawn(
         self, kinds: "_DrawnKinds", background: tuple[int, int, int], told: Sequence[Shown], is_taught: bool
@@ -149,9 +156,25 @@ def _drawn_kinds(settings: TrialSettings) -> _DrawnKinds:
     """Return nothing where the backbone sees the items."""
     foraging = foraging_of(settings)
     kinds = foraging.played.kinds
-    if any(kind.shape is None for kind in kinds):
+    if not kinds or not (foraging.draws_items or all(kind.shape for kind in kinds)):
         return ()
-    return tuple((kind.key, (Appearance(foraging.side_px, kind.shape, colour=kind.rgb),)) for kind in kinds)
+    found = []
+    for name, kind in named_kinds(foraging):
+        at_first = typical_appearances(kind, foraging.side_px, settings.look.ink)
+        later = (after for _, _, after in looks_after(foraging.changes, name, at_first, settings.look.ink))
+        found.append(tuple(dict.fromkeys([*at_first, *later])))
+    keys = (None if foraging.draws_items else kind.key for kind in kinds)
+    return tuple(zip(keys, found, strict=True))
+
+
+def typical_looks(settings: TrialSettings) -> tuple[Shown, ...]:
+    """Return the first look of each kind, where the items are drawn."""
+    return tuple(key or looks[0] for key, looks in _drawn_kinds(settings))
+
+
+def _key_of(shown: Shown) -> str:
+    """Under `changes`, a picture from the pool lies in the array as an `Appearance`."""
+    return shown if isinstance(shown, str) else shown.picture or ""
 
 
 def _cosines(products: Floats) -> Floats:

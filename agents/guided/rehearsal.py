@@ -4,7 +4,8 @@ The twin is kept for its speed. It plays 240 trials of the published design in 0
 the real rules takes 3.5 s, and a fit plays them 240 times. `vf`'s twin cannot serve: it knows only grids, and
 draws its own layouts. `test_rehearsal.py` holds this one to the real rules, click by click.
 
-Items stand still here, nobody leaves a patch, and a trial that a distractor ends is not started again.
+Items stand still here and do not change, a drawn item is its square, nobody leaves a patch, and a trial that
+a distractor ends is not started again.
 """
 
 import math
@@ -14,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazeforage.agents.guided import foraging, priority
-from gazeforage.agents.guided.likeness import Eyes
+from gazeforage.agents.guided.likeness import Eyes, typical_looks
 from gazeforage.agents.guided.parameters import ForagerTraits, Habits, traits_of
 from gazeforage.agents.guided.priority import Floats, Indices, Mask, Places
 from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
@@ -67,7 +68,8 @@ class Rehearsal:
         self.places = np.zeros((len(trials), settings.n_layouts, n_items), np.complex64)
         self.shapes: list[dict[int, Shape | None]] = []
         """For each trial, the drawn shape of each kind, if a click must fall on that."""
-        shape_of = {kind.key: kind.shape for kind in settings.played.kinds if settings.hit == "outline"}
+        has_outlines = settings.hit == "outline" and not settings.draws_items
+        shape_of = {kind.key: kind.shape for kind in settings.played.kinds if has_outlines}
         for row, trial in enumerate(trials):
             record = trial.record
             own = len(record.values)
@@ -76,12 +78,13 @@ class Rehearsal:
             self.shapes.append(dict(zip(columns.tolist(), map(shape_of.get, keys), strict=True)))
             self.values[row, :own] = record.values
             self.kinds[row, : len(record.items)] = columns[list(record.items)]
-            shown = [keys[item] for item in record.items]
-            seen = eyes.kinds(trial.settings, keys[:own], [*keys, *shown])
-            its_columns = [*range(own), *map(seen.column_of, keys[own:])]
+            looks = typical_looks(trial.settings) or keys
+            shown = record.appearances or [keys[item] for item in record.items]
+            seen = eyes.kinds(trial.settings, looks[:own], [*looks, *shown])
+            its_columns = [*range(own), *map(seen.column_of, looks[own:])]
             self.likeness[row][:own, columns] = seen.likeness[:, its_columns]
             self.sameness[row][:own, columns] = seen.sameness[:, its_columns]
-            column_of = dict(zip(map(seen.column_of, keys), columns.tolist(), strict=True))
+            column_of = dict(zip(map(seen.column_of, looks), columns.tolist(), strict=True))
             self.seen_as[row, : len(shown)] = [column_of[seen.column_of(each)] for each in shown]
             self.places[row, :, : len(record.items)] = _centres(trial)
         self.counts = (self.kinds[:, :, None] == np.arange(n_targets)).sum(1)
@@ -179,7 +182,7 @@ class BatchRules:
         if settings.on_distractor != "go_on":
             is_over |= target == DISTRACTOR
         if settings.stops_when_empty:
-            is_over |= self._targets_left[rows] == 0
+            is_over |= (self._targets_left[rows] == 0) & plan.counts[rows].any(1)
         self._is_over[rows] = is_over
 
     def clicks(self) -> Clicks:
@@ -297,5 +300,5 @@ def _centres(trial: ForagingTrial) -> Places:
     if trial.corners_px is None:
         rows, columns = np.divmod(trial.layouts, settings.columns)
         return np.asarray((columns + 0.5 + 1j * (rows + 0.5)) * settings.cell_px)
-    centres_px = trial.corners_px + settings.side_px / 2
+    centres_px = trial.corners_px + (trial.record.square_px or settings.side_px) / 2
     return np.asarray(centres_px[..., 0] + 1j * centres_px[..., 1])

@@ -1,24 +1,32 @@
 """How an agent plays foraging. It never fails a recognition test: it remembers what it was shown."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
+from msgspec import structs
 
 from gazeforage.agents.base import Agent, ArrayView, Leave, Move
 from gazeforage.agents.playing.body import PICK_S, Action, to_ms
 from gazeforage.agents.playing.part import Part, elements_of
 from gazeforage.protocols.planning.design import BlockDesign, Cell
+from gazeforage.protocols.planning.plan import Position
 from gazeforage.protocols.play.events import Dwelt, Press, Saccade
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.learning import targets_of
+from gazeforage.protocols.tasks.foraging.rules import ForagingRules
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
+from gazeforage.protocols.tasks.items.memorisation import Learned
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import remembered_key
 from gazeforage.stimuli.geometry import Point
-from gazeforage.stimuli.items.arrays import Array
+from gazeforage.stimuli.items.appearance import Appearance
+from gazeforage.stimuli.items.arrays import Array, Scatter, Shown
 from gazeforage.stimuli.items.cutouts import is_on_figure
-from gazeforage.stimuli.screen import Number, Picture, Screen
+from gazeforage.stimuli.screen import LoneItem, Number, Picture, Screen
 
 NAMED_TARGETS = "named `targets`"
 SACCADE_S = 0.04
@@ -44,18 +52,31 @@ def onto_figure(settings: ForagingSettings, array: Array, cell: int, at_px: Poin
     """
     if settings.hit != "outline" or array.cell_at(*at_px) != cell:
         return at_px
-    kinds = settings.played.kinds if settings.condition else ()
-    shape = next((kind.shape for kind in kinds if kind.key == array.cells[cell]), None)
-    if shape is None:
-        return at_px
     square = array.box(cell)
+    kinds = settings.played.kinds if settings.condition and not settings.draws_items else ()
+    shape = next((kind.shape for kind in kinds if kind.key == array.cells[cell]), None)
     middle = complex(*square.centre)
     offset = complex(*at_px) - middle
-    for share in (1, 0.8, 0.6, 0.4, 0.2):
+    for share in (1, 0.8, 0.6, 0.4, 0.2, 0):
         point = middle + share * offset
-        if is_on_figure(shape, square, (point.real, point.imag), settings.select_margin_px - _ROUNDING_PX):
+        if _takes(settings, array, cell, shape, point):
             return point.real, point.imag
-    return square.centre
+    # The middle of an L is not on it.
+    across, down = np.meshgrid(*(np.linspace(-side / 2, side / 2, 15) for side in square[2:]))
+    points = sorted(
+        (middle + across + 1j * down).ravel().tolist(), key=lambda each: abs(each - middle - offset)
+    )
+    point = next((each for each in points if _takes(settings, array, cell, shape, each)), middle)
+    return point.real, point.imag
+
+
+def _takes(settings: ForagingSettings, array: Array, cell: int, shape: Any, point: complex) -> bool:
+    """Return whether a click there is on an item's figure, also once its place has been rounded."""
+    if isinstance(array, Scatter) and isinstance(array.cells[cell], Appearance):
+        around = (point + _ROUNDING_PX * way for way in (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j))
+        return all(array.is_on_figure(cell, each.real, each.imag) for each in around)
+    margin_px = settings.select_margin_px - _ROUNDING_PX
+    return shape is None or is_on_figure(shape, array.box(cell), (point.real, point.imag), margin_px)
 
 
 class ForagingPart(Part):
@@ -65,8 +86,8 @@ class ForagingPart(Part):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._value_of: dict[str, int] = {}
-        self._targets: tuple[str, ...] = ()
+        self._learned: list[Learned] = []
+        """The targets that were last shown, from the least valuable."""
         self._array: Array
         self._aims: dict[float, int] = {}
         """By the time of each selection to come, the drifting item that the hand or the eyes follow."""
@@ -78,6 +99,8 @@ class ForagingPart(Part):
             "items that move (`speed_px_s`)": foraging.speed_px_s,
             "items that do not fill the cells of a grid": not (foraging.fills_cells or foraging.speed_px_s),
             NAMED_TARGETS: foraging.played.targets,
+            "drawn items, or `changes`": foraging.draws_items,
+            "arrays with no target": foraging.played.may_lack_targets,
             "`select: gaze`": foraging.select == "gaze",
             "`leave`": foraging.leave,
             "`max_clicks: null`": foraging.max_clicks is None,
@@ -99,7 +122,7 @@ class ForagingPart(Part):
             "foraging.condition.counts": (condition.counts, condition.shares, condition.target_fraction),
             "foraging.condition.n_targets": condition.n_targets,
             "foraging.condition.items": condition.items,
-            "foraging.condition.pictures": [(kind.picture, kind.shape, kind.rgb) for kind in condition.kinds],
+            "foraging.condition.pictures": [(kind.said, kind.inside) for kind in condition.kinds],
         }
 
     @staticmethod
@@ -124,37 +147,40 @@ class ForagingPart(Part):
         return False
 
     def respond(self, screen: Screen, t_s: float) -> None:
-        pictures = elements_of(screen, Picture)
         if screen.phase == "array":
             self._start_foraging(screen, t_s)
         elif screen.phase == "travel":  # its words stand in the middle of the coming patch
             self.body.actions.append(Saccade(t_s, t_s, screen.size_px[0] / 2, screen.size_px[1] / 2))
         elif screen.phase == "recognise_value":
             asked = elements_of(screen, Number)[0].value
-            self._pick((each for each in pictures if self._value_of[each.key] == asked), t_s)
+            self._pick(screen, [each for each in self._learned if each.value == asked], t_s)
         elif screen.phase == "recognise_targets":
-            left = getattr(screen.prompt, "boxes", ())
-            self._pick((each for each in pictures if each.key in self._value_of and each.box in left), t_s)
+            self._pick(screen, self._learned, t_s)
         else:
             if screen.phase == "memorise":
-                self._memorise(pictures, elements_of(screen, Number))
+                self._memorise()
             super().respond(screen, t_s)
 
-    def _memorise(self, pictures: Sequence[Picture], numbers: Sequence[Number]) -> None:
-        pairs = sorted((number.value, picture.key) for number, picture in zip(numbers, pictures, strict=True))
-        self._value_of = {key: value for value, key in pairs}
-        self._targets = tuple(map(remembered_key, self._value_of))
+    def _memorise(self) -> None:
+        """The page shrinks its items and shows some in several looks, so read what it was made from."""
+        progress = self.session.progress
+        position = Position(progress.next_trial, progress.block or 1, progress.place, progress.attempt)
+        learned = targets_of(self.session.plan.trial_at(position, progress.steps, progress.earlier))
+        self._learned = sorted(learned, key=lambda each: (each.value, str(each.look)))
 
-    def _pick(self, pictures: Iterable[Picture], t_s: float) -> None:
-        self.body.click(t_s + PICK_S, next(iter(pictures)).box.centre)
+    def _pick(self, screen: Screen, wanted: Sequence[Learned], t_s: float) -> None:
+        places_px = places_of(screen, [each.look for each in self._learned])
+        left = getattr(screen.prompt, "boxes", ())
+        choices = (places_px[each.look] for each in wanted)
+        self.body.click(t_s + PICK_S, next(at for at in choices if any(box.contains(*at) for box in left)))
 
     def _start_foraging(self, screen: Screen, t_s: float) -> None:
-        if self.agent.needs_targets and not self._targets:
+        if self.agent.needs_targets and not self._learned:
             raise GazeforageError("The agent has not been shown this block's targets, so it cannot forage.")
         self.view = ArrayView(
             grid=_array_of(screen),
-            targets=self._targets,
-            values=tuple(self._value_of.values()),
+            targets=tuple(_as_remembered(each.look) for each in self._learned),
+            values=tuple(each.value or 0 for each in self._learned),
             clicks_left=0,
             **self.start_looking(t_s),
         )
@@ -164,9 +190,11 @@ class ForagingPart(Part):
         self.ask(self.agent.forage, self._move, t_s)
 
     def _truth(self) -> list[int]:
-        known = list(self._value_of)
-        index_of = {key: known.index(key) if key in known else len(known) for key in self.session.truth()}
-        return [index_of.get(key, -1) for key in self.view.grid.cells]
+        rules = self.session.trial
+        assert isinstance(rules, ForagingRules)
+        known = [each.look for each in self._learned]
+        index_of = [known.index(look) if look in known else len(known) for look in rules.truth()]
+        return [-1 if target < 0 else index_of[target] for target in rules.targets_in(self.view.grid)]
 
     def _read_array(self, screen: Screen, t_s: float) -> None:
         view = self.view
@@ -201,6 +229,9 @@ class ForagingPart(Part):
             return
         landing_s = self.body.move(move, self.onset_s, always_saccades=False)
         at_px = (move.x_px, move.y_px) if move.click_px is None else move.click_px
+        cell = self.view.grid.cell_at(*at_px) if foraging.speed_px_s or foraging.draws_items else None
+        if cell is not None and move.click_after_s is not None and foraging.draws_items:
+            at_px = onto_figure(foraging, self.view.grid, cell, at_px)
         if foraging.select == "gaze" and move.dwell_s >= foraging.select_dwell_s:
             t_s = landing_s + foraging.select_dwell_s
             self.body.dwell(t_s, (move.x_px, move.y_px))
@@ -209,15 +240,41 @@ class ForagingPart(Part):
             self.body.click(t_s, at_px)
         else:
             return
-        if foraging.speed_px_s and (cell := self.view.grid.cell_at(*at_px)) is not None:
+        if foraging.speed_px_s and cell is not None:
             self._aims[to_ms(t_s)] = cell
 
     def finish(self, action: Action) -> Action:
         """The hand and the eyes follow a drifting item to where it has got."""
         if isinstance(action, Press | Dwelt) and action.t_s in self._aims and self.session.screen.drifts:
             cell = self._aims.pop(action.t_s)
-            action.x_px, action.y_px = self._array.at(action.t_s).box(cell).centre
+            array = self._array.at(action.t_s)
+            settings = foraging_of(self.view.settings)
+            action.x_px, action.y_px = onto_figure(settings, array, cell, array.box(cell).centre)
         return action
+
+
+def _as_remembered(look: Shown) -> Any:
+    return remembered_key(look) if isinstance(look, str) else look
+
+
+def places_of(screen: Screen, looks: Sequence[Shown]) -> dict[Shown, Point]:
+    """Return where a page shows each of some looks. It may have shrunk them all alike."""
+    places_px: dict[Shown, Point] = {each.key: each.box.centre for each in elements_of(screen, Picture)}
+    drawn = [look for look in looks if isinstance(look, Appearance)]
+    items: list[LoneItem] = elements_of(screen, LoneItem)
+    if not drawn:
+        return places_px
+    at_px = {_rounded(item.appearance): (item.x_px, item.y_px) for item in items}
+    for scale in (1, *(item.appearance.size_px / drawn[0].size_px for item in items)):
+        shrunk = {look: _rounded(look.scaled(scale)) for look in drawn}
+        if all(each in at_px for each in shrunk.values()):
+            return places_px | {look: at_px[each] for look, each in shrunk.items()}
+    raise GazeforageError("The recognition test does not show the targets that the agent has learned.")
+
+
+def _rounded(look: Appearance) -> tuple[object, ...]:
+    fields = (field for layer in look.layers for field in structs.astuple(layer)[:-1])
+    return tuple(round(field, 3) if isinstance(field, float) else field for field in fields)
 
 
 def _array_of(screen: Screen) -> Array:

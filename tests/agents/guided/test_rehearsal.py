@@ -12,8 +12,8 @@ from gazeforage.agents.guided.agent import GuidedOptions
 from gazeforage.agents.guided.parameters import (
     SECTION,
     SHIPPED_FILE,
-    ForagerTraits,
     GuidedParameters,
+    Scores,
     read_habits,
 )
 from gazeforage.agents.guided.rehearsal import BLANK, DISTRACTOR, NO_ITEM, BatchRules, Rehearsal, points_of
@@ -26,7 +26,21 @@ from gazeforage.protocols.play.outcomes import TrialEnded
 from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.protocols.tasks.foraging.records import Clicked
 
-BLIND = SimpleNamespace(likeness=lambda targets, others: 0)
+
+def eyes_that_see(likeness):
+    """To them, everything is so like every target."""
+    same = np.full((64, 1), likeness)
+
+    def kinds(settings, told, cells):
+        return SimpleNamespace(
+            likeness=same[: len(told)].repeat(64, 1),
+            sameness=same[: len(told)].repeat(64, 1),
+            column_of=lambda shown: 0,
+        )
+
+    return SimpleNamespace(kinds=kinds)
+
+
 PICTURES = {"values": [[3, 7], [1, 2]], "counts": [[2, 1], [1, 3]], "items": [6, 9]}
 SHAPES = {
     "targets": [
@@ -92,7 +106,7 @@ def play_both(seed):
     reals = real_trials(any_settings(rng), 3)
     trials = [real.rules.trial.trial for real in reals]
     rows = np.arange(len(reals))
-    plan = Rehearsal(BLIND, trials, rows, math.inf)
+    plan = Rehearsal(eyes_that_see(0), trials, rows, math.inf, 47)
     twin = BatchRules(plan)
     time_s = np.zeros(len(reals))
     expected = []
@@ -106,7 +120,7 @@ def play_both(seed):
         at = middle + 22 * (rng.standard_normal(len(reals)) + 1j * rng.standard_normal(len(reals)))
         is_aimed = (rng.random(len(reals)) < 0.3) & twin.is_there[rows, item]
         was_running = twin.is_running(rows, time_s)
-        twin.select(rows, time_s, at, np.where(is_aimed, item, NO_ITEM))
+        twin.select(rows, time_s, at, np.where(is_aimed, item, NO_ITEM), gaps_s)
         for row, real in enumerate(reals):
             if real.phase == "array" and not real.records(TrialEnded):
                 real.wait(gaps_s[row])
@@ -151,7 +165,7 @@ def test_a_rehearsal_shows_the_habits_that_the_agent_shows(make_study, tmp_path,
     study = load_study(make_study(blocks=blocks, foraging=foraging | {"learn": "show"}))
     pilot = simulate(study, "guided", 16, options={"parameters": str(tmp_path / "alike.json")})
     (kind,) = kinds_of(study, read_tables(pilot), GuidedOptions(), 16)
-    scores = np.zeros((16, len(ForagerTraits._fields)))
+    scores = np.zeros((16, len(Scores._fields)))
     rehearsed = simulated_habits(kind, habits, scores, np.random.default_rng(0))
     for name in ("errors", "first click", "gap", "distance", "repeats", "score", "last click"):
         real = kind.people[name]
@@ -166,9 +180,8 @@ def test_a_rehearsal_stops_in_a_patch_that_has_nothing_left_and_does_not_end():
     del settings["condition"]
     settings |= {"conditions": {"own": {"values": [1], "counts": [3], "items": 3}}, "max_clicks": None}
     (real,) = real_trials(settings | {"leave": {"travel_s": 1}, "time_limit_s": None}, 1)
-    eyes = SimpleNamespace(likeness=lambda targets, others: 1)
-    plan = Rehearsal(eyes, [real.rules.trial.trial], np.array([0]), 60)
-    scores = np.zeros((1, len(ForagerTraits._fields)))
+    plan = Rehearsal(eyes_that_see(1), [real.rules.trial.trial], np.array([0]), 60, 47)
+    scores = np.zeros((1, len(Scores._fields)))
     clicks = plan.play(read_habits(SHIPPED_FILE)[0], scores, np.random.default_rng(0))
     assert (clicks.target == 0).sum() == 3
     assert clicks.target[-1] == 0
