@@ -40,7 +40,7 @@ class XServer:
         return subprocess.check_output(["xdotool", *map(str, words)], env=self.env, text=True)
 
     def type(self, key):
-        self.xdotool("key", key)
+        self.xdotool("key", key.title() if key in ("left", "right", "up", "down") else key)
 
     def move(self, x, y):
         self.xdotool("mousemove", x, y)
