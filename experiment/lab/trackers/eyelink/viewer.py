@@ -78,15 +78,12 @@ class ViewerTrial:
         return messages
 
     def _change_messages(self, before: Screen, screen: Screen) -> list[str]:
-        """In a trial with `changes`, mark each screen whose items differ, and give it a backdrop."""
-        if not self._has_changes or not (before.array and screen.array):
+        """In a trial with `changes`, give a backdrop to each screen whose items differ."""
+        if not self._has_changes or len(self._pictures) >= _MOST_PICTURES:
             return []
-        if before.array.cells == screen.array.cells:
-            return []
-        marker = onset_message("items", self._trial.record.trial)
-        return (
-            [marker] if len(self._pictures) >= _MOST_PICTURES else [marker, *self._picture_messages(screen)]
-        )
+        if before.array and screen.array and before.array.cells != screen.array.cells:
+            return self._picture_messages(screen)
+        return []
 
     def _picture_messages(self, screen: Screen) -> list[str]:
         if not screen.shows_stimulus:
