@@ -30,6 +30,7 @@ from gazeforage.experiment.lab.session.loop import FrameLoop
 from gazeforage.experiment.lab.session.preflight import check_disk, fit_display, trigger_port
 from gazeforage.experiment.lab.session.resuming import SessionEnd, command_to_type, end_of, rig_for_resume
 from gazeforage.experiment.lab.session.roster import Roster, holding_roster
+from gazeforage.experiment.lab.session.touch import make_room_for_buttons
 from gazeforage.experiment.lab.sound import SoundKit, SoundPlayer, sound_kit
 from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
 from gazeforage.experiment.lab.trackers.registry import tracker_named
@@ -188,6 +189,8 @@ class _Launch:
         study, clock = self._study, Clock()
         with closing(open_display(study, clock)) as display:
             refresh_hz = fit_display(study, display, clock, is_rehearsal=self._tracker.is_rehearsal)
+            if study.rig.pointer == "touch":
+                make_room_for_buttons(display, study.rig)
             session, header, recorder = self._begin(slot, display.scale)
             try:
                 recorder.log(DisplayOpened(display.real_px, refresh_hz))

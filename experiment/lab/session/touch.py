@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from gazeforage.experiment.lab.display.base import Button, OnDisplay
+from gazeforage.experiment.lab.display.base import Button, Display, OnDisplay
 from gazeforage.experiment.lab.trackers.base import LabContext
+from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.events import Event, Key, Press, Reach, Release
 from gazeforage.protocols.play.touch import KeyButton, buttons_of, element_for_touch, worded_for_touch
@@ -14,6 +15,13 @@ from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.prompts import SPACE, Circle, GoOn
 from gazeforage.stimuli.screen import Element, Screen
+
+
+def make_room_for_buttons(display: Display, rig: Rig) -> None:
+    """Shrink a rehearsal on a small display until it holds all of the rig's, margins included."""
+    scale = min(real / side for real, side in zip(display.real_px, rig.size_px, strict=True))
+    if scale < display.scale:
+        display.shrink(math.floor(1000 * scale) / 1000)
 
 
 class TouchPad:
@@ -26,6 +34,7 @@ class TouchPad:
         self._worded: tuple[Screen, Screen] | None = None  # the latest, before and after
         self._of_the_stimulus: list[Element] = []
         self._tapped_s = -math.inf
+        self._was_a_click = True  # of the latest tap
 
     def prepare(self, trial: TrialSpec, assets: Sequence[Element]) -> Sequence[Element]:
         """Return all that a trial may draw, given what its task says."""
@@ -63,17 +72,19 @@ class TouchPad:
             return event
         if isinstance(event, Release):
             return None
-        since_s = event.t_s - self._tapped_s
-        self._tapped_s = event.t_s
+        meant = self._tap_means(event, on)
+        is_a_click = isinstance(meant, Press)
+        is_soon = event.t_s - self._tapped_s <= (self._session.settings.dead_time_s or 0)
+        has_bounced = is_soon and not (is_a_click and self._was_a_click)  # the rules judge two clicks
+        self._tapped_s, self._was_a_click = event.t_s, is_a_click
+        return None if has_bounced else meant
+
+    def _tap_means(self, tap: Press, on: OnDisplay) -> Key | Press | Reach:
         prompt = on.screen.prompt
-        at_px = event.x_px + on.origin_px[0], event.y_px + on.origin_px[1]
+        at_px = tap.x_px + on.origin_px[0], tap.y_px + on.origin_px[1]
         key = next((each.key for each in self._buttons(on.screen) if each.box.contains(*at_px)), None)
-        if isinstance(prompt, GoOn):
-            key = SPACE
-        if key is None and not isinstance(prompt, Circle):
-            return replace(event, button="left")  # Windows makes a right click of a long touch
-        if since_s <= (self._session.settings.dead_time_s or 0):  # a finger that bounced
-            return None
-        if key is None:
-            return Reach(event.t_s, event.screen, event.x_px, event.y_px)
-        return Key(event.t_s, event.screen, key, lag_s=event.lag_s, by_system=event.by_system)
+        if key is not None or isinstance(prompt, GoOn):
+            return Key(tap.t_s, tap.screen, key or SPACE, lag_s=tap.lag_s, by_system=tap.by_system)
+        if isinstance(prompt, Circle):
+            return Reach(tap.t_s, tap.screen, tap.x_px, tap.y_px)
+        return replace(tap, button="left")  # Windows makes a right click of a long touch

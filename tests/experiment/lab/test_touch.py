@@ -7,10 +7,12 @@ import re
 import pytest
 from all_rounder import AllRounder
 from commands import refusal
+from virtual_lab import CTRL
 from volunteer import BLINK, Click
 
 from gazeforage import protocols
 from gazeforage.experiment import read_tables
+from gazeforage.experiment.lab.display.base import Button
 from gazeforage.experiment.records.journal.entries import Flips
 from gazeforage.experiment.records.sessions.folders import open_session
 from gazeforage.experiment.records.sessions.rerun import verify
@@ -94,6 +96,26 @@ def test_every_answer_is_a_tap_and_no_screen_speaks_of_keys(make_lab):
     assert not [text for text in shown if NOT_FOR_FINGERS.search(text)]
     assert at_the_dot == {"Present", "Absent", "Next"}
     assert verify(open_session(end.folder)) > 10
+
+
+@pytest.mark.slow
+def test_a_finger_that_bounces_passes_one_page_even_in_a_shrunk_rehearsal(make_lab):
+    pages = {"task": "pages", "pages": [{"text": "One"}, {"text": "Two"}]}
+    blocks = [pages, {"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
+    lab = make_lab(blocks=blocks, rig=TOUCH, foraging={"leave": {"travel_s": 1}})
+    lab.display_px, seen = (1100, 1090), []
+
+    def tap():
+        hands = lab.display.hands
+        hands.inputs.append(Button(hands.clock.now_s(), "left", True, (5, 5)))
+
+    lab.when("instructions", 0.5, tap)
+    lab.when("instructions", 0.6, tap)
+    lab.when("instructions", 1.5, lambda: seen.append(lab.display.screen.elements[0].text))
+    lab.when("instructions", 1.6, CTRL["q"] + "y")
+    lab.run(tracker="mouse", volunteer=type("Still", (AllRounder,), {"_instructions": lambda *_: ()})())
+    assert seen == ["Two\n\nTap the screen to go on."]
+    assert lab.display.size_px[0] >= 1920
 
 
 def test_a_stimulus_that_leaves_no_room_for_buttons_is_refused(make_study):
