@@ -1,6 +1,7 @@
 """`tracker: iohub`: a device that PsychoPy's ioHub drives, in a process of its own."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from statistics import fmean
@@ -16,6 +17,7 @@ from gazeforage.stimuli.errors import GazeforageError
 
 _REPLY_S = 1.0
 """ioHub's client would wait for ever for a server that has died."""
+_NOT_CALIBRATED = re.compile("abort|fail|not started", re.IGNORECASE)
 _LOST_LEFT, _LOST_RIGHT = 20, 2
 """A sample's status is the sum of these."""
 
@@ -122,17 +124,25 @@ class IohubTracker(TrackerPlugin):
             raise GazeforageError(f"ioHub cannot reach {self._device.in_words}. Is it on, with its software?")
         self._hub.udp_client.sock.settimeout(_REPLY_S)
 
-    def calibrate(self, window: Any, keys: Callable[[], list[str] | None]) -> None:
+    def calibrate(self, window: Any, keys: Callable[[], list[str] | None]) -> str:
         """ioHub draws its targets in a window of its own, and takes the keyboard meanwhile."""
+        from psychopy.iohub.constants import EyeTrackerConstants
         from psychopy.iohub.util import hideWindow, showWindow
 
+        settings = self._tracker.getConfiguration().get("calibration", {})
         self._hub.udp_client.sock.settimeout(None)
         hideWindow(window)
         try:
-            self._tracker.runSetupProcedure()
+            result = self._tracker.runSetupProcedure(settings)
         finally:
             showWindow(window)
             self._hub.udp_client.sock.settimeout(_REPLY_S)
+        if result == EyeTrackerConstants.EYETRACKER_OK:
+            return ""
+        words = str(result.get("status") or result.get("SUMMARY") or "") if isinstance(result, dict) else ""
+        if not isinstance(result, dict) or _NOT_CALIBRATED.search(words):
+            raise GazeforageError(f"ioHub's calibration failed ({words or result}). A resume tries again.")
+        return words
 
     def start(self) -> None:
         self._hub.clearEvents("all")
@@ -140,6 +150,8 @@ class IohubTracker(TrackerPlugin):
 
     def read(self) -> Iterable[GazeSample]:
         events = self._tracker.getEvents()
+        if events is None:
+            raise GazeforageError("ioHub's server has stopped answering.")
         return [self._sample_of(event) for event in events if type(event).__name__.endswith("SampleEventNT")]
 
     def _sample_of(self, event: Any) -> GazeSample:

@@ -79,8 +79,10 @@ class TrackerPlugin:
     def open(self) -> None:
         """Connect to the device. The window is not open yet."""
 
-    def calibrate(self, window: Any, keys: Callable[[], list[str] | None]) -> None:
+    def calibrate(self, window: Any, keys: Callable[[], list[str] | None]) -> str | None:
         """Set the device up for a participant, before the first trial and whenever the operator asks.
+
+        It may return the result in words, for the journal.
 
         Parameters
         ----------
@@ -89,6 +91,7 @@ class TrackerPlugin:
         keys
             Call it in every frame. It returns what the operator has typed, or None if you must return.
         """
+        return None
 
     def start(self) -> None:
         """Begin to collect samples, before a trial."""

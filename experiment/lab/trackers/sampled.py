@@ -136,8 +136,8 @@ class SampledTracker(Tracker):
 
     def calibrate(self, waiting: Waiting) -> None:
         with self._calls(), self._context.display.lent() as window:
-            self._plugin.calibrate(window, waiting)
-            self._context.recorder.log(Calibrated(self._context.clock.now_s(), ""))
+            words = self._plugin.calibrate(window, waiting)
+            self._context.recorder.log(Calibrated(self._context.clock.now_s(), str(words or "")))
 
     def start_recording(self, trial: TrialSpec, origin_px: tuple[int, int]) -> None:
         plugin, clock, recorder = self._plugin, self._context.clock, self._context.recorder

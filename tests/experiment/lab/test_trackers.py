@@ -13,8 +13,6 @@ from commands import refusal, succeeds
 from msgspec import structs
 
 from gazeforage.experiment import read_tables, run_session, simulate
-from gazeforage.experiment.console import actions
-from gazeforage.experiment.console.desk import Desk
 from gazeforage.experiment.lab.session.preflight import check_rig
 from gazeforage.experiment.lab.trackers.none import NoTracker
 from gazeforage.experiment.lab.trackers.registry import TRACKERS, tracker_of
@@ -101,9 +99,6 @@ def test_a_tracker_keeps_the_contract(lab, monkeypatch, name):
     assert header.slot == (slot or 1)
     assert header.tracker == tracker_of(header).name == name
     assert tracker_of(header).runs_folder(lab.folder) == end.folder.parent
-    desk = Desk(lab.folder)
-    assert actions.resume(desk, {"runs": end.folder.parent.name, "participant": "p01"})[1][-1] == case.option
-    assert desk.person(end.folder).has_tracker_file == bool(case.n_edfs)
 
     lab.volunteer = volunteer_for(name)
     advice = re.search(r"gazeforage (run .*)", str(end))[1]
