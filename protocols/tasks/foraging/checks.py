@@ -68,7 +68,7 @@ def _change_faults(cell: Cell) -> Iterator[SettingError]:
         return
     look = cell.settings.look
     kinds = named_kinds(settings)
-    faults = {}
+    faults: dict[Place, str] = {}
     for name, kind in kinds:  # several may have one name
         by_name = dict(kinds) | {name: kind}
         faults |= dict(

@@ -123,10 +123,10 @@ def item_areas(log: TrialLog) -> Iterator[AreaShown]:
         states = [
             (time_s, history.states_at(time_s)) for time_s in dict.fromkeys([layout.onset_s, *changes_s])
         ]
-        for thing, corner_px in enumerate(history.corners_px(layout.layout, layout.onset_s).tolist()):
+        for thing, (left, top) in enumerate(history.corners_px(layout.layout, layout.onset_s).tolist()):
             if layout.cells[thing] < 0:
                 continue
-            square = Box(*corner_px, history.side_px, history.side_px)
+            square = Box(left, top, history.side_px, history.side_px)
             stretches = (
                 _boxes_over_time(thing, square, states, end_s)
                 if started.appearances
