@@ -7,7 +7,7 @@ from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.events import Key, Saccade, SaccadeBegan, Shown
 from gazeforage.protocols.play.outcomes import TrialEnded
 from gazeforage.stimuli.items.arrays import Scatter
-from gazeforage.stimuli.screen import Text
+from gazeforage.stimuli.screen import Disc, Text
 
 KINDS = {"target": {"shape": "T"}, "other": {"shape": "L"}}
 RING = {"size": 4, "placement": "ring", "radius_px": 200, "item_px": 40, "kinds": KINDS}
@@ -210,3 +210,9 @@ def test_the_right_answer_is_a_setting_unless_there_is_no_target(absent, key, co
     hand = searcher(answer_keys=keys, correct_answer="left", absent_share=absent)
     hand.key(key)
     assert cells(hand, "correct") == (correct,)
+
+
+@pytest.mark.parametrize("stays", [False, True])
+def test_the_start_dot_can_stay(stays):
+    hand = searcher(dot_stays=stays)
+    assert [(dot.x_px, dot.y_px) for dot in hand.elements(Disc)] == [(240, 240)] * stays

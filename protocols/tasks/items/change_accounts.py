@@ -44,7 +44,7 @@ def change_faults(
 ) -> Iterator[tuple[Place, str]]:
     """Yield each fault, with the keys that lead to it from `changes`. The kinds must be complete."""
     for index, change in enumerate(changes):
-        named = [(name, ("kinds",)) for name in change.kinds]
+        named: list[tuple[str, Place]] = [(name, ("kinds",)) for name in change.kinds]
         if change.when.gaze_on is not None:
             named.append((change.when.gaze_on, ("when", "gaze_on")))
         for name, keys in named:

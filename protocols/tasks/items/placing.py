@@ -126,11 +126,11 @@ class Room:
             count = counts[ring % len(counts)]
             angles = 2 * np.pi * ((np.arange(count) + turn) % count) / count
             rings.append(radius_px * np.stack([np.sin(angles), -np.cos(angles)], axis=-1))
-        return np.round(np.concatenate(rings) + self.middle_px, 6)
+        return np.asarray(np.round(np.concatenate(rings) + self.middle_px, 6))
 
     @property
     def middle_px(self) -> NDArray[np.float64]:
-        return np.array(self.placing.size_px) / 2
+        return np.array([side_px / 2 for side_px in self.placing.size_px])
 
     @cached_property
     def open_places(self) -> tuple[int, ...]:

@@ -100,6 +100,8 @@ def _cue(search: SearchSettings, scenes: Sequence[Scene]) -> str:
     dot = f"a start dot at least {search.min_start_distance_px} px from any target"
     if search.start == "centre":
         dot = "a central start dot"
+    if search.dot_stays:
+        dot += ", which stayed"
     appeared = f"the {_noun(search)} appeared after {dot}"
     if not search.is_cued:
         sought = f"A memory set of {search.memory_set}" if search.memory_set else "The target"

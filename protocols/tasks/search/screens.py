@@ -77,18 +77,22 @@ class SearchScreens:
         target = self.stimulus.target_at(t_s, if_hidden=True)
         areas = () if target is None else (Area("target", target),)
         layout = whole.layout if isinstance(whole, Scatter) else 0
-        return self._timed(
-            self._stage.make_screen("scene", shown, timed=True, areas=areas, prompt=self._keys, layout=layout)
-        )
+        elements = [shown]
+        if self._search.dot_stays:
+            elements.append(
+                Disc(*self._trial.start_px, self._trial.settings.start_dot.radius_px, self._look.ink)
+            )
+        screen = self._stage.make_screen("scene", *elements, timed=True, areas=areas, prompt=self._keys)
+        return replace(screen, layout=layout, awaits_saccade=self._awaits_saccade)
 
-    def _timed(self, screen: Screen) -> Screen:
-        if self.stimulus.awaits_saccade or self._search.found_dwell_s:
-            return replace(screen, awaits_saccade=True)
-        return screen
+    @property
+    def _awaits_saccade(self) -> bool:
+        return self.stimulus.awaits_saccade or self._search.found_dwell_s is not None
 
     def gap(self) -> Screen:
         """Return the blank between two looks."""
-        return self._timed(self._stage.make_screen("gap", timed=True, prompt=self._keys))
+        gap = self._stage.make_screen("gap", timed=True, prompt=self._keys)
+        return replace(gap, awaits_saccade=self._awaits_saccade)
 
     def answer_now(self) -> Screen:
         settings = self._trial.settings

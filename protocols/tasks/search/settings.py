@@ -195,6 +195,8 @@ class SearchSettings(Settings):
     what is sought."""
     start: Literal["far", "centre"] = "far"
     """The start dot is `min_start_distance_px` or more from the target; or in the `centre`, on no item."""
+    dot_stays: bool = False
+    """True keeps the start dot on the display during the search, as a mark to look at."""
     show_s: Period | None = None
     """The scene or array goes after this time. The answer may still come."""
     found_dwell_s: Period | None = Field(None, le=10)

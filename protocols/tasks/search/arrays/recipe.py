@@ -1,18 +1,16 @@
 """What one kind of array is made of, once its defaults, its memory set and its changes are taken in."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cache, cached_property
 
 from gazeforage.protocols.schema.trial_settings import TrialSettings
-from gazeforage.protocols.tasks.items.change_accounts import looks_after
-from gazeforage.protocols.tasks.items.distributions import AnyOf, Normal, choices_of
-from gazeforage.protocols.tasks.items.kinds import FIGURES, Kind, typical_appearances
+from gazeforage.protocols.tasks.items.distributions import AnyOf, choices_of
+from gazeforage.protocols.tasks.items.kinds import FIGURES, Kind, roomiest, typical_appearances
 from gazeforage.protocols.tasks.items.placing import Room, square_for
 from gazeforage.protocols.tasks.search.settings import TARGET, ArraySettings, search_of
 from gazeforage.stimuli.items.appearance import Appearance
 from gazeforage.stimuli.items.pool import builtin_cutouts
 
-_LARGEST_SDS = 3
 _REMEMBERED = 4096
 
 
@@ -75,8 +73,8 @@ class Recipe:
             kinds[name] = kind.model_copy(update={self.figure: choices})
         return kinds
 
-    def typical(self, kind: Kind, sds: float = 0) -> tuple[Appearance, ...]:
-        return typical_appearances(kind, self.array.side_px, self.settings.look.ink, sds)
+    def typical(self, kind: Kind) -> tuple[Appearance, ...]:
+        return typical_appearances(kind, self.array.side_px, self.settings.look.ink)
 
     def room(self, turn: int = 0) -> Room:
         turn = turn if self.array.places_turn else 0
@@ -88,27 +86,11 @@ class Recipe:
 
     @cached_property
     def _square(self) -> tuple[int, bool]:
-        return square_for(self._largest())
-
-    def _largest(self) -> Iterator[Appearance]:
+        items: list[Appearance] = []
         for name, kind in self.kinds.items():
-            for variant in _at_their_widest(kind):
-                looks = self.typical(variant, _LARGEST_SDS)
-                yield from looks
-                changed = looks_after(self.search.changes, name, looks, self.settings.look.ink, _LARGEST_SDS)
-                yield from (after for _, _, after in changed)
-
-
-def _at_their_widest(kind: Kind) -> Iterator[Kind]:
-    """Of many pictures one will do, and of many words the longest."""
-    if kind.picture is not None:
-        kind = kind.model_copy(update={"picture": choices_of(kind.picture)[0]})
-    if kind.text is not None:
-        kind = kind.model_copy(update={"text": max(choices_of(kind.text), key=len)})
-    yield kind
-    if isinstance(kind.rotation, Normal):
-        for sds in range(-_LARGEST_SDS, _LARGEST_SDS):
-            yield kind.model_copy(update={"rotation": kind.rotation.at(sds)})
+            changes = [change.set for change in self.search.changes if name in change.kinds]
+            items += roomiest(kind, self.array.side_px, changes)
+        return square_for(items)
 
 
 @cache
