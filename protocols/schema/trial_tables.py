@@ -1,6 +1,7 @@
 """A block's `table`, with a trial in each row; and the columns of any table that set something."""
 
 import difflib
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, get_origin
 from ruamel.yaml.error import YAMLError
 
 from gazeforage.protocols.schema.explaining import explain
+from gazeforage.protocols.schema.factors import is_number
 from gazeforage.protocols.schema.overlays import Overlay, OverlayReader, merged
 from gazeforage.protocols.schema.paths import path_to, place_at, spelt_right, types_at
 from gazeforage.protocols.schema.protocol import Block, Protocol, TableRow
@@ -19,7 +21,10 @@ from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.schema.typed import load_as_typed
 from gazeforage.protocols.schema.unused_columns import setting_like
 from gazeforage.stimuli.errors import Faults, GazeforageError
+from gazeforage.stimuli.files.numerals import in_ascii
 from gazeforage.stimuli.files.sheets import Row, read_any_sheet
+
+logger = logging.getLogger(__name__)
 
 MAX_SETTINGS = 5000
 """Rows of one table that differ in what they set."""
@@ -54,6 +59,8 @@ def _read_rows(path: Path, columns: "SettingColumns", entry: Block) -> tuple[Tab
             f"{path}: at most {MAX_SETTINGS:,} rows may differ in what they set. Round the numbers, or draw "
             "them with `any_of` or `normal`."
         )
+    for name in headings.keys() - paths.keys():
+        _spell_alike(rows, name)
     faults = Faults()
     read = []
     for row in rows:
@@ -64,6 +71,26 @@ def _read_rows(path: Path, columns: "SettingColumns", entry: Block) -> tuple[Tab
             break
     faults.raise_any()
     return tuple(read)
+
+
+def _spell_alike(rows: Sequence[Row], name: str) -> None:
+    """In a column of numbers, 2.0 is the level 2. Words that differ only in capitals get a warning."""
+    filled = [row for row in rows if name in row.cells]
+    texts = [in_ascii(row.text(name)) for row in filled]
+    if all(map(is_number, texts)):
+        for row, text in zip(filled, texts, strict=True):
+            row.cells[name] = re.sub(r"\.0+$", "", text)
+    spellings: dict[str, str] = {}
+    for row, text in zip(filled, texts, strict=True):
+        usual = spellings.setdefault(text.casefold(), text)
+        if usual != text and len(text) > 1:
+            logger.warning(
+                "%s: %s and %s are two levels. If they are one, spell them alike.",
+                row.where(name),
+                text,
+                usual,
+            )
+            return
 
 
 def _refuse_idle_columns(

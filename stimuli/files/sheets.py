@@ -24,6 +24,7 @@ from gazeforage.stimuli.files.paths import plain_spaces
 
 MISSING = ("NA", "NaN", "nan", "<NA>", "N/A", "n/a")
 """What R, MATLAB, pandas and people write for an empty cell. In a user's own column, only the first is."""
+_SUM = re.compile(r"(total|sum)\w{0,2}:?", re.IGNORECASE)
 _FAILED_FORMULA = re.compile(r"#(N/[AD]|NV|Н/Д|[¡¿]?[^\W\d]+(/0)?[!?]|#{2,})")  # noqa: RUF001
 
 
@@ -118,7 +119,25 @@ def read_any_sheet(path: Path, names_a_setting: Callable[[str], bool]) -> list[R
         )
     names = column_names(header.cells, ())
     ours = [name for name, cell in zip(names, header.cells, strict=True) if names_a_setting(str(cell))]
+    below = [line for line in best.grid.lines[best.place + 1 :] if not str(line.cells[0]).startswith("```")]
+    _refuse_unless_trials(path, header, below)
+    best.grid.lines[best.place + 1 :] = below
     return _rows_under(best.grid, best.place, (), ours)
+
+
+def _refuse_unless_trials(path: Path, header: GridLine, lines: Sequence[GridLine]) -> None:
+    """With no column that a row must fill, a second header or a sum would pass for a row."""
+    first = next(index for index, cell in enumerate(header.cells) if cell != "")
+    for index in range(first, len(header.cells)):
+        is_filled = len(lines) > 1 and all(line.cells[index : index + 1] not in ([], [""]) for line in lines)
+        if header.cells[index] == "" and is_filled:
+            raise GazeforageError(
+                f"{path}, row {header.number}: column {index + 1} has no name. Give the table one row of "
+                "headers, with a name for each column."
+            )
+    sums = [line for line in lines if any(_SUM.fullmatch(str(cell)) for cell in line.cells[: first + 1])]
+    if len(lines) > 1 and sums == list(lines[-1:]):
+        raise GazeforageError(f"{path}, row {sums[0].number}: is this row a sum? Delete it, or move it up.")
 
 
 class _Header(NamedTuple):

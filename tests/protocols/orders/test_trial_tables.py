@@ -93,7 +93,7 @@ def test_the_same_table_saved_in_other_ways_is_the_same_design(study_of):
     study = with_table(study_of, PLAIN)
     german = "\ufeffMeine Tabelle\n\n" + PLAIN.replace(",", ";").replace("0.5", "0,5").replace("1.25", "1,25")
     numbered = "".join(f"{n or ''},{line}\n" for n, line in enumerate(PLAIN.splitlines()))
-    for text in (german, PLAIN.replace(",", "\t"), numbered):
+    for text in (german, PLAIN.replace(",", "\t"), numbered, PLAIN.replace("3,left", "3.0,left")):
         assert digest(with_table(study_of, text)) == digest(study)
     book = openpyxl.Workbook()
     for line in PLAIN.splitlines():
@@ -130,6 +130,8 @@ def test_only_fully_crossed_columns_count_as_factors(study_of):
         ("1,2\n3,4\n", {}, "a header is needed"),
         ("probe.level\n", {}, "from 1 to 20000 rows"),
         ("", {}, "is empty"),
+        ("a,probe.level\nx,1\ny,2\nTotal,3\n", {}, "row 4: is this row a sum"),
+        ("words,,numbers\na,b,c\nx,y,1\n", {}, "column 2 has no name"),
         (PLAIN, {"trials": 6}, "4 rows equally often. Use 4 or 8"),
         (PLAIN, {"table": "missing.csv"}, "missing.csv"),
         (PLAIN, {"rows": [{"line": 1, "cells": {}, "set": {}}]}, "takes its rows from a file"),
