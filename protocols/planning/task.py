@@ -26,7 +26,7 @@ from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.gallery import Stimuli, entries_of, under_stored_names
 from gazeforage.stimuli.geometry import Size
 from gazeforage.stimuli.scenes.finding import PictureSearch
-from gazeforage.stimuli.screen import Area, Element, Screen
+from gazeforage.stimuli.screen import Element, Screen
 
 
 @dataclass(frozen=True)
@@ -121,15 +121,6 @@ class Extent(NamedTuple):
     what: str
     size_px: Size
     setting: str
-
-
-class MovingArea(NamedTuple):
-    """An interest area, from and to so many seconds after the stimulus appeared."""
-
-    from_s: float
-    to_s: float
-    number: int
-    area: Area
 
 
 class SaccadeUse(NamedTuple):
@@ -324,10 +315,6 @@ class Task(Section):
     def areas(self, log: TrialLog) -> Iterable[AreaShown] | None:
         """Return a trial's interest areas over time, from its records. With None, its screens list them."""
         return None
-
-    def moving_areas(self, log: TrialLog) -> Iterable[MovingArea]:
-        """Return the interest areas of a trial that its screens do not list, for Data Viewer."""
-        return ()
 
 
 def task_named(name: str) -> Task:

@@ -13,7 +13,7 @@ from gazeforage.protocols.schema.settings import path_settings
 from gazeforage.stimuli.catalogue import Scene, SoundFile, Stimulus
 from gazeforage.stimuli.errors import some_of
 
-_GEOMETRY = {"size_px", "width_cm", "distance_cm"}
+_MET_ON_THE_RIG = {"size_px", "width_cm", "distance_cm", "gamma", "pointer"}
 _CHANGES_SHOWN = 10
 IDS_SHOWN = 12
 
@@ -56,7 +56,7 @@ def stimulus_changes_since(session: RecordedSession, study: Study) -> list[str]:
 
 def rig_changes_since(session: RecordedSession, rig: Rig) -> list[str]:
     counts_frames = any(staircase.refresh_hz for staircase in session.protocol.staircases.values())
-    keys = _GEOMETRY | {"refresh_hz"} if counts_frames else _GEOMETRY
+    keys = _MET_ON_THE_RIG | {"refresh_hz"} if counts_frames else _MET_ON_THE_RIG
     before = session.rig.model_dump(mode="json", include=keys)
     now = rig.model_dump(mode="json", include=keys)
     return [f"{RIG_FILE}: {change}" for change in _differences(before, now, paths=())]
