@@ -184,7 +184,7 @@ class Rig(Settings):
     pointer: Literal["mouse", "touch"] = "mouse"
     """`touch` hides the cursor, and makes every answer a tap."""
     speaker: str | None = None
-    """The sound device, by the name that `check --devices` lists. By default, PsychoPy's choice."""
+    """The sound device, by the name that `check` lists. By default, PsychoPy's choice."""
     tracker: str = "eyelink"
     """What `run` uses without `--tracker`: `eyelink`, `iohub`, or a tracker that another package has added.
     `mouse` is for rehearsals. `none` runs real participants, in designs that need no gaze."""

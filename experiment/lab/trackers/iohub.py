@@ -129,7 +129,7 @@ class IohubTracker(TrackerPlugin):
         from psychopy.iohub.constants import EyeTrackerConstants
         from psychopy.iohub.util import hideWindow, showWindow
 
-        settings = self._tracker.getConfiguration().get("calibration", {})
+        settings = self._usual_calibration(window) | self.options.settings.get("calibration", {})
         self._hub.udp_client.sock.settimeout(None)
         hideWindow(window)
         try:
@@ -143,6 +143,15 @@ class IohubTracker(TrackerPlugin):
         if not isinstance(result, dict) or _NOT_CALIBRATED.search(words):
             raise GazeforageError(f"ioHub's calibration failed ({words or result}). A resume tries again.")
         return words
+
+    def _usual_calibration(self, window: Any) -> dict[str, Any]:
+        """Each device wants its settings in a form of its own, which PsychoPy makes."""
+        from psychopy.hardware.eyetracker import EyetrackerCalibration
+        from psychopy.visual import TargetStim
+
+        colours = {"fillColor": "black", "borderColor": "black", "innerFillColor": "white"}
+        target = TargetStim(window, radius=16, innerRadius=4, units="pix", colorSpace="rgb255", **colours)
+        return dict(EyetrackerCalibration(window, self._tracker, target, units="pix", colorSpace="rgb255"))
 
     def start(self) -> None:
         self._hub.clearEvents("all")
