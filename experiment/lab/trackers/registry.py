@@ -11,7 +11,7 @@ from gazeforage.experiment.lab.trackers.sampled import SampledTracker
 from gazeforage.experiment.lab.trackers.watched import WatchedAgent
 from gazeforage.experiment.records.journal.entries import Header
 from gazeforage.experiment.study.loading import RIG_FILE
-from gazeforage.experiment.study.rig import RIG_VERSION, Rig
+from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.stimuli.errors import GazeforageError
 
@@ -50,9 +50,8 @@ def plugin_named(name: str) -> type[TrackerPlugin]:
     return kind
 
 
-def tracker_named(name: str, rig: Rig | None = None) -> Tracker:
+def tracker_named(name: str, rig: Rig) -> Tracker:
     """Return a new tracker, which is not connected yet. A plug-in takes its options from `rig`."""
-    rig = rig or Rig(version=RIG_VERSION)
     if name not in TRACKERS:
         return SampledTracker(plugin_named(name), rig)
     if rig.tracker_options and rig.tracker == name:
@@ -67,5 +66,5 @@ def tracker_of(header: Header) -> Tracker:
     if header.tracker == WatchedAgent.name:
         return WatchedAgent(header.kind)
     if header.tracker in TRACKERS:
-        return tracker_named(header.tracker)
+        return TRACKERS[header.tracker]()
     return tracker_named(header.tracker, Rig.model_validate(header.rig))
