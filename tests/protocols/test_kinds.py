@@ -177,5 +177,5 @@ def test_a_kind_in_words_has_all_that_it_says():
         "{shape: L, colour: {any_of: [red, blue]}, rotation: {normal: [0, 3]}, "
         "inside: {text: x, size_px: 9.5}}"
     )
-    assert in_words(read) == 'red or blue L (rotated 0° ± 3° (mean ± SD)) with an inner "x" (size 9.5 px)'
+    assert in_words(read) == 'red or blue L (rotated 0° ± 3° SD) with an inner "x" (size 9.5 px)'
     assert [item.colour for item in typical_appearances(read, 50, INK)] == [(255, 0, 0), (0, 0, 255)]

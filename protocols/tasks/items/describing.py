@@ -130,7 +130,7 @@ def _noun(kind: Looks) -> str:
 
 def _value(value: Any, word: Callable[[Any], str]) -> str:
     if isinstance(value, Normal):
-        return f"{word(value.mean)} ± {word(value.sd)} (mean ± SD)"
+        return f"{word(value.mean)} ± {word(value.sd)} SD"
     return _listed([word(each) for each in choices_of(value)]) if isinstance(value, AnyOf) else word(value)
 
 
