@@ -153,8 +153,9 @@ def _limit_faults(cell: Cell) -> Iterator[SettingError]:
         if getattr(settings, name) is None and f"{{{name}}}" in own_text:
             yield SettingError(f"it has {{{name}}}, which is null.", place=cell.place_of("texts", _TEXT))
     if settings.leave is None and settings.time_limit_s is None and _may_never_empty(settings):
+        what = "an array with no target to take" if settings.stops_when_empty else "an empty array"
         yield SettingError(
-            "an array with no target to take could stay for ever. Give `leave` or `time_limit_s`.",
+            f"{what} could stay for ever. Give `leave` or `time_limit_s`.",
             place=cell.place_of(
                 "foraging", "time_limit_s" if settings.stops_when_empty else "ends_when_empty"
             ),

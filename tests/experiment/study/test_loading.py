@@ -51,7 +51,10 @@ FAULTS = {
     "backslashes": ('foraging:\n  pictures: "C:\\Users\\lab"', "Write a path with / or in single quotes."),
     "no-folder": ("foraging:\n  pictures: photos", "line 5, foraging.pictures: photos is not in"),
     "placeholder": ("texts:\n  summary: '{points}'", "line 5, texts.summary: {points} is not a placeholder"),
-    "crowded": ("foraging: {rows: 4}", "UnValEqPre has 105 items, but the array has only 4 × 16 cells."),
+    "crowded": (
+        "foraging: {rows: 4}",
+        "UnValEqPre, there are 105 items, but the array has only 4 × 16 cells.",
+    ),
     "our-column": (
         "participant_fields:\n  slot: {}",
         "line 5, participant_fields.slot: participants.csv has",
