@@ -229,6 +229,8 @@ def start_for(name: str, size_px: Size, target: Box, min_distance_px: float) -> 
         if inside := [point for point in ring if inner.contains(*point)]:
             x, y = inside[int(digest_of(name), 16) % len(inside)]
             return float(x), float(y)
+    if min_distance_px == 0:
+        return size_px[0] / 2, size_px[1] / 2
     raise GazeforageError(
         f"{name}, shown at {size_px[0]} × {size_px[1]} px, has no room for a start {min_distance_px:g} px "
         "from the target. Lower search.min_start_distance_px."
