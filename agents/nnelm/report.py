@@ -98,9 +98,12 @@ def relative_entropy_bits(posterior: Map) -> float:
     return bits - math.log2(posterior.size) + _TYPICAL_GAIN_BITS
 
 
-def log_approach(fixations: Sequence[Point], target_px: Point) -> float:
-    """Return ln(d / 100 px), where d is the nearest that the eyes came to the target, and 36 px at least."""
-    return math.log(max(36.0, min(math.dist(place, target_px) for place in fixations)) / 100)
+def log_approach(fixations: Sequence[Point], target_px: Point, vision: float = 1.0) -> float:
+    """Return ln(d / 100 px), where d is the nearest that the eyes came to the target, and 36 px at least.
+
+    A pixel counts as `vision` of them.
+    """
+    return math.log(max(36.0, vision * min(math.dist(place, target_px) for place in fixations)) / 100)
 
 
 def draw_cell(weights: Map, uniform: float) -> int:

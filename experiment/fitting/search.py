@@ -1,11 +1,13 @@
 """Fit `nnelm-fitted` to people's searches: the read-out, the durations and the report."""
 
+import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 from msgspec import Struct
@@ -13,20 +15,27 @@ from msgspec import Struct
 from gazeforage.agents.nnelm.fitted import readout
 from gazeforage.agents.nnelm.fitted.parameters import (
     FITTED_FILE,
-    Durations,
+    PX_PER_DEG,
     KnownScenes,
     SearchParameters,
     fixation_terms,
     search_digest,
 )
+from gazeforage.agents.nnelm.fitted.people import Shifts
 from gazeforage.agents.nnelm.fitted.readout import CROWD_TERMS, EYE_TERMS, TERMS
+from gazeforage.agents.out_of_range import range_of_design
 from gazeforage.agents.parameters import read_parameters
+from gazeforage.agents.playing.aspects import Viewing
+from gazeforage.agents.ranges import RANGE_SECTION
 from gazeforage.experiment.analysis.planned_settings import with_its_one_setting
 from gazeforage.experiment.analysis.tasks.search.paths import on_study_scenes
 from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
-from gazeforage.experiment.fitting.choices import Choice, fit_weights, sampled, true_spread
+from gazeforage.experiment.fitting.choices import Array, Choice, fit_weights, sampled
+from gazeforage.experiment.fitting.choices import _derivatives as derivatives
 from gazeforage.experiment.fitting.fitter import Fitter
-from gazeforage.experiment.fitting.reports import fit_reports
+from gazeforage.experiment.fitting.reports import Reports
+from gazeforage.experiment.fitting.search_durations import Timed, fit_durations
+from gazeforage.experiment.fitting.search_people import Testimony, cohort_of, with_population
 from gazeforage.experiment.fitting.searches import Crowds, RecordedSearch, cell_of, read_searches
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
@@ -35,13 +44,13 @@ from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
 
 MIN_PARTICIPANTS, MIN_SACCADES, MIN_REPORTS, MAX_SEARCHES = 2, 200, 50, 10_000
-_TRAIT_TERMS = ("log_distance", "match")
-"""The weights that differ between participants: saccade length, and the pull of the target."""
+_SHARED_TERMS = ("distance_late", "match_near", "match_first", "match_second", "match_late", "match_by_ease")
+"""The weights that everyone shares. One person's data say too little of them."""
 _log = logging.getLogger(__name__)
 
 
 class SearchFitter(Fitter):
-    sections = ("search", "scenes")
+    sections = ("search", "scenes", f"search{RANGE_SECTION}")
     argument = "scanpaths"
 
     def read(self, folder: Path) -> Tables:
@@ -49,9 +58,11 @@ class SearchFitter(Fitter):
 
     def fit(self, tables: Tables) -> dict[str, Struct]:
         as_played = with_its_one_setting(self.study, "search")
-        return fit_search(
+        sections = fit_search(
             as_played, tables, device=self.device, options=self.options, scene_maps=self.scene_maps
         )
+        viewing = Viewing(as_played.catalogue.scenes, as_played.gallery, as_played.rig.distance_px)
+        return sections | {f"search{RANGE_SECTION}": range_of_design(as_played.protocol, "search", viewing)}
 
 
 def fit_search(
@@ -81,13 +92,19 @@ def fit_search(
     eye_weights = fit_weights(choices, np.zeros(len(EYE_TERMS)))[0]
 
     def model(some: Sequence[RecordedSearch], start: Sequence[float], n_terms: int) -> SearchParameters:
-        weights, spreads = fit_weights(choices, np.pad(start, (0, n_terms - len(start))))
-        return SearchParameters(
-            weights=dict(zip(TERMS, weights.round(4).tolist(), strict=False)),
-            eye_weights=dict(zip(EYE_TERMS, eye_weights.round(4).tolist(), strict=True)),
-            participant_sd={name: round(float(spreads[TERMS.index(name)]), 4) for name in _TRAIT_TERMS},
-            **_timing_and_reports(some, study, shipped, warns=some is searches),
+        weights = fit_weights(choices, np.pad(start, (0, n_terms - len(start))))[0]
+        parts, testimonies, reports = _timing_and_reports(some, study, shipped, warns=some is searches)
+        pooled = SearchParameters(
+            weights=dict(zip(TERMS, weights.tolist(), strict=False)),
+            eye_weights=dict(zip(EYE_TERMS, eye_weights.tolist(), strict=True)),
+            participant_sd={},
+            px_per_deg=PX_PER_DEG,
+            **parts,
         )
+        fitted = with_population(pooled, [*_habits_of_each(choices, weights), *testimonies], shipped)
+        cohort = cohort_of(fitted)
+        fitted = _recentred(fitted, choices, cohort)
+        return _rounded(reports.recentred(fitted, cohort) if reports else fitted)
 
     plain = model(searches, eye_weights.tolist(), len(TERMS) - len(CROWD_TERMS))
     if not scene_maps:
@@ -97,6 +114,35 @@ def fit_search(
         "search": plain,
         "scenes": KnownScenes(model(with_others, [*plain.weights.values()], len(TERMS)), known),
     }
+
+
+def _recentred(fitted: SearchParameters, choices: Sequence[Choice], cohort: Sequence[Shifts]) -> SearchParameters:
+    """Return the average weights with which a cohort that differs so chooses as the people did.
+
+    A softmax is not linear, so a cohort around the pooled weights would be more erratic than they were.
+    """
+    shifts = np.array([[each.get(f"weights.{term}", 0) for term in TERMS] for each in cohort], np.float32)
+    shifts[:, len(fitted.weights) :] = 0
+    by_strangers = [
+        choice._replace(log_sampling=choice.log_sampling - shifts[number % len(shifts)] @ choice.terms)
+        for number, choice in enumerate(choices)
+    ]
+    weights = fit_weights(by_strangers, np.array(list(fitted.weights.values())))[0]
+    return msgspec.structs.replace(fitted, weights=dict(zip(TERMS, weights.tolist(), strict=False)))
+
+
+def _rounded(fitted: SearchParameters) -> SearchParameters:
+    shortened = json.loads(msgspec.json.encode(fitted), parse_float=lambda digits: round(float(digits), 4))
+    return msgspec.convert(shortened, SearchParameters)
+
+
+def _habits_of_each(choices: Sequence[Choice], weights: Array) -> Iterator[Testimony]:
+    """Yield the slope and the curvature of each person's likelihood, at everyone's weights."""
+    own = [place for place, term in enumerate(TERMS[: len(weights)]) if term not in _SHARED_TERMS]
+    traits = [f"weights.{TERMS[place]}" for place in own]
+    for person in dict.fromkeys(choice.person for choice in choices):
+        _, slope, curvature = derivatives([choice for choice in choices if choice.person == person], weights)
+        yield Testimony(person, traits, slope[own], curvature[np.ix_(own, own)])
 
 
 def _choices(searches: Sequence[RecordedSearch], shipped: SearchParameters) -> list[Choice]:
@@ -117,47 +163,32 @@ def _choices(searches: Sequence[RecordedSearch], shipped: SearchParameters) -> l
 
 def _timing_and_reports(
     searches: Sequence[RecordedSearch], study: Study, shipped: SearchParameters, *, warns: bool
-) -> dict[str, Any]:
-    fixations = [
-        (
-            s.person,
-            s.durations_s[step - 1],
-            fixation_terms(s.path[:step], s.path[step], finds=s.found and step == len(s.path) - 1),
-        )
-        for s in searches
-        for step in range(1, len(s.path))
-    ]
-    clicks = [(s.person, float(s.row.location_time_s), s.report_terms) for s in searches]
-    fitted: dict[str, Any] = {"fixation": _fit_durations(fixations), "location_time": _fit_durations(clicks)}
+) -> tuple[dict[str, Any], list[Testimony], Reports | None]:
+    clicks = [Timed(s.person, float(s.row.location_time_s), s.report_terms) for s in searches]
+    fitted: dict[str, Any] = {}
+    testimonies: list[Testimony] = []
+    for name, timed in (("fixation", list(_fixations(searches))), ("location_time", clicks)):
+        timed = [each for each in timed if each.seconds > 0]
+        if len(timed) >= MIN_REPORTS and len({each.person for each in timed}) >= MIN_PARTICIPANTS:
+            fitted[name], of_each = fit_durations(name, timed)
+            testimonies += of_each
     reported = [search for search in searches if search.click_px and pd.notna(search.row.radius_px)]
-    if len(reported) >= MIN_REPORTS:
-        fitted["click"], fitted["radius"] = fit_reports(reported, search_of(study.protocol).radius)
+    reports = Reports(reported, search_of(study.protocol).radius) if len(reported) >= MIN_REPORTS else None
+    if reports:
+        fitted |= {"click": reports.click, "radius": reports.radius}
+        testimonies += reports.testimonies()
     for name in ("fixation", "location_time", "click", "radius"):
-        if fitted.get(name) is None:
+        if name not in fitted:
             fitted[name] = getattr(shipped, name)
             if warns:
                 _log.warning("Too little data to fit %s: the shipped parameters are kept for it.", name)
-    return fitted
+    return fitted, testimonies, reports
 
 
-def _fit_durations(timed: Sequence[tuple[str, float, dict[str, float]]]) -> Durations | None:
-    """Each entry has a person, seconds and terms. The slopes are those within people."""
-    timed = [entry for entry in timed if entry[1] > 0]
-    person = np.array([who for who, _, _ in timed])
-    if len(timed) < MIN_REPORTS or len(set(person)) < MIN_PARTICIPANTS:
-        return None
-    logs = pd.Series(np.log([seconds for _, seconds, _ in timed]))
-    terms = pd.DataFrame([terms for _, _, terms in timed], dtype=float)
-    centred = (terms - terms.groupby(person).transform("mean")).to_numpy()
-    slopes = np.linalg.solve(centred.T @ centred + np.eye(terms.shape[1]), centred.T @ logs.to_numpy())
-    logs -= terms.to_numpy() @ slopes
-    by_person = logs.groupby(person)
-    within = logs - by_person.transform("mean") + logs.mean()
-    precisions = by_person.size().to_numpy() / (within.var() + 1e-9)
-    # The outer quantiles stop short of the extremes, which are mostly lost data.
-    quantiles = np.quantile(within, np.linspace(0, 1, 51).clip(0.005, 0.995))
-    return Durations(
-        quantiles.round(4).tolist(),
-        round(float(true_spread(by_person.mean().to_numpy(), precisions)), 4),
-        {str(name): slope for name, slope in zip(terms, slopes.round(4).tolist(), strict=True) if slope},
-    )
+def _fixations(searches: Sequence[RecordedSearch]) -> Iterator[Timed]:
+    for search in searches:
+        path = search.path
+        for step in range(1, len(path)):
+            finds = search.found and step == len(path) - 1
+            terms = fixation_terms(path[:step], path[step], finds=finds, unit_px=search.scene.scale.unit_px)
+            yield Timed(search.person, search.durations_s[step - 1], terms)

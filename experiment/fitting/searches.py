@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from gazeforage.agents.nnelm.fitted.parameters import report_terms
-from gazeforage.agents.nnelm.fitted.readout import Crowd, Steady, steady_maps, with_crowd
+from gazeforage.agents.base import px_per_deg
+from gazeforage.agents.nnelm.fitted.parameters import PX_PER_DEG, report_terms
+from gazeforage.agents.nnelm.fitted.readout import Crowd, Steady, scale_of, steady_maps, with_crowd
 from gazeforage.agents.nnelm.lattice import Lattice, Map
 from gazeforage.experiment.analysis.decision_maps import load_player
 from gazeforage.experiment.analysis.selection import TRIAL
@@ -77,6 +78,7 @@ def read_searches(
     fixations = tables.fixations
     durations_s = fixations["duration_s"].mask(fixations["clipped"].fillna(False)).to_numpy(float)
     rows_of = fixations.groupby(TRIAL).indices
+    on_this_rig = px_per_deg(study.rig.distance_px)
     searches = []
     with progress_bar("Following the searches", len(rows)) as advance:
         for followed in follow(study, tables, agent):
@@ -85,7 +87,7 @@ def read_searches(
                 RecordedSearch(
                     followed.participant,
                     (view.scene, view.cue),
-                    steady_maps(view.memory.maps),
+                    steady_maps(view.memory.maps, scale_of(view.size_px, on_this_rig, PX_PER_DEG)),
                     view.truth(),
                     view.fixations,
                     durations_s[rows_of[key]].tolist(),

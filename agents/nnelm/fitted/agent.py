@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from gazeforage.agents.base import Judgement, Move, Report, SceneView
 from gazeforage.agents.nnelm.agent import NnELM
-from gazeforage.agents.nnelm.fitted import readout, viewing
+from gazeforage.agents.nnelm.fitted import people, readout, viewing
 from gazeforage.agents.nnelm.fitted.parameters import (
     FITTED_FILE,
     KnownScenes,
@@ -23,7 +23,7 @@ from gazeforage.agents.nnelm.fitted.parameters import (
 )
 from gazeforage.agents.nnelm.fitted.presence import Presence
 from gazeforage.agents.nnelm.fitted.readout import EYE_TERMS, GUESS_TERMS, TERMS, Flat, Steady
-from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
+from gazeforage.agents.nnelm.lattice import Lattice, Map
 from gazeforage.agents.nnelm.report import draw_cell
 from gazeforage.agents.nnelm.scene_features import SceneMaps, SightOptions
 from gazeforage.agents.parameters import FittedOptions, origin_of, read_parameters, sections_of
@@ -38,8 +38,10 @@ from gazeforage.stimuli.gallery import Gallery, key_of, name_of
 from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.items.cutouts import object_key
 
-_SACCADE_S, _SACCADE_S_PER_PX = 0.021, 0.0022 / 35.6
-"""The main sequence, at the published study's pixels per degree."""
+_SACCADE_S, _SACCADE_S_PER_DEG = 0.021, 0.0022
+"""The main sequence."""
+_LEAST_SACCADE_PX = 16
+_POINTS_IN_A_CELL = 4
 _KEY_S = 0.55
 _WRONG_KEYS = 0.02
 _SURE = 2.0
@@ -52,16 +54,6 @@ class FittedSearchOptions(SightOptions, FittedOptions):
     """Choose fixations without the scene or the cue: the baseline for prediction scores."""
 
 
-class SearcherTraits(NamedTuple):
-    """Standard normal scores."""
-
-    weights: Flat
-    fixation: float
-    location_time: float
-    radius: float
-    quitting: float
-
-
 class Model:
     """A set of parameters, with its weights as vectors."""
 
@@ -69,15 +61,30 @@ class Model:
         self.fitted = fitted
         self.eye_weights = _vector(fitted.eye_weights, EYE_TERMS)
         self.weights = _vector(fitted.eye_weights if eye_movements_only else fitted.weights, TERMS)
-        self.weight_sd = _vector(fitted.participant_sd, TERMS) * (self.weights != 0)
         self.guess_weights = _vector(fitted.click.guess_weights, GUESS_TERMS)
 
 
+class Searcher:
+    """One participant."""
+
+    def __init__(self, scores: dict[str, float], *, eye_movements_only: bool) -> None:
+        self.scores = scores
+        self._eye_movements_only = eye_movements_only
+        self._own: dict[Model, Model] = {}
+
+    def own(self, average: Model) -> Model:
+        """Return their version of a model."""
+        if average not in self._own:
+            fitted = people.shifted(average.fitted, people.shifts_of(average.fitted, self.scores))
+            self._own[average] = Model(fitted, eye_movements_only=self._eye_movements_only)
+        return self._own[average]
+
+
 class SearchState(NamedTuple):
+    average: Model
     model: Model
-    scene: Steady
-    weights: Flat
     """This participant's."""
+    scene: Steady
     presence: Presence
     n_objects: int
 
@@ -109,9 +116,8 @@ class FittedNnELM(NnELM):
             return f"it does not know {listed(unusual, 'or')}"
         return super().refusal(task, settings)
 
-    def draw_traits(self, rng: np.random.Generator) -> SearcherTraits:
-        scores = rng.standard_normal(4).tolist()
-        return SearcherTraits(rng.standard_normal(len(TERMS), np.float32), *scores)
+    def draw_traits(self, rng: np.random.Generator) -> Searcher:
+        return Searcher(people.draw_scores(rng), eye_movements_only=self.options.eye_movements_only)
 
     def picture_of(self, cue: str, scene: str) -> str:
         """A word stands for the built-in picture of that name, or else for the target's own look."""
@@ -132,19 +138,22 @@ class FittedNnELM(NnELM):
         }
         return SceneMaps(first.lattice, first.log_prior, best) if others else first
 
-    def _model_and_maps(self, maps: SceneMaps, scene: str, cues: tuple[str, ...]) -> tuple[Model, Steady]:
-        steady = readout.steady_maps(maps)
-        crowd = (
-            self._known.crowds.get(search_digest(self.gallery, scene, cues[0])) if len(cues) == 1 else None
-        )
-        return (
-            (self._model, steady) if crowd is None else (self._known_model, readout.with_crowd(steady, crowd))
-        )
+    def _model_and_maps(
+        self, maps: SceneMaps, scene: str, cues: tuple[str, ...], px_per_deg: float
+    ) -> tuple[Model, Steady]:
+        scale = readout.scale_of(maps.lattice.size_px, px_per_deg, self._model.fitted.px_per_deg)
+        steady = readout.steady_maps(maps, scale)
+        if len(cues) == 1 and self._known.crowds:
+            crowd = self._known.crowds.get(search_digest(self.gallery, scene, cues[0]))
+            if crowd is not None:
+                return self._known_model, readout.with_crowd(steady, crowd)
+        return self._model, steady
 
     def _search_of(self, view: SceneView) -> SearchState:
         if view.memory.own is None:
             cues = view.cues or ((view.cue,) if view.cue else ())
-            model, scene = self._scene(view.memory.maps, view.scene, cues)
+            average, scene = self._scene(view.memory.maps, view.scene, cues, view.px_per_deg)
+            model = view.traits.own(average)
             n_objects = len(cues or view.cue_words)
             target = view.truth()
             presence = Presence(
@@ -155,15 +164,14 @@ class FittedNnELM(NnELM):
                 target and target.centre,
                 view.rng,
             )
-            weights = model.weights + model.weight_sd * view.traits.weights
-            view.memory.own = SearchState(model, scene, weights, presence, n_objects)
+            view.memory.own = SearchState(average, model, scene, presence, n_objects)
         search: SearchState = view.memory.own
         return search
 
     def moves(self, views: Sequence[SceneView], decision_maps: Map) -> list[Move | Judgement]:
         searches = [self._search_of(view) for view in views]
         maps = readout.terms([s.scene for s in searches], [view.fixations for view in views], decision_maps)
-        guided = readout.chances(readout.logits(np.array([s.weights for s in searches]), maps))
+        guided = readout.chances(readout.logits(np.array([s.model.weights for s in searches]), maps))
         return list(map(self._move, views, maps, guided))
 
     def _move(self, view: SceneView, maps: Flat, guided: Flat) -> Move | Judgement:
@@ -172,12 +180,13 @@ class FittedNnELM(NnELM):
             if _is_on_target(view, view.fixations[-1]):
                 return self._judgement(view, self._fixation_s(view, view.fixations[-1]))
             return self._saccade(view, view.truth().centre)
-        if settings.answer_keys and search.presence.gives_up(view.fixations, view.traits.quitting):
+        if settings.answer_keys and search.presence.gives_up(view.fixations, view.traits.scores["quitting"]):
             return self._judgement(view, self._fixation_s(view, view.fixations[-1]))
         lattice = search.scene.lattice
-        move = self._saccade(view, _anywhere_in(lattice, self._weakened(view, guided, maps), view.rng))
+        cell = draw_cell(self._weakened(view, guided, maps), view.rng.random())
+        move = self._saccade(view, _landing_in(lattice, cell, view.fixations[-1], view.rng))
         if view.wants_map:  # a stranger is best predicted by the average participant
-            average = readout.chances(readout.logits(search.model.weights, maps))
+            average = readout.chances(readout.logits(search.average.weights, maps))
             return move._replace(decision_map=self._weakened(view, average, maps).reshape(lattice.shape))
         return move
 
@@ -186,20 +195,22 @@ class FittedNnELM(NnELM):
         search, settings = self._search_of(view), search_of(view.settings)
         if search.n_objects == 1 and not view.cue_words and settings.window is None:
             return guided
-        distance_px = CELL_PX * maps[TERMS.index("distance")]
+        distance_px = search.scene.scale.unit_px * maps[TERMS.index("distance")]
         share = viewing.guidance(settings, distance_px, by_a_word=bool(view.cue_words))
         share = share * search.n_objects**-self.memory.power
         unguided = readout.chances(readout.logits(search.model.eye_weights, maps))
         return readout.chances(share * np.log(guided) + (1 - share) * np.log(unguided))
 
     def _fixation_s(self, view: SceneView, next_px: Point) -> float:
-        terms = fixation_terms(view.fixations, next_px, finds=_is_on_target(view, next_px))
-        usual_s = self._search_of(view).model.fitted.fixation.draw(view.rng, view.traits.fixation, terms)
+        search = self._search_of(view)
+        finds = _is_on_target(view, next_px)
+        terms = fixation_terms(view.fixations, next_px, finds=finds, unit_px=search.scene.scale.unit_px)
+        usual_s = search.model.fitted.fixation.draw(view.rng, terms)
         return viewing.fixation_s(search_of(view.settings), view.time_s, usual_s)
 
     def _saccade(self, view: SceneView, to_px: Point) -> Move:
         """A fixation's duration depends on the saccade that ends it, so it is waited out here."""
-        saccade_s = _SACCADE_S + _SACCADE_S_PER_PX * math.dist(view.fixations[-1], to_px)
+        saccade_s = _SACCADE_S + _SACCADE_S_PER_DEG * math.dist(view.fixations[-1], to_px) / view.px_per_deg
         return Move(*to_px, dwell_s=0.0, wait_s=self._fixation_s(view, to_px), saccade_s=saccade_s)
 
     def judge(self, views: Sequence[SceneView]) -> list[Judgement]:
@@ -214,7 +225,7 @@ class FittedNnELM(NnELM):
         says_present = has_recognised != (rng.random() < _WRONG_KEYS)
         answer = PRESENT if says_present else ABSENT
         confidence = abs(2 * float(expit(log_odds)) - 1) + _CONFIDENCE_NOISE * rng.standard_normal()
-        key_s = _KEY_S * math.exp(0.2 * (view.traits.location_time + rng.standard_normal()))
+        key_s = _KEY_S * math.exp(0.2 * (view.traits.scores["location_time.mean"] + rng.standard_normal()))
         return Judgement(
             answer if answer in view.answers else None, min(1.0, max(0.0, confidence)), looking_s + key_s
         )
@@ -228,9 +239,8 @@ class FittedNnELM(NnELM):
             click_px = fitted.click.aim(rng, lattice, view.truth().centre, was_found=found)
         elif fitted.click.guess_weights:
             maps = readout.guess_terms(search.scene, view.fixations, posterior)
-            click_px = _anywhere_in(
-                lattice, readout.chances(readout.logits(search.model.guess_weights, maps)), rng
-            )
+            cell = draw_cell(readout.chances(readout.logits(search.model.guess_weights, maps)), rng.random())
+            click_px = _anywhere_in(lattice, cell, rng)
         else:
             click_px = fitted.click.guess(rng, lattice, posterior)
         terms = report_terms(
@@ -240,8 +250,8 @@ class FittedNnELM(NnELM):
             ease=search.scene.ease,
         )
         shift = weighted(fitted.radius.slopes, terms)
-        radius_px = fitted.radius.draw(rng, view.traits.radius, is_a_guess, posterior, shift)
-        time_s = fitted.location_time.draw(rng, view.traits.location_time, terms)
+        radius_px = fitted.radius.draw(rng, 0.0, is_a_guess, posterior, shift)
+        time_s = fitted.location_time.draw(rng, terms)
         return Report(*click_px, max(radius_px, search_of(view.settings).radius.start_px), time_s)
 
 
@@ -260,9 +270,19 @@ def _is_on_target(view: SceneView, at_px: Point) -> bool:
     return target is not None and bool(target.contains(*at_px, search_of(view.settings).target_margin_px))
 
 
-def _anywhere_in(lattice: Lattice, chances: Flat, rng: np.random.Generator) -> Point:
-    """Return a point in a cell that is drawn by its chance."""
-    which, across, down = rng.random(3).tolist()
-    x_px, y_px = lattice.centre(draw_cell(chances, which))
+def _anywhere_in(lattice: Lattice, cell: int, rng: np.random.Generator) -> Point:
+    across, down = rng.random(2).tolist()
+    x_px, y_px = lattice.centre(cell)
     width_px, height_px = lattice.cell_px
     return x_px + (across - 0.5) * width_px, y_px + (down - 0.5) * height_px
+
+
+def _landing_in(lattice: Lattice, cell: int, from_px: Point, rng: np.random.Generator) -> Point:
+    """Within a cell too, a short or level saccade is the likelier. None is too short to be told as one."""
+    points = [_anywhere_in(lattice, cell, rng) for _ in range(_POINTS_IN_A_CELL)]
+    odds = []
+    for x_px, y_px in points:
+        across_px, down_px = abs(x_px - from_px[0]), abs(y_px - from_px[1])
+        is_a_saccade = max(across_px, down_px) >= _LEAST_SACCADE_PX
+        odds.append(1 / math.hypot(across_px, down_px) / (down_px + _LEAST_SACCADE_PX) if is_a_saccade else 1e-12)
+    return points[draw_cell(np.array(odds), rng.random())]

@@ -15,26 +15,48 @@ from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Point
 
 FITTED_FILE = Path(__file__).with_name("fitted.json")
+PX_PER_DEG = 35.6
+"""That of the published study. Every fit gives its limits of vision at this scale."""
 _LAST_POSITION = 12
 _LAST_TRIAL = 134
 """Nothing changes beyond the lengths of the searches and the sessions that were fitted."""
 
+_SHORT_SACCADE = 2.0
+"""In the scene's units. The eyes rest longer before a saccade that only mends their place."""
+_USUAL_SACCADE = 5.0
+
+TRAITS = (
+    *(f"weights.{term}" for term in TERMS),
+    *(f"fixation.{name}" for name in ("mean", "spread", "position", "before_turning_back", "next_size")),
+    *(f"location_time.{name}" for name in ("mean", "spread", "found", "log_practice")),
+    *(f"click.{name}" for name in ("seen", "aim")),
+    *(f"radius.{name}" for name in ("mean", "guess", "spread")),
+    "quitting",
+)
+"""All in which one searcher can differ from the next."""
+
 _LogSeconds = Annotated[float, Meta(ge=-20, le=20)]
 
 
-def fixation_terms(path: Sequence[Point], next_px: Point, *, finds: bool) -> dict[str, float]:
+def fixation_terms(
+    path: Sequence[Point], next_px: Point, *, finds: bool, unit_px: float
+) -> dict[str, float]:
     """Return what the duration of the last of `path` depends on, given the saccade that ends it."""
-    turns_back = False
-    if len(path) > 1:
-        came = complex(*path[-1]) - complex(*path[-2])
-        goes = complex(*next_px) - complex(*path[-1])
-        turns_back = (goes * came.conjugate()).real < 0
+    goes = (complex(*next_px) - complex(*path[-1])) / unit_px
+    came = (complex(*path[-1]) - complex(*path[-2])) / unit_px if len(path) > 1 else 0j
     return {
         "position": math.log2(min(max(1, len(path) - 1), _LAST_POSITION)),
         "after_first_saccade": len(path) == 2,
         "before_finding": finds,
-        "before_turning_back": turns_back,
+        "before_turning_back": (goes * came.conjugate()).real < 0,
+        "before_a_short_saccade": math.log(_SHORT_SACCADE / min(max(abs(goes), 0.5), _SHORT_SACCADE)),
+        "next_size": _log_size(goes),
+        "last_size": _log_size(came) if came else 0,
     }
+
+
+def _log_size(saccade: complex) -> float:
+    return math.log(max(abs(saccade), 0.5) / _USUAL_SACCADE)
 
 
 def report_terms(*, found: bool, n_saccades: int, n_earlier_trials: int, ease: float) -> dict[str, float]:
@@ -60,13 +82,21 @@ class Durations(Struct, frozen=True, forbid_unknown_fields=True):
     participant_sd: Annotated[float, Meta(ge=0, le=10)]
     slopes: dict[str, Annotated[float, Meta(ge=-10, le=10)]] = {}
     """What each term adds."""
+    typical: dict[str, Real] = {}
+    """Each term's mean."""
+    spread_slopes: dict[str, Annotated[float, Meta(ge=-10, le=10)]] = {}
+    """What each term, less its mean, adds to the log of the spread."""
 
-    def draw(self, rng: np.random.Generator, trait: float, terms: Mapping[str, float]) -> float:
+    @property
+    def middle(self) -> float:
+        return self.quantiles[len(self.quantiles) // 2]
+
+    def draw(self, rng: np.random.Generator, terms: Mapping[str, float]) -> float:
         index, part = divmod(rng.random() * (len(self.quantiles) - 1), 1)
         low, high = self.quantiles[int(index) : int(index) + 2]
-        return math.exp(
-            low + part * (high - low) + trait * self.participant_sd + weighted(self.slopes, terms)
-        )
+        noise = low + part * (high - low) - self.middle
+        stretch = sum(slope * (terms[name] - self.typical[name]) for name, slope in self.spread_slopes.items())
+        return math.exp(self.middle + weighted(self.slopes, terms) + noise * math.exp(min(stretch, 1)))
 
 
 class SearchParameters(Struct, frozen=True, forbid_unknown_fields=True):
@@ -82,15 +112,37 @@ class SearchParameters(Struct, frozen=True, forbid_unknown_fields=True):
     location_time: Durations
     click: ClickModel
     radius: RadiusModel
+    trait_sd: dict[str, Spread] = {}
+    """How much the other `TRAITS` differ."""
+    mixing: dict[str, list[Real]] = {}
+    """How traits go together: the rows of the Cholesky factor of their correlations."""
+    px_per_deg: Annotated[float, Meta(ge=1, le=1000)] | None = None
+    """At which its limits of vision are given. Without it, all its lengths are in the pixels shown."""
+
+    @property
+    def spreads(self) -> dict[str, float]:
+        """The SD between people of each of `TRAITS` in which they differ."""
+        of_means = {
+            "fixation.mean": self.fixation.participant_sd,
+            "location_time.mean": self.location_time.participant_sd,
+            "radius.mean": self.radius.participant_sd,
+        }
+        return {f"weights.{term}": sd for term, sd in self.participant_sd.items()} | of_means | self.trait_sd
 
     def __post_init__(self) -> None:
         of_reports = report_terms(found=True, n_saccades=1, n_earlier_trials=0, ease=0)
+        of_fixations = fixation_terms([(0, 0)], (0, 0), finds=False, unit_px=1)
+        if any(len(row) > len(self.mixing) for row in self.mixing.values()):
+            raise ValueError("a row of mixing has more numbers than there are rows")
         for given, known in (
             ({*self.weights, *self.participant_sd}, TERMS),
             (self.eye_weights, EYE_TERMS),
             (self.click.guess_weights, GUESS_TERMS),
-            (self.fixation.slopes, fixation_terms([(0, 0)], (0, 0), finds=False)),
-            ({*self.location_time.slopes, *self.radius.slopes}, of_reports),
+            ({*self.fixation.slopes, *self.fixation.typical}, of_fixations),
+            (self.fixation.spread_slopes, self.fixation.typical),
+            (self.location_time.spread_slopes, self.location_time.typical),
+            ({*self.trait_sd, *self.mixing}, TRAITS),
+            ({*self.location_time.slopes, *self.location_time.typical, *self.radius.slopes}, of_reports),
         ):
             if unknown := set(given) - set(known):
                 raise ValueError(f"the model has no term {min(unknown)}")

@@ -11,7 +11,6 @@ from scipy.special import expit, logit
 
 from gazeforage.agents.nnelm.fitted.readout import Flat, Steady
 from gazeforage.agents.nnelm.fitted.viewing import seeming_distance_px
-from gazeforage.agents.nnelm.lattice import CELL_PX
 from gazeforage.agents.nnelm.report import ClickModel
 from gazeforage.protocols.tasks.search.settings import SearchSettings
 from gazeforage.stimuli.geometry import Point
@@ -49,7 +48,8 @@ class Presence:
         self._n_covered = 0
 
     def _log_odds_of_recognising(self, distance_px: Flat) -> Flat:
-        return np.asarray(self._intercept + self._slope * np.log(np.maximum(distance_px, 36) / 100))
+        seen_px = self._scene.scale.vision * distance_px
+        return np.asarray(self._intercept + self._slope * np.log(np.maximum(seen_px, 36) / 100))
 
     def has_recognised(self, fixations: Sequence[Point]) -> bool:
         if self._target_px is None:
@@ -61,7 +61,8 @@ class Presence:
     def log_odds(self, fixations: Sequence[Point]) -> float:
         """Return the log odds that a target is there, given that these fixations have not shown one."""
         for at_px in fixations[self._n_covered :]:
-            seeming_px = seeming_distance_px(self._search, CELL_PX * self._scene.nearest_cells([at_px]))
+            distance_px = self._scene.scale.unit_px * self._scene.nearest_cells([at_px])
+            seeming_px = seeming_distance_px(self._search, distance_px)
             self._nearest_px = np.minimum(self._nearest_px, seeming_px)
         self._n_covered = len(fixations)
         missed = expit(-self._log_odds_of_recognising(np.asarray(self._nearest_px)))

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map
 from gazeforage.agents.nnelm.prior import position_terms
 from gazeforage.agents.nnelm.scene_features import SceneMaps
-from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.geometry import Point, Size
 
 _Cells = list[Annotated[int, Meta(ge=0, le=10**6)]]
 _FLOOR = 0.15
@@ -57,6 +57,11 @@ EYE_TERMS = (
     "same_place",
     "visited",
     "onward",
+    "log_distance_first",
+    "log_distance_second",
+    "log_distance_by_last",
+    "level",
+    "off_the_band",
 )
 """What needs no scene: place, saccade length and direction, refixation, and return."""
 SCENE_TERMS = (
@@ -90,18 +95,35 @@ GUESS_TERMS = (
 )
 _NEAR_CELLS = 5.0
 _LATE_FIXATIONS = 12
+_UNITS_IN_A_SCENE = 32
 
 Flat = NDArray[np.float32]
 """One value for each cell, row by row."""
+
+
+class Scale(NamedTuple):
+    """People's saccades grow with the scene, and what they can make out goes by degrees."""
+
+    unit_px: float = CELL_PX
+    """Saccades are measured in this."""
+    vision: float = 1.0
+    """A pixel is as hard to see across as so many of the parameters' own."""
+
+
+def scale_of(size_px: Size, px_per_deg: float, fitted_px_per_deg: float | None) -> Scale:
+    if fitted_px_per_deg is None:
+        return Scale()
+    return Scale(max(size_px) / _UNITS_IN_A_SCENE, fitted_px_per_deg / px_per_deg)
 
 
 class Steady(NamedTuple):
     """The maps that hold for a whole search."""
 
     lattice: Lattice
+    scale: Scale
     x: Flat
     y: Flat
-    """Of the cells' centres, in cells of 32 px."""
+    """Of the cells' centres, in the scale's units."""
     position: Flat
     """3 × cells."""
     log_prior: Flat
@@ -127,14 +149,14 @@ class Steady(NamedTuple):
         )
 
     def nearest_cells(self, fixations: Sequence[Point]) -> Flat:
-        """Return each cell's distance from the nearest of some fixations."""
-        at = np.array(fixations, np.float32) / CELL_PX
+        """Return each cell's distance from the nearest of some fixations, in the scale's units."""
+        at = np.array(fixations, np.float32) / self.scale.unit_px
         squared: Flat = (np.square(self.x - at[:, :1]) + np.square(self.y - at[:, 1:])).min(0)
         return np.sqrt(squared)
 
 
 @lru_cache(maxsize=1024)
-def steady_maps(scene: SceneMaps) -> Steady:
+def steady_maps(scene: SceneMaps, scale: Scale) -> Steady:
     """Return those of a scene that nobody else has searched."""
     log_prior, similarity = scene.log_prior, scene.similarity
     correlation = similarity["correlation"]
@@ -145,13 +167,14 @@ def steady_maps(scene: SceneMaps) -> Steady:
     toward = -np.log1p(np.hypot(rows - best_row, columns - best_column))
     if not np.ptp(correlation):  # no place matches best
         toward = np.zeros_like(toward)
-    x, y = (_flat(each / CELL_PX) for each in np.meshgrid(*scene.lattice.centres()))
+    x, y = (_flat(each / scale.unit_px) for each in np.meshgrid(*scene.lattice.centres()))
     position = position_terms(*match.shape).reshape(3, -1).astype(np.float32)
     maps = (log_prior - log_prior.mean(), cosine, correlation, toward, np.sqrt(match / match.max()))
     prior, cosine, correlation, toward, match = (_flat(each) for each in maps)
     nothing = np.zeros_like(prior)
     return Steady(
         scene.lattice,
+        scale,
         x,
         y,
         position,
@@ -177,13 +200,12 @@ def _flat(values: Map) -> Flat:
 
 
 def terms(scenes: Sequence[Steady], paths: Sequence[Sequence[Point]], gains: Map) -> Flat:
-    """Return searches × `TERMS` × cells, after the last fixation of each path. The scenes share a lattice.
-
-    Distances are in cells of 32 px.
+    """Return searches × `TERMS` × cells, after the last fixation of each path. Distances are in the units
+    of the scale, which the scenes share, like their lattice.
     """
     x, y, position = scenes[0].x, scenes[0].y, scenes[0].position
     facts = np.array([_facts(scene, path) for scene, path in zip(scenes, paths, strict=True)], np.float32)
-    at_x, at_y, heading_x, heading_y, first, second, late, ease = facts.T[..., None]
+    at_x, at_y, heading_x, heading_y, first, second, late, ease, last_size, band_y = facts.T[..., None]
     log_prior, cosine, correlation, toward_match, match, crowd, crowd_first = np.array(
         [scene.for_fixations for scene in scenes]
     ).swapaxes(0, 1)
@@ -191,6 +213,8 @@ def terms(scenes: Sequence[Steady], paths: Sequence[Sequence[Point]], gains: Map
     squared = right * right + down * down
     distance = np.sqrt(squared)
     log_distance = np.log(1 + distance)
+    scale = scenes[0].scale
+    near = _NEAR_CELLS * CELL_PX / (scale.unit_px * scale.vision)
     gains = gains.reshape(len(scenes), -1)
     maps = [
         *position,
@@ -201,14 +225,19 @@ def terms(scenes: Sequence[Steady], paths: Sequence[Sequence[Point]], gains: Map
         late * log_distance,
         abs(down),
         _bell(squared),
-        (1 - first) * _bell(_squared_from_earlier(x, y, paths) / 4),
+        (1 - first) * _bell(_squared_from_earlier(scenes[0], paths) / 4),
         (right * heading_x + down * heading_y) / (distance + 1e-9),
+        first * log_distance,
+        second * log_distance,
+        last_size * log_distance,
+        abs(right) / (distance + 1e-9),
+        (1 - first) * abs(y - band_y),
         log_prior,
         cosine,
         correlation,
         toward_match,
         match,
-        match * _bell(squared / (2 * _NEAR_CELLS**2)),
+        match * _bell(squared / (2 * near**2)),
         first * match,
         second * match,
         late * match,
@@ -229,17 +258,22 @@ def _facts(scene: Steady, path: Sequence[Point]) -> tuple[float, ...]:
     step = at - complex(*path[-2]) if len(path) > 1 else 0
     heading = step / abs(step) if step else 0j
     late = math.log(min(len(path), _LATE_FIXATIONS))
-    at /= CELL_PX
-    return at.real, at.imag, heading.real, heading.imag, len(path) == 1, len(path) == 2, late, scene.ease
+    last_size = math.log((1 + abs(step) / scene.scale.unit_px) / 6) if step else 0
+    at /= scene.scale.unit_px
+    is_first, is_second = len(path) == 1, len(path) == 2
+    chosen = path[1:][-_LATE_FIXATIONS:] or path
+    band_y = sum(y_px for _, y_px in chosen) / len(chosen) / scene.scale.unit_px
+    return at.real, at.imag, heading.real, heading.imag, is_first, is_second, late, scene.ease, last_size, band_y
 
 
-def _squared_from_earlier(x: Flat, y: Flat, paths: Sequence[Sequence[Point]]) -> Flat:
+def _squared_from_earlier(scene: Steady, paths: Sequence[Sequence[Point]]) -> Flat:
     """Return searches × cells: the squared distance from the nearest recent fixation before the present one.
 
     (x - a)² is x² - 2ax + a², so one product gives all the distances. Short paths are repeated.
     """
     recent = [(list(path[-_LATE_FIXATIONS:-1] or path) * _LATE_FIXATIONS)[:_LATE_FIXATIONS] for path in paths]
-    at = np.array(recent, np.float32) / CELL_PX
+    at = np.array(recent, np.float32) / scene.scale.unit_px
+    x, y = scene.x, scene.y
     of_fixations = np.concatenate([-2 * at, (at * at).sum(2, keepdims=True)], 2)
     nearest: Flat = (of_fixations @ np.array([x, y, np.ones_like(x)])).min(1) + (x * x + y * y)
     return nearest
