@@ -161,8 +161,10 @@ class SceneView(View):
         The keys of all the pictures that are sought, or the words. `cue` is the first key, or empty.
     answers
         What a `Judgement` can say.
-    visible, masked, gone_s
-        Whether the stimulus is shown, and whether a mask is. `gone_s` is None until it has gone for good.
+    visible, masked
+        Whether the stimulus is shown, and whether a mask is.
+    gone_s, n_fixations_shown
+        None until it has gone for good; then when that was, and how many of `fixations` had begun.
     n_changes, changed_s
         How often the display has changed in this trial, and when it last did.
     array, preview
@@ -189,6 +191,7 @@ class SceneView(View):
     visible: bool = True
     masked: bool = False
     gone_s: float | None = None
+    n_fixations_shown: int | None = None
     n_changes: int = 0
     changed_s: float = 0.0
     array: Scatter | None = None

@@ -1,11 +1,13 @@
 """The two agents that play every design: the floor that every model must beat, and a simple ceiling."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from gazeforage.agents.base import Agent, ArrayView, Judgement, Leave, Move, Report, SceneView, evidence
+from gazeforage.agents.base import Agent, ArrayView, Judgement, Leave, Move, Report, SceneView, Wait, evidence
 from gazeforage.agents.playing.body import REACT_S
+from gazeforage.agents.playing.briefing import awaits_items
 from gazeforage.agents.playing.foraging import foraging_step
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
@@ -84,7 +86,7 @@ class Chance(_PlaysEverything):
 class RandomTarget(_PlaysEverything):
     """Takes any target that is left, whatever its value. In search it goes straight to the target.
 
-    It knows whether one is present, and guesses any other answer.
+    It knows whether one is present, and any `correct_answer` of the settings. It guesses a scene table's.
     """
 
     oracle_informed = True
@@ -99,15 +101,21 @@ class RandomTarget(_PlaysEverything):
             return _with_nothing_to_take(view)
         return _taking(view, int(view.rng.choice(targets if len(targets) else len(view.grid.cells))))
 
-    def search(self, views: Sequence[SceneView]) -> list[Move | Judgement]:
+    def search(self, views: Sequence[SceneView]) -> list[Move | Wait | Judgement]:
         return [self._straight_there(view) for view in views]
 
-    def _straight_there(self, view: SceneView) -> Move | Judgement:
+    def _straight_there(self, view: SceneView) -> Move | Wait | Judgement:
         search = search_of(view.settings)
         box = view.truth()
+        if awaits_items(view):
+            by_the_clock = all(change.when.time_of(0) < math.inf for change in search.changes)
+            return Wait() if by_the_clock else _looking_anywhere(view)
         if search.answer_keys and len(view.fixations) > 1:
             return self.judge([view])[0]
         is_there = box is not None and view.fixations[-1] == box.centre
+        if is_there and search.found_dwell_s and view.memory is None:
+            view.memory = "has dwelt"
+            return Wait(search.found_dwell_s)
         if box is None or (is_there and search.min_saccade_px):  # to stay would spend no budget
             return _looking_anywhere(view)
         return Move(*box.centre)
@@ -120,8 +128,11 @@ class RandomTarget(_PlaysEverything):
         ]
 
     def judge(self, views: Sequence[SceneView]) -> list[Judgement]:
-        answers = [ABSENT if view.truth() is None else PRESENT for view in views]
-        return [
-            Judgement(answer if answer in view.answers else None, confidence=1.0)
-            for view, answer in zip(views, answers, strict=True)
-        ]
+        return [Judgement(self._right_answer(view), confidence=1.0) for view in views]
+
+    @staticmethod
+    def _right_answer(view: SceneView) -> str | None:
+        given = (search_of(view.settings).correct_answer or "").casefold()
+        preferred = [ABSENT, given] if view.truth() is None else [given, PRESENT]
+        offered = {answer.casefold(): answer for answer in view.answers}
+        return next((offered[answer] for answer in preferred if answer in offered), None)

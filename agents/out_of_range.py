@@ -8,11 +8,13 @@ from gazeforage.agents.base import Agent
 from gazeforage.agents.playing.aspects import Aspect, Viewing
 from gazeforage.agents.playing.tasks import part_for, players_of
 from gazeforage.agents.ranges import Kind, Outside, Range, span_of
-from gazeforage.protocols.planning.design import Cell, cells_of_task
+from gazeforage.protocols.planning.checks import cells_as_played
+from gazeforage.protocols.planning.design import Cell, every_block
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.overlays import as_overlay
 from gazeforage.protocols.schema.protocol import Protocol
+from gazeforage.stimuli.catalogue import Catalogue
 
 BLOCK = "block"
 """Stands for a factor, where blocks differ in what no factor sets."""
@@ -25,6 +27,12 @@ class Casting(NamedTuple):
 
     name: str
     agent: Agent
+
+    def range_in(self, task: str) -> Range | None:
+        """Return its range, if that speaks of a task."""
+        tested = self.agent.range
+        names = () if tested is None else (*tested.spans, *tested.choices, *tested.responds_to)
+        return tested if any(name.startswith(f"{task}.") for name in names) else None
 
 
 class _KindOfTrial(NamedTuple):
@@ -40,7 +48,8 @@ def out_of_range(protocol: Protocol, viewing: Viewing, cast: Mapping[str, Castin
     found: list[Outside] = []
     for task in protocol.task_order:
         if task_named(task).has_trials:
-            kinds = [_kind_of_trial(cell, task, viewing, cast) for cell in _scored_cells(protocol, task)]
+            cells = _scored_cells(protocol, task, viewing)
+            kinds = [_kind_of_trial(cell, task, viewing, cast) for cell in cells]
             varied = _varied(kinds, [kind.settings for kind in kinds])
             found += _levels_outside(task, kinds)
             found += _contrasts_outside(task, kinds, varied)
@@ -51,15 +60,21 @@ def out_of_range(protocol: Protocol, viewing: Viewing, cast: Mapping[str, Castin
 def range_of_design(protocol: Protocol, task: str, viewing: Viewing) -> Range:
     """Return the sizes and times of a design, by which a fit to its people widens an agent's range."""
     values: dict[str, list[float]] = {}
-    for cell in _scored_cells(protocol, task):
+    for cell in _scored_cells(protocol, task, viewing):
         for aspect in players_of(task).aspects(cell.settings, viewing):
             if aspect.kind in ("geometry", "timing") and not isinstance(aspect.value, str):
                 values.setdefault(aspect.name, []).append(aspect.value)
     return Range({name: span_of(each) for name, each in values.items()})
 
 
-def _scored_cells(protocol: Protocol, task: str) -> list[Cell]:
-    return [cell for cell in cells_of_task(protocol, task) if not protocol.blocks[cell.source].practice]
+def _scored_cells(protocol: Protocol, task: str, viewing: Viewing) -> list[Cell]:
+    """Return each kind of trial, also at the ends of its staircases and with its scenes' own settings."""
+    catalogue = Catalogue(scenes=tuple(viewing.scenes))
+    blocks = [
+        block for block in every_block(protocol) if block.entry.task == task and not block.entry.practice
+    ]
+    repetitions = {id(block.cells): block for block in blocks}
+    return [cell for block in repetitions.values() for cell in cells_as_played(protocol, block, catalogue)]
 
 
 def _kind_of_trial(cell: Cell, task: str, viewing: Viewing, cast: Mapping[str, Casting]) -> _KindOfTrial:
@@ -70,7 +85,7 @@ def _kind_of_trial(cell: Cell, task: str, viewing: Viewing, cast: Mapping[str, C
     own = {f"{task}.{key}": value for key, value in whole.get(task, {}).items()}
     heard_and_read = {key: whole.get(key) for key in ("texts", "sounds")}
     settings = part.aspects(own | look | heard_and_read, cell.settings)
-    aspects = [] if casting.agent.range is None else players_of(task).aspects(cell.settings, viewing)
+    aspects = [] if casting.range_in(task) is None else players_of(task).aspects(cell.settings, viewing)
     return _KindOfTrial(cell, casting, settings, list(aspects))
 
 
@@ -78,9 +93,11 @@ def _levels_outside(task: str, kinds: Sequence[_KindOfTrial]) -> Iterator[Outsid
     """Yield one finding for each thing of which some trial has a value outside the range."""
     strays: dict[tuple[Casting, str, Kind], list[Aspect]] = {}
     for kind in kinds:
-        tested = kind.casting.agent.range
+        tested = kind.casting.range_in(task)
         if tested is None:
-            sentence = f"{kind.casting.name} was not fitted to people, so its pilot is only a rehearsal."
+            sentence = (
+                f"{kind.casting.name} was not fitted to people's {task}, so its pilot is only a rehearsal."
+            )
             yield Outside(task, task, "not fitted", sentence)
             continue
         for aspect in kind.aspects:
@@ -145,16 +162,17 @@ def _contrasts_outside(
         factors = (BLOCK, "condition") if factor == BLOCK else (factor,)
         castings = dict.fromkeys(each.casting for each in kinds if factor in (BLOCK, *each.cell.levels))
         for casting in castings:
-            kind: Kind = "not fitted" if casting.agent.range is None else "contrast"
+            kind: Kind = "not fitted" if casting.range_in(task) is None else "contrast"
             for key in keys:
-                doubt = None if key in part_for(task).limits else _doubt(casting, key)
+                doubt = None if key in part_for(task).limits else _doubt(casting, task, key)
                 if doubt:
                     yield Outside(task, key, kind, f"{subject} varies `{key}`. {doubt}", factors)
 
 
-def _doubt(casting: Casting, key: str) -> str | None:
-    name, agent = casting
-    declared = agent.responds_to if agent.range is None else agent.range.responds_to
+def _doubt(casting: Casting, task: str, key: str) -> str | None:
+    name = casting.name
+    tested = casting.range_in(task)
+    declared = casting.agent.responds_to if tested is None else tested.responds_to
     if declared is None:
         return f"{name} does not say whether it responds to that."
     if key not in declared:

@@ -11,6 +11,7 @@ from gazeforage.agents.base import DISTANCE_PX, Agent, px_per_deg
 from gazeforage.agents.out_of_range import Casting, out_of_range
 from gazeforage.agents.parameters import FittedOptions, read_parameters, sections_of
 from gazeforage.agents.playing.aspects import Viewing
+from gazeforage.agents.playing.pixels import GalleryWithDrawings
 from gazeforage.agents.playing.tasks import PLAYERS, part_for, players_of
 from gazeforage.agents.ranges import RANGE_SECTION, Range
 from gazeforage.agents.refusals import refuse_what_cannot_be_played
@@ -99,6 +100,7 @@ def load_agent(
             f"The device must be one of {', '.join(DEVICES)}; found {device}.", field="device"
         )
     options = options or {}
+    gallery = GalleryWithDrawings(gallery)
     roles = _roles_of(protocol)
     names = names_by_task(name, protocol)
     classes = {each: agent_class(each) for each in names.values()}
@@ -115,7 +117,7 @@ def load_agent(
     cast = {role: Casting(each, loaded[each]) for role, each in names.items()}
     refuse_what_cannot_be_played(protocol, scenes, cast)
     for role, casting in cast.items():
-        part_for(roles[role].task).brief(casting.agent, protocol, scenes)
+        part_for(roles[role].task).brief(casting.agent, casting.agent.protocol, scenes)
     agent = (
         Team({role: each.agent for role, each in cast.items()}) if len(loaded) > 1 else loaded.popitem()[1]
     )

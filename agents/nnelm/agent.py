@@ -3,13 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 
-from gazeforage.agents.base import Agent, ArrayView, Judgement, Move, Report, SceneView, evidence
+from gazeforage.agents.base import (
+    ARRAY_SEARCH,
+    Agent,
+    ArrayView,
+    Judgement,
+    Move,
+    Report,
+    SceneView,
+    Wait,
+    evidence,
+)
 from gazeforage.agents.nnelm.forager import Forager
-from gazeforage.agents.nnelm.lattice import Lattice, Map
+from gazeforage.agents.nnelm.lattice import Lattice, Map, lattice_of
 from gazeforage.agents.nnelm.observer import (
     BASE,
     FINAL,
@@ -20,17 +30,19 @@ from gazeforage.agents.nnelm.observer import (
     normalised,
     template,
 )
+from gazeforage.agents.nnelm.prior import log_prior
 from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach
 from gazeforage.agents.nnelm.scene_features import SceneFeatures, SceneMaps, SightOptions, Similarity
 from gazeforage.agents.threads import one_thread
 from gazeforage.agents.vision.devices import cpu_unless_asked
+from gazeforage.agents.vision.items import Inspection, ItemSight, Step
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.geometry import Box, Point
+from gazeforage.stimuli.geometry import Box, Point, Size
 
 FIXATION_S = 0.21
 """The model has no durations, so each fixation lasts as long as people's median."""
@@ -54,12 +66,15 @@ class Belief:
     """How many fixations the posterior has taken in."""
     own: Any = None
     """A subclass's."""
+    inspection: Inspection | None = None
+    """In an array."""
 
 
 class NnELM(Agent):
     """The elm_base preset. Its template responses depend on where the target really is."""
 
     oracle_informed = True
+    also_plays = (ARRAY_SEARCH,)
     Options = SightOptions
     responds_to = evidence("search", predicted="condition") | evidence(
         "foraging", assumed="condition.values condition.counts condition.n_targets condition.items"
@@ -72,6 +87,7 @@ class NnELM(Agent):
         super().__init__(protocol, gallery, device, options)
         self.device = cpu_unless_asked(device)
         self.features = SceneFeatures(gallery, options, device)
+        self._items = ItemSight(gallery, options, device)
         self.weights = dict(self.features.weights)
         self.similarity = options.similarity or self.similarity
         self._observer = lru_cache(maxsize=256)(lambda lattice: Observer(lattice, self.preset))
@@ -114,14 +130,33 @@ class NnELM(Agent):
     def forage(self, views: Sequence[ArrayView]) -> list[Move]:
         return [self._forager.move(view) for view in views]
 
-    def search(self, views: Sequence[SceneView]) -> Sequence[Move | Judgement]:
-        moves: dict[int, Move | Judgement] = {}
-        for observer, group, posterior in self._look(views):
+    def search(self, views: Sequence[SceneView]) -> Sequence[Step]:
+        of_arrays = {id(view): self._step_in_array(view) for view in views if view.targets}
+        steps: dict[int, Step] = {key: step for key, step in of_arrays.items() if step is not None}
+        looking = [view for view in views if id(view) not in steps]
+        for observer, group, posterior in self._look(looking):
             maps = self.decision_maps(observer, posterior)
-            moves |= zip(map(id, group), self.moves(group, maps), strict=True)
-        return [moves[id(view)] for view in views]
+            steps |= zip(map(id, group), self.moves(group, maps), strict=True)
+        return [steps[id(view)] for view in views]
 
-    def moves(self, views: Sequence[SceneView], decision_maps: Map) -> Sequence[Move | Judgement]:
+    def _step_in_array(self, view: SceneView) -> Wait | Judgement | None:
+        """Return what it does in place of a saccade, if anything. It starts afresh when the items change."""
+        inspection = self._items.inspect(view, view.memory and view.memory.inspection)
+        if view.memory is None or view.memory.inspection is not inspection:
+            maps = _maps_of_items(inspection, view.size_px)
+            target = view.truth() if self.oracle_informed and inspection.shows(view.truth()) else None
+            prior = maps.log_prior
+            looks = 0 if view.memory is None else len(view.fixations) - 1
+            view.memory = Belief(maps.lattice, maps, *self._make_template(maps, target), prior, prior, looks)
+            view.memory.inspection = inspection
+        return inspection.step(view)
+
+    def judge(self, views: Sequence[SceneView]) -> list[Judgement]:
+        for view in views:
+            self._step_in_array(view)
+        return [view.memory.inspection.judgement(view) for view in views]
+
+    def moves(self, views: Sequence[SceneView], decision_maps: Map) -> Sequence[Step]:
         """Return the steps that follow from the decision maps of views that share a lattice."""
         best = decision_maps.reshape(len(views), -1).argmax(1).tolist()
         return list(map(self._move_to, views, decision_maps, best))
@@ -133,6 +168,8 @@ class NnELM(Agent):
             # As published, to fixate a cell that the target touches is to find it, whatever the margin.
             left, top, right, bottom = view.truth().grown(search_of(view.settings).target_margin_px).corners
             x_px, y_px = min(max(x_px, left), right - 1), min(max(y_px, top), bottom - 1)
+        if belief.inspection is not None:
+            x_px, y_px = belief.inspection.onto_an_item((x_px, y_px))
         wait_s = FIXATION_S if belief.looks == 1 else 0.0
         return Move(x_px, y_px, FIXATION_S, wait_s=wait_s, decision_map=decision_map)
 
@@ -142,6 +179,9 @@ class NnELM(Agent):
 
     def catch_up(self, views: Sequence[SceneView]) -> None:
         """Take in the fixations that `search` has not seen."""
+        for view in views:
+            if view.targets:
+                self._step_in_array(view)
         for _ in self._look(views):
             pass
 
@@ -152,7 +192,10 @@ class NnELM(Agent):
         return Report(*click_px, max(radius_px, search_of(view.settings).radius.start_px))
 
     def _click(self, view: SceneView) -> tuple[Point, bool]:
-        belief, target_px = view.memory, view.truth().centre
+        belief = view.memory
+        if view.truth() is None:
+            return self.click.guess(view.rng, belief.lattice, belief.posterior), True
+        target_px = view.truth().centre
         approach = log_approach(view.fixations, target_px)
         return self.click.draw(view.rng, belief.lattice, belief.posterior, target_px, approach)
 
@@ -198,6 +241,19 @@ class NnELM(Agent):
         return observer.evidence(fixated, np.array(templates), [view.rng for view in views])
 
 
+def _maps_of_items(inspection: Inspection, size_px: Size) -> SceneMaps:
+    """Each cell that an item covers is as like the target as that item, and only such cells are salient."""
+    lattice = lattice_of(size_px)
+    likeness = np.zeros(lattice.shape, np.float32)
+    saliency = np.zeros(lattice.shape)
+    for box, own in zip(inspection.boxes, inspection.likeness.tolist(), strict=True):
+        middle = lattice.covering(box.grown(-min(box.width, box.height) // 4))
+        likeness[middle] = np.maximum(likeness[middle], own)
+        saliency[middle] = 1
+    prior = log_prior(saliency if saliency.any() else saliency + 1).astype(np.float32)
+    return SceneMaps(lattice, prior, dict.fromkeys(get_args(Similarity), likeness - 0.5))
+
+
 class FinalNnELM(NnELM):
     """The elm_final preset: evidence from the periphery too, and forgetting."""
 
@@ -213,6 +269,8 @@ class ImageOnlyNnELM(FinalNnELM):
     def _click(self, view: SceneView) -> tuple[Point, bool]:
         """Its posterior only knows where the target is not, so click the best match that was seen well."""
         belief = view.memory
+        if belief.inspection is not None and belief.inspection.found_px is not None:
+            return belief.inspection.found_px, False
         (x_px, y_px), (down, across) = belief.lattice.centres(), VARIANCE_PX2
         nearest = np.min(
             [(y_px[:, None] - y) ** 2 / down + (x_px - x) ** 2 / across for x, y in view.fixations], axis=0

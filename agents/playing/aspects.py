@@ -11,6 +11,7 @@ from PIL import Image
 from gazeforage.agents.ranges import Kind
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.search.arrays.recipe import Recipe, recipe_of
 from gazeforage.protocols.tasks.search.checks import scenes_for
 from gazeforage.protocols.tasks.search.drawing import cues_of
 from gazeforage.protocols.tasks.search.settings import SearchSettings, search_of
@@ -110,7 +111,10 @@ def foraging_aspects(settings: TrialSettings, viewing: Viewing) -> Iterator[Aspe
 
 def search_aspects(settings: TrialSettings, viewing: Viewing) -> Iterator[Aspect]:
     search = search_of(settings)
-    yield from _of_scenes(search, viewing)
+    yield from (
+        _of_scenes(search, viewing) if search.array is None else _of_items(recipe_of(settings), viewing)
+    )
+    yield _plain("search.show_s", "timing", search.show_s or math.inf, "the time on the display", " s")
     yield _plain("search.time_limit_s", "timing", search.time_limit_s or math.inf, "the time limit", " s")
     blank_s = search.looks.off_s if search.looks else 0
     yield _plain("search.looks", "timing", blank_s, "the blank between looks", " s")
@@ -139,10 +143,30 @@ def _of_scenes(search: SearchSettings, viewing: Viewing) -> Iterator[Aspect]:
     yield _plain("search.absent_share", "procedure", absent, "the share of trials with no target")
     cues = [cues_of(search, scene) for scene in scenes]
     yield _plain("search.memory_set", "procedure", max(map(len, cues)), "the number of targets in memory")
-    is_by_word = any(cue.key is None for each in cues for cue in each)
-    yield _plain("search.cue", "procedure", "word" if is_by_word else "picture", "the cue")
+    cue = "word" if any(cue.is_a_word for each in cues for cue in each) else "picture"
+    yield _plain("search.cue", "procedure", cue if search.is_cued else "none", "the cue")
 
 
-def _prevalence(share: float) -> Aspect:
+def _of_items(recipe: Recipe, viewing: Viewing) -> Iterator[Aspect]:
+    array = recipe.array
+    search = recipe.search
+    is_ring = array.placement == "ring" and array.radius_px
+    yield from _of_any_array(
+        "search.array",
+        viewing,
+        item_px=median(look.size_px for kind in recipe.kinds.values() for look in recipe.typical(kind)[:1]),
+        area_px=2 * max(array.radius_px or ()) if is_ring else max(array.size_px),
+        speed_px_s=array.speed_px_s or 0,
+        shuffle_s=array.shuffle_period_s or math.inf,
+    )
+    yield _plain("search.array.size", "geometry", recipe.size, "the set size")
+    for kind in recipe.kinds.values():
+        look = recipe.typical(kind)[0]
+        figure = "pictures" if look.picture else "gabors" if look.shape == "gabor" else "drawn"
+        yield _plain("search.array.kinds", "pictures", figure, "the kind of item")
+    yield _plain("search.array.noise", "display", array.noise or 0, "the contrast of the noise")
+    yield _plain("search.changes", "timing", "some" if search.changes else "none", "the number of changes")
+    yield _plain("search.memory_set", "procedure", search.memory_set or 1, "the number of targets in memory")
+    share = (1 - (search.absent_share or 0)) if recipe.has_target else 0
     words = "the share of trials with a target"
-    return Aspect("search.present_share", "search.absent_share", "procedure", share, words)
+    yield Aspect("search.present_share", "search.absent_share", "procedure", share, words)

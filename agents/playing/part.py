@@ -10,13 +10,17 @@ from gazeforage.agents.playing.body import REACH_DOT_S, REACT_S, READ_S, Action,
 from gazeforage.protocols.planning.design import BlockDesign, Cell
 from gazeforage.protocols.planning.randomness import Stream
 from gazeforage.protocols.play.events import Held
+from gazeforage.protocols.play.trial import TrialRules
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.catalogue import Scene
 from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.items.appearance import Appearance
+from gazeforage.stimuli.items.arrays import Shown
 from gazeforage.stimuli.prompts import Circle, GoOn
-from gazeforage.stimuli.screen import Screen
+from gazeforage.stimuli.screen import LoneItem, Picture, Screen
 
 _LONGEST_TRIAL_S = 20_000
 _MOST_ANSWERS = 10_000
@@ -113,6 +117,9 @@ class Part:
             )
             self.ask(self.agent.answer_prompts, self._give_answer, t_s)
 
+    def end_trial(self, rules: TrialRules) -> None:
+        """Take note that a trial is over, before the screen that follows it."""
+
     def finish(self, action: Action) -> Action:
         """Return an action as it is made, now that its time has come."""
         return action
@@ -170,3 +177,23 @@ class Part:
 
 def elements_of(screen: Screen, kind: type[Any]) -> list[Any]:
     return [element for element in screen.elements if type(element) is kind]
+
+
+def places_of(screen: Screen, looks: Sequence[Shown]) -> dict[Shown, Point]:
+    """Return where a page shows each of some looks. It may have shrunk them all alike."""
+    places_px: dict[Shown, Point] = {each.key: each.box.centre for each in elements_of(screen, Picture)}
+    drawn = [look for look in looks if isinstance(look, Appearance)]
+    items: list[LoneItem] = elements_of(screen, LoneItem)
+    if not drawn:
+        return places_px
+    at_px = {_rounded(item.appearance): (item.x_px, item.y_px) for item in items}
+    for scale in (1, *(item.appearance.size_px / drawn[0].size_px for item in items)):
+        shrunk = {look: _rounded(look.scaled(scale)) for look in drawn}
+        if all(each in at_px for each in shrunk.values()):
+            return places_px | {look: at_px[each] for look, each in shrunk.items()}
+    raise GazeforageError("The recognition test does not show the targets that the agent has learned.")
+
+
+def _rounded(look: Appearance) -> tuple[object, ...]:
+    fields = (field for layer in look.layers for field in structs.astuple(layer)[:-1])
+    return tuple(round(field, 3) if isinstance(field, float) else field for field in fields)

@@ -9,6 +9,7 @@ from gazeforage.agents.playing.body import Action, Body
 from gazeforage.agents.playing.part import Part
 from gazeforage.agents.playing.tasks import part_for
 from gazeforage.protocols.play.events import Dwelt, Key, Press
+from gazeforage.protocols.play.trial import TrialRules
 from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point
@@ -32,6 +33,7 @@ class Player:
         self._body = Body(seed, number)
         self._parts: dict[str, Part] = {}
         self._traits_by_agent: dict[Agent, Any] = {}
+        self._trial: TrialRules | None = None
         self._idle_since_s = 0.0
         self._n_idle_screens = 0
         self._take_up_the_task()
@@ -65,6 +67,9 @@ class Player:
     def see(self, screen: Screen, screen_id: int, t_s: float) -> None:
         """Take in a screen that appeared at `t_s`."""
         self._refuse_to_idle(screen, t_s)
+        if self._trial is not None and self._trial is not self._session.trial:
+            self._part.end_trial(self._trial)
+        self._trial = self._session.trial
         self._take_up_the_task()
         self._body.screen_id = screen_id
         self._body.awaits_saccade = screen.awaits_saccade

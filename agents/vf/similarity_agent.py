@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from gazeforage.agents.arithmetic import log_softmax
-from gazeforage.agents.base import Agent, ArrayView, Move, Report, SceneView, View, evidence
+from gazeforage.agents.base import (
+    ARRAY_SEARCH,
+    Agent,
+    ArrayView,
+    Judgement,
+    Move,
+    Report,
+    SceneView,
+    View,
+    evidence,
+)
 from gazeforage.agents.playing.foraging import NAMED_TARGETS, foraging_step
 from gazeforage.agents.threads import one_thread
 from gazeforage.agents.vf.observation import (
@@ -30,13 +40,15 @@ from gazeforage.agents.vf.observation import (
 from gazeforage.agents.vf.recipe import Recipe
 from gazeforage.agents.vision.backbone_file import BackboneOptions
 from gazeforage.agents.vision.crowding import Crowding, crowded, eccentricities, load_crowding, neighbourhoods
-from gazeforage.agents.vision.cues import SIDE, CueMaps, lattice_cell
+from gazeforage.agents.vision.cues import SIDE, CueMap, CueMaps, lattice_cell, map_of_items
 from gazeforage.agents.vision.devices import cpu_unless_asked, resolve_device
+from gazeforage.agents.vision.items import Inspection, ItemSight, Step
 from gazeforage.agents.vision.pictures import foraging_keys
 from gazeforage.agents.vision.retina import Floats, Optics, Retina
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
+from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.cores import on_all_cores
 from gazeforage.stimuli.gallery import Gallery, remembered_key
 from gazeforage.stimuli.geometry import Point
@@ -83,7 +95,7 @@ class SimilarityAgent(Agent, ABC):
     most_targets = MAX_TARGETS
     takes_codes = False
     hurries = True
-    also_plays = (NAMED_TARGETS,)
+    also_plays = (NAMED_TARGETS, ARRAY_SEARCH)
     responds_to = evidence(
         "foraging",
         assumed="condition.values condition.counts condition.n_targets condition.items condition.pictures "
@@ -126,9 +138,15 @@ class SimilarityAgent(Agent, ABC):
     def _cues(self) -> CueMaps:
         return CueMaps(self.options, self.device, self.gallery)
 
+    @cached_property
+    def _items(self) -> ItemSight:
+        return ItemSight(self.gallery, self.options, self.device)
+
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
         if task == "search" and self.takes_codes:
             return "it does not play search"
+        if task == "search" and search_of(settings).array is not None and self.options.vision == "image":
+            return "it searches arrays item by item; use vision=table"
         if task != "foraging":
             return super().refusal(task, settings)
         cells = foraging_of(settings).rows * foraging_of(settings).columns
@@ -244,10 +262,36 @@ class SimilarityAgent(Agent, ABC):
     def search_prior(self, eccentricity: Floats) -> Floats:
         return np.zeros_like(eccentricity)
 
-    def search(self, views: Sequence[SceneView]) -> list[Move]:
+    def search(self, views: Sequence[SceneView]) -> list[Step]:
+        of_arrays = {id(view): self._inspect(view).step(view) for view in views if view.targets}
+        steps: dict[int, Step] = {key: step for key, step in of_arrays.items() if step is not None}
+        looking = [view for view in views if id(view) not in steps]
+        if looking:
+            steps |= zip(map(id, looking), self._saccades(looking), strict=True)
+        return [steps[id(view)] for view in views]
+
+    def judge(self, views: Sequence[SceneView]) -> list[Judgement]:
+        return [self._inspect(view).judgement(view) for view in views]
+
+    def _inspect(self, view: SceneView) -> Inspection:
+        inspection = view.memory = self._items.inspect(view, view.memory)
+        return inspection
+
+    def _cue_map(self, view: SceneView) -> CueMap:
+        if not view.targets:
+            return self._cues.sharp(view.scene, view.cue)
+        return map_of_items(view.size_px, view.memory.centres_px, view.memory.untried_likeness)
+
+    def _visited(self, view: SceneView, cue: CueMap) -> NDArray[np.bool_]:
+        """In an array, the eyes go only to items that they have not been on."""
+        if view.targets and cue.similarity.any():
+            return np.asarray(cue.similarity == 0)
+        return cue.visited(view.size_px, view.fixations)
+
+    def _saccades(self, views: Sequence[SceneView]) -> list[Move]:
         """The cue is the only target, and a cell that has been looked at counts as collected."""
-        cues = [self._cues.sharp(view.scene, view.cue) for view in views]
-        gone = batch_of([cue.visited(v.size_px, v.fixations) for cue, v in zip(cues, views, strict=True)])
+        cues = [self._cue_map(view) for view in views]
+        gone = batch_of([self._visited(view, cue) for view, cue in zip(views, cues, strict=True)])
         fixated = [lattice_cell(view.size_px, view.fixations[-1]) for view in views]
         eccentricity = batch_of([distances_from(cell, SIDE, SIDE) for cell in fixated])
         noise = noise_of(views, SIDE**2)
@@ -266,7 +310,7 @@ class SimilarityAgent(Agent, ABC):
     def _scene_map(self, view: SceneView, at_px: Point, noise: Floats) -> Floats:
         if self.options.vision == "image":
             return self._cues.foveated(view.scene, view.cue, at_px, self.optics)
-        own = self._cues.sharp(view.scene, view.cue).similarity[None, None]
+        own = self._cue_map(view).similarity[None, None]
         eccentricity = distances_from(lattice_cell(view.size_px, at_px), SIDE, SIDE)
         seen = self.crowding.maps(neighbourhoods(own, SIDE), eccentricity[None], noise)
         return np.asarray(seen[0, 0])
@@ -275,9 +319,13 @@ class SimilarityAgent(Agent, ABC):
         """Click on the best match seen from any fixation, and circle as far as its rivals lie on average."""
         reports, quiet = [], np.zeros(SIDE**2, np.float32)
         for view in views:
+            found_px = self._inspect(view).found_px if view.targets else None
+            if found_px is not None:
+                reports.append(Report(*found_px, min(view.size_px) / SIDE / 2))
+                continue
             evidence = np.max([self._scene_map(view, at_px, quiet) for at_px in view.fixations], 0)
             belief = np.exp(log_softmax(evidence.astype(float) / _REPORT_TEMPERATURE))
-            cue = self._cues.sharp(view.scene, view.cue)
+            cue = self._cue_map(view)
             best_px = cue.place_px(int(belief.argmax()))
             radius_px = float((belief * np.hypot(*(cue.places_px - best_px).T)).sum())
             reports.append(Report(*best_px, max(radius_px, min(view.size_px) / SIDE / 2)))

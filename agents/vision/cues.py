@@ -51,6 +51,18 @@ def lattice_cell(size_px: Size, at_px: Point) -> int:
     return row * SIDE + column
 
 
+def map_of_items(size_px: Size, centres_px: NDArray[np.float64], likeness: Floats) -> CueMap:
+    """Return the map of an array: each cell has its likest item, and an empty one has 0 at its middle."""
+    rows, columns = np.divmod(np.arange(SIDE**2), SIDE)
+    places_px = (np.stack([columns, rows], 1) + 0.5) * size_px / SIDE
+    similarity = np.zeros(SIDE**2, np.float32)
+    for item in np.argsort(likeness, kind="stable"):
+        cell = lattice_cell(size_px, tuple(centres_px[item]))
+        similarity[cell] = likeness[item]
+        places_px[cell] = centres_px[item]
+    return CueMap(similarity, places_px)
+
+
 class CueMaps:
     """Maps that are cached need no torch."""
 

@@ -190,7 +190,9 @@ class _Circles(NamedTuple):
         density = np.full(offsets.shape, 1e-300)
         for shift, chance in ((0, 1 - self.chance_guess), (radius.guess_slope, self.chance_guess)):
             density[censored] += chance[censored, None] * ndtr((offsets[censored] - shift) / radius.trial_sd)
-            density[~censored] += chance[~censored, None] * _normal(offsets[~censored] - shift, radius.trial_sd)
+            density[~censored] += chance[~censored, None] * _normal(
+                offsets[~censored] - shift, radius.trial_sd
+            )
         return density
 
 

@@ -116,7 +116,9 @@ def fit_search(
     }
 
 
-def _recentred(fitted: SearchParameters, choices: Sequence[Choice], cohort: Sequence[Shifts]) -> SearchParameters:
+def _recentred(
+    fitted: SearchParameters, choices: Sequence[Choice], cohort: Sequence[Shifts]
+) -> SearchParameters:
     """Return the average weights with which a cohort that differs so chooses as the people did.
 
     A softmax is not linear, so a cohort around the pooled weights would be more erratic than they were.

@@ -45,7 +45,9 @@ def testimony_of(person: str, traits: Sequence[str], log_likelihood: Callable[[A
     curvature = np.zeros((size, size))
     for row, column in combinations_with_replacement(range(size), 2):
         along, across = steps[row] + steps[column], steps[row] - steps[column]
-        second = sum(log_likelihood(peak + sign * along) - log_likelihood(peak + sign * across) for sign in (1, -1))
+        second = sum(
+            log_likelihood(peak + sign * along) - log_likelihood(peak + sign * across) for sign in (1, -1)
+        )
         curvature[row, column] = curvature[column, row] = -second / (4 * _STEP**2)
     values, vectors = np.linalg.eigh(curvature)
     precision = (vectors * values.clip(min=0)) @ vectors.T

@@ -87,7 +87,7 @@ def play_session(
         elif session.screen_id != shown:
             shown = session.screen_id
             player.see(session.screen, shown, now_s)
-            event = Shown(now_s, shown)
+            event = Shown(now_s, shown, areas=session.screen.areas)
         elif session.upcoming is not None:
             journal += encode(entries)
             entries.clear()

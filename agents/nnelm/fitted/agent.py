@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from gazeforage.agents.base import Judgement, Move, Report, SceneView
+from gazeforage.agents.base import Judgement, Move, Report, SceneView, Wait
 from gazeforage.agents.nnelm.agent import NnELM
 from gazeforage.agents.nnelm.fitted import people, readout, viewing
 from gazeforage.agents.nnelm.fitted.parameters import (
@@ -114,6 +114,8 @@ class FittedNnELM(NnELM):
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
         if task == "foraging" and (unusual := ForagingPart.beyond_the_published(settings, ())):
             return f"it does not know {listed(unusual, 'or')}"
+        if task == "search" and search_of(settings).array is not None:
+            return "it was fitted to photographs, and would mislead about search in arrays"
         return super().refusal(task, settings)
 
     def draw_traits(self, rng: np.random.Generator) -> Searcher:
@@ -155,27 +157,28 @@ class FittedNnELM(NnELM):
             average, scene = self._scene(view.memory.maps, view.scene, cues, view.px_per_deg)
             model = view.traits.own(average)
             n_objects = len(cues or view.cue_words)
-            target = view.truth()
             presence = Presence(
                 search_of(view.settings),
                 scene,
                 model.fitted.click,
                 n_objects,
-                target and target.centre,
+                view.truth(),
                 view.rng,
             )
             view.memory.own = SearchState(average, model, scene, presence, n_objects)
         search: SearchState = view.memory.own
         return search
 
-    def moves(self, views: Sequence[SceneView], decision_maps: Map) -> list[Move | Judgement]:
+    def moves(self, views: Sequence[SceneView], decision_maps: Map) -> list[Move | Wait | Judgement]:
         searches = [self._search_of(view) for view in views]
         maps = readout.terms([s.scene for s in searches], [view.fixations for view in views], decision_maps)
         guided = readout.chances(readout.logits(np.array([s.model.weights for s in searches]), maps))
         return list(map(self._move, views, maps, guided))
 
-    def _move(self, view: SceneView, maps: Flat, guided: Flat) -> Move | Judgement:
+    def _move(self, view: SceneView, maps: Flat, guided: Flat) -> Move | Wait | Judgement:
         search, settings = self._search_of(view), search_of(view.settings)
+        if settings.found_dwell_s and search.presence.stops_to_look(view.fixations):
+            return Wait(settings.found_dwell_s)
         if settings.answer_keys and search.presence.has_recognised(view.fixations):
             if _is_on_target(view, view.fixations[-1]):
                 return self._judgement(view, self._fixation_s(view, view.fixations[-1]))
@@ -284,5 +287,7 @@ def _landing_in(lattice: Lattice, cell: int, from_px: Point, rng: np.random.Gene
     for x_px, y_px in points:
         across_px, down_px = abs(x_px - from_px[0]), abs(y_px - from_px[1])
         is_a_saccade = max(across_px, down_px) >= _LEAST_SACCADE_PX
-        odds.append(1 / math.hypot(across_px, down_px) / (down_px + _LEAST_SACCADE_PX) if is_a_saccade else 1e-12)
+        odds.append(
+            1 / math.hypot(across_px, down_px) / (down_px + _LEAST_SACCADE_PX) if is_a_saccade else 1e-12
+        )
     return points[draw_cell(np.array(odds), rng.random())]

@@ -38,9 +38,7 @@ TRAITS = (
 _LogSeconds = Annotated[float, Meta(ge=-20, le=20)]
 
 
-def fixation_terms(
-    path: Sequence[Point], next_px: Point, *, finds: bool, unit_px: float
-) -> dict[str, float]:
+def fixation_terms(path: Sequence[Point], next_px: Point, *, finds: bool, unit_px: float) -> dict[str, float]:
     """Return what the duration of the last of `path` depends on, given the saccade that ends it."""
     goes = (complex(*next_px) - complex(*path[-1])) / unit_px
     came = (complex(*path[-1]) - complex(*path[-2])) / unit_px if len(path) > 1 else 0j
@@ -95,7 +93,9 @@ class Durations(Struct, frozen=True, forbid_unknown_fields=True):
         index, part = divmod(rng.random() * (len(self.quantiles) - 1), 1)
         low, high = self.quantiles[int(index) : int(index) + 2]
         noise = low + part * (high - low) - self.middle
-        stretch = sum(slope * (terms[name] - self.typical[name]) for name, slope in self.spread_slopes.items())
+        stretch = sum(
+            slope * (terms[name] - self.typical[name]) for name, slope in self.spread_slopes.items()
+        )
         return math.exp(self.middle + weighted(self.slopes, terms) + noise * math.exp(min(stretch, 1)))
 
 

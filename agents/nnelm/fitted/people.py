@@ -17,7 +17,9 @@ _MOST_SDS = 2.5
 
 def draw_scores(rng: np.random.Generator) -> dict[str, float]:
     """Return independent standard normal scores. Any set of parameters makes a person of them."""
-    return dict(zip(TRAITS, rng.standard_normal(len(TRAITS)).clip(-_MOST_SDS, _MOST_SDS).tolist(), strict=True))
+    return dict(
+        zip(TRAITS, rng.standard_normal(len(TRAITS)).clip(-_MOST_SDS, _MOST_SDS).tolist(), strict=True)
+    )
 
 
 def shifts_of(fitted: SearchParameters, scores: Mapping[str, float]) -> dict[str, float]:

@@ -13,7 +13,7 @@ from gazeforage.agents.nnelm.fitted.readout import Flat, Steady
 from gazeforage.agents.nnelm.fitted.viewing import seeming_distance_px
 from gazeforage.agents.nnelm.report import ClickModel
 from gazeforage.protocols.tasks.search.settings import SearchSettings
-from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.geometry import Box, Point
 
 _LOST_TO_MEMORY = 0.5
 """From the log odds of recognition, for each doubling of the objects in memory."""
@@ -26,7 +26,7 @@ _QUITTING_SD = 0.2
 
 
 class Presence:
-    """One search. `n_objects` are in memory, and `target_px` is None if none of them is there."""
+    """One search. `n_objects` are in memory, and `target` is None if none of them is there."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Presence:
         scene: Steady,
         click: ClickModel,
         n_objects: int,
-        target_px: Point | None,
+        target: Box | None,
         rng: np.random.Generator,
     ) -> None:
         self._search = search
@@ -42,7 +42,8 @@ class Presence:
         self._slope = click.seen_slope
         self._intercept = click.seen_intercept + click.ease_slope * scene.ease
         self._intercept -= _LOST_TO_MEMORY * math.log2(n_objects)
-        self._target_px = target_px
+        self._target = target
+        self._has_stopped = False
         self._difficulty = rng.logistic()
         self._nearest_px: Flat | float = math.inf
         self._n_covered = 0
@@ -52,11 +53,18 @@ class Presence:
         return np.asarray(self._intercept + self._slope * np.log(np.maximum(seen_px, 36) / 100))
 
     def has_recognised(self, fixations: Sequence[Point]) -> bool:
-        if self._target_px is None:
+        if self._target is None:
             return False
-        distances_px = np.array([math.dist(at_px, self._target_px) for at_px in fixations], np.float32)
+        distances_px = np.array([math.dist(at_px, self._target.centre) for at_px in fixations], np.float32)
         nearest_px = seeming_distance_px(self._search, distances_px).min()
         return bool(self._log_odds_of_recognising(nearest_px) > self._difficulty)
+
+    def stops_to_look(self, fixations: Sequence[Point]) -> bool:
+        """Return True once: when the eyes have first come near a target that is recognised."""
+        if self._has_stopped or self._target is None or not self.has_recognised(fixations):
+            return False
+        self._has_stopped = self._target.contains(*fixations[-1], self._search.target_margin_px)
+        return self._has_stopped
 
     def log_odds(self, fixations: Sequence[Point]) -> float:
         """Return the log odds that a target is there, given that these fixations have not shown one."""

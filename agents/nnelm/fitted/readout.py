@@ -263,7 +263,18 @@ def _facts(scene: Steady, path: Sequence[Point]) -> tuple[float, ...]:
     is_first, is_second = len(path) == 1, len(path) == 2
     chosen = path[1:][-_LATE_FIXATIONS:] or path
     band_y = sum(y_px for _, y_px in chosen) / len(chosen) / scene.scale.unit_px
-    return at.real, at.imag, heading.real, heading.imag, is_first, is_second, late, scene.ease, last_size, band_y
+    return (
+        at.real,
+        at.imag,
+        heading.real,
+        heading.imag,
+        is_first,
+        is_second,
+        late,
+        scene.ease,
+        last_size,
+        band_y,
+    )
 
 
 def _squared_from_earlier(scene: Steady, paths: Sequence[Sequence[Point]]) -> Flat:

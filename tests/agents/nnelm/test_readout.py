@@ -13,7 +13,8 @@ from gazeforage.agents.nnelm.scene_features import SceneMaps
 
 LATTICE = lattice_of((1024, 768))
 NOISE = np.random.default_rng(0).random((3, *LATTICE.shape), np.float32)
-SCENE = readout.steady_maps(SceneMaps(LATTICE, NOISE[0], {"cosine": NOISE[1], "correlation": NOISE[2] - 0.5}))
+MAPS = SceneMaps(LATTICE, NOISE[0], {"cosine": NOISE[1], "correlation": NOISE[2] - 0.5})
+SCENE = readout.steady_maps(MAPS, readout.Scale())
 PATHS = st.lists(st.tuples(st.integers(0, 1023), st.integers(0, 767)), min_size=1, max_size=15)
 
 
