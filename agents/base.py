@@ -20,6 +20,7 @@ from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
 from gazeforage.stimuli.geometry import Box, Point, Size, extent_px
+from gazeforage.stimuli.items.appearance import Appearance
 from gazeforage.stimuli.items.arrays import Scatter
 from gazeforage.stimuli.prompts import Circle, Click, Rating
 from gazeforage.stimuli.screen import Screen
@@ -83,7 +84,8 @@ class ArrayView(View):
     grid
         The array as it stands. `cells` has a key or None for each place, and `box(cell)` is its `Box`.
     targets, values
-        The keys of the memorised pictures, and their points.
+        The keys of the memorised pictures, and their points. Where kinds are drawn, which only an agent
+        with `plays_any_settings` meets, these and the cells are each an `Appearance`.
     clicks_left, score
         In this trial.
     truth
@@ -94,8 +96,7 @@ class ArrayView(View):
 
     grid: Any
     """A `Grid`. With `plays_any_settings` it may be a `Scatter` as it stands now, with the same methods."""
-    targets: tuple[str, ...]
-    """Keys of the memorised pictures."""
+    targets: tuple[Any, ...]
     values: tuple[int, ...]
     clicks_left: int
     """With no limit, a large number."""
@@ -120,13 +121,16 @@ class PossibleTarget(NamedTuple):
         The looks of the distractors that it appears among.
     comes_later
         Whether it is hidden at first.
+    places_px
+        The middle of each place that it may take, if its kind has `places`.
     """
 
-    look: Any
+    look: Appearance
     picture: str
     answer: str | None = None
-    among: tuple[Any, ...] = ()
+    among: tuple[Appearance, ...] = ()
     comes_later: bool = False
+    places_px: tuple[Point, ...] = ()
 
 
 class Feedback(NamedTuple):
@@ -252,7 +256,8 @@ class Move(NamedTuple):
     wait_s, saccade_s, dwell_s
         Seconds before the saccade, of the saccade, and after it.
     click_after_s, click_px
-        Seconds from the landing to a click, and its place if that is not the fixation.
+        Seconds from the landing to a click, and its place if that is not the fixation. In foraging the hand
+        may lag: a click can come up to 2 s after the dwell, while the next steps go on.
     decision_map
         Preference for the next fixation, rows × columns, spread over the array or scene.
     """

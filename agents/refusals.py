@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from gazeforage.agents.out_of_range import Casting
-from gazeforage.agents.playing.tasks import PLAYERS, part_for
+from gazeforage.agents.playing.tasks import part_for
 from gazeforage.protocols.planning.design import every_block
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.schema.protocol import Protocol
@@ -18,9 +18,9 @@ class CannotPlay(GazeforageError):
 
 
 def refuse_what_cannot_be_played(
-    protocol: Protocol, scenes: Sequence[Scene], cast: Mapping[str, Casting]
+    protocol: Protocol, scenes: Sequence[Scene], cast: Mapping[str, Casting], asked_for: str
 ) -> None:
-    """`cast` is by role."""
+    """`cast` is by role, and `asked_for` is the name that the user gave."""
     refusals: dict[tuple[str, str], str] = {}
     blocks = every_block(protocol)
     for block in blocks:
@@ -39,14 +39,9 @@ def refuse_what_cannot_be_played(
         lines = [
             f"The agent {name} cannot play {where}, because {why}." for (name, why), where in refusals.items()
         ]
-        raise CannotPlay(*lines[:_SHOWN], _alternatives({name for name, _ in refusals}), field="agent")
-
-
-def _alternatives(refusing: set[str]) -> str:
-    human_like = {players.teams.get("human-like") for players in PLAYERS.values()}
-    if refusing & human_like:
-        return "The agents chance and random-target play every design, as a rehearsal."
-    return "The agents human-like, chance and random-target play more."
+        is_human_like = asked_for == "human-like"
+        others = "chance and random-target" if is_human_like else "human-like, chance and random-target"
+        raise CannotPlay(*lines[:_SHOWN], f"The agents {others} play more.", field="agent")
 
 
 def refuse_what_cannot_be_followed(protocol: Protocol, scenes: Sequence[Scene]) -> None:

@@ -115,7 +115,7 @@ def load_agent(
         loaded[each].px_per_deg = px_per_deg(distance_px)
         _widen_by_its_fit(loaded[each])
     cast = {role: Casting(each, loaded[each]) for role, each in names.items()}
-    refuse_what_cannot_be_played(protocol, scenes, cast)
+    refuse_what_cannot_be_played(protocol, scenes, cast, name)
     for role, casting in cast.items():
         part_for(roles[role].task).brief(casting.agent, casting.agent.protocol, scenes)
     agent = (

@@ -28,7 +28,8 @@ class Briefing:
         self.settings = tuple(cell.settings for cell in cells)
         shares = [search_of(each).absent_share for each in self.settings]
         self._absent_share = fmean(share or 0 for share in shares) if len(set(shares)) > 1 else shares[0]
-        self._targets: dict[tuple[tuple[str, ...], frozenset[str]], Targets] = {}
+        self._targets: dict[tuple[object, ...], Targets] = {}
+        self._turns = any(getattr(search_of(each).array, "places_turn", False) for each in self.settings)
 
     def without_the_answer(self, settings: TrialSettings) -> TrialSettings:
         """Return a trial's settings, less those that would tell which trial of the block it is."""
@@ -42,12 +43,13 @@ class Briefing:
         """Return what may be the target of a trial in an array, as far as the opening and its cue say."""
         recipe = recipe_of(trial.settings)
         names = [cue.name for cue in trial.cues]
+        turn = trial.dealt.turn if self._turns else 0
         if trial.dealt.members:
-            return self._of_the_block(trial.dealt.members, trial.dealt.kept_out)
+            return self._of_the_block(trial.dealt.members, trial.dealt.kept_out, turn)
         if recipe.search.memory_set:
             members = tuple(each for each in recipe.learnable if each in names or _in_words(each) in names)
-            return self._of_the_block(members, frozenset(members))
-        targets = self._of_the_block((), frozenset())
+            return self._of_the_block(members, frozenset(members), turn)
+        targets = self._of_the_block((), frozenset(), turn)
         if not trial.cues:
             return targets
         own_looks = recipe.typical(recipe.kinds[TARGET])
@@ -59,28 +61,33 @@ class Briefing:
         alike = same or [each for each in targets if each.look in own_looks]
         return tuple(dict.fromkeys(each._replace(look=cued, picture=picture) for each in alike))
 
-    def _of_the_block(self, members: tuple[str, ...], kept_out: frozenset[str]) -> Targets:
-        if (members, kept_out) not in self._targets:
+    def _of_the_block(self, members: tuple[str, ...], kept_out: frozenset[str], turn: int) -> Targets:
+        key = (members, kept_out, turn)
+        if key not in self._targets:
             if len(self._targets) >= _REMEMBERED:
                 self._targets.clear()
             recipes = {_what_it_shows(each): recipe_of(each) for each in self.settings}.values()
-            found = [each for recipe in recipes for each in _targets_of(recipe, members, kept_out)]
+            found = [each for recipe in recipes for each in _targets_of(recipe, members, kept_out, turn)]
             lasting = {target.look for target, will_change in found if not will_change}
             kept = (target for target, will_change in found if not (will_change and target.look in lasting))
-            self._targets[members, kept_out] = tuple(dict.fromkeys(kept))
-        return self._targets[members, kept_out]
+            self._targets[key] = tuple(dict.fromkeys(kept))
+        return self._targets[key]
 
 
 def _what_it_shows(settings: TrialSettings) -> str:
     search = search_of(settings)
     assert search.array is not None
-    return repr(
-        (search.array.kinds, search.array.side_px, search.changes, search.correct_answer, settings.look)
+    array = search.array
+    placing = (
+        (array.size, array.rows, array.columns, array.radius_px)
+        if array.kinds.get(TARGET, Kind()).places
+        else ()
     )
+    return repr((array.kinds, array.side_px, placing, search.changes, search.correct_answer, settings.look))
 
 
 def _targets_of(
-    recipe: Recipe, members: Sequence[str], kept_out: Collection[str]
+    recipe: Recipe, members: Sequence[str], kept_out: Collection[str], turn: int
 ) -> Iterator[tuple[PossibleTarget, bool]]:
     """Yield each, and whether a change will give it another look. The right answer goes with the last."""
     has_a_set = bool(members and recipe.search.memory_set)
@@ -91,13 +98,15 @@ def _targets_of(
     of_a_feature = (each for each in recipe.search.answers if each not in (PRESENT, ABSENT))
     answer = next((each for each in of_a_feature if each.casefold() == right), None)
     target = kinds[TARGET]
+    centres_px = recipe.room(turn).centres_px.tolist() if target.places else []
+    places_px = tuple(tuple(centres_px[place - 1]) for place in target.places or ())
     for figure in choices_of(getattr(target, recipe.figure)):
         first = recipe.typical(target.model_copy(update={recipe.figure: figure}))
         changes = list(looks_after(recipe.search.changes, TARGET, first, recipe.settings.look.ink))
         passing = {before for _, before, after in changes if before != after}
         for look in (*first, *(after for _, _, after in changes)):
             picture = drawn_key(look, recipe.settings.look.background)
-            yield PossibleTarget(look, picture, answer, among, not target.visible), look in passing
+            yield PossibleTarget(look, picture, answer, among, not target.visible, places_px), look in passing
 
 
 def _looks(recipe: Recipe, name: str, kind: Kind) -> list[Appearance]:

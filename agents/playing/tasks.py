@@ -36,7 +36,7 @@ PLAYERS = {
         is_after_the_plus=True,
         fitter="gazeforage.experiment.fitting.search:SearchFitter",
         aspects=search_aspects,
-        teams_by_role={ARRAY_SEARCH: {"auto": "nnelm", "human-like": "nnelm-fitted"}},
+        teams_by_role={ARRAY_SEARCH: {"auto": "nnelm", "human-like": "guided"}},
     ),
     "foraging": Players(
         ForagingPart,

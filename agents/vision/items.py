@@ -4,6 +4,7 @@ A model knows where the items are, and sees each one's pixels through the backbo
 guides its eyes in its own way. It knows what an item is only once it has fixated it.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
@@ -179,7 +180,7 @@ class Inspection:
         self._n_taken_in = len(view.fixations)
 
     def _identify(self, item: int, rng: np.random.Generator) -> None:
-        """An item is whatever it looks most like. Targets that look the same are drawn from at random."""
+        """An item is whatever it looks most like. Targets that look the same are told by place, or else by lot."""
         self._is_untried[item] = False
         best = max(self._cosines[target.look][item] for target in self._targets)
         to_beat = self._likest(self._distractors)[item]
@@ -187,8 +188,10 @@ class Inspection:
             to_beat = max(to_beat, _SAME_PICTURE)
         if self._found is None and best > to_beat:
             alike = [target for target in self._targets if self._cosines[target.look][item] == best]
-            self._found = alike[rng.integers(len(alike))]
-            self.found_px = self.boxes[item].centre
+            at_px = self.found_px = self.boxes[item].centre
+            away_px = [min((math.dist(at_px, each) for each in it.places_px), default=0) for it in alike]
+            nearest = np.flatnonzero(np.equal(away_px, min(away_px)))
+            self._found = alike[rng.choice(nearest)]
 
     def step(self, view: SceneView) -> Wait | Judgement | None:
         """Return what to do in place of a saccade, if anything."""

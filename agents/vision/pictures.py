@@ -36,8 +36,9 @@ BARE = "bare"
 
 
 def foraging_keys(protocol: Protocol, gallery: Gallery) -> list[str]:
-    """Return the key of everything that can lie in an array: the pool, then the kinds that are named."""
-    conditions = (foraging_of(cell.settings).played for cell in cells_of_task(protocol, "foraging"))
+    """Return the key of each picture that can lie in an array: the pool, then the kinds that are named."""
+    every = (foraging_of(cell.settings) for cell in cells_of_task(protocol, "foraging"))
+    conditions = (settings.played for settings in every if not settings.draws_items)
     named = (kind.key for condition in conditions for kind in condition.kinds)
     return list(dict.fromkeys([*gallery.keys("item"), *named]))
 

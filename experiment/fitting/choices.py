@@ -44,7 +44,7 @@ def fit_weights(choices: list[Choice], start: Array) -> tuple[Array, Array]:
     weights, size = start, len(start)
     best, step = -np.inf, np.zeros(size)
     for _ in range(_MAX_STEPS):
-        parts = [_derivatives(own, weights) for own in by_person.values()]
+        parts = [derivatives(own, weights) for own in by_person.values()]
         scores, gradient, curvature = (np.array(each) for each in zip(*parts, strict=True))
         score = scores.sum() - _RIDGE * float(weights @ weights) / 2
         if score < best:  # the last step of Newton's method overshot
@@ -62,7 +62,8 @@ def fit_weights(choices: list[Choice], start: Array) -> tuple[Array, Array]:
     )
 
 
-def _derivatives(choices: list[Choice], weights: Array) -> tuple[float, Array, Array]:
+def derivatives(choices: list[Choice], weights: Array) -> tuple[float, Array, Array]:
+    """Return the log likelihood of some choices, its gradient, and the negative of its curvature."""
     size = len(weights)
     score, gradient, curvature = 0.0, np.zeros(size), np.zeros((size, size))
     for first in range(0, len(choices), _AT_ONCE):

@@ -30,8 +30,8 @@ from gazeforage.agents.ranges import RANGE_SECTION
 from gazeforage.experiment.analysis.planned_settings import with_its_one_setting
 from gazeforage.experiment.analysis.tasks.search.paths import on_study_scenes
 from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
-from gazeforage.experiment.fitting.choices import Array, Choice, fit_weights, sampled
-from gazeforage.experiment.fitting.choices import _derivatives as derivatives
+from gazeforage.experiment.fitting.arrays import ArrayFitter
+from gazeforage.experiment.fitting.choices import Array, Choice, derivatives, fit_weights, sampled
 from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.fitting.reports import Reports
 from gazeforage.experiment.fitting.search_durations import Timed, fit_durations
@@ -39,6 +39,7 @@ from gazeforage.experiment.fitting.search_people import Testimony, cohort_of, wi
 from gazeforage.experiment.fitting.searches import Crowds, RecordedSearch, cell_of, read_searches
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
+from gazeforage.protocols.planning.design import cells_of_task
 from gazeforage.protocols.tasks.search.settings import search_of
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.progress import progress_bar
@@ -50,19 +51,39 @@ _log = logging.getLogger(__name__)
 
 
 class SearchFitter(Fitter):
-    sections = ("search", "scenes", f"search{RANGE_SECTION}")
+    sections = ("search", "scenes", f"search{RANGE_SECTION}", *ArrayFitter.sections)
     argument = "scanpaths"
 
     def read(self, folder: Path) -> Tables:
         return read_visions(folder)
 
     def fit(self, tables: Tables) -> dict[str, Struct]:
-        as_played = with_its_one_setting(self.study, "search")
+        """Searches of arrays go to `guided`, and those of scenes to `nnelm-fitted`."""
+        trials = tables.trials
+        is_in_array = trials["scene"].isna()
+        sections: dict[str, Struct] = {}
+        if is_in_array.any():
+            sections |= ArrayFitter(**vars(self)).fit(replace(tables, trials=trials[is_in_array]))
+        if not is_in_array.all():
+            sections |= self._fit_scenes(replace(tables, trials=trials[~is_in_array]))
+        return sections
+
+    def _fit_scenes(self, tables: Tables) -> dict[str, Struct]:
+        as_played = with_its_one_setting(_without_arrays(self.study), "search")
         sections = fit_search(
             as_played, tables, device=self.device, options=self.options, scene_maps=self.scene_maps
         )
         viewing = Viewing(as_played.catalogue.scenes, as_played.gallery, as_played.rig.distance_px)
         return sections | {f"search{RANGE_SECTION}": range_of_design(as_played.protocol, "search", viewing)}
+
+
+def _without_arrays(study: Study) -> Study:
+    protocol = study.protocol
+    of_arrays = {cell.source for cell in cells_of_task(protocol, "search") if search_of(cell.settings).array}
+    if not of_arrays:
+        return study
+    blocks = tuple(block for source, block in enumerate(protocol.blocks) if source not in of_arrays)
+    return replace(study, protocol=protocol.model_copy(update={"blocks": blocks}))
 
 
 def fit_search(

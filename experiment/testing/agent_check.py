@@ -22,6 +22,26 @@ _PROTOCOLS: dict[str, dict[str, Any]] = {
         "foraging": {"max_clicks": 6},
     },
     "search": {"blocks": [{"task": "search"}], "search": {"generated_scenes": 2}},
+    "arrays": {
+        "blocks": [{"task": "search", "trials": 2}],
+        "search": {
+            "array": {
+                "size": 4,
+                "rows": 3,
+                "columns": 3,
+                "item_px": 48,
+                "area_px": [360, 360],
+                "kinds": {"target": {"shape": "T"}, "other": {"shape": "L"}},
+            },
+            "absent_share": 0.5,
+            "cue": "none",
+            "start": "centre",
+            "budgets": {4: 1},
+            "stop_on_target": False,
+            "answer_keys": {"f": "present", "j": "absent"},
+            "reports": [],
+        },
+    },
 }
 _COMPANY = (1, 2, 3)
 _LONER = 2
@@ -40,7 +60,8 @@ def check_agent(
     agent
         The name of an installed agent, or its class.
     study
-        A study's folder. By default, two trials of each published task; it must play at least one.
+        A study's folder. By default, two trials each of foraging, of search in scenes and of search in
+        arrays; it must play at least one.
     options
         The agent's options.
 
@@ -65,7 +86,7 @@ def check_agent(
                 played += each.protocol.task_order
     if not played:
         raise GazeforageError(*dict.fromkeys(refusals))
-    return played
+    return list(dict.fromkeys(played))
 
 
 def _studies(study: str | Path | None, scratch: Path) -> Iterator[Study]:

@@ -54,7 +54,7 @@ def test_it_keeps_the_contract(name, make_study):
 
 def test_no_view_gives_the_targets_away_unless_the_agent_is_labelled(study, name, tmp_path, monkeypatch):
     told = []
-    truth, view_now = Session.truth, Part.view_now
+    view_now = Part.view_now
 
     def pry(part):
         view = view_now(part)
@@ -65,15 +65,14 @@ def test_no_view_gives_the_targets_away_unless_the_agent_is_labelled(study, name
                 shown = {identify(key) for key in view.grid.cells if key}
                 assert shown.isdisjoint(map(identify, view.targets))
         with suppress(GazeforageError):
-            view.truth()
+            told.append(view.truth())
         return view
 
-    monkeypatch.setattr(Session, "truth", lambda session: told.append(1) or truth(session))
     monkeypatch.setattr(Part, "view_now", pry)
     try:
         tables = read_tables(simulate(study, name, out=tmp_path, device="cpu", options=OPTIONS.get(name)))
     except CannotPlay as refusal:
-        if "does not play search" not in str(refusal):
+        if "does not play search" not in str(refusal) and "not scenes" not in str(refusal):
             raise
         return
     assert list(tables.participants["kind"]) == [name]
