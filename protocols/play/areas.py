@@ -1,9 +1,13 @@
 """A trial's interest areas over time. Its task lists them once, for the tables, Data Viewer and BIDS."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.geometry import Box, Point, Size
@@ -56,6 +60,61 @@ class AreaShown(NamedTuple):
         velocity_px_s, since_s, room_px = self.drift
         left, top = drifted(self.box[:2], velocity_px_s, max(0.0, t_s - since_s), room_px).tolist()
         return self.box._replace(left=left, top=top)
+
+
+@dataclass(frozen=True)
+class AreaArrays:
+    """`AreaShown`s as arrays with a row for each, for a trial that has thousands. It yields them in turn.
+
+    Attributes
+    ----------
+    named, which
+        Areas that give a number, a kind and a label; and for each row, its index among them.
+    boxes, times_s
+        Left, top, width and height; from and to.
+    drifts
+        If any drifts: the velocity's x and y, `since_s`, and the room's width and height.
+    """
+
+    named: Sequence[AreaShown]
+    which: NDArray[np.intp]
+    boxes: NDArray[Any]
+    times_s: NDArray[np.float64]
+    drifts: NDArray[np.float64] | None = None
+
+    @classmethod
+    def of(cls, areas: Iterable[AreaShown]) -> "AreaArrays":
+        if isinstance(areas, AreaArrays):
+            return areas
+        named = list(areas)
+        numbers = np.array([(*each.box, each.from_s, each.to_s) for each in named]).reshape(-1, 6)
+        drifts = None
+        if any(each.drift for each in named):
+            each_drift = (each.drift or Drift((0, 0), 0, (0, 0)) for each in named)
+            drifts = np.array([(*velocity, since_s, *room) for velocity, since_s, room in each_drift])
+        return cls(named, np.arange(len(named)), numbers[:, :4], numbers[:, 4:], drifts)
+
+    def __iter__(self) -> Iterator[AreaShown]:
+        return map(self.row, range(len(self.which)))
+
+    def row(self, index: int) -> AreaShown:
+        drift = None
+        if self.drifts is not None:
+            right_px_s, down_px_s, since_s, width, height = self.drifts[index].tolist()
+            drift = Drift((right_px_s, down_px_s), since_s, (round(width), round(height)))
+        from_s, to_s = self.times_s[index].tolist()
+        box = Box(*self.boxes[index].tolist())
+        return self.named[self.which[index]]._replace(box=box, from_s=from_s, to_s=to_s, drift=drift)
+
+    def corners_px(self, rows: NDArray[np.intp], times_s: NDArray[np.float64]) -> NDArray[Any]:
+        """Return the top left of some rows' boxes, each at a time of its own: rows × (x, y)."""
+        corners_px = self.boxes[rows, :2]
+        if self.drifts is None:
+            return corners_px
+        velocities_px_s, since_s, rooms_px = np.split(self.drifts[rows], [2, 3], axis=1)
+        travelled_px = velocities_px_s * np.maximum(0, times_s[:, None] - since_s)
+        moved_px = drifted(corners_px, travelled_px, 1.0, rooms_px)  # type: ignore[arg-type]
+        return np.where(velocities_px_s.any(axis=1, keepdims=True), moved_px, corners_px)
 
 
 def areas_of_scene(scene: Scene, catalogue: Catalogue, *, has_target: bool) -> Iterator[AreaShown]:

@@ -1,18 +1,16 @@
 """Where the eyes went: each fixation's interest area, the first saccade, and the table `areas`."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gazeforage.protocols.planning.columns import Row
-from gazeforage.protocols.play.areas import AreaShown
+from gazeforage.protocols.play.areas import AreaArrays, AreaShown
 from gazeforage.protocols.play.outcomes import Fixated
 from gazeforage.protocols.play.trial import SaccadeMade
 from gazeforage.stimuli.geometry import extent_px
-from gazeforage.stimuli.items.arrays import drifted
 
 REACH_DEG = 1.0
 """How far outside its box a fixation still belongs to an area: saccades fall short, and trackers err."""
@@ -22,52 +20,49 @@ _FIXATIONS_AT_ONCE = 32
 
 
 class Look(NamedTuple):
-    """The area that a fixation belongs to, and how far outside its box the fixation lay."""
+    """A box near a fixation. Of several, the least wins: the nearest, the smallest, the most central."""
 
-    area: AreaShown
     distance_px: float
+    box_px2: float
+    off_centre_px: float
+    area: AreaShown
 
 
 class Looking:
     """One trial's fixations, given to its areas. `distance_px` is the viewing distance."""
 
-    def __init__(self, areas: Sequence[AreaShown], fixations: Sequence[Fixated], distance_px: float) -> None:
-        self._areas = areas
+    def __init__(self, areas: Iterable[AreaShown], fixations: Sequence[Fixated], distance_px: float) -> None:
+        self._areas = AreaArrays.of(areas)
         self._fixations = fixations
         self._reach_px = extent_px(REACH_DEG, distance_px=distance_px)
         self._least_saccade_px = extent_px(LEAST_SACCADE_DEG, distance_px=distance_px)
-        self._looks: list[Look | None] = [None] * len(fixations)
-        if areas and fixations:
-            self._boxes = _Boxes(areas)
-            for first in range(0, len(fixations), _FIXATIONS_AT_ONCE):
-                some = slice(first, first + _FIXATIONS_AT_ONCE)
-                self._looks[some] = self._looks_of(fixations[some])
+        self._looks: list[Look | None] = []
+        for first in range(0, len(fixations), _FIXATIONS_AT_ONCE):
+            self._looks += self._looks_of(fixations[first : first + _FIXATIONS_AT_ONCE])
 
     def _looks_of(self, fixations: Sequence[Fixated]) -> list[Look | None]:
-        """Give each fixation to the nearest box that could be seen as it began.
-
-        Among boxes that hold it, the smallest wins, and then the one with the nearest centre.
-        """
-        times_s = np.array([[each.onset_s] for each in fixations])
-        gaze_px = np.array([[(each.x_px, each.y_px)] for each in fixations])
-        boxes = self._boxes
-        (shown,) = np.nonzero((boxes.from_s <= times_s.max()) & (boxes.to_s > times_s.min()))
-        if not len(shown):
-            return [None] * len(fixations)
-        half_px = boxes.sizes_px[shown] / 2
-        off_centre_px = np.abs(gaze_px - boxes.corners_px(shown, times_s) - half_px)
-        outside_px = _lengths(np.maximum(off_centre_px - half_px, 0))
-        outside_px[(times_s < boxes.from_s[shown]) | (times_s >= boxes.to_s[shown])] = np.inf
-        distances_px = outside_px.min(axis=1, keepdims=True)
-        sizes = np.where(outside_px == distances_px, half_px[:, 0] * half_px[:, 1], np.inf)
-        is_smallest = sizes == sizes.min(axis=1, keepdims=True)
-        nearest = shown[np.where(is_smallest, _lengths(off_centre_px), np.inf).argmin(axis=1)]
-        return [
-            Look(self._areas[index], distance_px) if distance_px <= self._reach_of(fixation) else None
-            for fixation, index, (distance_px,) in zip(
-                fixations, nearest.tolist(), distances_px.tolist(), strict=True
-            )
-        ]
+        """Give each fixation to the nearest box that could be seen as it began."""
+        areas = self._areas
+        begun = np.array([(each.x_px, each.y_px, each.onset_s, self._reach_of(each)) for each in fixations])
+        onsets_s = begun[:, 2:3]
+        from_s, to_s = areas.times_s.T
+        # From here on, there is an entry for each pair of a fixation and a box that was on the display.
+        places, rows = np.nonzero((from_s <= onsets_s) & (onsets_s < to_s))
+        x_px, y_px, onset_s, reach_px = begun[places].T
+        left, top = areas.corners_px(rows, onset_s).T
+        _, _, width, height = areas.boxes[rows].T
+        across_px = abs(x_px - left - width / 2)
+        down_px = abs(y_px - top - height / 2)
+        outside_px2 = np.maximum(across_px - width / 2, 0) ** 2 + np.maximum(down_px - height / 2, 0) ** 2
+        is_near = outside_px2 <= reach_px**2
+        of_pairs = (places, areas.which[rows], outside_px2, width * height, across_px, down_px)
+        looks: list[Look | None] = [None] * len(fixations)
+        for place, which, px2, box_px2, *off_px in zip(
+            *(each[is_near].tolist() for each in of_pairs), strict=True
+        ):
+            look = Look(math.sqrt(px2), box_px2, math.hypot(*off_px), areas.named[which])
+            looks[place] = min(looks[place] or look, look, key=lambda each: each[:3])
+        return looks
 
     def _reach_of(self, fixation: Fixated) -> float:
         """Eyes that were at rest before the stimulus came were aimed at nothing in it."""
@@ -101,9 +96,11 @@ class Looking:
         """Return a row for each area, which describes it as it first appeared."""
         rows: dict[int, Row] = {}
         never_seen = {"dwell_s": 0.0, "fixations": 0, "visits": 0} if has_gaze else {}
-        for area in sorted(self._areas, key=lambda each: (each.number, each.from_s)):
-            if area.number not in rows:
-                rows[area.number] = _described(area) | never_seen
+        numbers = np.array([area.number for area in self._areas.named])[self._areas.which]
+        in_time = np.argsort(self._areas.times_s[:, 0], kind="stable")
+        for first in in_time[np.unique(numbers[in_time], return_index=True)[1]]:
+            area = self._areas.row(first)
+            rows[area.number] = _described(area) | never_seen
         before = None
         for fixation, look in zip(self._fixations, self._looks, strict=True):
             number = None if look is None else look.area.number
@@ -116,38 +113,6 @@ class Looking:
                     row["visits"] += 1
             before = number
         return list(rows.values())
-
-
-class _Boxes:
-    """Areas as arrays, with a row for each."""
-
-    def __init__(self, areas: Sequence[AreaShown]) -> None:
-        _, _, boxes, from_s, to_s, _, drifts, _ = zip(*areas, strict=True)
-        self.from_s = np.array(from_s)
-        self.to_s = np.array(to_s)
-        matrix = np.array(list(zip(*boxes, strict=True)), dtype=float).T
-        self._corners_px = matrix[:, :2]
-        self.sizes_px = matrix[:, 2:]
-        self._drifts = None
-        if any(drifts):
-            still = (0, 0, 0, 0, 0)
-            self._drifts = np.array(
-                [(*each.velocity_px_s, *each.room_px, each.since_s) if each else still for each in drifts]
-            )
-
-    def corners_px(self, some: NDArray[np.intp], times_s: NDArray[Any]) -> NDArray[Any]:
-        """Return where `some` are at a column of times: times × boxes × (x, y), or boxes × (x, y)."""
-        corners_px = self._corners_px[some]
-        if self._drifts is None:
-            return corners_px
-        velocities_px_s, rooms_px, since_s = np.split(self._drifts[some], [2, 4], axis=1)
-        travelled_px = velocities_px_s * np.maximum(0, times_s[..., None] - since_s)
-        moved_px = drifted(corners_px, travelled_px, 1.0, rooms_px)  # type: ignore[arg-type]
-        return np.where(velocities_px_s.any(axis=1, keepdims=True), moved_px, corners_px)
-
-
-def _lengths(vectors: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(np.hypot(vectors[..., 0], vectors[..., 1]))
 
 
 def _cells_of(look: Look) -> Row:

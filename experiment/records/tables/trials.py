@@ -1,7 +1,7 @@
 """One recorded trial, and its rows of the tidy tables."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 import msgspec
@@ -119,14 +119,14 @@ class RecordedTrial:
         key = {"participant": participant, "trial": self.started.trial}
         return {table: [key | row for row in its_rows] for table, its_rows in rows.items()}
 
-    def _areas(self) -> list[AreaShown]:
+    def _areas(self) -> Iterable[AreaShown]:
         onset_s = self.onset_s
         if onset_s is None:
             return []
         areas = task_named(self.started.task).areas(self.log)
         if areas is None:
             areas = areas_of_screens([(tidy_s(t_s - onset_s), listed) for t_s, listed in self._screens])
-        return list(areas)
+        return areas
 
     def _pointer_rows(self) -> list[Row]:
         onset_s = self.onset_s
