@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from gazeforage.experiment.exports.tidy import ON_REQUEST
 from gazeforage.experiment.records.tables.dataframes import TABLES
+from gazeforage.experiment.study.analysis_plan import AnalysisPlan
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.tables import SAMPLES
 from gazeforage.protocols.schema.protocol import Protocol
@@ -20,6 +21,8 @@ from gazeforage.protocols.schema.sections import BUILT_IN, section_named
 from gazeforage.protocols.schema.settings import model_in
 from gazeforage.protocols.schema.texts import LANGUAGES, Texts
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
+from gazeforage.protocols.tasks.items.kinds import Looks
+from gazeforage.protocols.tasks.items.placing import Placing
 
 PUBLIC = (
     "experiment",
@@ -30,9 +33,10 @@ PUBLIC = (
     "stimuli",
 )
 NOTICE = "<!-- Written by scripts/write_reference.py. Edit the source, and run that. -->\n"
-PROTOCOL_INTRO = """# Protocol and rig reference
+PROTOCOL_INTRO = """# Every setting
 
-`protocol.yaml` holds the design, and `rig.yaml` the room. A setting that is left out has the default below,
+`protocol.yaml` holds the design, `rig.yaml` the room, and `analysis.yaml` the plan of the analysis.
+A setting that is left out has the default below,
 which is the published value where one was published. A misspelt key is an error. In the protocol, any `_px`
 size may be given as `_deg` instead; the rig converts it.
 """
@@ -54,28 +58,44 @@ def code(value: Any) -> str:
     return f"`{json.dumps(to_jsonable_python(value), ensure_ascii=False).replace(chr(34), '')}`"
 
 
-def sections(model: type[BaseModel], title: str, prefix: str = "") -> Iterator[str]:
+def anchor(title: str) -> str:
+    return f"#{title.replace('.', '')}"
+
+
+def sections(model: type[BaseModel], title: str, prefix: str, titles: dict[Any, str]) -> Iterator[str]:
+    """`titles` has the section of each group of settings that has one already; others link to that."""
+    titles[model] = title
+    base = next((each for each in model.__mro__[1:] if each in titles), None)
     rows, nested = [], []
     for name, field in model.model_fields.items():
+        if (
+            base is not None
+            and name in base.model_fields
+            and field.description == base.model_fields[name].description
+        ):
+            continue
         default = "required" if field.is_required() else code(field.get_default(call_default_factory=True))
         choices = [f"`{each}`" for each in get_args(field.annotation) if isinstance(each, str | int)]
         meaning = field.description or ""
         if len(choices) > 1 and not all(choice in meaning for choice in choices):
             meaning += f" One of {', '.join(choices)}."
         if inner := model_in(field.annotation):
-            nested.append((inner, prefix + name))
+            if inner not in titles:
+                titles[inner] = prefix + name
+                nested.append(inner)
             default = "" if isinstance(field.default, BaseModel) or inner is Texts else default
-            meaning += f" See [{prefix}{name}](#{(prefix + name).replace('.', '')})."
+            meaning += f" See [{titles[inner]}]({anchor(titles[inner])})."
         rows.append((f"`{name}`", default, meaning))
     if model is Texts:
         rows = [(f"`{name}`", "", text) for name, text in LANGUAGES["en"].items()]
         yield f"## {title}\n\nReplace any of these. A text may use its own `{{placeholders}}`.\n"
         yield table(("Text", "In English"), *(row[::2] for row in rows))
         return
-    yield f"## {title}\n\n{model.__doc__}\n"
+    also = f" It also takes the keys under [{titles[base]}]({anchor(titles[base])})." if base else ""
+    yield f"## {title}\n\n{inspect.getdoc(model)}{also}\n"
     yield table(("Setting", "Default", "Meaning"), *rows)
-    for inner, path in nested:
-        yield from sections(inner, path, f"{path}.")
+    for inner in nested:
+        yield from sections(inner, titles[inner], f"{titles[inner]}.", titles)
 
 
 def call_of(name: str, function: Any) -> str:
@@ -101,13 +121,15 @@ def pages() -> dict[str, str]:
         (f"`{name}`", code(condition.model_dump(exclude_defaults=True)))
         for name, condition in PUBLISHED_CONDITIONS.items()
     ]
-    protocol = [
-        *sections(Protocol, "protocol.yaml"),
-        *(part for name in BUILT_IN for part in sections(section_named(name).Settings, name, f"{name}.")),
-        "## The published conditions\n",
-        table(("Name", "Settings"), *conditions),
-        *sections(Rig, "rig.yaml"),
-    ]
+    titles: dict[Any, str] = {}
+    protocol = [*sections(Protocol, "protocol.yaml", "", titles)]
+    protocol += sections(Placing, "placing", "", titles)
+    protocol += sections(Looks, "looks", "", titles)
+    for name in BUILT_IN:
+        protocol += sections(section_named(name).Settings, name, f"{name}.", titles)
+    protocol += ["## The published conditions\n", table(("Name", "Settings"), *conditions)]
+    protocol += sections(Rig, "rig.yaml", "", titles)
+    protocol += sections(AnalysisPlan, "analysis.yaml", "analysis.", titles)
     columns = [
         f"## {name}{' (on request)' * (name in ON_REQUEST)}\n\n"
         + table(("Column", "Type", "Meaning"), *((f"`{c.name}`", c.kind, c.meaning) for c in its_columns))
