@@ -2,14 +2,14 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gazeforage.protocols.play.areas import AreaShown, Drift
+from gazeforage.protocols.play.areas import AreaArrays, AreaShown
 from gazeforage.protocols.play.trial import TrialLog
 from gazeforage.protocols.tasks.foraging.arrays import kinds_of_things
 from gazeforage.protocols.tasks.foraging.records import Clicked, ForagingStarted, LayoutShown
@@ -17,6 +17,8 @@ from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.protocols.tasks.items.changes import Changed, ItemStates
 from gazeforage.stimuli.geometry import Box
 from gazeforage.stimuli.items.arrays import Grid, drifted
+
+_NOWHERE = Box(0, 0, 0, 0)
 
 
 def went_to_nearest(from_px: NDArray[Any], to_px: NDArray[Any], targets_px: NDArray[Any]) -> bool:
@@ -104,61 +106,77 @@ class History:
         return verdicts
 
 
-def item_areas(log: TrialLog) -> Iterator[AreaShown]:
-    """Yield an area for each item in each layout, and a new one whenever a change alters its box."""
-    started: ForagingStarted = log.started
+def item_areas(log: TrialLog) -> Iterable[AreaShown]:
+    """Return an area for each item in each layout, and new ones whenever a change alters a box."""
     history = History(log)
+    stretches = list(_stretches(history))
+    if not stretches:
+        return ()
+    # A fixation that begins just as an item is taken is still on it.
+    collected_s = np.nextafter(history.collected_s, np.inf)
+    ends_s = [*(stretch.from_s for stretch in stretches[1:]), math.inf]
+    which, boxes, times_s, drifts = [], [], [], []
+    for (from_s, layout, its_boxes), end_s in zip(stretches, ends_s, strict=True):
+        is_seen = (np.array(layout.cells) >= 0) & (from_s < collected_s) & (its_boxes[:, 2] > 0)
+        (things,) = np.nonzero(is_seen)
+        which.append(things)
+        boxes.append(its_boxes[things])
+        times_s.append(np.stack([np.full(len(things), from_s), np.minimum(end_s, collected_s[things])], 1))
+        if layout.velocities_px_s:
+            paths = [(*velocity, layout.onset_s, *history.room_px) for velocity in layout.velocities_px_s]
+            drifts.append(np.array(paths)[things])
+    joined = (np.concatenate(parts) for parts in (which, boxes, times_s))
+    return AreaArrays(_named(log), *joined, np.concatenate(drifts) if drifts else None)
+
+
+def _named(log: TrialLog) -> list[AreaShown]:
+    started: ForagingStarted = log.started
     roles = [f"target{number}_{value}" for number, value in enumerate(started.values, start=1)]
     roles += ["distractor"] * len(started.distractors)
-    labels = [
-        f"{role}_{name}" for role, name in zip(roles, (*started.targets, *started.distractors), strict=True)
+    names = (*started.targets, *started.distractors)
+    labels = tuple(f"{role}_{name}" for role, name in zip(roles, names, strict=True))
+    kinds = tuple(kinds_of_things(foraging_of(log.settings), started))
+    return _numbered(started.items, kinds, labels, len(started.targets))
+
+
+@lru_cache(maxsize=8)
+def _numbered(
+    items: tuple[int, ...], kinds: tuple[str, ...], labels: tuple[str, ...], n_targets: int
+) -> list[AreaShown]:
+    """Return each thing's number, kind and label. The trials of a block mostly share them."""
+    return [
+        AreaShown(thing + 1, kinds[thing], _NOWHERE, label=labels[item], is_target=item < n_targets)
+        for thing, item in enumerate(items)
     ]
-    kinds = kinds_of_things(foraging_of(log.settings), started)
-    # A fixation that begins just as an item is taken is still on it.
-    collected_s = np.nextafter(history.collected_s, np.inf).tolist()
+
+
+class _Stretch(NamedTuple):
+    """From `from_s` on, each thing had its row of `boxes`. That of a hidden one has no size."""
+
+    from_s: float
+    layout: LayoutShown
+    boxes: NDArray[np.intp]
+
+
+def _stretches(history: History) -> Iterator[_Stretch]:
     layouts = list(history.layouts.values())
     ends_s = [*(layout.onset_s for layout in layouts[1:]), math.inf]
     for layout, end_s in zip(layouts, ends_s, strict=False):
         changes_s = [each.time_s for each in history.changes if layout.onset_s < each.time_s < end_s]
-        states = [
-            (time_s, history.states_at(time_s)) for time_s in dict.fromkeys([layout.onset_s, *changes_s])
-        ]
-        for thing, (left, top) in enumerate(history.corners_px(layout.layout, layout.onset_s).tolist()):
-            if layout.cells[thing] < 0:
-                continue
-            square = Box(left, top, history.side_px, history.side_px)
-            stretches = (
-                _boxes_over_time(thing, square, states, end_s)
-                if started.appearances
-                else [(square, layout.onset_s, end_s)]
-            )
-            for box, from_s, to_s in stretches:
-                if from_s >= collected_s[thing]:
-                    break
-                drift = None
-                if layout.velocities_px_s:
-                    drift = Drift(layout.velocities_px_s[thing], layout.onset_s, history.room_px)
-                    box = square  # it is the square that bounces
-                label = labels[started.items[thing]]
-                yield AreaShown(
-                    thing + 1,
-                    kinds[thing],
-                    box,
-                    from_s,
-                    min(to_s, collected_s[thing]),
-                    label,
-                    drift,
-                    is_target=started.items[thing] < len(started.targets),
-                )
+        before = None
+        for time_s in dict.fromkeys([layout.onset_s, *changes_s]):
+            boxes = _boxes_in(history, layout, history.states_at(time_s))
+            if before is None or (boxes != before).any():
+                yield _Stretch(time_s, layout, boxes)
+            before = boxes
 
 
-def _boxes_over_time(
-    thing: int, square: Box, states: list[tuple[float, ItemStates]], end_s: float
-) -> list[tuple[Box, float, float]]:
-    """Return each box that a thing was seen in during one layout, with the times from and to which."""
-    starts: list[tuple[float, Box | None]] = []
-    for time_s, (appearances, visible) in states:
-        box = appearances[thing].box_at(*square.centre) if visible[thing] else None
-        if not starts or starts[-1][1] != box:
-            starts.append((time_s, box))
-    return [(box, from_s, to_s) for (from_s, box), (to_s, _) in pairwise([*starts, (end_s, None)]) if box]
+def _boxes_in(history: History, layout: LayoutShown, states: ItemStates) -> NDArray[np.intp]:
+    corners_px = history.corners_px(layout.layout, layout.onset_s)
+    boxes = np.hstack([corners_px, np.full_like(corners_px, history.side_px)])
+    if not states.appearances:
+        return boxes
+    if not layout.velocities_px_s:  # it is the square that bounces
+        centres_px = (corners_px + history.side_px / 2).tolist()
+        boxes = np.array([look.box_at(*at) for look, at in zip(states.appearances, centres_px, strict=True)])
+    return np.where(np.array(states.visible)[:, None], boxes, 0)
