@@ -14,12 +14,13 @@ from human_foraging import (
     UNEVEN,
     hughes_people,
     hughes_study,
+    wang_looks_s,
     wang_people,
     wang_study,
     write_study,
 )
 from scipy import stats
-from table import Row, above, between, within
+from table import Row, above, at_least, between, within
 
 from gazeforage import experiment
 from gazeforage.experiment import Study, Tables, measures
@@ -37,7 +38,17 @@ def hybrid_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:
     agents = played(study, COHORT)
     theirs = foraging_effects(people)
     evidence = {name: "predicted" if name.endswith(NOT_FITTED) else "fitted" for name in theirs}
-    yield from effect_rows(theirs, foraging_effects(agents), evidence, least_inside=19)
+    yield from effect_rows(theirs, foraging_effects(agents), evidence, least_inside=20)
+    on_targets = agents.fixations[agents.fixations["kind"] == "target"]
+    look_s = wang_looks_s(data_dir).to_numpy().mean()
+    yield Row(
+        "A fixation on a target, s (fitted)",
+        look_s,
+        on_targets["duration_s"].mean(),
+        within(round(look_s / 4, 3)),
+        3,
+    )
+    yield Row("Fixations in a trial (predicted)", (47, 67), agents.trials["n_fixations"].mean(), None, 0)
     scores = (measures.norm_scores(each).set_index("condition")["norm_score"] for each in (people, agents))
     yield Row(
         "Norm.Score: even / uneven / equal, % (fitted)",
@@ -94,7 +105,7 @@ def conjunction_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:
         costs = (each.loc[condition, "switch_cost_s"] for each in (theirs, ours))
         yield Row(f"Switch cost, {condition}, s (fitted)", *costs, within(tolerance))
     yield Row("Time between targets, s (fitted)", theirs["gap_s"], ours["gap_s"])
-    yield Row("Trials with just two runs (predicted)", theirs["two_runs"], ours["two_runs"])
+    yield Row("Trials with just two runs (fitted)", theirs["two_runs"], ours["two_runs"], at_least((0, 0.4)))
     yield Row("Moves to the nearest target (predicted)", theirs["nearest_rate"], ours["nearest_rate"])
 
 

@@ -8,10 +8,17 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 
 import human_foraging as data
+import numpy as np
 from table import data_dir
 
 from gazeforage.agents.guided.agent import GuidedOptions
-from gazeforage.agents.guided.parameters import SECTION, SHIPPED_FILE, GuidedParameters, Habits
+from gazeforage.agents.guided.parameters import (
+    SEARCH_SECTION,
+    SECTION,
+    SHIPPED_FILE,
+    GuidedParameters,
+    Habits,
+)
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment.fitting.guided import fit_guided, kinds_of
 from gazeforage.experiment.fitting.leaving import fit_leaving
@@ -37,7 +44,9 @@ if __name__ == "__main__":
                 SIMULATED,
             ),
         ]
+    for kind, (_, looks_s) in zip(studies[0], data.wang_looks_s(folder).items(), strict=True):
+        kind.people["look at a target"] = np.resize(looks_s.to_numpy(), len(kind.names))
     habits, tuned = fit_guided(studies, Habits(), rounds=6, tries=60)
     leaving = fit_leaving(data.flowing_patches(folder), habits)
     section = GuidedParameters(habits.model_dump() | leaving, [*tuned, *leaving])
-    write_parameters(SHIPPED_FILE, {SECTION: section}, fitted_to=CREDIT)
+    write_parameters(SHIPPED_FILE, {SECTION: section}, fitted_to=CREDIT, keep=[SEARCH_SECTION])

@@ -103,7 +103,7 @@ class Guided(Agent):
 
     def refusal(self, task: str, settings: TrialSettings) -> str | None:
         if task == "search" and search_of(settings).array is None:
-            return "it searches arrays of items, and not scenes"
+            return "it does not play search in scenes, only in arrays"
         return super().refusal(task, settings)
 
     def prepare(self) -> None:

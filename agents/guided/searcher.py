@@ -32,6 +32,7 @@ _MARKING_S = 0.35
 """Items seen before the target could come lose up to `_MARKING` of their possibility, this quickly."""
 _ONSET_PULL = 3.0
 _LONGEST_PREVIEW_S = 3.0
+_MOST_SACCADES_TO_BRING_IT = 8
 _SHORTEST_S = 0.002
 
 
@@ -175,6 +176,10 @@ class Searcher:
     def _comes_later(self) -> bool:
         return all(target.comes_later for target in self._briefing.targets)
 
+    @property
+    def _awaits_target(self) -> bool:
+        return self._comes_later and not np.any(self._onsets)
+
     def _is_too_early(self) -> bool:
         """Return whether there is nothing to search yet: a participant knows that a change is to come."""
         if self._appraisal is None:
@@ -183,13 +188,14 @@ class Searcher:
         to_come_s = [t_s for t_s in times_s if t_s > self._view.time_s]
         if not to_come_s or self._prospect.target[0] >= 0:
             return False
-        return (self._comes_later and not self._view.n_changes) or min(to_come_s) <= _LONGEST_PREVIEW_S
+        return self._awaits_target or min(to_come_s) <= _LONGEST_PREVIEW_S
 
     def _may_give_up(self) -> bool:
-        is_still_to_come = self._comes_later and not self._view.n_changes
+        may_be_brought = self._awaits_target and len(self._view.fixations) <= _MOST_SACCADES_TO_BRING_IT
+        may_be_brought &= any(not change.when.time_s for change in self._search.changes)
         can_say_so = ABSENT in self._view.answers or not self._prospect.may_be_absent[0]
         has_a_key = bool(self._search.answer_keys) and (can_say_so or self._search.time_limit_s is None)
-        return has_a_key and not (is_still_to_come and self._search.time_limit_s)
+        return has_a_key and not may_be_brought
 
     # One step.
 

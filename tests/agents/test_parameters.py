@@ -23,7 +23,7 @@ def test_a_file_of_version_1_still_opens_and_is_written_back_the_same(tmp_path):
     ("change", "message"),
     [
         pytest.param(
-            lambda file: file.update(version=3, sections=[]), "Upgrade to a newer gazeforage", id="newer"
+            lambda file: file.update(version=99, sections=[]), "Upgrade to a newer gazeforage", id="newer"
         ),
         pytest.param(
             lambda file: file.pop("format"), "not a file written by gazeforage fit", id="other-json"
