@@ -11,7 +11,7 @@ import power_null
 from table import data_dir, markdown
 
 SECTIONS = {
-    "`guided` in four studies of search in arrays: mean / SD between participants": likeness_arrays.fitted_rows,
+    "`guided` in four studies of search in arrays: mean / SD": likeness_arrays.fitted_rows,
     "`guided` in each of them, when it is fitted to the other three": likeness_arrays.left_out_rows,
     "`guided` in textbook designs": likeness_arrays.textbook_rows,
     "`guided` in hybrid foraging: mean / SD between participants": likeness_foraging.hybrid_rows,
