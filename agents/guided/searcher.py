@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gazeforage.agents.base import Judgement, Move, Report, SceneView, Wait
+from gazeforage.agents.base import Judgement, Move, PossibleTarget, Report, SceneView, Wait
 from gazeforage.agents.guided import priority, searching
 from gazeforage.agents.guided.glance import Appraisal, Briefing, Glance, appraise, remember
 from gazeforage.agents.guided.history import History
@@ -321,12 +321,9 @@ class Searcher:
         expected = self._expectation_of(answer)
         confidence = abs(2 * belief - 1)
         if answer not in view.answers:
-            is_known = self._found == self._prospect.target[0]
             others = [each for each in view.answers if each != ABSENT] or [ABSENT]
-            answer = others[view.rng.integers(len(others))]
+            answer = self._answer_seen(self._appraisal) or others[view.rng.integers(len(others))]
             confidence = 0.0 if self._found is None else 1.0
-            if is_known and self._appraisal.possible_target.answer in view.answers:
-                answer = self._appraisal.possible_target.answer or answer
         glance = self._appraisal.glance
         remainder_s, slipping = searching.answering(self._habits, self._traits, glance, np.array([expected]))
         remainder_s = remainder_s * lognormal(self._habits.remainder_noise, self._noise[1:])
@@ -334,6 +331,21 @@ class Searcher:
         if wrong and view.rng.random() < slipping[0]:
             answer = wrong[view.rng.integers(len(wrong))]
         return Judgement(answer if view.answers else None, confidence, float(remainder_s[0]))
+
+    def _answer_seen(self, appraisal: Appraisal) -> str | None:
+        """Return the answer that goes with the target's look or else with its place, if it was found."""
+        if self._found is None or self._found != self._prospect.target[0]:
+            return None
+        at_px = self._place_px(self._found)
+
+        def off_its_places_px(target: PossibleTarget) -> float:
+            return min((abs(complex(*place) - at_px) for place in target.places_px), default=0.0)
+
+        alike = [each for each in self._briefing.targets if each.look == appraisal.possible_target.look]
+        if len({each.answer for each in alike}) > 1:
+            alike = [each for each in alike if each.among == appraisal.possible_target.among]
+            alike.sort(key=off_its_places_px)
+        return alike[0].answer
 
     def judge(self) -> Judgement:
         """Return the answer to a question that comes after the search."""

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 
 from gazeforage.agents.base import Agent, ArrayView, Leave, Move
 from gazeforage.agents.playing.body import PICK_S, Action, to_ms
-from gazeforage.agents.playing.part import Part, elements_of
+from gazeforage.agents.playing.part import Part, elements_of, places_of
 from gazeforage.protocols.planning.design import BlockDesign, Cell
 from gazeforage.protocols.planning.plan import Position
 from gazeforage.protocols.play.events import Dwelt, Press, Saccade
@@ -26,7 +25,7 @@ from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.items.appearance import Appearance
 from gazeforage.stimuli.items.arrays import Array, Scatter, Shown
 from gazeforage.stimuli.items.cutouts import is_on_figure
-from gazeforage.stimuli.screen import LoneItem, Number, Picture, Screen
+from gazeforage.stimuli.screen import Number, Screen
 
 NAMED_TARGETS = "named `targets`"
 SACCADE_S = 0.04
@@ -255,26 +254,6 @@ class ForagingPart(Part):
 
 def _as_remembered(look: Shown) -> Any:
     return remembered_key(look) if isinstance(look, str) else look
-
-
-def places_of(screen: Screen, looks: Sequence[Shown]) -> dict[Shown, Point]:
-    """Return where a page shows each of some looks. It may have shrunk them all alike."""
-    places_px: dict[Shown, Point] = {each.key: each.box.centre for each in elements_of(screen, Picture)}
-    drawn = [look for look in looks if isinstance(look, Appearance)]
-    items: list[LoneItem] = elements_of(screen, LoneItem)
-    if not drawn:
-        return places_px
-    at_px = {_rounded(item.appearance): (item.x_px, item.y_px) for item in items}
-    for scale in (1, *(item.appearance.size_px / drawn[0].size_px for item in items)):
-        shrunk = {look: _rounded(look.scaled(scale)) for look in drawn}
-        if all(each in at_px for each in shrunk.values()):
-            return places_px | {look: at_px[each] for look, each in shrunk.items()}
-    raise GazeforageError("The recognition test does not show the targets that the agent has learned.")
-
-
-def _rounded(look: Appearance) -> tuple[object, ...]:
-    fields = (field for layer in look.layers for field in structs.astuple(layer)[:-1])
-    return tuple(round(field, 3) if isinstance(field, float) else field for field in fields)
 
 
 def _array_of(screen: Screen) -> Array:
