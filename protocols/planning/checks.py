@@ -101,7 +101,14 @@ def _cell_faults(task: Task, cells: Iterable[Cell], refresh_hz: float) -> Iterat
 
 
 def design_warnings(protocol: Protocol) -> Iterator[str]:
-    """Yield a sentence for each setting in which a block overrules what a participant's level says."""
+    """Yield a sentence for each column that seems to set something, and each level that a block overrules."""
+    for entry in protocol.blocks:
+        ours = {column.name for column in task_named(entry.task).tables.get("trials", ())}
+        for name in sorted(ours & {name for row in entry.rows for name in row["cells"]}):
+            yield (
+                f'{entry.table}: the column "{name}" is only carried, and need not agree with what a trial '
+                "shows. Only a column that is named by a setting's path sets anything."
+            )
     for between in factors_that_vary(protocol, "participants"):
         own = keys_set_by(protocol, between)
         for index, entry in enumerate(protocol.blocks, start=1):

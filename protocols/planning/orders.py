@@ -16,6 +16,8 @@ from gazeforage.protocols.schema.settings import SettingError
 
 DEFAULT_TRIALS = 5
 """In each cell of a block that gives no number."""
+MAX_TRIALS_IN_RUNS = 2000
+"""Of a block in which a factor limits its runs."""
 _LONGEST_DEFAULT_ROUND = 200
 _GOLDEN = Fraction(618, 1000)
 
@@ -101,6 +103,12 @@ def _limits(block: BlockDesign, cells: Sequence[Cell]) -> list[Runs]:
 
 def refuse_impossible_runs(block: BlockDesign, cells: Sequence[Cell]) -> None:
     for runs in _limits(block, cells):
+        if len(cells) > MAX_TRIALS_IN_RUNS:
+            raise SettingError(
+                f"with a repeat_share or max_run, a block may have at most {MAX_TRIALS_IN_RUNS:,} trials; this "
+                f"one has {len(cells):,}. Split it with `times`.",
+                place=("blocks", block.source),
+            )
         if reason := why_impossible(runs):
             key = "max_run" if runs.repeat_share is None else "repeat_share"
             raise SettingError(f"in block {block.source + 1}, {reason}", place=("factors", runs.factor, key))

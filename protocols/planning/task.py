@@ -1,7 +1,7 @@
 """What a task is: one class that says how its trials are dealt, played, described and put into tables."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, cast
 
@@ -60,7 +60,17 @@ class Dealer:
         and `max_run`. Trials of one cell are given the same object.
         """
         cells = cells_in_turn(block, usual_count(block), self.turn)
-        return [cells[place] for place in order_of(block, cells, self.rng(Stream.CELLS, block.index))]
+        return [cells[place] for place in self.order_of(block, cells)]
+
+    def order_of(self, block: BlockDesign, cells: Sequence[Cell]) -> list[int]:
+        """Return the order in which this slot meets some of a block's `cells`, as indices."""
+        try:
+            return order_of(block, cells, self.rng(Stream.CELLS, block.index))
+        except SettingError:
+            if self.turn == 0:
+                raise
+        # A search under tight limits can fail by chance. That of slot 1 is known to succeed from `check`.
+        return order_of(block, cells, replace(self, slot=1).rng(Stream.CELLS, block.index))
 
 
 @dataclass

@@ -6,12 +6,13 @@ value, such as a list, a distribution or `budgets`, is replaced whole. A dotted 
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Union
+from typing import Any
 
 from pydantic import ValidationError
 
 from gazeforage.protocols.schema.paths import (
     NoSuchEntry,
+    annotation_at,
     group_under,
     overlay_at,
     part_at,
@@ -168,7 +169,7 @@ class OverlayReader:
 
     def overlay_for(self, path: str, value: Any) -> Overlay:
         """Return the overlay, not yet checked, in which the setting at a sound path has a value as typed."""
-        value = as_typed(Union[tuple(types_at(path))], value)  # noqa: UP007 - made at run time
+        value = as_typed(annotation_at(path), value)
         *way, last = path.split(".")
         in_degrees = any(pixel_key(step) != step for step in way) and self._context is not None
         if in_degrees and type(value) in (int, float):

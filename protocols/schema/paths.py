@@ -1,9 +1,9 @@
 """Settings named by a dotted path, as in `sets` and in a table's headings: `search.array.size`."""
 
 from dataclasses import is_dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from types import NoneType
-from typing import Any, get_args, get_origin
+from typing import Any, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -64,6 +64,11 @@ def types_at(path: str) -> list[Any]:
             raise ValueError(_no_such_step(options, steps[:depth], step))
         options = inner
     return options
+
+
+@cache
+def annotation_at(path: str) -> Any:
+    return Union[tuple(types_at(path))]  # noqa: UP007 - made as it runs
 
 
 def spelt_right(path: str) -> str:

@@ -25,6 +25,8 @@ _HEX_COLOUR = re.compile(
 )
 _HASH = "\U0010fffd"
 """Stands for a colour's `#` while YAML is parsed. It is a private character, which means nothing in text."""
+_OPTIONS: dict[int, tuple[Any, list[Any]]] = {}
+"""By an annotation's identity, which holding it keeps unique. Not every one can be hashed."""
 
 
 class Typed(str):
@@ -98,6 +100,8 @@ def as_typed(annotation: Any, given: Any) -> Any:
     """
     if isinstance(given, BaseModel | tuple):  # it has been read before
         return given
+    if given is None:  # an empty value is not the word `none`
+        return None
     options = options_of(annotation)
     if Any in options:
         return given
@@ -105,7 +109,7 @@ def as_typed(annotation: Any, given: Any) -> Any:
         return _mapping_as_typed(options, given)
     if isinstance(given, list):
         return [as_typed(_item_type(options, place), item) for place, item in enumerate(given)]
-    for keyword in options if given is not None else ():  # an empty value is not the word `none`
+    for keyword in options:
         if isinstance(keyword, str | int) and _spelling(keyword) == _spelling(given):  # `Mouse`, or "500"
             return keyword
     wants_text = all(option in (str, NoneType) or isinstance(option, str) for option in options)
@@ -116,8 +120,12 @@ def as_typed(annotation: Any, given: Any) -> Any:
 
 def options_of(annotation: Any) -> list[Any]:
     """Return the types and keywords that an annotation allows, without their constraints."""
-    if type(annotation) is type:
-        return [annotation]
+    if id(annotation) not in _OPTIONS:
+        _OPTIONS[id(annotation)] = (annotation, _options_in(annotation))
+    return _OPTIONS[id(annotation)][1]
+
+
+def _options_in(annotation: Any) -> list[Any]:
     origin = get_origin(annotation)
     arguments = get_args(annotation)
     if origin is Annotated:

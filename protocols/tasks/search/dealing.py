@@ -17,7 +17,7 @@ import numpy as np
 
 from gazeforage.protocols.planning.balance import apportion, crossed_turn, evenly_spread, has_share
 from gazeforage.protocols.planning.design import SCENE_TABLE, BlockDesign, Cell, Layer, with_layer
-from gazeforage.protocols.planning.orders import cells_in_turn, is_weighted, order_of, usual_count
+from gazeforage.protocols.planning.orders import cells_in_turn, is_weighted, usual_count
 from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.planning.randomness import Stream, one_of, shuffled
 from gazeforage.protocols.planning.task import BlockPlan, Dealer
@@ -295,7 +295,7 @@ def _plan(block: BlockDesign, seats: list[_Seats], dealer: Dealer, rotation: int
             (each.dealt[n], each.cell) for n in range(longest) for each in seats if n < len(each.dealt)
         ]
     if all(each.pool.is_shuffled for each in seats) or block.rows:
-        order = order_of(block, [cell for _, cell in in_turn], dealer.rng(Stream.CELLS, block.index))
+        order = dealer.order_of(block, [cell for _, cell in in_turn])
         trials = [in_turn[place] for place in order]
     elif any(factor.limits_runs for factor in block.by_trial.values()):
         raise SettingError(

@@ -196,6 +196,7 @@ def test_a_group_of_settings_need_only_be_complete_in_each_cell(study_of):
         ({"f": {"varies": "trials", "sets": "probe.level", "levels": [1, 1]}}, {}, "listed twice"),
         ({"f": {"varies": "trials", "sets": "probe.level", "levels": ["x"]}}, {}, "must be a valid number"),
         ({"f": {"varies": "trials", "levels": [6, 12]}}, {}, "`sets`"),
+        ({"f": by_trial("a", "b", max_run=3)}, {"trials": 2002}, "at most 2,000 trials"),
         ({}, {"times": 1001}, "1000"),
         ({}, {"times": 1000, "trials": 21}, "at most 20000 trials"),
         ({}, {"order": "table"}, "the block has none"),
