@@ -105,8 +105,8 @@ def refuse_impossible_runs(block: BlockDesign, cells: Sequence[Cell]) -> None:
     for runs in _limits(block, cells):
         if len(cells) > MAX_TRIALS_IN_RUNS:
             raise SettingError(
-                f"with a repeat_share or max_run, a block may have at most {MAX_TRIALS_IN_RUNS:,} trials; this "
-                f"one has {len(cells):,}. Split it with `times`.",
+                f"with a repeat_share or max_run, a block may have at most {MAX_TRIALS_IN_RUNS:,} trials; "
+                f"this one has {len(cells):,}. Split it with `times`.",
                 place=("blocks", block.source),
             )
         if reason := why_impossible(runs):
@@ -168,8 +168,9 @@ def derived_levels(
     factors: Mapping[str, Factor], before: Mapping[str, str], now: Mapping[str, str]
 ) -> dict[str, str]:
     """Return the levels of the factors that `repeats` derives, given the cells of two trials in a row."""
+    sources = {name: factor.repeats for name, factor in factors.items() if factor.repeats}
     return {
-        name: REPEAT if before[factor.repeats] == now[factor.repeats] else SWITCH
-        for name, factor in factors.items()
-        if factor.repeats in now and factor.repeats in before
+        name: REPEAT if before[source] == now[source] else SWITCH
+        for name, source in sources.items()
+        if source in now and source in before
     }

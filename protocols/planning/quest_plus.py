@@ -45,7 +45,7 @@ class QuestPlusTrack:
         """Return the value whose answer is expected to leave the least entropy."""
         with np.errstate(invalid="ignore"):  # the library passes over 0 log 0
             ease = self._quest.next_intensity
-        return self._values[self._eases.tolist().index(ease)]
+        return self._values[int(np.argmin(abs(self._eases - ease)))]
 
     def estimate(self) -> float:
         """Return the value at which the share `aim` is right, under the posterior's mean parameters."""

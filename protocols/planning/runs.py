@@ -10,7 +10,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -205,12 +205,13 @@ class _Walk:
         if added <= tolerance:
             self.faults += added
             self._repeats = repeats
-            for each in (self.order, *self._levels):
-                _reverse(each, start, stop)
+            _reverse(self.order, start, stop)
+            for levels in self._levels:
+                _reverse(levels, start, stop)
 
 
-def _reverse(things: list[int] | list[str], start: int, stop: int) -> None:
-    things[start:stop] = things[start:stop][::-1]  # type: ignore[assignment]
+def _reverse(things: list[Any], start: int, stop: int) -> None:
+    things[start:stop] = things[start:stop][::-1]
 
 
 def _overrun(levels: list[str], places: Sequence[int], max_run: int) -> int:

@@ -322,8 +322,9 @@ class OverlayReader:
         for key, value in overlay.items():
             if key in self._for_the_whole_study or key in TrialSettings.FIXED:
                 yield value_fault((key,), remedy)
-            elif isinstance(value, dict) and isinstance(section := group_under(TrialSettings, key), type):
-                fixed = [name for name in value if place_at(str(name))[0] in section.FIXED]
+            elif isinstance(value, dict):
+                own = getattr(group_under(TrialSettings, key), "FIXED", ())
+                fixed = [name for name in value if place_at(str(name))[0] in own]
                 yield from (value_fault((key, name), remedy) for name in fixed)
 
     def _settings(self) -> TrialSettings:

@@ -18,7 +18,7 @@ from gazeforage.protocols.schema.protocol import Block, Protocol, TableRow
 from gazeforage.protocols.schema.sections import section_named, task_names
 from gazeforage.protocols.schema.settings import path_named
 from gazeforage.protocols.schema.trial_settings import TrialSettings
-from gazeforage.protocols.schema.typed import load_as_typed
+from gazeforage.protocols.schema.typed import load_as_typed, with_colours_kept
 from gazeforage.protocols.schema.unused_columns import setting_like
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.files.numerals import in_ascii
@@ -226,14 +226,13 @@ def _value_in(row: Row, name: str, path: str) -> Any:
 
 
 def _as_yaml(row: Row, name: str, text: str) -> Any:
-    quoted = re.sub(r"""(?<!["'])#\w+""", r'"\g<0>"', text)  # a colour, and no comment
     if (
         len(text) <= _LONGEST_VALUE
         and not re.search(r"[&*]\w", text)
         and len(re.findall(r"[\[{]", text)) < 50
     ):
         try:
-            return load_as_typed(quoted)[1]
+            return load_as_typed(with_colours_kept(text))[1]
         except (YAMLError, ValueError, TypeError):
             pass
     raise GazeforageError(

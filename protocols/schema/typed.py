@@ -20,9 +20,11 @@ _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {_TAG + kind for kind in ("timestamp", "value")}
 _VALUE_TAGS = {_TAG + kind for kind in ("int", "float", "bool", "null")}
 _HEX_COLOUR = re.compile(
-    r"""\b(background|ink|warning|\w*colou?r)(["']?\s*:[ \t]+)#(?=[0-9a-f]{3,8}[ \t]*([,}#\r\n]|$))""",
+    r"""\b(background|ink|warning|from|to|\w*colou?r)(["']?\s*:[ \t]+)#(?=[0-9a-f]{3,8}[ \t]*([,}#\r\n]|$))""",
     re.IGNORECASE,
 )
+_CHOICES = re.compile(r"\b(any_of|levels):[ \t]*\[[^\]\n]*\]")
+_HEX_CHOICE = re.compile(r"#(?=[0-9a-fA-F]{3,8}\s*[,\]])")
 _HASH = "\U0010fffd"
 """Stands for a colour's `#` while YAML is parsed. It is a private character, which means nothing in text."""
 _OPTIONS: dict[int, tuple[Any, list[Any]]] = {}
@@ -37,6 +39,7 @@ class Typed(str):
 
 def with_colours_kept(text: str) -> str:
     """Return YAML for `load_as_typed` in which the `#` of `colour: #ff8000` does not begin a comment."""
+    text = _CHOICES.sub(lambda choices: _HEX_CHOICE.sub(_HASH, choices[0]), text)
     return _HEX_COLOUR.sub(rf"\1\2{_HASH}", text)
 
 

@@ -22,7 +22,7 @@ def test_a_session_goes_on_with_its_rows_and_its_staircase_though_the_table_is_g
         search={"generated_scenes": 4},
     )
     lab = VirtualLab(folder, monkeypatch.setattr)
-    lab.run(max_trials=2)
+    lab.run(trials=2)
     (folder / "t.csv").unlink()
     lab.run(resume=True)
     trials = read_tables(folder).trials

@@ -230,3 +230,13 @@ def test_check_counts_each_cell_and_methods_state_the_order(study_of):
     methods = " ".join(procedure_of(study.protocol, study.catalogue, 2000, 60))
     for words in ("ratio 3 : 1", "repeated in 60 %", "more than 6 trials in a row", "2 blocks of probe"):
         assert words in methods
+
+
+def test_colours_in_a_list_of_levels_need_no_quotes(study_of):
+    text = """version: 3
+factors: {ink: {varies: trials, sets: look.ink, levels: [#ff0000, #00f]}}
+blocks: [{task: probe, cross: ink}]
+"""
+    cells = blocks_of(study_of(files={"protocol.yaml": text}).protocol, {})[0].cells
+    found = {cell.levels["ink"]: cell.settings.look.ink for cell in cells}
+    assert found == {"#ff0000": (255, 0, 0), "#00f": (0, 0, 255)}

@@ -115,8 +115,8 @@ def test_quest_plus_shows_what_psychopy_would(study_of):
         pytest.param(
             UP_DOWN | {"down": 2, "step": [0.2, 0.1, 0.03]}, 20, value_at(0.5 ** (1 / 2)), id="2-down"
         ),
-        pytest.param(QUEST, 3, value_at(0.8), id="quest-plus"),
-        pytest.param(QUEST | {"harder": "higher"}, 2, 0.16 / value_at(0.8), id="quest-plus-turned"),
+        pytest.param(QUEST, 4, value_at(0.8), id="quest-plus"),
+        pytest.param(QUEST | {"harder": "higher"}, 4, 0.16 / value_at(0.8), id="quest-plus-turned"),
     ],
 )
 def test_a_known_threshold_is_found(study_of, staircase, n_people, expected):
