@@ -85,7 +85,13 @@ def _mirror_ms() -> list[float]:
         blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 1}]
         foraging = {"cell_px": 48, "time_limit_s": 120, "learn": "show"}
         study = write_study(Path(scratch, "study"), blocks=blocks, foraging=foraging).folder
-        rig = {"version": 1, "size_px": [1060, 840], "vsync": False, "eyelink": {"address": "127.0.0.1"}}
+        rig = {
+            "version": 1,
+            "size_px": [1060, 840],
+            "width_cm": 30,
+            "vsync": False,
+            "eyelink": {"address": "127.0.0.1"},
+        }
         (study / "rig.yaml").write_text(json.dumps(rig), encoding="utf-8")
         with console(study, x) as running:
             page.goto(running.address)

@@ -11,6 +11,7 @@ from gazeforage.experiment.records.sessions.changes import changes_since_anyone
 from gazeforage.experiment.records.sessions.folders import session_folders
 from gazeforage.experiment.records.sessions.freezing import read_frozen, refuse_unless_as_frozen
 from gazeforage.experiment.records.sessions.strays import unused_in
+from gazeforage.experiment.study.analysis_plan import read_plan
 from gazeforage.experiment.study.display_fit import check_fit
 from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.stimuli.errors import GazeforageError
@@ -23,6 +24,7 @@ def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
     adds how this computer's display, tracker and disk compare with the rig; it may open a window briefly.
     """
     study = load_study(study)
+    read_plan(study.folder)
     sections = design_sections(study) | {
         "Frozen": _frozen(study),
         "Contact sheets": draw_contact_sheets(study),
@@ -34,10 +36,14 @@ def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
 
 
+def refuse_unless_it_can_run(study: Study) -> None:
+    check_fit(study)
+    tracker_named(study.rig.tracker, study.rig).check_design(study)
+
+
 def design_sections(study: Study) -> dict[str, list[str]]:
     """Return the lines that describe a design, by title. Raises if a participant could not be run."""
-    check_fit(study)
-    tracker_named(study.rig.tracker).check_design(study)
+    refuse_unless_it_can_run(study)
     words = DesignInWords(study)
     return {
         "Design": words.blocks(),

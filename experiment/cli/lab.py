@@ -1,6 +1,7 @@
 """Commands for a person in the chair, and for putting a session right afterwards."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +12,10 @@ from gazeforage.stimuli.errors import GazeforageError
 
 app = typer.Typer()
 _Participant = Annotated[str, typer.Option("--participant", metavar="ID", help="Whose session.")]
+_AnyStudy = Annotated[
+    Path | None,
+    typer.Argument(metavar="[STUDY]", help="A study folder. With none: all studies, and the gallery."),
+]
 _Note = Annotated[str, typer.Option(help="Why. It goes in participants.csv.")]
 
 
@@ -30,7 +35,10 @@ def run(
     ] = None,
     tracker: Annotated[
         str | None,
-        typer.Option(metavar="eyelink|mouse|none", help="The mouse is for rehearsals. Default: the rig's."),
+        typer.Option(
+            metavar="NAME",
+            help="eyelink, iohub, mouse (a rehearsal), none, or a plug-in. Default: the rig's.",
+        ),
     ] = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Watch an agent play instead.")] = None,
     resume: Annotated[
@@ -72,17 +80,37 @@ def run(
 
 @app.command()
 def console(
-    study: StudyFolder,
+    study: _AnyStudy = None,
+    studies: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where new studies are made. Default: gazeforage, in Documents."),
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any that is free.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="For a tablet: this computer's address on its network.")
     ] = "127.0.0.1",
+    close_when_idle: Annotated[
+        bool, typer.Option("--close-when-idle", help="End once no page has been open for an hour.")
+    ] = False,
 ) -> None:
-    """Run a study from a web page. Its address is the first line printed."""
+    """Design, pilot, run and analyse a study in the browser. Its address is the first line printed."""
     from gazeforage.experiment.console.serving import serve
 
-    serve(study, host=host, port=port, opens_browser=browser)
+    serve(
+        study, studies=studies, host=host, port=port, opens_browser=browser, closes_when_idle=close_when_idle
+    )
+
+
+@app.command()
+def launcher(
+    study: _AnyStudy = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the desktop.")] = None,
+) -> None:
+    """Put a launcher of the console on the desktop."""
+    from gazeforage.experiment.console.launcher import write_launcher
+
+    print(write_launcher(study, out))
 
 
 @app.command()
@@ -107,11 +135,11 @@ def withdraw(
 def relabel(
     study: StudyFolder,
     participant: _Participant,
-    to: Annotated[str, typer.Option(metavar="ID", help="The right id.")],
+    new_id: Annotated[str, typer.Option("--to", metavar="ID", help="The right id.")],
     note: _Note,
 ) -> None:
     """Correct a person's id."""
-    print(experiment.relabel(study, participant, to, note=note))
+    print(experiment.relabel(study, participant, new_id, note=note))
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Commands that make, check and pilot a study."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -61,6 +62,19 @@ def check(
 ) -> None:
     """Test a study's protocol, stimuli and rig, and print its design."""
     print(experiment.check_study(study, devices=devices))
+
+
+@app.command()
+def schema(
+    name: Annotated[str, typer.Argument(metavar="[protocol|rig|analysis]", help="Whose.")] = "protocol",
+    into: Annotated[
+        Path | None, typer.Option(metavar="STUDY", help="Write all three where that study's files link them.")
+    ] = None,
+) -> None:
+    """Print a JSON Schema, with which an editor completes and checks a study's YAML."""
+    from gazeforage.experiment.study.schemas import json_schema, write_schemas
+
+    print(json.dumps(json_schema(name), indent=1) if into is None else write_schemas(into))
 
 
 @app.command()

@@ -1,1 +1,1 @@
-"""The browser console: a web page, in a process of its own, for everything that the command line does."""
+"""The browser console: an app, in a process of its own, for a whole study."""

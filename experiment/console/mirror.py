@@ -1,15 +1,14 @@
 """The participant's screen and gaze, as the live page draws them."""
 
 import base64
-import io
 import threading
 import time
 from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
-from PIL import Image
 
+from gazeforage.experiment.console.stills import as_jpeg
 from gazeforage.experiment.lab.operator.channel import RunningLaunch
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError
@@ -18,12 +17,6 @@ from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Picture, Screen
 
 _MARGIN_PX = 60
-
-
-def as_jpeg(image: Image.Image) -> bytes:
-    content = io.BytesIO()
-    image.save(content, "JPEG", quality=80)
-    return content.getvalue()
 
 
 class Mirror:

@@ -4,12 +4,14 @@ import json
 import logging
 import os
 import re
+import shutil
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE
 from gazeforage.experiment.study.rig import RIG_VERSION, Rig
+from gazeforage.experiment.study.schemas import link_to_schema, write_schemas
 from gazeforage.protocols.tasks.foraging.condition_table import read_conditions
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.files.paths import find_path
@@ -21,7 +23,7 @@ PUBLISHED_BLOCKS = (*_TRAINED, "UTargets", "UValues", *_TRAINED, "UItemNum", "US
 SEARCH_BLOCKS = 3
 _BLOCKS_BETWEEN_BREAKS = 3
 _DESIGNS = Path(__file__).with_name("designs")
-_FOOTER = "\n# `gazeforage check` tests this file, and docs/protocol.md lists every setting.\n"
+_FOOTER = "\n# The manual's protocol reference lists every setting.\n"
 
 PathLike = str | Path
 
@@ -76,10 +78,17 @@ def init_study(
     unused = {"search": {"pictures": pictures, "conditions": conditions}, "foraging": {"scenes": scenes}}
     for name, given in unused.get(task, {}).items():
         if given is not None:
-            raise GazeforageError(f"A {task} study has no use for {name}. For both tasks, say --task both.")
+            raise GazeforageError(
+                f"A {task} study has no use for {name}.",
+                field=name,
+                in_terminal="For both tasks, say --task both.",
+            )
     if saliency is not None and scenes is None:
-        raise GazeforageError("Saliency maps belong to scenes of your own. Give --scenes too.")
-    for name in (PROTOCOL_FILE, RIG_FILE):
+        raise GazeforageError(
+            "Saliency maps belong to scenes of your own.", field="saliency", in_terminal="Give --scenes too."
+        )
+    beside = [path for path in _DESIGNS.glob(f"{design}.*") if path.suffix != ".yaml"]  # such as its table
+    for name in (PROTOCOL_FILE, RIG_FILE, *(path.name for path in beside)):
         if (folder / name).exists():
             raise GazeforageError(
                 f"{folder / name} exists already, and is left as it is. Choose a new folder."
@@ -105,9 +114,13 @@ def init_study(
     }
     if design is not None:
         texts[PROTOCOL_FILE] = (_DESIGNS / f"{design}.yaml").read_text(encoding="utf-8") + _FOOTER
+    for path in beside:
+        with saving(folder / path.name) as draft:
+            shutil.copyfile(path, draft)
+    write_schemas(folder)
     for name, text in texts.items():
         with saving(folder / name) as draft:
-            draft.write_text(text, encoding="utf-8")
+            draft.write_text(link_to_schema(Path(name).stem) + text, encoding="utf-8")
     return folder
 
 
@@ -127,8 +140,9 @@ def _refuse_unless_it_stands_alone(design: str, other_arguments: list[object]) -
         )
     if any(other_arguments):
         raise GazeforageError(
-            "A design has its own task, and starts on built-in stimuli. Give --design alone, and then "
-            f"name your pictures or scenes in {PROTOCOL_FILE}."
+            "A design has its own task, and starts on built-in stimuli.",
+            field="design",
+            in_terminal=f"Give --design alone, and then name your pictures or scenes in {PROTOCOL_FILE}.",
         )
 
 

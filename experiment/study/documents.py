@@ -1,10 +1,11 @@
 """YAML files of settings, with every fault reported by file and line."""
 
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, events, nodes
@@ -13,7 +14,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from gazeforage.protocols.schema.explaining import explain
 from gazeforage.protocols.schema.typed import as_typed, load_as_typed, with_colours_kept
 from gazeforage.stimuli.errors import Faults, GazeforageError
-from gazeforage.stimuli.files.paths import read_text
+from gazeforage.stimuli.files.paths import composed, read_text
 from gazeforage.stimuli.files.upgrade import refuse_newer
 
 MAX_YAML_MB = 0.25
@@ -21,6 +22,50 @@ MAX_NESTING = 20
 MAX_VALUES = 100_000
 
 Model = TypeVar("Model", bound=BaseModel)
+_DRAFTS: ContextVar[Mapping[Path, str]] = ContextVar("drafts")
+
+
+@contextmanager
+def drafting(texts: Mapping[Path, str]) -> Iterator[None]:
+    """In the body, a `Document` of one of these files is read from the text that is given for it."""
+    token = _DRAFTS.set(texts)
+    try:
+        yield
+    finally:
+        _DRAFTS.reset(token)
+
+
+def _text_of(path: Path) -> str:
+    draft = _DRAFTS.get({}).get(path)
+    if draft is None:
+        return read_text(path, max_mb=MAX_YAML_MB)
+    if len(draft.encode(errors="replace")) > MAX_YAML_MB * 1e6:
+        raise GazeforageError(f"{path}, line 1: the limit for such a file is {MAX_YAML_MB:g} MB.")
+    return composed(draft)
+
+
+class Located(NamedTuple):
+    """A fault, taken apart. `line` is None if it concerns the whole file."""
+
+    line: int | None
+    setting: str
+    text: str
+
+
+def located(message: str, path: Path) -> Located | None:
+    """Return the parts of a message that begins with a place in this file, as `Document.where` writes it."""
+    file = f"(?:{re.escape(str(path))}|{re.escape(path.name)})"
+    found = re.fullmatch(rf"{file}(?:, line (\d+))?(?:, (.+?))?: (.*)", message, re.DOTALL)
+    return found and Located(int(found[1]) if found[1] else None, found[2] or "", found[3])
+
+
+class Entry(NamedTuple):
+    """A key or a list's item, with where it begins. `text` is its value, if that is a plain one."""
+
+    line: int
+    column: int
+    place: tuple[str | int, ...]
+    text: str | None
 
 
 class Document:
@@ -28,7 +73,7 @@ class Document:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._text = with_colours_kept(read_text(path, max_mb=MAX_YAML_MB).replace("\xa0", " "))
+        self._text = with_colours_kept(_text_of(path).replace("\xa0", " "))
         try:
             self._allow_tabs()
             self._check_limits()
@@ -92,6 +137,10 @@ class Document:
             hint = f" This is {error.context} from line {error.context_mark.line + 1}."
         return f"{self.path}, line {line}: {problem[:200]}.{hint}"
 
+    def entries(self) -> Iterator[Entry]:
+        """Yield every key and item, in the file's order."""
+        return _entries_in(self._root, ())
+
     def where(self, *place: str | int) -> str:
         """Return the file, line and name of a setting. If it is absent, the line is its nearest heading's."""
         node = self._root
@@ -133,3 +182,15 @@ class Document:
                 if not follows_from_another or error.error_count() == 1:
                     faults.add(f"{self.where(*fault['loc'])}: {explain(model, fault)}")
             raise GazeforageError(*faults.messages) from None
+
+
+def _entries_in(node: Any, place: tuple[str | int, ...]) -> Iterator[Entry]:
+    children: list[tuple[str | int, Any, Any]] = []
+    if isinstance(node, nodes.MappingNode):
+        children = [(str(key.value), key, value) for key, value in node.value]
+    elif isinstance(node, nodes.SequenceNode):
+        children = [(index, item, item) for index, item in enumerate(node.value)]
+    for step, first, value in children:
+        text = value.value if isinstance(value, nodes.ScalarNode) else None
+        yield Entry(first.start_mark.line + 1, first.start_mark.column, (*place, step), text)
+        yield from _entries_in(value, (*place, step))

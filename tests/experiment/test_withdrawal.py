@@ -16,21 +16,20 @@ from pathlib import Path
 import pytest
 from commands import refusal, succeeds
 from killed import Killer
+from lab_console import Client
 from needs import need
-from starlette.testclient import TestClient
 from virtual_lab import CTRL, EYELINK, VirtualLab
 
 from gazeforage.experiment import export, pack, read_tables, relabel, withdraw
-from gazeforage.experiment.console.jobs import Jobs
-from gazeforage.experiment.console.routes import make_app
+from gazeforage.experiment.console.work.jobs import Jobs
 from gazeforage.experiment.exports import packing
 from gazeforage.experiment.lab.operator.channel import private_folder
+from gazeforage.experiment.lab.operator.job import About
 from gazeforage.experiment.records.tables import reading
 from gazeforage.stimuli.catalogue import digest_of
 from gazeforage.stimuli.files.saving import draft_folder
 
 SECRET = "lives on Elm Street"
-HOST, TOKEN = "127.0.0.1:8123", {"token": "t"}
 
 
 @pytest.fixture(scope="module")
@@ -86,22 +85,6 @@ def mark_as_earlier_releases_did(study, participant):
     (study / "data" / ".withdrawn" / f"{participant}.json").write_text('{"version": 1}', encoding="utf-8")
 
 
-def console_of(study):
-    return TestClient(make_app(study, TOKEN["token"], {HOST}), base_url=f"http://{HOST}")
-
-
-def started(client, action, **form):
-    return client.post(f"/do/{action}", params=TOKEN, data=form).url.params["name"]
-
-
-def finished(client, action, **form):
-    name = started(client, action, **form)
-    while (job := client.get("/api/job", params=TOKEN | {"name": name}).json())["state"] == "running":
-        time.sleep(0.1)
-    assert job["state"] == "done", job
-    return name
-
-
 @pytest.mark.slow
 def test_a_withdrawal_killed_at_any_step_is_finished_by_the_next_command(recorded, tmp_path, killer):
     n_marked = 0
@@ -151,7 +134,7 @@ def test_a_folder_that_cannot_be_erased_yet_is_read_by_nothing(study, tmp_path, 
         assert "cannot be erased" in refusal("withdraw", study, "--participant", "p02", "--yes")
         assert people(study) == ["p01", "p03"]
         assert "no participant p02" in refusal("replay", study, "--participant", "p02", "--out", "a.png")
-        assert console_of(study).get("/person", params=TOKEN | {"id": "p02"}).status_code == 404
+        assert Client(study).get("/person", id="p02").status_code == 404
         with zipfile.ZipFile(pack(study, tmp_path / "all.zip", with_data=True)) as archive:
             assert not [name for name in archive.namelist() if name.startswith("data/p02")]
     succeeds("export", study, "--out", tmp_path / "out", "--exclude", "p02")
@@ -328,7 +311,7 @@ def test_a_pack_with_data_is_named_by_a_withdrawal_or_stopped_by_it(study, tmp_p
 @pytest.mark.slow
 def test_a_report_that_the_console_is_making_is_stopped_and_erased(study):
     jobs = Jobs(study)
-    job = jobs.start("Report", ["report", str(study), "--out", "{out}/report.html"])
+    job = jobs.start(About(command="report", options={"runs": str(study)}))
     while not (job.folder / "begun").exists():
         time.sleep(0.01)
     withdraw(study, "p02")
@@ -338,18 +321,18 @@ def test_a_report_that_the_console_is_making_is_stopped_and_erased(study):
 
 @pytest.mark.slow
 def test_the_console_serves_nothing_from_before_a_withdrawal_made_on_another_computer(study):
-    client = console_of(study)
-    name = finished(client, "export", format="csv")
+    client = Client(study)
+    name = client.finish("export", format="csv")
     mark_as_earlier_releases_did(study, "p02")
-    assert client.get("/download", params=TOKEN | {"name": name}).status_code == 404
+    assert client.get("/download", name=name).status_code == 404
     assert not holding_the_secret(private_folder(study))
 
 
 @pytest.mark.slow
 def test_the_list_of_copies_goes_with_the_study(study, tmp_path):
-    client = console_of(study)
-    finished(client, "free-slot", participant="p02", note=SECRET)
-    client.get("/download", params=TOKEN | {"name": finished(client, "export", format="csv")})
+    client = Client(study)
+    client.finish("note", runs="data", participant="p02", text=SECRET)
+    client.get("/download", name=client.finish("export", format="csv"))
     export(study, tmp_path / "tables")
     export(study, tmp_path / "stick" / "tables")
     shutil.rmtree(tmp_path / "stick")
@@ -364,7 +347,7 @@ def test_the_list_of_copies_goes_with_the_study(study, tmp_path):
         assert not holding_the_secret(private_folder(study))
         assert f"{tmp_path / 'tables'}, which may hold" in left
         assert f"{tmp_path / 'stick' / 'tables'}, which cannot be seen" in left
-        assert "study-export.zip, which was downloaded" in left
+        assert "-private.zip, which was downloaded" in left
         assert (f"{study}, from which this study was copied" in left) == (how is shutil.copytree)
         assert str(tmp_path / "tables") in refusal("withdraw", moved, "--participant", "p02", "--yes")
 

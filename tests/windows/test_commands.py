@@ -126,11 +126,11 @@ def test_the_console_serves_its_pages_and_makes_an_export(study):
         assert "javascript" in client.get(script).headers["content-type"]
 
         started = client.post("/do/export", data={"format": "csv"})
-        job = {"name": httpx.URL(started.headers["location"]).params["name"]}
+        job = {"name": started.json()["job"]}
         deadline_s = time.monotonic() + PATIENCE_S
         while (answer := client.get("/api/job", params=job).json())["state"] == "running":
             assert time.monotonic() < deadline_s
             time.sleep(0.1)
-        assert answer["state"] == "done", answer["output"]
+        assert answer["state"] == "done", answer
         with zipfile.ZipFile(io.BytesIO(client.get("/download", params=job).content)) as download:
             assert len(pd.read_csv(download.open("trials.csv"))) == 3

@@ -5,51 +5,68 @@
 const PAUSE_MS = 15;
 const IDLE_PAUSE_MS = 400;
 const SILENT_S = 5;
-const token = encodeURIComponent(document.body.dataset.token);
-const element = (id) => document.getElementById(id);
+const TREND_TRIALS = 20;
 const mirror = new Mirror(element("mirror"), element("close-up"));
+const note = element("note");
 let launch = null;
 let session = null;
-let askedInTrial = null;
+let earlier = { launch: null };
+let askedInTrial = "";
+let hasEnding = false;
 
 function write(id, text) {
   if (element(id).textContent !== text) element(id).textContent = text;
 }
 
-async function send(action, text = "") {
-  const body = JSON.stringify({ action, text, trial: askedInTrial });
-  const reply = await fetch(`/api/command?launch=${launch}&token=${token}`, { method: "POST", body }).catch(() => null);
-  const done = action === "note" ? "The note was sent." : "Sent.";
-  write("said", reply?.ok ? done : "That did not reach the session.");
-  return reply?.ok;
+// Returns whether a part of the page must be drawn again, because what it shows has changed.
+function hasChanged(id, ...shown) {
+  const [before, now] = [element(id).shown, JSON.stringify([launch, ...shown])];
+  element(id).shown = now;
+  return before !== now;
 }
 
-function showIdle(job) {
-  const titles = { running: "starting or saving…", done: "ended", failed: "stopped by a fault" };
-  write("idle-title", job ? `${job.title}: ${titles[job.state]}` : "No session is running");
-  write("idle-output", job?.output ?? "");
-  element("idle-output").hidden = !job?.output;
-  element("idle-links").hidden = job?.state === "running";
-  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
+async function command(action, text = "") {
+  const body = new URLSearchParams({ launch, action, text, trial: askedInTrial, once: newKey() });
+  write("said", "Waiting for the session…");
+  const { said, fault } = await ask(addressOf("/do/command"), { method: "POST", body });
+  write("said", said ?? fault.messages.join(" "));
+  element("said").className = fault ? "fault" : "soft";
+}
+
+// A note that is being typed stays with the person whom it was begun for.
+function noteOn(runs, participant) {
+  element("noting").hidden = !participant && !note.elements.text.value;
+  if (note.elements.text.value && note.elements.participant.value) return;
+  [note.elements.runs.value, note.elements.participant.value] = [runs ?? "", participant ?? ""];
+  write("note-label", `Note on ${participant}`);
+}
+
+async function showEnding() {
+  const reply = await fetch(addressOf("/api/ending"));
+  element("ending").innerHTML = await reply.text();
+  element("notes").replaceChildren(element("ending").querySelector("template")?.content ?? "");
+  hasEnding = true;
 }
 
 function showReadings() {
   const orDash = (value, inWords) => (value === null ? "–" : inWords(value));
   const isSilent = session.silent_s > SILENT_S && session.phase !== "starting";
-  const alert = isSilent ? `The session has not answered for ${Math.round(session.silent_s)} s.` : session.alert;
-  write("title", session.title);
+  const alert = isSilent ? `The session has not answered for ${Math.round(session.silent_s)} s.` : session.plain_alert;
+  const isSettingUp = session.phase === "calibration";
+  write("title", session.title + (earlier.n_visits > 1 ? `, visit ${earlier.visit} of ${earlier.n_visits}` : ""));
   write("phase", session.phase.replaceAll("_", " "));
-  write("alert", [alert, session.prompt].filter(Boolean).join(" ") || session.block || "Starting");
+  write("alert", [alert, session.prompt].filter(Boolean).join(" ") || (isSettingUp && "Setting up the tracker") || session.block || "Starting");
   element("alert").classList.toggle("quiet", !alert && !session.prompt);
   write("trial", `${Math.min(session.trial, session.n_trials)} of ${session.n_trials}`);
-  write("left", orDash(session.session_left_s, (s) => `${Math.round(s / 60)} min`));
+  write("left", orDash(session.session_left_s, (s) => `${Math.max(1, Math.round(s / 60))} min`));
   write("validation", session.validation.replace(/ \(.*/, ""));
   write("drift", orDash(session.drift_deg, (deg) => `${deg}°`));
   write("loss", orDash(session.track_loss, (share) => `${Math.round(100 * share)} %`));
   write("dropped", String(session.dropped_frames + session.dropped_before));
   write("score", String(session.total_score + (session.score ?? 0)));
   write("pause", session.is_pausing ? "Go on" : "Pause");
-  element("tracker-keys").hidden = !["calibration", "drift_check"].includes(session.phase);
+  element("recalibrate").hidden = !session.can_calibrate;
+  element("tracker-keys").hidden = !(session.takes_tracker_keys && (isSettingUp || session.phase === "drift_check"));
 }
 
 function showOffset() {
@@ -58,83 +75,124 @@ function showOffset() {
   let words = gaze ? "Around gaze. Rings are 1° apart." : "No gaze just now.";
   if (gaze && spot) words = `Gaze is ${offsetDeg.toFixed(1)}° from the dot.`;
   write("offset", words);
-  element("offset").classList.toggle("far", offsetDeg >= 0.95);
   element("mirror").dataset.gaze = gaze ?? "";
 }
 
-function showTrials() {
-  const body = element("trials");
-  if (body.rows.length === session.trials.length && body.dataset.launch === launch) return;
-  body.dataset.launch = launch;
-  body.replaceChildren();
-  for (const [trial, status, reason, score, flags] of session.trials) {
-    const row = body.insertRow(0);
-    const ended = status === "complete" ? reason : `${status}: ${reason}`;
-    for (const text of [trial, ended, score ?? "–", flags.join(", ")]) {
-      row.insertCell().textContent = String(text).replaceAll("_", " ");
-    }
-    row.cells[1].classList.toggle("warn", status !== "complete");
-    row.cells[3].classList.toggle("warn", flags.length > 0);
-  }
+function showConcerns() {
+  if (!hasChanged("concerns", session.concerns)) return;
+  const items = session.concerns.map(([subject, text, trials]) => {
+    const latest = `${trials.length > 5 ? "…" : ""}${trials.slice(-5).join(", ")}`;
+    const item = make("li", { className: "alert" }, make("span", { className: "grow" }, text, " ", make("span", { className: "soft" }, `Trial ${latest}`)));
+    if (subject.startsWith("gaze") && session.can_calibrate) item.append(make("button", { onclick: () => command("recalibrate") }, "Recalibrate now"));
+    item.append(make("button", { className: "plain", onclick: () => command("dismiss", subject) }, "Dismiss"));
+    return item;
+  });
+  element("concerns").replaceChildren(...items);
 }
 
-async function follow() {
-  try {
-    const state = await (await fetch(`/api/live?has=${mirror.picture?.name ?? ""}&token=${token}`)).json();
-    ({ launch = null, session = null } = state);
-    if (session) {
-      await mirror.take(session.picture);
-      mirror.draw(session);
-      showReadings();
-      showOffset();
-      showTrials();
-      element("mirror").dataset.frameTime = session.frame_time;
-    } else {
-      showIdle(state.job);
-    }
-    element("idle").hidden = Boolean(session);
-    element("lost").hidden = true;
-  } catch {
-    session = null;
-    element("lost").hidden = false;
+// A bar for each of the latest trials, under a line at the offset that needs the operator.
+function showTrend() {
+  const offsets = session.trials.map((trial) => trial[5]).filter((deg) => deg !== null).slice(-TREND_TRIALS);
+  const [trend, limit] = [element("trend"), Number(element("trend").dataset.limit)];
+  trend.hidden = !offsets.length;
+  if (!offsets.length) return;
+  const top = Math.max(2 * limit, ...offsets);
+  const bars = offsets.map((deg, place) => {
+    const height = Math.max(1, (44 * deg) / top);
+    return `<rect x="${10 * place}" y="${44 - height}" width="8" height="${height}" class="${deg >= limit ? "far" : ""}"/>`;
+  });
+  trend.querySelector("svg").innerHTML = `${bars.join("")}<path d="M0 ${44 - (44 * limit) / top}h200"/>`;
+  trend.querySelector("figcaption").textContent = `Off the start dot: ${offsets.at(-1).toFixed(1)}° last`;
+}
+
+function showHistory() {
+  if (!hasChanged("trials", session.trials.length, session.remarks.length, earlier.launch)) return;
+  const remarks = (wanted) => session.remarks.filter(([kind]) => kind === wanted);
+  const setUpsAfter = (count) => remarks("set_up").filter((each) => each[2] === count).map((each) => ({ set_up: each[1] }));
+  const own = session.trials.flatMap(([trial, status, end_reason, score, flags], place) => [
+    { trial, status, end_reason, score, flags },
+    ...setUpsAfter(place + 1),
+  ]);
+  const rows = [...(earlier.lines ?? []), ...setUpsAfter(0), ...own].reverse().map((line) => {
+    if (line.set_up) return make("tr", { className: "set-up" }, make("td", { colSpan: 4 }, `The tracker was set up. Validation: ${line.set_up.replace(/ \(.*/, "")}.`));
+    const ended = line.status === "complete" ? line.end_reason : `${line.status}: ${line.end_reason}`;
+    const cells = [line.trial, ended, line.score ?? "–", line.flags.join(", ")].map((text) => make("td", {}, String(text).replaceAll("_", " ")));
+    cells[1].classList.toggle("warn", line.status !== "complete");
+    cells[3].classList.toggle("warn", line.flags.length > 0);
+    return make("tr", {}, ...cells);
+  });
+  element("trials").replaceChildren(...rows);
+  const notes = [...(earlier.notes ?? []), ...remarks("note").map((each) => each[1])];
+  element("notes").replaceChildren(...notes.map((text) => make("li", {}, text)));
+  showTrend();
+}
+
+async function showSession() {
+  hasEnding = false;
+  if (earlier.asked !== launch) {
+    const asked = (earlier = { asked: launch }).asked;
+    ask(addressOf("/api/earlier", { runs: session.seat.runs, id: session.seat.participant })).then((found) => {
+      if (asked === launch) earlier = { ...found, asked, launch };
+    });
   }
-  element("session").hidden = !session;
-  setTimeout(follow, session ? PAUSE_MS : IDLE_PAUSE_MS);
+  await mirror.take(session.picture);
+  mirror.draw(session);
+  for (const show of [showReadings, showOffset, showConcerns, showHistory]) show();
+  noteOn(session.seat.runs, session.seat.participant);
+  element("mirror").dataset.frameTime = session.frame_time;
+}
+
+async function watch() {
+  const state = await ask(addressOf("/api/live", { has: mirror.picture?.name ?? "" }));
+  ({ launch = null, session = null } = state);
+  try {
+    if (session) await showSession();
+    else if (state.is_busy) hasEnding = false;
+    else if (!state.fault && !hasEnding) await showEnding();
+  } finally {
+    const ended = element("ending").firstElementChild?.dataset ?? {};
+    if (!session) for (const id of ["stopping", "skipping"]) element(id).close();
+    if (!session && hasEnding) noteOn(ended.runs, ended.participant);
+    element("lost").hidden = !state.isLost;
+    element("busy").hidden = !state.is_busy;
+    element("ending").hidden = !hasEnding;
+    for (const part of document.querySelectorAll(".session")) part.hidden = !session;
+    setTimeout(watch, session ? PAUSE_MS : IDLE_PAUSE_MS);
+  }
 }
 
 // A button that kept the focus would be pressed again by a Space or Enter that was meant for the task.
 function dropFocus() {
-  if (document.activeElement.matches("button") && !document.querySelector("dialog[open]")) {
-    document.activeElement.blur();
-  }
+  if (document.activeElement.matches("button") && !document.querySelector("dialog[open]")) document.activeElement.blur();
 }
 
 for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", dropFocus);
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", ({ target, detail: nClicks }) => {
   dropFocus();
-  const { action, asks, key } = target.dataset;
-  if (action) send(action);
-  if (key) send("key", key);
-  if (asks) {
+  if (nClicks > 1) return; // a double click on Pause would go on again
+  if (target.id === "pause") command(session.is_pausing ? "go_on" : "pause");
+  if (target.dataset.command) command(target.dataset.command);
+  if (target.dataset.key) command("key", target.dataset.key);
+  if (target.dataset.asks) {
     askedInTrial = session.trial;
-    element(asks).showModal();
+    element(target.dataset.asks).showModal();
   }
 });
-element("pause").addEventListener("click", () => send(session.is_pausing ? "go_on" : "pause"));
-element("note").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  if (await send("note", event.target.text.value)) event.target.reset();
+note.addEventListener("done", () => {
+  note.elements.text.value = "";
+  hasEnding = false;
 });
+
+// Only a letter with Alt is a command, so that text is never one.
 document.addEventListener("keydown", (event) => {
-  const isBusy = event.target.matches("input") || document.querySelector("dialog[open]");
-  if (!session || isBusy || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
-    (each) => each.getAttribute("aria-keyshortcuts") === event.key.toUpperCase(),
-  );
+  if (!session || !event.altKey || event.ctrlKey || event.metaKey || event.repeat) return;
+  if (event.target.matches("input") || document.querySelector("dialog[open]")) return;
+  const letter = /^[a-z]$/i.test(event.key) ? event.key.toUpperCase() : event.code.replace("Key", "");
+  const control = document.querySelector(`[aria-keyshortcuts="Alt+${CSS.escape(letter)}"]`);
   if (!control) return;
   event.preventDefault();
   control.focus();
   control.click();
 });
 
-follow();
+watch();

@@ -37,6 +37,7 @@ from gazeforage.stimuli.screen import Element, Screen, Spot
 _WATCHED_PERIOD_S = 0.02
 _IDLE_PERIOD_S = 0.2
 _WATCHING_LASTS_S = 2.0
+_LAST_SEAT = "last-seat.json"
 _KINDS = {kind.__name__: kind for kind in get_args(Element)}
 _Tagged = list[tuple[str, Any]]
 
@@ -165,6 +166,7 @@ def publishing(
             stack.enter_context(FileLock(folder / "alive.lock"))
             publisher = _Publisher(folder, seat, status, commands, clock)
             patiently(publisher.publish)
+            (folder.parent / _LAST_SEAT).write_bytes(msgspec.json.encode(seat))
             (folder / "watching").touch()  # last, since it tells a console that the launch has begun
         except (GazeforageError, OSError, KeyError) as error:
             logging.getLogger(__name__).warning("No console can watch this session. %s", error)
@@ -218,3 +220,11 @@ def running_launch(study_folder: Path) -> RunningLaunch | None:
         if launch is not None:
             return launch
     return None
+
+
+def last_seat(study_folder: Path) -> Seat | None:
+    """Return whose launch began last on this computer, however it was started."""
+    try:
+        return msgspec.json.decode((private_folder(study_folder) / _LAST_SEAT).read_bytes(), type=Seat)
+    except (OSError, ValueError):
+        return None

@@ -19,6 +19,10 @@ _QUESTIONS = {
 }
 
 
+def one_line(note: str) -> str:
+    return " ".join(note.split())[:MAX_NOTE_CHARACTERS]
+
+
 def _command_for(key: str, in_window: bool) -> str | None:
     if key in (ESCAPE, INTERRUPT):
         return "stop"
@@ -97,7 +101,7 @@ class Operator:
         """Take a wish from the keys or from the console."""
         match command.action:
             case "note":
-                self._noted(" ".join(command.text.split())[:MAX_NOTE_CHARACTERS])
+                self._noted(one_line(command.text))
                 return
             case "pause" | "go_on":
                 self.pause = command.action == "pause"

@@ -7,11 +7,13 @@ from typing import Literal
 
 from gazeforage.experiment.lab.display.base import Button, Covered, Keystroke, OnDisplay, Turned, Unfocused
 from gazeforage.experiment.lab.display.keyboard import on_same_key
-from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator
-from gazeforage.experiment.lab.operator.status import Command, TrialLine
+from gazeforage.experiment.lab.operator import concerns
+from gazeforage.experiment.lab.operator.commands import ESCAPE, Operator, one_line
+from gazeforage.experiment.lab.operator.concerns import GAZE, RECALIBRATE, Alert
+from gazeforage.experiment.lab.operator.status import Answer, Command, Remark, TrialLine
 from gazeforage.experiment.lab.operator.terminal import Terminal
 from gazeforage.experiment.lab.trackers.base import LabContext, Tracker
-from gazeforage.experiment.records.journal.accuracy import Accuracy
+from gazeforage.experiment.records.journal.accuracy import Accuracy, Validation
 from gazeforage.experiment.records.journal.entries import (
     KeyboardFocus,
     Note,
@@ -20,7 +22,6 @@ from gazeforage.experiment.records.journal.entries import (
     WindowCovered,
 )
 from gazeforage.experiment.records.journal.flags import Flag
-from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.planning.plan import task_of
 from gazeforage.protocols.planning.task import BlockPlan
 from gazeforage.protocols.play.outcomes import TrialEnded
@@ -28,10 +29,15 @@ from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.prompts import SPACE, GoOn
 
 Aside = Literal["paused", "calibration", "drift_check"]
-_ADVICE: dict[Aside | None, str] = {
-    "paused": "Paused. P goes on.",
-    "calibration": "At the tracker: Enter shows the camera, C calibrates, V validates, O starts the task.",
+_TAKEN = {
+    "pause": "It pauses before the next stimulus.",
+    "go_on": "It goes on.",
+    "recalibrate": "The tracker is set up again before the next stimulus.",
+    "skip": "Skipped.",
+    "stop_now": "It is stopping.",
+    "stop_after_trial": "It stops after this trial.",
 }
+_ANSWERS_KEPT = 8
 _LONGER_THAN_BLINKS_S = 1.0
 _GAZE_IS_FRESH_S = 0.25
 
@@ -61,6 +67,13 @@ class OperatorControls:
         self._wanted_keys: tuple[str, ...] = ()
         self._misplaced_key = False
         self._trial: int | None = None
+        self._keys_taken: set[str] = set()
+        self._alerted: Alert | None = None
+        self._validation: Validation | None = None
+        self._dot = concerns.DotWatch(context.study.rig)
+        self._dot_offset_deg: float | None = None
+        self.status.can_calibrate = tracker.needs_calibration
+        self.status.takes_tracker_keys = tracker.gaze.reports_accuracy
 
     def _acted(self, action: str) -> None:
         self._context.recorder.log(Operated(self._context.clock.now_s(), action))
@@ -74,8 +87,9 @@ class OperatorControls:
     def begin_trial(self) -> None:
         self.mishaps = sorted(self._lasting)
 
-    def _noted(self, text: str) -> None:
-        self._context.recorder.log(Note(text, self._trial))
+    def _noted(self, text: str, key: str = "") -> None:
+        self._context.recorder.log(Note(text, self._trial, key))
+        self.status.remarks += (Remark("note", text, len(self.status.trials)),)
 
     def poll(self) -> list[Button | Turned | Keystroke]:
         """Take the operator's keys, and return the participant's buttons and keys.
@@ -104,11 +118,38 @@ class OperatorControls:
 
     def _take_command(self, command: Command) -> None:
         self._hand_input_back()  # the click in the console gave the keyboard to the browser
+        if command.key in self._keys_taken:
+            return
+        refusal = self._refusal_of(command)
+        words = refusal or self._carry_out(command)
+        if command.key:
+            self._keys_taken.add(command.key)
+            answer = Answer(command.key, refusal is None, words)
+            self.status.answers = (*self.status.answers, answer)[-_ANSWERS_KEPT:]
+
+    def _refusal_of(self, command: Command) -> str | None:
+        is_at_tracker = self._aside in ("calibration", "drift_check")
+        if command.action == "key" and not (is_at_tracker and len(command.text) == 1):
+            return "Not taken: the tracker is not being set up now."
+        if command.action == "skip" and command.trial != self.status.trial:
+            return f"Nothing was skipped: trial {command.trial} had ended already."
+        if command.action == "recalibrate" and not self._tracker.needs_calibration:
+            return "Not taken: this session has no tracker to calibrate."
+        return None
+
+    def _carry_out(self, command: Command) -> str:
+        """Return what happens, in words for the operator."""
         if command.action == "key":
-            if self._aside in ("calibration", "drift_check") and len(command.text) == 1:
-                self.tracker_keys.append(command.text)
-        elif command.action != "skip" or command.trial == self.status.trial:
-            self.operator.obey(command)
+            self.tracker_keys.append(command.text)
+            return "The tracker has the key."
+        if command.action == "note":
+            self._noted(one_line(command.text), command.key)
+            return "The note is saved."
+        if command.action == "dismiss":
+            concerns.drop(self.status, command.text)
+            return "Dismissed."
+        self.operator.obey(command)
+        return _TAKEN[command.action]
 
     def _note_focus(self, change: Unfocused) -> None:
         if self._tracker.is_person:
@@ -172,20 +213,42 @@ class OperatorControls:
         status.score = trial.score if trial else None
         status.track_loss = self._tracker.track_loss
         if self._tracker.accuracy is not None:
-            status.validation = _describe_validation(self._tracker.accuracy)
-            status.drift_deg = self._tracker.accuracy.drift_deg
+            self._follow_accuracy(self._tracker.accuracy)
         status.trial_left_s = None
         if trial is not None and session.screen.timed and trial.time_limit_s < math.inf:
             status.trial_left_s = min(trial.time_limit_s, trial.onset_s + trial.time_limit_s - now_s)
         waited_s = now_s - self._aside_s if self._aside == "drift_check" else 0
         if on_display is not None and on_display.screen.spot:
             waited_s = now_s - on_display.t_s
+            if status.gaze_px is not None:
+                self._dot.see(on_display.screen.spot, status.gaze_px)
+        elif self._dot.has_seen:
+            self._dot_went(was_accepted=on_display is not None and trial is not None)
         was_timed_out = self.timed_out
         timeout_s = session.settings.start_dot.timeout_s
         self.timed_out = waited_s > timeout_s
         self._warn(self._alert(timeout_s))
         status.prompt = self.operator.question(now_s) or (None if self._aside else self.operator.promise())
         return self.timed_out and not was_timed_out
+
+    def _follow_accuracy(self, accuracy: Accuracy) -> None:
+        status = self.status
+        status.drift_deg = accuracy.drift_deg
+        if accuracy.validation is not self._validation:  # each set-up makes a new one
+            self._validation = accuracy.validation
+            status.validation = concerns.describe_validation(accuracy)
+            status.remarks += (Remark("set_up", status.validation, len(status.trials)),)
+            concerns.drop(status, GAZE)
+            self._alerted = Alert("set up")  # a doubt that outlasts the set-up is kept again
+
+    def _dot_went(self, *, was_accepted: bool) -> None:
+        offset_deg = self._dot.take_offset_deg()
+        if not (was_accepted and self._tracker.needs_calibration):  # a mouse is no measure of a tracker
+            return
+        self._dot_offset_deg = offset_deg
+        if offset_deg >= concerns.OFF_THE_DOT_DEG:
+            text = f"Gaze was {offset_deg:.1f}° off at the start dot."
+            concerns.keep(self.status, f"{GAZE} offset", text, self.status.trial)
 
     def _trial_began(self, session: Session, now_s: float) -> None:
         block = session.block
@@ -222,37 +285,46 @@ class OperatorControls:
             self._periods_s[task.name] = [task.describe(block, session.plan.catalogue).trial_s]
         return self._periods_s[task.name]
 
-    def _alert(self, timeout_s: float) -> str | None:
-        study, tracker = self._context.study, self._tracker
+    def _alert(self, timeout_s: float) -> Alert | None:
+        rig, tracker = self._context.study.rig, self._tracker
         fault = self._context.recorder.fault or tracker.fault
         if fault:
-            return f"{fault} The session stops after this trial."
+            return Alert(f"{fault} The session stops after this trial.", subject="fault")
         if Flag.WINDOW_COVERED in self._lasting:
-            return "The participant's window is covered or minimised. Bring it to the front."
-        if Flag.FOCUS_LOST in self._lasting and self._aside not in _ADVICE:
-            return "Another window has the keyboard. Click on the participant's window."
+            return Alert("The participant's window is covered or minimised. Bring it to the front.")
+        if Flag.FOCUS_LOST in self._lasting and self._aside not in ("paused", "calibration"):
+            return Alert("Another window has the keyboard. Click on the participant's window.")
         if self.operator.has_freed_input:
-            return "The pointer is free. Ctrl+F, or any command, gives it back to the participant."
+            return Alert("The pointer is free. Ctrl+F, or any command, gives it back to the participant.")
         if self._misplaced_key:
-            return "A key for the task was typed in this terminal. Click on the participant's window."
+            return Alert("A key for the task was typed in this terminal. Click on the participant's window.")
         if self.timed_out:
             lack = "No space bar at the drift check" if self._aside else "No gaze on the dot"
-            return f"{lack} for {timeout_s:g} s. R recalibrates, S skips the trial, Q stops."
-        if self._aside in _ADVICE:
-            return _ADVICE[self._aside]
+            keys = "R recalibrates, S skips the trial, Q stops."
+            return Alert(f"{lack} for {timeout_s:g} s.", keys, "" if self._aside else f"{GAZE} overdue")
+        if self._aside == "paused":
+            return Alert("Paused.", "P goes on.")
+        if self._aside == "calibration":
+            return Alert("", tracker.set_up_advice) if tracker.set_up_advice else None
         if Flag.FOCUS_LOST in self.mishaps and self._is_in_trial:
-            return "Another window took the keyboard for a moment, so this trial is flagged."
-        is_often_lost = (tracker.track_loss or 0) > study.rig.eyelink.max_track_loss
+            return Alert("Another window took the keyboard for a moment, so this trial is flagged.")
+        is_often_lost = (tracker.track_loss or 0) > tracker.max_track_loss
         if is_often_lost and tracker.lost_s > _LONGER_THAN_BLINKS_S:
-            return "The tracker is losing the eye. R recalibrates."
+            return Alert("The tracker is losing the eye.", RECALIBRATE, f"{GAZE} lost")
         if tracker.accuracy is None:
             return None
-        return _accuracy_alert(tracker.accuracy, study, tracker.item_limit_deg)
+        return concerns.accuracy_alert(tracker.accuracy, rig, tracker.item_limit_deg)
 
-    def _warn(self, alert: str | None) -> None:
-        if alert and alert != self.status.alert:
-            self._terminal.tell(alert)
-        self.status.alert = alert
+    def _warn(self, alert: Alert | None) -> None:
+        if alert == self._alerted:
+            return
+        self._alerted = alert
+        if alert is not None and str(alert) != self.status.alert:
+            self._terminal.tell(str(alert))
+        if alert is not None and alert.subject:
+            concerns.keep(self.status, alert.subject, alert.text, self.status.trial)
+        self.status.alert = None if alert is None else str(alert)
+        self.status.plain_alert = None if alert is None else alert.text
 
     def trial_ended(self, ended: TrialEnded, quality: Quality) -> None:
         self.operator.trial_ended()
@@ -262,33 +334,8 @@ class OperatorControls:
         points = "" if ended.score is None else f", {ended.score} points"
         flags = f" [{', '.join(quality.flags)}]" if quality.flags else ""
         status.last_trial = f"{ended.status} ({ended.end_reason}){points}{flags}"
-        status.trials += (TrialLine(ended.trial, ended.status, ended.end_reason, ended.score, quality.flags),)
+        offset_deg, self._dot_offset_deg = self._dot_offset_deg, None
+        line = TrialLine(ended.trial, ended.status, ended.end_reason, ended.score, quality.flags, offset_deg)
+        status.trials += (line,)
+        concerns.keep_flags(status, quality.flags, ended.trial)
         self._terminal.tell(f"Trial {ended.trial} of {status.n_trials}: {status.last_trial}")
-
-
-def _describe_validation(accuracy: Accuracy) -> str:
-    mean_deg, worst_deg, _ = accuracy.validation
-    if mean_deg is None:
-        return "none read"
-    if worst_deg is None:
-        return f"{mean_deg:g}° mean (see the host for the worst point)"
-    return f"{mean_deg:g}° mean, {worst_deg:g}° at worst"
-
-
-def _accuracy_alert(accuracy: Accuracy, study: Study, item_limit_deg: float) -> str | None:
-    """Return the gravest doubt about the tracker's accuracy, if there is any."""
-    flags = accuracy.flags(study.rig, item_limit_deg)
-    limit_deg = study.rig.eyelink.max_error_deg
-    if Flag.NOT_VALIDATED in flags:
-        doubt = "No validation was read, so trials are flagged."
-    elif (accuracy.validation.mean_deg or 0) > limit_deg:
-        doubt = f"The validation error is over {limit_deg:g}°."
-    elif Flag.POOR_VALIDATION in flags:
-        doubt = f"The tracker calls the validation poor: {_describe_validation(accuracy)}."
-    elif Flag.POOR_DRIFT_CHECK in flags:
-        doubt = f"The drift check was {accuracy.drift_deg:g}° off, which is over {limit_deg:g}°."
-    elif Flag.ERROR_OVER_HALF_ITEM in flags:
-        doubt = f"The error is over half an item ({item_limit_deg:.2f}°), so gaze may fall on the wrong one."
-    else:
-        return None
-    return f"{doubt} R recalibrates."

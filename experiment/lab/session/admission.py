@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from gazeforage.experiment.lab.session.intake import (
     take_fields,
 )
 from gazeforage.experiment.lab.session.resuming import place_for_resume, study_for_resume
-from gazeforage.experiment.lab.session.roster import Roster
+from gazeforage.experiment.lab.session.roster import FALSE_STARTS, Roster
 from gazeforage.experiment.lab.trackers.registry import tracker_of
 from gazeforage.experiment.records.sessions.changes import unaccepted_changes
 from gazeforage.experiment.records.sessions.folders import (
@@ -31,7 +31,9 @@ from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.planning.design import Levels
 from gazeforage.protocols.session.progress import Progress
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, concerning
+from gazeforage.stimuli.files.contention import patiently
+from gazeforage.stimuli.files.saving import writing_to
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +56,9 @@ def choose_id(roster: Roster, ask: Ask | None, *, resume: bool) -> str:
     proposed = _latest_unfinished(roster) if resume else roster.next_id()
     typed = ask(f"Participant id [{proposed}]: ") if ask else None
     if typed is None:
-        raise GazeforageError(f"Say who takes part, for example with --participant {proposed}.")
+        raise GazeforageError(
+            "Say who takes part.", field="participant", in_terminal=f"For example: --participant {proposed}"
+        )
     return typed.strip() or proposed
 
 
@@ -63,28 +67,54 @@ def _latest_unfinished(roster: Roster) -> str:
         if not session.slot_freed and not SessionLog(session).progress.is_complete(session.block_sizes):
             return session.participant
     raise GazeforageError(
-        f"{roster.folder} has no unfinished session to resume. "
-        "For a rehearsal add --tracker mouse, and for a watched agent its --agent."
+        f"{roster.folder} has no unfinished session to resume.",
+        in_terminal="For a rehearsal add --tracker mouse, and for a watched agent its --agent.",
     )
 
 
 def folder_of(roster: Roster, participant: str) -> Path:
     if session := roster.find(participant):
         return session.folder
-    check_id(participant)
+    with concerning("participant"):
+        check_id(participant)
     return roster.folder / participant
 
 
 def refuse_if_taken(roster: Roster, participant: str) -> None:
     holder = roster.holder(participant)
     if holder in roster.withdrawn:
-        raise GazeforageError(f"{holder} has withdrawn, and the id stays used. Take {roster.next_id()}.")
+        raise GazeforageError(
+            f"{holder} has withdrawn, and the id stays used. Take {roster.next_id()}.", field="participant"
+        )
     if holder is not None:
         alike = "" if holder == participant else f" Other programs would take {participant} for the same id."
         raise GazeforageError(
-            f"{roster.folder} already has {holder}, and a session is never overwritten.{alike} Add --resume "
-            f"to go on with it, or use a new id such as {roster.next_id()}."
+            f"The study already has {holder}, and a session is never overwritten.{alike} "
+            f"Use a new id, such as {roster.next_id()}.",
+            field="participant",
+            in_terminal=f"To go on with {holder}, add --resume.",
         )
+
+
+def false_start(roster: Roster, participant: str) -> RecordedSession | None:
+    """Return the session under an id, if it was stopped before it showed a stimulus or took an answer."""
+    session = roster.find(participant)
+    if session is None or session.slot_freed or not session.folder.name == session.participant == participant:
+        return None
+    log = SessionLog(session)
+    progress = log.progress
+    has_shown = progress.next_trial - 1 > len(progress.unseen)
+    return None if has_shown or log.status != "unfinished" or log.rows().get("answers") else session
+
+
+def _set_aside(session: RecordedSession) -> None:
+    """Free the id and the slot. The files are kept, where no table reads them and a withdrawal finds them."""
+    kept = session.folder.parent / FALSE_STARTS / session.folder.name
+    kept.mkdir(parents=True, exist_ok=True)
+    target = next(path for number in count(1) if not (path := kept / str(number)).exists())
+    with writing_to(target):
+        patiently(lambda: session.folder.rename(target))
+    logger.warning("%s ran no trial before, and starts afresh. That launch is kept in %s.", kept.name, target)
 
 
 def _name_strays(roster: Roster) -> None:
@@ -104,7 +134,9 @@ def admit(
     """Let someone new take part. The caller holds the session's lock."""
     _name_strays(roster)
     refuse_unless_as_frozen(study)
-    refuse_if_taken(roster, participant)
+    unused = false_start(roster, participant)
+    if unused is None:
+        refuse_if_taken(roster, participant)
     fields = study.protocol.participant_fields
     is_pilot = roster.folder != study.folder / "data"
     if is_pilot:  # nobody is described in a pilot, unless they choose to be
@@ -114,7 +146,10 @@ def admit(
         _confirm_changes(study, roster, ask)
     levels, given = split_levels(study.protocol, given)
     groups = open_groups(study.protocol, levels, ask, is_pilot=is_pilot)
-    return Admitted(study, participant, take_fields(fields, given, ask), groups)
+    answers = take_fields(fields, given, ask)
+    if unused is not None:
+        _set_aside(unused)
+    return Admitted(study, participant, answers, groups)
 
 
 def _confirm_changes(study: Study, roster: Roster, ask: Ask | None) -> None:
@@ -124,7 +159,10 @@ def _confirm_changes(study: Study, roster: Roster, ask: Ask | None) -> None:
     question = "\n".join([*changes, "To start this participant with the changed study, type yes: "])
     if ask is None or (ask(question) or "").strip().lower() not in ("y", "yes"):
         raise GazeforageError(
-            *changes, "Put it back as it was or, if the change is meant, start with --accept-changes."
+            *changes,
+            "Put it back as it was, unless the change is meant.",
+            field="accept_changes",
+            in_terminal="If it is, start with --accept-changes.",
         )
 
 
@@ -149,7 +187,9 @@ def _point_elsewhere(study_folder: Path, roster: Roster, participant: str) -> No
     if roster.holder(participant) == participant:
         raise GazeforageError(f"{roster.folder / participant} does not hold its journal. Put it there.")
     if (roster.folder / participant).is_dir():
-        raise GazeforageError(f"The launch of {participant} died before it began. Start it without --resume.")
+        raise GazeforageError(
+            f"The launch of {participant} died before it began.", in_terminal="Start it without --resume."
+        )
     for runs in (study_folder / "data", *sorted(study_folder.glob("pilots/*"))):
         try:
             tracker = tracker_of(open_session(runs / participant).header)
@@ -157,4 +197,4 @@ def _point_elsewhere(study_folder: Path, roster: Roster, participant: str) -> No
             continue
         if tracker.runs_folder(study_folder) == runs:  # or else it was simulated, with no window
             options = " ".join(chain(*tracker.arguments()))
-            raise GazeforageError(f"{participant} is in {runs}. Resume it with {options}.")
+            raise GazeforageError(f"{participant} is in {runs}.", in_terminal=f"Resume it with {options}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from gazeforage.experiment.lab.locks import holding_session
@@ -11,12 +11,12 @@ from gazeforage.experiment.lab.session.roster import Roster, holding_roster
 from gazeforage.experiment.lab.trackers.eyelink.files import fetch_edfs, missing_edfs, open_unread, refill
 from gazeforage.experiment.lab.trackers.eyelink.link import connect
 from gazeforage.experiment.records.journal.amendments import amend
-from gazeforage.experiment.records.journal.entries import Relabelled, SlotFreed
+from gazeforage.experiment.records.journal.entries import Note, Relabelled, SlotFreed
 from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.records.sessions.folders import RecordedSession, check_id, open_session
 from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.loading import Study, study_folder_of
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, concerning
 from gazeforage.stimuli.files.contention import patiently
 
 
@@ -29,7 +29,7 @@ def _amending(study: str | Path | Study, participant: str) -> Iterator[RecordedS
 
 def _reason(note: str) -> str:
     if not note.strip() or not note.isprintable():
-        raise GazeforageError("Say why, in one line, with --note. It goes in participants.csv.")
+        raise GazeforageError("Say why, in one line. It goes in participants.csv.", field="note")
     return note.strip()
 
 
@@ -48,7 +48,8 @@ def relabel(study: str | Path | Study, participant: str, new_id: str, *, note: s
     GazeforageError
         If there is no such person, their session is running, or the new id is in use.
     """
-    check_id(new_id)
+    with concerning("new_id"):
+        check_id(new_id)
     with _amending(study, participant) as session, holding_roster(study_folder_of(study)):
         roster, target = Roster(session.folder.parent), session.folder.with_name(new_id)
         same = roster.get(session.folder.name)
@@ -59,10 +60,10 @@ def relabel(study: str | Path | Study, participant: str, new_id: str, *, note: s
                 )
         if roster.holder(new_id, besides=same) or (target.exists() and not target.samefile(session.folder)):
             raise GazeforageError(
-                f"{roster.folder} already has {new_id}. Choose another id, or relabel that one."
+                f"The study already has {new_id}. Choose another id, or relabel that one.", field="new_id"
             )
         if session.participant == session.folder.name == new_id:
-            raise GazeforageError(f"{participant} has that id already.")
+            raise GazeforageError(f"{participant} has that id already.", field="new_id")
         if session.participant != new_id:  # or else only the folder's name was wrong
             amend(session.folder, Relabelled(new_id, _reason(note)))
         return patiently(lambda: session.folder.rename(target))
@@ -90,6 +91,24 @@ def free_slot(study: str | Path | Study, participant: str, *, note: str) -> int:
             raise GazeforageError(f"The slot of {participant} has been freed already.")
         amend(session.folder, SlotFreed(_reason(note)))
         return session.header.slot
+
+
+def is_open(study_folder: Path, folder: Path) -> bool:
+    """Return whether a process holds a session."""
+    try:
+        with holding_session(study_folder, folder):
+            return False
+    except GazeforageError:
+        return folder.exists()
+
+
+def add_note(study_folder: Path, folder: Path, note: Note) -> None:
+    """Add a note to a session that is not running, unless it holds one with that key already."""
+    with holding_session(study_folder, folder):
+        session = open_session(folder)
+        entries = chain(session.amendments, *(segment.entries() for segment in session.segments))
+        if not any(isinstance(each, Note) and each.key == note.key for each in entries):
+            amend(folder, note)
 
 
 def fetch_edf(study: str | Path | Study, participant: str) -> list[Path]:

@@ -12,6 +12,7 @@ from gazeforage.experiment.lab.display.timing import Clock, measure_refresh_hz
 from gazeforage.experiment.lab.locks import is_held, lock_path
 from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.ports import Port, open_port
+from gazeforage.experiment.lab.sound import check_sound
 from gazeforage.experiment.lab.trackers.base import Finding
 from gazeforage.experiment.lab.trackers.registry import tracker_named
 from gazeforage.experiment.study.display_fit import extents
@@ -47,7 +48,7 @@ def check_disk(study: Study, folder: Path, first_trial: int = 1) -> Finding:
         return Finding(
             "disk", False, f"Nothing can be saved in {nearest}: {error.strerror}.{remedy_for(error)}"
         )
-    text = f"{nearest} has {free_mb:,} MB free, and the session may need {needed_mb:,} MB."
+    text = f"The disk of {nearest} has {free_mb:,} MB free, and the session may need {needed_mb:,} MB."
     if free_mb < needed_mb:
         return Finding("disk", False, f"{text} Make room first.")
     return Finding("disk", True, text)
@@ -154,14 +155,19 @@ def _is_a_session_running(study: Study) -> bool:
 
 
 def check_rig(study: str | Path | Study) -> list[Finding]:
-    """Test the display's size and refresh rate, the tracker, any trigger port, and the disk.
+    """Test the display's size and refresh rate, the tracker, any trigger port and sound, and the disk.
 
     Opens the full-screen window for a second, and contacts the tracker only if the rig gives its address.
     """
     study = load_study(study)
-    tracker = tracker_named(study.rig.tracker)
+    tracker = tracker_named(study.rig.tracker, study.rig)
     if _is_a_session_running(study):  # a window now would cover the participant's
         devices = [Finding(each, None, "A session is running.") for each in ("display", "refresh", "tracker")]
     else:
-        devices = [*_check_window(study), tracker.check_device(study), *_check_triggers(study)]
+        devices = [
+            *_check_window(study),
+            tracker.check_device(study),
+            *_check_triggers(study),
+            *check_sound(study),
+        ]
     return [*devices, *tracker.check_range(study), check_disk(study, study.folder / "data")]

@@ -21,6 +21,8 @@ from gazeforage.protocols.planning.design import Levels
 from gazeforage.stimuli.errors import GazeforageError, closest
 
 logger = logging.getLogger(__name__)
+FALSE_STARTS = ".false-starts"
+"""Beside the sessions: launches that ran no trial, and whose id was started again."""
 
 
 def holding_roster(study_folder: Path) -> AbstractContextManager[None]:

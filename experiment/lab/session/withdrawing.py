@@ -9,7 +9,7 @@ from pathlib import Path
 from gazeforage.experiment.lab.locks import holding_session
 from gazeforage.experiment.lab.operator.channel import private_folder, running_launch
 from gazeforage.experiment.lab.operator.job import jobs_of, stop_and_erase
-from gazeforage.experiment.lab.session.roster import holding_roster
+from gazeforage.experiment.lab.session.roster import FALSE_STARTS, holding_roster
 from gazeforage.experiment.lab.trackers.eyelink.files import edf_name
 from gazeforage.experiment.records.journal.entries import Relabelled
 from gazeforage.experiment.records.sessions.copies import Copies
@@ -24,7 +24,7 @@ from gazeforage.experiment.records.sessions.withdrawals import (
 )
 from gazeforage.experiment.study.loading import Study, study_folder_of
 from gazeforage.stimuli.errors import GazeforageError, closest
-from gazeforage.stimuli.files.saving import erase_abandoned_drafts, made_writable
+from gazeforage.stimuli.files.saving import erase, erase_abandoned_drafts, made_writable
 
 _MADE_FROM_DATA = (
     "**/.gazeforage-export.json",
@@ -87,6 +87,10 @@ class Withdrawal:
             )
         return left
 
+    def copies_left(self) -> list[str]:
+        """Return a line on each copy that is out of reach."""
+        return self._out_of_reach(Copies(self._study_folder))
+
     def _ids(self) -> list[str]:
         """The id that was asked for comes last: once that is marked, all are."""
         taken = {name for other in self._others if other.session for name in other.names}
@@ -94,12 +98,19 @@ class Withdrawal:
         return [*sorted(ids - taken - {self.participant}), self.participant]
 
     def _erase_passing_files(self, copies: Copies) -> list[Path]:
-        """Erase abandoned drafts, and consoles' downloads and forms. Return what cannot be erased."""
+        """Erase false starts, abandoned drafts, and consoles' files. Return what cannot be erased."""
         staying = []
         for place in self._places(copies):
-            jobs = [job for job in jobs_of(place) if job.arguments[0] != "withdraw"]
-            staying += stop_and_erase([job for job in jobs if job.copies_data or job.state != "running"])
+            jobs = [job for job in jobs_of(place) if job.about.command != "withdraw"]
+            staying += stop_and_erase([job for job in jobs if job.about.holds_data or job.state != "running"])
             running_launch(place)  # this removes the last status of any session that died
+        false_starts = [
+            path for path in self._data.glob(f"{FALSE_STARTS}/*") if path.name in self._every_id()
+        ]
+        for path in false_starts:
+            with suppress(OSError):
+                erase(path)
+        staying += filter(Path.exists, false_starts)
         staying += copies.erase_abandoned_drafts()
         for folder, _, _ in os.walk(self._study_folder.resolve()):
             staying += erase_abandoned_drafts(Path(folder))
@@ -150,13 +161,17 @@ class Withdrawal:
             "Any export, report or fit that was moved or passed on, and backups and synced copies.",
         ]
 
-    def _rescued(self) -> list[Path]:
-        """Return the journals that were saved elsewhere when the disk failed, under any id that they had."""
+    def _every_id(self) -> list[str]:
+        """Return each id that they have had."""
         ids = {self.participant, *(folder.name for folder in self.folders)}
         for session in self._sessions:
             ids.add(session.header.participant)
             ids.update(each.participant for each in session.amendments if isinstance(each, Relabelled))
-        patterns = [f"gazeforage-rescued-{glob.escape(name)}-{'?' * 8}" for name in sorted(ids)]
+        return sorted(ids)
+
+    def _rescued(self) -> list[Path]:
+        """Return the journals that were saved elsewhere when the disk failed."""
+        patterns = [f"gazeforage-rescued-{glob.escape(name)}-{'?' * 8}" for name in self._every_id()]
         parents = (Path.home(), Path(tempfile.gettempdir()))
         return [path for parent in parents for pattern in patterns for path in parent.glob(pattern)]
 

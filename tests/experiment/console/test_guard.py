@@ -1,20 +1,20 @@
 """Who gets an answer from the console, and what they may ask for."""
 
 import mimetypes
-import time
 from pathlib import Path
 
 import pytest
 from commands import refusal
+from lab_console import Client
 from starlette.testclient import TestClient
 
 from gazeforage.experiment import simulate
 from gazeforage.experiment.console import routes
-from gazeforage.experiment.console.jobs import Jobs
 from gazeforage.experiment.console.routes import make_app
+from gazeforage.experiment.console.shelf import key_of
 
 HOST, TOKEN = "127.0.0.1:8123", "right-token"
-READ = ["/", "/people", "/live", "/pilots", "/results", "/api/live", "/static/console.css"]
+READ = ["/", "/design", "/plan", "/rig", "/people", "/live", "/results", "/api/live", "/static/console.css"]
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,31 @@ def test_every_page_needs_the_token(client, path):
         assert (reply.status_code, TOKEN in reply.text) == (403, False)
 
 
+def test_no_address_and_no_form_answers_without_the_token_or_to_another_origin(client):
+    requests = [*(("GET", path) for path in routes._PAGES), *(("POST", f"/do/{n}") for n in routes._ACTIONS)]
+    assert len(requests) > 40
+    for method, path in (*requests, ("POST", "/do/close")):
+        assert client.request(method, path).status_code == 403
+        foreign = client.request(
+            method, path, params={"token": TOKEN}, headers={"origin": "http://127.0.0.1:9"}
+        )
+        assert foreign.status_code == 403
+
+
+def test_a_console_for_one_study_opens_and_makes_no_other(client, study):
+    key = key_of(study.parent / "neighbour")
+    assert client.get("/people", params={"token": TOKEN, "study": key}).status_code == 404
+    made = client.post("/do/create", params={"token": TOKEN}, data={"name": "new", "design": "search"})
+    assert made.status_code == 400
+
+
+def test_what_is_too_large_is_refused_before_it_is_read(client):
+    for path, n_bytes in (("/do/upload", 50 * 10**6 + 1), ("/do/save", 3 * 10**6 + 1)):
+        reply = client.post(path, params={"token": TOKEN}, headers={"content-length": str(n_bytes)})
+        assert reply.status_code == 413
+    assert client.post("/do/upload", params={"token": TOKEN}, content=iter([b"a"])).status_code == 413
+
+
 @pytest.mark.parametrize(
     "headers",
     [
@@ -51,7 +76,7 @@ def test_every_page_needs_the_token(client, path):
 def test_another_origin_or_host_name_gets_nothing_and_starts_nothing(client, study, headers):
     assert client.get("/", params={"token": TOKEN}, headers=headers).status_code == 403
     assert client.post("/do/freeze", params={"token": TOKEN}, headers=headers).status_code == 403
-    assert Jobs(study).latest() == []
+    assert not (study / "frozen.json").exists()
 
 
 def test_no_path_outside_the_study_is_served(client, study):
@@ -66,7 +91,7 @@ def test_no_path_outside_the_study_is_served(client, study):
     for path in ("/person", "/trial", "/frame"):
         assert client.get(path, params=inside).status_code == 200
         assert [client.get(path, params=inside | each).status_code for each in changes] == [404] * 4
-    for path in ("/static/%2e%2e/routes.py", "/download"):
+    for path in ("/static/%2e%2e/routes.py", "/download", "/api/version", "/gallery-picture"):
         assert client.get(path, params={"token": TOKEN, "name": "../protocol.yaml"}).status_code == 404
 
 
@@ -97,9 +122,7 @@ def test_a_page_that_it_made_opens_as_a_page_whatever_the_system_says(make_study
     study = make_study(blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 1}])
     mimetypes.init()
     monkeypatch.setitem(mimetypes.types_map, ".html", "text/plain")
-    job = Jobs(study).start("Preview", ["preview", str(study), "--out", "{out}/preview.html"])
-    while job.state == "running":
-        time.sleep(0.1)
-    client = TestClient(make_app(study, TOKEN, {HOST}), base_url=f"http://{HOST}")
-    reply = client.get("/download", params={"token": TOKEN, "name": job.name, "open": 1})
+    client = Client(study)
+    reply = client.get("/download", name=client.finish("preview"), open=1)
     assert reply.headers["content-type"].startswith("text/html")
+    assert "allow-same-origin" not in reply.headers["content-security-policy"]

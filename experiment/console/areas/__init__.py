@@ -1,0 +1,1 @@
+"""The console, area by area. Each module lists its `PAGES` by address, and its forms' `ACTIONS` by name."""

@@ -1,0 +1,1 @@
+"""What takes long, or opens a window. Each piece is a process of its own, which outlives the console."""
