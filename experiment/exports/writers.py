@@ -118,7 +118,7 @@ def parquet_writer(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
 
 ROWS_IN_SHEET = 1_048_575
 """Excel's limit, less the heading. A longer table goes on in further sheets."""
-_OUR_NAMES = {column.name for columns in (*TABLES.values(), SAMPLES) for column in columns}
+_OUR_COLUMNS = {column for columns in (*TABLES.values(), SAMPLES) for column in columns}
 _QUANTITY = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-][0-9]{1,2})?")
 """A number in a study's own column. Codes such as 007, 1e5 or one of 16 digits are not."""
 
@@ -176,7 +176,7 @@ def _cell(sheet: Any, column: Column, value: Any) -> Any:
         return None
     if column.kind != "text":
         return value
-    if column.name not in _OUR_NAMES and _QUANTITY.fullmatch(str(value)):
+    if column not in _OUR_COLUMNS and _QUANTITY.fullmatch(str(value)):
         return float(value)
     return _text(sheet, str(value))
 

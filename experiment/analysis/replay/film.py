@@ -21,6 +21,8 @@ from gazeforage.stimuli.text.fonts import default_font
 
 _MARGIN_PX = 16
 _CAPTION_PX = 32
+_OUTLINE_GAP_PX = 4
+"""An outline is drawn inwards from this far out, so that it hides nothing of a small item."""
 _GAZE, _TARGET, _REPORT = "#0072b2", "#009e73", "#d55e00"
 _CLICKS = {"target": _TARGET, "distractor": _REPORT, "blank": "#555555"}
 _CLICKED = {
@@ -154,7 +156,7 @@ class Film:
         left, top = self._origin_px
         firsts = {area.number: area.box for area in sorted(self._targets, key=lambda each: -each.from_s)}
         for box in firsts.values():
-            x0, y0, x1, y1 = box.corners
+            x0, y0, x1, y1 = box.grown(_OUTLINE_GAP_PX).corners
             for ink, width, grow in (("white", 5, 1), (_TARGET, 3, 0)):
                 draw.rectangle(
                     (left + x0 - grow, top + y0 - grow, left + x1 + grow, top + y1 + grow), None, ink, width

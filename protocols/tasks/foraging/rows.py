@@ -43,7 +43,7 @@ TABLES = {
         WIDTH,
         HEIGHT,
         Column("cell_px", "integer", "Foraging: side of a cell, if the items fill the cells of a grid."),
-        Column("n_items", "integer", "Foraging: items in the starting array."),
+        Column("n_items", "integer", "Items in the starting array, hidden ones too."),
         Column("item_px", "integer", "Foraging: side of an item."),
         Column(
             "travel_s",
@@ -59,11 +59,11 @@ TABLES = {
         ),
     ),
     "fixations": (
-        Column("item", "text", "Foraging: the picture in the fixated cell when the fixation began."),
+        Column("item", "text", "Foraging: the item under the fixation as it began."),
         Column("value", "integer", "Foraging: the points that a click on that item gives."),
         Column("target", "integer", "Foraging: which target that item is, if it is one."),
         Column(
-            "nearest_item", "text", "Foraging: the picture whose centre was nearest when the fixation began."
+            "nearest_item", "text", "Foraging: the item whose centre was nearest when the fixation began."
         ),
         Column("nearest_item_distance_px", "number", "Foraging: from the fixation to that centre."),
     ),
@@ -91,7 +91,7 @@ TABLES = {
         PARTICIPANT,
         TRIAL,
         Column("target", "integer", "From 1, in the order of the condition's values."),
-        Column("item", "text", "Its picture."),
+        Column("item", "text", "Its picture, or the look of its kind."),
         Column("value", "integer", "Points for one."),
         Column("count", "integer", "How many the starting array held, hidden ones too."),
         Column("kind", "text", "The `name` of its kind; by default `target`."),
