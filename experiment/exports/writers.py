@@ -21,7 +21,7 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 from gazeforage.experiment.records.tables.dataframes import TABLES
 from gazeforage.experiment.records.tables.reading import arrow_table
 from gazeforage.protocols.planning.columns import Column, Row
-from gazeforage.protocols.planning.tables import SAMPLES
+from gazeforage.protocols.planning.tables import RESERVED, SAMPLES
 
 Write = Callable[[Sequence[Row]], None]
 _FORMULA = re.compile(r"\s*[=+\-@\t\r]")
@@ -176,7 +176,8 @@ def _cell(sheet: Any, column: Column, value: Any) -> Any:
         return None
     if column.kind != "text":
         return value
-    if column not in _OUR_COLUMNS and _QUANTITY.fullmatch(str(value)):
+    is_ours = column in _OUR_COLUMNS or column.name in RESERVED["trials"]
+    if not is_ours and _QUANTITY.fullmatch(str(value)):
         return float(value)
     return _text(sheet, str(value))
 
