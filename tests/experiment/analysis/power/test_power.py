@@ -131,11 +131,11 @@ def test_the_pilots_own_effect_and_spread_are_recovered():
 @pytest.mark.slow
 def test_the_command_prints_a_table_draws_a_chart_and_repeats_itself(study):
     search = ["--measure", "n_saccades", "--contrast", 2, 8, "--effect", 1, "--spread", 0.5]
-    asked = ["power", study, *search, "--agent", "chance", "--pool", 12, "--sizes", "12,5", "--cohorts", 20]
+    asked = ["power", study, *search, "--agent", "chance", "--pool", 12, "--sizes", "12,8", "--cohorts", 20]
     printed = succeeds(*asked).out
     assert "Assumed: effect 1, spread 0.5" in printed
     small, large = (list(map(float, line.split())) for line in printed.splitlines()[6:8])
-    assert (small[0], large[0]) == (5, 12)
+    assert (small[0], large[0]) == (8, 12)
     assert small[2] <= small[1] < large[1] <= large[3]
     assert Image.open(study / "power.png").width > 600
     assert succeeds(*asked).out == printed
