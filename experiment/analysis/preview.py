@@ -2,9 +2,10 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 
@@ -17,6 +18,10 @@ from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.experiment.study.screens import screens_of_study
 from gazeforage.protocols.planning.design import described, groups_of
 from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.planning.task import BlockPlan
+from gazeforage.protocols.play.events import Event, Shown
+from gazeforage.protocols.play.outcomes import Outcome
+from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.protocols.session.running import Session
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.files.saving import saving
@@ -31,10 +36,15 @@ _PAGES = ("instructions", "message")
 _OTHERS = "Other screens that can appear"
 
 
-class Still(NamedTuple):
+@dataclass
+class Still:
+    """`cell` names its levels, and `then` any blank that follows."""
+
     section: str
     screen: Screen
     ends: str
+    cell: str = ""
+    then: str = ""
 
 
 def write_preview(study: str | Path | Study, out: str | Path) -> Path:
@@ -54,17 +64,26 @@ def write_preview(study: str | Path | Study, out: str | Path) -> Path:
     """
     out = Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
-        raise GazeforageError(f"A preview is a web page, so its name must end in .html; found {out}.")
+        raise GazeforageError(
+            f"A preview is a web page, so its name must end in .html; found {out}.", field="out"
+        )
     study = load_study(study)
     check_fit(study)
     stills = _stills(study)
     renderer = Renderer(study.gallery)
     sections: dict[str, list[dict[str, str]]] = {}
     with progress_bar("Drawing the screens", len(stills[:MAX_SCREENS])) as advance:
-        for section, screen, ends in stills[:MAX_SCREENS]:
+        for still in stills[:MAX_SCREENS]:
+            screen = still.screen
             words = " ".join([*(each.text for each in screen.elements if type(each) is Text), screen.hint])
-            card = {"name": screen.phase.replace("_", " "), "ends": ends, "words": words.strip()}
-            sections.setdefault(section, []).append(card | {"image": _picture(renderer, screen, study)})
+            card = {
+                "name": screen.phase.replace("_", " "),
+                "cell": still.cell,
+                "ends": f"{still.ends} {still.then}".strip(),
+                "words": words.strip(),
+                "image": _picture(renderer, screen, study),
+            }
+            sections.setdefault(still.section, []).append(card)
             advance(1)
     template = jinja2.Template(Path(__file__).with_name("preview.html").read_text("utf-8"), autoescape=True)
     page = template.render(
@@ -97,44 +116,85 @@ def _kind(screen: Screen) -> tuple[str, ...]:
 def _stills(study: Study) -> list[Still]:
     stills: dict[tuple[Any, ...], Still] = {}
     for group in groups_of(study.protocol):
-        for key, still in _played(study, group):
-            stills.setdefault(key, still)
+        session = _Watched(Plan(study.protocol, study.catalogue, 1, group), stills)
+        protocol, scenes = study.protocol, study.catalogue.scenes
+        agent = load_agent(
+            "random-target", protocol, study.gallery, "cpu", scenes=scenes
+        )  # needs no pictures
+        for player in play_session(session, Player(agent, session, seed=0, number=1), bytearray()):
+            Player.decide([player])
     met = {_kind(still.screen) for still in stills.values()}
     others = {_kind(shown.screen): shown.screen for shown in screens_of_study(study)}
-    return [
-        *stills.values(),
-        *(Still(_OTHERS, s, _ending(s)) for kind, s in others.items() if kind not in met),
+    unmet = [
+        Still(_OTHERS, screen, _ending(screen, None)) for kind, screen in others.items() if kind not in met
     ]
+    return [*_each_once(stills.values()), *unmet]
 
 
-def _played(study: Study, group: dict[str, str]) -> Iterator[tuple[tuple[Any, ...], Still]]:
-    """Let the agent that needs no pictures play a session. A screen comes again only under other settings."""
-    session = Session(Plan(study.protocol, study.catalogue, 1, group), all_visits=True)
-    agent = load_agent("random-target", study.protocol, study.gallery, "cpu", scenes=study.catalogue.scenes)
-    seen = []
-
-    class Onlooker(Player):
-        def see(self, screen: Screen, screen_id: int, t_s: float) -> None:
-            if screen.elements and session.block is not None:
-                entry = session.block.design.entry
-                levels = session.trial.trial.record.levels if session.trial else {}
-                about = [
-                    entry.task,
-                    entry.condition,
-                    "practice" if entry.practice else "",
-                    described(session.block.design.levels),
-                ]
-                section = f"Block {session.block.number}: {', '.join(filter(None, about))}"
-                own = (id(session.settings), *levels.items()) if session.trial else ()
-                seen.append(((*_kind(screen), *own), Still(section, screen, _ending(screen))))
-            super().see(screen, screen_id, t_s)
-
-    for player in play_session(session, Onlooker(agent, session, seed=0, number=1), bytearray()):
-        Player.decide([player])
-    return iter(seen)
+def _each_once(stills: Iterable[Still]) -> list[Still]:
+    """A screen that is the very same at several levels, as a start dot is, needs no level."""
+    kept: dict[tuple[Any, ...], Still] = {}
+    for still in stills:
+        look = (still.screen.phase, still.ends, still.then, repr(still.screen.elements))
+        first = kept.setdefault(look, still)
+        if first.cell != still.cell:
+            first.cell = ""
+    return list(kept.values())
 
 
-def _ending(screen: Screen) -> str:
+class _Watched(Session):
+    """A session that notes each screen as it first appears at a place in a trial, and at some levels."""
+
+    def __init__(self, plan: Plan, stills: dict[tuple[Any, ...], Still]) -> None:
+        self._stills = stills
+        self._latest: Still | None = None
+        self._trial: TrialSpec | None = None
+        self._phases = ("", "")
+        """In that trial, the phase of the latest screen, and of the one before that had another."""
+        super().__init__(plan, all_visits=True)
+
+    def feed(self, event: Event) -> list[Outcome]:
+        screen, screen_id, block, trial = self.screen, self.screen_id, self.block, self.trial
+        outcomes = super().feed(event)
+        if isinstance(event, Shown) and block is not None:
+            has_deadline = self.screen_id == screen_id and self.deadline_s is not None
+            stays_s = round(self.deadline_s - event.t_s, 3) if has_deadline and self.deadline_s else None
+            if screen.elements:
+                self._note(screen, stays_s, block, trial.trial if trial else None)
+            elif self._latest is not None and stays_s:
+                self._latest.then = self._latest.then or f"Then a blank of {stays_s:g} s."
+        return outcomes
+
+    def _note(self, screen: Screen, stays_s: float | None, block: BlockPlan, trial: TrialSpec | None) -> None:
+        design = block.design
+        levels = dict(trial.record.levels) if trial else {}
+        for name, factor in self.plan.protocol.factors.items():
+            if factor.repeats or name in design.levels:
+                levels.pop(name, None)
+        cell = [described(levels)] if levels else []
+        n_changes = len(getattr(trial.settings.of(design.entry.task), "changes", ())) if trial else 0
+        if trial and screen.timed:
+            cell += ["no target"] if getattr(trial.record, "absent", False) else []
+            cell += ["after a change"] if n_changes and screen.layout else []
+        if trial is not self._trial:
+            self._trial, self._phases = trial, ("", "")
+        if screen.phase != self._phases[0]:
+            self._phases = (screen.phase, self._phases[0])
+
+        key: tuple[Any, ...] = _kind(screen)
+        if screen.phase not in _PAGES:
+            key += (design.source, *design.levels.values())
+        if trial and screen.spot is None:
+            key += (*cell, min(screen.layout, n_changes), "" if screen.timed else self._phases[1])
+        about = [design.entry.task, design.entry.condition, "practice" if design.entry.practice else ""]
+        section = f"Block {block.number}: {', '.join(filter(None, [*about, described(design.levels)]))}"
+        still = Still(
+            section, screen, _ending(screen, stays_s), ", ".join(cell) if screen.spot is None else ""
+        )
+        self._latest = still if self._stills.setdefault(key, still) is still else None
+
+
+def _ending(screen: Screen, stays_s: float | None) -> str:
     prompt = screen.prompt
     if screen.spot is not None:
         return f"Waits for gaze on the dot, for {screen.spot.dwell_s:g} s."
@@ -145,9 +205,13 @@ def _ending(screen: Screen) -> str:
         wants.append("gaze on an item" if isinstance(prompt, Dwell) else "a click")
     if prompt is not None and prompt.keys:
         wants.append(f"the key {' or '.join(prompt.keys)}")
-    ending = f"Takes {', or '.join(wants)}." if wants else "Goes by itself."
+    sentences = [f"Takes {', or '.join(wants)}."] if wants else []
+    if stays_s and screen.timed:
+        sentences.append(f"Stays unchanged for at most {stays_s:g} s.")
+    elif stays_s:
+        sentences.append(f"Stays for {'at most ' if wants else ''}{stays_s:g} s.")
     if screen.drifts:
-        ending += " The items drift."
+        sentences.append("The items drift.")
     if screen.follows_gaze:
-        ending += " The window follows gaze."
-    return ending
+        sentences.append("The window follows gaze.")
+    return " ".join(sentences) or "Goes by itself."

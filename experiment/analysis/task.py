@@ -76,8 +76,8 @@ class Measure(NamedTuple):
     of_cell
         For what is no mean of trials. Given its column, those trials and the cell of each, it returns a
         number for each cell.
-    is_of_participant
-        If true, only factors that vary between people apply.
+    only_by
+        If given, the only factors within people that it can be split by.
     only_where_met
         If true, a level at which it is 0 or missing in every trial is left out.
     """
@@ -92,7 +92,7 @@ class Measure(NamedTuple):
     note: str = ""
     pools: tuple[str, ...] = ()
     of_cell: Callable[[pd.Series, pd.DataFrame, pd.Series], pd.Series] | None = None
-    is_of_participant: bool = False
+    only_by: tuple[str, ...] | None = None
     only_where_met: bool = False
 
 
@@ -120,6 +120,8 @@ class TaskAnalysis:
         A sentence for the foot of the report, on whose task it is.
     lags
         The columns of `trials` that hold a measured delay, with words for it, for Methods.
+    has_few_areas
+        If false, a trial has too many interest areas for the report to hold those of all.
     """
 
     measures: Sequence[Measure] = ()
@@ -130,6 +132,7 @@ class TaskAnalysis:
     outcomes: ClassVar[tuple[str, ...]] = ()
     credit: ClassVar[str] = ""
     lags: ClassVar[Mapping[str, str]] = {}
+    has_few_areas: ClassVar[bool] = True
     examples: ClassVar[type[Examples]] = Examples
     follower: ClassVar[Follower | None] = None
 
@@ -153,6 +156,10 @@ class TaskAnalysis:
 
     def design(self, cohort: Cohort) -> Iterator[Table]:
         """Yield tables of what was run."""
+        yield from ()
+
+    def as_run(self, cohort: Cohort, trials: pd.DataFrame) -> Iterator[str]:
+        """Yield sentences for Methods on what these scored trials were, where that may not be as planned."""
         yield from ()
 
     def lead(self, cohorts: Sequence[Cohort]) -> str:

@@ -57,6 +57,10 @@ def report(
     for_sharing: Annotated[
         bool, typer.Option("--for-sharing", help="Leave out notes, and this computer's paths.")
     ] = False,
+    trial: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID:NUMBER", help="Draw this trial over its stimulus. Repeatable."),
+    ] = None,
 ) -> None:
     """Write one offline web page: effects, figures, every trial, data quality and methods."""
     print(
@@ -68,8 +72,16 @@ def report(
             labels=label or (),
             exclude=exclude or (),
             for_sharing=for_sharing,
+            trials=[_trial_named(each) for each in trial or ()],
         )
     )
+
+
+def _trial_named(given: str) -> tuple[str, int]:
+    participant, _, number = given.rpartition(":")
+    if not (participant and number.isdecimal()):
+        raise GazeforageError(f"Write a trial as ID:NUMBER, like P3:17; found {given}.", field="trials")
+    return participant, int(number)
 
 
 @app.command()

@@ -70,16 +70,16 @@ def _of_tables(tables: Tables, exclude: Collection[str], planned: Planned) -> An
         raise GazeforageError(f"The tables have no participant {name} to exclude.", field="exclude")
     sample = Sample(tables, planned.plan, asked)
     refuse_unknown_names(planned.plan, sample, planned.path)
-    return analysed(sample, [], planned)
+    return analysed(sample, planned)
 
 
 def of_cohort(cohort: Cohort, planned: Planned, *, is_checked: bool = True) -> tuple[Analysis, Cohort]:
     """Return a cohort's analysis, and the cohort with only the people and trials that count."""
-    sample = Sample(cohort.tables, planned.plan)
+    sample = Sample(cohort.tables, planned.plan, protocols=cohort.protocols)
     if is_checked:
         refuse_unknown_names(planned.plan, sample, planned.path)
     unread = [LeftOut(name, None, None, None, "asked", reason) for name, reason in cohort.excluded.items()]
     withdrawn = LeftOut("", None, None, None, "withdrew", "withdrew, and their data were erased")
     unread += [withdrawn] * len(cohort.runs.withdrawn)
-    analysis = analysed(sample, cohort.protocols, planned, unread=unread, outside=cohort.outside)
+    analysis = analysed(sample, planned, unread=unread, outside=cohort.outside)
     return analysis, replace(cohort, tables=sample.tables)

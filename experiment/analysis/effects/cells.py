@@ -107,8 +107,8 @@ def crossing_for(measure: Measure, crossing: Crossing, counted: CountedTrials, f
         if measure.only_where_met:
             met = set(factors.levels_of(factor.name)[counted.trials[measure.name] > 0].dropna())
             factor = factor.with_only([level for level in factor.levels if level in met])
-        is_pooled = factor.name in measure.pools or (measure.is_of_participant and not factor.is_between)
-        if len(factor.levels) > 1 and not is_pooled:
+        applies = factor.is_between or measure.only_by is None or factor.name in measure.only_by
+        if len(factor.levels) > 1 and applies and factor.name not in measure.pools:
             kept.append(factor)
     return Crossing(tuple(kept))
 

@@ -10,7 +10,6 @@ from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Cros
 from gazeforage.experiment.study.analysis_plan import EPOCH, MAX_ANALYSED_FACTORS
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.planning.study_factors import study_factors
-from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 
 MAX_LEVELS = 100
@@ -20,11 +19,11 @@ _ONLY_LABELS = ("visit", "slot", "condition")
 
 
 class Factors:
-    """What one task's trials can be sorted by. `protocols` are those that they ran under, if known."""
+    """What one task's trials can be sorted by."""
 
-    def __init__(self, counted: CountedTrials, protocols: Sequence[Protocol]) -> None:
+    def __init__(self, counted: CountedTrials) -> None:
         self._counted = counted
-        self._protocols = protocols
+        self._protocols = protocols = counted.protocols
         self._designed = {each.name: each for p in reversed(protocols) for each in study_factors(p)}
         self._of_the_task = {factor.name: factor for factor in counted.analysis.factors}
         self._levels: dict[str, pd.Series] = {}

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gazeforage.experiment.analysis.effects.gaze import gaze_measures
+from gazeforage.experiment.analysis.effects.common_measures import gaze_measures, staircase_measures
 from gazeforage.experiment.analysis.selection import TRIAL, rows_of, with_our_names
 from gazeforage.experiment.analysis.task import Measure, Rule, TaskAnalysis, analyses_of
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.records.tables.naming import THEIR_PREFIX
 from gazeforage.experiment.study.analysis_plan import EPOCH, AnalysisPlan, TrialRule
+from gazeforage.protocols.schema.protocol import Protocol
 
 ANY_FLAG = "any"
 
@@ -56,12 +57,15 @@ class CountedTrials:
         Those that some trial has, by name.
     """
 
-    def __init__(self, analysis: TaskAnalysis, tables: Tables, plan: AnalysisPlan) -> None:
-        self.analysis, self.plan = analysis, plan
+    def __init__(
+        self, analysis: TaskAnalysis, tables: Tables, plan: AnalysisPlan, protocols: Sequence[Protocol] = ()
+    ) -> None:
+        self.analysis, self.plan, self.protocols = analysis, plan, protocols
         trials = analysis.trials(tables).reset_index(drop=True)
         self.known = {measure.name: measure for measure in analysis.measures}
         """The measures, whether any trial has them or not."""
-        added = {m: column for m, column in gaze_measures(tables, trials).items() if m.name not in self.known}
+        of_any_task = staircase_measures(protocols, trials) | gaze_measures(tables, trials)
+        added = {measure: column for measure, column in of_any_task.items() if measure.name not in self.known}
         self.known |= {measure.name: measure for measure in added}
         self.trials = trials.assign(**{measure.name: column for measure, column in added.items()})
         self.measures = {
@@ -208,13 +212,20 @@ class Sample:
         Whoever is in the tables, and does not count.
     """
 
-    def __init__(self, tables: Tables, plan: AnalysisPlan, asked: Mapping[str, str] | None = None) -> None:
-        """`asked` has the ids of people to leave out, each with the reason."""
+    def __init__(
+        self,
+        tables: Tables,
+        plan: AnalysisPlan,
+        asked: Mapping[str, str] | None = None,
+        *,
+        protocols: Sequence[Protocol] = (),
+    ) -> None:
+        """`asked` has the ids of people to leave out, with the reasons. `protocols` are the trials' own."""
         self._tables, self.plan = tables, plan
         trials = tables.trials
         self._is_scored = ((trials["status"] == "complete") & ~trials["practice"].fillna(False)).fillna(False)
         analyses = analyses_of(trials.loc[self._is_scored, "task"].unique())
-        self.tasks = [CountedTrials(analysis, tables, plan) for analysis in analyses]
+        self.tasks = [CountedTrials(analysis, tables, plan, protocols) for analysis in analyses]
         self.people_left_out: dict[str, LeftOut] = {}
         for participant, rule, reason in self._people_to_leave_out(asked or {}):
             self.people_left_out.setdefault(participant, LeftOut(participant, None, None, None, rule, reason))

@@ -15,7 +15,6 @@ from gazeforage.experiment.analysis.effects.results import chosen_measures
 from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.experiment.records.sessions.freezing import write_frozen
-from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.records.tables.reading import tables_of
 from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE, EPOCH, AnalysisPlan, plan_in
 from gazeforage.experiment.study.display_fit import check_fit
@@ -41,30 +40,27 @@ class Offer(NamedTuple):
     terms: tuple[OfferedTerm, ...]
 
 
-def trial_run(study: Study) -> Tables:
-    """Return the tables of one session in each group, played by chance. They have every column and level."""
+def rehearsal(study: Study, plan: AnalysisPlan) -> Sample:
+    """Return one session in each group, played by chance. They have every column and level."""
     from gazeforage.experiment.simulation.lockstep import Pilot, play_in_lockstep  # `analyse` needs no agent
 
     with tempfile.TemporaryDirectory(prefix="gazeforage-plan-") as folder:
         pilot = Pilot(study, Path(folder), "chance", 0, "cpu", {})
         list(play_in_lockstep(pilot, pilot.load_agent(), range(1, len(groups_of(study.protocol)) + 1)))
-        return tables_of(Runs(folder), ours_win=True)
-
-
-def for_a_trial_run(plan: AnalysisPlan) -> AnalysisPlan:
-    """Chance would meet the rules that leave people out."""
-    return plan.model_copy(update={"leave_out": plan.leave_out.model_copy(update={"participants": ()})})
+        tables = tables_of(Runs(folder), ours_win=True)
+    with_everyone = plan.leave_out.model_copy(update={"participants": ()})  # chance would meet those rules
+    return Sample(tables, plan.model_copy(update={"leave_out": with_everyone}), protocols=[study.protocol])
 
 
 def offers(study: str | Path | Study) -> tuple[Offer, ...]:
     """Return the measures that a study records, the main ones first, each with its terms."""
     study = load_study(study)
     planned = Planned.of_study(study.folder)
-    sample = Sample(trial_run(study), for_a_trial_run(planned.plan))
+    sample = rehearsal(study, planned.plan)
     refuse_unknown_names(planned.plan, sample, planned.path)
     found = []
     for counted in sample.tasks:
-        factors = Factors(counted, [study.protocol])
+        factors = Factors(counted)
         crossings = factors.crossings()
         first = [measure for measure, _ in chosen_measures(counted)]
         for measure in dict.fromkeys([*first, *counted.measures.values()]):
@@ -81,7 +77,7 @@ def check_plan(study: str | Path | Study, path: Path | None = None) -> AnalysisP
         return AnalysisPlan()
     path = path or study.folder / ANALYSIS_FILE
     plan = plan_in(path)
-    refuse_unknown_names(plan, Sample(trial_run(study), for_a_trial_run(plan)), path)
+    refuse_unknown_names(plan, rehearsal(study, plan), path)
     return plan
 
 
@@ -132,7 +128,7 @@ def _unknown_names(plan: AnalysisPlan, sample: Sample) -> Iterator[tuple[Place, 
         if not measures_named(name, tasks):
             yield place, _no_such("measure", name, measures)
 
-    has_repetitions = any(Factors(counted, []).levels_of("repetition").nunique() > 1 for counted in tasks)
+    has_repetitions = any(Factors(counted).levels_of("repetition").nunique() > 1 for counted in tasks)
     if plan.repetitions_per_epoch and not has_repetitions and not sample.is_under_way:
         yield ("repetitions_per_epoch",), "no block has `times`, so there are no repetitions to group."
     columns = [name for counted in tasks for name in counted.columns]
@@ -142,7 +138,7 @@ def _unknown_names(plan: AnalysisPlan, sample: Sample) -> Iterator[tuple[Place, 
             yield ("factors", at), f"the trials have no column {name}.{hint}"
         for counted in tasks:
             try:
-                Factors(counted, []).named(name)
+                Factors(counted).named(name)
             except GazeforageError as error:
                 yield ("factors", at), str(error)
     for at, own in enumerate(leave_out.trials):

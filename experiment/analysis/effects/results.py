@@ -19,7 +19,6 @@ from gazeforage.experiment.analysis.task import Measure
 from gazeforage.experiment.records.tables.naming import OUR_PREFIX
 from gazeforage.protocols.planning.prose import counted as count_of
 from gazeforage.protocols.planning.prose import listed
-from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.errors import some_of
 
 _OF_EFFECTS = [
@@ -70,6 +69,7 @@ class Analysis:
     people: str
     left_out: tuple[str, ...]
     plan_status: str
+    is_frozen: bool
     rules_were_planned: bool
     notes: tuple[str, ...]
     out_of_range: str
@@ -128,7 +128,7 @@ class Analysis:
         lines = [self.people, *self.left_out, self.plan_status, *self.notes]
         for finding in self.findings:
             if finding.is_main:
-                mark = " (not planned)" if self.has_planned and not finding.planned else ""
+                mark = " (not planned)" if self.is_frozen and not finding.planned else ""
                 lines += ["", f"{finding.label}{mark}. {finding.counts}"]
                 said = [finding.out_of_range, finding.fault, *finding.notes, *finding.sentences]
                 lines += [f"  {each}" for each in [*said, *(s.sentence for s in finding.slopes)] if each]
@@ -137,10 +137,6 @@ class Analysis:
             lines += ["", f"Also in the tables: {', '.join(dict.fromkeys(each.measure for each in others))}."]
             lines += [f"  {each.measure} is not tested. {each.fault}" for each in others if each.fault]
         return "\n".join(lines)
-
-    @property
-    def has_planned(self) -> bool:
-        return any(finding.planned for finding in self.findings)
 
 
 def _about(finding: Finding) -> dict[str, object]:
@@ -172,7 +168,8 @@ def chosen_measures(counted: CountedTrials) -> list[tuple[Measure, bool]]:
     if counted.plan.measures:
         named = [measure for name in counted.plan.measures for _, measure in measures_named(name, [counted])]
         return [(measure, True) for measure in dict.fromkeys(named) if measure.name in counted.measures]
-    main = counted.analysis.main_measures(list(counted.measures))
+    staircases = [name for each in counted.protocols for name in each.staircases if name in counted.measures]
+    main = [*staircases, *counted.analysis.main_measures(list(counted.measures))]
     names = dict.fromkeys([*main, *counted.measures])
     return [(counted.measures[name], name in main) for name in names]
 
@@ -186,8 +183,8 @@ class _Analyser:
         self.trials: list[pd.DataFrame] = []
         self.levels: list[pd.DataFrame] = []
 
-    def add_task(self, counted: CountedTrials, protocols: Sequence[Protocol]) -> None:
-        factors = Factors(counted, protocols)
+    def add_task(self, counted: CountedTrials) -> None:
+        factors = Factors(counted)
         crossings = factors.crossings()
         self.notes += factors.notes
         trials = counted.trials
@@ -268,7 +265,6 @@ def _caution(outside: Sequence[Outside], task: str, crossing: Crossing) -> str:
 
 def analysed(
     sample: Sample,
-    protocols: Sequence[Protocol],
     planned: Planned,
     *,
     unread: Sequence[LeftOut] = (),
@@ -277,7 +273,7 @@ def analysed(
     """`unread` are those who took part, and are not in the sample's tables. `outside` is an agent's."""
     analyser = _Analyser(planned, outside)
     for counted in sample.tasks:
-        analyser.add_task(counted, protocols)
+        analyser.add_task(counted)
     for name in sample.plan.measures:
         if not any(measure.name in task.measures for task, measure in measures_named(name, sample.tasks)):
             analyser.notes.append(f"No trial has the measure {name}.")
@@ -292,6 +288,7 @@ def analysed(
         people=_everyone(n_analysed, people),
         left_out=tuple(_every_trial(sample, trials, list(analyser.left_out), analyser.findings)),
         plan_status=planned.status,
+        is_frozen=planned.frozen is not None,
         rules_were_planned=planned.has_the_same_rules,
         notes=tuple(dict.fromkeys(analyser.notes)),
         out_of_range=" ".join(dict.fromkeys(each.sentence.replace("`", "") for each in outside)),

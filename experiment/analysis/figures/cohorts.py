@@ -15,22 +15,26 @@ import pandas as pd
 from gazeforage.agents.ranges import Outside
 from gazeforage.agents.registry import TEAMS, names_by_task
 from gazeforage.experiment.analysis.figures.parts import COLOURS
-from gazeforage.experiment.analysis.selection import rows_of, scored_trials
+from gazeforage.experiment.analysis.selection import scored_trials
 from gazeforage.experiment.records.journal.entries import Header
 from gazeforage.experiment.records.sessions.folders import RecordedSession, Runs, open_session
-from gazeforage.experiment.records.tables.dataframes import TABLES, Tables, frame, tables_from
+from gazeforage.experiment.records.tables.dataframes import Tables, frame
 from gazeforage.experiment.records.tables.naming import THEIR_PREFIX
 from gazeforage.experiment.records.tables.reading import tables_of
 from gazeforage.experiment.records.tables.rows import SessionLog
 from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE, plan_in
 from gazeforage.experiment.study.documents import Document
+from gazeforage.protocols.planning.columns import Row
 from gazeforage.protocols.planning.design import Cell, every_block
 from gazeforage.protocols.planning.prose import listed
+from gazeforage.protocols.planning.study_factors import study_factors
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.errors import GazeforageError, closest, concerning
 
 SAMPLE_SIZE = 12
-"""Participants whose every layout is read, and whose paths are compared in pairs."""
+"""The most participants whose every layout is read, and whose paths are compared in pairs."""
+_FEWEST_IN_A_SAMPLE = 3
+_MOST_LAYOUT_ROWS = 50_000
 _NO_REASON = "at the experimenter's request"
 _PILOTS_BY_DEFAULT = 3
 
@@ -51,7 +55,8 @@ class Cohort:
     label, legend, colour
         Its name; that with its size; and its colour in every chart.
     tables
-        Its `Tables`. A factor's levels are also in the column `table_` + the factor's name.
+        Its `Tables`, with only the people and trials that count. A factor's levels are also in the
+        column `table_` + the factor's name.
     """
 
     label: str
@@ -75,8 +80,13 @@ class Cohort:
     @cached_property
     def sample(self) -> Tables:
         """The first few participants, with their layouts."""
-        tables = _with_layouts(map(SessionLog, itertools.islice(self.sessions.values(), SAMPLE_SIZE)))
-        return replace(tables, trials=rows_of(tables.trials, self.tables.trials))
+        rows: list[Row] = []
+        n_read = 0
+        for n_read, session in enumerate(itertools.islice(self.sessions.values(), SAMPLE_SIZE), start=1):
+            rows += SessionLog(session).rows(layouts=True)["layouts"]
+            if n_read >= _FEWEST_IN_A_SAMPLE and len(rows) > _MOST_LAYOUT_ROWS:
+                break
+        return replace(self.first(n_read), layouts=frame("layouts", rows))
 
     @property
     def protocols(self) -> list[Protocol]:
@@ -143,8 +153,12 @@ def read_cohorts(
     *,
     for_sharing: bool = False,
     plan: Path | None = None,
+    wants_areas: Callable[[Protocol], bool] | None = None,
 ) -> list[Cohort]:
-    """Return the cohort of `runs`, then those to set beside it: by default, a study's largest pilots."""
+    """Return the cohort of `runs`, then those to set beside it: by default, a study's largest pilots.
+
+    The first has the table `areas` if `wants_areas` is true of its protocol.
+    """
     excluded = _excluded_by_plan(Runs(runs), plan)
     excluded = with_reasons(exclude) | excluded
     with concerning("exclude"):
@@ -156,7 +170,11 @@ def read_cohorts(
             f"A report can set {len(COLOURS) - 1} cohorts beside one; found {len(others)}.", field="beside"
         )
     every = [main, *others]
-    return [_read(*each, excluded) for each in zip(every, _labels(every, labels), COLOURS, strict=False)]
+    has_areas = wants_areas is not None and wants_areas(next(iter(main)).protocol)
+    return [
+        _read(own, label, colour, excluded, areas=has_areas and own is main)
+        for own, label, colour in zip(every, _labels(every, labels), COLOURS, strict=False)
+    ]
 
 
 def study_folder_of(runs: Runs) -> Path:
@@ -222,8 +240,8 @@ def _simulated_pilots(runs: Runs) -> list[Runs]:
     return pilots[:_PILOTS_BY_DEFAULT]
 
 
-def _read(runs: Runs, label: str, colour: str, reasons: Mapping[str, str]) -> Cohort:
-    tables = tables_of(runs, ours_win=True)
+def _read(runs: Runs, label: str, colour: str, reasons: Mapping[str, str], *, areas: bool) -> Cohort:
+    tables = tables_of(runs, ours_win=True, areas=areas)
     setups: dict[str, Setup] = {}
     for participant, session in zip(tables.participants["participant"], runs, strict=False):
         h = session.header
@@ -231,7 +249,7 @@ def _read(runs: Runs, label: str, colour: str, reasons: Mapping[str, str]) -> Co
             [session.design, h.kind, h.tracker, h.protocol, h.rig, h.options, h.weights, h.packages]
         )
         setups.setdefault(key, Setup(session, [])).participants.append(participant)
-    factors = [name for setup in setups.values() for name in setup.session.protocol.factors]
+    factors = [each.name for setup in setups.values() for each in study_factors(setup.session.protocol)]
     tables = replace(
         tables,
         trials=_with_safe_names(tables.trials, factors),
@@ -264,13 +282,3 @@ def factor_column(factor: str) -> str:
 def _with_safe_names(table: pd.DataFrame, factors: Iterable[str]) -> pd.DataFrame:
     lacking = [name for name in factors if name in table and factor_column(name) not in table]
     return table.assign(**{factor_column(name): table[name] for name in lacking})
-
-
-def _with_layouts(logs: Iterable[SessionLog]) -> Tables:
-    parts = [
-        {name: frame(name, rows) for name, rows in log.rows(layouts=True).items() if name in TABLES}
-        for log in logs
-    ]
-    return tables_from(
-        {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in TABLES}
-    )

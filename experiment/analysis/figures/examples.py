@@ -1,13 +1,13 @@
 """Example trials: the stimulus as it was shown, and what to draw over it."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
 from PIL import Image
 
-from gazeforage.experiment.analysis.figures.cohorts import Cohort
+from gazeforage.experiment.analysis.figures.cohorts import SAMPLE_SIZE, Cohort
 from gazeforage.experiment.analysis.figures.parts import Notice, data_uri
 from gazeforage.experiment.analysis.selection import TRIAL, rows_of, scored_trials
 from gazeforage.experiment.records.pictures import study_as_run
@@ -43,6 +43,7 @@ class Scanpaths(NamedTuple):
     caption: str
     scanpaths: list[Scanpath]
     wide: bool = True
+    is_of_maps: bool = False
 
 
 class Examples:
@@ -52,8 +53,12 @@ class Examples:
     """Trials that differ in this are taken in turn."""
     caption = "The first timed screen. Green frames are its interest areas, and numbers are fixations."
 
-    def __init__(self, task: str, cohort: Cohort, count: int) -> None:
-        self.tables = cohort.sample
+    def __init__(
+        self, task: str, cohort: Cohort, count: int, chosen: Collection[tuple[str, int]] = ()
+    ) -> None:
+        """If any trials are `chosen`, by participant and number, they are drawn in place of `count`."""
+        self.tables = cohort.tables
+        self._chosen = chosen
         self._task = task
         self._cohort = cohort
         self._count = count
@@ -70,7 +75,12 @@ class Examples:
     def parts(self) -> Iterator[Scanpaths | Notice]:
         label = self._cohort.label
         trials = self.trials()
-        picked = self._spread(trials[trials["onset_s"].notna()], self.kind_column)
+        trials = trials[trials["onset_s"].notna()]
+        if self._chosen:
+            picked = trials[pd.MultiIndex.from_frame(trials[TRIAL]).isin(self._chosen)].to_dict("records")
+        else:
+            first = trials["participant"].unique()[:SAMPLE_SIZE]
+            picked = self._spread(trials[trials["participant"].isin(first)], self.kind_column)
         examples = []
         for trial in picked:
             timed = self._timed_screens(trial)

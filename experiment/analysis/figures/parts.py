@@ -39,7 +39,10 @@ class Chart(NamedTuple):
 class TableCell(NamedTuple):
     text: str
     style: str = ""
-    """A CSS class: `warn`, `prose`, or `heat0` to `heat4`."""
+    """A CSS class: `warn`, `name`, `prose`, or `heat0` to `heat4`."""
+    span: int = 1
+    leads_to: tuple[str, int] | None = None
+    """The participant and trial that a click on it shows."""
 
 
 class Table(NamedTuple):
@@ -48,6 +51,7 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str | TableCell]]
     wide: bool = True
+    is_folded: bool = False
 
 
 class Notice(NamedTuple):

@@ -53,7 +53,7 @@ def only_what_is_read(pilot: Pilot, asked: Asked) -> Pilot:
         return pilot
     blocks = [block for block in protocol.blocks if block.task == analysis.task]
     skips = None
-    if asked.is_a_contrast and not getattr(protocol, "staircases", None):
+    if asked.is_a_contrast and not protocol.staircases:
         blocks = list(analysis.blocks_needed(blocks, compared))
         if not any(block.until for block in blocks):  # then any trial may decide when a block ends
             skips = analysis.trials_to_skip(compared)

@@ -10,10 +10,10 @@ import pandas as pd
 from gazeforage.experiment.analysis.effects.cells import Sorted, crossing_for, sort_into_cells
 from gazeforage.experiment.analysis.effects.choosing import Factors
 from gazeforage.experiment.analysis.effects.counting import CountedTrials, Sample, measures_named
-from gazeforage.experiment.analysis.effects.offers import for_a_trial_run, refuse_unknown_names, trial_run
+from gazeforage.experiment.analysis.effects.offers import refuse_unknown_names, rehearsal
 from gazeforage.experiment.analysis.effects.planned import Planned
 from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Crossing, Term
-from gazeforage.experiment.analysis.task import Measure
+from gazeforage.experiment.analysis.task import Measure, analyses_of
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError, closest, concerning
@@ -108,17 +108,20 @@ class Question:
 
     def rehearsed(self) -> Asked:
         """Put it to a session played by chance, so that a misspelt name costs no simulation."""
-        return self._of(Sample(trial_run(self.study), for_a_trial_run(self.planned.plan)), is_rehearsal=True)
+        return self._of(rehearsal(self.study, self.planned.plan), is_rehearsal=True)
 
     def of(self, tables: Tables, *, alone: bool = False) -> Asked:
         """With `alone`, trials are pooled over the factors that the term does not name."""
-        return self._of(Sample(tables, self.planned.plan, self.planned.plan.leave_out.ids), alone=alone)
+        plan = self.planned.plan
+        return self._of(
+            Sample(tables, plan, plan.leave_out.ids, protocols=[self.study.protocol]), alone=alone
+        )
 
     def _of(self, sample: Sample, *, alone: bool = False, is_rehearsal: bool = False) -> Asked:
-        if len(sample.tasks) == len({b.task for b in self.study.protocol.blocks}) or is_rehearsal:
+        if is_rehearsal or len(sample.tasks) == len(analyses_of(self.study.protocol.tasks)):
             refuse_unknown_names(self.planned.plan, sample, self.planned.path)
         counted, measure, title = self._measure_in(sample.tasks)
-        factors = Factors(counted, [self.study.protocol])
+        factors = Factors(counted)
         if self.contrast is None:
             crossing, term = self._term_among(
                 [crossing_for(measure, c, counted, factors) for c in factors.crossings()]

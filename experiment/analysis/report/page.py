@@ -1,32 +1,43 @@
 """Putting the report together."""
 
+import base64
+import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 
+from gazeforage.experiment.analysis.effects.analysing import of_cohort
+from gazeforage.experiment.analysis.effects.planned import Planned
+from gazeforage.experiment.analysis.effects.results import Analysis
 from gazeforage.experiment.analysis.figures.charts import chart_style
-from gazeforage.experiment.analysis.figures.cohorts import Cohort, read_cohorts
+from gazeforage.experiment.analysis.figures.cohorts import Cohort, read_cohorts, study_folder_of
 from gazeforage.experiment.analysis.figures.examples import Scanpaths
-from gazeforage.experiment.analysis.figures.factors import ByFactors
 from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
 from gazeforage.experiment.analysis.report.answers import answer_parts
 from gazeforage.experiment.analysis.report.design import design_parts
-from gazeforage.experiment.analysis.report.methods import methods_paragraph
+from gazeforage.experiment.analysis.report.every_trial import TrialChooser, trial_chooser
+from gazeforage.experiment.analysis.report.gaze_maps import gaze_maps
+from gazeforage.experiment.analysis.report.methods import methods_of
 from gazeforage.experiment.analysis.report.quality import doubted_trials, quality_parts
+from gazeforage.experiment.analysis.report.results import Result, result_parts
+from gazeforage.experiment.analysis.selection import TRIAL, scored_trials
 from gazeforage.experiment.analysis.task import TaskAnalysis, analyses_of
 from gazeforage.experiment.records.sessions.folders import copying
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 
-_INTERVALS = "Bars and bands are 95 % intervals across participants, drawn from three participants up."
+_INTERVALS = "Here, bars and bands are 95 % intervals across participants, drawn from three participants up."
 
 
 class PageSection(NamedTuple):
     title: str
     lead: str
-    parts: Iterable[Chart | Table | Notice | Scanpaths]
+    parts: Iterable[Chart | Table | Notice | Scanpaths | Result | TrialChooser]
 
 
 def write_report(
@@ -38,6 +49,7 @@ def write_report(
     labels: Sequence[str] = (),
     exclude: Collection[str] = (),
     for_sharing: bool = False,
+    trials: Collection[tuple[str, int]] = (),
 ) -> Path:
     """Write one HTML file, which needs no network, about a study's people or a pilot. Return its path.
 
@@ -52,9 +64,11 @@ def write_report(
     labels
         What to call the cohorts: first that of `runs`, then those beside it.
     exclude
-        The ids of participants of `runs` to leave out. The report says so.
+        The ids of participants of `runs` to leave out, each as `P3` or `P3=the reason`.
     for_sharing
         Leave out the operator's notes, and the paths of this computer.
+    trials
+        The participant and number of each trial to draw over its stimulus, in place of a few picked by rule.
 
     Raises
     ------
@@ -63,15 +77,64 @@ def write_report(
     """
     out = Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
-        raise GazeforageError(f"A report is a web page, so its name must end in .html; found {out}.")
-    cohorts = read_cohorts(runs, beside, labels, exclude, for_sharing=for_sharing)
-    main = cohorts[0]
-    analyses = analyses_of(task for cohort in cohorts for task in cohort.tasks)
-    of_main = [each for each in analyses if each.task in main.tasks]
-    if model is not None and not any(each.follower and each.follower.is_in_report for each in of_main):
         raise GazeforageError(
-            f"{runs} has no complete trial of a task in which the report shows {model}. Leave out --model."
+            f"A report is a web page, so its name must end in .html; found {out}.", field="out"
         )
+    as_read, *others = read_cohorts(
+        runs, beside, labels, exclude, for_sharing=for_sharing, wants_areas=_has_few_areas
+    )
+    planned = Planned.of_study(study_folder_of(as_read.runs))
+    analysis, main = of_cohort(as_read, planned)
+    cohorts, analyses = [main], {main.label: analysis}
+    only_main = tuple(
+        dict.fromkeys(f"{each.task}.{each.measure}" for each in analysis.findings if each.is_main)
+    )
+    likewise = replace(planned, plan=planned.plan.model_copy(update={"measures": only_main}))
+    for other in others:
+        analyses[other.label], counted = of_cohort(other, likewise, is_checked=False)
+        cohorts.append(counted)
+    tasks = analyses_of(task for cohort in cohorts for task in cohort.tasks)
+    of_main = [each for each in tasks if each.task in main.tasks]
+    if model is not None and not any(each.follower and each.follower.is_in_report for each in of_main):
+        message = f"{runs} has no complete trial of a task in which the report shows {model}."
+        raise GazeforageError(message, field="model", in_terminal="Leave out --model.")
+    _refuse_unknown_trials(as_read, trials)
+
+    sections = [
+        PageSection("Results", analysis.plan_status, result_parts(analyses)),
+        *(_of_a_task(each, cohorts, analysis, model) for each in tasks),
+        PageSection("Questions", "", [table for cohort in cohorts for table in answer_parts(cohort)]),
+        PageSection(
+            "Trials", "", [*trial_chooser(as_read, analysis), *_examples(tasks, cohorts, as_read, trials)]
+        ),
+        PageSection(
+            "Design", "", design_parts(main, as_read, [t for each in of_main for t in each.design(main)])
+        ),
+        PageSection("Data quality", "", quality_parts(as_read, analysis)),
+    ]
+    script = Path(__file__).with_name("page.js").read_text("utf-8")
+    with chart_style():
+        sections = [each._replace(parts=list(each.parts)) for each in sections]
+        page = _template().render(
+            study=main.setups[0].session.study_folder.name,
+            cohorts=cohorts,
+            facts=_facts(as_read, main, analysis),
+            sections=[each for each in sections if each.parts],
+            credits=[each.credit for each in tasks if each.credit],
+            methods=[
+                (own.label, methods_of(own, analyses[own.label], is_main=own is as_read))
+                for own in (as_read, *others)
+            ],
+            script=script if len(as_read.tables.trials) else "",
+            script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            version=version("gazeforage"),
+        )
+    with copying([cohort.runs for cohort in cohorts], out) as draft:
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return out
+
+
+def _template() -> jinja2.Template:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -80,64 +143,57 @@ def write_report(
         lstrip_blocks=True,
     )
     pages.filters["kind"] = lambda part: type(part).__name__
-    with chart_style():
-        page = pages.get_template("page.html").render(
-            study=main.setups[0].session.study_folder.name,
-            cohorts=cohorts,
-            facts=_facts(main, of_main),
-            sections=_sections(cohorts, analyses, model),
-            credits=[each.credit for each in analyses if each.credit],
-            methods=[(each, methods_paragraph(each, setup)) for each in cohorts for setup in each.setups],
-            version=version("gazeforage"),
-        )
-    with copying([cohort.runs for cohort in cohorts], out) as draft:
-        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
-    return out
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return pages.get_template("page.html")
 
 
-def _sections(
-    cohorts: Sequence[Cohort], analyses: Sequence[TaskAnalysis], model: str | None
-) -> list[PageSection]:
-    main = cohorts[0]
-    designs = [table for each in analyses if each.task in main.tasks for table in each.design(main)]
-    sections = [
-        PageSection("Design", "", [*_cautions(cohorts), *design_parts(main, designs)]),
-        PageSection("Data quality", "", quality_parts(main)),
-    ]
-    examples: list[Scanpaths | Notice] = []
-    for analysis in analyses:
-        own = [cohort for cohort in cohorts if analysis.task in cohort.tasks]
-        lead = f"{analysis.lead(own)} {_INTERVALS}".strip()
-        sections.append(PageSection(analysis.task.capitalize(), lead, _results(analysis, own, model)))
-        for cohort in own:
-            examples += analysis.examples(analysis.task, cohort, 4 if cohort is main else 2).parts()
-    answers = [table for cohort in cohorts for table in answer_parts(cohort)]
-    if answers:
-        sections.append(PageSection("Questions", "", answers))
-    if examples:
-        sections.append(PageSection("Scanpaths", "", examples))
-    return sections
+def _has_few_areas(protocol: Protocol) -> bool:
+    return all(each.has_few_areas for each in analyses_of(protocol.task_order))
 
 
-def _results(
-    analysis: TaskAnalysis, cohorts: Sequence[Cohort], model: str | None
-) -> Iterator[Chart | Table | Notice]:
-    labels = {measure.name: measure.label for measure in analysis.measures if measure.is_in_report}
-    yield from ByFactors(cohorts, [cohort.measured(analysis.trials) for cohort in cohorts], labels).parts()
-    yield from analysis.figures(cohorts)
-    yield from analysis.models(cohorts, model)
+def _refuse_unknown_trials(cohort: Cohort, trials: Collection[tuple[str, int]]) -> None:
+    known = set(scored_trials(cohort.tables)[TRIAL].itertuples(index=False, name=None)) if trials else set()
+    for participant, trial in trials:
+        if (participant, trial) not in known:
+            message = f"{participant} has no complete trial {trial} that was not practice."
+            raise GazeforageError(message, field="trials")
 
 
-def _cautions(cohorts: Sequence[Cohort]) -> list[Notice]:
-    sentences = [f"{cohort.label}: {each.sentence}" for cohort in cohorts for each in cohort.outside]
-    return [Notice(each.replace("`", "")) for each in (cohorts[0].runs.exclusion, *sentences) if each]
+def _of_a_task(
+    task: TaskAnalysis, cohorts: Sequence[Cohort], analysis: Analysis, model: str | None
+) -> PageSection:
+    own = [cohort for cohort in cohorts if task.task in cohort.tasks]
+
+    def parts() -> Iterator[Chart | Table | Notice | Scanpaths]:
+        cautions = dict.fromkeys(each.out_of_range for each in analysis.findings if each.task == task.task)
+        caution = next((f" {each}" for each in cautions if each), "")
+        maps = gaze_maps(cohorts[0], analysis, task.task) if own[0] is cohorts[0] else ()
+        for part in chain(task.figures(own), maps, task.models(own, model)):
+            is_a_figure = isinstance(part, Chart | Scanpaths)
+            yield part._replace(caption=part.caption + caution) if is_a_figure else part
+
+    return PageSection(task.task.capitalize(), f"{task.lead(own)} {_INTERVALS}".strip(), parts())
 
 
-def _facts(cohort: Cohort, analyses: Sequence[TaskAnalysis]) -> list[tuple[str, str]]:
-    people = cohort.tables.participants
-    complete = int((people["status"] == "complete").sum())
-    noun = "participants" if len(people) > 1 else "participant"
+def _examples(
+    tasks: Sequence[TaskAnalysis],
+    cohorts: Sequence[Cohort],
+    as_read: Cohort,
+    chosen: Collection[tuple[str, int]],
+) -> Iterator[Scanpaths | Notice]:
+    for task in tasks:
+        for cohort in [as_read] if chosen else cohorts:
+            if task.task in cohort.tasks:
+                yield from task.examples(task.task, cohort, 4 if cohort is cohorts[0] else 2, chosen).parts()
+
+
+def _facts(as_read: Cohort, counted: Cohort, analysis: Analysis) -> list[tuple[str, str]]:
+    noun = "participant" if analysis.n_analysed == 1 else "participants"
+    of_all = (
+        f", of {analysis.n_took_part:,} who took part" if analysis.n_took_part > analysis.n_analysed else ""
+    )
     return [
-        (number(len(people)), f"{noun}, {complete:,} complete"),
-        (number(len(doubted_trials(cohort.tables.trials))), "flagged or cut short"),
+        (number(analysis.n_analysed), f"{noun} analysed{of_all}"),
+        (number(len(counted.tables.trials)), "trials analysed"),
+        (number(len(doubted_trials(as_read.tables.trials))), "trials flagged or cut short"),
     ]

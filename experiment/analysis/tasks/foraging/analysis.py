@@ -50,8 +50,12 @@ _BY_CHOICE = (Rule("cut_off", "patches that were emptied or cut off, and not lef
 class ForagingAnalysis(TaskAnalysis):
     measures = (
         Measure("patch_time_s", "Time in a patch (s)", low=0, rules=_BY_CHOICE),
-        Measure("block_rate", "Rate of return (points/s)", note="It is that of the block, with its travel."),
-        Measure("norm_score", "Norm.Score", high=1, note="It is the score over the best possible."),
+        Measure(
+            "block_rate",
+            "Rate of return (points/s)",
+            note="Points over the time charged to the block, travel included.",
+        ),
+        Measure("norm_score", "Norm.Score", high=1, note="The score over the best possible."),
         Measure("gap_s", "Time between targets (s)", low=0, rules=_WHOLE),
         Measure("n_runs", "Number of runs", low=1, rules=_WHOLE),
         Measure("switch_rate", "Switch rate", low=0, high=1, rules=_WHOLE),
@@ -72,6 +76,7 @@ class ForagingAnalysis(TaskAnalysis):
         "Foraging: Wang, Tan, Kuo, Sun, Wolfe, Cham and Zhang, “Gazing at Rewards”, CVPR 2025, "
         "arXiv 2411.09176."
     )
+    has_few_areas = False
     examples = ForagingExamples
     follower = Follower(
         follow_foragers, lambda study, tables: complete_trials(tables, "foraging"), needs_layouts=True

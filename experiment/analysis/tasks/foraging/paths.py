@@ -64,7 +64,8 @@ class ForagePath:
     ) -> None:
         self._settings = settings
         self._empty = Grid(settings.rows, settings.columns, settings.cell_px, ())
-        named = {kind.name: kind.key for kind in settings.played.kinds}
+        played = settings.played
+        named = {name: kind.key for name, kind in zip(played.item_names, played.kinds, strict=True)}
         by_value = sorted(zip(targets["value"].tolist(), targets["item"].tolist(), strict=True))
         self.target_keys = tuple(named.get(name) or key_of("item", name) for _, name in by_value)
         self._values = tuple(value for value, _ in by_value)

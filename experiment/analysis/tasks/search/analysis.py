@@ -10,7 +10,7 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.decision_maps import Follower
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
-from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table
+from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
 from gazeforage.experiment.analysis.selection import with_our_names
 from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor
 from gazeforage.experiment.analysis.task import Compared, Measure, TaskAnalysis
@@ -29,7 +29,7 @@ from gazeforage.experiment.analysis.tasks.search.report.section import (
     is_as_published,
 )
 from gazeforage.experiment.records.tables.dataframes import Tables
-from gazeforage.protocols.planning.prose import counted
+from gazeforage.protocols.planning.prose import counted, listed
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.protocols.tasks.search.drawing import SearchTrial
 
@@ -114,6 +114,14 @@ class SearchAnalysis(TaskAnalysis):
     def design(self, cohort: Cohort) -> Iterator[Table]:
         return budget_tables(cohort)
 
+    def as_run(self, cohort: Cohort, trials: pd.DataFrame) -> Iterator[str]:
+        shares = trials["max_saccades"].value_counts(normalize=True).sort_index()
+        if len(shares) > 1:
+            yield (
+                f"As run, budgets of {listed(shares.index)} saccades made up "
+                f"{listed(number(100 * share) for share in shares)} % of the searches that had one."
+            )
+
     def lead(self, cohorts: Sequence[Cohort]) -> str:
         return _PUBLISHED if is_as_published(cohorts) else " ".join(self._unanswered(cohorts))
 
@@ -131,14 +139,12 @@ class SearchAnalysis(TaskAnalysis):
 
     def figures(self, cohorts: Sequence[Cohort]) -> Iterator[Chart | Table | Notice]:
         # These are slow to import, and only the report needs them.
-        from gazeforage.experiment.analysis.tasks.search.report.answers import answer_figures
         from gazeforage.experiment.analysis.tasks.search.report.figures import search_figures
 
-        yield from answer_figures(cohorts)
         yield from search_figures(cohorts, is_theirs=is_as_published(cohorts))
 
     def models(self, cohorts: Sequence[Cohort], agent: str | None) -> Iterator[Chart | Table | Notice]:
-        needed = cohorts[0].measured(search_trials)[["max_saccades", "trial_class", "radius_px"]]
+        needed = cohorts[0].measured(search_trials)[["max_saccades", "trial_class", "radius_px", "scene"]]
         if agent is not None or needed.notna().all(axis="columns").any():
             from gazeforage.experiment.analysis.tasks.search.report.models import model_parts
 

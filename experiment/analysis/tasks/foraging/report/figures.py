@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 
 from gazeforage.experiment.analysis.eye_movements import saccades
 from gazeforage.experiment.analysis.figures import charts
-from gazeforage.experiment.analysis.figures.cohorts import SAMPLE_SIZE, Cohort
+from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.parts import TARGET_COLOURS, Chart, Notice, Table, number
-from gazeforage.experiment.analysis.selection import across_participants, rows_of, scored_trials
+from gazeforage.experiment.analysis.selection import TRIAL, across_participants, rows_of, scored_trials
 from gazeforage.experiment.analysis.tasks.foraging import published
 from gazeforage.experiment.analysis.tasks.foraging.gaze import durations_by_value, reward_near_fixation
 from gazeforage.experiment.analysis.tasks.foraging.patches import rates_before_leaving
@@ -24,7 +24,6 @@ from gazeforage.experiment.analysis.tasks.foraging.scores import (
     steady_times,
     trial_time_fits,
 )
-from gazeforage.experiment.analysis.tasks.foraging.similarity import foraging_similarity
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
@@ -60,15 +59,17 @@ class ForagingFigures:
             yield Notice(f"Charts with a panel for each condition show the first {_MOST_PANELS}.")
         n_targets = max(cohort.tables.targets["target"].max() for cohort in self.cohorts)
         has_cells = all(cohort.scored("foraging")["cell_px"].notna().any() for cohort in self.cohorts)
+        # Wang et al.'s figures are about which of unlike targets are taken.
+        has_a_choice = bool(self.as_published) or any(_has_unlike_targets(cohort) for cohort in self.cohorts)
         applies = {
-            self._scores: True,
-            self._curves: True,
-            self._bias: 1 < n_targets <= _MOST_TARGETS,
-            self._shares: 1 < n_targets <= len(TARGET_COLOURS),
+            self._scores: bool(self.as_published),  # otherwise the results have them
+            self._curves: has_a_choice,
+            self._bias: has_a_choice and 1 < n_targets <= _MOST_TARGETS,
+            self._shares: has_a_choice and 1 < n_targets <= len(TARGET_COLOURS),
             self._saccades: self._has_gaze,
-            self._times: True,
-            self._reward: self._has_gaze and has_cells,
-            self._durations: self._has_gaze and n_targets <= len(TARGET_COLOURS),
+            self._times: has_a_choice,
+            self._reward: has_a_choice and self._has_gaze and has_cells,
+            self._durations: has_a_choice and self._has_gaze and n_targets <= len(TARGET_COLOURS),
         }
         yield from (draw() for draw, does in applies.items() if does)
         yield self._numbers()
@@ -247,9 +248,7 @@ class ForagingFigures:
         ]
         axes = charts.panels()
         self._by_condition(axes[0], self.conditions[:3], summaries, "reward", published.REWARD_NEAR_FIXATION)
-        caption = (
-            f"Summed value of the items within 1.5° of a fixation, for up to {SAMPLE_SIZE} participants."
-        )
+        caption = "Summed value of the items within 1.5° of a fixation, for the first few participants."
         return charts.finish(axes, "Reward near fixation", caption, y="Points")
 
     def _durations(self) -> Chart:
@@ -309,6 +308,14 @@ def _targets_of_conditions(tables: Tables) -> pd.DataFrame:
     return rows_of(tables.targets, scored_trials(tables, "foraging"), "condition")
 
 
+def _has_unlike_targets(cohort: Cohort) -> bool:
+    """Return whether a trial's targets differ in value, or by design in their number."""
+    targets = cohort.measured(_targets_of_conditions)
+    unlike = targets.groupby(TRIAL)[["value", "count"]].nunique().max() > 1
+    are_fixed = (targets.groupby(["condition", "target"])["count"].nunique() == 1).all()
+    return bool(unlike["value"] or (unlike["count"] and are_fixed))
+
+
 def _summary(cohort: Cohort) -> dict[str, float]:
     scores = cohort.measured(norm_scores)
     values = dict(zip("Norm.Score, " + scores["condition"] + " (%)", 100 * scores["norm_score"], strict=True))
@@ -318,9 +325,12 @@ def _summary(cohort: Cohort) -> dict[str, float]:
     outcomes = rows_of(cohort.tables.clicks, cohort.scored("foraging"))["outcome"]
     values["Fixations per trial"] = cohort.scored("foraging")["n_fixations"].astype(float).mean()
     values |= {f"Clicks on a {kind} (%)": 100 * (outcomes == kind).mean() for kind in ("distractor", "blank")}
-    pairs = foraging_similarity(cohort.sample)
-    pairs = pairs[pairs["participant"] != pairs["other_participant"]]
-    if len(pairs):
-        values["ScanMatch between participants"] = pairs["scanmatch"].mean()
-        values["Edit distance between participants"] = pairs["edit_distance"].mean()
+    if any(protocol.same_stimuli for protocol in cohort.protocols):
+        from gazeforage.experiment.analysis.tasks.foraging.similarity import foraging_similarity  # slow
+
+        pairs = foraging_similarity(cohort.sample)
+        pairs = pairs[pairs["participant"] != pairs["other_participant"]]
+        if len(pairs):
+            values["ScanMatch between participants"] = pairs["scanmatch"].mean()
+            values["Edit distance between participants"] = pairs["edit_distance"].mean()
     return values

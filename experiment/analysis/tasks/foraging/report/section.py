@@ -13,6 +13,7 @@ from gazeforage.protocols.planning.digest import changed_values
 from gazeforage.protocols.tasks.foraging.conditions import PUBLISHED_CONDITIONS
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
 from gazeforage.stimuli.gallery import name_of
+from gazeforage.stimuli.items.arrays import Scatter
 from gazeforage.stimuli.screen import Screen
 
 _MOST_ALTERNATIVES = 3
@@ -75,8 +76,13 @@ class ForagingExamples(Examples):
         screen = next(each for each in timed if each.layout == layout)
         array = screen.array
         assert array is not None
-        colours = dict(zip(self.own(self.tables.targets, trial)["item"], cycle(TARGET_COLOURS)))
-        names = [name_of(key or "") for key in array.cells]
+        targets = self.own(self.tables.targets, trial)
+        colours = dict(zip(targets["item"], cycle(TARGET_COLOURS)))
+        if isinstance(array, Scatter):  # its targets come first, in their order
+            in_turn = targets["item"].repeat(targets["count"])
+            names = [name if item else "" for name, item in zip(in_turn, array.cells, strict=False)]
+        else:
+            names = [name_of(key or "") for key in array.cells]
         score = f"{trial['score']} of {trial['upper_bound']}"
         moved = " The items then moved." if any(each.drifts for each in timed) else ""
         return self.scanpath(trial, screen, fixations[fixations["layout"] == layout])._replace(

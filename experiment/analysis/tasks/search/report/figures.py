@@ -11,6 +11,7 @@ from gazeforage.experiment.analysis.figures.cohorts import SAMPLE_SIZE, Cohort
 from gazeforage.experiment.analysis.figures.parts import Chart, Table, number
 from gazeforage.experiment.analysis.selection import across_participants
 from gazeforage.experiment.analysis.tasks.search import published
+from gazeforage.experiment.analysis.tasks.search.decisions import accuracy_by_confidence
 from gazeforage.experiment.analysis.tasks.search.finding import (
     CLASSES,
     DISTANCES,
@@ -21,7 +22,6 @@ from gazeforage.experiment.analysis.tasks.search.finding import (
     trial_classes,
     without_slips,
 )
-from gazeforage.experiment.analysis.tasks.search.multimatch import MULTIMATCH, multimatch_scores
 
 _CLASS_NAMES = ("seen, hit", "seen, missed", "unseen, hit", "unseen, missed")
 _DISTANCE_NAMES = dict(zip(DISTANCES, ("Click to target", "Click to last fixation"), strict=True))
@@ -36,8 +36,9 @@ def search_figures(cohorts: Sequence[Cohort], *, is_theirs: bool) -> Iterator[Ch
     has_clicks = trials["trial_class"].notna().any()
     has_circles = has_clicks and trials["radius_px"].notna().any()
     applies: dict[Callable[[Sequence[Cohort], bool], Chart | Table], object] = {
-        _found: has_budgets,
-        _curve: has_gaze,
+        _confidence: trials["confidence"].notna().any(),
+        _found: has_budgets and is_theirs,  # otherwise the results have it
+        _curve: has_budgets,
         _classes: has_clicks,
         _radii: has_circles,
         _distances: has_clicks and has_budgets,
@@ -45,6 +46,17 @@ def search_figures(cohorts: Sequence[Cohort], *, is_theirs: bool) -> Iterator[Ch
         _numbers: has_circles,
     }
     yield from (draw(cohorts, is_theirs) for draw, does in applies.items() if does)
+
+
+def _confidence(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
+    (ax,) = axes = charts.panels()
+    for cohort in cohorts:
+        own = accuracy_by_confidence(cohort.tables)
+        charts.means(ax, cohort, own["confidence"].to_numpy(dtype=float), own, "correct", fmt="o-")
+    ax.set_ylim(-0.02, 1.02)
+    ax.locator_params(axis="x", integer=True)
+    caption = "A rising line shows that participants know when they are right."
+    return charts.finish(axes, "Confidence against accuracy", caption, x="Confidence", y="Correct")
 
 
 def _found(cohorts: Sequence[Cohort], is_theirs: bool) -> Chart:
@@ -179,15 +191,23 @@ def _numbers(cohorts: Sequence[Cohort], is_theirs: bool) -> Table:
             rows.append(
                 [label, *(number(each.loc[name, distance], 2) for each in rhos), number(known[index], 2)]
             )
-    scores = [multimatch_scores(cohort.sample) for cohort in cohorts]
-    for name, value in zip(MULTIMATCH, published.MULTIMATCH, strict=True):
-        rows.append(
-            [f"MultiMatch, {name}", *(number(each[name].mean(), 3) for each in scores), number(value, 3)]
+    caption = ""
+    if cohorts[0].scored("search")["scene"].notna().any():
+        rows += _multimatch(cohorts)
+        caption = (
+            f"MultiMatch compares successful searches of one scene, among up to {SAMPLE_SIZE} participants."
         )
-    for name, label in (("n_pairs", "pairs compared"), ("n_too_short", "paths too short")):
-        rows.append([f"MultiMatch, {label}", *(number(each[name].sum()) for each in scores), number(None)])
-    caption = f"MultiMatch compares successful searches of one scene, among up to {SAMPLE_SIZE} participants."
     header = ["Measure", *(cohort.legend for cohort in cohorts)]
     if is_theirs:
         header.append(charts.PUBLISHED)
     return Table("Search in numbers", caption, header, [row[: len(header)] for row in rows])
+
+
+def _multimatch(cohorts: Sequence[Cohort]) -> Iterator[list[str]]:
+    from gazeforage.experiment.analysis.tasks.search import multimatch  # slow to import
+
+    scores = [multimatch.multimatch_scores(cohort.first(SAMPLE_SIZE)) for cohort in cohorts]
+    for name, value in zip(multimatch.MULTIMATCH, published.MULTIMATCH, strict=True):
+        yield [f"MultiMatch, {name}", *(number(each[name].mean(), 3) for each in scores), number(value, 3)]
+    for name, label in (("n_pairs", "pairs compared"), ("n_too_short", "paths too short")):
+        yield [f"MultiMatch, {label}", *(number(each[name].sum()) for each in scores), number(None)]

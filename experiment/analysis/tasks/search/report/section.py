@@ -43,7 +43,7 @@ def budget_tables(cohort: Cohort) -> Iterator[Table]:
         [
             str(budget),
             span(own.groupby("participant").size()),
-            span(own.groupby("scene").size().reindex(trials["scene"].unique(), fill_value=0)),
+            span(own.groupby("scene").size().reindex(trials["scene"].dropna().unique(), fill_value=0)),
             number(100 * len(own) / len(trials), 1),
             number(len(own)),
         ]
@@ -59,7 +59,9 @@ def budget_tables(cohort: Cohort) -> Iterator[Table]:
         "Share (%)",
         "Trials",
     ]
-    if rows:
+    if rows and trials["scene"].isna().all():
+        yield Table("Search budgets", "", [*header[:2], *header[3:]], [[*row[:2], *row[3:]] for row in rows])
+    elif rows:
         yield Table(
             "Search budgets",
             f"{counted(trials['scene'].nunique(), 'scene')}. Budgets {dealt}.",
@@ -107,4 +109,4 @@ def _in_words(trial: Trial) -> str:
         details.append(f"radius {known['radius_px']:.0f} px")
     if details:
         kind += f": {', '.join(details)}"
-    return f"{known['scene']}. {kind}."
+    return f"{known['scene']}. {kind}." if "scene" in known else f"{kind}."
