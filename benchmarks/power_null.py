@@ -1,46 +1,97 @@
-"""How often `power` rejects when there is no effect: within people, between groups, and in interactions."""
+"""How often `power` rejects with no effect: for every measure, in a within, a mixed and a slope design."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from human_foraging import EVEN, UNEVEN, write_study
-from table import Row, between
+from human_foraging import EQUAL, EVEN, UNEVEN, write_study
+from table import Row, between, markdown
 
-from gazeforage.experiment import power, simulate
+from gazeforage.experiment import Study, read_tables, simulate
+from gazeforage.experiment.analysis.effects.counting import Sample
+from gazeforage.experiment.analysis.effects.planned import Planned
+from gazeforage.experiment.analysis.power.curve import rejection_rates
+from gazeforage.experiment.analysis.power.population import Population
+from gazeforage.experiment.analysis.power.question import Question
+from gazeforage.experiment.study.analysis_plan import AnalysisPlan
+from gazeforage.stimuli.errors import GazeforageError
 
-COHORTS = 4000
-GROUPS = {"by": "group", "contrast": ("a", "b")}
-CONDITIONS = {"contrast": (EVEN, UNEVEN)}
-BUDGETS = {"contrast": (2, 12)}
-BY_GROUP = {"interaction": ("group", "a", "b")}
-CONTRASTS = {
-    "`norm_score`, two conditions": {"measure": "norm_score", **CONDITIONS, "effect": 0},
-    "`norm_score`, two groups": {"measure": "norm_score", **GROUPS, "effect": 0},
-    "`time_per_click_s`, condition by group": {
-        "measure": "time_per_click_s",
-        **CONDITIONS,
-        **BY_GROUP,
-        "effect": 0,
-    },
-    "`log_radius`, two budgets": {"measure": "log_radius", **BUDGETS, "effect": 0},
-    "`found` as odds, two budgets": {"measure": "found", **BUDGETS, "odds_ratio": 1},
-    "`found` as odds, two groups": {"measure": "found", **GROUPS, "odds_ratio": 1},
-    "`found` as odds, budget by group": {"measure": "found", **BUDGETS, **BY_GROUP, "odds_ratio": 1},
+COHORTS = 5000
+SIZES = (12, 40)
+POOL = 60
+_LETTERS = {"target": {"shape": "T"}, "other": {"shape": "L", "rotation": {"any_of": [0, 90, 180, 270]}}}
+DESIGNS: dict[str, tuple[str, dict[str, Any]]] = {
+    "Within: patches at two travel times": (
+        "travel",
+        {
+            "factors": {"travel": {"varies": "blocks", "sets": "foraging.leave.travel_s", "levels": [2, 10]}},
+            "blocks": [{"task": "foraging", "condition": EVEN, "trials": 4, "cross": "travel"}],
+            "foraging": {
+                "learn": "show",
+                "shuffle_period_s": None,
+                "max_clicks": None,
+                "leave": {"travel_s": 2},
+            },
+        },
+    ),
+    "Mixed: two groups by three conditions": (
+        "group:condition",
+        {
+            "factors": {
+                "group": {"varies": "participants", "sets": "foraging.time_limit_s", "levels": [20, 30]}
+            },
+            "blocks": [
+                {"task": "foraging", "condition": name, "trials": 3} for name in (EVEN, UNEVEN, EQUAL)
+            ],
+            "foraging": {"learn": "show"},
+        },
+    ),
+    "Slope: a T among Ls, at three set sizes": (
+        "set_size.slope",
+        {
+            "factors": {"set_size": {"varies": "trials", "sets": "search.array.size", "levels": [6, 12, 18]}},
+            "blocks": [{"task": "search", "trials": 48, "cross": "set_size"}],
+            "search": {
+                "array": {"rows": 5, "columns": 5, "area_deg": [20, 20], "item_deg": 2, "kinds": _LETTERS},
+                "absent_share": 0.5,
+                "cue": "none",
+                "start": "centre",
+                "budgets": None,
+                "stop_on_target": False,
+                "answer_keys": {"f": "present", "j": "absent"},
+                "reports": ["location", "circle", "confidence"],
+            },
+        },
+    ),
 }
 
 
+def _rates(study: Study, term: str) -> Iterator[tuple[str, list[float]]]:
+    """Yield each measure with its false alarms, in %, at the sizes that `power` would give."""
+    tables, planned = read_tables(simulate(study, "human-like", POOL)), Planned(AnalysisPlan())
+    for measure in Sample(tables, planned.plan).tasks[0].measures:
+        try:
+            asked = Question(study, planned, measure, None, term, None, None, None).of(tables)
+            population = Population(asked.sorted.cells, asked.term, asked.n_groups)
+        except GazeforageError:
+            yield measure, []
+            continue
+        sizes = [n for n in SIZES if population.keeps_its_level(n, population.false_alarms(n, None, 0))]
+        table = rejection_rates(population, sizes, effect=0, spread=None, alpha=0.05, cohorts=COHORTS, seed=0)
+        yield measure, (100 * table["power"]).tolist()
+
+
 def null_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:
-    levels = {"a": {}, "b": {"foraging": {"time_limit_s": 20}, "search": {"target_margin_px": 40}}}
-    blocks = [
-        *({"task": "foraging", "condition": name, "trials": 5} for name in (EVEN, UNEVEN)),
-        {"task": "search"},
-    ]
-    search = {"generated_scenes": 60, "budgets": {2: 1, 12: 1}}
-    factors = {"group": {"varies": "participants", "levels": levels}}
-    study = write_study(scratch / "null", factors=factors, blocks=blocks, search=search)
-    pilot = simulate(study, "human-like", 100)
-    for label, asked in CONTRASTS.items():
-        table = power(study, pilot=pilot, sizes=(12, 40), cohorts=COHORTS, **asked).table
-        yield Row(
-            f"{label}: rejections with 12 / 40 participants, %", None, 100 * table["power"], between(3, 7), 1
-        )
+    for number, (name, (term, protocol)) in enumerate(DESIGNS.items()):
+        rates = dict(_rates(write_study(scratch / f"null{number}", version=3, **protocol), term))
+        every = [rate for own in rates.values() for rate in own]
+        refused = ", ".join(f"`{measure}`" for measure, own in rates.items() if not own) or "none"
+        n_accepted = sum(map(bool, rates.values()))
+        label = f"{name}. Least / most rejections, %, of {n_accepted} measures (refused: {refused})"
+        yield Row(label, None, [min(every), max(every)], between(3.5, 6.5), 1)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        print(markdown(null_rows(Path(), Path(folder))))

@@ -1,6 +1,6 @@
 """A design in the words of a paper's Methods: its factors, its blocks, and each kind of trial."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,20 +10,20 @@ from gazeforage.protocols.planning.design import (
     Cell,
     blocks_of,
     cells_of_task,
-    described,
     distinct_blocks,
     groups_of,
 )
 from gazeforage.protocols.planning.durations import Duration, in_frames, is_rounded, shown_s
-from gazeforage.protocols.planning.prose import counted, listed
+from gazeforage.protocols.planning.prose import counted, in_ms, listed
 from gazeforage.protocols.planning.staircases import REVERSALS_AVERAGED, at_the_ends
 from gazeforage.protocols.planning.study_factors import is_a_path
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.schema.factors import Factor
-from gazeforage.protocols.schema.overlays import Overlay, leaves
+from gazeforage.protocols.schema.overlays import leaves
 from gazeforage.protocols.schema.paths import path_to
 from gazeforage.protocols.schema.protocol import Block, Protocol
 from gazeforage.protocols.schema.settings import Place
+from gazeforage.protocols.schema.sounds import Tone
 from gazeforage.protocols.schema.staircases import Staircase
 from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.catalogue import Catalogue
@@ -32,22 +32,25 @@ _VARIED = {"participants": "between participants", "blocks": "between blocks", "
 _CELLS_DESCRIBED = 24
 _BRIEF_S = 1.0
 """A shorter duration is given in frames, even if the display does not change it."""
-_AsShown = Mapping[tuple[Place, str], float]
-"""How long each duration really lasts, by its place and its value as text."""
+_OCCASIONS = {
+    "right": "a right answer",
+    "wrong": "a wrong answer",
+    "target": "each target that was taken",
+    "distractor": "each distractor that was taken",
+}
+_UNITS = {"s": "seconds", "px": "pixels", "deg": "degrees"}
 
 
 def procedure_of(
     protocol: Protocol, catalogue: Catalogue, distance_px: float, refresh_hz: float
 ) -> Iterator[str]:
     """Durations are given as a display of that rate shows them."""
-    as_shown = {
-        (duration.place, str(duration.asked_s)): shown_s(duration, refresh_hz)
-        for duration in durations_in(protocol)
-    }
-    yield from (_factor(name, factor, as_shown) for name, factor in protocol.factors.items())
-    yield from (staircase_in_words(name, each) for name, each in protocol.staircases.items())
+    yield from (_factor(name, factor) for name, factor in protocol.factors.items())
+    yield from (
+        staircase_in_words(name, each, _spoken(each.sets)) for name, each in protocol.staircases.items()
+    )
     designs = blocks_of(protocol, groups_of(protocol)[0])
-    yield from _blocks(protocol, designs, as_shown)
+    yield from _blocks(protocol, designs)
     cycle = cycle_length(protocol, designs)
     if cycle > 1:
         yield f"The order of blocks followed a Williams design with {cycle} orders."
@@ -110,7 +113,16 @@ def _of_a_trial(
         if 0 < duration.asked_s < _BRIEF_S or is_rounded(duration, refresh_hz):
             what = duration.what[:1].upper() + duration.what[1:]
             frame_counts.append(f"{what} lasted {in_frames(duration, refresh_hz)}.")
-    return [*task.methods(as_shown, catalogue, distance_px), *frame_counts]
+    return [*task.methods(as_shown, catalogue, distance_px), *frame_counts, *_sounds(settings)]
+
+
+def _sounds(settings: TrialSettings) -> Iterator[str]:
+    for occasion, sound in settings.sounds.items():
+        when = _OCCASIONS.get(occasion, f"the {occasion.replace('_', ' ')} screen")
+        if isinstance(sound, Tone):
+            yield f"A tone of {sound.pitch_hz:g} Hz and {in_ms(sound.duration_s)} came with {when}."
+        elif sound:
+            yield f"A recorded sound came with {when}."
 
 
 def _with_value(settings: Any, place: Place, value: Any) -> Any:
@@ -124,23 +136,29 @@ def _with_value(settings: Any, place: Place, value: Any) -> Any:
     return settings.model_copy(update={key: _with_value(getattr(settings, str(key)), rest, value)})
 
 
-def _settings(overlay: Overlay, as_shown: _AsShown) -> str:
-    pairs = []
-    for place, asked in leaves(overlay):
-        value = as_shown.get((place, str(asked)), asked)
-        pairs.append(f"{path_to(place)} = {'none' if value is None else value}")
-    return ", ".join(pairs)
+def _spoken(path: str) -> str:
+    """Return a setting's path in words.
+
+    >>> _spoken("search.show_s"), _spoken("foraging.conditions.berries.targets.1.count")
+    ('the search show time in seconds', 'the targets 1 count')
+    """
+    steps = path.split(".")
+    steps = steps[-3:] if steps[-2:-1] and steps[-2].isdecimal() else steps[-2:]
+    name, _, unit = " ".join(steps).rpartition("_")
+    if unit in _UNITS:
+        return f"the {name.replace('_', ' ')}{' time' if unit == 's' else ''} in {_UNITS[unit]}"
+    return f"the {' '.join(steps).replace('_', ' ')}"
 
 
-def _factor(name: str, factor: Factor, as_shown: _AsShown) -> str:
+def _factor(name: str, factor: Factor) -> str:
+    """What each level does is told with the trials."""
+    name = name.replace("_", " ")
     if factor.repeats:
         return (
             f"The factor {name} said whether a trial's {factor.repeats} was that of the one before "
             "(repeat) or not (switch); a block's first trial had neither."
         )
-    levels = listed(
-        f"{level} ({_settings(each, as_shown) or 'no change'})" for level, each in factor.levels.items()
-    )
+    levels = listed(factor.levels)
     given = ", as given by the experimenter" if factor.ask else ""
     sentences = [f"The factor {name} varied {_VARIED[factor.varies]}{given}, with the levels {levels}."]
     if factor.weights:
@@ -154,9 +172,12 @@ def _factor(name: str, factor: Factor, as_shown: _AsShown) -> str:
     return " ".join(sentences)
 
 
-def staircase_in_words(name: str, staircase: Staircase) -> str:
+def staircase_in_words(name: str, staircase: Staircase, setting: str = "") -> str:
+    """`setting` is what to call the one that it sets, if not by its path."""
     low, high = staircase.span
-    what = f"set {staircase.sets} from {low:g} to {high:g}, by whether each trial was {staircase.by}"
+    what = (
+        f"set {setting or staircase.sets} from {low:g} to {high:g}, by whether each trial was {staircase.by}"
+    )
     if staircase.for_each:
         what += f", separately for each level of {listed(staircase.for_each)}"
     frames = f" Values were rounded to frames at {staircase.refresh_hz:g} Hz." if staircase.refresh_hz else ""
@@ -182,21 +203,19 @@ def staircase_in_words(name: str, staircase: Staircase) -> str:
 def _table(entry: Block) -> str:
     paths = dict.fromkeys(name for row in entry.rows for name in row["cells"] if is_a_path(name))
     order = "in order" if entry.order == "table" else "shuffled"
-    setting = f" that set {listed(paths)}" if paths else ""
+    setting = f" that set {listed(map(_spoken, paths))}" if paths else ""
     return f"from a table of {counted(len(entry.rows), 'row')}{setting}, {order}"
 
 
-def _blocks(protocol: Protocol, designs: Sequence[BlockDesign], as_shown: _AsShown) -> Iterator[str]:
+def _blocks(protocol: Protocol, designs: Sequence[BlockDesign]) -> Iterator[str]:
     n_visits = protocol.blocks[-1].visit
     for visit in range(1, n_visits + 1):
         sources = dict.fromkeys(design.source for design in designs if design.entry.visit == visit)
-        parts = [
-            _part([design for design in designs if design.source == source], as_shown) for source in sources
-        ]
+        parts = [_part([design for design in designs if design.source == source]) for source in sources]
         yield f"{f'Visit {visit}' if n_visits > 1 else 'A session'} had these parts: {'; '.join(parts)}."
 
 
-def _part(designs: Sequence[BlockDesign], as_shown: _AsShown) -> str:
+def _part(designs: Sequence[BlockDesign]) -> str:
     """Return the blocks that one entry of the protocol makes."""
     entry = designs[0].entry
     words = f"({designs[0].source + 1}) "
@@ -219,8 +238,8 @@ def _part(designs: Sequence[BlockDesign], as_shown: _AsShown) -> str:
     if entry.until:
         words += f", ending at {entry.until}"
     if entry.cross:
-        words += f", crossing {listed(entry.cross)}"
-    return f"{words}, with {_settings(entry.set, as_shown)}" if entry.set else words
+        words += f", crossing {listed(entry.cross).replace('_', ' ')}"
+    return words
 
 
 def _trials(task: str, cells: Sequence[Cell], sentences: Sequence[list[str]]) -> Iterator[str]:
@@ -243,8 +262,10 @@ def _trials(task: str, cells: Sequence[Cell], sentences: Sequence[list[str]]) ->
 
 def _in_brief(cell: Cell) -> str:
     """A table's cell goes by what its rows set."""
-    own = _settings(cell.layers[-1].overlay, {}) if cell.row else ""
-    return ", ".join(filter(None, [described(cell.levels), own]))
+    own = leaves(cell.layers[-1].overlay) if cell.row else ()
+    return ", ".join(
+        [*cell.levels.values(), *(f"{_spoken(path_to(place))} at {value}" for place, value in own)]
+    )
 
 
 def _which(cells: Sequence[Cell], own: list[int]) -> str:
@@ -254,7 +275,7 @@ def _which(cells: Sequence[Cell], own: list[int]) -> str:
         if None not in levels and own == [
             n for n, cell in enumerate(cells) if cell.levels.get(factor) in levels
         ]:
-            return f"With {factor} = {listed(levels, 'or')}"
+            return f"Where {factor.replace('_', ' ')} was {listed(levels, 'or')}"
     sources = sorted({cells[index].source for index in own})
     if own == [index for index, cell in enumerate(cells) if cell.source in sources]:
         noun = "parts" if len(sources) > 1 else "part"

@@ -8,7 +8,6 @@ from gazeforage.experiment.analysis.effects.counting import LeftOut, Sample
 from gazeforage.experiment.analysis.effects.offers import refuse_unknown_names
 from gazeforage.experiment.analysis.effects.planned import Planned
 from gazeforage.experiment.analysis.effects.results import Analysis, analysed
-from gazeforage.experiment.analysis.effects.writing import refuse_a_folder_in_use, write_analysis
 from gazeforage.experiment.analysis.figures.cohorts import Cohort, read_cohorts, study_folder_of, with_reasons
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.analysis_plan import AnalysisPlan, plan_in
@@ -47,6 +46,8 @@ def analyse(
     >>> analyse(pilot).effects.loc[0, ["measure", "term"]].tolist()
     ['norm_score', 'condition']
     """
+    from gazeforage.experiment.analysis.effects.writing import refuse_a_folder_in_use, write_analysis  # slow
+
     if out is not None:
         refuse_a_folder_in_use(Path(out))
     if isinstance(runs, Tables):

@@ -188,7 +188,7 @@ class _Analyser:
         crossings = factors.crossings()
         self.notes += factors.notes
         trials = counted.trials
-        picture = trials.get("picture", trials["scene"]).fillna(trials["scene"])
+        picture = trials["picture"].fillna(trials["scene"])
         levels = {name: factors.levels_of(name) for each in crossings for name in each.names}
         for parts, columns in (
             (self.trials, {"task": trials["task"], "picture": picture}),

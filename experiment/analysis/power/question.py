@@ -82,7 +82,7 @@ class Asked:
         values = self.sorted.values
         trials = self.counted.trials.loc[values.index]
         x = (self.factors.levels_of(factor.name)[values.index] == factor.levels[1]).astype(float)
-        return trials[["participant", "scene"]].assign(x=x, y=values)
+        return trials[["participant"]].assign(scene=trials["picture"].fillna(trials["scene"]), x=x, y=values)
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,10 @@ def _apparatus(session: RecordedSession, people: pd.DataFrame, trials: pd.DataFr
         f"Stimuli were shown with {software}{psychopy} on a {rig.refresh_hz:g} Hz display ({display}), "
         f"viewed from {rig.distance_cm:g} cm."
     )
+    if rig.pointer == "touch":
+        yield "Participants answered on a touch screen, with buttons in place of keys."
+    if rig.gamma is not None:
+        yield f"Gabors and noise were linearised for a gamma of {rig.gamma:g}."
     scale = people["display_scale"].min()
     if scale < 1:
         yield f"The picture was shrunk to fit the screen, to as little as {100 * scale:.0f} % of its size."

@@ -69,15 +69,14 @@ def effect_in(trials):
 def test_its_section_of_the_report_has_its_measures_and_its_own_figure(site, pilot, tmp_path):
     with with_its_analysis(site):
         page = BeautifulSoup(write_report(pilot, tmp_path / "r.html").read_text("utf-8"), "html.parser")
-    section = page.find("h2", string="Posner").parent
-    charts = {image["alt"]: b64decode(image["src"].split(",")[1]) for image in section("img")}
-    assert list(charts) == ["By cueing", "Spread of response times"]
+    charts = {image["alt"]: b64decode(image["src"].split(",")[1]) for image in page("img")}
+    assert list(charts) == ["Response time (s) by cueing", "Correct by cueing", "Spread of response times"]
     assert b"Pilot chance (n = 10)" in charts["Spread of response times"]
     valid = read_tables(pilot).trials.query("cueing == 'valid' and correct", engine="python")
     mean_s = valid.groupby("participant")["rt_s"].mean().mean()
-    header, first, _ = ([cell.text for cell in row(["th", "td"])] for row in section("tr"))
-    assert header == ["Who", "cueing", "Participants", "Response time (s)", "Correct"]
-    assert first[3].startswith(f"{mean_s:.2f} ± ")
+    header, first, _ = ([cell.text for cell in row(["th", "td"])] for row in page.table("tr"))
+    assert (first[0], float(first[header.index("Mean")])) == ("valid", pytest.approx(mean_s, abs=0.005))
+    assert "effect of cueing on response time, F(1, 9)" in page.text
     assert "Wang" not in page.text
 
 

@@ -54,7 +54,7 @@ def test_methods_gives_the_time_that_is_shown_wherever_it_names_one(make_study):
     study = make_study(factors={"glimpse": {"varies": "trials", "levels": levels}}, blocks=blocks)
     study = load_study(study)
     methods = " ".join(procedure_of(study.protocol, study.catalogue, study.rig.distance_px, 60))
-    for words in ("preview of 50 ms", "lasted 50 ms (3 frames)", "preview_s = 0.05", "shown for 0.15 s"):
+    for words in ("preview of 50 ms", "lasted 50 ms (3 frames)", "shown for 0.15 s"):
         assert words in methods
     for asked in ("40 ms", "0.04", "0.14"):
         assert asked not in methods

@@ -20,7 +20,7 @@ from gazeforage.experiment.analysis.tasks.search.decisions import (
     d_primes,
     said_present,
 )
-from gazeforage.experiment.analysis.tasks.search.finding import search_trials
+from gazeforage.experiment.analysis.tasks.search.finding import found_in_budget, search_trials
 from gazeforage.experiment.analysis.tasks.search.paths import follow, searches_to_score
 from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 from gazeforage.experiment.analysis.tasks.search.report.section import (
@@ -87,7 +87,6 @@ class SearchAnalysis(TaskAnalysis):
 
     def trials(self, tables: Tables) -> pd.DataFrame:
         trials = with_our_names(search_trials(tables))
-        found = trials["found"].where(trials["target_present"].fillna(True))
         in_time = (~trials["late"]).mask(_has_missed_a_deadline(trials), False)
         has_circle = trials[["click_error_px", "radius_px"]].notna().all(axis="columns")
         says_present = said_present(trials) if trials["target_present"].nunique() > 1 else np.nan
@@ -95,7 +94,7 @@ class SearchAnalysis(TaskAnalysis):
             error=~trials["correct"],
             d_prime=says_present,
             criterion=says_present,
-            found=found,
+            found=found_in_budget(trials),
             in_time=in_time if not in_time.all() else np.nan,
             covered=(trials["click_error_px"] <= trials["radius_px"]).astype(float).where(has_circle),
             log_radius=np.log(trials["radius_px"]),

@@ -59,11 +59,18 @@ def _with_a_target_to_find(tables: Tables) -> pd.DataFrame:
     return trials[trials["target_present"].fillna(True) & trials["found"].notna()]
 
 
+def found_in_budget(trials: pd.DataFrame) -> pd.Series:
+    """Return whether a target that was there was found. In published data, a path may overrun its budget."""
+    has_overrun = (trials["n_saccades"] > trials["max_saccades"]).fillna(False)
+    return (trials["found"] & ~has_overrun).where(
+        trials["target_present"].fillna(True) & trials["found"].notna()
+    )
+
+
 def found_by_budget(tables: Tables) -> pd.DataFrame:
     """Return the share of trials `found` within each budget `max_saccades`, averaged over participants."""
     trials = _with_a_target_to_find(tables)
-    found = trials["found"] & (trials["n_saccades"] <= trials["max_saccades"])
-    return across_participants(trials.assign(found=found), ["max_saccades"], "found")
+    return across_participants(trials.assign(found=found_in_budget(trials)), ["max_saccades"], "found")
 
 
 def found_curve(tables: Tables) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from gazeforage.stimuli.errors import GazeforageError, closest
 MIN_LEVELS = 5
 """Fewer participants or scenes say too little about their variance."""
 PREDICTION_SCORES = ("auc", "ig", "nss", "ll")
-_GROUPS = ("participant", "scene")
+_GROUPS = ("participant", "scene", "picture")
 
 
 class MixedModel(NamedTuple):
@@ -36,6 +36,10 @@ class MixedModel(NamedTuple):
 def mixed_model(data: pd.DataFrame, formula: str, *, profile: bool = False) -> MixedModel:
     """Fit `formula + (1 | participant) + (1 | scene)` by REML, leaving out rows with a missing value.
 
+    A column of numbers gets a slope, even if they are stored as text. Any other gets a term for each level
+    after the first in the alphabet, such as `view[window]`. Where scenes share a `picture`, that takes the
+    place of `scene`; and in arrays, which have neither, only participants are random.
+
     Intervals are Wald's, or with `profile` the slower ones from the profile likelihood.
 
     Parameters
@@ -45,14 +49,14 @@ def mixed_model(data: pd.DataFrame, formula: str, *, profile: bool = False) -> M
     formula
         The fixed part, as in R: `radius_px ~ found`.
     """
-    whole = f"{formula} + " + " + ".join(f"(1 | {group})" for group in _GROUPS)
+    whole = f"{formula} + " + " + ".join(f"(1 | {group})" for group in _groups_in(data))
     try:
         names = sorted(mixedlm.parse_formula(whole).all_variables)
         if absent := [name for name in names if name not in data]:
             raise GazeforageError(f"There is no column {absent[0]}.{closest(absent[0], data.columns)}")
         rows = data[names].dropna()
         _refuse_too_few(rows, formula)
-        rows = rows.astype({name: float for name in names if pd.api.types.is_numeric_dtype(rows[name])})
+        rows = rows.assign(**{name: _as_a_predictor(rows[name]) for name in names if name not in _GROUPS})
         fit = mixedlm.lmer(whole, rows, control=mixedlm.LmerControl(check_singular=False, check_rankX="stop"))
     except (ValueError, ModelCheckError, np.linalg.LinAlgError) as error:
         raise GazeforageError(f"{formula} cannot be fitted to these trials: {error}") from error
@@ -61,9 +65,36 @@ def mixed_model(data: pd.DataFrame, formula: str, *, profile: bool = False) -> M
     bounds = by_likelihood.confint(method="profile") if profile else fit.confint(method="Wald")
     intervals = pd.DataFrame(bounds, index=["low", "high"])
     effects = effects.assign(t=effects["estimate"] / effects["se"]).join(intervals.T).rename_axis("term")
+    effects = effects.rename(
+        index=lambda term: ":".join(_level_named(each, rows) for each in term.split(":"))
+    )
     return MixedModel(
         whole, effects, len(rows), by_likelihood.AIC(), r2_nakagawa(fit).conditional, fit.isSingular()
     )
+
+
+def _groups_in(data: pd.DataFrame) -> list[str]:
+    if "scene" in data and data["scene"].isna().all():
+        return ["participant"]
+    shares_pictures = {"picture", "scene"} <= set(data) and 0 < data["picture"].nunique() < data[
+        "scene"
+    ].nunique()
+    return ["participant", "picture" if shares_pictures else "scene"]
+
+
+def _as_a_predictor(column: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(column.astype(object), errors="coerce")
+    if numbers.notna().all():
+        return numbers.astype(float)
+    return column.astype(str).astype("category")
+
+
+def _level_named(term: str, rows: pd.DataFrame) -> str:
+    """The library numbers a factor's levels: `view.1`."""
+    name, _, number = term.rpartition(".")
+    if name in rows and number.isdecimal() and rows[name].dtype == "category":
+        return f"{name}[{rows[name].cat.categories[int(number)]}]"
+    return term
 
 
 def _refuse_too_few(rows: pd.DataFrame, formula: str) -> None:

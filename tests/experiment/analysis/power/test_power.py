@@ -208,6 +208,8 @@ def test_a_pilot_plays_only_the_blocks_that_are_compared(make_study):
         (["--measure", "score", "--contrast", "UnValEqPre", "UnValUnPr"], "The closest is UnValUnPre"),
         (["--measure", "found", "--contrast", 2, 12], "Its levels: 2, 8"),
         (["--measure", "found", "--contrast", 2, 2], "two different levels"),
+        (["--measure", "score", "--term", "conditon"], "The closest is condition"),
+        ([*FORAGING, "--term", "condition"], "not both"),
         ([*FORAGING, "--by", "conditon"], "The closest is condition"),
         ([*FORAGING, "--task", "search"], "There is no measure norm_score"),
         ([*FORAGING, "--task", "posner"], "Its tasks: foraging, search"),
@@ -333,3 +335,86 @@ def test_skipping_the_other_budgets_changes_nothing(make_study, tmp_path):
         trials.loc[is_played, "location_time_s"] for trials in (some, every)
     ]  # they fall with practice
     np.testing.assert_allclose(*times_s, atol=0.002)
+
+
+def test_between_groups_a_spread_adds_to_the_differences_between_people():
+    population = population_of(in_groups(made_up(1000), within=False))
+    shift = 1.5 / np.sqrt((2**2 + 1 / 4 + 0.5**2) * 2 / 20)
+    assert_rejects(
+        population, 40, stats.nct.sf(stats.t.ppf(0.975, 38), 38, shift), cohorts=2000, effect=1.5, spread=0.5
+    )
+
+
+def test_power_of_three_groups_is_that_of_the_noncentral_f():
+    trials = made_up(900).query("x == 0").assign(x=lambda each: each["participant"] % 3)
+    noncentrality = 10 * (1 + 0 + 1) / (2**2 + 1 / 4)  # ten people in each, at -1, 0 and 1
+    expected = stats.ncf.sf(stats.f.ppf(0.95, 2, 27), 2, 27, noncentrality)
+    assert_rejects(population_of(trials), 30, expected, cohorts=1000, effect=2)
+
+
+def test_power_of_a_slope_is_that_of_a_t_test_on_slopes():
+    rng, sizes = np.random.default_rng(2), np.array([4.0, 8, 24])
+    factor = AnalysedFactor("size", ("4", "8", "24"), values=tuple(sizes))
+    means = rng.normal(0, 3, (2000, 1)) + 0.3 * sizes + rng.normal(size=(2000, 3))
+    people = np.arange(2000)
+    cells = CellMeans(Crossing((factor,)), people, 0 * people, means, means * np.nan, np.ones((2000, 3)))
+    population = Population(cells, Term((), factor))
+    assert population.effect == pytest.approx(0.3, abs=0.01)
+    shift = 0.04 * np.sqrt(20 * np.square(sizes - sizes.mean()).sum())
+    assert_rejects(population, 20, stats.nct.sf(stats.t.ppf(0.975, 19), 19, shift), cohorts=1000, effect=0.04)
+
+
+def test_a_skewed_measure_keeps_the_level_and_a_sparse_one_is_found_out():
+    rng = np.random.default_rng(3)
+    trials = made_up(100)
+    skewed = population_of(trials.assign(y=rng.exponential(size=len(trials)) * (1 + 3 * trials["x"])))
+    assert 0.035 < skewed.false_alarms(12, None, 0) < 0.065
+    seldom = population_of(
+        trials.assign(y=trials["x"] * np.select([trials.index == 4, trials.index == 12], [1, -1]))
+    )
+    assert not seldom.keeps_its_level(20, seldom.false_alarms(20, None, 0))
+
+
+@pytest.fixture(scope="module")
+def three_groups(make_study):
+    group = {"varies": "participants", "levels": {name: {} for name in "abc"}}
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 2}]
+    study = make_study(factors={"group": group}, blocks=blocks, foraging={"max_clicks": 6, "learn": "show"})
+    return study, experiment.simulate(study, "random-target", 33)
+
+
+@pytest.mark.slow
+def test_a_size_counts_every_group_although_two_are_compared(three_groups):
+    study, pilot = three_groups
+    asked = {"pilot": pilot, "sizes": [60], "effect": 0.1}
+    for curve in (
+        experiment.power(study, "norm_score", ("a", "c"), by="group", **asked),
+        experiment.power(study, "norm_score", term="group", **asked),
+    ):
+        assert curve.table["per_group"].tolist() == [20]
+
+
+@pytest.mark.slow
+def test_with_no_effect_given_there_are_curves_for_the_models_guess_and_for_half(three_groups):
+    study, pilot = three_groups
+    curve = experiment.power(study, "norm_score", pilot=pilot, sizes=[300])
+    half = experiment.power(study, "norm_score", pilot=pilot, sizes=[300], effect=curve.effect / 2)
+    assert curve.table["power_at_half"].item() == half.table["power"].item() < curve.table["power"].item()
+    assert "the model's own guess" in str(curve)
+    assert "guess" not in str(half)
+
+
+@pytest.mark.slow
+def test_a_pilot_of_another_design_is_refused(three_groups, tmp_path):
+    study, pilot = three_groups
+    (tmp_path / "rig.yaml").write_text((study / "rig.yaml").read_text())
+    (tmp_path / "protocol.yaml").write_text((study / "protocol.yaml").read_text().replace(": 6", ": 7"))
+    message = refusal("power", tmp_path, "--measure", "norm_score", "--pilot", pilot)
+    assert all(words in message for words in ("--pilot: ", "another design", "max_clicks"))
+
+
+@pytest.mark.slow
+def test_an_agent_outside_its_range_is_refused_before_it_plays(make_study):
+    blocks = [{"task": "foraging", "condition": name} for name in ("UnValEqPre", "UnValUnPre")]
+    message = refusal("power", make_study(blocks=blocks, foraging={"shuffle_period_s": 0.5}), *FORAGING)
+    assert all(words in message for words in ("outside the range", "shuffle_period_s", "10 or more people"))

@@ -8,16 +8,21 @@ from xml.etree import ElementTree
 
 import pytest
 from commands import refusal, succeeds
+from needs import need
 from PIL import Image
 from scipy import stats
 
 from gazeforage import experiment
 from gazeforage.experiment import read_tables, simulate, write_report
+from gazeforage.experiment.analysis.effects.analysing import of_cohort
+from gazeforage.experiment.analysis.effects.planned import Planned
 from gazeforage.experiment.analysis.figures import examples
 from gazeforage.experiment.analysis.figures.cohorts import read_cohorts
+from gazeforage.experiment.analysis.report import every_trial
 from gazeforage.experiment.analysis.task import analysis_of
 from gazeforage.experiment.records.journal.entries import Calibrated, Note, Quality
 from gazeforage.experiment.records.journal.segments import encode
+from gazeforage.experiment.study.analysis_plan import AnalysisPlan
 from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 
 NOTE = '<script>alert("x")</script> sneezed & <b>moved</b>'
@@ -30,16 +35,19 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.text, self.rows, self.charts, self._in_cell = [], "", [], {}, False
+        self.headers = []
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, given := dict(attrs)))
-        if tag == "tr":
+        if tag == "thead":
+            self.headers.append(len(self.rows))
+        elif tag == "tr":
             self.rows.append([])
         elif tag in ("td", "th"):
             self.rows[-1].append("")
             self._in_cell = True
-        elif tag == "img":
+        elif tag == "img" and "svg" in given["src"][:20]:
             chart = ElementTree.fromstring(base64.b64decode(given["src"].partition(",")[2]))
             self.charts[given["alt"]] = " ".join(chart.itertext())
 
@@ -57,11 +65,18 @@ class Page(HTMLParser):
     def row(self, first):
         return next(row for row in self.rows if row[0] == first)
 
+    def table(self, column):
+        """Return the rows of the first table that has a column, each by its header."""
+        start = next(place for place in self.headers if column in self.rows[place])
+        end = next((place for place in self.headers if place > start), None)
+        return [dict(zip(self.rows[start], row, strict=False)) for row in self.rows[start + 1 : end]]
+
 
 def as_person(simulated, study, name, *, before=(), after=(), lines=None):
     """Make a simulated session into a person's, with what the lab would have added."""
     header, *rest = (simulated / "journal-001.jsonl").read_bytes().splitlines(keepends=True)
     who = {"participant": name, "kind": "human", "tracker": "eyelink", "study": "../.."}
+    who["gaze"] = {"origin": "eyes", "device": "an EyeLink", "own_parser": True, "reports_accuracy": True}
     (folder := study / "data" / name).mkdir(parents=True)
     parts = [
         json.dumps(json.loads(header) | who).encode(),
@@ -117,29 +132,23 @@ def test_the_page_refers_to_nothing_outside_itself(page):
 @pytest.mark.slow
 def test_a_note_and_a_name_with_markup_stay_text(page):
     assert page.row("ana")[-1] == NOTE
-    assert not page.all("script")
+    assert len(page.all("script")) == 2  # ours, and its data
     assert page.row(CONDITION)[1] == "3, 9"
-    assert CONDITION in page.charts["Score in each condition"]
+    assert CONDITION in page.charts["Norm.Score by condition"]
 
 
 @pytest.mark.slow
 def test_quality_is_shown_for_each_participant_with_reasons(page):
-    assert page.row("ana")[3:13] == [
-        "complete",
-        "12",
-        "0",
-        "1",
-        "1",
-        "1",
-        "0.37 / 0.37",
-        "–",
-        "42.0 / 42.0",
-        "7",
-    ]
-    assert page.row("ben")[3] == "unfinished"
-    assert page.row("eva")[3] == "damaged"
-    assert ["ana", "2", "foraging", "complete", "1", "0.37", "–", "track loss; dropped frames"] in page.rows
-    assert ["ben", "1", "foraging", "interrupted", "–", "–", "–", "crash; not validated"] in page.rows
+    people = {row["Participant"]: row for row in page.table("Slot")}
+    assert [people[name]["Status"] for name in ("ana", "ben", "eva")] == ["complete", "unfinished", "damaged"]
+    assert people["ana"]["Complete trials"] == "12"
+    assert "Foraging: Norm.Score" in page.text
+    assert -1 < float(people["ana"]["Norm.Score"].replace("−", "-")) < 1
+    ana = next(row for row in page.table("Launches") if row["Participant"] == "ana")
+    columns = ("Flagged", "Validation error (°)", "Track loss (%)", "Dropped frames")
+    assert [ana[name] for name in columns] == ["1", "0.37 / 0.37", "42.0 / 42.0", "7"]
+    assert ["ana", "2", "complete", "1", "0.37", "track loss; dropped frames"] in page.rows
+    assert ["ben", "1", "interrupted", "–", "–", "crash; not validated"] in page.rows
 
 
 @pytest.fixture(scope="module")
@@ -155,14 +164,14 @@ def theirs(make_study):
 def test_the_papers_values_are_drawn_only_where_the_design_is_theirs(page, theirs):
     for chart in ("Score in each condition", "Saccade size", "Targets found at each budget"):
         assert "Published" in theirs.charts[chart]
-        assert "Published" not in page.charts[chart]
+        assert "Published" not in page.charts.get(chart, "")
     assert theirs.row("Norm.Score, UnValEqPre (%)")[-1] == "87.4"
 
 
 @pytest.mark.slow
 def test_people_and_a_pilot_stand_side_by_side(page, study):
-    for chart in ("Score in each condition", "Saccade size", "Targets found at each budget"):
-        assert all(label in page.charts[chart] for label in ("People (n = 3)", "Pilot chance (n = 6)"))
+    for chart in ("Norm.Score by condition", "Saccade size", "Cumulative performance"):
+        assert all(label in page.charts[chart] for label in ("People (n = 1)", "Pilot chance (n = 6)"))
     scores = []
     for runs in (study, study / "pilots" / "chance"):
         trials = experiment.read_tables(runs).trials
@@ -175,27 +184,30 @@ def test_people_and_a_pilot_stand_side_by_side(page, study):
 @pytest.mark.slow
 def test_methods_say_what_ran(page):
     for fact in (
-        "2 participants took part. 1 session was unfinished.",
+        "3 participants took part. 2 were excluded (ben: no complete trial; eva: unreadable), which left 1.",
+        "participant analysed, of 3 who took part",
+        "As run, budgets of 2, 4, 8 and 12 saccades made up",
         "viewed from 61 cm",
         "The validation error averaged 0.37°.",
         "after 20 clicks or 9 s",
         "vanished 250 ms after",
         "12 complete trials, including 1 flagged",
-        "leaves out 1 interrupted or skipped trial",
-        "6 participants were simulated by the agent chance",
+        "6 participants took part. They were simulated by the agent chance",
     ):
         assert fact in page.text
 
 
 @pytest.mark.slow
 def test_balance_counts_only_complete_sessions(page):
-    assert "that takes 1 more complete session." in page.text
+    assert "Slot 2 is missing: ben holds it" in page.text
+    assert "only once it is freed" in page.text
 
 
 @pytest.mark.slow
 def test_a_scanpath_is_drawn_where_it_was_logged(page, study):
     tables = experiment.read_tables(study)
-    title = [svg["aria-label"] for svg in page.all("svg")][6]  # after the examples of foraging
+    titles = [svg["aria-label"] for svg in page.all("svg") if ", trial " in svg["aria-label"]]
+    title = titles[6]  # after the examples of foraging
     participant, number = title.split(", trial ")
     own = [
         t[(t["participant"] == participant) & (t["trial"] == int(number))]
@@ -211,7 +223,7 @@ def test_a_scanpath_is_drawn_where_it_was_logged(page, study):
         g["transform"] for g in page.all("g")
     ]
     assert str(trial["radius_px"]) in [circle["r"] for circle in page.all("circle")]
-    assert len(page.all("image")) == len(page.all("svg"))
+    assert len(page.all("image")) == len(page.all("svg")) - 1  # the chooser has none
 
 
 @pytest.fixture(scope="module")
@@ -249,7 +261,7 @@ def test_a_redefined_condition_gets_no_published_value_and_lost_pictures_are_nam
     assert "87.4" not in odd_page.text
     assert "drawn without their stimuli" in odd_page.text
     assert odd_page.all("polyline")
-    assert not odd_page.all("image")
+    assert not [image for image in odd_page.all("image") if "jpeg" in image["href"][:20]]
 
 
 @pytest.mark.slow
@@ -268,7 +280,7 @@ def test_a_session_with_no_complete_trial_still_has_a_report(study, make_study, 
     lab = make_study()
     as_person(study / "pilots" / "chance" / "sim0001", lab, "ana", lines=lines)
     page = Page(experiment.write_report(lab, lab / "r.html"))
-    assert page.row("ana")[3:5] == ["unfinished", "0"]
+    assert page.row("ana")[2:4] == ["unfinished", "0"]
     assert not page.charts
 
 
@@ -303,13 +315,13 @@ def test_only_a_web_page_is_written(study):
 
 @pytest.mark.slow
 def test_the_scene_tables_conditions_get_a_chart(page):
-    assert "cluttered" in page.charts["By condition"]
+    assert any("cluttered" in chart for title, chart in page.charts.items() if "found by gaze by" in title)
     assert "scenes of 800 × 500 px" in page.text
 
 
 @pytest.mark.slow
 def test_a_factor_may_have_the_name_of_a_column_or_a_measure(odd_page, odd_pilot):
-    for chart in ("By answer", "Detection by answer", "By n_runs"):
+    for chart in ("Answer time (s) by answer and target presence", "Norm.Score by n runs"):
         assert "second" in odd_page.charts[chart]
     rates = experiment.measures.detection(experiment.read_tables(odd_pilot), ["answer"])
     assert (
@@ -323,21 +335,88 @@ def test_a_factor_may_have_the_name_of_a_column_or_a_measure(odd_page, odd_pilot
 
 
 @pytest.mark.slow
-def test_each_cell_has_the_mean_of_its_participants_means(page, study):
-    trials = experiment.read_tables(study / "pilots" / "chance").trials
-    header = next(row for row in page.rows if "Saccades" in row)
-    for kind in ("tidy", "cluttered"):
-        means = trials[trials["condition"] == kind].groupby("participant")["n_saccades"].mean().astype(float)
-        half_width = stats.t.ppf(0.975, 5) * stats.sem(means)
-        (row,) = (row for row in page.rows if row[:2] == ["Pilot chance", kind])
-        assert row[header.index("Saccades")] == f"{means.mean():.2f} ± {half_width:.2f}"
+def test_the_first_section_has_each_effect_in_a_sentence_with_its_cells(study, tmp_path):
+    pilot = study / "pilots" / "chance"
+    page = Page(write_report(pilot, tmp_path / "r.html", exclude=["sim0002=fell asleep", "sim0004"]))
+    trials = read_tables(pilot).trials.query("participant not in ('sim0002', 'sim0004')")
+    means = trials.groupby(["condition", "participant"])["norm_score"].mean()
+    paired = stats.ttest_rel(means[CONDITION], means["UnValEqPre"])
+    assert page.text.index(f"on Norm.Score, F(1, 3) = {paired.statistic**2:.2f}") < page.text.index(
+        "Saccade size"
+    )
+    first, _ = page.table("Trials each")
+    assert float(first["Mean"].replace("−", "-")) == pytest.approx(means["UnValEqPre"].mean(), abs=0.005)
+    for words in ("Condition", "within-person 95% intervals"):
+        assert words in page.charts["Norm.Score by condition"]
+    for words in ("6 participants took part. 2 were excluded", "sim0002: fell asleep", "Slot 2 is missing"):
+        assert words in page.text
+    assert "Gaze in search, by" in page.text
+    assert page.text.count("A rehearsal, and no prediction") >= len(page.charts)
 
 
 @pytest.mark.slow
-def test_two_participants_get_no_interval(odd_page):
-    cells = [row for row in odd_page.rows if row[:3] == ["Pilot random-target", "first", "2"]]
-    assert len(cells) == 2
-    assert "±" not in str(cells)
+def test_two_participants_get_no_test_and_no_interval(odd_page):
+    assert "A test needs 3 participants; found 2" in odd_page.text
+    assert "F(" not in odd_page.text
+    assert "intervals" not in odd_page.charts["Norm.Score by n runs"]
+
+
+@pytest.mark.slow
+def test_any_trial_can_be_chosen_in_a_browser_and_nothing_lies_off_the_page(page, study):
+    need(shutil.which("chromium"), "Chromium is not installed")
+    playwright = pytest.importorskip("playwright.sync_api")
+    fixations = read_tables(study).fixations.query("participant == 'ana'")["trial"].value_counts()
+    with playwright.sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab.goto((study / "new" / "r.html").as_uri())
+        tab.locator("#chooser select").last.select_option("9")
+        assert tab.locator("#chooser .fixation").count() == fixations[9]
+        tab.locator("a[data-participant=ana][data-trial='2']").click()
+        assert tab.locator("#chooser .fixation").count() == fixations[2]
+        assert "track_loss" in tab.locator("#chooser table").inner_text()
+        overflow = "[...document.querySelectorAll('html, .scroll')].map(e => e.scrollWidth - e.clientWidth)"
+        tab.set_viewport_size({"width": 1920, "height": 1080})
+        assert max(tab.evaluate(overflow)) == 0
+        tab.set_viewport_size({"width": 390, "height": 800})
+        assert tab.evaluate(overflow)[0] == 0
+
+
+def test_a_page_holds_only_so_many_trials_and_says_so(study, monkeypatch):
+    monkeypatch.setattr(every_trial, "MOST_MB", 0.01)
+    (cohort,) = read_cohorts(study / "pilots" / "chance", [])
+    (chooser,) = every_trial.trial_chooser(cohort, of_cohort(cohort, Planned(AnalysisPlan()))[0])
+    assert 0 < len(chooser.data["people"]) < 6
+    assert len(json.dumps(chooser.data["people"], separators=(",", ":"))) < 10_200
+    assert f"the first {len(chooser.data['people'])} participant" in chooser.caption
+
+
+@pytest.mark.slow
+def test_a_trial_that_is_asked_for_is_drawn_over_its_stimulus(odd_pilot, tmp_path):
+    asked = ["report", odd_pilot, "--out", tmp_path / "r.html", "--trial"]
+    assert "no complete trial 99" in refusal(*asked, "sim0002:99")
+    succeeds(*asked, "sim0002:3")
+    titles = [svg["aria-label"] for svg in Page(tmp_path / "r.html").all("svg")]
+    assert [title for title in titles if ", trial" in title] == ["sim0002, trial 3"]
+
+
+@pytest.mark.slow
+def test_a_preview_has_every_screen_with_its_level_and_time(make_study, tmp_path):
+    levels = {"brief": {"search": {"preview_s": 0.25}}, "long": {"search": {"preview_s": 2}}}
+    conditions = ("UnValEqPre", "UnValUnPre")
+    study = make_study(
+        factors={"glimpse": {"varies": "trials", "levels": levels}},
+        blocks=[
+            {"task": "search", "trials": 2, "cross": "glimpse"},
+            *({"task": "foraging", "condition": name, "trials": 1} for name in conditions),
+        ],
+        search={"mask_s": 0.05},
+        foraging={"learn": "show", "max_clicks": 2},
+    )
+    text = Page(experiment.write_preview(study, tmp_path / "p.html")).text
+    assert "Preview: glimpse = brief. Stays for 0.25 s." in text
+    assert "Preview: glimpse = long. Stays for 2 s." in text
+    assert text.count("Mask: glimpse = brief. Stays for 0.05 s.") == 2  # after the preview, and the search
+    assert text.partition("Other screens")[0].count("Memorise.") == 2
 
 
 def test_cohorts_of_one_name_are_told_apart_and_can_be_named(make_study, tmp_path):
