@@ -20,7 +20,8 @@ _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {_TAG + kind for kind in ("timestamp", "value")}
 _VALUE_TAGS = {_TAG + kind for kind in ("int", "float", "bool", "null")}
 _HEX_COLOUR = re.compile(
-    r"""\b(background|ink|warning|from|to|\w*colou?r)(["']?\s*:[ \t]+)#(?=[0-9a-f]{3,8}[ \t]*([,}#\r\n]|$))""",
+    r"""\b(background|ink|warning|from|to|\w*colou?r)"""
+    r"""(["']?\s*:[ \t]+)#(?=[0-9a-f]{3,8}[ \t]*([,}#\r\n]|$))""",
     re.IGNORECASE,
 )
 _CHOICES = re.compile(r"\b(any_of|levels):[ \t]*\[[^\]\n]*\]")
