@@ -72,7 +72,7 @@ def test_the_tables_of_a_random_protocol_have_its_counts_shares_and_runs(study_o
 
 def test_an_order_is_refused_just_when_no_permutation_keeps_its_limits():
     rng = np.random.default_rng(0)
-    for levels in ("a", "aab", "aaab", "aabb", "aaaabb", "aaabbc", "aaaaabc", "aabbcc"):
+    for levels in ("a", "aab", "aaab", "aabb", "aaaabb", "aaabbc", "aaaaabb", "aaaaabc", "aabbcc"):
         orders = {(n_repeats(order), longest_run(order)) for order in set(permutations(levels))}
         for share, max_run in product((None, 0, 0.2, 0.4, 0.5, 0.7, 1), (None, 1, 2, 3)):
             runs = Runs("f", list(levels), share, max_run)

@@ -45,6 +45,11 @@ def test_rows_run_in_order_with_their_settings_and_are_exported(study_of):
     assert list(trials["h"].fillna("")) == ["", "switch", "switch", "repeat"] * 2
 
 
+def test_rows_that_set_the_same_keep_their_order_too(study_of):
+    study = with_table(study_of, "word\n" + "\n".join("abcdef"), order="table")
+    assert "".join(trial.record.carried["word"] for trial in trials_of(study)) == "abcdef"
+
+
 def test_shuffled_rows_keep_their_cells_together_and_are_crossed_with_factors(study_of):
     text = "id,probe.radius_px\n" + "".join(f"{n},{1 + n % 3}\n" for n in range(12))
     factors = {"loud": {"varies": "trials", "sets": "probe.is_loud", "levels": [False, True], "max_run": 2}}
