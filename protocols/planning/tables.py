@@ -178,6 +178,7 @@ _COMMON = {
         Column("kinds", "text", "The kinds that it changed, joined by `|`."),
         Column("n_items", "integer", "How many items it changed."),
         Column("set", "text", "What it set, as JSON."),
+        Column("drawn", "text", "The new look of each item that it altered, as JSON, by `area`."),
         Column("lag_s", "number", "To that frame from its cause, such as the onset of its saccade."),
         Column("inside_saccade", "boolean", "On a saccade: whether that frame came before the eyes landed."),
     ),

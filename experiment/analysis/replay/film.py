@@ -1,10 +1,12 @@
 """One trial's screens as they were, with what the participant did drawn over them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
 from matplotlib import colormaps
+from msgspec import structs
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
@@ -13,7 +15,7 @@ from gazeforage.experiment.records.sessions.shown_screens import Showing
 from gazeforage.protocols.planning.columns import Row
 from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.gallery import Gallery
-from gazeforage.stimuli.geometry import Point
+from gazeforage.stimuli.geometry import Box, Point
 from gazeforage.stimuli.prompts import Circle
 from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Screen
@@ -32,8 +34,15 @@ _CLICKED = {
 }
 
 
-def _n_items(screen: Screen) -> int:
-    return 0 if screen.array is None else sum(cell is not None for cell in screen.array.cells)
+def _with_every_item(screens: Sequence[Screen]) -> Screen:
+    """Return the first of some screens of one layout, with each item of its array as that was first seen."""
+    first = screens[0].without_window()
+    array = first.array
+    if array is None:
+        return first
+    over_time = zip(*(screen.array.cells for screen in screens if screen.array), strict=True)
+    whole = structs.replace(array, cells=tuple(next(filter(None, looks), None) for looks in over_time))
+    return structs.replace(first, elements=tuple(whole if each is array else each for each in first.elements))
 
 
 class Film:
@@ -58,6 +67,10 @@ class Film:
         self.end_s = showing.end_s - trial["onset_s"]
         areas = showing.areas(trial["onset_s"])
         self._targets = [area for area in areas if area.is_target or area.kind == "target"]
+        shown = zip(showing.times_s, showing.screens, strict=True)
+        first_layout = min((screen.layout for screen in showing.timed), default=0)
+        shuffles_s = (t_s - trial["onset_s"] for t_s, screen in shown if screen.layout > first_layout)
+        self._shuffle_s = round(next(shuffles_s, math.inf), 6)
         first = showing.screens[0]
         stage = (first.size_px[0] + 2 * _MARGIN_PX, first.size_px[1] + first.band_px + 2 * _MARGIN_PX)
         self._stage_px = (stage[0] + stage[0] % 2, stage[1] + stage[1] % 2)  # video codecs need even sides
@@ -88,17 +101,14 @@ class Film:
         return self._compose(screen, t_s, f"{t_s:.2f} s", report=False)
 
     def summary(self) -> Image.Image:
-        """Return the stimulus with all that was done on it, up to any shuffle.
-
-        An array is drawn as it was when it first had the most items.
-        """
+        """Return the stimulus with all that was done on it, and every item shown. A shuffle ends that."""
         timed = self._showing.timed
-        is_shuffled = any(screen.layout > timed[0].layout for screen in timed)
-        fullest = max((screen for screen in timed if screen.layout == timed[0].layout), key=_n_items)
+        is_shuffled = self._shuffle_s < math.inf
         note = "until the first shuffle" if is_shuffled else self._trial["end_reason"]
         if any(screen.drifts for screen in timed):
             note += ", items where they started"
-        return self._compose(fullest.without_window(), self.end_s, note, report=True)
+        screen = _with_every_item([each for each in timed if each.layout == timed[0].layout])
+        return self._compose(screen, self.end_s, note, report=True)
 
     def _compose(self, screen: Screen, t_s: float, note: str, *, report: bool) -> Image.Image:
         layout = screen.layout
@@ -115,7 +125,7 @@ class Film:
                 self._draw_cross(draw, self._place(click), _CLICKS[click["outcome"]])
         trial = self._trial
         if report or isinstance(screen.prompt, Circle):
-            self._draw_report(draw, circle=report)
+            self._draw_report(draw, is_summary=report)
         about = trial.get("scene") or trial.get("condition") or trial["task"]
         caption = f"{trial['participant']} · trial {trial['trial']} · {about} · {note}"
         draw.rectangle((0, self._stage_px[1], *self.size_px), "white")
@@ -150,12 +160,19 @@ class Film:
             for dx, dy in ((1, 1), (1, -1), (-1, 1), (-1, -1)):  # open in the middle, where a fixation may be
                 draw.line((x + 10 * dx, y + 10 * dy, x + 22 * dx, y + 22 * dy), ink, width)
 
-    def _draw_report(self, draw: ImageDraw.ImageDraw, *, circle: bool) -> None:
-        """Outline each target where it first appeared, and draw any place and circle that were reported."""
+    def _first_target_boxes(self) -> Iterable[Box]:
+        latest_first = sorted(self._targets, key=lambda area: -area.from_s)
+        return {area.number: area.box for area in latest_first if area.from_s < self._shuffle_s}.values()
+
+    def _last_target_boxes(self) -> Iterable[Box]:
+        gone_s = self._trial.get("duration_s") or 0.0
+        return [area.box_at(gone_s) for area in self._targets if area.to_s >= gone_s]
+
+    def _draw_report(self, draw: ImageDraw.ImageDraw, *, is_summary: bool) -> None:
+        """Outline each target, and draw any place and circle that were reported."""
         trial = self._trial
         left, top = self._origin_px
-        firsts = {area.number: area.box for area in sorted(self._targets, key=lambda each: -each.from_s)}
-        for box in firsts.values():
+        for box in self._first_target_boxes() if is_summary else self._last_target_boxes():
             x0, y0, x1, y1 = box.grown(_OUTLINE_GAP_PX).corners
             for ink, width, grow in (("white", 5, 1), (_TARGET, 3, 0)):
                 draw.rectangle(
@@ -164,6 +181,6 @@ class Film:
         if trial.get("response_x_px") is not None:
             at = self._place(trial, "response_")
             self._draw_cross(draw, at, _REPORT)
-            if circle and trial.get("radius_px") is not None:
+            if is_summary and trial.get("radius_px") is not None:
                 draw.circle(at, trial["radius_px"] + 2, None, "white", 5)
                 draw.circle(at, trial["radius_px"] + 1, None, _REPORT, 3)
