@@ -28,7 +28,7 @@ from gazeforage.stimuli.files.numerals import number_in
 from gazeforage.stimuli.files.paths import folded
 from gazeforage.stimuli.files.sheets import Row
 
-_FACTS_OF_A_SCENE = ("saliency", "scenes", "radius")
+_FACTS_OF_A_SCENE = ("saliency", "scenes", "radius", "points", "start", "changes", "learn", "foils", "array")
 """Settings whose names are as likely to head a measure of the scene."""
 _BUDGETS = ("budget", "budgets", "saccade_budget")
 _OTHER_REMEDIES = {
@@ -136,16 +136,22 @@ def _remedy(column: str, protocol: Protocol, scenes: Sequence[Scene]) -> str | N
         searches = _searches_with(column, protocol, scenes)
         if searches and not any(search.answer_keys or "presence" in search.reports for search in searches):
             return "Set search.answer_keys, so that an answer is asked for"
+        return None
     if column in _BUDGETS:
         return 'A row\'s own budget goes under "max_saccades"'
     setting = setting_like(column, "search", SearchSettings)
-    if setting is None or setting in _FACTS_OF_A_SCENE or _says_what_runs(column, protocol, scenes):
+    if setting is None or _is_a_fact(setting) or _says_what_runs(column, protocol, scenes):
         return None
     if setting in _OTHER_REMEDIES:
         return f"{_OTHER_REMEDIES[setting]}, and delete the column"
     if setting in SearchSettings.FIXED:
         return f"Set search.{setting} in the protocol, for all scenes, and delete the column"
     return f'To set it for each row, call the column "search.{setting}"'
+
+
+def _is_a_fact(setting: str) -> bool:
+    group = setting.partition(".")[0]
+    return setting in _FACTS_OF_A_SCENE or (group in _FACTS_OF_A_SCENE and group != "radius")
 
 
 def _says_what_runs(column: str, protocol: Protocol, scenes: Sequence[Scene]) -> bool:
