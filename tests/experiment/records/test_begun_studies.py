@@ -155,7 +155,7 @@ def test_a_block_that_ended_by_a_column_reruns_after_the_column_is_mended(make_s
     until = {"mean": "norm_score", "at_least": 0.9, "of_last": 1}
     blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 3, "until": until}]
     with monkeypatch.context() as earlier:
-        earlier.setattr("gazeforage.protocols.session.running._measure", lambda *_: 0.68)
+        earlier.setattr("gazeforage.protocols.session.running._row_of", lambda *_: {"norm_score": 0.68})
         pilot = simulate(make_study(blocks=blocks, foraging={"goal_points": 20}), "random-target", 1)
     assert list(read_tables(pilot).trials.norm_score) == [1, 1, 1]
     assert verify(Runs(pilot).session("sim0001"))
