@@ -1,5 +1,7 @@
 """A search that changes as it runs, or ends by a dwell or a brief exposure, one input at a time."""
 
+import json
+
 import pytest
 from by_hand import ByHand
 
@@ -99,6 +101,7 @@ def test_a_change_comes_as_the_nth_saccade_begins_and_a_late_one_is_flagged(flip
     hand.key("f")
     (row,) = hand.rows("changes")
     assert (row["when"], row["lag_s"], row["inside_saccade"]) == ("saccade", flip_s, is_inside)
+    assert [look["rotation"] for look in json.loads(row["drawn"]).values()] == [90]
     assert cells(hand, "flags") == ([] if is_inside else ["change_missed_saccade"],)
 
 

@@ -11,7 +11,7 @@ from gazeforage.protocols.play.trial import TrialLog
 from gazeforage.protocols.schema.settings import Place
 from gazeforage.protocols.tasks.items.changes import Change, Changed, ChangeLanded, When
 from gazeforage.protocols.tasks.items.checks import undrawable
-from gazeforage.protocols.tasks.items.describing import values_in_words
+from gazeforage.protocols.tasks.items.describing import item_columns, values_in_words
 from gazeforage.protocols.tasks.items.kinds import FIGURES, Kind, typical_alterations, typical_appearances
 from gazeforage.stimuli.errors import closest
 from gazeforage.stimuli.geometry import Colour
@@ -116,10 +116,20 @@ def change_rows(log: TrialLog, changes: Sequence[Change]) -> list[Row]:
             "set": json.dumps(change.set.model_dump(mode="json", exclude_none=True), ensure_ascii=False),
             "lag_s": tidy_s(changed.time_s - changed.cause_s),
         }
+        if changed.appearances:
+            row["drawn"] = json.dumps(_looks_by_area(changed), ensure_ascii=False)
         if changed.change in landed_s:
             row["inside_saccade"] = changed.time_s <= landed_s[changed.change]
         rows.append(row)
     return rows
+
+
+def _looks_by_area(changed: Changed) -> dict[int, dict[str, object]]:
+    looks = {}
+    for item, appearance in zip(changed.items, changed.appearances, strict=True):
+        cells = item_columns("", appearance)._asdict()
+        looks[item + 1] = {name: cell for name, cell in cells.items() if cell not in (None, "")}
+    return looks
 
 
 def change_flags(log: TrialLog) -> list[str]:

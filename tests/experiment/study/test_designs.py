@@ -131,7 +131,7 @@ def test_an_absent_built_in_scene_differs_only_at_its_target_and_holds_no_lure(t
     assert scene.target.contains(left, top, 12)
     assert scene.target.contains(right, bottom, 12)
     assert right - left > 40
-    strewn = {cutout.item.name for cutout in clutter._cutouts(1)[1:167]}
+    strewn = {cutout.item.name for cutout in clutter._cutouts(1, None)[1:167]}
     assert len(set(scene.objects)) == 4
     assert strewn.isdisjoint(scene.objects)
 
