@@ -2,8 +2,6 @@
 
 import math
 
-from msgspec import structs
-
 from gazeforage.protocols.play.events import Event, Key, Saccade, SaccadeBegan, Shown, Tick
 from gazeforage.protocols.play.outcomes import Fixated
 from gazeforage.protocols.play.stage import Script, Stage, tidy_s
@@ -25,7 +23,7 @@ from gazeforage.protocols.tasks.search.screens import SearchScreens
 from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, search_of
 from gazeforage.protocols.tasks.search.tally import Tally
 from gazeforage.stimuli.geometry import Box, Point
-from gazeforage.stimuli.prompts import BACKSPACE, SPACE, Circle
+from gazeforage.stimuli.prompts import SPACE
 from gazeforage.stimuli.screen import Screen
 
 _PREVIEW_DOT_S = 0.5
@@ -270,9 +268,7 @@ class SearchRules(TrialRules):
         return click.at_px
 
     def _size(self, at_px: Point) -> Script[None]:
-        circle = Circle(**self.search.radius.model_dump())
-        if self.settings.look.hints:
-            circle = structs.replace(circle, keys=(SPACE, BACKSPACE), by_wheel=True)
+        circle = self._screens.circle()
         while True:
             sized = yield from size_circle(self.stage, self._screens.radius(), at_px, circle)
             if sized.key == SPACE:

@@ -18,7 +18,7 @@ from gazeforage.stimuli.files.images import WHITE
 from gazeforage.stimuli.gallery import file_key
 from gazeforage.stimuli.geometry import Box
 from gazeforage.stimuli.items.arrays import Scatter
-from gazeforage.stimuli.prompts import Click, Keys
+from gazeforage.stimuli.prompts import BACKSPACE, SPACE, Circle, Click, Keys
 from gazeforage.stimuli.screen import Area, Disc, Element, GazeWindow, LoneItem, Outline, Picture, Screen
 
 
@@ -107,10 +107,14 @@ class SearchScreens:
         hint = hint_text(self._trial.settings, "hint_location")
         return self._stage.make_screen("location", self._outline, prompt=Click(), pointer="dot", hint=hint)
 
+    def circle(self) -> Circle:
+        """With hints, which explain them, the wheel sizes it too and Backspace takes the click back."""
+        circle = Circle(**self._search.radius.model_dump())
+        return replace(circle, keys=(SPACE, BACKSPACE), by_wheel=True) if self._look.hints else circle
+
     def radius(self) -> Screen:
-        return self._stage.make_screen(
-            "radius", self._outline, hint=hint_text(self._trial.settings, "hint_circle")
-        )
+        hint = hint_text(self._trial.settings, "hint_circle")
+        return self._stage.make_screen("radius", self._outline, prompt=self.circle(), hint=hint)
 
     def confidence(self) -> Screen:
         texts = self._trial.settings.texts
