@@ -1,5 +1,6 @@
 """The study of the Interiors scenes that the nnELM benchmarks share."""
 
+import json
 from pathlib import Path
 
 from gazeforage import experiment
@@ -12,7 +13,14 @@ def interiors_study(data_dir: Path, scratch: Path, *, saliency: bool = True) -> 
     """Return the published design, with the DeepGaze II maps or with none."""
     scenes, folder = data_dir / "interiors", scratch / ("interiors" if saliency else "interiors-no-saliency")
     experiment.init_study(folder, "search", scenes=scenes, saliency=scenes / "deepgaze" if saliency else None)
-    return without_practice(folder)
+    return on_its_rig(without_practice(folder).folder)
+
+
+def on_its_rig(folder: Path) -> experiment.Study:
+    """Return a study as seen at the published 35.6 px a degree."""
+    rig = {"version": 1, "size_px": [1280, 1024], "width_cm": 37.65, "distance_cm": 60}
+    (folder / "rig.yaml").write_text(json.dumps(rig), encoding="utf-8")
+    return experiment.load_study(folder)
 
 
 def without_practice(folder: Path) -> experiment.Study:

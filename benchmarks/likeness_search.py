@@ -1,17 +1,17 @@
 """`nnelm-fitted`, fitted on half of the 38 people, beside the other half."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from effect_rows import effect_rows
 from human_foraging import write_study
+from interiors import on_its_rig
 from memory_scenes import found_within_8, memory_study, people_found_within_8
 from msgspec import structs
-from scipy.ndimage import gaussian_filter
 from search_effects import (
     FITTED,
     KEYS,
@@ -20,92 +20,72 @@ from search_effects import (
     scene_ease,
     search_effects,
     simulated_searches,
-    steps,
 )
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GroupKFold, cross_val_predict
 from table import Row, above, at_least, at_most, between
+from telling_apart import OF_THE_SCENE, by_portraits, by_searches, features, portraits
 
 from gazeforage import experiment
-from gazeforage.experiment import Study
+from gazeforage.agents.nnelm.fitted.parameters import SearchParameters
+from gazeforage.agents.parameters import read_parameters, write_parameters
+from gazeforage.experiment import Study, Tables
 
 AGENTS_A_PERSON = 4
+FEW = 5
+NO_MAPS, MAPS = "no scene maps", "the first half's scene maps"
 
 
-def cohort(study: Study, people: Searches, parameters: Path) -> Searches:
-    """Each agent gets one person's scenes, in their order and with their budgets."""
+class Halves(NamedTuple):
+    """The fits see only people of the `first`."""
+
+    study: Study
+    paths: Tables
+    first: Searches
+    second: Searches
+
+    def fit(self, names: Sequence[str], out: Path) -> Path:
+        is_theirs = self.paths.trials["participant"].str.lstrip("0").isin(names)
+        return experiment.fit(
+            self.study, out, scanpaths=replace(self.paths, trials=self.paths.trials[is_theirs])
+        )
+
+    def effects(self, searches: Searches) -> pd.DataFrame:
+        return search_effects(searches, scene_ease(self.first, searches.trials, without_own=False))
+
+
+def halves(data_dir: Path, scratch: Path) -> Halves:
+    folder = data_dir / "interiors"
+    search: dict[str, Any] = {"scenes": str(folder), "saliency": str(folder / "deepgaze")}
+    study = write_study(scratch / "interiors", blocks=[{"task": "search", "order": "table"}], search=search)
+    everyone = real_searches(folder)
+    names = sorted(everyone.trials["participant"].unique(), key=int)
+    paths = experiment.read_visions(folder / "human_scanpaths_corrected")
+    return Halves(on_its_rig(study.folder), paths, everyone.of(names[::2]), everyone.of(names[1::2]))
+
+
+def cohort(study: Study, people: Searches, parameters: Path, n_each: int) -> Searches:
+    """Each agent gets one person's scenes, in their order, with their budgets and from their first fixations.
+
+    A third of the people's records begin far from the start dot, so a first saccade from there is not theirs.
+    """
+    starts = people.fixations[people.fixations["position"] == 0].set_index(KEYS)[["x_px", "y_px"]]
+    starts = starts.clip(0, pd.Series({"x_px": 1023, "y_px": 767}), axis=1)
     parts = []
     for number, (person, own) in enumerate(people.trials.sort_values("trial").groupby("participant")):
         scenes = tuple(
-            structs.replace(study.catalogue.scene_named(name), max_saccades=int(budget))
+            structs.replace(
+                study.catalogue.scene_named(name),
+                max_saccades=int(budget),
+                start_px=tuple(starts.loc[person, name].tolist()),
+            )
             for name, budget in zip(own["scene"], own["max_saccades"], strict=True)
         )
         theirs = replace(study, catalogue=structs.replace(study.catalogue, scenes=scenes))
         out = parameters.with_name(f"{parameters.stem}-{person}")
         options = {"parameters": str(parameters)}
-        experiment.simulate(
-            theirs, "nnelm-fitted", AGENTS_A_PERSON, seed=number, out=out, options=options, jobs=1
-        )
+        experiment.simulate(theirs, "nnelm-fitted", n_each, seed=number, out=out, options=options, jobs=1)
         played = simulated_searches(experiment.read_tables(out))
         parts.append([rows.assign(participant=f"{person} " + rows["participant"]) for rows in played])
     return Searches(*(pd.concat(rows, ignore_index=True) for rows in zip(*parts, strict=True)))
-
-
-def _density(rows: pd.DataFrame, x: str, y: str) -> dict[str, np.ndarray]:
-    def of_one(own: pd.DataFrame) -> np.ndarray:
-        counts = np.histogram2d(own[y], own[x], (24, 32), ((0, 768), (0, 1024)))[0]
-        return np.log(gaussian_filter(counts / max(counts.mean(), 1e-9), 1) + 0.15)
-
-    return {scene: of_one(own) for scene, own in rows.groupby("scene")}
-
-
-def _at(maps: dict[str, np.ndarray], rows: pd.DataFrame, x: str, y: str) -> list[float]:
-    cells = zip(rows["scene"], (rows[y] // 32).clip(0, 23), (rows[x] // 32).clip(0, 31), strict=True)
-    return [maps[scene][int(row), int(column)] for scene, row, column in cells]
-
-
-def features(searches: Searches, others: Searches) -> pd.DataFrame:
-    """Return what describes each search, with its agreement with where `others` looked and clicked."""
-    path = steps(searches)
-    path = path[path["position"] > 0]
-    looked = _density(others.fixations[others.fixations["position"] > 0], "x_px", "y_px")
-    path = path.assign(agreement=_at(looked, path, "x_px", "y_px"))
-    summary = path.groupby(KEYS).agg(
-        n_saccades=("size", "size"),
-        first_size=("size", "first"),
-        last_size=("size", "last"),
-        mean_size=("size", "mean"),
-        sd_size=("size", "std"),
-        mean_duration=("duration", "mean"),
-        sd_duration=("duration", "std"),
-        first_duration=("duration", "first"),
-        turns_back=("turns_back", lambda turns: turns.astype(float).mean()),
-        mean_y=("y_px", "mean"),
-        sd_x=("x_px", "std"),
-        sd_y=("y_px", "std"),
-        agreement=("agreement", "mean"),
-    )
-    click = ("response_x_px", "response_y_px")
-    trials = searches.trials.assign(
-        click_agreement=_at(_density(others.trials, *click), searches.trials, *click)
-    )
-    kept = ["budget", "found", "error", "radius", "click_time", "click_agreement"]
-    return trials.set_index(KEYS)[kept].join(summary)
-
-
-def telling_apart(people: Searches, agents: Searches, others: Searches) -> float:
-    """Return the AUC on searches of participants whom the classifier has not met."""
-    one_each = agents.of([name for name in agents.trials["participant"].unique() if name.endswith("0001")])
-    real, simulated = features(people, others), features(one_each, others)
-    both = pd.concat([real, simulated])
-    is_real = np.arange(len(both)) < len(real)
-    person = both.index.get_level_values("participant").str.split().str[0]
-    classifier = HistGradientBoostingClassifier(random_state=0)
-    scores = cross_val_predict(
-        classifier, both, is_real, groups=person, cv=GroupKFold(5), method="predict_proba"
-    )
-    return roc_auc_score(is_real, scores[:, 1])
 
 
 def _by_scene(searches: Searches) -> pd.DataFrame:
@@ -113,41 +93,69 @@ def _by_scene(searches: Searches) -> pd.DataFrame:
 
 
 def held_out_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:
-    folder = data_dir / "interiors"
-    search: dict[str, Any] = {"scenes": str(folder), "saliency": str(folder / "deepgaze")}
-    study = write_study(scratch / "interiors", blocks=[{"task": "search", "order": "table"}], search=search)
-    everyone = real_searches(folder)
-    names = sorted(everyone.trials["participant"].unique(), key=int)
-    first, second = everyone.of(names[::2]), everyone.of(names[1::2])
-    paths = experiment.read_visions(folder / "human_scanpaths_corrected")
-    is_first = paths.trials["participant"].str.lstrip("0").isin(names[::2])
-    seen = replace(paths, trials=paths.trials[is_first])
-    theirs = search_effects(second, scene_ease(first, second.trials, without_own=False))
-    cohorts = {}
-    for label, scene_maps in (("no scene maps", False), ("the first half's scene maps", True)):
-        parameters = experiment.fit(
-            study, scratch / f"maps-{scene_maps}.json", scanpaths=seen, scene_maps=scene_maps
-        )
-        agents = cohorts[label] = cohort(study, second, parameters)
-        ours = search_effects(agents, scene_ease(first, agents.trials, without_own=False))
-        evidence = {name: "fitted on others" if name.startswith(FITTED) else "predicted" for name in ours}
-        *effects, inside, _ = effect_rows(theirs, ours, evidence, least_inside=18)
-        yield from () if scene_maps else effects
-        yield replace(inside, measure=f"{inside.measure}, with {label}")
+    people = halves(data_dir, scratch)
+    first, second = people.first, people.second
+    files = {NO_MAPS: scratch / "plain.json", MAPS: scratch / "maps.json"}
+    people.fit(list(first.trials["participant"].unique()), files[MAPS])
+    plain = read_parameters(files[MAPS], "search", SearchParameters)[0]
+    write_parameters(files[NO_MAPS], {"search": plain}, fitted_to="the first half")
+    cohorts = {label: cohort(people.study, second, file, AGENTS_A_PERSON) for label, file in files.items()}
+    theirs = people.effects(second)
+    evidence = {name: "fitted on others" if name.startswith(FITTED) else "predicted" for name in theirs}
     for label, agents in cohorts.items():
-        has_maps = label != "no scene maps"
+        *effects, inside, _ = effect_rows(theirs, people.effects(agents), evidence, least_inside=18)
+        yield from effects if label == NO_MAPS else ()
+        yield replace(inside, measure=f"{inside.measure}, with {label}")
+    seen = search_effects(first, scene_ease(second, first.trials, without_own=False))
+    *_, inside, _ = effect_rows(theirs, seen, evidence, least_inside=0)
+    yield replace(inside, measure="… of the first half's own people", criterion=None)
+    for label, agents in cohorts.items():
         among_people, ours = (_by_scene(second).corrwith(_by_scene(each)) for each in (first, agents))
-        criterion = at_least([0.68, 0.70, 0.60]) if has_maps else None
+        criterion = at_least([0.68, 0.70, 0.60]) if label == MAPS else None
         yield Row(
             f"Correlation over scenes in found / error / radius, with {label}", among_people, ours, criterion
         )
-        auc = telling_apart(second, agents, first)
+        yield from _classifier_rows(people, agents, label)
+    yield from _few_people_rows(people, scratch)
+
+
+def _classifier_rows(people: Halves, agents: Searches, label: str) -> Iterator[Row]:
+    one_search, pooled = by_searches(people.second, agents, people.first)
+    yield Row(f"AUC for one search, by gradient boosting, with {label}", None, one_search, at_most(0.78))
+    yield Row("… for the mean of a participant's scores", None, pooled, at_most(0.8))
+    real, simulated = (portraits(each, people.first) for each in (people.second, agents))
+    for name in real:
+        measure = f"AUC for a whole participant, by {name}: logistic / forest"
+        yield Row(measure, None, by_portraits(real[name], simulated[name]), at_most(0.8))
+    if label == NO_MAPS:
+        means = (next(iter(each.values())).drop(columns=OF_THE_SCENE) for each in (real, simulated))
         yield Row(
-            f"AUC of gradient boosting against people, with {label}",
-            None,
-            auc,
-            at_most(0.78) if has_maps else None,
+            "… by the 17 means that need no knowledge of a scene", None, by_portraits(*means), at_most(0.8)
         )
+
+
+def _few_people_rows(people: Halves, scratch: Path) -> Iterator[Row]:
+    """Three fits, each to five of the first half. "People" is those five themselves, taken as the forecast."""
+    names = sorted(people.first.trials["participant"].unique(), key=int)
+    theirs = people.effects(people.second)
+    own = features(people.second, people.first).astype(float).groupby(level=0).mean()
+    kept = ["found", "mean_duration", "mean_size", "click_time", "radius"]
+    results = []
+    for start in range(3):
+        few = names[start::3][:FEW]
+        agents = cohort(people.study, people.second, people.fit(few, scratch / f"few-{start}.json"), 2)
+        for forecast in (people.first.of(few), agents):
+            means = features(forecast, people.first).astype(float)[kept].mean()
+            misses = (people.effects(forecast).mean() - theirs.mean()).abs() / theirs.std()
+            by_scene = _by_scene(people.second)["found"].corr(_by_scene(forecast)["found"])
+            results.append([*(abs(means - own[kept].mean()) / own[kept].std()), misses.median(), by_scene])
+    few_people, ours = np.reshape(results, (3, 2, -1)).mean(0)
+    levels = "found / fixation duration / saccade size / click time / radius"
+    yield Row(
+        f"After a fit to {FEW}: miss of the others' mean {levels}, in their SDs", few_people[:5], ours[:5]
+    )
+    yield Row("… median miss in the 22 effects, in their SDs", few_people[5], ours[5])
+    yield Row("… correlation over scenes in found", few_people[6], ours[6])
 
 
 def new_design_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:

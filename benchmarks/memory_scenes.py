@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from human_foraging import write_study
+from interiors import on_its_rig
 from PIL import Image
 
 from gazeforage.experiment import Study, Tables
@@ -70,6 +71,5 @@ def memory_study(data_dir: Path, folder: Path) -> Study:
     columns = ["image", "target", *(f"target_{name}" for name in BOX), "start_x_px", "start_y_px"]
     pd.DataFrame(rows, columns=columns).to_csv(pictures / "scenes.csv", index=False)
     search = {"scenes": str(pictures / "scenes.csv"), "min_start_distance_px": 0, "budgets": {8: 1}}
-    return write_study(
-        folder, blocks=[{"task": "search"}], search=search | {"target_margin_px": 32, "reports": []}
-    )
+    write_study(folder, blocks=[{"task": "search"}], search=search | {"target_margin_px": 32, "reports": []})
+    return on_its_rig(folder)  # HSEM's own distance is not in the data

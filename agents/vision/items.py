@@ -180,7 +180,7 @@ class Inspection:
         self._n_taken_in = len(view.fixations)
 
     def _identify(self, item: int, rng: np.random.Generator) -> None:
-        """An item is whatever it looks most like. Targets that look the same are told by place, or else by lot."""
+        """An item is what it looks most like. Targets with one look are told by place, or else by lot."""
         self._is_untried[item] = False
         best = max(self._cosines[target.look][item] for target in self._targets)
         to_beat = self._likest(self._distractors)[item]

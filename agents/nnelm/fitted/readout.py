@@ -61,9 +61,10 @@ EYE_TERMS = (
     "log_distance_second",
     "log_distance_by_last",
     "level",
-    "off_the_band",
+    "across_from_path",
+    "down_from_path",
 )
-"""What needs no scene: place, saccade length and direction, refixation, and return."""
+"""What needs no scene: place, saccade length and direction, refixation, return, and the path's spread."""
 SCENE_TERMS = (
     "log_prior",
     "cosine",
@@ -96,6 +97,7 @@ GUESS_TERMS = (
 _NEAR_CELLS = 5.0
 _LATE_FIXATIONS = 12
 _UNITS_IN_A_SCENE = 32
+_SPREAD_UNITS = 8
 
 Flat = NDArray[np.float32]
 """One value for each cell, row by row."""
@@ -205,7 +207,9 @@ def terms(scenes: Sequence[Steady], paths: Sequence[Sequence[Point]], gains: Map
     """
     x, y, position = scenes[0].x, scenes[0].y, scenes[0].position
     facts = np.array([_facts(scene, path) for scene, path in zip(scenes, paths, strict=True)], np.float32)
-    at_x, at_y, heading_x, heading_y, first, second, late, ease, last_size, band_y = facts.T[..., None]
+    at_x, at_y, heading_x, heading_y, first, second, late, ease, last_size, path_x, path_y = facts.T[
+        ..., None
+    ]
     log_prior, cosine, correlation, toward_match, match, crowd, crowd_first = np.array(
         [scene.for_fixations for scene in scenes]
     ).swapaxes(0, 1)
@@ -231,7 +235,8 @@ def terms(scenes: Sequence[Steady], paths: Sequence[Sequence[Point]], gains: Map
         second * log_distance,
         last_size * log_distance,
         abs(right) / (distance + 1e-9),
-        (1 - first) * abs(y - band_y),
+        (1 - first) * np.square((x - path_x) / _SPREAD_UNITS),
+        (1 - first) * np.square((y - path_y) / _SPREAD_UNITS),
         log_prior,
         cosine,
         correlation,
@@ -262,19 +267,9 @@ def _facts(scene: Steady, path: Sequence[Point]) -> tuple[float, ...]:
     at /= scene.scale.unit_px
     is_first, is_second = len(path) == 1, len(path) == 2
     chosen = path[1:][-_LATE_FIXATIONS:] or path
-    band_y = sum(y_px for _, y_px in chosen) / len(chosen) / scene.scale.unit_px
-    return (
-        at.real,
-        at.imag,
-        heading.real,
-        heading.imag,
-        is_first,
-        is_second,
-        late,
-        scene.ease,
-        last_size,
-        band_y,
-    )
+    middle = sum(complex(*each) for each in chosen) / len(chosen) / scene.scale.unit_px
+    of_the_saccade = (at.real, at.imag, heading.real, heading.imag)
+    return *of_the_saccade, is_first, is_second, late, scene.ease, last_size, middle.real, middle.imag
 
 
 def _squared_from_earlier(scene: Steady, paths: Sequence[Sequence[Point]]) -> Flat:
