@@ -135,7 +135,7 @@ def _classifier_rows(people: Halves, agents: Searches, label: str) -> Iterator[R
 
 
 def _few_people_rows(people: Halves, scratch: Path) -> Iterator[Row]:
-    """Three fits, each to five of the first half. "People" is those five themselves, taken as the forecast."""
+    """Three fits, each to five of the first half. "People" is those five, taken as the forecast."""
     names = sorted(people.first.trials["participant"].unique(), key=int)
     theirs = people.effects(people.second)
     own = features(people.second, people.first).astype(float).groupby(level=0).mean()

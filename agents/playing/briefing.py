@@ -1,5 +1,6 @@
 """What a participant in search has been told: what may be the target, and which answer goes with it."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from statistics import fmean
 
@@ -142,9 +143,12 @@ def briefing_of(cells: Sequence[Cell]) -> Briefing:
 
 
 def awaits_items(view: SceneView) -> bool:
-    """Return whether an array has hidden items that are still to come, so that it is too early to answer."""
-    if view.array is None or None not in view.array.cells:
+    """Return whether some of an array is still to come, so that it is too early to answer."""
+    has_gaps = view.array is not None and None in view.array.cells
+    if not has_gaps and not any(target.comes_later for target in view.targets):
         return False
     changes = search_of(view.settings).changes
-    times_s = [change.when.time_s or change.when.every_s for change in changes if change.set.visible]
-    return any(view.n_changes == 0 if time_s is None else view.time_s < time_s for time_s in times_s)
+    can_vanish = any(change.set.visible is False for change in changes)
+    awaits_the_eyes = view.n_changes == 0 or (has_gaps and not can_vanish)
+    times_s = [change.when.time_of(0) for change in changes if change.set.visible]
+    return any(awaits_the_eyes if time_s == math.inf else view.time_s < time_s for time_s in times_s)

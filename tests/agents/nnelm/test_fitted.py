@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from gazeforage.agents.nnelm.fitted.parameters import FITTED_FILE
@@ -35,3 +36,15 @@ def test_a_small_window_hides_the_target(make_study):
 
 def test_the_shipped_parameters_hold_nothing_about_particular_scenes():
     assert set(json.loads(FITTED_FILE.read_bytes())["sections"]) == {"search", "memory"}
+
+
+@pytest.mark.slow
+def test_from_half_the_distance_it_makes_out_less_of_a_scene(make_study):
+    reported = []
+    for distance_cm in (75, 37.5):
+        search = {"generated_scenes": 12, "budgets": {2: 1}}
+        study = make_study(blocks=[{"task": "search"}], search=search, rig={"distance_cm": distance_cm})
+        trials = read_tables(simulate(study, "nnelm-fitted", 24)).trials
+        error_px = np.hypot(*(trials[f"response_{k}_px"] - trials[f"target_{k}_px"] for k in "xy"))
+        reported.append((error_px < 72).mean())
+    assert reported[1] < reported[0] - 0.08

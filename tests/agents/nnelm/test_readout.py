@@ -34,6 +34,11 @@ def test_terms_are_their_definitions_whatever_the_company(paths, cell):
             "vertical_distance": abs((here - now).imag) / 32,
             "visited": math.exp(-(min(earlier, default=math.inf) ** 2) / 4),
             "onward": math.cos(np.angle(here - now) - np.angle(came)) if came and distance else 0,
+            "level": abs((here - now).real) / 32 / distance if distance else 0,
+            "log_distance_by_last": math.log1p(distance) * math.log((1 + abs(came) / 32) / 6) if came else 0,
+            "down_from_path": ((here.imag - np.mean([y for _, y in path[1:][-12:]])) / 256) ** 2
+            if earlier
+            else 0,
             "match_second": SCENE.match[cell] * (len(path) == 2),
         }
         found = {name: maps[readout.TERMS.index(name), cell] for name in expected}

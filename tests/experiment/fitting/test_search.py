@@ -10,6 +10,7 @@ from commands import refusal, succeeds
 from gazeforage.agents.nnelm.fitted.parameters import FITTED_FILE, SearchParameters
 from gazeforage.agents.parameters import read_parameters, sections_of, write_parameters
 from gazeforage.experiment import evaluate, fit, load_study, read_tables, simulate
+from gazeforage.experiment.fitting.search_people import cohort_of
 from gazeforage.stimuli import GazeforageError
 
 pytestmark = pytest.mark.slow
@@ -44,7 +45,15 @@ def test_the_read_out_and_its_spread_are_recovered(fitted_file):
         ("log_gain", 0.15),
     ):
         assert found.weights[term] == pytest.approx(true.weights[term], abs=tolerance)
-    assert found.participant_sd["log_distance"] == pytest.approx(0.3, abs=0.1)
+    # The terms of saccade length stand in for each other, so judge them together: a long saccade's log odds.
+    of_10_units_against_2 = {"log_distance": np.log(11 / 3), "distance": 8}
+    spread = np.std(
+        [
+            sum(shifts[f"weights.{term}"] * value for term, value in of_10_units_against_2.items())
+            for shifts in cohort_of(found)
+        ]
+    )
+    assert spread == pytest.approx(0.3 * np.log(11 / 3), rel=0.5)
 
 
 def test_durations_and_reports_are_recovered(fitted_file):
@@ -82,7 +91,7 @@ def test_what_the_data_lacks_stays_as_shipped_and_the_command_says_so(study, tmp
     (tmp_path / "paths" / "responses.csv").unlink()
     flags = ["--scanpaths", tmp_path / "paths", "--out", tmp_path / "own.json", "--no-scene-maps"]
     ran = succeeds("fit", study.folder, *flags)
-    assert sections_of(tmp_path / "own.json") == ["search"]
+    assert sections_of(tmp_path / "own.json") == ["search", "search-range"]
     assert "Too little data to fit click" in ran.err
     found, shipped = parameters(ran.out.strip()), parameters(FITTED_FILE)
     assert found.click == shipped.click
