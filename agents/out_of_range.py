@@ -119,7 +119,7 @@ def _outside_in_words(aspects: Sequence[Aspect], casting: Casting) -> str:
     assert tested is not None
 
     def said(value: float | None) -> str:
-        return "endless" if value in (None, math.inf) else f"{value:.3g}{first.unit}"
+        return "unlimited" if value in (None, math.inf) else f"{value:.3g}{first.unit}"
 
     def from_to(least: float | None, most: float | None) -> str:
         if least == most:
@@ -132,7 +132,8 @@ def _outside_in_words(aspects: Sequence[Aspect], casting: Casting) -> str:
     else:
         found = from_to(*span_of([float(each.value) for each in aspects]))
         known = from_to(*tested.spans[first.name])
-    return f"`{first.setting}`: {first.words} is {found}. The range of {casting.name} is {known}."
+    verdict = f"{casting.name} was fitted or tested only where it is {known}"
+    return f"`{first.setting}`: {first.words} is {found}, and {verdict}."
 
 
 def _varied(kinds: Sequence[_KindOfTrial], values: Sequence[Mapping[str, Any]]) -> dict[str, list[str]]:

@@ -64,6 +64,11 @@ class Parts:
         return done.stdout.splitlines()[-1]
 
     def _study(self, task: str, folder: Path) -> Study:
+        if task == "arrays":
+            kinds = {"target": {"shape": "T"}, "other": {"shape": "L", "rotation": {"any_of": [0, 90, 180]}}}
+            array = {"size": 12, "rows": 5, "columns": 5, "area_px": [800, 800], "item_px": 64, "kinds": kinds}
+            block = {"task": "search", "trials": 1 if self.is_rehearsal else 100}
+            return write_study(folder, blocks=[block], search={"array": array})
         if not self.is_rehearsal:
             return load_study(init_study(folder, task))
         block = {"task": task, "trials": 1} | ({"condition": "UnValEqPre"} if task == "foraging" else {})
@@ -71,7 +76,7 @@ class Parts:
 
     def agreement(self, task: str) -> str:
         """Single paths may part where two choices are nearly tied, so means are compared."""
-        column, means = {"foraging": "norm_score", "search": "found"}[task], []
+        column, means = "norm_score" if task == "foraging" else "found", []
         with TemporaryDirectory() as folder:
             study, n = self._study(task, Path(folder, "study")), 1 if self.is_rehearsal else 16
             for device in ("cpu", "cuda"):
@@ -146,7 +151,7 @@ class Parts:
     def in_order(self) -> dict[str, Callable[[], str]]:
         return {
             "tests": self.tests,
-            **{f"agreement-{task}": partial(self.agreement, task) for task in ("foraging", "search")},
+            **{f"agreement-{task}": partial(self.agreement, task) for task in ("foraging", "search", "arrays")},
             **{
                 f"speed-{device}-{agent}": partial(self.speed, agent, device)
                 for device in ("cuda", "cpu")

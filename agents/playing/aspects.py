@@ -104,7 +104,7 @@ def foraging_aspects(settings: TrialSettings, viewing: Viewing) -> Iterator[Aspe
             yield _plain("foraging.condition.counts", "procedure", share, "the targets' share of the items")
     for values in condition.values:
         yield _plain("foraging.condition.n_targets", "procedure", len(values), "the number of target kinds")
-    yield _plain("foraging.select", "procedure", foraging.select, "the way to take an item")
+    yield _plain("foraging.select", "procedure", foraging.select, "the means of taking an item")
     is_own_pool = foraging.pictures is not None and not condition.targets
     yield _plain("foraging.pictures", "pictures", "your own" if is_own_pool else "built-in", "the pool")
 
@@ -121,7 +121,7 @@ def search_aspects(settings: TrialSettings, viewing: Viewing) -> Iterator[Aspect
     yield _plain("search.preview_s", "procedure", search.preview_s or 0, "the preview", " s")
     window = "none" if search.window is None else f"one that hides the {search.window.hides}"
     yield _plain("search.window", "geometry", window, "the window")
-    yield _plain("search.answer_keys", "procedure", "keys" if search.answer_keys else "gaze", "what ends it")
+    yield _plain("search.answer_keys", "procedure", "keys" if search.answer_keys else "gaze", "the means of ending a search")
 
 
 def _of_scenes(search: SearchSettings, viewing: Viewing) -> Iterator[Aspect]:
@@ -165,7 +165,7 @@ def _of_items(recipe: Recipe, viewing: Viewing) -> Iterator[Aspect]:
         figure = "pictures" if look.picture else "gabors" if look.shape == "gabor" else "drawn"
         yield _plain("search.array.kinds", "pictures", figure, "the kind of item")
     yield _plain("search.array.noise", "display", array.noise or 0, "the contrast of the noise")
-    yield _plain("search.changes", "timing", "some" if search.changes else "none", "the number of changes")
+    yield _plain("search.changes", "timing", "some" if search.changes else "none", "the change during a trial")
     yield _plain("search.memory_set", "procedure", search.memory_set or 1, "the number of targets in memory")
     share = (1 - (search.absent_share or 0)) if recipe.has_target else 0
     words = "the share of trials with a target"

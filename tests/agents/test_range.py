@@ -152,7 +152,7 @@ def test_simulate_the_table_and_the_report_say_so(make_study):
     succeeds("report", ran.out.strip(), "--out", study / "report.html")
     for text in (ran.err, (study / "report.html").read_text(encoding="utf-8")):
         assert "guided ignores that" in text
-        assert "The range of guided is" in text
+        assert "guided was fitted or tested only where" in text
     cell = read_tables(ran.out.strip()).participants["out_of_range"].item()
     assert cell == "foraging.speed_px_s|foraging.distractor_points"
 
