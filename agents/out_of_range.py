@@ -16,8 +16,10 @@ from gazeforage.protocols.schema.overlays import as_overlay
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.catalogue import Catalogue
 
-BLOCK = "block"
-"""Stands for a factor, where blocks differ in what no factor sets."""
+_NO_FACTOR = ""
+"""Stands for one, where blocks, a table's rows or a staircase make trials differ."""
+_SORT_BY_BLOCK = ("block", "condition")
+"""Columns of `trials` by which such trials are compared."""
 _IMPLIED_FACTORS = {"search.absent_share": "target_present"}
 """Columns of `trials` that count as factors, by the setting that makes them vary."""
 
@@ -106,7 +108,8 @@ def _levels_outside(task: str, kinds: Sequence[_KindOfTrial]) -> Iterator[Outsid
     for (casting, name, how), aspects in strays.items():
         first = aspects[0]
         values = [{name: [each.value for each in kind.aspects if each.name == name]} for kind in kinds]
-        factors = [factor for factor, keys in _varied(kinds, values).items() if keys]
+        varying = [factor for factor, keys in _varied(kinds, values).items() if keys]
+        factors = [column for factor in varying for column in _columns_of(factor, first.setting)]
         if first.setting in _IMPLIED_FACTORS:
             factors.append(_IMPLIED_FACTORS[first.setting])
         sentence = _outside_in_words(aspects, casting)
@@ -137,21 +140,32 @@ def _outside_in_words(aspects: Sequence[Aspect], casting: Casting) -> str:
 
 
 def _varied(kinds: Sequence[_KindOfTrial], values: Sequence[Mapping[str, Any]]) -> dict[str, list[str]]:
-    """Return, for each factor and then for the blocks, the names in `values` that it makes differ."""
-    varied = {}
-    for factor in dict.fromkeys(name for kind in kinds for name in kind.cell.levels):
-        alike: dict[tuple[object, ...], list[Mapping[str, Any]]] = {}
-        for kind, own in zip(kinds, values, strict=True):
-            others = tuple(level for each, level in kind.cell.levels.items() if each != factor)
-            alike.setdefault((kind.cell.source, *others), []).append(own)
-        varied[factor] = list(dict.fromkeys(key for group in alike.values() for key in _differing(group)))
-    explained = {key for keys in varied.values() for key in keys}
-    return varied | {BLOCK: [key for key in _differing(values) if key not in explained]}
+    """Return, for each factor and then for none, the names in `values` that it makes differ."""
+    names = dict.fromkeys(name for each in values for name in each)
+    differing = [name for name in names if any(each.get(name) != values[0].get(name) for each in values)]
+    as_text = {name: [repr(each.get(name)) for each in values] for name in differing}
+    cells = [kind.cell for kind in kinds]
+    varied = {
+        factor: [name for name in differing if _differs_by(factor, cells, as_text[name])]
+        for factor in dict.fromkeys(factor for cell in cells for factor in cell.levels)
+    }
+    explained = {name for names in varied.values() for name in names}
+    return varied | {_NO_FACTOR: [name for name in differing if name not in explained]}
 
 
-def _differing(values: Sequence[Mapping[str, Any]]) -> list[str]:
-    keys = dict.fromkeys(key for each in values for key in each)
-    return [key for key in keys if any(each.get(key) != values[0].get(key) for each in values)]
+def _differs_by(factor: str, cells: Sequence[Cell], values: Sequence[str]) -> bool:
+    """Return whether two levels of a factor have different values, where all else is equal."""
+    groups: dict[tuple[object, ...], dict[str | None, set[str]]] = {}
+    for cell, value in zip(cells, values, strict=True):
+        others = tuple(level for each, level in cell.levels.items() if each != factor)
+        by_level = groups.setdefault((cell.source, *others), {})
+        by_level.setdefault(cell.levels.get(factor), set()).add(value)
+    return any(len(set(map(frozenset, by_level.values()))) > 1 for by_level in groups.values())
+
+
+def _columns_of(factor: str, setting: str) -> tuple[str, ...]:
+    """A table's column that sets a setting has that setting's name."""
+    return (*_SORT_BY_BLOCK, setting) if factor == _NO_FACTOR else (factor,)
 
 
 def _contrasts_outside(
@@ -159,15 +173,16 @@ def _contrasts_outside(
 ) -> Iterator[Outside]:
     """Yield one finding for each setting that varies, and to which an agent's response is not vouched for."""
     for factor, keys in varied.items():
-        subject = "From block to block, the design" if factor == BLOCK else f"The factor {factor}"
-        factors = (BLOCK, "condition") if factor == BLOCK else (factor,)
-        castings = dict.fromkeys(each.casting for each in kinds if factor in (BLOCK, *each.cell.levels))
+        subject = "The design" if factor == _NO_FACTOR else f"The factor {factor}"
+        castings = dict.fromkeys(each.casting for each in kinds if factor in (_NO_FACTOR, *each.cell.levels))
         for casting in castings:
             kind: Kind = "not fitted" if casting.range_in(task) is None else "contrast"
             for key in keys:
                 doubt = None if key in part_for(task).limits else _doubt(casting, task, key)
                 if doubt:
-                    yield Outside(task, key, kind, f"{subject} varies `{key}`. {doubt}", factors)
+                    yield Outside(
+                        task, key, kind, f"{subject} varies `{key}`. {doubt}", _columns_of(factor, key)
+                    )
 
 
 def _doubt(casting: Casting, task: str, key: str) -> str | None:
@@ -187,12 +202,13 @@ def _empty_factors(
     protocol: Protocol, task: str, kinds: Sequence[_KindOfTrial], varied: Mapping[str, list[str]]
 ) -> Iterator[Outside]:
     for name, keys in varied.items():
-        factor = protocol.factors.get(name)
-        if factor is None:
-            continue
-        others = [other for other in protocol.tasks if other != task]
-        sets_another_task = any(other in level for level in factor.levels.values() for other in others)
-        if factor.ask or not (keys or sets_another_task):
+        factor = protocol.factors.get(name)  # a table's column is not among them
+        levels = () if factor is None else factor.levels.values()
+        sets_another_task = any(
+            other in level for level in levels for other in protocol.tasks if other != task
+        )
+        sets_nothing = not (keys or sets_another_task or name == _NO_FACTOR)
+        if sets_nothing or (factor is not None and factor.ask):
             verdict = f"{kinds[0].casting.name} knows nothing of that."
             sentence = f"The factor {name} stands for something that no setting holds. {verdict}"
             yield Outside(task, f"factors.{name}", "empty factor", sentence, (name,))

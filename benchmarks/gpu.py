@@ -66,7 +66,14 @@ class Parts:
     def _study(self, task: str, folder: Path) -> Study:
         if task == "arrays":
             kinds = {"target": {"shape": "T"}, "other": {"shape": "L", "rotation": {"any_of": [0, 90, 180]}}}
-            array = {"size": 12, "rows": 5, "columns": 5, "area_px": [800, 800], "item_px": 64, "kinds": kinds}
+            array = {
+                "size": 12,
+                "rows": 5,
+                "columns": 5,
+                "area_px": [800, 800],
+                "item_px": 64,
+                "kinds": kinds,
+            }
             block = {"task": "search", "trials": 1 if self.is_rehearsal else 100}
             return write_study(folder, blocks=[block], search={"array": array})
         if not self.is_rehearsal:
@@ -151,7 +158,10 @@ class Parts:
     def in_order(self) -> dict[str, Callable[[], str]]:
         return {
             "tests": self.tests,
-            **{f"agreement-{task}": partial(self.agreement, task) for task in ("foraging", "search", "arrays")},
+            **{
+                f"agreement-{task}": partial(self.agreement, task)
+                for task in ("foraging", "search", "arrays")
+            },
             **{
                 f"speed-{device}-{agent}": partial(self.speed, agent, device)
                 for device in ("cuda", "cpu")

@@ -121,7 +121,12 @@ def search_aspects(settings: TrialSettings, viewing: Viewing) -> Iterator[Aspect
     yield _plain("search.preview_s", "procedure", search.preview_s or 0, "the preview", " s")
     window = "none" if search.window is None else f"one that hides the {search.window.hides}"
     yield _plain("search.window", "geometry", window, "the window")
-    yield _plain("search.answer_keys", "procedure", "keys" if search.answer_keys else "gaze", "the means of ending a search")
+    yield _plain(
+        "search.answer_keys",
+        "procedure",
+        "keys" if search.answer_keys else "gaze",
+        "the means of ending a search",
+    )
 
 
 def _of_scenes(search: SearchSettings, viewing: Viewing) -> Iterator[Aspect]:
@@ -165,7 +170,9 @@ def _of_items(recipe: Recipe, viewing: Viewing) -> Iterator[Aspect]:
         figure = "pictures" if look.picture else "gabors" if look.shape == "gabor" else "drawn"
         yield _plain("search.array.kinds", "pictures", figure, "the kind of item")
     yield _plain("search.array.noise", "display", array.noise or 0, "the contrast of the noise")
-    yield _plain("search.changes", "timing", "some" if search.changes else "none", "the change during a trial")
+    yield _plain(
+        "search.changes", "timing", "some" if search.changes else "none", "the change during a trial"
+    )
     yield _plain("search.memory_set", "procedure", search.memory_set or 1, "the number of targets in memory")
     share = (1 - (search.absent_share or 0)) if recipe.has_target else 0
     words = "the share of trials with a target"

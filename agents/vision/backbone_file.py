@@ -81,7 +81,7 @@ def _from_hub(name: str, supplied: Path) -> Path:
     repository = f"timm/{name}" if name == _DEFAULT else getattr(timm_config(name), "hf_hub_id", None)
     if not repository:
         raise GazeforageError(
-            f"backbone: timm has no weights for {name}. Give --option backbone_weights=FILE."
+            f"backbone: timm has no weights for {name}.", in_terminal="Give --option backbone_weights=FILE."
         )
     address = hub.hf_hub_url(repository, _HUB_FILE)
     try:

@@ -20,7 +20,9 @@ def resolve_device(name: str) -> str:
     if name == "cuda":
         raise GazeforageError(
             f"The device cuda was asked for, but PyTorch finds no usable GPU ({failure}). "
-            "Check the driver and the PyTorch build, or use --device cpu."
+            "Check the driver and the PyTorch build.",
+            field="device",
+            in_terminal="Or use --device cpu.",
         )
     if has_gpu:
         logging.getLogger(__name__).warning("PyTorch cannot use the GPU (%s), so the CPU is used.", failure)

@@ -63,8 +63,10 @@ def test_practice_is_not_judged(make_study):
 
 def test_a_staircase_is_judged_at_its_ends(make_study):
     steps = {"sets": "search.show_s", "by": "found", "start": 2, "step": 0.1, "down": 1, "min": 0.1, "max": 3}
-    study = make_study(blocks=[SEARCH | {"adapt": "exposure"}], staircases={"exposure": steps})
+    design = crossed(SEARCH | {"adapt": "exposure"}, {"search": {"memory_set": 2}}, varies="trials")
+    study = make_study(**design, staircases={"exposure": steps})
     assert barring(study, "search") == {"search.show_s"}
+    assert not any("how" in each.factors for each in out_of_range(study))
 
 
 @pytest.mark.parametrize(
