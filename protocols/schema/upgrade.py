@@ -6,11 +6,14 @@ settings. So an upgraded protocol may use any key. It keeps its `version`, which
 
 from typing import Any, Literal
 
+from gazeforage.protocols.schema.sections import BUILT_IN, is_task, section_named
+
 PROTOCOL_VERSION = 3
 Version = Literal[1, 2, 3]
 Meaning = dict[str, Any]
 """Some settings, nested as in a protocol."""
 
+_LATER_BLOCK_KEYS = {"times", "table", "rows", "order", "adapt", "hold"}
 _OF_VERSION_2: Meaning = {
     "foraging": {"ends_when_empty": True, "hit": "square", "backing": "white"},
     "search": {"late_answers": True, "odd_absent_trial": "present"},
@@ -35,7 +38,24 @@ def upgraded(given: dict[str, Any]) -> dict[str, Any]:
     version = given.get("version")
     if version == 1:
         given = _without_what_version_1_ignored(given)
+    if version in (1, 2) and isinstance(given.get("blocks"), list | tuple):
+        given = given | {"blocks": [_with_own_keys_under_set(block) for block in given["blocks"]]}
     return dict(_with_defaults(given, unsaid_in(version)))
+
+
+def _with_own_keys_under_set(block: Any) -> Any:
+    """Another package's task could give its blocks a key that every block has now, such as `rows`."""
+    if not isinstance(block, dict) or block.keys() >= _LATER_BLOCK_KEYS:  # then it was stored in today's form
+        return block
+    task = block.get("task")
+    if not is_task(task) or task in BUILT_IN or not isinstance(block.get("set") or {}, dict):
+        return block
+    moved = block.keys() & _LATER_BLOCK_KEYS & set(section_named(task).Settings.BLOCK_KEYS)
+    if not moved:
+        return block
+    laid = dict(block.get("set") or {})
+    laid[task] = _with_defaults(laid.get(task), {key: block[key] for key in moved})
+    return {key: value for key, value in block.items() if key not in moved} | {"set": laid}
 
 
 def _without_what_version_1_ignored(given: dict[str, Any]) -> dict[str, Any]:

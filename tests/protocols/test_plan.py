@@ -30,7 +30,7 @@ def test_each_block_takes_each_place_and_follows_each_other_equally_often(size):
 def test_everyone_sees_each_scene_once_with_the_published_budgets(slot):
     blocks = plan_of([{"task": "search"}] * 3, slot).blocks
     assert len({scene.name for block in blocks for scene, *_ in block.dealt}) == 134
-    assert Counter(budget for block in blocks for _, budget, _ in block.dealt) == {
+    assert Counter(budget for block in blocks for _, budget, *_ in block.dealt) == {
         2: 18,
         4: 20,
         8: 40,

@@ -7,8 +7,9 @@ import pytest
 from by_hand import CATALOGUE, plan_of
 from meanings import meaning_of
 
-from gazeforage.protocols import Protocol, SettingError
+from gazeforage.protocols import Protocol, SettingError, Settings, Task
 from gazeforage.protocols.planning.digest import design_digest
+from gazeforage.protocols.schema.sections import as_if_installed
 from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 
 STORED = Path(__file__).parents[1] / "fixtures" / "protocols-v2"
@@ -103,3 +104,21 @@ def test_random_dealing_refuses_what_it_would_pass_over(block, search):
 )
 def test_whatever_a_participant_would_meet_changes_the_digest(change):
     assert design_digest(protocol(**change), CATALOGUE) != design_digest(protocol(), CATALOGUE)
+
+
+class Tapping(Task):
+    name = "tapping"
+
+    class Settings(Settings):
+        BLOCK_KEYS = ("times", "rows")
+
+        times: int = 7
+        rows: int = 2
+
+
+def test_an_older_block_key_of_another_packages_task_stays_that_tasks():
+    with as_if_installed(Tapping):
+        typed = Protocol(version=2, blocks=[{"task": "tapping", "times": 3, "rows": 4}, {"task": "tapping"}])
+        for read in (typed, Protocol.model_validate(typed.model_dump(mode="json"))):
+            own = [block.design.settings.of("tapping") for block in plan_of(**read.model_dump()).blocks]
+            assert [(each.times, each.rows) for each in own] == [(3, 4), (7, 2)]
