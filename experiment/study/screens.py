@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from gazeforage.experiment.study.block_screens import StudyScreen, screens_of_blocks
 from gazeforage.experiment.study.loading import RIG_FILE, Study
 from gazeforage.protocols.play.stage import calibration_page, no_gaze_notice, page
-from gazeforage.protocols.play.touch import buttons_of, worded_for_touch
+from gazeforage.protocols.play.touch import crowded_out, with_its_buttons
 from gazeforage.protocols.play.wording import hint_text
 from gazeforage.protocols.schema.texts import fill
 from gazeforage.protocols.session.running import last_page
-from gazeforage.stimuli.errors import Faults, closest
+from gazeforage.stimuli.errors import closest
 from gazeforage.stimuli.screen import Screen
 
 _LONGEST_TOTAL = -99_999
@@ -23,7 +23,7 @@ def screens_of_study(study: Study) -> Iterator[StudyScreen]:
     between_trials = (StudyScreen(screen, study.protocol) for screen in _of_the_session(study))
     for each in chain(screens_of_blocks(study.protocol, study.catalogue), between_trials):
         if study.rig.pointer == "touch":
-            each = each._replace(screen=worded_for_touch(each.screen, each.settings))
+            each = each._replace(screen=with_its_buttons(each.screen, each.settings, study.rig.size_px))
         yield each
 
 
@@ -71,8 +71,11 @@ def unknown_screens(study: Study) -> list[str]:
 
 def buttons_without_room(study: Study) -> list[str]:
     """Return a fault for each screen whose buttons do not fit beside it on a touch display."""
-    faults = Faults()
+    faults = []
     for screen, settings, _ in screens_of_study(study) if study.rig.pointer == "touch" else ():
-        with faults.collect(str(study.folder / RIG_FILE)):
-            buttons_of(screen, settings, study.rig.size_px)
-    return list(dict.fromkeys(faults.messages))
+        if labels := crowded_out(screen, settings, study.rig.size_px):
+            faults.append(
+                f"{study.folder / RIG_FILE}: with pointer: touch, the screen {screen.phase} leaves no room for "
+                f"its buttons ({', '.join(labels)}). Make its stimulus smaller, or lower look.text_px."
+            )
+    return list(dict.fromkeys(faults))

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from gazeforage.protocols.play.touch_wording import for_touch
 from gazeforage.protocols.schema.trial_settings import TrialSettings
-from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Box, Size
 from gazeforage.stimuli.prompts import BACKSPACE, SPACE, Circle, GoOn, Keys, Prompt, Rating
 from gazeforage.stimuli.screen import Element, Outline, Screen, Text
@@ -57,27 +56,47 @@ def _labels(prompt: Prompt | None, settings: TrialSettings) -> dict[str, str]:
 def buttons_of(screen: Screen, settings: TrialSettings, display_px: Size) -> list[KeyButton]:
     """Return a button for each key that the screen takes: at the display's sides, or else under the screen.
 
-    Raises `GazeforageError` if there is room at neither.
+    With room at neither, they lie over the screen's sides. `check` refuses that wherever it can foresee it.
     """
     labels = _labels(screen.prompt, settings)
     if not labels:
         return []
     text_px = settings.look.text_px
-    for lay_out in (_at_the_sides, _underneath):
-        boxes = lay_out(len(labels), screen, display_px, text_px)
+    boxes = _clear_of(screen, len(labels), display_px, text_px)
+    boxes = boxes or _at_the_sides(len(labels), (_LEAST_SIZE[0] + 1) * text_px, display_px, text_px)
+    return [KeyButton(*pair, box) for pair, box in zip(labels.items(), boxes, strict=True)]
+
+
+def crowded_out(screen: Screen, settings: TrialSettings, display_px: Size) -> list[str]:
+    """Return the labels of a screen's buttons, if there is no room for them beside or under it."""
+    labels = list(_labels(screen.prompt, settings).values())
+    return labels if labels and not _clear_of(screen, len(labels), display_px, settings.look.text_px) else []
+
+
+def with_its_buttons(screen: Screen, settings: TrialSettings, display_px: Size) -> Screen:
+    """Return all that a touch display shows as one screen, for `check` to read."""
+    left, top = screen.origin_px(display_px)
+    worded = worded_for_touch(screen, settings)
+    elements = list(worded.elements)
+    for key, label, box in buttons_of(screen, settings, display_px):
+        on_the_screen = Box(box.left - left, box.top - top, box.width, box.height)
+        elements += KeyButton(key, label, on_the_screen).elements(settings)
+    return replace(worded, elements=tuple(elements))
+
+
+def _clear_of(screen: Screen, count: int, display_px: Size, text_px: int) -> list[Box]:
+    at_the_sides = _at_the_sides(count, screen.origin_px(display_px)[0], display_px, text_px)
+    for boxes in (at_the_sides, _underneath(count, screen, display_px, text_px)):
         if boxes[0].width >= _LEAST_SIZE[0] * text_px and boxes[0].height >= _LEAST_SIZE[1] * text_px:
-            return [KeyButton(*pair, box) for pair, box in zip(labels.items(), boxes, strict=True)]
-    raise GazeforageError(
-        f"with pointer: touch, the screen {screen.phase} leaves no room for its buttons "
-        f"({', '.join(labels.values())}). Make its stimulus smaller, or lower look.text_px."
-    )
+            return boxes
+    return []
 
 
-def _at_the_sides(count: int, screen: Screen, display_px: Size, text_px: int) -> list[Box]:
+def _at_the_sides(count: int, margin_px: int, display_px: Size, text_px: int) -> list[Box]:
     """The first half goes down the left, and the rest down the right. A lone button is on the right."""
     gap_px = text_px // 2
     on_left = count // 2
-    width = min(_USUAL_SIZE[0] * text_px, screen.origin_px(display_px)[0] - 2 * gap_px)
+    width = min(_USUAL_SIZE[0] * text_px, margin_px - 2 * gap_px)
     height = min(_USUAL_SIZE[1] * text_px, display_px[1] // (count - on_left) - 2 * gap_px)
     pitch = height + 2 * gap_px
     boxes = []

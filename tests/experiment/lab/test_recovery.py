@@ -27,7 +27,7 @@ def test_twenty_kills_lose_no_finished_trial_and_repeat_none(make_lab):
     lab = make_lab(blocks=[*blocks, {"task": "search"}], search={"generated_scenes": 36})
     rng, saved = random.Random(3), {}
     for _ in range(20):
-        died = doomed(lab.folder, rng.randrange(14_000))
+        died = doomed(lab.folder, rng.randrange(20_000))
         assert abs(died.returncode) == 9, died.stderr
         journals = {path: path.read_bytes() for path in (lab.folder / "data" / "p01").glob("journal-*")}
         assert saved.items() <= journals.items(), "no earlier segment is touched"

@@ -87,7 +87,7 @@ def test_timed_frames_have_no_new_picture_no_disk_write_and_no_collection(make_l
         return lab.display.screen is not None and lab.display.screen.phase in ("array", "scene")
 
     def watch(display):
-        display.prepare = lambda given: (prepared.clear(), prepared.update(given))
+        display.prepare = lambda given, background: (prepared.clear(), prepared.update(given))
         if timed():
             assert not gc.isenabled()
             new = [each for each in display.screen.elements if each not in prepared]

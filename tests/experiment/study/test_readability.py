@@ -27,6 +27,7 @@ EVERY_SCREEN = {
         {"task": "foraging", "condition": "UnValEqPre", "set": {"foraging": PATCHES}},
         {"task": "search", "trials": 2},
         {"task": "search", "trials": 2, "set": {"search": DECISIONS}},
+        {"task": "search", "trials": 1, "set": {"search": DECISIONS | {"cue": "none", "points": {}}}},
         {"task": "questions", "visit": 2, "questions": RATINGS},
     ],
     "breaks": {"every_trials": 2},
@@ -44,7 +45,8 @@ def faults(study):
 
 @pytest.mark.parametrize("name", LANGUAGES["en"])
 def test_every_text_is_checked_and_named_alone(make_study, name):
-    message = faults(make_study(**EVERY_SCREEN, texts={name: "Go 请"}))
+    rig = {"pointer": "touch" if name.startswith("tap_") else "mouse"}
+    message = faults(make_study(**EVERY_SCREEN, rig=rig, texts={name: "Go 请"}))
     assert f"protocol.yaml, texts.{name}: The font DejaVuSans.ttf lacks '请' (U+8BF7)" in message
     assert "look.font" in message
     assert message.count("texts.") == 1
