@@ -75,7 +75,7 @@ def buttons_without_room(study: Study) -> list[str]:
     for screen, settings, _ in screens_of_study(study) if study.rig.pointer == "touch" else ():
         if labels := crowded_out(screen, settings, study.rig.size_px):
             faults.append(
-                f"{study.folder / RIG_FILE}: with pointer: touch, the screen {screen.phase} leaves no room for "
-                f"its buttons ({', '.join(labels)}). Make its stimulus smaller, or lower look.text_px."
+                f"{study.folder / RIG_FILE}: with pointer: touch, the screen {screen.phase} leaves no room "
+                f"for its buttons ({', '.join(labels)}). Make its stimulus smaller, or lower look.text_px."
             )
     return list(dict.fromkeys(faults))

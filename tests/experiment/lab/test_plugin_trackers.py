@@ -16,8 +16,9 @@ import pytest
 from commands import refusal, succeeds
 from manual import installed
 from needs import need
+from saccade_changes import Watcher
 from virtual_lab import VirtualTime
-from volunteer import Itinerary, Volunteer
+from volunteer import Itinerary, Look, Volunteer
 from xserver import DISPLAY_PX, SUPPORT, FreshSitting
 
 from gazeforage.experiment import load_study, read_tables
@@ -165,6 +166,22 @@ def test_a_tracker_too_slow_for_the_design_is_refused(with_plugin, search, rate_
     with pytest.raises(GazeforageError, match=said):
         lab.run()
     assert lab.display is None
+
+
+@pytest.mark.slow
+def test_a_plugins_saccade_sets_a_change_off(with_plugin):
+    class Looker(Watcher):
+        def _start_dot(self, screen):
+            yield Look(round(screen.spot.x_px), round(screen.spot.y_px))
+
+        def _scene(self, screen):
+            yield Look(10, 10)
+
+    search = ON_A_SACCADE | {"stop_on_target": False, "time_limit_s": 1, "reports": []}
+    lab = with_plugin(blocks=[{"task": "search", "trials": 1}], search=search)
+    lab.run(volunteer=Looker())
+    (change,) = read_tables(lab.folder).changes.itertuples()
+    assert 0 < change.lag_s < 0.004 + Pretend.latency_s + 1 / 60 + 0.003, "a sample, its way, and a frame"
 
 
 def test_a_slow_tracker_serves_a_design_that_counts_no_saccades(with_plugin):
