@@ -35,6 +35,7 @@ from .lab.trackers.plugin import TrackerOptions as TrackerOptions
 from .lab.trackers.plugin import TrackerPlugin as TrackerPlugin
 from .records.tables.dataframes import Tables as Tables
 from .records.tables.reading import read_tables as read_tables
+from .simulation.pilot import out_of_range as out_of_range
 from .simulation.pilot import simulate as simulate
 from .study.creating import init_study as init_study
 from .study.creating import list_designs as list_designs

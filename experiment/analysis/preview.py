@@ -18,6 +18,7 @@ from gazeforage.experiment.study.loading import Study, load_study
 from gazeforage.experiment.study.screens import screens_of_study
 from gazeforage.protocols.planning.design import described, groups_of
 from gazeforage.protocols.planning.plan import Plan
+from gazeforage.protocols.planning.prose import counted
 from gazeforage.protocols.planning.task import BlockPlan
 from gazeforage.protocols.play.events import Event, Shown
 from gazeforage.protocols.play.outcomes import Outcome
@@ -38,12 +39,13 @@ _OTHERS = "Other screens that can appear"
 
 @dataclass
 class Still:
-    """`cell` names its levels, and `then` any blank that follows."""
+    """`cell` names its levels, `follows` the screen before it in a trial, and `then` any blank after it."""
 
     section: str
     screen: Screen
     ends: str
     cell: str = ""
+    follows: str = ""
     then: str = ""
 
 
@@ -77,7 +79,7 @@ def write_preview(study: str | Path | Study, out: str | Path) -> Path:
             screen = still.screen
             words = " ".join([*(each.text for each in screen.elements if type(each) is Text), screen.hint])
             card = {
-                "name": screen.phase.replace("_", " "),
+                "name": "array" if screen.timed and screen.array else screen.phase.replace("_", " "),
                 "cell": still.cell,
                 "ends": f"{still.ends} {still.then}".strip(),
                 "words": words.strip(),
@@ -124,6 +126,7 @@ def _stills(study: Study) -> list[Still]:
         for player in play_session(session, Player(agent, session, seed=0, number=1), bytearray()):
             Player.decide([player])
     met = {_kind(still.screen) for still in stills.values()}
+    met |= {(still.screen.phase, "") for still in stills.values() if still.screen.phase not in _PAGES}
     others = {_kind(shown.screen): shown.screen for shown in screens_of_study(study)}
     unmet = [
         Still(_OTHERS, screen, _ending(screen, None)) for kind, screen in others.items() if kind not in met
@@ -135,7 +138,7 @@ def _each_once(stills: Iterable[Still]) -> list[Still]:
     """A screen that is the very same at several levels, as a start dot is, needs no level."""
     kept: dict[tuple[Any, ...], Still] = {}
     for still in stills:
-        look = (still.screen.phase, still.ends, still.then, repr(still.screen.elements))
+        look = (still.screen.phase, still.follows, still.ends, still.then, repr(still.screen.elements))
         first = kept.setdefault(look, still)
         if first.cell != still.cell:
             first.cell = ""
@@ -149,8 +152,8 @@ class _Watched(Session):
         self._stills = stills
         self._latest: Still | None = None
         self._trial: TrialSpec | None = None
-        self._phases = ("", "")
-        """In that trial, the phase of the latest screen, and of the one before that had another."""
+        self._phases: list[str] = []
+        """Of that trial's screens so far."""
         super().__init__(plan, all_visits=True)
 
     def feed(self, event: Event) -> list[Outcome]:
@@ -167,30 +170,31 @@ class _Watched(Session):
 
     def _note(self, screen: Screen, stays_s: float | None, block: BlockPlan, trial: TrialSpec | None) -> None:
         design = block.design
-        levels = dict(trial.record.levels) if trial else {}
-        for name, factor in self.plan.protocol.factors.items():
-            if factor.repeats or name in design.levels:
-                levels.pop(name, None)
-        cell = [described(levels)] if levels else []
-        n_changes = len(getattr(trial.settings.of(design.entry.task), "changes", ())) if trial else 0
-        if trial and screen.timed:
-            cell += ["no target"] if getattr(trial.record, "absent", False) else []
-            cell += ["after a change"] if n_changes and screen.layout else []
         if trial is not self._trial:
-            self._trial, self._phases = trial, ("", "")
-        if screen.phase != self._phases[0]:
-            self._phases = (screen.phase, self._phases[0])
+            self._trial, self._phases = trial, []
+        n_before = self._phases.count(screen.phase)
+        before = next((phase for phase in reversed(self._phases) if phase != screen.phase), "")
+        self._phases.append(screen.phase)
 
         key: tuple[Any, ...] = _kind(screen)
         if screen.phase not in _PAGES:
             key += (design.source, *design.levels.values())
-        if trial and screen.spot is None:
-            key += (*cell, min(screen.layout, n_changes), "" if screen.timed else self._phases[1])
         about = [design.entry.task, design.entry.condition, "practice" if design.entry.practice else ""]
         section = f"Block {block.number}: {', '.join(filter(None, [*about, described(design.levels)]))}"
-        still = Still(
-            section, screen, _ending(screen, stays_s), ", ".join(cell) if screen.spot is None else ""
-        )
+        still = Still(section, screen, _ending(screen, stays_s))
+        if trial and screen.spot is None:
+            derived = [name for name, factor in self.plan.protocol.factors.items() if factor.repeats]
+            cell = [
+                described({name: level for name, level in trial.record.levels.items() if name not in derived})
+            ]
+            if screen.timed:
+                n_changes = min(n_before, len(getattr(trial.settings.of(design.entry.task), "changes", ())))
+                cell.append("no target" if getattr(trial.record, "absent", False) else "")
+                cell.append(f"after {counted(n_changes, 'change')}" if n_changes else "")
+            else:
+                still.follows = before
+            still.cell = ", ".join(filter(None, cell))
+            key += (still.cell, still.follows)
         self._latest = still if self._stills.setdefault(key, still) is still else None
 
 
@@ -214,4 +218,4 @@ def _ending(screen: Screen, stays_s: float | None) -> str:
         sentences.append("The items drift.")
     if screen.follows_gaze:
         sentences.append("The window follows gaze.")
-    return " ".join(sentences) or "Goes by itself."
+    return " ".join(sentences)

@@ -78,6 +78,8 @@ class Measure(NamedTuple):
         number for each cell.
     only_by
         If given, the only factors within people that it can be split by.
+    is_of_block
+        If true, it is the same in all of a block's trials, so no factor that varies among them applies.
     only_where_met
         If true, a level at which it is 0 or missing in every trial is left out.
     """
@@ -93,6 +95,7 @@ class Measure(NamedTuple):
     pools: tuple[str, ...] = ()
     of_cell: Callable[[pd.Series, pd.DataFrame, pd.Series], pd.Series] | None = None
     only_by: tuple[str, ...] | None = None
+    is_of_block: bool = False
     only_where_met: bool = False
 
 

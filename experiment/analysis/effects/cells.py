@@ -108,6 +108,9 @@ def crossing_for(measure: Measure, crossing: Crossing, counted: CountedTrials, f
             met = set(factors.levels_of(factor.name)[counted.trials[measure.name] > 0].dropna())
             factor = factor.with_only([level for level in factor.levels if level in met])
         applies = factor.is_between or measure.only_by is None or factor.name in measure.only_by
+        if measure.is_of_block:
+            blocks = [counted.trials["participant"], counted.trials["block"]]
+            applies &= not (factors.levels_of(factor.name).groupby(blocks).nunique() > 1).any()
         if len(factor.levels) > 1 and applies and factor.name not in measure.pools:
             kept.append(factor)
     return Crossing(tuple(kept))

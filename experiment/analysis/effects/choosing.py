@@ -15,6 +15,7 @@ from gazeforage.stimuli.errors import GazeforageError
 MAX_LEVELS = 100
 MAX_CELLS = 2000
 _MOST_LEVELS_UNASKED = 24
+_COUNTS = (EPOCH, "repetition", "block", "trial")
 _ONLY_LABELS = ("visit", "slot", "condition")
 
 
@@ -57,7 +58,7 @@ class Factors:
             is_between = self._designed[name].is_between
         else:
             is_between = bool((levels.groupby(participants).nunique() <= 1).all())
-        factor = AnalysedFactor(name, tuple(in_order), is_between)
+        factor = AnalysedFactor(name, tuple(in_order), is_between, unit=name if name in _COUNTS else "")
         if name in self._of_the_task and name not in self._designed:
             own = self._of_the_task[name]
             words = tuple(dict(zip(own.levels, own.spoken_levels, strict=True)).get(x, x) for x in in_order)

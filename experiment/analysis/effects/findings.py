@@ -1,5 +1,6 @@
 """What is found about one measure: its effects and slopes."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from gazeforage.experiment.analysis.effects.cells import CellMeans
 from gazeforage.experiment.analysis.statistics import anova
 from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Crossing, Term, combinations
 from gazeforage.experiment.analysis.statistics.wording import (
+    ALPHA,
     Estimate,
     Quantity,
     cell_in_words,
@@ -108,13 +110,19 @@ class Finding:
         return int(self.cells.is_whole.sum())
 
     @property
+    def slope_sentences(self) -> list[str]:
+        """Over two levels, a slope only repeats the difference, unless it is one for each item."""
+        told = [factor.name for factor in self.crossing.factors if len(factor.levels) > 2 or factor.unit]
+        return [slope.sentence for slope in self.slopes if slope.factor in told]
+
+    @property
     def sentences(self) -> list[str]:
         """Its effects; or its mean, if no factor varies."""
         if self.fault or self.crossing.factors:
             return [effect.sentence for effect in self.effects]
         quantity = Quantity.labelled(self.label)
         mean = _estimate(self.cells.whole(), self.crossing.weighted({}))
-        return [f"Over all trials, {quantity.noun} averaged {quantity.with_interval(mean)}."]
+        return [f"Across participants, {quantity.noun} averaged {quantity.with_interval(mean)}."]
 
 
 def _estimate(cells: CellMeans, contrast: anova.Contrast) -> Estimate:
@@ -138,7 +146,11 @@ def effect_of(term: Term, cells: CellMeans, quantity: Quantity, *, planned: bool
         means = [_estimate(cells, cells.crossing.weighted({factor.name: x[:, None]})).value for x in picks]
         first = _estimate(cells, contrast)
         uncertainty = first.high - first.value
-    test = statistic(f, df1, df2, p, eta_p2)
+    sentence = effect_sentence(
+        quantity, term, statistic(f, df1, df2, p, eta_p2), p, estimate, means, uncertainty
+    )
+    if p < ALPHA and not term.slope and len(term.factors) == 1:
+        sentence += _pairs(term.factors[0], cells, quantity)
     return Effect(
         term.name,
         *(f, df1, df2, p, eta_p2),
@@ -147,8 +159,22 @@ def effect_of(term: Term, cells: CellMeans, quantity: Quantity, *, planned: bool
         epsilon=epsilon,
         is_of_slopes=term.slope is not None,
         planned=planned,
-        sentence=effect_sentence(quantity, term, test, p, estimate, means, uncertainty),
+        sentence=sentence,
     )
+
+
+def _pairs(factor: AnalysedFactor, cells: CellMeans, quantity: Quantity) -> str:
+    """Return a sentence on where an effect of three named levels lies."""
+    if len(factor.levels) != 3 or factor.values:
+        return ""
+    picks, names = np.eye(3), factor.spoken_levels
+    pairs = []
+    for first, second in itertools.combinations(range(3), 2):
+        contrast = cells.crossing.weighted({factor.name: picks[:, [second]] - picks[:, [first]]})
+        pairs.append(
+            f"{names[second]} minus {names[first]}, {quantity.with_interval(_estimate(cells, contrast))}"
+        )
+    return f" The differences, uncorrected, were: {'; '.join(pairs)}."
 
 
 def slopes_of(cells: CellMeans, quantity: Quantity) -> Iterator[Slope]:

@@ -131,7 +131,7 @@ class Analysis:
                 mark = " (not planned)" if self.is_frozen and not finding.planned else ""
                 lines += ["", f"{finding.label}{mark}. {finding.counts}"]
                 said = [finding.out_of_range, finding.fault, *finding.notes, *finding.sentences]
-                lines += [f"  {each}" for each in [*said, *(s.sentence for s in finding.slopes)] if each]
+                lines += [f"  {each}" for each in [*said, *finding.slope_sentences] if each]
         others = [finding for finding in self.findings if not finding.is_main]
         if others:
             lines += ["", f"Also in the tables: {', '.join(dict.fromkeys(each.measure for each in others))}."]

@@ -41,9 +41,7 @@ def result_parts(analyses: Mapping[str, Analysis]) -> Iterator[Result | Table | 
         has_figure = finding.crossing.factors and finding.n and place < _MOST_FIGURES
         cautions = [finding.out_of_range, finding.fault, *finding.notes]
         cautions += [f"{name}: {same.out_of_range}" for name, same in beside.items() if same.out_of_range]
-        slopes = [e.sentence for e in finding.effects if e.is_of_slopes] + [
-            s.sentence for s in finding.slopes
-        ]
+        slopes = [e.sentence for e in finding.effects if e.is_of_slopes] + finding.slope_sentences
         effects = [sentence for sentence in finding.sentences if sentence not in slopes]
         yield Result(
             title=f"{finding.task.capitalize()}: {finding.label}" if has_several_tasks else finding.label,

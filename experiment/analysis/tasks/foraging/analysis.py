@@ -54,6 +54,7 @@ class ForagingAnalysis(TaskAnalysis):
             "block_rate",
             "Rate of return (points/s)",
             note="Points over the time charged to the block, travel included.",
+            is_of_block=True,
         ),
         Measure("norm_score", "Norm.Score", high=1, note="The score over the best possible."),
         Measure("gap_s", "Time between targets (s)", low=0, rules=_WHOLE),
