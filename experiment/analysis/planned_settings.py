@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
@@ -52,7 +51,7 @@ class PlannedSettings:
                 raise LookupError
             cell: Cell = next(
                 cell
-                for cell, carried in zip_longest(block.cells, block.carried, fillvalue={})
+                for cell, carried in zip(block.cells, block.carried or [{}] * len(block.cells), strict=True)
                 if _has(row, cell.levels | {name: text for name, text in carried.items() if is_a_path(name)})
             )
             for name in block.design.entry.staircases:

@@ -161,6 +161,10 @@ class TaskAnalysis:
         """Yield tables of what was run."""
         yield from ()
 
+    def is_credited(self, cohorts: Sequence[Cohort]) -> bool:
+        """Return whether the `credit` applies to what they did."""
+        return True
+
     def as_run(self, cohort: Cohort, trials: pd.DataFrame) -> Iterator[str]:
         """Yield sentences for Methods on what these scored trials were, where that may not be as planned."""
         yield from ()

@@ -119,29 +119,27 @@ def crossing_for(measure: Measure, crossing: Crossing, counted: CountedTrials, f
 def sort_into_cells(measure: Measure, crossing: Crossing, counted: CountedTrials, factors: Factors) -> Sorted:
     values, left_out = counted.values(measure)
     trials = counted.trials
-    is_sorted = pd.Series(True, trials.index)
+    is_grouped = counted.counts.to_numpy()
     for factor in crossing.factors:
-        has_level = factors.levels_of(factor.name).isin(factor.levels)
-        lacking = values.index[(is_sorted & ~has_level)[values.index]]
-        left_out += left_out_of(
-            trials.loc[lacking], measure.name, "no_level", f"trials with no {factor.name}"
-        )
-        is_sorted &= has_level
-    values = values[is_sorted[values.index]]
+        has_level = factors.places_in(factor) >= 0
+        lacking = values.index[~has_level[values.index]]
+        if len(lacking):
+            left_out += left_out_of(
+                trials.loc[lacking], measure.name, "no_level", f"trials with no {factor.name}"
+            )
+            values = values.drop(lacking)
+        is_grouped = is_grouped & has_level if factor.is_between else is_grouped
 
-    is_grouped = counted.counts.copy()
-    for factor in crossing.between:
-        is_grouped &= factors.levels_of(factor.name).isin(factor.levels)
     people = trials.loc[is_grouped, "participant"].drop_duplicates()
     groups = _numbered(crossing.between, factors, people.index)
-    person = pd.Index(people).get_indexer(trials.loc[values.index, "participant"])
+    person = pd.Index(people).get_indexer(pd.Index(trials["participant"]))[values.index]
     cell = pd.Series(
         person * crossing.n_cells + _numbered(crossing.within, factors, values.index), values.index
     )
 
     if counted.is_trimmed(measure):
         of_cell = values.groupby(cell)
-        limit = of_cell.transform("std") * counted.plan.leave_out.beyond_sd
+        limit = of_cell.transform("std") * (counted.plan.leave_out.beyond_sd or np.inf)
         is_far = (values - of_cell.transform("mean")).abs() > limit
         left_out += left_out_of(trials.loc[values.index[is_far]], measure.name, "beyond_sd", counted.trimming)
         values, cell = values[~is_far], cell[~is_far]
@@ -162,6 +160,5 @@ def sort_into_cells(measure: Measure, crossing: Crossing, counted: CountedTrials
 def _numbered(some: list[AnalysedFactor], factors: Factors, trials: pd.Index) -> NDArray[np.intp]:
     numbers = np.zeros(len(trials), dtype=int)
     for factor in some:
-        places = pd.Index(factor.levels).get_indexer(factors.levels_of(factor.name)[trials])
-        numbers = numbers * len(factor.levels) + places
+        numbers = numbers * len(factor.levels) + factors.places_in(factor)[trials]
     return numbers

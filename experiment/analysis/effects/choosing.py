@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gazeforage.experiment.analysis.effects.counting import CountedTrials, as_levels
 from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Crossing
@@ -28,6 +30,7 @@ class Factors:
         self._designed = {each.name: each for p in reversed(protocols) for each in study_factors(p)}
         self._of_the_task = {factor.name: factor for factor in counted.analysis.factors}
         self._levels: dict[str, pd.Series] = {}
+        self._places: dict[AnalysedFactor, NDArray[np.intp]] = {}
         self.notes: list[str] = []
         """Why a factor of the design is not among the `crossings`."""
 
@@ -38,6 +41,12 @@ class Factors:
             missing = pd.Series(pd.NA, self._counted.trials.index, "string")
             self._levels[name] = missing if column is None else as_levels(column)
         return self._levels[name]
+
+    def places_in(self, factor: AnalysedFactor) -> NDArray[np.intp]:
+        """Return the place of each trial's level among a factor's, or -1 if it has none of them."""
+        if factor not in self._places:
+            self._places[factor] = pd.Index(factor.levels).get_indexer(pd.Index(self.levels_of(factor.name)))
+        return self._places[factor]
 
     def named(self, name: str) -> AnalysedFactor:
         """Return a column as a factor, with the levels that some scored trial has."""

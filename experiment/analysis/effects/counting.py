@@ -99,9 +99,10 @@ class CountedTrials:
 
     def column(self, name: str) -> pd.Series | None:
         """Return a column of `trials` or `participants`, or a measure. The study's own come first."""
-        repetitions = self.column("repetition") if name == EPOCH and self.plan.repetitions_per_epoch else None
-        if repetitions is not None:
-            return (repetitions - 1) // self.plan.repetitions_per_epoch + 1
+        size = self.plan.repetitions_per_epoch
+        repetitions = self.column("repetition") if name == EPOCH and size else None
+        if repetitions is not None and size:
+            return (repetitions - 1) // size + 1
         for table in self._tables:
             for spelling in (THEIR_PREFIX + name, name):
                 if spelling in table:

@@ -1,6 +1,7 @@
 """A finding as a figure for a paper: an interaction plot, or search functions."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -133,7 +134,7 @@ def _draw(
 
 
 def _draw_people(ax: Axes, places: anova.Array, people: list[anova.Array], *, is_joined: bool) -> None:
-    faint = {"color": "#9aa3b0", "alpha": 0.5, "zorder": 2}
+    faint: dict[str, Any] = {"color": "#9aa3b0", "alpha": 0.5, "zorder": 2}
     if is_joined:
         ends = np.full(len(people[0]), np.nan)  # one broken line is much quicker to draw than many
         ys = np.column_stack([*people, ends]).ravel()

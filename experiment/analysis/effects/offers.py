@@ -118,14 +118,14 @@ def _unknown_names(plan: AnalysisPlan, sample: Sample) -> Iterator[tuple[Place, 
     measures = list(dict.fromkeys(name for counted in tasks for name in counted.measures))
     named: list[tuple[Place, str]] = [(("measures", at), name) for at, name in enumerate(plan.measures)]
     for at, rule in enumerate(leave_out.participants):
-        place = ("leave_out", "participants", at)
+        place: Place = ("leave_out", "participants", at)
         named.append(((*place, "measure"), rule.measure))
         for _, measure in measures_named(rule.measure, tasks):
             limits = [limit for limit in (rule.below, rule.above) if limit is not None]
             if measure.is_yes_or_no and not all(0 <= limit <= 1 for limit in limits):
                 yield place, f"{measure.name} runs from 0 to 1. For 70 in a hundred, write 0.7."
     for place, name in named:
-        if not measures_named(name, tasks):
+        if not measures_named(name, tasks) and not sample.is_under_way:
             yield place, _no_such("measure", name, measures)
 
     has_repetitions = any(Factors(counted).levels_of("repetition").nunique() > 1 for counted in tasks)

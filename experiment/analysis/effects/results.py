@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -139,7 +140,7 @@ class Analysis:
         return "\n".join(lines)
 
 
-def _about(finding: Finding) -> dict[str, object]:
+def _about(finding: Finding) -> dict[str, Any]:
     return {
         "measure": finding.measure,
         "task": finding.task,
@@ -159,7 +160,7 @@ def our_name(name: str, theirs: Sequence[str]) -> str:
 
 def with_levels(ours: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
     """Return one table, with a column for each factor after the first two of ours."""
-    ours = ours.rename(columns=lambda name: our_name(name, list(levels)))
+    ours = ours.rename(columns=lambda name: our_name(name, list(levels.columns)))
     return pd.concat([ours.iloc[:, :2], levels, ours.iloc[:, 2:]], axis="columns")
 
 
@@ -277,6 +278,10 @@ def analysed(
     for name in sample.plan.measures:
         if not any(measure.name in task.measures for task, measure in measures_named(name, sample.tasks)):
             analyser.notes.append(f"No trial has the measure {name}.")
+    applied = {each.reason for counted in sample.tasks for each in counted.left_out}
+    for rule in sample.plan.leave_out.trials:
+        if f"trials with {rule}" not in applied:
+            analyser.notes.append(f"The rule for trials with {rule} left out none.")
     people = [*unread, *sample.people_left_out.values()]
     trials = sample.trials_left_out
     n_analysed = len(sample.tables.participants)

@@ -84,14 +84,14 @@ def _measures(analysis: Analysis) -> tuple[pd.DataFrame, list[str]]:
             name += f" by {':'.join(finding.crossing.names)}"
         if finding.is_a_mean:
             values[name] = pd.concat([values[name], finding.values]) if name in values else finding.values
-        names.append(our_name(name, list(analysis.levels)))
+        names.append(our_name(name, list(analysis.levels.columns)))
     ours = analysis.trials.assign(**values).reset_index()
     return with_levels(ours, analysis.levels.reset_index(drop=True)), names
 
 
 def _script(analysis: Analysis, columns: list[str]) -> str:
     calls = [
-        "\n".join(_call(finding, column, list(analysis.levels)))
+        "\n".join(_call(finding, column, list(analysis.levels.columns)))
         for finding, column in zip(analysis.findings, columns, strict=True)
         if finding.effects
     ]

@@ -52,6 +52,8 @@ def chart_style() -> Iterator[None]:
 PUBLISHED, REPAIRED = "Published people", "Published data, repaired"
 _WIDTH_IN = {False: 5.3, True: 11.0}
 _MOST_DOTS = 60
+_HAS_INTERVALS = "with-intervals"
+_LETTERS_IN_AN_INCH = 13
 
 
 def panels(count: int = 1, *, across: int = 4, wide: bool = False, share_y: bool = True) -> list[Axes]:
@@ -87,6 +89,8 @@ def finish(axes: Sequence[Axes], title: str, caption: str, *, x: str = "", y: st
             loc="outside upper left",
             ncols=max(1, (145 if wide else 70) // (6 + max(map(len, labels)))),
         )
+    if any(ax.get_gid() == _HAS_INTERVALS for ax in axes):
+        caption += " Bars are 95% intervals across participants."
     return Chart(title, caption, figure)
 
 
@@ -112,8 +116,20 @@ def after(cohorts: Sequence[Cohort]) -> float:
 
 
 def categories(ax: Axes, names: Sequence[object]) -> None:
-    crowded = len(names) > 10
-    ax.set_xticks(range(len(names)), [short(name) for name in names], rotation=90 if crowded else 0)
+    """Put names along x, and turn them if they would run together."""
+    labels = [short(name) for name in names]
+    spec, figure = ax.get_subplotspec(), ax.get_figure()
+    assert spec is not None
+    assert isinstance(figure, Figure)
+    width_in = (figure.get_figwidth() - 0.8) / spec.get_geometry()[1]
+    longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
+    is_crowded = (longest + 1) * len(labels) > _LETTERS_IN_AN_INCH * width_in
+    turned: dict[str, Any] = {
+        "rotation": 40 if len(labels) <= 12 else 90,
+        "ha": "right",
+        "rotation_mode": "anchor",
+    }
+    ax.set_xticks(range(len(names)), labels, **(turned if is_crowded else {}))
     ax.set_xlim(-0.5, len(names) - 0.5)
 
 
@@ -121,6 +137,8 @@ def means(ax: Axes, cohort: Cohort, x: ArrayLike, summary: pd.DataFrame, value: 
     """Draw means with their 95 % intervals. With two participants an interval would dwarf the data."""
     errors = summary["ci95"].where(summary["n_participants"] > 2)
     style = {"fmt": "o", "label": cohort.legend, "zorder": 3, **style}
+    if errors.notna().any():
+        ax.set_gid(_HAS_INTERVALS)
     ax.errorbar(x, summary[value], errors.to_numpy(dtype=float), color=cohort.colour, **style)
 
 

@@ -35,11 +35,11 @@ def _pattern(term: Term, factors: list[AnalysedFactor]) -> Array:
 
     def over(factor: AnalysedFactor) -> Array:
         if factor == term.slope:
-            return np.array(factor.values) - np.mean(factor.values)
+            return np.asarray(np.array(factor.values) - np.mean(factor.values))
         n_levels = len(factor.levels)
         return np.linspace(-0.5, 0.5, n_levels) if factor in term.factors else np.ones(n_levels)
 
-    return anova.crossed([over(factor)[:, None] for factor in factors])[:, 0]
+    return anova.crossed([over(factor)[:, None] for factor in factors]).ravel()
 
 
 class Population:
@@ -207,7 +207,7 @@ class OddsPopulation(Population):
             yes[last] = rng.binomial(yes[last], wanted / rate)
         rates = yes / counts
         means = anova.group_means(rates, groups)[:, groups]
-        n_trials = (anova.group_means(counts, groups) * np.bincount(groups)[:, None])[:, groups]
+        n_trials = (anova.group_means(counts.astype(float), groups) * np.bincount(groups)[:, None])[:, groups]
         finite = (means * n_trials + 0.5) / (n_trials + 1)
         # The delta method: each participant's score is the log odds, plus their own pull on it.
         return np.asarray((logit(finite) + (rates - means) / (finite * (1 - finite))) @ self._contrast.within)

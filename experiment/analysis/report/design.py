@@ -43,7 +43,7 @@ def design_parts(analysed: Cohort, cohort: Cohort, of_the_tasks: Iterable[Table]
 
 
 def _levels(cohort: Cohort) -> Iterator[Table]:
-    rows = [
+    rows: list[list[str | TableCell]] = [
         [name, TableCell(level, "name"), TableCell(_settings(overlay), "prose")]
         for name, factor in cohort.protocols[0].factors.items()
         for level, overlay in factor.levels.items()

@@ -40,7 +40,7 @@ def trial_chooser(cohort: Cohort, analysis: Analysis) -> Iterator[TrialChooser]:
     trials = tables.trials
     if trials.empty:
         return
-    told = {name: trials.get(factor_column(name), trials.get(name)) for name in analysis.levels}
+    told = {name: trials.get(factor_column(name), trials.get(name)) for name in analysis.levels.columns}
     told |= {name: trials[name] for name in _TOLD if name not in told}
     texts = {
         name: _as_text(column) for name, column in told.items() if column is not None and column.notna().any()
@@ -93,7 +93,7 @@ def _as_text(column: pd.Series) -> list[str]:
 
 
 def _codes(column: pd.Series, known: Sequence[str]) -> np.ndarray:
-    return np.asarray(pd.Index(known, dtype=object).get_indexer(column.astype(object)))
+    return np.asarray(pd.Index(list(known)).get_indexer(pd.Index(column)))
 
 
 def _by_trial(table: pd.DataFrame, columns: list[str]) -> dict[_Key, list[int]]:

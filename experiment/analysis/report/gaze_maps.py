@@ -1,7 +1,7 @@
 """Where people looked, at each level of the study's factors."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,8 @@ def gaze_maps(cohort: Cohort, analysis: Analysis, task: str) -> Iterator[Scanpat
     shown = [factor for factor in factors.values() if len(factor.levels) <= _MOST_LEVELS][::-1][
         :_MOST_FACTORS
     ]
-    for factor in shown or [None]:
+    each_map: Sequence[AnalysedFactor | None] = shown
+    for factor in each_map or [None]:
         parts = _by_level(fixations, analysis, factor)
         maps = {name: _density(own) for name, own in parts.items() if len(own)}
         most = max((each.max() for each in maps.values()), default=0) or 1

@@ -31,8 +31,6 @@ from gazeforage.experiment.records.sessions.folders import copying
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 
-_INTERVALS = "Here, bars and bands are 95 % intervals across participants, drawn from three participants up."
-
 
 class PageSection(NamedTuple):
     title: str
@@ -120,7 +118,7 @@ def write_report(
             cohorts=cohorts,
             facts=_facts(as_read, main, analysis),
             sections=[each for each in sections if each.parts],
-            credits=[each.credit for each in tasks if each.credit],
+            credits=[each.credit for each in tasks if each.credit and each.is_credited(cohorts)],
             methods=[
                 (own.label, methods_of(own, analyses[own.label], is_main=own is as_read))
                 for own in (as_read, *others)
@@ -169,10 +167,12 @@ def _of_a_task(
         caution = next((f" {each}" for each in cautions if each), "")
         maps = gaze_maps(cohorts[0], analysis, task.task) if own[0] is cohorts[0] else ()
         for part in chain(task.figures(own), maps, task.models(own, model)):
-            is_a_figure = isinstance(part, Chart | Scanpaths)
-            yield part._replace(caption=part.caption + caution) if is_a_figure else part
+            if isinstance(part, Chart | Scanpaths):
+                yield part._replace(caption=part.caption + caution)
+            else:
+                yield part
 
-    return PageSection(task.task.capitalize(), f"{task.lead(own)} {_INTERVALS}".strip(), parts())
+    return PageSection(task.task.capitalize(), task.lead(own), parts())
 
 
 def _examples(

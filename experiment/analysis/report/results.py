@@ -11,10 +11,17 @@ from gazeforage.experiment.analysis.effects.results import Analysis
 from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, TableCell, number
 from gazeforage.experiment.analysis.statistics import anova
 from gazeforage.experiment.analysis.statistics.terms import combinations
-from gazeforage.experiment.analysis.statistics.wording import decimals_for, p_in_words
+from gazeforage.experiment.analysis.statistics.wording import (
+    Estimate,
+    Quantity,
+    cell_in_words,
+    decimals_for,
+    p_in_words,
+)
 
 _MOST_FIGURES = 12
 _MOST_CELLS = 120
+_MOST_SLOPES_TOLD = 2
 
 
 class Result(NamedTuple):
@@ -24,6 +31,7 @@ class Result(NamedTuple):
     marks: list[str]
     cautions: list[str]
     paragraphs: list[str]
+    slopes: Table | None
     counts: str
     chart: Chart | None
     means: Table | None
@@ -41,13 +49,16 @@ def result_parts(analyses: Mapping[str, Analysis]) -> Iterator[Result | Table | 
         has_figure = finding.crossing.factors and finding.n and place < _MOST_FIGURES
         cautions = [finding.out_of_range, finding.fault, *finding.notes]
         cautions += [f"{name}: {same.out_of_range}" for name, same in beside.items() if same.out_of_range]
-        slopes = [e.sentence for e in finding.effects if e.is_of_slopes] + finding.slope_sentences
-        effects = [sentence for sentence in finding.sentences if sentence not in slopes]
+        of_slopes = [effect.sentence for effect in finding.effects if effect.is_of_slopes]
+        effects = [sentence for sentence in finding.sentences if sentence not in of_slopes]
+        has_many_slopes = len(finding.slope_sentences) > _MOST_SLOPES_TOLD
+        slopes = of_slopes if has_many_slopes else [*of_slopes, *finding.slope_sentences]
         yield Result(
             title=f"{finding.task.capitalize()}: {finding.label}" if has_several_tasks else finding.label,
             marks=["planned" if finding.planned else "not planned"] if main.is_frozen else [],
             cautions=list(filter(None, cautions)),
             paragraphs=[" ".join(each) for each in (effects, slopes) if each],
+            slopes=_slopes(finding) if has_many_slopes else None,
             counts=finding.counts,
             chart=chart_of(finding, beside, label) if has_figure else None,
             means=_means({label: finding} | beside) if finding.n else None,
@@ -63,6 +74,17 @@ def result_parts(analyses: Mapping[str, Analysis]) -> Iterator[Result | Table | 
 
 def _key(finding: Finding) -> tuple[str, str, list[str]]:
     return finding.task, finding.measure, finding.crossing.names
+
+
+def _slopes(finding: Finding) -> Table:
+    factors = {factor.name: factor for factor in finding.crossing.factors}
+    quantity = Quantity.labelled(finding.label)
+    rows: list[list[str | TableCell]] = []
+    for slope in finding.slopes[:_MOST_CELLS]:
+        line = quantity.slope(Estimate(slope.slope, slope.ci_low, slope.ci_high), factors[slope.factor])
+        where = cell_in_words(finding.crossing.factors, slope.levels)
+        rows.append([where, TableCell(line, "name"), quantity.amount(slope.intercept, 3)])
+    return Table("Slopes", "", ["Cell", "Slope", "Intercept"], rows)
 
 
 def _means(findings: Mapping[str, Finding]) -> Table:

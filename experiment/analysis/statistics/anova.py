@@ -6,7 +6,6 @@ that `power` tests thousands of cohorts by the very same lines.
 """
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +28,7 @@ class Contrast(NamedTuple):
 
     @property
     def df(self) -> int:
-        return len(self.between) * self.within.shape[1]
+        return len(self.between) * len(self.within.T)
 
 
 class FTest(NamedTuple):
@@ -54,7 +53,7 @@ def differences(n_levels: int) -> Array:
     for level in range(1, n_levels):
         columns[:level, level - 1] = -1
         columns[level, level - 1] = level
-    return columns * np.sqrt(2 / np.square(columns).sum(0))
+    return np.asarray(columns * np.sqrt(2 / np.square(columns).sum(0)))
 
 
 def slope_over(values: Sequence[float]) -> Array:
@@ -65,7 +64,10 @@ def slope_over(values: Sequence[float]) -> Array:
 
 def crossed(weights: Sequence[Array]) -> Array:
     """Return the weights of the cells from those of each factor. The last factor changes fastest."""
-    return reduce(np.kron, weights, np.ones((1, 1)))
+    product: Array = np.ones((1, 1))
+    for each in weights:
+        product = np.asarray(np.kron(product, each), dtype=float)
+    return product
 
 
 def group_means(scores: Array, groups: Groups) -> Array:

@@ -22,7 +22,6 @@ from gazeforage.experiment.analysis.tasks.search.decisions import (
 )
 from gazeforage.experiment.analysis.tasks.search.finding import found_in_budget, search_trials
 from gazeforage.experiment.analysis.tasks.search.paths import follow, searches_to_score
-from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions
 from gazeforage.experiment.analysis.tasks.search.report.section import (
     SearchExamples,
     budget_tables,
@@ -113,6 +112,9 @@ class SearchAnalysis(TaskAnalysis):
     def design(self, cohort: Cohort) -> Iterator[Table]:
         return budget_tables(cohort)
 
+    def is_credited(self, cohorts: Sequence[Cohort]) -> bool:
+        return any(cohort.scored(self.task)["max_saccades"].notna().any() for cohort in cohorts)
+
     def as_run(self, cohort: Cohort, trials: pd.DataFrame) -> Iterator[str]:
         shares = trials["max_saccades"].value_counts(normalize=True).sort_index()
         if len(shares) > 1:
@@ -155,6 +157,8 @@ class SearchAnalysis(TaskAnalysis):
         return partial(_has_another_budget, compared["max_saccades"])
 
     def read(self, folder: Path) -> Tables:
+        from gazeforage.experiment.analysis.tasks.search.read_visions import read_visions  # slow to import
+
         return read_visions(folder)
 
 

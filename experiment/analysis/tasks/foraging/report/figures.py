@@ -146,7 +146,7 @@ class ForagingFigures:
             ax.locator_params(axis="x", integer=True, nbins=5, steps=[1, 2, 5, 10])
         caption = (
             "A trial that ended early keeps its last score. So a curve can flatten because valuable targets "
-            "were taken first, or because trials ran out of time or targets."
+            "were taken first, or because trials ran out of time or targets. Bands are 95% intervals."
         )
         return charts.finish(axes, "Score after each click", caption, x="Click", y="Norm.Score")
 
@@ -176,6 +176,7 @@ class ForagingFigures:
             ax.set_title(charts.short(name, 28))
             charts.categories(ax, self._target_names(name))
         caption = "Above zero, a target was picked more often than its share of the targets on the display."
+        caption += " Bars are 95% intervals across participants."
         return charts.finish(axes, "Which targets were over-picked", caption, y="Click bias ratio")
 
     def _shares(self) -> Chart:

@@ -79,7 +79,7 @@ class ForagingExamples(Examples):
         targets = self.own(self.tables.targets, trial)
         colours = dict(zip(targets["item"], cycle(TARGET_COLOURS)))
         if isinstance(array, Scatter):  # its targets come first, in their order
-            in_turn = targets["item"].repeat(targets["count"])
+            in_turn = targets["item"].repeat(targets["count"].tolist())
             names = [name if item else "" for name, item in zip(in_turn, array.cells, strict=False)]
         else:
             names = [name_of(key or "") for key in array.cells]
