@@ -23,6 +23,8 @@ _ROUNDS = 150
 _PRIOR_PEOPLE = 3
 _PRIOR_SHARE = 0.7
 """As if there were so many more people, whose traits are unrelated, and have this share of the variance."""
+_LEAST_PRECISION = 0.05
+"""Someone who never erred pulls a trait outwards without end. This holds it."""
 _PAIRS = 24
 _STEP = 0.05
 _LEAST_SD = 1e-3
@@ -98,7 +100,7 @@ def normal_population(pulls: Array, precisions: Array) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(precisions.mean(0) + np.eye(size))
     unit = (vectors / np.sqrt(values)) @ vectors.T
     pulls = pulls @ unit
-    precisions = unit @ precisions @ unit
+    precisions = unit @ (precisions + _LEAST_PRECISION * np.eye(size)) @ unit
     mean = np.zeros(size)
     covariance = 4 * np.eye(size)
     for _ in range(_ROUNDS):

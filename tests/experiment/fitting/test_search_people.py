@@ -37,6 +37,12 @@ def test_a_few_people_differ_as_the_shipped_ones_do():
     assert (fitted.spreads, fitted.mixing) == (SHIPPED.spreads, SHIPPED.mixing)
 
 
+def test_people_whose_data_only_pull_one_way_do_not_make_it_run_away():
+    mean, covariance = search_people.normal_population(np.full((12, 1), 0.1), np.zeros((12, 1, 1)))
+    assert abs(mean.item()) < 3
+    assert covariance.item() < 4
+
+
 def test_the_testimony_of_a_gaussian_is_that_gaussian():
     mean = np.array([0.4, -1.0])
     found = search_people.testimony_of("one", TRAITS, multivariate_normal(mean, COVARIANCE).logpdf)
