@@ -1,79 +1,104 @@
-"""Follow docs/tutorial.md, write what its commands print into it, and draw its pictures and the README's.
+"""Follow docs/tutorial.md in Chromium, write its results into it, and draw its pictures and the README's.
 
 It needs the `test` extra, Chromium, Xvfb and xdotool.
 """
 
-import contextlib
 import re
-import shlex
 import sys
 import tempfile
-import time
+import textwrap
 from pathlib import Path
 
 from PIL import Image, ImageOps
+from playwright.sync_api import Page, expect
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests" / "support"))
-from commands import succeeds  # noqa: E402
-from lab_console import browser_page, console  # noqa: E402
+from lab_console import browser_page, click, console, look  # noqa: E402
 from xserver import x_server  # noqa: E402
 
-from gazeforage.experiment.lab.operator.channel import running_launch  # noqa: E402
-from gazeforage.experiment.lab.operator.status import Command  # noqa: E402
-
 PAGE, PICTURES = ROOT / "docs" / "tutorial.md", ROOT / "docs" / "tutorial"
-_MOST_LINES = 16
+_SENTENCES_QUOTED = 3
+_GALLERY_COLUMNS = 6
 
 
-def followed(block: re.Match[str]) -> str:
-    language, code = block.groups()
-    if language == "yaml":
-        Path(code.partition("\n")[0].removeprefix("# ")).write_text(code, encoding="utf-8")
-    if language != "console":
-        return block[0]
-    lines = []
-    for command in re.findall(r"^\$ gazeforage (.*)", code, re.M):
-        printed = succeeds(*shlex.split(command)).out.replace(f"{Path.cwd()}/", "").splitlines()
-        lines += [f"$ gazeforage {command}", *printed[:_MOST_LINES], *["..."] * (len(printed) > _MOST_LINES)]
-    return "\n".join(["```console", *lines, "```"])
+def keep(page: Page, name: str) -> None:
+    is_drawn = "image => image.y > innerHeight || image.naturalWidth || image.closest('details:not([open])')"
+    page.wait_for_function(f"() => [...document.querySelectorAll('main img[data-src]')].every({is_drawn})")
+    expect(page.locator("#toast")).to_be_empty()
+    page.screenshot(path=PICTURES / f"{name}.jpg", quality=80)
+    look(page, f"tutorial-{name}")
 
 
-def draw_pages(study: Path) -> None:
-    (study / "rig.yaml").write_text("version: 1\nvsync: false\n", encoding="utf-8")  # Xvfb has no refresh
-    with x_server((1920, 1080)) as x, browser_page() as page, console(study, x) as running:
+def design(page: Page) -> None:
+    page.get_by_label("Name").fill("slopes")
+    keep(page, "start")
+    click(page, "set-size")
+    protocol = page.get_by_role("textbox", name="Protocol")
+    protocol.fill(protocol.input_value().replace("[6, 12, 18]", "[4, 12, 24]"))
+    expect(page.locator("#show-cells")).to_contain_text("set_size = 24")
+    protocol.click(position={"x": 260, "y": 125})
+    keep(page, "design")
+    click(page, "Analysis plan", "tab")
+    (plan,) = re.findall(r"```yaml\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.S)
+    page.get_by_role("textbox", name="Analysis plan").fill(plan)
+    click(page, "Save")
+    expect(page.locator("#toast")).to_have_text("Saved.")
 
-        def keep(name: str) -> None:
-            page.screenshot(path=PICTURES / f"{name}.jpg", quality=80)
 
-        for name, section in (("preview", "figure >> nth=2"), ("report", "h2:has-text('Foraging')")):
-            page.goto((study.parent / f"{name}.html").as_uri())
-            page.locator(section).first.evaluate("element => element.scrollIntoView()")
-            keep(name)
-        page.goto(running.address)
-        keep("study")
-        page.get_by_label("Who plays").select_option("human-like")
-        page.get_by_role("button", name="Rehearse").click()
-        page.locator("#phase:text-is('array')").wait_for()
-        page.wait_for_timeout(8000)
-        keep("session")
-        running_launch(study).send(Command("stop_now"))
-        while running_launch(study):
-            time.sleep(0.1)
+def pilot(page: Page) -> str:
+    """Return how the results begin."""
+    click(page, "Plan", "link")
+    click(page, "Run the pilot")
+    click(page, "Effects of human-like")
+    paragraph = page.locator(".paragraph").first.inner_text()
+    keep(page, "results")
+    click(page, "Plan", "link")
+    page.get_by_label("Effect", exact=True).select_option("set_size.slope")
+    page.get_by_label("Smallest size of interest").fill("0.005")
+    page.get_by_label("Its SD between people").fill("0.008")
+    click(page, "Draw the curve")
+    page.locator("#curve img").wait_for()
+    page.locator("#curve").evaluate("card => card.scrollIntoView()")
+    keep(page, "power")
+    return " ".join(re.split(r"(?<=[\d)a-z]\.) (?=[A-Z])", paragraph)[:_SENTENCES_QUOTED])
+
+
+def rehearse(page: Page) -> None:
+    click(page, "Run", "link")
+    keep(page, "run")
+    page.get_by_label("Who plays").select_option("human-like")
+    click(page, "Rehearse")
+    page.locator("#trials tr >> nth=3").wait_for()
+    page.wait_for_function("() => session.phase === 'scene' && (watch = () => {})")
+    keep(page, "session")
+    page.reload()
+    click(page, "Stop…")
+    click(page, "Stop now")
+    page.locator("#ending h1").wait_for()
 
 
 def draw_gallery() -> None:
-    sheet = Image.new("RGB", (5 * 276 - 6, 2 * 206 - 6), "white")
-    for place, path in enumerate(sorted((ROOT / "docs" / "designs").glob("*.jpg"))):
-        sheet.paste(ImageOps.fit(Image.open(path), (270, 200)), (place % 5 * 276, place // 5 * 206))
+    paths = sorted((ROOT / "docs" / "designs").glob("*.jpg"))
+    n_rows = len(paths) // _GALLERY_COLUMNS
+    sheet = Image.new("RGB", (_GALLERY_COLUMNS * 230 - 6, n_rows * 172 - 6), "white")
+    for place, path in enumerate(paths[: n_rows * _GALLERY_COLUMNS]):
+        row, column = divmod(place, _GALLERY_COLUMNS)
+        sheet.paste(ImageOps.fit(Image.open(path), (224, 166)), (column * 230, row * 172))
     sheet.save(PICTURES / "gallery.jpg", quality=85)
 
 
 if __name__ == "__main__":
-    PICTURES.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        text = re.sub(r"^```(\w*)\n(.*?)^```$", followed, PAGE.read_text(encoding="utf-8"), flags=re.M | re.S)
-        PAGE.write_text(text, encoding="utf-8")
-        Image.open("hurry/power.png").save(PICTURES / "power.png", optimize=True)
-        draw_pages(Path("hurry").resolve())
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        x_server((1920, 1080)) as x,
+        browser_page() as browser,
+        console(Path(scratch, "gazeforage"), x, is_a_shelf=True) as running,
+    ):
+        browser.goto(running.address)
+        design(browser)
+        quoted = textwrap.fill(pilot(browser), 120, initial_indent="> ", subsequent_indent="> ")
+        rehearse(browser)
+    text = re.sub(r"(^> .*\n)+", lambda _: f"{quoted}\n", PAGE.read_text(encoding="utf-8"), flags=re.M)
+    PAGE.write_text(text, encoding="utf-8")
     draw_gallery()

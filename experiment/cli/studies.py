@@ -60,8 +60,13 @@ def check(
     study: StudyFolder,
     devices: Annotated[bool, typer.Option(help="Test this computer's display, tracker and disk too.")] = True,
 ) -> None:
-    """Test a study's protocol, stimuli and rig, and print its design."""
-    print(experiment.check_study(study, devices=devices))
+    """Test a study's protocol, stimuli, rig and analysis plan, and print its design."""
+    words = experiment.check_study(study, devices=devices)
+    if (study / "analysis.yaml").exists():
+        from gazeforage.experiment.analysis.effects.offers import check_plan  # slow to import
+
+        check_plan(study)
+    print(words)
 
 
 @app.command()

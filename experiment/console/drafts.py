@@ -1,9 +1,11 @@
 """What the editor says of text that is not saved yet: its faults, its settings' meanings, and its design."""
 
 import json
+import logging
 import re
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +22,7 @@ from gazeforage.stimuli.errors import Faults, GazeforageError
 _schema_of = cache(json_schema)
 _OF_WORDS = ("text", "labels", "choices")
 """These are shown and never opened, so a / is only a sign."""
+_MOST_WARNINGS = 10
 _SETTING = re.compile(r"\b[a-z_]+(?:\.\w+)+")
 
 
@@ -60,11 +63,14 @@ class Draft:
         self.marks = self.strays or [self._mark(message) for message in self._load()]
 
     def _load(self) -> list[str]:
-        faults = Faults()
-        with drafting(self._by_path):
+        faults, warnings, log = Faults(), _Warnings(), logging.getLogger("gazeforage")
+        with drafting(self._by_path), ExitStack() as listening:
+            log.addHandler(warnings)
+            listening.callback(log.removeHandler, warnings)
             with faults.collect():
                 study = load_study(self.folder)
                 self.sections = design_sections(study)
+                self.sections["Warnings"] += list(dict.fromkeys(warnings.messages))[:_MOST_WARNINGS]
                 self.study = study
             with faults.collect():
                 self.plan = self._read_plan()
@@ -89,27 +95,24 @@ class Draft:
     @cached_property
     def _entries(self) -> dict[str, list[Entry]]:
         """Of each file that is sound as YAML."""
-        entries = {}
-        for name in EDITED:
-            with suppress(GazeforageError):
-                text = self.texts[name] if name in self.texts else text_of(self.folder, name)
-                with drafting({self.folder / name: text}):
-                    entries[name] = list(Document(self.folder / name).entries())
-        return entries
+        entries = {name: _entries_of(self.folder, name, self.texts.get(name)) for name in EDITED}
+        return {name: found for name, found in entries.items() if found is not None}
 
     def _paths_outside(self) -> Iterator[Mark]:
         """Those that the saved protocol has were put there by someone who had the computer."""
-        saved = ""
+        if PROTOCOL_FILE not in self.texts:
+            return
+        values = _possible_paths(self.texts[PROTOCOL_FILE], self._entries.get(PROTOCOL_FILE))
+        outside = [each for each in values if each.text and leads_outside(self.folder, each.text)]
+        saved: list[Entry] = []
         with suppress(GazeforageError):
-            saved = text_of(self.folder, PROTOCOL_FILE)
-        for entry in self._entries.get(PROTOCOL_FILE, ()):
-            key = _dotted(entry).removesuffix(".any_of").rpartition(".")[2]
-            if entry.text is None or key in _OF_WORDS or not leads_outside(self.folder, entry.text):
-                continue
-            if not _is_a_value_in(saved, entry.text):
-                text = (
-                    f"{entry.text[:80]} lies outside the study's folder. Add the files to the study instead."
+            if outside:
+                saved = _possible_paths(
+                    text_of(self.folder, PROTOCOL_FILE), _entries_of(self.folder, PROTOCOL_FILE)
                 )
+        for entry in outside:
+            if entry.text not in [each.text for each in saved]:
+                text = f"{str(entry.text)[:80]} lies outside the study's folder. Add the files to the study."
                 yield Mark(PROTOCOL_FILE, entry.line, _dotted(entry), text)
 
     def _mark(self, message: str) -> Mark:
@@ -135,12 +138,38 @@ class Draft:
         }
 
 
-def _is_a_value_in(yaml: str, text: str) -> bool:
-    """The saved file may not be sound as YAML, so its text is searched, without its comments."""
-    spellings = "|".join(map(re.escape, {text, json.dumps(text, ensure_ascii=False)[1:-1]}))
-    return bool(
-        re.search(rf"""^[^#\n]*[:,\[-]\s*["']?({spellings})["']?\s*($|[,\]}}#])""", yaml, re.MULTILINE)
-    )
+def _entries_of(folder: Path, name: str, text: str | None = None) -> list[Entry] | None:
+    """Return those of a text, or else of the saved file; or None if that is not sound as YAML."""
+    try:
+        with drafting({folder / name: text_of(folder, name) if text is None else text}):
+            return list(Document(folder / name).entries())
+    except GazeforageError:
+        return None
+
+
+def _possible_paths(yaml: str, entries: list[Entry] | None) -> list[Entry]:
+    """Return the values that may name a file. In text that is not sound, they are found by punctuation."""
+    if entries is not None:
+        keys = (_dotted(entry).removesuffix(".any_of").rpartition(".")[2] for entry in entries)
+        return [entry for entry, key in zip(entries, keys, strict=True) if key not in _OF_WORDS]
+    return [
+        Entry(number, 0, (), value.strip("\"' "))
+        for number, line in enumerate(yaml.splitlines(), start=1)
+        for value in re.split(r":\s|[,\[\]{}]|^\s*- ", re.sub(r"(^|\s)#.*", "", line))
+    ]
+
+
+class _Warnings(logging.Handler):
+    """Keeps those of the thread that made it, such as of a picture that is all white."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._thread = threading.get_ident()
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread:
+            self.messages.append(record.getMessage())
 
 
 def _dotted(entry: Entry) -> str:

@@ -1,5 +1,6 @@
 """The console's addresses: its pages, its forms, and what its scripts ask for."""
 
+import logging
 import re
 import threading
 from collections import OrderedDict
@@ -94,7 +95,10 @@ def _messages_of(error: Exception) -> tuple[int, list[str], str | None]:
         return error.status_code, [error.detail], None
     if isinstance(error, OSError):
         return 400, [f"{error.filename or 'A file'}: {error.strerror or error}.{remedy_for(error)}"], None
-    return 400, list(error.args), getattr(error, "field", None)
+    if isinstance(error, GazeforageError):
+        return 400, list(error.args), error.field
+    logging.getLogger(__name__).error("The console has a fault of its own.", exc_info=error)
+    return 500, [f"gazeforage has a fault of its own ({error!r}). Please report it."], None
 
 
 class _Console:
@@ -111,7 +115,7 @@ class _Console:
             if request.url.path not in _PAGES:
                 raise HTTPException(404, "There is no such page.")
             return _PAGES[request.url.path](visit)
-        except (HTTPException, GazeforageError, OSError) as error:
+        except Exception as error:
             status, messages, _ = _messages_of(error)
             if request.url.path.startswith("/api/"):
                 return as_json({"state": "failed", "fault": visit.fault(messages)}, status)
@@ -137,7 +141,7 @@ class _Console:
             if name not in _ACTIONS:
                 raise HTTPException(404, "There is no such action.")
             return as_json(_ACTIONS[name](visit) if name in _CHANGING_NOTHING else self._once(name, visit))
-        except (HTTPException, GazeforageError, OSError) as error:
+        except Exception as error:
             status, messages, field = _messages_of(error)
             return as_json(Reply(fault=visit.fault(messages, field)), status)
 

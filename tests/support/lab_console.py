@@ -24,7 +24,7 @@ is_a_job = "gazeforage.experiment.console.work.worker" in sys.orig_argv
 if is_a_job and sys.orig_argv[-3] in ("run", "check_devices", "fetch_edf"):
     try:
         from lab_process import install_fake_link
-        install_fake_link({design!r})
+        install_fake_link({design})
     except Exception as error:  # Python would go on, with the real pylink
         raise SystemExit(f"The fake link is not in place: {{error}}")
 """
@@ -38,7 +38,8 @@ def console(study, x=None, design=None, *, is_a_shelf=False):
     """
     site = study.parent / f"{study.name}-site"
     site.mkdir(exist_ok=True)
-    (site / "sitecustomize.py").write_text(_SITE.format(design=str(design or study)), encoding="utf-8")
+    own = "sys.orig_argv[-2]" if design is None else repr(str(design))
+    (site / "sitecustomize.py").write_text(_SITE.format(design=own), encoding="utf-8")
     env = dict(x.env if x else os.environ)
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site), str(SUPPORT), env.get("PYTHONPATH")]))
     main = "from gazeforage.experiment.cli.main import main; main()"

@@ -84,7 +84,7 @@ def trial_lines(trials: Sequence[Row], factors: Sequence[str] = ()) -> list[dict
         if row.get("calibration") not in (None, calibration):
             calibration, error_deg = row["calibration"], row.get("validation_error_deg")
             lines.append({"set_up": "none read" if error_deg is None else f"{error_deg:g}° mean"})
-        about = [row.get("scene") or row.get("condition"), *(row.get(name) for name in factors)]
+        about = [row.get("scene") or row.get("condition"), *(_level_in(row, name) for name in factors)]
         line = {name: row.get(name) for name in ("trial", "block", "visit", "status", "score", "correct")}
         lines.append(
             line
@@ -98,6 +98,12 @@ def trial_lines(trials: Sequence[Row], factors: Sequence[str] = ()) -> list[dict
             }
         )
     return lines
+
+
+def _level_in(row: Row, factor: str) -> str | None:
+    """A number says nothing without its factor's name."""
+    level = row.get(factor)
+    return f"{factor.replace('_', ' ')} {level:g}" if isinstance(level, int | float) else level
 
 
 def person(visit: Visit) -> Response:

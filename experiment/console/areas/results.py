@@ -101,7 +101,7 @@ def analyse(visit: Visit) -> Reply:
     latest = _latest_analysis(desk, runs)
     is_current = latest is not None and latest.about.basis == _basis(desk, runs)
     if latest and is_current and latest.about.options["exclude"] == visit.words("exclude"):
-        return Reply(go=visit.url("/results", runs=runs))
+        return Reply(go=visit.url("/results", runs=runs), said="These results are up to date.")
     return _make(visit, "analyse", "Statistics and R script", "statistics")
 
 

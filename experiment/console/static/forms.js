@@ -97,7 +97,7 @@ async function follow(form, slot, name) {
   }
   memory.drop(`job ${slot.dataset.slot}`);
   shown.remove();
-  return job.state === "stopped" ? { go: location.href, said: "Stopped. What was finished is kept.", keeps: true } : job;
+  return job.state === "stopped" ? { go: location.href, said: "Stopped. What was finished is kept." } : job;
 }
 
 function go(address, said) {
@@ -115,7 +115,7 @@ function finish(form, slot, reply) {
     setBusy(slot, false);
     return showFault(form, slot, reply.fault);
   }
-  if (!reply.keeps && !("lasting" in form.dataset) && reply.go?.startsWith("/live")) memory.drop(`form ${form.dataset.keep}`);
+  if (reply.go?.startsWith("/live")) memory.drop(`form ${form.dataset.keep}`); // for the next person
   form.dispatchEvent(new CustomEvent("done", { detail: reply }));
   const next = reply.go || (form.elements.reloads && location.href);
   if (next) return go(next, reply.said);

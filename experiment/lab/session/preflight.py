@@ -48,7 +48,7 @@ def check_disk(study: Study, folder: Path, first_trial: int = 1) -> Finding:
         return Finding(
             "disk", False, f"Nothing can be saved in {nearest}: {error.strerror}.{remedy_for(error)}"
         )
-    text = f"The disk of {nearest} has {free_mb:,} MB free, and the session may need {needed_mb:,} MB."
+    text = f"The study's disk has {free_mb:,} MB free, and the session may need {needed_mb:,} MB."
     if free_mb < needed_mb:
         return Finding("disk", False, f"{text} Make room first.")
     return Finding("disk", True, text)

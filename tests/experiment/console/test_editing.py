@@ -1,6 +1,7 @@
 """The editor's faults and meanings, saving, freezing and uploads."""
 
 import io
+from collections import deque
 
 import pytest
 from hypothesis import given
@@ -9,9 +10,14 @@ from lab_console import Client
 from PIL import Image
 from virtual_lab import EYELINK, record_person
 
-from gazeforage.experiment import freeze, load_study
+from gazeforage.experiment import freeze, init_study, load_study
+from gazeforage.experiment.console.mirror import Mirror
 from gazeforage.experiment.console.study_files import digest_of_text, leads_outside, text_of, versions
 from gazeforage.experiment.console.web import in_page_words
+from gazeforage.experiment.lab.display.timing import Clock
+from gazeforage.experiment.lab.operator.channel import Seat, publishing, running_launch
+from gazeforage.experiment.lab.operator.status import Status
+from gazeforage.experiment.study.screens import screens_of_study
 
 PROTOCOL = """\
 version: 3
@@ -123,11 +129,11 @@ def test_a_frozen_design_is_read_only_but_for_the_tracker_and_who_is_left_out(st
 
 def test_a_place_outside_is_kept_if_the_saved_protocol_has_it_and_cannot_be_added(study):
     client, outside = Client(study), "  pictures: ../elsewhere\n"
-    for text in (PROTOCOL + outside, PROTOCOL + outside + "nonsense: 1\n"):
+    for text in (PROTOCOL + outside, PROTOCOL + outside + "not: [yaml\n"):
         assert "outside the study" in client.refusal("save", **edits(study, protocol=text))[1]
-    client.do("save", **edits(study, protocol=f"{PROTOCOL}#{outside}"))
+    client.do("save", **edits(study, protocol=f"{PROTOCOL}#{outside}pages: {{text: ../elsewhere}}\n"))
     assert "outside the study" in client.refusal("save", **edits(study, protocol=PROTOCOL + outside))[1]
-    (study / "protocol.yaml").write_text(PROTOCOL + outside, encoding="utf-8")
+    (study / "protocol.yaml").write_text(PROTOCOL + outside + "not: [yaml\n", encoding="utf-8")
     assert "go" in client.do("save", **edits(study, protocol=PROTOCOL + outside + "seed: 1\n"))
 
 
@@ -209,3 +215,23 @@ def test_an_uploaded_table_gives_a_block_its_trials(study):
 def test_no_message_tells_a_page_what_to_type(sentences):
     words = in_page_words(" ".join(["p01 is in use.", *sentences]))
     assert words == " ".join(["p01 is in use.", *(each for each in sentences if each == "It is gone.")])
+
+
+def test_a_warning_about_a_picture_is_shown_with_the_design(study):
+    client = Client(study)
+    for number in range(12):
+        upload(client, f"{number}.png", png((20 * number, 0, 0) if number else "white"), folder="pictures")
+    data = client.do("review", **edits(study, protocol=PROTOCOL + "  pictures: pictures\n"))["data"]
+    assert "pictures/0.png is all white" in str(data["marks"]) + str(data["html"]).replace("\\", "/")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", ["interrupted-array", "preview-search", "changing-patches"])
+def test_arrays_reach_the_mirror_as_they_are(tmp_path, design):
+    study = load_study(init_study(tmp_path, design=design))
+    for screen in dict.fromkeys(shown.screen for shown in screens_of_study(study)):
+        status = Status("p01", 1, screen=screen)
+        with publishing(tmp_path, Seat("data", "p01", (1920, 1080), 47.0), status, deque(), Clock()):
+            launch = running_launch(tmp_path)
+        assert launch.screen.elements == screen.elements
+    assert Mirror().state(launch, study, "")["picture"]["source"].startswith("data:image/jpeg")
