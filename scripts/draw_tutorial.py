@@ -18,7 +18,7 @@ from lab_console import browser_page, click, console, look  # noqa: E402
 from xserver import x_server  # noqa: E402
 
 PAGE, PICTURES = ROOT / "docs" / "tutorial.md", ROOT / "docs" / "tutorial"
-_SENTENCES_QUOTED = 3
+_SENTENCES_QUOTED = 1
 _GALLERY_COLUMNS = 6
 
 
@@ -51,7 +51,7 @@ def pilot(page: Page) -> str:
     click(page, "Plan", "link")
     click(page, "Run the pilot")
     click(page, "Effects of human-like")
-    paragraph = page.locator(".paragraph").first.inner_text()
+    sentences = page.locator(".paragraph p").all_inner_texts()
     keep(page, "results")
     click(page, "Plan", "link")
     page.get_by_label("Effect", exact=True).select_option("set_size.slope")
@@ -61,16 +61,19 @@ def pilot(page: Page) -> str:
     page.locator("#curve img").wait_for()
     page.locator("#curve").evaluate("card => card.scrollIntoView()")
     keep(page, "power")
-    return " ".join(re.split(r"(?<=[\d)a-z]\.) (?=[A-Z])", paragraph)[:_SENTENCES_QUOTED])
+    return " ".join(sentences[:_SENTENCES_QUOTED])
 
 
-def rehearse(page: Page) -> None:
+def rehearse(page: Page, study: Path) -> None:
     click(page, "Run", "link")
     keep(page, "run")
+    (study / "rig.yaml").write_text("version: 1\nvsync: false\nrefresh_hz: 20\n", "utf-8")  # as Xvfb manages
     page.get_by_label("Who plays").select_option("human-like")
     click(page, "Rehearse")
     page.locator("#trials tr >> nth=3").wait_for()
-    page.wait_for_function("() => session.phase === 'scene' && (watch = () => {})")
+    page.wait_for_function(
+        "() => session.phase === 'scene' && /24/.test(session.block) && (watch = () => {})"
+    )
     keep(page, "session")
     page.reload()
     click(page, "Stop…")
@@ -98,7 +101,7 @@ if __name__ == "__main__":
         browser.goto(running.address)
         design(browser)
         quoted = textwrap.fill(pilot(browser), 120, initial_indent="> ", subsequent_indent="> ")
-        rehearse(browser)
+        rehearse(browser, Path(scratch, "gazeforage", "slopes"))
     text = re.sub(r"(^> .*\n)+", lambda _: f"{quoted}\n", PAGE.read_text(encoding="utf-8"), flags=re.M)
     PAGE.write_text(text, encoding="utf-8")
     draw_gallery()

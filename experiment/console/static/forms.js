@@ -210,6 +210,14 @@ async function loadPictures() {
   loadPictures();
 }
 
+// A table of participants fills up as their journals are read.
+async function readOn() {
+  if (!element("reading")?.hasAttribute("data-unfinished")) return;
+  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+  if (page.getElementById("reading")) element("reading").replaceWith(page.getElementById("reading"));
+  setTimeout(readOn, PULSE_MS);
+}
+
 async function pulse() {
   const state = await ask(addressOf("/api/pulse"));
   element("lost").hidden = !state.isLost;
@@ -223,6 +231,7 @@ async function pulse() {
 
 document.addEventListener("toggle", loadPictures, true);
 loadPictures();
+readOn();
 for (const form of document.forms) restore(form);
 for (const part of document.querySelectorAll("[data-load]")) load(part);
 for (const slot of document.querySelectorAll("[data-slot]")) {

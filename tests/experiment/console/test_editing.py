@@ -219,10 +219,10 @@ def test_no_message_tells_a_page_what_to_type(sentences):
 
 def test_a_warning_about_a_picture_is_shown_with_the_design(study):
     client = Client(study)
-    for number in range(12):
-        upload(client, f"{number}.png", png((20 * number, 0, 0) if number else "white"), folder="pictures")
+    for number in range(17):
+        upload(client, f"{number}.png", png((15 * (number % 16), 0, 0)), folder="pictures")
     data = client.do("review", **edits(study, protocol=PROTOCOL + "  pictures: pictures\n"))["data"]
-    assert "pictures/0.png is all white" in str(data["marks"]) + str(data["html"]).replace("\\", "/")
+    assert "16.png is left out: it is a copy of 0.png" in data["html"]
 
 
 @pytest.mark.slow
