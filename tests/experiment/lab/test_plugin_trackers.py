@@ -19,7 +19,7 @@ from needs import need
 from saccade_changes import Watcher
 from virtual_lab import VirtualTime
 from volunteer import Itinerary, Look, Volunteer
-from xserver import DISPLAY_PX, SUPPORT, FreshSitting
+from xserver import DISPLAY_PX, FreshSitting
 
 from gazeforage.experiment import load_study, read_tables
 from gazeforage.experiment.lab.display import timing
@@ -319,7 +319,7 @@ def test_iohubs_mouse_tracker_runs_interrupted_search(make_study, tmp_path, monk
     need(sys.platform == "linux" and not subprocess.run([*alone, set_up]).returncode, "no network namespace")
     rig = RIG | {"tracker": "iohub", "tracker_options": {"device": "mouse", "rate_hz": 100}}
     study = make_study(blocks=SEARCHES, search=QUICK, goodbye_s=0, rig=rig)
-    script = f"import sys, runpy, pathlib; sys.path.append({json.dumps(str(SUPPORT))}); "
+    script = f"import sys, runpy, pathlib; sys.path += {json.dumps(sys.path)}; "
     script += "runpy.run_path(sys.argv[1])['rehearse_with_iohub'](pathlib.Path(sys.argv[2]))"
     subprocess.run(
         [*alone, f'{set_up} && exec "$@"', "sh", sys.executable, "-c", script, __file__, study], check=True
