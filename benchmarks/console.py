@@ -25,6 +25,7 @@ from lab_console import Seated, browser_page, console
 from volunteer import Volunteer
 from xserver import x_server
 
+from gazeforage.experiment import init_study, list_designs
 from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.lab.operator.status import Command
 
@@ -35,6 +36,12 @@ _AGES_MS = """async () => {
     ages.push(Date.now() - 1000 * document.getElementById("mirror").dataset.frameTime);
   }
   return ages;
+}"""
+_HAS_NEW_SCREENS = """() => {
+  const first = [...document.querySelectorAll(".still img")].slice(0, 3);
+  const areNew = first.length && first.every((image) => image.naturalWidth && !image.dataset.seen);
+  if (areNew) first.forEach((image) => (image.dataset.seen = "yes"));
+  return areNew;
 }"""
 
 
@@ -106,6 +113,24 @@ def _mirror_ms() -> list[float]:
     return np.percentile(ages_ms, [50, 99]).tolist()
 
 
+def _edit_s(design: str) -> float:
+    """Return the time from an edit until the cells and the first screens of the new design are shown."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        browser_page() as page,
+        console(init_study(Path(scratch, "study"), design=design)) as running,
+    ):
+        page.goto(running.address.replace("/?", "/design?"))
+        page.wait_for_function(_HAS_NEW_SCREENS)
+        page.wait_for_timeout(2000)  # for the rest of the first screens
+        protocol = page.get_by_role("textbox", name="Protocol")
+        text = protocol.input_value() + "goodbye_s: 2\n"
+        start_s = time.perf_counter()
+        protocol.fill(text)
+        page.wait_for_function(_HAS_NEW_SCREENS)
+        return time.perf_counter() - start_s
+
+
 def rows(data_dir: Path) -> Iterator[Row]:
     without_ms = np.array(_frame_ms("no"))
     for how in ("an attached", "a stalled"):
@@ -113,6 +138,9 @@ def rows(data_dir: Path) -> Iterator[Row]:
         what = f"Own work in a frame with {how} console, over that with none: median / 99th percentile"
         yield Row(what, None, ratios, at_most(1.1))
     yield Row("Age of the mirror: median / 99th percentile, ms", None, _mirror_ms(), at_most(150), 0)
+    edits_s = [_edit_s(design) for design in list_designs()]
+    what = "From an edit to its screens, over the gallery: median / longest, s"
+    yield Row(what, None, [float(np.median(edits_s)), max(edits_s)], at_most(2))
 
 
 if __name__ == "__main__":

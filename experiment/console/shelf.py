@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from gazeforage.experiment.console.desk import PEOPLE, Desk
-from gazeforage.experiment.console.stills import drawn, stimulus_stills
+from gazeforage.experiment.console.stills import emblem
 from gazeforage.experiment.records.sessions.folders import session_folders
 from gazeforage.experiment.records.sessions.freezing import FROZEN_FILE
 from gazeforage.experiment.study.creating import TASKS, init_study, list_designs
@@ -28,8 +28,7 @@ PUBLISHED = {
     "search": "The published interrupted search: a scene goes after a few saccades. Where was the target?",
 }
 _RECENT_KEPT = 30
-_PICTURE_VERSION = 1
-_PICTURE_PX = 480
+_PICTURE_VERSION = 2
 _NAME = re.compile(r"\w([\w .()-]{0,62}[\w)])?")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
@@ -128,8 +127,7 @@ class Shelf:
 
             def build() -> Arrays:
                 study = load_study(_write(Path(scratch), design))
-                screen = stimulus_stills(study, most=60)[-1].screen
-                return {"jpeg": np.frombuffer(drawn(study, screen, _PICTURE_PX), np.uint8)}
+                return {"jpeg": np.frombuffer(emblem(study), np.uint8)}
 
             key = (_PICTURE_VERSION, design, designs()[design])
             try:

@@ -3,7 +3,9 @@
 import io
 from typing import NamedTuple
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageStat
+from scipy.ndimage import gaussian_filter
 
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.screens import screens_of_study
@@ -14,6 +16,11 @@ from gazeforage.stimuli.render import Renderer
 from gazeforage.stimuli.screen import Screen
 
 _MARGIN_PX = 40
+_EMBLEM_PX = 480
+_DETAIL_PX = 300
+_SHRUNK_BY = 6
+_FAINTEST = 6
+"""The SD of its colours below which a shrunken picture looks empty."""
 
 
 class Still(NamedTuple):
@@ -56,12 +63,28 @@ def other_stills(study: Study) -> list[Still]:
     return list(stills.values())
 
 
-def drawn(study: Study, screen: Screen, longest_px: int) -> bytes:
-    """Return a JPEG of a screen without the display's empty sides. A window lies on its middle."""
+def _rendered(study: Study, screen: Screen) -> Image.Image:
+    """Return a screen without the display's empty sides. A gaze window lies on its middle."""
     width, height = screen.size_px
-    image = Renderer(study.gallery).render(
-        screen.at(0.0, (width / 2, height / 2)),
-        (width + 2 * _MARGIN_PX, height + screen.band_px + 2 * _MARGIN_PX),
-    )
+    size_px = (width + 2 * _MARGIN_PX, height + screen.band_px + 2 * _MARGIN_PX)
+    return Renderer(study.gallery).render(screen.at(0.0, (width / 2, height / 2)), size_px)
+
+
+def drawn(study: Study, screen: Screen, longest_px: int) -> bytes:
+    image = _rendered(study, screen)
     image.thumbnail((longest_px, longest_px))
+    return as_jpeg(image)
+
+
+def emblem(study: Study) -> bytes:
+    """Return a JPEG that stands for a design. Where its items would vanish when small, it is a detail."""
+    image = _rendered(study, stimulus_stills(study, most=60)[-1].screen)
+    if max(ImageStat.Stat(image.reduce(_SHRUNK_BY)).stddev) < _FAINTEST:
+        levels = np.asarray(image.convert("L"), float)
+        busy = gaussian_filter(abs(levels - np.median(levels)), _DETAIL_PX / 10)
+        y, x = map(int, np.unravel_index(busy.argmax(), busy.shape))
+        left = min(max(0, x - _DETAIL_PX // 2), image.width - _DETAIL_PX)
+        top = min(max(0, y - _DETAIL_PX // 2), image.height - _DETAIL_PX)
+        image = image.crop((left, top, left + _DETAIL_PX, top + _DETAIL_PX))
+    image.thumbnail((_EMBLEM_PX, _EMBLEM_PX))
     return as_jpeg(image)

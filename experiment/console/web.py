@@ -137,7 +137,7 @@ class Visit:
         return f"{path}{'&' if '?' in path else '?'}{urlencode({k: v for k, v in query.items() if v != ''})}"
 
     def worded(self, message: str) -> str:
-        return in_page_words(message, self._desk and self._desk.folder)
+        return in_page_words(message, self._desk.folder if self._desk else None)
 
     def fault(self, messages: Iterable[str], field: str | None = None) -> Fault:
         return Fault([self.worded(message) for message in messages], field)

@@ -106,6 +106,13 @@ def _level_in(row: Row, factor: str) -> str | None:
     return f"{factor.replace('_', ' ')} {level:g}" if isinstance(level, int | float) else level
 
 
+def _as_it_stands(row: Row, running_segment: int) -> Row:
+    """A trial whose end is not in the journal yet has not crashed, while its launch is running."""
+    if (row["segment"], row.get("end_reason")) != (running_segment, "crash"):
+        return row
+    return row | {"status": "running", "end_reason": "", "flags": ""}
+
+
 def person(visit: Visit) -> Response:
     runs, folder = _whose(visit)
     summary = visit.desk.summaries.of(folder, running_folder(visit.desk))
@@ -113,13 +120,8 @@ def person(visit: Visit) -> Response:
     if summary.slot is not None:
         log = log_of(folder)
         rows = log.rows()["trials"]
-        if summary.status == "running":  # a trial whose end is not in the journal yet has not crashed
-            launch = log.session.segments[-1].number
-            is_open = lambda row: (row["segment"], row.get("end_reason")) == (launch, "crash")  # noqa: E731
-            rows = [
-                row | {"status": "running", "end_reason": "", "flags": ""} if is_open(row) else row
-                for row in rows
-            ]
+        if summary.status == "running":
+            rows = [_as_it_stands(row, log.session.segments[-1].number) for row in rows]
         lines = trial_lines(rows, list(log.session.protocol.factors))
     is_unfinished = summary.status in ("due", "unfinished") and not summary.is_freed
     return visit.page(

@@ -138,7 +138,7 @@ def pack(visit: Visit) -> Reply:
 def download(visit: Visit) -> Response:
     desk = visit.desk
     job = desk.jobs.named(visit.text("name"))
-    path = job and job.download
+    path = job.download if job else None
     if job is None or path is None:
         raise HTTPException(
             404, "That is no longer kept: it was old, or someone has withdrawn. Make it again."

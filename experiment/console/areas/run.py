@@ -33,7 +33,7 @@ _FIELD = "fields."
 
 def running_folder(desk: Desk) -> Path | None:
     launch = running_launch(desk.folder)
-    return launch and desk.runs_folder(launch.seat.runs) / launch.seat.participant
+    return desk.runs_folder(launch.seat.runs) / launch.seat.participant if launch else None
 
 
 def list_before_start(desk: Desk) -> list[Item]:
