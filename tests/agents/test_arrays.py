@@ -188,7 +188,9 @@ def test_a_pixel_model_knows_a_feature_only_of_what_it_has_fixated(study_of, age
     seen = trials_of(study_of(WHICH_WAY | {"array": many}, POINTS_TO, trials=20), agent)
     assert seen["correct"].all()
     assert seen["found"].all()
-    unseen = trials_of(study_of(WHICH_WAY | {"array": many, "show_s": 0.02}, POINTS_TO, trials=40), agent, 2)
+    unseen = trials_of(
+        study_of(WHICH_WAY | {"array": ARRAY | {"size": 2}, "show_s": 0.02}, POINTS_TO, trials=40), agent, 2
+    )
     assert not unseen["found"].any()
     assert binomtest(int(unseen["correct"].sum()), len(unseen)).pvalue > 0.01
 
