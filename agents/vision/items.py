@@ -154,7 +154,8 @@ class Inspection:
         self.found_px: Point | None = None
 
     def _likest(self, looks: Sequence[Appearance]) -> Floats:
-        return np.asarray(np.max([np.zeros(len(self.boxes)), *(self._cosines[look] for look in looks)], 0))
+        of_nothing: Floats = np.zeros(len(self.boxes), np.float32)
+        return np.asarray(np.max([of_nothing, *(self._cosines[look] for look in looks)], 0))
 
     def _misfit(self, distractors: Sequence[Appearance]) -> float:
         """Return how badly some distractors explain all the items but one. So it seeks an odd one out."""

@@ -164,7 +164,7 @@ class _Circles(NamedTuple):
     """Each has a row for each search. A radius that was not made larger is censored: it was at most that."""
 
     logs: Array
-    censored: Array
+    censored: NDArray[np.bool_]
     terms: Array
     entropy_bits: Array
     chance_guess: Array
@@ -186,7 +186,7 @@ class _Circles(NamedTuple):
         slopes = [radius.slopes[name] for name in _RADIUS_TERMS]
         expected = radius.intercept + radius.entropy_slope * self.entropy_bits + self.terms @ slopes
         offsets = (self.logs - expected)[:, None] - radius.participant_sd * scores
-        censored = self.censored.astype(bool)
+        censored = self.censored
         density = np.full(offsets.shape, 1e-300)
         for shift, chance in ((0, 1 - self.chance_guess), (radius.guess_slope, self.chance_guess)):
             density[censored] += chance[censored, None] * ndtr((offsets[censored] - shift) / radius.trial_sd)

@@ -42,7 +42,11 @@ class Testimony(NamedTuple):
 def testimony_of(person: str, traits: Sequence[str], log_likelihood: Callable[[Array], float]) -> Testimony:
     """Return the Gaussian that fits a likelihood around its peak, which is sought under a unit prior."""
     size = len(traits)
-    peak = minimize(lambda x: x @ x / 2 - log_likelihood(x), np.zeros(size), method="L-BFGS-B", tol=1e-6).x
+
+    def loss(shifts: Array) -> float:
+        return float(shifts @ shifts) / 2 - log_likelihood(shifts)
+
+    peak = np.asarray(minimize(loss, np.zeros(size), method="L-BFGS-B", tol=1e-6).x)
     steps = _STEP * np.eye(size)
     curvature = np.zeros((size, size))
     for row, column in combinations_with_replacement(range(size), 2):
