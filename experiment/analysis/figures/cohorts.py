@@ -153,11 +153,11 @@ def read_cohorts(
     *,
     for_sharing: bool = False,
     plan: Path | None = None,
-    wants_areas: Callable[[Protocol], bool] | None = None,
+    wants_areas: Callable[[Runs], bool] | None = None,
 ) -> list[Cohort]:
     """Return the cohort of `runs`, then those to set beside it: by default, a study's largest pilots.
 
-    The first has the table `areas` if `wants_areas` is true of its protocol.
+    The first has the table `areas` if `wants_areas` is true of it.
     """
     excluded = _excluded_by_plan(Runs(runs), plan)
     excluded = with_reasons(exclude) | excluded
@@ -170,7 +170,7 @@ def read_cohorts(
             f"A report can set {len(COLOURS) - 1} cohorts beside one; found {len(others)}.", field="beside"
         )
     every = [main, *others]
-    has_areas = wants_areas is not None and wants_areas(next(iter(main)).protocol)
+    has_areas = wants_areas is not None and wants_areas(main)
     return [
         _read(own, label, colour, excluded, areas=has_areas and own is main)
         for own, label, colour in zip(every, _labels(every, labels), COLOURS, strict=False)

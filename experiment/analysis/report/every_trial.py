@@ -12,9 +12,12 @@ from gazeforage.experiment.analysis.effects.counting import as_levels
 from gazeforage.experiment.analysis.effects.results import Analysis
 from gazeforage.experiment.analysis.figures.cohorts import Cohort, factor_column
 from gazeforage.experiment.analysis.selection import TRIAL
+from gazeforage.experiment.analysis.task import analyses_of
+from gazeforage.experiment.records.sessions.folders import Runs
 from gazeforage.protocols.planning.prose import counted
 
 MOST_MB = 20
+_MOST_TRIALS_WITH_AREAS = 3000
 _TOLD = (
     *("task", "condition", "scene", "status", "end_reason", "flags", "answer", "correct", "answer_time_s"),
     *("score", "duration_s"),
@@ -34,6 +37,13 @@ class TrialChooser(NamedTuple):
     wide: bool = True
 
 
+def has_few_areas(runs: Runs) -> bool:
+    """Return whether every item of every trial is quick enough to read."""
+    first = next(iter(runs))
+    is_small = sum(first.block_sizes) * len(runs.folders) <= _MOST_TRIALS_WITH_AREAS
+    return is_small and all(each.has_few_areas for each in analyses_of(first.protocol.task_order))
+
+
 def trial_chooser(cohort: Cohort, analysis: Analysis) -> Iterator[TrialChooser]:
     """`cohort` has the trials that do not count, too."""
     tables = cohort.tables
@@ -45,8 +55,10 @@ def trial_chooser(cohort: Cohort, analysis: Analysis) -> Iterator[TrialChooser]:
     texts = {
         name: _as_text(column) for name, column in told.items() if column is not None and column.notna().any()
     }
-    kinds = sorted(tables.areas["kind"].dropna().unique())
-    fixations = _by_trial(tables.fixations, ["x_px", "y_px"])
+    kinds = sorted({*tables.areas["kind"].dropna().unique(), *tables.fixations["kind"].dropna().unique()})
+    fixations = _by_trial(
+        tables.fixations.assign(code=_codes(tables.fixations["kind"], kinds)), ["x_px", "y_px", "code"]
+    )
     clicks = _by_trial(
         tables.clicks.assign(code=_codes(tables.clicks["outcome"], _OUTCOMES)), ["x_px", "y_px", "code"]
     )
@@ -72,8 +84,8 @@ def trial_chooser(cohort: Cohort, analysis: Analysis) -> Iterator[TrialChooser]:
 
     kept = dict(_within_the_size(people))
     caption = (
-        "Numbers are fixations, crosses are clicks, and frames are targets and other areas, where they first "
-        "were. The stimuli themselves are drawn in the examples below."
+        "Numbers are fixations, ringed by the kind that each was on. Crosses are clicks. Frames are areas, "
+        "where they first were. The stimuli themselves are drawn in the examples below."
     )
     if len(kept) < len(people):
         caption += (

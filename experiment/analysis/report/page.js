@@ -35,9 +35,12 @@ function draw() {
   picture.setAttribute("viewBox", `0 0 ${size[0]} ${size[1]}`);
   for (const area of inRuns(areas, 5)) frame(...area.slice(0, 4), colourOf(area[4]));
   if (target[2] > 0 && !areas.length) frame(...target, TARGET);
-  add(picture, "polyline", { points: fixations.join(" "), stroke: "#ffe14d", "stroke-width": unit, opacity: 0.7 });
-  [...inRuns(fixations, 2)].forEach(([x, y], number) => {
+  const looks = [...inRuns(fixations, 3)];
+  const points = looks.map(([x, y]) => `${x},${y}`).join(" ");
+  add(picture, "polyline", { points, stroke: "#ffe14d", "stroke-width": unit, opacity: 0.7 });
+  looks.forEach(([x, y, kind], number) => {
     const mark = add(picture, "g", { class: "fixation", transform: `translate(${x} ${y}) scale(${unit})` });
+    if (kind >= 0) add(mark, "circle", { r: 10 }).style.fill = colourOf(kind);
     add(mark, "circle", { r: 6.3 });
     add(mark, "text", {}, number);
   });
@@ -53,7 +56,8 @@ function draw() {
     const row = body.insertRow();
     for (const text of fact) row.insertCell().textContent = text;
   }
-  for (const kind of new Set([...inRuns(areas, 5)].map((area) => area[4]))) {
+  const shown = [...inRuns(areas, 5), ...looks].map((each) => each.at(-1)).filter((kind) => kind >= 0);
+  for (const kind of new Set(shown)) {
     const row = body.insertRow();
     row.insertCell().appendChild(document.createElement("i")).style.background = colourOf(kind);
     row.insertCell().textContent = kinds[kind];

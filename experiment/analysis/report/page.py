@@ -20,7 +20,7 @@ from gazeforage.experiment.analysis.figures.examples import Scanpaths
 from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table, number
 from gazeforage.experiment.analysis.report.answers import answer_parts
 from gazeforage.experiment.analysis.report.design import design_parts
-from gazeforage.experiment.analysis.report.every_trial import TrialChooser, trial_chooser
+from gazeforage.experiment.analysis.report.every_trial import TrialChooser, has_few_areas, trial_chooser
 from gazeforage.experiment.analysis.report.gaze_maps import gaze_maps
 from gazeforage.experiment.analysis.report.methods import methods_of
 from gazeforage.experiment.analysis.report.quality import doubted_trials, quality_parts
@@ -28,7 +28,6 @@ from gazeforage.experiment.analysis.report.results import Result, result_parts
 from gazeforage.experiment.analysis.selection import TRIAL, scored_trials
 from gazeforage.experiment.analysis.task import TaskAnalysis, analyses_of
 from gazeforage.experiment.records.sessions.folders import copying
-from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.stimuli.errors import GazeforageError
 
 
@@ -79,7 +78,7 @@ def write_report(
             f"A report is a web page, so its name must end in .html; found {out}.", field="out"
         )
     as_read, *others = read_cohorts(
-        runs, beside, labels, exclude, for_sharing=for_sharing, wants_areas=_has_few_areas
+        runs, beside, labels, exclude, for_sharing=for_sharing, wants_areas=has_few_areas
     )
     planned = Planned.of_study(study_folder_of(as_read.runs))
     analysis, main = of_cohort(as_read, planned)
@@ -143,10 +142,6 @@ def _template() -> jinja2.Template:
     pages.filters["kind"] = lambda part: type(part).__name__
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return pages.get_template("page.html")
-
-
-def _has_few_areas(protocol: Protocol) -> bool:
-    return all(each.has_few_areas for each in analyses_of(protocol.task_order))
 
 
 def _refuse_unknown_trials(cohort: Cohort, trials: Collection[tuple[str, int]]) -> None:
