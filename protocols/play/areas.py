@@ -104,7 +104,7 @@ class AreaArrays:
             drift = Drift((right_px_s, down_px_s), since_s, (round(width), round(height)))
         from_s, to_s = self.times_s[index].tolist()
         box = Box(*self.boxes[index].tolist())
-        return self.named[self.which[index]]._replace(box=box, from_s=from_s, to_s=to_s, drift=drift)
+        return self.named[int(self.which[index])]._replace(box=box, from_s=from_s, to_s=to_s, drift=drift)
 
     def corners_px(self, rows: NDArray[np.intp], times_s: NDArray[np.float64]) -> NDArray[Any]:
         """Return the top left of some rows' boxes, each at a time of its own: rows × (x, y)."""

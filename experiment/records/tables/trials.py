@@ -110,9 +110,9 @@ class RecordedTrial:
         fixations = [_fixation_cells(number, each) for number, each in enumerate(log.fixations)]
         rows["fixations"] = _joined(_joined(fixations, looking.fixation_cells()), rows.get("fixations"))
         if "areas" in tables:
-            rows["areas"] = looking.area_rows(has_gaze=log.has_gaze)
+            rows.setdefault("areas", looking.area_rows(has_gaze=log.has_gaze))
         if "pointer" in tables:
-            rows["pointer"] = self._pointer_rows()
+            rows.setdefault("pointer", self._pointer_rows())
         rows["saccades"] = _joined([each._asdict() for each in log.saccades], rows.get("saccades"))
         for table in rows.keys() - tables:
             del rows[table]

@@ -125,8 +125,13 @@ def item_areas(log: TrialLog) -> Iterable[AreaShown]:
         if layout.velocities_px_s:
             paths = [(*velocity, layout.onset_s, *history.room_px) for velocity in layout.velocities_px_s]
             drifts.append(np.array(paths)[things])
-    joined = (np.concatenate(parts) for parts in (which, boxes, times_s))
-    return AreaArrays(_named(log), *joined, np.concatenate(drifts) if drifts else None)
+    return AreaArrays(
+        named=_named(log),
+        which=np.concatenate(which),
+        boxes=np.concatenate(boxes),
+        times_s=np.concatenate(times_s),
+        drifts=np.concatenate(drifts) if drifts else None,
+    )
 
 
 def _named(log: TrialLog) -> list[AreaShown]:

@@ -85,7 +85,7 @@ TABLES = {
             "For a target after the first: whether no target that was left lay nearer to the last one taken.",
         ),
         Column("kind", "text", "The `name` of the item's kind; by default `target` or `distractor`."),
-        Column("area", "integer", "The item's number, by which `layouts` gives its look."),
+        Column("area", "integer", "The item's number as an interest area, from 1."),
     ),
     "targets": (
         PARTICIPANT,
