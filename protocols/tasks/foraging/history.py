@@ -37,6 +37,9 @@ class History:
         self.room_px = (settings.size_px[0] - self.side_px, settings.size_px[1] - self.side_px)
         self._grid = Grid(settings.rows, settings.columns, settings.cell_px, ())
         self._corners_px = {number: self._at_the_start(layout) for number, layout in self.layouts.items()}
+        self.velocities_px_s = {
+            number: np.array(each.velocities_px_s) for number, each in self.layouts.items()
+        }
         self._is_target = np.array(log.started.items) < len(log.started.targets)
         self.things = [self._thing(click) for click in self.clicks]
         """What each click took."""
@@ -74,7 +77,7 @@ class History:
         if not shown.velocities_px_s:
             return self._corners_px[layout]
         since_s = max(0.0, time_s - shown.onset_s)
-        return drifted(self._corners_px[layout], shown.velocities_px_s, since_s, self.room_px)
+        return drifted(self._corners_px[layout], self.velocities_px_s[layout], since_s, self.room_px)
 
     def nearest(self, layout: int, time_s: float, x_px: float, y_px: float) -> tuple[int, float] | None:
         """Return the thing whose centre was nearest to a point, and how far that was."""
@@ -123,8 +126,8 @@ def item_areas(log: TrialLog) -> Iterable[AreaShown]:
         boxes.append(its_boxes[things])
         times_s.append(np.stack([np.full(len(things), from_s), np.minimum(end_s, collected_s[things])], 1))
         if layout.velocities_px_s:
-            paths = [(*velocity, layout.onset_s, *history.room_px) for velocity in layout.velocities_px_s]
-            drifts.append(np.array(paths)[things])
+            shared = np.tile((layout.onset_s, *history.room_px), (len(things), 1))
+            drifts.append(np.hstack([history.velocities_px_s[layout.layout][things], shared]))
     return AreaArrays(
         named=_named(log),
         which=np.concatenate(which),
