@@ -4,7 +4,7 @@ A few sessions of each design are played under the real rules, and the agent's g
 Any parameters can then be tried on those arrays, for many people at once and on the same random numbers.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from gazeforage.agents.guided import searching
 from gazeforage.agents.guided.glance import Glance
 from gazeforage.agents.guided.parameters import SearcherTraits, SearchHabits, searcher_traits
 from gazeforage.experiment.fitting.arrays import TypicalCohort
-from gazeforage.experiment.fitting.moments import even_scores, match, moved
+from gazeforage.experiment.fitting.moments import even_scores, moved
 
 N_PEOPLE = 12
 SESSIONS_AND_TRIALS = {
@@ -32,7 +32,9 @@ SESSIONS_AND_TRIALS = {
 STEPS = {
     **dict.fromkeys(("priming", "top_down", "bottom_up", "guiding_deg", "nearness", "resolving_deg"), 0.15),
     **dict.fromkeys(("tilt_gain", "form_gain", "distinctness", "decide_s", "memory_s", "detail"), 0.15),
-    **dict.fromkeys(("tuning", "crowding", "distractor_place", "usual_place", "known_layout"), 0.25),
+    **dict.fromkeys(
+        ("tuning", "crowding", "target_place", "distractor_place", "usual_place", "known_layout"), 0.25
+    ),
     **dict.fromkeys(
         ("settle_s", "accept_s", "report_s", "arbitrary_keys_s", "give_up_s", "surprise_s"), 0.25
     ),
@@ -44,7 +46,8 @@ STEPS = {
     **dict.fromkeys(("caution", "remainder_s"), 0.05),
 }
 """The parameters that are fitted, and the distance in its logarithm at which each is tried."""
-_OFFSET_MS = 45
+_PRIOR_STEPS = 2.5
+_OFFSET_MS = 30
 """Labs differ by about this much in all their times. Each study's offset is fitted, and then thrown away."""
 
 
@@ -162,15 +165,38 @@ def fit_arrays(
     rehearsals: Mapping[str, Rehearsal],
     studies: Collection[str],
     *,
-    rounds: int = 6,
-    tries: int = 80,
+    rounds: int = 5,
+    start: SearchHabits | None = None,
 ) -> SearchHabits:
-    """Return the habits that fit some of the studies, starting from the defaults."""
+    """Return the habits that fit some of the studies, by damped least squares from the defaults.
+
+    A score that is missed by far counts less, since the model may be unable to meet it.
+    """
     used = {design: each for design, each in rehearsals.items() if each.study in studies}
-    names: Sequence[str] = list(STEPS)
+    names = list(STEPS)
+    steps = np.eye(len(names))
+    usual = SearchHabits()
 
     def misses_at(point: Array) -> Array:
-        return misses(people, rehearsed(used, moved(SearchHabits(), names, point, STEPS)))
+        return np.nan_to_num(misses(people, rehearsed(used, moved(usual, names, point, STEPS))))
 
-    best = match(misses_at, len(names), rounds=rounds, tries=tries, advance=lambda _: None)
-    return moved(SearchHabits(), names, best, STEPS)
+    def loss(point: Array, found: Array) -> float:
+        return float(2 * np.hypot(1, found).sum() + point @ point / _PRIOR_STEPS**2)
+
+    point = np.array(
+        [np.log(getattr(start or usual, name) / getattr(usual, name)) / STEPS[name] for name in names]
+    )
+    found = misses_at(point)
+    for number in range(rounds):
+        way = (-1) ** number
+        slopes = np.array([way * (misses_at(point + way * step) - found) for step in steps]).T
+        for _ in range(2):
+            trusted = slopes.T / np.hypot(1, found)
+            gradient = trusted @ found + point / _PRIOR_STEPS**2
+            curvature = trusted @ slopes + steps / _PRIOR_STEPS**2
+            tried = [
+                point - np.linalg.solve(curvature + damping * steps, gradient) for damping in (0, 0.5, 3)
+            ]
+            choices = [(point, found), *((each, misses_at(each)) for each in tried)]
+            point, found = min(choices, key=lambda choice: loss(*choice))
+    return moved(usual, names, point, STEPS)

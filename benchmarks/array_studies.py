@@ -10,7 +10,8 @@ from gazeforage import experiment
 from gazeforage.experiment import Study
 
 BY_KEYS = {"cue": "none", "start": "centre", "budgets": None, "stop_on_target": False, "reports": []}
-RING_RADII_DEG = (3.9, 7.5, 14)
+RING_RADII_DEG = (4.1, 7.5, 14)
+"""The inner ring had 3.9°, where the squares around two triangles could touch."""
 USUAL_PLACE = 3
 _RIG = {"version": 1, "size_px": [1920, 1200], "width_cm": 53, "distance_cm": 50}
 _COLOURS = {"orange": [255, 87, 0], "pink": [220, 72, 129], "purple": [175, 0, 194]}
@@ -95,7 +96,6 @@ def _hughes() -> Design:
         "radius_deg": RING_RADII_DEG,
         "ring_places": 12,
         "item_deg": 1.15,
-        "jitter_deg": 0.07,
     }
     keys = {"answer_keys": {"left": "left", "right": "right"}, "time_limit_s": 5}
     protocol = {

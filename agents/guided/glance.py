@@ -25,6 +25,7 @@ _PLAIN = 0.35
 """At this distance between two looks, they are three quarters as clear as can be."""
 _GUIDES = 0.12
 """A smaller difference hardly guides."""
+_MOST_PRIMED = 0.35
 _ODD = 0.25
 """An item stands out if its contrast is this much over the usual one."""
 
@@ -191,9 +192,7 @@ def appraise(
     attention = briefing.attention(history, value_power)
     on_targets = briefing.spread_over_targets(attention)
     weights = on_targets[:, :, None] * briefing.channel_use
-    match = np.empty((2, 2, len(CHANNELS), len(looks)), np.float32)
-    match[:, 0] = -np.einsum("skc,ckn->scn", weights, from_targets)
-    match[:, 1] = -np.einsum("skc,ck->sc", weights, briefing.between_targets[:, :, which])[..., None]
+    match = _match(weights, from_targets, briefing.between_targets[:, :, which])
     match -= (match[:, :1] @ of_distractors)[..., None]
 
     clarity = np.tanh(comparison.to_target[which, look_of] / _PLAIN)
@@ -239,6 +238,21 @@ def appraise(
         [comparison.colours[look] for look in look_of.tolist()],
         over_usual * (over_usual > _ODD / 2),
     )
+
+
+def _match(weights: Floats, of_items: Floats, of_target: Floats) -> Floats:
+    """Return `Glance.match`, given (by value, by history) × targets × channels and the differences from them.
+
+    Priming favours a look over any that is plainly another, and no more for being very unlike it.
+    """
+    apart = np.concatenate([of_items, of_target[..., None]], 2)
+    by_value = -np.einsum("kc,ckn->cn", weights[0], apart)
+    primed = -np.einsum("kc,ckn->cn", weights[1] - weights[0], _MOST_PRIMED * np.tanh(apart / _MOST_PRIMED))
+    both = np.array([by_value, by_value + primed])
+    match = np.empty((2, 2, *of_items.shape[::2]), np.float32)
+    match[:, 0] = both[..., :-1]
+    match[:, 1] = both[..., -1:]
+    return match
 
 
 def _best_explanation(comparison: Comparison, look_of: Indices, *, is_sure: bool) -> tuple[int, int]:

@@ -118,7 +118,7 @@ class SearchHabits(Settings):
     """Factors on the times of search, and on all guidance. A fit to a lab's own people sets them."""
     priming: float = Field(0.38, gt=0, lt=1)
     """The share of attention that goes to recent targets."""
-    value_power: float = Field(0.3, ge=0, le=10)
+    value_power: float = Field(0.12, ge=0, le=10)
     """The rest is shared out in proportion to the points that each has earned, raised to this power."""
     top_down: float = Field(9.5, ge=0, le=40)
     """The priority lost by an item that differs wholly from the target, in the channels attended."""
@@ -135,7 +135,7 @@ class SearchHabits(Settings):
     """Guidance by an item of one degree is halved this far from gaze."""
     crowding: float = Field(0.96, ge=0, le=20)
     """How much sooner it fades among mixed neighbours."""
-    nearness: float = Field(1.29, ge=0, le=20)
+    nearness: float = Field(0.9, ge=0, le=20)
     near_enough_deg: float = Field(1.95, ge=0.1, le=50)
     """As in `Habits`."""
 
@@ -144,10 +144,10 @@ class SearchHabits(Settings):
     """The pull of the places of the last few targets, and the push of those of distractors that stood out."""
     usual_place: float = Field(0.78, ge=0, le=10)
     """Both, over the last fifty trials or so."""
-    known_layout: float = Field(1.0, ge=0, le=10)
+    known_layout: float = Field(0.6, ge=0, le=10)
     """The pull of the target's place in a layout that has been learned."""
     ignored_colour: float = Field(3.0, ge=0, le=20)
-    prized_colour: float = Field(1.5, ge=0, le=20)
+    prized_colour: float = Field(1.0, ge=0, le=20)
     """The push of a colour that has always stood out in vain, and the pull of the one that has paid most."""
 
     resolving_deg: float = Field(11.7, ge=0.5, le=100)
@@ -156,7 +156,7 @@ class SearchHabits(Settings):
     """How much easier an item is for differing from the target in what guides."""
     detail: float = Field(0.24, ge=0.01, le=5)
     """The ease of a feature that gives the answer, where another finds the target."""
-    eagerness: float = Field(0.6, ge=0, le=1)
+    eagerness: float = Field(0.35, ge=0, le=1)
     """The chance that the eyes set off for that feature before the item is known to be the target."""
     misbinding: float = Field(0.02, ge=0, le=0.5)
     """The chance that a distractor, so looked at, is answered for."""
