@@ -31,9 +31,18 @@ SESSIONS_AND_TRIALS = {
 """How many sessions are kept, and how many of their trials each of the fit's people gets."""
 STEPS = {
     **dict.fromkeys(("priming", "top_down", "bottom_up", "guiding_deg", "nearness", "resolving_deg"), 0.15),
-    **dict.fromkeys(("tilt_gain", "form_gain", "distinctness", "decide_s", "memory_s", "detail"), 0.15),
+    **dict.fromkeys(("division", "form_gain", "distinctness", "decide_s", "detail"), 0.15),
     **dict.fromkeys(
-        ("tuning", "crowding", "target_place", "distractor_place", "usual_place", "known_layout"), 0.25
+        (
+            "tuning",
+            "crowding",
+            "target_place",
+            "distractor_place",
+            "avoided_place",
+            "habituation",
+            "known_layout",
+        ),
+        0.25,
     ),
     **dict.fromkeys(
         ("settle_s", "accept_s", "report_s", "arbitrary_keys_s", "give_up_s", "surprise_s"), 0.25

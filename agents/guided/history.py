@@ -10,8 +10,9 @@ import numpy as np
 
 from gazeforage.agents.guided.priority import Floats, Indices, Places
 
-PLACE_HABITS = ("target", "distractor", "usual", "layout", "ignored colour", "prized colour")
+PLACE_HABITS = ("target", "distractor", "usual", "layout", "ignored colour", "prized colour", "avoided")
 """The rows of `History.attraction`."""
+AVOIDED = PLACE_HABITS.index("avoided")
 
 _QUICK = 0.5
 _SLOW = 0.02
@@ -81,7 +82,8 @@ class History:
         found = np.zeros((len(PLACE_HABITS), len(places)), np.float32)
         found[0] = traces[0]
         found[1] = -traces[1]
-        found[2] = usual[0] - usual[1]
+        found[2] = usual[0]
+        found[AVOIDED] = -usual[1]
         if known := self._layouts.get(_layout_of(places)):
             place, n_viewings = known
             found[3, abs(places - place).argmin()] = 1 - math.exp(-n_viewings / _VIEWINGS)

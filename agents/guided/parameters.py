@@ -122,9 +122,11 @@ class SearchHabits(Settings):
     """The rest is shared out in proportion to the points that each has earned, raised to this power."""
     top_down: float = Field(9.5, ge=0, le=40)
     """The priority lost by an item that differs wholly from the target, in the channels attended."""
+    division: float = Field(0.6, ge=0, le=3)
+    """It is divided by the number of channels attended, to this power. So conjunctions guide poorly."""
     bottom_up: float = Field(7.2, ge=0, le=40)
     """The priority gained by one that differs wholly from its neighbours."""
-    tilt_gain: float = Field(1.0, ge=0, le=5)
+    tilt_gain: float = Field(0.8, ge=0, le=5)
     form_gain: float = Field(1.0, ge=0, le=5)
     """How much these channels count, where colour counts 1."""
     tuning: float = Field(0.15, ge=0, le=1)
@@ -142,8 +144,11 @@ class SearchHabits(Settings):
     target_place: float = Field(0.33, ge=0, le=10)
     distractor_place: float = Field(0.47, ge=0, le=10)
     """The pull of the places of the last few targets, and the push of those of distractors that stood out."""
-    usual_place: float = Field(0.78, ge=0, le=10)
-    """Both, over the last fifty trials or so."""
+    usual_place: float = Field(0.9, ge=0, le=10)
+    avoided_place: float = Field(0.2, ge=0, le=10)
+    """The same two, over the last fifty trials or so."""
+    habituation: float = Field(0.25, ge=0, le=5)
+    """At a place that is so avoided, contrast counts for less too."""
     known_layout: float = Field(0.6, ge=0, le=10)
     """The pull of the target's place in a layout that has been learned."""
     ignored_colour: float = Field(3.0, ge=0, le=20)
@@ -167,7 +172,7 @@ class SearchHabits(Settings):
     decide_s: float = Field(0.035, ge=0.005, le=1)
     ease_power: float = Field(0.6, ge=0, le=3)
     """To decide on an item takes `decide_s` / ease ^ `ease_power`."""
-    memory_s: float = Field(0.04, ge=0, le=1)
+    memory_s: float = Field(0.022, ge=0, le=1)
     """As in `Habits`."""
     accept_s: float = Field(0.024, ge=0, le=2)
     report_s: float = Field(0.095, ge=0, le=2)
@@ -219,7 +224,7 @@ class SearchHabits(Settings):
     def history_weights(self) -> Floats:
         """In the order of `history.PLACE_HABITS`."""
         of_places = (self.target_place, self.distractor_place, self.usual_place, self.known_layout)
-        return np.array([*of_places, self.ignored_colour, self.prized_colour], np.float32)
+        return np.array([*of_places, self.ignored_colour, self.prized_colour, self.avoided_place], np.float32)
 
 
 class Scores(NamedTuple):

@@ -10,6 +10,7 @@ import numpy as np
 
 from gazeforage.agents.guided import priority
 from gazeforage.agents.guided.glance import Glance
+from gazeforage.agents.guided.history import AVOIDED
 from gazeforage.agents.guided.parameters import SearcherTraits, SearchHabits, lognormal
 from gazeforage.agents.guided.priority import Floats, Indices, Mask, Places
 
@@ -125,12 +126,15 @@ def _guidance(habits: SearchHabits, traits: SearcherTraits, glance: Glance) -> t
     """
     gains = habits.channel_gains
     match = np.einsum("c,tsrcn->tsrn", gains, glance.match)
-    top_down = habits.top_down * priority.attended(match[:, 0], match[:, 1], traits.priming)
     on_channel = priority.attended(glance.channel_use[:, 0], glance.channel_use[:, 1], traits.priming)
+    n_channels = 1 / np.square(on_channel).sum(1)
+    top_down = priority.attended(match[:, 0], match[:, 1], traits.priming)
+    top_down *= (habits.top_down / n_channels**habits.division)[:, None, None]
     tuning = 1 - habits.tuning * (1 - on_channel)
     squared = np.einsum("tc,trcn->trn", np.square(gains * tuning), np.square(glance.contrast))
     reliance = 1 - habits.feature_mode * (1 - glance.standing_out)
-    return top_down, habits.bottom_up * reliance[:, None, None] * np.sqrt(squared)
+    at_its_place = np.exp(habits.habituation * glance.history[:, None, AVOIDED])
+    return top_down, habits.bottom_up * reliance[:, None, None] * at_its_place * np.sqrt(squared)
 
 
 def start(prospect: Prospect, gaze: Places) -> Progress:

@@ -1,6 +1,7 @@
 """`guided` shows people's effects under the real rules, in designs that it was and was not fitted to."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +10,18 @@ from human_foraging import hughes_people, hughes_study, wang_people, wang_study,
 from ruamel.yaml import YAML
 
 from gazeforage.agents.guided.parameters import SECTION, SHIPPED_FILE, GuidedParameters, read_habits
+from gazeforage.agents.guided.priority import flight_time_s
 from gazeforage.agents.parameters import write_parameters
-from gazeforage.experiment import fit, init_study, list_designs, load_study, measures, read_tables, simulate
+from gazeforage.experiment import (
+    evaluate,
+    fit,
+    init_study,
+    list_designs,
+    load_study,
+    measures,
+    read_tables,
+    simulate,
+)
 from gazeforage.experiment.fitting import guided
 
 pytestmark = pytest.mark.slow
@@ -91,7 +102,7 @@ def test_the_fit_moves_toward_a_slower_and_more_primed_population(tmp_path, monk
     monkeypatch.setattr(guided, "TRIES", 36)
     monkeypatch.setattr(guided, "ROUNDS", 4)
     out = fit(study, tmp_path / "found.json", clicks=people)
-    assert list(json.loads(out.read_bytes())["sections"]) == [SECTION]
+    assert list(json.loads(out.read_bytes())["sections"]) == [SECTION, "foraging-range"]
     theirs, before, after = (
         measures.selection_patterns(tables)[["gap_s", "switch_rate"]].astype(float).mean()
         for tables in (
@@ -101,3 +112,33 @@ def test_the_fit_moves_toward_a_slower_and_more_primed_population(tmp_path, monk
         )
     )
     assert (np.abs(after - theirs) < 0.6 * np.abs(before - theirs)).all()
+
+
+def test_with_no_lesson_it_learns_what_pays(tmp_path):
+    blocks = [{"task": "foraging", "condition": "UnValEqPre", "trials": 4}]
+    clicks = played(write_study(tmp_path / "s", blocks=blocks, foraging={"learn": "none"}), 2).clicks
+    wrong = (clicks["outcome"] == "distractor").groupby(clicks["trial"]).mean()
+    assert wrong[1] > 0.2 > 0.1 > wrong[4]
+
+
+def test_berries_that_overlap_are_sometimes_mistaken_and_an_empty_patch_is_left(tmp_path):
+    tables = played(init_study(tmp_path / "s", design="changing-patches"), 2)
+    assert 0.05 < (tables.clicks["outcome"] == "distractor").mean() < 0.4
+    stays_s = tables.trials.groupby("trial")["duration_s"].mean()
+    assert stays_s[9] < stays_s[5] / 1.5
+
+
+def test_its_eyes_leave_a_target_before_the_click_and_its_map_foresees_where_they_go(tmp_path):
+    study = write_study(tmp_path / "s", blocks=[{"task": "foraging", "condition": "UnValEqPre", "trials": 2}])
+    pilot = simulate(study, "guided", 2)
+    fixations = read_tables(pilot).fixations
+    assert fixations.loc[fixations["kind"] == "target", "duration_s"].mean() == pytest.approx(0.335, rel=0.35)
+    assert evaluate(study, "guided", pilot).summary()["auc"] > 0.85
+
+
+def test_parameters_from_before_the_eyes_led_the_hand_keep_their_meaning():
+    stored = Path(__file__).parents[2] / "fixtures" / "parameters-v2" / "fitted.json"
+    written = json.loads(stored.read_bytes())["sections"][SECTION]["habits"]
+    habits, _ = read_habits(stored)
+    assert (habits.lead_s, habits.press_s, habits.narrowing, habits.hand_s) == (0, 0, 0, written["hand_s"])
+    assert habits.reject_s + flight_time_s(4.0) == pytest.approx(written["reject_s"], abs=0.002)
