@@ -55,6 +55,8 @@ STEPS = {
     **dict.fromkeys(("caution", "remainder_s"), 0.05),
 }
 """The parameters that are fitted, and the distance in its logarithm at which each is tried."""
+_BEYOND = 0.05
+"""A large slope or effect counts much more, once it is missed by over a quarter or a half."""
 _PRIOR_STEPS = 2.5
 _OFFSET_MS = 30
 """Labs differ by about this much in all their times. Each study's offset is fitted, and then thrown away."""
@@ -163,6 +165,10 @@ def misses(people: pd.DataFrame, ours: pd.DataFrame) -> Array:
     for rows, share in ((is_slope, 0.18), (measure == "effect_ms", 0.3), (measure == "error_pct", 0.6)):
         scale = np.hypot(0.6 * error, share * np.sqrt(abs(theirs) * np.maximum(abs(mean), abs(theirs) / 3)))
         found.append(((mean - theirs) / scale)[rows])
+    is_large = people["is_clear"].to_numpy() & (theirs > np.where(measure == "slope_ms_item", 5, 30))
+    off_by = np.log(np.maximum(mean / theirs, 0.1))
+    for rows, factor in ((is_slope, 1.25), (measure == "effect_ms", 1.5)):
+        found.append((abs(off_by) - np.log(factor)).clip(min=0)[rows & is_large] / _BEYOND)
     found.append((mean - theirs)[measure == "rt_cv"] / 0.07)
     is_steep = (measure == "slope_ms_item") & (theirs > 5)
     found.append(np.log(ours["sd"].to_numpy() / people["sd"].to_numpy())[is_steep] / 0.3)

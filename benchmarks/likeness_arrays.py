@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from array_effects import Scoring, peoples_scores, trials_to_score
-from array_fit import summary
-from array_studies import DESIGNS, STUDIES, write_array_study
+from array_fit import Rehearsal, recorded_sessions, rehearsed, summary
+from array_studies import DESIGNS, write_array_study
 from array_textbook import CONTRASTS, means_of
 from table import Row, above, at_least, at_most
 
@@ -17,22 +17,16 @@ from gazeforage.experiment.fitting.arrays import TypicalCohort
 
 LEFT_OUT_FILE = Path(__file__).with_name("arrays_left_out.json")
 """For each study, the parameters of a fit to the other three. `scripts/fit_guided_arrays.py` writes it."""
-COHORTS = {"feature": 4, "conjunction": 6, "2v5": 4, "hughes2024tcs": 10, "zhang2019": 6, "ng2019": 16}
+COHORTS = {"feature": 3, "conjunction": 5, "2v5": 4, "hughes2024tcs": 10, "zhang2019": 5, "ng2019": 12}
 """People whose traits cover their range evenly. Each plays a whole session, of up to 4,000 trials."""
 
 
-def played(scratch: Path, habits: SearchHabits, studies: tuple[str, ...] = STUDIES) -> pd.DataFrame:
+def played(design: str, scratch: Path, habits: SearchHabits) -> pd.DataFrame:
     """Return the mean and the SD of each score, under the real rules."""
-    scores = {}
-    for name, design in DESIGNS.items():
-        if design.study in studies:
-            cohort = TypicalCohort(write_array_study(scratch / name, design.protocol), COHORTS[name])
-            trials = trials_to_score(
-                name, cohort.play(habits, layouts=name == "zhang2019"), cohort.px_per_deg
-            )
-            scoring = Scoring(name, trials)
-            scores[name] = (scoring, scoring.of_trials(trials))
-    return summary(scores)
+    cohort = TypicalCohort(write_array_study(scratch / design, DESIGNS[design].protocol), COHORTS[design])
+    trials = trials_to_score(design, cohort.play(habits, layouts=design == "zhang2019"), cohort.px_per_deg)
+    scoring = Scoring(design, trials)
+    return summary({design: (scoring, scoring.of_trials(trials))})
 
 
 def beside(people: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
@@ -75,8 +69,9 @@ def count_rows(both: pd.DataFrame, label: str, *, least: tuple[int, int, int] | 
 
 
 def fitted_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:
-    both = beside(peoples_scores(data_dir), played(scratch, read_search_habits(SHIPPED_FILE)[0]))
-    yield from detailed_rows(both)
+    habits, _ = read_search_habits(SHIPPED_FILE)
+    ours = pd.concat(played(design, scratch, habits) for design in DESIGNS)
+    yield from detailed_rows(beside(peoples_scores(data_dir), ours))
 
 
 def detailed_rows(both: pd.DataFrame) -> Iterator[Row]:
@@ -90,16 +85,20 @@ def detailed_rows(both: pd.DataFrame) -> Iterator[Row]:
         yield Row(name, (row.mean, row.sd), (row.mean_ours, row.sd_ours), None, 1)
 
 
-def left_out_habits() -> dict[str, SearchHabits]:
-    return {study: SearchHabits(**own) for study, own in json.loads(LEFT_OUT_FILE.read_bytes()).items()}
-
-
 def left_out_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:
-    ours = pd.concat(played(scratch, habits, (study,)) for study, habits in left_out_habits().items())
-    yield from predicted_rows(beside(peoples_scores(data_dir), ours))
+    """These are searched in batches, as in the fit, on arrays that the real rules have shown."""
+    rehearsals = {design: Rehearsal(design, recorded_sessions(design, scratch)) for design in DESIGNS}
+    yield from predicted_rows(peoples_scores(data_dir), rehearsals)
 
 
-def predicted_rows(both: pd.DataFrame) -> Iterator[Row]:
+def predicted_rows(people: pd.DataFrame, rehearsals: dict[str, Rehearsal]) -> Iterator[Row]:
+    ours = [
+        rehearsed(
+            {name: each for name, each in rehearsals.items() if each.study == study}, SearchHabits(**habits)
+        )
+        for study, habits in json.loads(LEFT_OUT_FILE.read_bytes()).items()
+    ]
+    both = beside(people, pd.concat(ours))
     for study, own in both.groupby("study", sort=False):
         yield from count_rows(own, f"{study}, predicted")
     yield from count_rows(both, "all four, predicted")

@@ -28,7 +28,7 @@ if __name__ == "__main__":
     section = GuidedParameters(fit_arrays(people, rehearsals, STUDIES).model_dump(), list(STEPS))
     write_parameters(SHIPPED_FILE, {SEARCH_SECTION: section}, fitted_to=CREDIT, keep=[SECTION])
     left_out = {
-        study: fit_arrays(people, rehearsals, set(STUDIES) - {study}, rounds=4).model_dump(include=set(STEPS))
+        study: fit_arrays(people, rehearsals, set(STUDIES) - {study}, rounds=3).model_dump(include=set(STEPS))
         for study in STUDIES
     }
     LEFT_OUT_FILE.write_text(json.dumps(left_out, indent=1) + "\n", encoding="utf-8")

@@ -103,7 +103,16 @@ class Briefing:
         self.channel_use, self.is_guided = self._channels()
         self.between_targets = features.differences(self._features, self._features)
         self.n_answers = len({target.answer for target in targets} - {None, PRESENT, ABSENT})
+        self.without = lru_cache(maxsize=64)(self._without)
         self.compare = lru_cache(maxsize=512)(self._compare)
+
+    def _without(self, looks: frozenset[Appearance]) -> "Briefing":
+        """Return the briefing for a search in which these distractors can be ignored."""
+        targets = (
+            each._replace(among=tuple(a for a in each.among if a not in looks) or each.among)
+            for each in self.targets
+        )
+        return Briefing(self._sight, tuple(targets))
 
     def _channels(self) -> tuple[Floats, Mask]:
         """Attend to channels that set a target apart from all its distractors, or failing that from some."""

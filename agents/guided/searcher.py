@@ -13,7 +13,7 @@ from gazeforage.agents.guided.parameters import SearcherTraits, SearchHabits, lo
 from gazeforage.agents.guided.priority import Floats, Places
 from gazeforage.agents.guided.searching import Progress, Prospect, Step
 from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, search_of
-from gazeforage.stimuli.items.arrays import Scatter
+from gazeforage.stimuli.items.arrays import Scatter, Shown
 
 Steps = Iterator[Move | Wait | Judgement]
 
@@ -27,9 +27,9 @@ _MOST_STRAIN = 1.6
 _GUESSING_S = 0.15
 _RESTLESS_S = 0.5
 """With no key to press, the eyes stay no longer than this."""
-_MARKING = 0.6
-_MARKING_S = 0.35
-"""Items seen before the target could come lose up to `_MARKING` of their possibility, this quickly."""
+_MARKED = 0.92
+_MARKING_S = 0.3
+"""Up to this share of the items seen before the target could come are ignored, with this time constant."""
 _ONSET_PULL = 3.0
 _LONGEST_PREVIEW_S = 3.0
 _MOST_SACCADES_TO_BRING_IT = 8
@@ -61,7 +61,10 @@ class Searcher:
         self._appraisal: Appraisal | None = None
         self._prospect: Prospect
         self._progress: Progress
+        self._marked: dict[int, Shown] = {}
+        """The items that are ignored for as long as they keep these looks."""
         self._onsets: Floats | float = 0.0
+        self._have_items_come = False
         self._hidden_s = math.inf
         self._rested_s = 0.0
         self._in_hand: tuple[Step, float, float] | None = None
@@ -111,9 +114,10 @@ class Searcher:
         self._hidden_s = math.inf
         before = self._array
         self._array = array
-        if before is None or array.layout != before.layout or array.cells != before.cells:
+        is_another = before is None or array.layout != before.layout or array.cells != before.cells
+        if is_another and self._found is None:
             self._take_in(array, before)
-        elif array.corners_px is not before.corners_px:
+        elif before is not None and array.corners_px is not before.corners_px:
             self._prospect = self._prospect._replace(places=self._places(array)[None])
 
     def _take_in(self, array: Scatter, before: Scatter | None) -> None:
@@ -121,7 +125,13 @@ class Searcher:
         possible_before = (
             dict(zip(self._cells, self._progress.possible[0].tolist(), strict=True)) if before else {}
         )
-        self._cells = [cell for cell, look in enumerate(array.cells) if look is not None]
+        if before is not None and array.layout == before.layout and self._awaits_target:
+            self._mark_old_items(array, before)
+        self._cells = [
+            cell
+            for cell, look in enumerate(array.cells)
+            if look is not None and self._marked.get(cell) != look
+        ] or [cell for cell, look in enumerate(array.cells) if look is not None]
         self._appraisal = appraise(
             self._briefing,
             self._history,
@@ -142,19 +152,29 @@ class Searcher:
         self._prospect = prospect
         self._progress = searching.start(prospect, self._gaze())
         self._in_hand = None
+        self._onsets = 0.0
         if before is not None and array.layout == before.layout:
             self._carry_over(array, before, possible_before)
 
+    def _mark_old_items(self, array: Scatter, before: Scatter) -> None:
+        """If the target comes with new items, it is sought as if most of the old ones were not there."""
+        pairs = list(zip(array.cells, before.cells, strict=True))
+        old = {cell: now for cell, (now, then) in enumerate(pairs) if now is not None and now == then}
+        new = {now for now, then in pairs if now is not None and then is None}
+        if sum(then is None and now is not None for now, then in pairs) > 1:
+            share = _MARKED * (1 - math.exp(-self._view.changed_s / _MARKING_S))
+            self._marked = {cell: look for cell, look in old.items() if self._view.rng.random() < share}
+            if 2 * len(self._marked) > len(old):
+                self._briefing = self._briefing.without(frozenset(old.values()) - new)
+
     def _carry_over(self, array: Scatter, before: Scatter, possible_before: dict[int, float]) -> None:
-        """New items draw attention. Old ones are passed over if the target is known to come after them."""
-        is_new = np.array([before.cells[cell] is None for cell in self._cells])
-        is_same = np.array([before.cells[cell] == array.cells[cell] for cell in self._cells])
-        self._onsets = _ONSET_PULL * is_new
-        possible = self._progress.possible[0]
-        if self._comes_later:
-            possible[is_same] = 1 - _MARKING * (1 - math.exp(-self._view.changed_s / _MARKING_S))
-        else:
-            possible[is_same] = [possible_before[cell] for cell in np.array(self._cells)[is_same].tolist()]
+        """New items draw attention. One that has not changed is as possible as it was."""
+        is_new = [before.cells[cell] is None for cell in self._cells]
+        self._onsets = _ONSET_PULL * np.array(is_new)
+        self._have_items_come |= any(is_new)
+        for item, cell in enumerate(self._cells):
+            if before.cells[cell] == array.cells[cell]:
+                self._progress.possible[0, item] = possible_before.get(cell, 1.0)
 
     def _places(self, array: Scatter) -> Places:
         x_px, y_px = array.corner_matrix[self._cells].T + array.item_px / 2
@@ -178,7 +198,7 @@ class Searcher:
 
     @property
     def _awaits_target(self) -> bool:
-        return self._comes_later and not np.any(self._onsets)
+        return self._comes_later and not self._have_items_come
 
     def _is_too_early(self) -> bool:
         """Return whether there is nothing to search yet: a participant knows that a change is to come."""
@@ -275,7 +295,7 @@ class Searcher:
         rng = self._view.rng
         while True:
             for item in (self._found or 0, int(rng.integers(len(self._cells)))):
-                place_px = self._place_px(min(item, len(self._cells) - 1))
+                place_px = self._place_px(item)
                 distance_deg = abs(place_px - complex(*self._view.fixations[-1])) / self._view.px_per_deg
                 dwell_s = _RESTLESS_S + (self._search.found_dwell_s or 0)
                 if distance_deg < 0.1 and self._view.time_s - self._rested_s < dwell_s:
