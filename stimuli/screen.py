@@ -175,6 +175,8 @@ class Screen(Struct, frozen=True):
         Its interest areas.
     layout
         Raise it when a timed screen changes as a whole, as in a shuffle. The EDF and photodiode mark that.
+    n_changes
+        Raise it when some of its items change by the protocol's `changes`. The photodiode marks that.
     awaits_saccade
         Whether it wants to hear of a saccade as it begins, to change before the eyes land.
     ink
@@ -198,6 +200,7 @@ class Screen(Struct, frozen=True):
     hint: str = ""
     hint_px: int = 22
     awaits_saccade: bool = False
+    n_changes: int = 0
 
     def hint_on(self, display_px: Size) -> Text:
         """Return the hint in display pixels."""

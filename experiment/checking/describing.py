@@ -129,6 +129,9 @@ class DesignInWords:
             for slot in range(1, min(plan.order_cycle, _SLOTS_LISTED) + 1):
                 order = block_order(plan.protocol, designs, slot)
                 lines.append(f"slot {slot}: " + " ".join(str(index + 1) for index in order))
+            lines.append(
+                "if one block must follow another, as a test follows training, write `block_order: fixed`"
+            )
         cycle = math.lcm(*(each.whole_cycle for each in self._plans))
         if cycle * len(self._plans) > 1:
             in_each = f": {cycle} in each of {len(self._plans)} groups" if of_a_group else ""

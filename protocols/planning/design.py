@@ -53,6 +53,11 @@ class Cell:
         """Such as `block 2 (memory = four)`, for a message."""
         return f"block {self.source + 1}" + (f" ({described(self.levels)})" if self.levels else "")
 
+    def is_adapted(self, *key: str | int) -> bool:
+        """Return whether a staircase sets a setting, so that its value here holds only at first."""
+        overlays = (layer.overlay for layer in self.layers if layer.place[0] == "staircases")
+        return any(leaf[: len(key)] == key for overlay in overlays for leaf, _ in leaves(overlay))
+
     def place_of(self, *key: str | int) -> Place:
         """Return where in the protocol this cell got a setting, such as `("foraging", "rows")`."""
         for place, overlay in reversed(self.layers):

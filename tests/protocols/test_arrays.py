@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from gazeforage.protocols import Protocol
+from gazeforage.protocols import Protocol, SettingError
 from gazeforage.protocols.planning.checks import design_faults
 from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.protocols.tasks.items.placing import matched
@@ -109,6 +109,77 @@ def test_every_cell_has_its_share_of_budgets_and_of_absent_targets():
         trials = trials_of(GRID, blocks, slot, factors, absent_share=0.5, budgets={2: 1, 4: 1, 8: 1})
         cells = Counter((len(t.array.kinds), t.record.absent, t.record.max_saccades) for t in trials)
         assert list(cells.values()) == [2] * 12
+
+
+@pytest.mark.parametrize("slot", [1, 2, 3])
+def test_a_budget_goes_together_with_neither_a_cell_nor_absence(slot):
+    factors = {"n": {"varies": "trials", "sets": "search.array.size", "levels": [4, 6, 8]}}
+    blocks = [{"task": "search", "trials": 12, "times": 4, "cross": ["n"]}]
+    trials = trials_of(GRID, blocks, slot, factors, absent_share=0.5, budgets={2: 1, 4: 1, 8: 1, 12: 1})
+    cells = Counter((len(t.array.kinds), t.record.absent, t.record.max_saccades) for t in trials)
+    assert list(cells.values()) == [2] * 24
+    first = Counter((t.record.absent, t.record.max_saccades) for t in trials[:12])
+    assert (len(first), max(first.values())) == (8, 2)
+
+
+def test_unequal_budgets_keep_their_shares_where_each_cell_has_one_trial():
+    factors = {"n": {"varies": "trials", "sets": "search.array.size", "levels": list(range(1, 21))}}
+    blocks = [{"task": "search", "trials": 20, "cross": ["n"]}]
+    trials = trials_of(GRID, blocks, 1, factors, budgets={2: 1, 4: 3, 8: 6})
+    assert Counter(trial.record.max_saccades for trial in trials) == {2: 2, 4: 6, 8: 12}
+
+
+def test_the_stand_in_for_an_absent_target_takes_its_places():
+    kinds = {"target": {"shape": "T", "places": [4, 10]}, "other": {"shape": "L", "places": [1, 2, 3, 7]}}
+    for trial in trials_of(RING | {"size": 4, "ring_places": 12, "kinds": kinds}, absent_share=0.5):
+        assert len({4, 10} & set(trial.array.layout.places)) == 1
+
+
+@pytest.mark.parametrize("late", [["target"], ["target", "new"]])
+def test_what_is_seen_before_the_target_comes_says_nothing_of_it(late):
+    kinds = KINDS | {"new": {"shape": "disc"}}
+    kinds = {name: kind | {"visible": name not in late} for name, kind in kinds.items()}
+    changes = [{"when": {"time_s": 1}, "kinds": late, "set": {"visible": True}}]
+    array = GRID | {"size": 9, "kinds": kinds}
+    assert not faults(array, absent_share=0.5, changes=changes)
+    trials = trials_of(array, absent_share=0.5, changes=changes)
+    assert {sum(trial.array.states.visible) for trial in trials} == {8 if len(late) == 1 else 4}
+    hand = ByHand(BLOCKS, search={**KEYS, "array": array, "absent_share": 1, "changes": changes})
+    hand.until("scene").wait(1)
+    assert all(hand.rules.screen.array.cells)
+
+
+def test_a_lone_target_leaves_an_empty_array():
+    array = RING | {"size": 1, "kinds": {"target": {"shape": "gabor"}}, "noise": 0.2}
+    assert not faults(array, absent_share=0.5)
+    assert Counter(trial.array.kinds for trial in trials_of(array, absent_share=0.5)) == {
+        (): 10,
+        ("target",): 10,
+    }
+
+
+def test_what_a_learned_set_is_drawn_from_cannot_vary_within_a_block():
+    levels = {
+        name: {"search": {"array": {"kinds": {"target": {"text": {"any_of": list(texts)}}}}}}
+        for name, texts in (("letters", "ABCD"), ("digits", "2345"))
+    }
+    blocks = [{"task": "search", "cross": ["held"]}]
+    assert "drawn from cannot vary" in faults(
+        GRID, blocks, {"held": {"varies": "trials", "levels": levels}}, memory_set=2
+    )
+
+
+def test_a_staircase_cannot_move_arrays_that_recur():
+    def plan(path):
+        stairs = {"sets": path, "by": "correct", "start": 8, "step": 1, "min": 4, "max": 12}
+        array = GRID | {"recurs": {"name": "old", "arrays": 5}}
+        return plan_of(
+            [{"task": "search", "adapt": "s"}], staircases={"s": stairs}, search={**KEYS, "array": array}
+        )
+
+    assert plan("search.array.kinds.target.rotation").n_trials == 5
+    with pytest.raises(SettingError, match="would move the items"):
+        plan("search.array.size")
 
 
 def test_the_odd_absent_trial_goes_round_the_slots_and_is_made_up_in_the_next_repetition():
@@ -226,6 +297,19 @@ def with_kinds(**kinds):
         (with_kinds(target={"shape": "T", "visible": False}), {}, "never be seen"),
         (with_kinds(target={"shape": "L", "rotation": 90}), {}, "just like the target"),
         (with_kinds(target={"shape": "bar"}, other={"shape": "bar", "rotation": 180}), {}, "just like"),
+        (with_kinds(other={"shape": "L", "visible": False}), {}, "other would never be seen"),
+        (with_kinds(target={"shape": "L", "rotation": 45}), {"cue": "word"}, "would fit other too"),
+        (with_kinds(target={"shape": "T", "colour": "#0060ff"}), {"cue": "word"}, "colour that has a name"),
+        (GRID, {"changes": [{"when": {"time_s": 1}, "kinds": "other", "set": {"shape": "T"}}]}, "just like"),
+        (GRID, {"changes": [{"when": {"time_s": 1}, "kinds": "other", "set": {"phase": 1}}]}, "do nothing"),
+        (
+            with_kinds(probe={"shape": "disc", "count": 1, "visible": False}),
+            {
+                "absent_share": 0.5,
+                "changes": [{"when": {"gaze_on": "target"}, "kinds": "probe", "set": {"visible": True}}],
+            },
+            "this never would",
+        ),
         (GRID, {"memory_set": 4}, "cannot be drawn from the target's 1"),
         (GRID | {"kinds": {}}, {"memory_set": 17, "cue": None}, "at most 16"),
         (GRID, {"start": "far", "min_start_distance_px": 500}, "only 424 px"),

@@ -93,6 +93,7 @@ def test_a_change_comes_as_the_nth_saccade_begins_and_a_late_one_is_flagged(flip
     began_s = hand.now_s
     hand.outcomes += hand.rules.feed(SaccadeBegan(began_s))
     assert (hand.rules.screen.awaits_saccade, target(hand).rotation) == (False, 90)
+    assert hand.rules.screen.n_changes == 1
     hand._shown = hand.rules.screen_id
     events = [Shown(began_s + flip_s, hand.rules.screen_id), Saccade(began_s + 0.04, began_s, 90, 90)]
     for event in sorted(events, key=lambda event: event.t_s):
@@ -219,3 +220,12 @@ def test_the_right_answer_is_a_setting_unless_there_is_no_target(absent, key, co
 def test_the_start_dot_can_stay(stays):
     hand = searcher(dot_stays=stays)
     assert [(dot.x_px, dot.y_px) for dot in hand.elements(Disc)] == [(240, 240)] * stays
+
+
+@pytest.mark.parametrize(("path", "is_told"), [("search.time_limit_s", False), ("search.show_s", True)])
+def test_a_deadline_that_a_staircase_moves_is_not_stated(path, is_told):
+    stairs = {"sets": path, "by": "correct", "start": 2, "step": 0.1, "min": 0.5, "max": 3}
+    hand = ByHand(
+        [{"task": "search", "adapt": "s"}], staircases={"s": stairs}, search={**KEYS, "array": RING}
+    )
+    assert ("seconds to answer" in hand.elements(Text)[0].text) == is_told

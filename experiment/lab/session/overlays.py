@@ -45,8 +45,9 @@ class Overlays:
         """Return what goes on a screen that is about to replace `before`."""
         extras: list[Element] = []
         if self._patches:
-            shuffle = before is not None and before.screen.timed and before.screen.layout != screen.layout
-            extras.append(self._patches[screen.shows_stimulus and not shuffle])
+            last = screen if before is None or not before.screen.timed else before.screen
+            has_changed = (last.layout, last.n_changes) != (screen.layout, screen.n_changes)
+            extras.append(self._patches[screen.shows_stimulus and not has_changed])
         if self._controls.timed_out and screen.spot:
             extras.append(no_gaze_notice(self._protocol, self._display_px, screen.ink))
         if self._tracker.is_rehearsal:

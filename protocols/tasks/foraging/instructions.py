@@ -3,7 +3,6 @@
 from gazeforage.protocols.planning.design import Cell
 from gazeforage.protocols.planning.task import BlockPlan
 from gazeforage.protocols.play.wording import Sentences, Wording, has_own_text, instructions_from
-from gazeforage.protocols.schema.overlays import leaves
 from gazeforage.protocols.schema.texts import fill
 from gazeforage.protocols.tasks.foraging.settings import ForagingSettings, foraging_of
 
@@ -107,8 +106,7 @@ def _without_what_adapts(cell: Cell) -> Sentences:
     """A number that a staircase moves would soon be untrue."""
     settings = foraging_of(cell.settings)
     sentences = _true_of(settings)
-    overlays = (layer.overlay for layer in cell.layers if layer.place[0] == "staircases")
-    moved = {place[1] for overlay in overlays for place, _ in leaves(overlay) if place[0] == "foraging"}
+    moved = {setting for setting in _STATED_IN if cell.is_adapted("foraging", setting)}
     if "both_limits" in sentences and moved & {"max_clicks", "time_limit_s"}:
         limits = sentences.pop("both_limits")
         sentences |= {"click_limit": limits, "time_limit": limits}

@@ -182,8 +182,10 @@ class ForagingRules(TrialRules):
             pointer="arrow" if self.foraging.select == "click" else "hidden",
             layout=array.layout,
         )
-        if self.foraging.changes and self._changer.awaits_saccade:
-            screen = structs.replace(screen, awaits_saccade=True)
+        if self.foraging.changes:
+            screen = structs.replace(
+                screen, awaits_saccade=self._changer.awaits_saccade, n_changes=self._changer.n_made
+            )
         self.stage.show(screen)
         self._array_of_screen[self.stage.screen_id] = array
 

@@ -12,7 +12,13 @@ from gazeforage.protocols.schema.settings import Place
 from gazeforage.protocols.tasks.items.changes import Change, Changed, ChangeLanded, When
 from gazeforage.protocols.tasks.items.checks import undrawable
 from gazeforage.protocols.tasks.items.describing import item_columns, values_in_words
-from gazeforage.protocols.tasks.items.kinds import FIGURES, Kind, typical_alterations, typical_appearances
+from gazeforage.protocols.tasks.items.kinds import (
+    FIGURES,
+    Kind,
+    applies,
+    typical_alterations,
+    typical_appearances,
+)
 from gazeforage.stimuli.errors import closest
 from gazeforage.stimuli.geometry import Colour
 from gazeforage.stimuli.items.appearance import Appearance
@@ -57,12 +63,19 @@ def change_faults(
             yield (index, "set"), "give at most one of shape, text and picture."
         if longest_s <= change.when.time_of(0) < float("inf"):
             yield (index, "when"), f"the array has gone after {longest_s:g} s, so this would never be seen."
+    unused = {(index, key) for index, change in enumerate(changes) for key in change.set.said}
     for name, kind in kinds.items():
         for index, _, after in looks_after(changes, name, typical_appearances(kind, item_px, ink), ink):
+            for key in changes[index].set.said:
+                if applies(key, after.shape, is_text=after.text is not None, is_hollow=after.outline):
+                    unused.discard((index, key))
             if any(not (layer.shape or layer.text or layer.picture) for layer in after.layers):
                 yield (index, "set", "inside"), f"nothing is inside {name} yet. Give its shape."
             else:
                 yield from (((index, "set", *keys), why) for keys, why in undrawable(after, background))
+    for index, key in sorted(unused):
+        if kinds.keys() >= set(changes[index].kinds):
+            yield (index, "set", key), f"this would do nothing to {listed(changes[index].kinds)}. Remove it."
 
 
 def change_durations(changes: Sequence[Change], task: str) -> Iterator[Duration]:

@@ -157,6 +157,10 @@ class Changer:
         return any(when.saccade is not None for _, when in self._waiting())
 
     @property
+    def n_made(self) -> int:
+        return sum(self._times_made)
+
+    @property
     def awaits_gaze(self) -> bool:
         return any(when.gaze_on is not None for _, when in self._waiting())
 

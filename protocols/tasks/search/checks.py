@@ -7,7 +7,7 @@ from gazeforage.protocols.planning.design import BlockDesign, Cell
 from gazeforage.protocols.planning.prose import listed
 from gazeforage.protocols.planning.task import SaccadeUse
 from gazeforage.protocols.schema.settings import SettingError
-from gazeforage.protocols.tasks.search.arrays.checks import array_faults
+from gazeforage.protocols.tasks.search.arrays.checks import array_faults, memory_set_faults
 from gazeforage.protocols.tasks.search.drawing import cues_of
 from gazeforage.protocols.tasks.search.settings import ABSENT, PRESENT, SearchSettings, search_of
 from gazeforage.stimuli.catalogue import Scene
@@ -93,6 +93,8 @@ def block_faults(block: BlockDesign) -> Iterator[SettingError]:
             "vary between its trials. Let that factor vary by blocks.",
             place=place,
         )
+    elif searches[0].array is not None and searches[0].opens_with_targets and searches[0].memory_set:
+        yield from memory_set_faults(block)
 
 
 def scenes_for(search: SearchSettings, scenes: Sequence[Scene]) -> list[Scene]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gazeforage.protocols.planning.design import Cell
 from gazeforage.protocols.planning.task import BlockPlan
 from gazeforage.protocols.play.wording import Sentences, Wording, has_own_text, instructions_from
 from gazeforage.protocols.schema.trial_settings import TrialSettings
@@ -112,7 +113,7 @@ def instructions_for(block: BlockPlan) -> str:
     if has_own_text(settings, "search_instructions"):
         return settings.texts.search_instructions
     trials = [(search_of(cell.settings), dealt) for cell, dealt in zip(block.cells, block.dealt, strict=True)]
-    kinds = [_true_of(cell.settings, dealt) for cell, dealt in zip(block.cells, block.dealt, strict=True)]
+    kinds = [_true_of(cell, dealt) for cell, dealt in zip(block.cells, block.dealt, strict=True)]
     # These two sentences say themselves that they do not always hold.
     if any(dealt.has_no_target or search.absent_share for search, dealt in trials):
         kinds = [kind | {"absent": {}} for kind in kinds]
@@ -130,7 +131,8 @@ def _sought(search: SearchSettings, dealt: DealtScene | DealtArray) -> Sequence[
     return [Cue("", None if search.cue == "word" else "picture")] * (search.memory_set or 1)
 
 
-def _true_of(settings: TrialSettings, dealt: DealtScene | DealtArray) -> Sentences:
+def _true_of(cell: Cell, dealt: DealtScene | DealtArray) -> Sentences:
+    settings = cell.settings
     search = search_of(settings)
     sought = _sought(search, dealt)
     is_visible = {name: kind.visible for name, kind in search.array.kinds.items()} if search.array else {}
@@ -153,7 +155,7 @@ def _true_of(settings: TrialSettings, dealt: DealtScene | DealtArray) -> Sentenc
     sentences: Sentences = {name: {"scene": scene} for name, is_true in holds.items() if is_true}
     if search.answer_keys:
         sentences["keys"] = {"keys": keys_in_words(settings)}
-    if search.deadline_s is not None:
+    if search.deadline_s is not None and not cell.is_adapted("search", "time_limit_s"):
         sentences["deadline"] = {"seconds": search.deadline_s}
     if search.points is not None:
         sentences["points"] = {"right": search.points.right, "wrong": search.points.wrong}

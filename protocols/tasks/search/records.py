@@ -22,6 +22,9 @@ class DrawnArray(Struct, frozen=True, omit_defaults=True):
         For each item: the name of its kind, and how it looks.
     target, hidden
         The target's position in those; and the kinds that are not visible at first.
+    roles
+        Given if the distractor that stands in for an absent target comes and goes as that would: for each
+        item, the kind that `hidden` and the changes take it for.
     array_id
         Which of the participant's recurring arrays it is, if any.
     """
@@ -33,12 +36,15 @@ class DrawnArray(Struct, frozen=True, omit_defaults=True):
     layout: Layout
     target: int | None = None
     hidden: tuple[str, ...] = ()
+    roles: tuple[str, ...] = ()
     noise: Noise | None = None
     array_id: str | None = None
 
     @property
     def states(self) -> ItemStates:
-        return ItemStates(self.appearances, tuple(kind not in self.hidden for kind in self.kinds))
+        return ItemStates(
+            self.appearances, tuple(kind not in self.hidden for kind in self.roles or self.kinds)
+        )
 
     def scatter(self, states: ItemStates, layout: Layout, number: int = 0) -> Scatter:
         """Return it after any changes and shuffles, as a screen shows it. `number` counts the shuffles."""

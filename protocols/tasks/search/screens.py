@@ -83,7 +83,9 @@ class SearchScreens:
                 Disc(*self._trial.start_px, self._trial.settings.start_dot.radius_px, self._look.ink)
             )
         screen = self._stage.make_screen("scene", *elements, timed=True, areas=areas, prompt=self._keys)
-        return replace(screen, layout=layout, awaits_saccade=self._awaits_saccade)
+        return replace(
+            screen, layout=layout, awaits_saccade=self._awaits_saccade, n_changes=self.stimulus.n_changes
+        )
 
     @property
     def _awaits_saccade(self) -> bool:
@@ -92,7 +94,7 @@ class SearchScreens:
     def gap(self) -> Screen:
         """Return the blank between two looks."""
         gap = self._stage.make_screen("gap", timed=True, prompt=self._keys)
-        return replace(gap, awaits_saccade=self._awaits_saccade)
+        return replace(gap, awaits_saccade=self._awaits_saccade, n_changes=self.stimulus.n_changes)
 
     def answer_now(self) -> Screen:
         settings = self._trial.settings

@@ -40,6 +40,10 @@ class Stimulus:
     def awaits_saccade(self) -> bool:
         return False
 
+    @property
+    def n_changes(self) -> int:
+        return 0
+
     def element(self) -> Picture | Scatter:
         """Return what to put on the next screen."""
         record = self._trial.record

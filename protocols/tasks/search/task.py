@@ -23,7 +23,12 @@ from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.items.change_accounts import change_rows
 from gazeforage.protocols.tasks.items.memorisation import RecognitionAnswered, RecognitionSkipped
 from gazeforage.protocols.tasks.search.arrays.dealing import DealtArray, deal_arrays
-from gazeforage.protocols.tasks.search.arrays.describing import array_extents, array_label, array_sizes_px
+from gazeforage.protocols.tasks.search.arrays.describing import (
+    answer_clocks,
+    array_extents,
+    array_label,
+    array_sizes_px,
+)
 from gazeforage.protocols.tasks.search.arrays.drawing import ArrayTrial, with_array
 from gazeforage.protocols.tasks.search.arrays.history import item_areas, layout_rows
 from gazeforage.protocols.tasks.search.arrays.playing import every_look
@@ -216,7 +221,7 @@ class Search(Task):
             )
         if n_absent := sum(each.has_no_target for each in dealt):
             lines.append(f"trials with no target: {n_absent} of {len(dealt)}")
-        return lines
+        return lines + answer_clocks([cell for block in blocks for cell in block.design.cells])
 
     def screens(self, trial: TrialSpec) -> Iterator[Screen]:
         """Every scene's words are read, since any participant may meet them."""

@@ -2,22 +2,38 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain, product
 
 import numpy as np
 
-from gazeforage.protocols.planning.design import Cell
+from gazeforage.protocols.planning.design import BlockDesign, Cell
 from gazeforage.protocols.schema.settings import Place, SettingError
 from gazeforage.protocols.tasks.items.change_accounts import change_faults
-from gazeforage.protocols.tasks.items.checks import kind_faults, look_alike
+from gazeforage.protocols.tasks.items.changes import late_kinds
+from gazeforage.protocols.tasks.items.checks import kind_faults, same_to_see
+from gazeforage.protocols.tasks.items.describing import short_name
 from gazeforage.protocols.tasks.items.distributions import AnyOf, choices_of
+from gazeforage.protocols.tasks.items.kinds import FIGURES, MAX_TYPICAL, typical_alterations
 from gazeforage.protocols.tasks.items.placing import room_faults
-from gazeforage.protocols.tasks.search.arrays.drawing import kinds_of_items
+from gazeforage.protocols.tasks.search.arrays.drawing import as_placed, kinds_of_items
 from gazeforage.protocols.tasks.search.arrays.recipe import Recipe, recipe_of
 from gazeforage.protocols.tasks.search.settings import MAX_ITEMS, TARGET
+from gazeforage.stimuli.items.appearance import Appearance
 
 _Fault = tuple[Place, str]
 """The keys that lead to a setting from `search`, and what is wrong with it."""
 _KINDS = ("array", "kinds")
+
+
+def memory_set_faults(block: BlockDesign) -> Iterator[SettingError]:
+    """A block's memory set is drawn once, from what its target can be."""
+    recipes = [recipe_of(cell.settings) for cell in block.cells]
+    figures = {repr([getattr(recipe.kinds[TARGET], key) for key in FIGURES]) for recipe in recipes}
+    if len(figures) > 1:
+        message = (
+            "a block learns one memory set, so what the target is drawn from cannot vary between its trials."
+        )
+        yield SettingError(f"{message} Let that factor vary by blocks.", place=("blocks", block.source))
 
 
 def array_faults(cell: Cell) -> Iterator[SettingError]:
@@ -75,7 +91,7 @@ def _miscounted(recipe: Recipe) -> Iterator[_Fault]:
         )
     elif not 1 <= recipe.size <= MAX_ITEMS:
         yield _KINDS, f"an array has from 1 to {MAX_ITEMS} items; this has {recipe.size}."
-    elif recipe.search.absent_share and recipe.has_target and not recipe.sharing:
+    elif recipe.search.absent_share and recipe.has_target and recipe.size > 1 and not recipe.sharing:
         yield (
             ("absent_share",),
             "an array with no target would have one item fewer, which gives the answer away. Give `size`, "
@@ -86,13 +102,11 @@ def _miscounted(recipe: Recipe) -> Iterator[_Fault]:
 def _misplaced(recipe: Recipe) -> Iterator[_Fault]:
     if recipe.array.jitter_px and not recipe.array.has_places:
         yield ("array", "jitter_px"), f"this is for a grid or a ring; the items are {recipe.array.placement}."
-    may_be_absent = [not recipe.has_target, bool(recipe.search.absent_share) or not recipe.has_target]
     sharing = recipe.sharing
-    for is_absent in set(may_be_absent):
-        for first in range(max(1, len(sharing))):  # any of them may get an item that is over
-            names = kinds_of_items(recipe, sharing[first:] + sharing[:first], is_absent=is_absent)
-            allowed = [recipe.kinds[name].places for name in names]
-            yield from ((("array", key), message) for key, message in room_faults(recipe.room(), allowed))
+    for first in range(max(1, len(sharing))):  # any of them may get an item that is over
+        names = kinds_of_items(recipe, sharing[first:] + sharing[:first], is_absent=not recipe.has_target)
+        allowed = [recipe.kinds[name].places for name in as_placed(recipe, names)]
+        yield from ((("array", key), message) for key, message in room_faults(recipe.room(), allowed))
 
 
 def _at_odds(recipe: Recipe) -> Iterator[_Fault]:
@@ -105,25 +119,76 @@ def _at_odds(recipe: Recipe) -> Iterator[_Fault]:
         yield ("window", "with"), "items that move or change cannot be blurred within a frame. Use `grey`."
     if array.recurs is not None and any(kind.places for name, kind in recipe.kinds.items() if name != TARGET):
         yield ("array", "recurs"), "a target that recurs keeps its place, so no other kind can have `places`."
-    for index, change in enumerate(search.changes):
+    if array.noise and not any(recipe.settings.look.background):
+        yield ("array", "noise"), "noise varies about the background, and black cannot. Set look.background."
+    yield from _timing_faults(recipe)
+    if search.cue == "word":
+        yield from ((("cue",), f"{why} Use a picture as the cue.") for why in _why_not_a_word(recipe))
+
+
+def _timing_faults(recipe: Recipe) -> Iterator[_Fault]:
+    changes = recipe.search.changes
+    late = late_kinds(changes, {name: kind.visible for name, kind in recipe.kinds.items()})
+    for name, kind in recipe.kinds.items():
+        if not kind.visible and name not in late and kind.count != 0:
+            remedy = "Let one of `changes` show it, or give it `count: 0`."
+            yield (*_KINDS, name, "visible"), f"{name} would never be seen. {remedy}"
+    for index, change in enumerate(changes):
         if change.when.taken is not None:
             yield ("changes", index, "when", "taken"), "nothing is taken in search. This is for foraging."
-    is_shown_later = any(change.set.visible and TARGET in change.kinds for change in search.changes)
-    if not recipe.kinds[TARGET].visible and not is_shown_later:
-        yield (*_KINDS, TARGET, "visible"), "the target would never be seen. Let one of `changes` show it."
-    if search.cue == "word" and recipe.figure != "text" and recipe.settings.language != "en":
-        yield ("cue",), "shapes and pictures have English names only. Use a picture as the cue."
+        looked_at = change.when.gaze_on
+        may_be_missing = (
+            recipe.may_be_absent if looked_at == TARGET else recipe.counted.get(looked_at or "") == 0
+        )
+        if may_be_missing and recipe.search.answer_keys and change.set.visible and late & set(change.kinds):
+            yield (
+                ("changes", index, "when", "gaze_on"),
+                f"no key counts until every kind has come, and with no {looked_at} this never would.",
+            )
+    if recipe.may_be_absent and recipe.sharing and not recipe.companions:
+        altered = {
+            name for change in changes if change.set.said or change.set.inside for name in change.kinds
+        }
+        if altered & {TARGET, *recipe.sharing}:
+            yield (
+                ("absent_share",),
+                "no distractor comes and goes with the target, so the number of items would give its absence "
+                "away. Add a kind with no `count` that does.",
+            )
+
+
+def _why_not_a_word(recipe: Recipe) -> Iterator[str]:
+    target = recipe.kinds[TARGET]
+    if recipe.figure != "text" and recipe.settings.language != "en":
+        yield "shapes and pictures have English names only."
+    if recipe.figure != "shape" or recipe.search.memory_set:
+        return
+    if not isinstance(target.shape, str) or not (target.colour is None or str(target.colour).isalpha()):
+        yield "a word can name a target of one shape, in one colour that has a name."
+    for name, kind in recipe.kinds.items():
+        if name != TARGET and kind.count != 0 and short_name(kind) == short_name(target):
+            yield f'the words "{short_name(target)}" would fit {name} too.'
 
 
 def _twins(recipe: Recipe) -> Iterator[_Fault]:
-    """A change may tell two kinds apart, and so may the time at which they come."""
-    target = recipe.kinds[TARGET]
+    """Kinds may begin alike, as placeholders do. They are judged as all the changes leave them."""
+    targets = _last_looks(recipe, TARGET)
     for name, kind in recipe.kinds.items():
         if name == TARGET or kind.count == 0:
             continue
-        change_alike = all((name in each.kinds) == (TARGET in each.kinds) for each in recipe.search.changes)
-        if change_alike and look_alike(target, kind, recipe.array.side_px, recipe.settings.look.ink):
+        if any(same_to_see(one, other) for one, other in product(targets, _last_looks(recipe, name))):
             yield (*_KINDS, name), f"an item of {name} can look just like the target. Change one of them."
+
+
+def _last_looks(recipe: Recipe, name: str) -> list[Appearance]:
+    looks = list(recipe.typical(recipe.kinds[name]))
+    is_visible = True
+    own = [change for change in recipe.search.changes if name in change.kinds]
+    for change in sorted(own, key=lambda change: change.when.time_of(0)):
+        after = (typical_alterations(look, change.set, recipe.settings.look.ink) for look in looks)
+        looks = list(dict.fromkeys(chain.from_iterable(after)))[:MAX_TYPICAL]
+        is_visible = is_visible if change.set.visible is None else change.set.visible
+    return looks if is_visible else []
 
 
 def _memory_faults(recipe: Recipe) -> Iterator[_Fault]:

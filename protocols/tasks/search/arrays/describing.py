@@ -7,11 +7,13 @@ from gazeforage.protocols.planning.design import Cell
 from gazeforage.protocols.planning.prose import counted, in_ms, listed, px_and_deg
 from gazeforage.protocols.planning.task import Extent
 from gazeforage.protocols.tasks.items.change_accounts import changes_in_words
+from gazeforage.protocols.tasks.items.changes import late_kinds
 from gazeforage.protocols.tasks.items.describing import in_words
 from gazeforage.protocols.tasks.search.arrays.recipe import Recipe, built_in_pictures, recipe_of
 from gazeforage.protocols.tasks.search.drawing import Cue, cue_boxes, room_for
-from gazeforage.protocols.tasks.search.settings import TARGET
+from gazeforage.protocols.tasks.search.settings import TARGET, search_of
 
+_MOST_LINES = 12
 _Length = Callable[[float], str]
 
 
@@ -94,6 +96,17 @@ def array_extents(recipe: Recipe) -> Iterator[Extent]:
         yield Extent(
             "the cue", room_for(cue_boxes(cues, search.cue_scale, array.size_px)), "search.cue_scale"
         )
+
+
+def answer_clocks(cells: Sequence[Cell]) -> list[str]:
+    """Return a line on each kind of trial whose `answer_time_s` does not run from the array's onset."""
+    lines = []
+    for cell in cells:
+        search = search_of(cell.settings)
+        kinds = search.array.kinds if search.array and search.answers else {}
+        if late := late_kinds(search.changes, {name: kind.visible for name, kind in kinds.items()}):
+            lines.append(f"in {cell.in_words}, answer_time_s runs from the coming of {listed(sorted(late))}")
+    return list(dict.fromkeys(lines))[:_MOST_LINES]
 
 
 def array_label(cells: Sequence[Cell]) -> str:

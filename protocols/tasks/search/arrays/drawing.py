@@ -32,6 +32,8 @@ _STARTS_TRIED = 256
 class ArrayTrial(SearchTrial):
     array: DrawnArray
     room: Room
+    placed_as: list[str]
+    """For each item, the kind whose places it may take. A stand-in takes the target's."""
     seed: int
     """Fixes its changes and shuffles."""
 
@@ -49,6 +51,10 @@ def with_array(trial: TrialSpec) -> ArrayTrial:
         appearances[0] = sought
     start_px = _start(recipe, room, layout, rng)
     order = np.argsort(layout.places or rng.random(len(names))).tolist()
+    if dealt.absent and names == [TARGET]:  # nothing can stand in for a lone target
+        order = []
+    unordered = as_placed(recipe, names)
+    placed_as = [unordered[item] for item in order]
     array = DrawnArray(
         recipe.array.size_px,
         room.side_px,
@@ -56,6 +62,7 @@ def with_array(trial: TrialSpec) -> ArrayTrial:
         tuple(appearances[item] for item in order),
         Layout(*(tuple(part[item] for item in order) if part else () for part in structs.astuple(layout))),
         target=None if dealt.absent else order.index(0),
+        roles=tuple(placed_as) if dealt.absent and not recipe.companions else (),
         hidden=tuple(name for name, kind in kinds.items() if not kind.visible),
         noise=Noise(recipe.array.noise, _seed(rng)) if recipe.array.noise else None,
         array_id=dealt.recurring.array_id if dealt.recurring else None,
@@ -77,6 +84,7 @@ def with_array(trial: TrialSpec) -> ArrayTrial:
         start_px=start_px,
         array=array,
         room=room,
+        placed_as=placed_as,
         seed=_seed(rng),
     )
 
@@ -100,18 +108,23 @@ def _draw_item(recipe: Recipe, kind: Kind, rng: np.random.Generator) -> Appearan
 
 
 def kinds_of_items(recipe: Recipe, sharing: Sequence[str], *, is_absent: bool) -> list[str]:
-    """Return each item's kind. The first is the target, or what stands in for it.
+    """Return each item's kind. The first is the target, or what stands in for it; the others are the same.
 
-    The kinds that share the rest take turns in the order of `sharing`, and the stand-in has the last turn.
+    The kinds that share the rest take turns in the order of `sharing`. The stand-in is the next in turn that
+    comes and goes with the target, if any does.
     """
     counted = [name for name, count in recipe.counted.items() for _ in range(count)]
-    if not sharing:
-        return counted if is_absent else [TARGET, *counted]
-    n_left = recipe.size - len(counted)
-    shared = [sharing[turn % len(sharing)] for turn in range(n_left)]
-    if not shared:
+    n_shared = recipe.size - len(counted) - 1
+    if n_shared < 0:
         return counted
-    return [shared[-1] if is_absent else TARGET, *counted, *shared[:-1]]
+    turns = [sharing[turn % len(sharing)] for turn in range(n_shared + len(sharing))]
+    next_in_turn = sorted(turns[n_shared:], key=lambda name: name not in recipe.companions)
+    return [next_in_turn[0] if is_absent and sharing else TARGET, *counted, *turns[:n_shared]]
+
+
+def as_placed(recipe: Recipe, names: Sequence[str]) -> list[str]:
+    """Return `kinds_of_items` with the stand-in called the target, so that its place gives nothing away."""
+    return list(names) if names[0] in recipe.counted else [TARGET, *names[1:]]
 
 
 def _items(
@@ -124,11 +137,11 @@ def _items(
         place_rng = stream_rng(recurring.seed, Stream.ARRAYS, 0)
         look_rng = stream_rng(recurring.seed, Stream.ARRAYS, 1)
     names = kinds_of_items(recipe, shuffled(place_rng, recipe.sharing), is_absent=dealt.absent)
-    allowed: list[Allowed] = [kinds[name].places for name in names]
+    allowed: list[Allowed] = [kinds[name].places for name in as_placed(recipe, names)]
     if recurring is not None:
         allowed[0] = (recurring.target_place,)
     corner_px = None if recurring is None else recurring.target_corner_px
-    layout = draw_layout(room, kind_numbers(names), allowed, place_rng, corner_px)
+    layout = draw_layout(room, kind_numbers(as_placed(recipe, names)), allowed, place_rng, corner_px)
     others = [_draw_item(recipe, kinds[name], look_rng) for name in names[1:]]
     return names, [_draw_item(recipe, kinds[names[0]], look_rng), *others], layout
 

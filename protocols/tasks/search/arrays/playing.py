@@ -28,7 +28,7 @@ class RunningArray(Stimulus):
         self._array = array = trial.array
         self._recipe = recipe_of(trial.settings)
         changes = self._recipe.search.changes
-        self._changer = Changer(stage, changes, array.kinds, array.states, trial.seed)
+        self._changer = Changer(stage, changes, array.roles or array.kinds, array.states, trial.seed)
         self._onset_s = math.inf
         self._layouts = [array.layout]  # one ahead of the display, so that a shuffle costs its frame nothing
         self._n_shuffles = 0
@@ -50,6 +50,10 @@ class RunningArray(Stimulus):
     @property
     def awaits_saccade(self) -> bool:
         return self._changer.awaits_saccade
+
+    @property
+    def n_changes(self) -> int:
+        return self._changer.n_made
 
     def element(self) -> Scatter:
         self._asked[self._stage.screen_id + 1] = (self._n_shuffles, self._changer.states)
@@ -99,7 +103,7 @@ class RunningArray(Stimulus):
             self._draw_layouts_up_to(number + 1)
 
     def _draw_layouts_up_to(self, number: int) -> None:
-        names = self._array.kinds
+        names = self._trial.placed_as
         allowed = [self._recipe.kinds[name].places for name in names]
         while len(self._layouts) <= number:
             rng = stream_rng(self._trial.seed, Stream.ARRAYS, len(self._layouts))
@@ -131,7 +135,12 @@ def every_look(trial: ArrayTrial) -> Scatter:
     array = trial.array
     search = recipe_of(trial.settings).search
     looks = foreseen(
-        Stage(trial.settings), search.changes, array.kinds, array.states, trial.seed, search.longest_s
+        Stage(trial.settings),
+        search.changes,
+        array.roles or array.kinds,
+        array.states,
+        trial.seed,
+        search.longest_s,
     )
     return Scatter(array.size_px, array.side_px, tuple(looks), ((0, 0),) * len(looks), noise=array.noise)
 
@@ -140,7 +149,7 @@ def after_each_change(trial: ArrayTrial) -> Iterator[Scatter]:
     """Yield the array as each of its changes leaves it, taken in the order of their list."""
     array = trial.array
     changes = recipe_of(trial.settings).search.changes
-    changer = Changer(Stage(trial.settings), changes, array.kinds, array.states, trial.seed)
+    changer = Changer(Stage(trial.settings), changes, array.roles or array.kinds, array.states, trial.seed)
     for index in range(len(changes)):
         before = changer.states
         changer.make(index, 0)

@@ -41,6 +41,20 @@ class Recipe:
         """The kinds of distractor that share the rest."""
         return [name for name, kind in self.kinds.items() if name != TARGET and kind.count is None]
 
+    @cached_property
+    def companions(self) -> list[str]:
+        """Those of `sharing` that come and go with the target."""
+        return [name for name in self.sharing if self._comings(name) == self._comings(TARGET)]
+
+    def _comings(self, name: str) -> list[object]:
+        own = (change for change in self.search.changes if name in change.kinds)
+        later = [(change.when, change.set.visible) for change in own if change.set.visible is not None]
+        return [self.kinds[name].visible, *later]
+
+    @property
+    def may_be_absent(self) -> bool:
+        return bool(self.search.absent_share) or not self.has_target
+
     @property
     def has_target(self) -> bool:
         """False if the target's `count` takes it out of every trial."""

@@ -8,11 +8,25 @@ import numpy as np
 from gazeforage.protocols.planning.design import Cell
 from gazeforage.protocols.planning.randomness import Stream, shuffled
 from gazeforage.protocols.planning.task import BlockPlan, Dealer
+from gazeforage.protocols.schema.paths import place_at
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import SettingError
 from gazeforage.protocols.tasks.items.layouts import at_places
 from gazeforage.protocols.tasks.items.placing import Room
 from gazeforage.protocols.tasks.search.arrays.recipe import recipe_of
 from gazeforage.protocols.tasks.search.settings import TARGET, Recurs
+
+_LEAVE_PLACES_ALONE = {
+    "noise",
+    "contrast",
+    "offset",
+    "phase",
+    "period_px",
+    "period_deg",
+    "colour",
+    "rotation",
+    "inside",
+}
 
 
 class Recurring(NamedTuple):
@@ -40,6 +54,9 @@ class RecurringArrays:
         self._arrays: dict[tuple[str, int], list[Recurring]] = {}
         self._to_come: dict[tuple[str, int], list[Recurring]] = {}
         self._refuse_disagreements()
+        for block in blocks:
+            if any(map(_recurs, block.design.cells)):
+                _refuse_moving_staircases(block, dealer.protocol)
         if self._cells:
             self._make_arrays()
 
@@ -87,9 +104,10 @@ class RecurringArrays:
                 if _places_of(cell) != _places_of(first):
                     message = (
                         "arrays that recur must all have the same places, items of one size, and the same "
-                        f"`places` for the target; {cell.in_words} and {first.in_words} differ. On a ring, "
-                        "give `ring_places`."
+                        f"`places` for the target; {cell.in_words} and {first.in_words} differ."
                     )
+                    if recipe_of(cell.settings).array.placement == "ring":
+                        message += " For several set sizes, give `ring_places`."
                     raise SettingError(message, place=cell.place_of("search", "array", "recurs"))
                 if getattr(_recurs(cell), "arrays", None) != self._count(name):
                     message = f"{name} has {self._count(name)} arrays elsewhere. Give it one number."
@@ -117,6 +135,14 @@ class RecurringArrays:
                 left, top = at_places(room, np.array([place - 1]), rng)[0].tolist()
                 array = Recurring(f"{name}-{number + 1}", place, (left, top), int(rng.random() * 2**52))
                 self._arrays.setdefault((name, sizes[number % len(sizes)]), []).append(array)
+
+
+def _refuse_moving_staircases(block: BlockPlan, protocol: Protocol) -> None:
+    for name in block.design.entry.staircases:
+        place = place_at(protocol.staircases[name].sets) if name in protocol.staircases else ()
+        if place[:2] == ("search", "array") and not _LEAVE_PLACES_ALONE.intersection(place):
+            message = "this would move the items of arrays that are to recur. Let it set how they look."
+            raise SettingError(message, place=("staircases", name, "sets"))
 
 
 def _places_of(cell: Cell) -> tuple[object, ...]:
