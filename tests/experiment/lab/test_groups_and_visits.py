@@ -44,10 +44,9 @@ def test_groups_are_dealt_in_turn_and_balance_counts_only_sessions_that_count(ma
     assert list(tables.trials.n_clicks) == [2, 2, 3, 3] * 2
     report = text_of_report(lab, tmp_path)
     assert "For group = one: Balanced" in report
-    assert "For group = two: The 2 orders of the design are not yet used equally: that takes 1 more" in report
+    assert "For group = two: The 2 orders of the design are not yet used equally. That takes 1 more" in report
     assert "Where group was two, a trial ended after 3 clicks" in report
-    assert "By group" in report
-    assert "By kind" in report
+    assert "by kind and group" in report
     lab.run("p5", volunteer=AllRounder())
     assert read_tables(lab.folder).participants.iloc[-1][["group", "slot"]].tolist() == ["two", 2]
 

@@ -136,11 +136,11 @@ def test_a_troubled_session_on_real_scenes_shows_it_all_and_loses_nothing(x, mak
 
     succeeds("report", study, "--out", tmp_path / "report.html")
     page = " ".join(re.sub(r"<[^>]*>", " ", (tmp_path / "report.html").read_text(encoding="utf-8")).split())
-    assert re.search(r"p01 1 eyelink complete 4 1 5 2 \S+ 0\.81 / 2\.40 0\.56 / 1\.80", page)
+    assert re.search(r"p01 eyelink 1 5 2 \S+ 0\.81 / 2\.40 0\.56 / 1\.80", page)
     assert re.search(
-        r"p01 2 search complete \S+ 2\.40 1\.80 (doubled press; )?poor validation; poor drift check", page
+        r"p01 2 complete \S+ 2\.40 1\.80 (doubled press; )?poor validation; poor drift check", page
     )
-    assert re.search(r"p01 3 search interrupted \S+ 0\.30 0\.40 link lost", page)
+    assert re.search(r"p01 3 interrupted \S+ 0\.30 0\.40 link lost", page)
 
 
 @pytest.mark.parametrize("hints", [False, True])
