@@ -15,6 +15,11 @@ nav:
   - Design:
       - design-a-study.md
       - designs.md
+      - arrays.md
+      - items.md
+      - orders.md
+      - changes.md
+      - staircases.md
       - languages.md
       - protocol.md
   - Pilot:
@@ -24,13 +29,16 @@ nav:
   - Collect data:
       - console.md
       - run-a-session.md
+      - devices.md
       - run-sheet.md
       - first-session.md
       - share-and-withdraw.md
   - Analyse:
+      - analyse.md
+      - report.md
+      - measures.md
       - export.md
       - columns.md
-      - analyse.md
   - The models:
       - guided.md
       - vf.md
@@ -42,4 +50,5 @@ nav:
       - api.md
       - add-an-agent.md
       - add-a-task.md
+      - add-a-tracker.md
       - architecture.md

@@ -7,3 +7,5 @@ from .screen import Picture as Picture
 from .screen import Ring as Ring
 from .screen import Screen as Screen
 from .screen import Text as Text
+from .items.appearance import Appearance as Appearance
+from .screen import LoneItem as LoneItem
