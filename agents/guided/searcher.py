@@ -23,7 +23,8 @@ _LAG_S = 0.07
 _AFTERIMAGE_S = 0.2
 _UNDER_MASK_S = 0.03
 _MOST_STRAIN = 1.6
-"""With no time for a saccade, an item is resolved this many times further out than usual."""
+_STRAINING_S = 0.1
+"""With no time for a saccade, an item is resolved this many times further out, and takes this much longer."""
 _GUESSING_S = 0.15
 _RESTLESS_S = 0.5
 """With no key to press, the eyes stay no longer than this."""
@@ -257,6 +258,8 @@ class Searcher:
                 abs(place_px - complex(*self._view.fixations[-1])) / self._view.px_per_deg
             )
             landing_s = now_s + settling_s + flight_s
+        if not moves and step.strain[0] > 1:
+            deciding_s += _STRAINING_S
         self._in_hand = (step, now_s + settling_s + deciding_s, landing_s if moves else math.inf)
         if moves:
             self._rested_s = landing_s

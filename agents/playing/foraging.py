@@ -170,7 +170,7 @@ class ForagingPart(Part):
     def _pick(self, screen: Screen, wanted: Sequence[Learned], t_s: float) -> None:
         places_px = places_of(screen, [each.look for each in self._learned])
         left = getattr(screen.prompt, "boxes", ())
-        choices = (places_px[each.look] for each in wanted)
+        choices = sorted((places_px[each.look] for each in wanted), key=lambda at: at[::-1])  # as one reads
         self.body.click(t_s + PICK_S, next(at for at in choices if any(box.contains(*at) for box in left)))
 
     def _start_foraging(self, screen: Screen, t_s: float) -> None:

@@ -22,7 +22,7 @@ from gazeforage.agents.guided.searcher import Searcher
 from gazeforage.agents.out_of_range import range_of_design
 from gazeforage.agents.playing.aspects import Viewing
 from gazeforage.agents.ranges import RANGE_SECTION
-from gazeforage.experiment.analysis.effects.counting import Sample
+from gazeforage.experiment.analysis.effects.counting import Sample, as_levels
 from gazeforage.experiment.fitting.fitter import Fitter
 from gazeforage.experiment.fitting.moments import Array, even_scores, moved
 from gazeforage.experiment.records.tables.dataframes import Tables
@@ -89,6 +89,11 @@ def fit_arrays(study: Study, tables: Tables, plan: AnalysisPlan) -> SearchHabits
 
         point = np.zeros(len(names))
         misses = misses_at(point)
+        if np.isnan(misses).all():
+            raise GazeforageError(
+                f"{study.folder} has no array with the levels of these trials. Name the study in which "
+                "they were run."
+            )
         slopes = np.nan_to_num([misses_at(one_step) - misses for one_step in np.eye(len(names))]).T
         curvature = slopes.T @ slopes + np.eye(len(names))
         point = -np.linalg.solve(curvature, slopes.T @ np.nan_to_num(misses)).clip(-_MOST_STEPS, _MOST_STEPS)
@@ -101,7 +106,7 @@ def _cell_means(study: Study, tables: Tables, plan: AnalysisPlan) -> pd.DataFram
     """Return the `mean` and its `error` for each measure and cell, of the trials that an analysis counts."""
     (counted,) = (each for each in Sample(tables, plan).tasks if each.task == "search")
     names = [*(factor.name for factor in study_factors(study.protocol)), "target_present", "max_saccades"]
-    columns = [column.astype(str) for column in map(counted.column, names) if column is not None]
+    columns = [as_levels(column).fillna("") for column in map(counted.column, names) if column is not None]
     cell = columns[0].str.cat(columns[1:], sep="|")
     values = {
         name: counted.values(counted.measures[name])[0] for name in _LEAST_ERROR if name in counted.measures
