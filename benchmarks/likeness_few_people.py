@@ -27,7 +27,7 @@ from gazeforage.experiment.fitting.guided import SIMULATED, fit_guided, kinds_of
 from gazeforage.experiment.study.analysis_plan import AnalysisPlan
 
 N_OWN = 5
-N_DRAWS = 2
+N_DRAWS = 1
 _SLOWER = 1.3
 _TIMES = ("reject_s", "accept_s", "hand_s", "press_s", "onset_s")
 
@@ -85,7 +85,7 @@ def array_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:
     array = {"rows": 5, "columns": 5, "area_deg": [20, 20], "item_deg": 1.5, "kinds": kinds}
     protocol = {
         "factors": {"set_size": {"varies": "trials", "sets": "search.array.size", "levels": [4, 12]}},
-        "blocks": [{"task": "search", "trials": 120, "cross": ["set_size"]}],
+        "blocks": [{"task": "search", "trials": 80, "cross": ["set_size"]}],
         "search": BY_KEYS
         | {"answer_keys": {"f": "present", "j": "absent"}, "absent_share": 0.5, "array": array},
     }

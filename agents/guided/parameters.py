@@ -151,7 +151,7 @@ class SearchHabits(Settings):
     """At a place that is so avoided, contrast counts for less too."""
     known_layout: float = Field(0.6, ge=0, le=10)
     """The pull of the target's place in a layout that has been learned."""
-    ignored_colour: float = Field(3.5, ge=0, le=20)
+    ignored_colour: float = Field(1.8, ge=0, le=20)
     prized_colour: float = Field(1.0, ge=0, le=20)
     """The push of a colour that has always stood out in vain, and the pull of the one that has paid most."""
 

@@ -31,6 +31,8 @@ _RESTLESS_S = 0.5
 _MARKED = 0.92
 _MARKING_S = 0.3
 """Up to this share of the items seen before the target could come are ignored, with this time constant."""
+_EAGER_TO_LOOK = 0.33
+"""Where gaze is the answer, `eagerness` is divided by this."""
 _ONSET_PULL = 3.0
 _LONGEST_PREVIEW_S = 3.0
 _MOST_SACCADES_TO_BRING_IT = 8
@@ -242,6 +244,8 @@ class Searcher:
     def _next_step(self) -> Step:
         self._progress = self._progress._replace(gaze=self._gaze())
         draws = self._view.rng.random((searching.N_STEP_DRAWS, 1), np.float32)
+        if not self._search.answer_keys:
+            draws[2] *= _EAGER_TO_LOOK
         return searching.step(self._habits, self._prospect_now(), self._progress, draws)
 
     def _carry_out(self, step: Step) -> Steps:
