@@ -91,7 +91,7 @@ def test_its_links_lead_somewhere(page):
 
 
 def test_the_generated_pages_are_current():
-    for page, text in runpy.run_path(ROOT / "scripts" / "write_reference.py")["pages"]().items():
+    for page, text in runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))["pages"]().items():
         assert text_of(page) == text, "run scripts/write_reference.py"
 
 
@@ -113,7 +113,7 @@ def test_every_agent_and_every_page_is_listed():
 
 
 def public_members():
-    for package in runpy.run_path(ROOT / "scripts" / "write_reference.py")["PUBLIC"]:
+    for package in runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))["PUBLIC"]:
         module = importlib.import_module(f"gazeforage.{package}")
         yield from (getattr(module, name) for name in module.__all__)
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
+from gazeforage.experiment.lab.trackers import iohub_server
 from gazeforage.experiment.lab.trackers.plugin import GazeSample, TrackerOptions, TrackerPlugin
 from gazeforage.experiment.study.rig import Rig
 from gazeforage.protocols.schema.settings import Real
@@ -115,9 +116,7 @@ class IohubTracker(TrackerPlugin):
                 f"ioHub needs the package {package} for {self._device.in_words}. "
                 'The extra has all but that of Pupil Labs: pip install "gazeforage[iohub]"'
             )
-        from psychopy.iohub.client import ioHubConnection
-
-        self._hub = ioHubConnection(self._configuration())
+        self._hub = iohub_server.connect(self._configuration())
         self._tracker = self._hub.getDevice("tracker")
         if self._tracker is None or not self._tracker.setConnectionState(True):
             self.close()

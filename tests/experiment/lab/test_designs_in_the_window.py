@@ -164,7 +164,7 @@ def test_a_design_runs_resumes_and_is_analysed(name, x, tmp_path):
     assert (case.tracker == "none") == trials.n_fixations.isna().all()
     for factor, about in load_study(study).protocol.factors.items():
         assert set(trials[factor].dropna()) <= set(about.levels)
-        assert f"The factor {factor} varied" in report
+        assert f"The factor {factor.replace('_', ' ')} varied" in report
     assert "Published people" not in report
 
 
@@ -246,4 +246,4 @@ def test_the_manuals_task_runs_as_a_package_of_its_own(x, tmp_path):
             True,
         )
         assert trial.cueing in ("valid", "invalid")
-    assert "mean rt_s, in 2 posner trials" in report
+    assert "Participants completed 2 posner trials" in report

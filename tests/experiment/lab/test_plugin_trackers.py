@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
@@ -296,7 +297,7 @@ def test_the_manuals_tracker_runs_interrupted_search_in_the_window_and_exports(x
 
 
 def rehearse_with_iohub(study):
-    """It is run in a network namespace of its own, since ioHub's server listens on every interface."""
+    """It is run in a network namespace of its own, where a server that listened too widely could do no harm."""
     from xserver import x_server
 
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
@@ -306,6 +307,9 @@ def rehearse_with_iohub(study):
         x_server(DISPLAY_PX) as x,
         FreshSitting(x, journal, volunteer, study, "--participant", "p01") as sitting,
     ):
+        sitting.play(until=lambda: volunteer.reports)
+        bound = [line.split()[1] for line in Path("/proc/net/udp").read_text().splitlines()[1:]]
+        assert [address for address in bound if address.endswith(f":{9036:X}")] == [f"0100007F:{9036:X}"]
         sitting.play()
     sys.exit(sitting.process.returncode)
 
