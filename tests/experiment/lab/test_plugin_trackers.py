@@ -297,7 +297,7 @@ def test_the_manuals_tracker_runs_interrupted_search_in_the_window_and_exports(x
 
 
 def rehearse_with_iohub(study):
-    """It is run in a network namespace of its own, where a server that listened too widely could do no harm."""
+    """It is run in a network namespace of its own, in case its server listens too widely."""
     from xserver import x_server
 
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
@@ -308,7 +308,7 @@ def rehearse_with_iohub(study):
         FreshSitting(x, journal, volunteer, study, "--participant", "p01") as sitting,
     ):
         sitting.play(until=lambda: volunteer.reports)
-        bound = [line.split()[1] for line in Path("/proc/net/udp").read_text().splitlines()[1:]]
+        bound = [line.split()[1] for line in Path("/proc/net/udp").read_text("ascii").splitlines()[1:]]
         assert [address for address in bound if address.endswith(f":{9036:X}")] == [f"0100007F:{9036:X}"]
         sitting.play()
     sys.exit(sitting.process.returncode)
