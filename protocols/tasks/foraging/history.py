@@ -2,14 +2,16 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gazeforage.protocols.play.areas import AreaArrays, AreaShown
+from gazeforage.protocols.play.outcomes import Fixated
 from gazeforage.protocols.play.trial import TrialLog
 from gazeforage.protocols.tasks.foraging.arrays import kinds_of_things
 from gazeforage.protocols.tasks.foraging.records import Clicked, ForagingStarted, LayoutShown
@@ -79,14 +81,33 @@ class History:
         since_s = max(0.0, time_s - shown.onset_s)
         return drifted(self._corners_px[layout], self.velocities_px_s[layout], since_s, self.room_px)
 
-    def nearest(self, layout: int, time_s: float, x_px: float, y_px: float) -> tuple[int, float] | None:
-        """Return the thing whose centre was nearest to a point, and how far that was."""
-        offsets_px = self.corners_px(layout, time_s) + self.side_px / 2 - (x_px, y_px)
-        distances_px = np.hypot(offsets_px[:, 0], offsets_px[:, 1])
-        is_gone = (self.collected_s < time_s) | (self.collected_s <= self.layouts[layout].onset_s)
-        distances_px[is_gone | self._is_hidden(time_s)] = np.inf
-        thing = int(distances_px.argmin())
-        return (thing, round(float(distances_px[thing]), 2)) if distances_px[thing] < np.inf else None
+    def nearest(self, fixations: Sequence[Fixated]) -> list[tuple[int, float] | None]:
+        """Return the thing whose centre was nearest as each fixation began, and how far that was."""
+        found: list[tuple[int, float] | None] = []
+        for layout, own in groupby(fixations, key=lambda fixation: fixation.layout or 0):
+            found += self._nearest_in(layout, list(own))
+        return found
+
+    def _nearest_in(self, layout: int, fixations: list[Fixated]) -> Iterator[tuple[int, float] | None]:
+        """The arrays are fixations × things."""
+        shown = self.layouts[layout]
+        times_s = np.array([each.onset_s for each in fixations])
+        corners_px = self._corners_px[layout]
+        if shown.velocities_px_s:
+            since_s = np.array([round(max(0.0, each.onset_s - shown.onset_s), 6) for each in fixations])
+            moved_px = self.velocities_px_s[layout] * since_s[:, None, None]
+            corners_px = drifted(corners_px, moved_px, 1, self.room_px)
+        places_px = np.array([(each.x_px, each.y_px) for each in fixations])
+        offsets_px = corners_px + self.side_px / 2 - places_px[:, None]
+        distances_px = np.hypot(offsets_px[..., 0], offsets_px[..., 1])
+        is_gone = (self.collected_s < times_s[:, None]) | (self.collected_s <= shown.onset_s)
+        if self._states[0].appearances:
+            is_gone |= np.array([self._is_hidden(each.onset_s) for each in fixations])
+        distances_px[is_gone] = np.inf
+        for thing, distance_px in zip(
+            distances_px.argmin(1).tolist(), distances_px.min(1).tolist(), strict=True
+        ):
+            yield (thing, round(distance_px, 2)) if distance_px < np.inf else None
 
     def went_to_nearest_target(self) -> list[bool | None]:
         """Return, for each click on a target but the first, whether none was nearer to the last one taken."""

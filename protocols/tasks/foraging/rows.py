@@ -116,7 +116,10 @@ def foraging_rows(log: TrialLog) -> dict[str, list[Row]]:
     rows = {"trials": [_trial_row(log, history.clicks)]}
     kinds = _kinds(log)
     if "fixations" in log.tables:
-        rows["fixations"] = [_fixation_cells(log, each, history, kinds) for each in log.fixations]
+        rows["fixations"] = [
+            _fixation_cells(log, each, near, kinds)
+            for each, near in zip(log.fixations, history.nearest(log.fixations), strict=True)
+        ]
     counts = Counter(started.items)
     names = foraging_of(log.settings).played.kind_names(len(started.targets), len(started.distractors))
     rows["targets"] = [
@@ -191,9 +194,10 @@ def _gap_after_s(log: TrialLog) -> float | None:
     return tidy_s(log.next_onset_s - shown.t_s - log.ended.duration_s)
 
 
-def _fixation_cells(log: TrialLog, fixation: Fixated, history: History, kinds: list[Row]) -> Row:
+def _fixation_cells(
+    log: TrialLog, fixation: Fixated, near: tuple[int, float] | None, kinds: list[Row]
+) -> Row:
     row = {} if fixation.item is None else dict(kinds[fixation.item])
-    near = history.nearest(fixation.layout or 0, fixation.onset_s, fixation.x_px, fixation.y_px)
     if near is not None:
         thing, row["nearest_item_distance_px"] = near
         row["nearest_item"] = kinds[log.started.items[thing]]["item"]
