@@ -37,6 +37,7 @@ _FAINT = 12.0
 """An item that differs so little from the background, in CIELAB, is three quarters visible."""
 _GABOR_LAB = 60.0
 
+_AT_ONCE = 64
 _SIDE_PX = 64
 _FIGURE_PX = 40.0
 _COARSE = 4
@@ -192,8 +193,13 @@ def _free_ends(figure: np.ndarray) -> float:
 
 def differences(these: Features, those: Features) -> Floats:
     """Return channels × these × those: how far one stands out from the other, from 0 to 1 or so."""
-    ours = these.guiding[:, None]
-    theirs = those.guiding[None]
+    starts = range(0, len(these.guiding), _AT_ONCE)
+    return np.concatenate(
+        [_differences(these.guiding[at : at + _AT_ONCE, None], those.guiding[None]) for at in starts], 1
+    )
+
+
+def _differences(ours: Floats, theirs: Floats) -> Floats:
     gap = ours - theirs
     squared = np.square(gap)
 

@@ -25,6 +25,7 @@ _PLAIN = 0.35
 """At this distance between two looks, they are three quarters as clear as can be."""
 _GUIDES = 0.12
 """A smaller difference hardly guides."""
+_FEW_LOOKS = 12
 _MOST_PRIMED = 0.35
 _ODD = 0.25
 """An item stands out if its contrast is this much over the usual one."""
@@ -104,7 +105,7 @@ class Briefing:
         self.between_targets = features.differences(self._features, self._features)
         self.n_answers = len({target.answer for target in targets} - {None, PRESENT, ABSENT})
         self.without = lru_cache(maxsize=64)(self._without)
-        self.compare = lru_cache(maxsize=512)(self._compare)
+        self._kept_comparison = lru_cache(maxsize=512)(self._compare)
 
     def _without(self, looks: frozenset[Appearance]) -> "Briefing":
         """Return the briefing for a search in which these distractors can be ignored."""
@@ -123,6 +124,10 @@ class Briefing:
             use[rows] += (apart.min(2) + 0.03 * np.tanh(apart / _GUIDES).mean(2)).T
             is_guided[rows] = apart.sum(0).min(1) > _GUIDES
         return use / use.sum(1, keepdims=True), is_guided
+
+    def compare(self, distinct: frozenset[Appearance]) -> Comparison:
+        """A few looks will come again together. Many were drawn from a distribution, and will not."""
+        return self._kept_comparison(distinct) if len(distinct) <= _FEW_LOOKS else self._compare(distinct)
 
     def _compare(self, distinct: frozenset[Appearance]) -> Comparison:
         looks = list(distinct)

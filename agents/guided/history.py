@@ -5,6 +5,7 @@ A trace is a leaky average across trials. Its rate is assumed; a fit sets only h
 
 import math
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -129,7 +130,7 @@ def colour_names(colours: Floats) -> list[Hashable]:
     return list(map(tuple, (colours / _COLOUR_STEP).round().astype(int).tolist()))
 
 
-def _follow(traces: dict, key: Hashable, value: float, rate: float, *, start: float) -> None:  # type: ignore[type-arg]
+def _follow(traces: dict[Any, float], key: Hashable, value: float, rate: float, *, start: float) -> None:
     trace = traces.get(key, start)
     traces[key] = trace + rate * (value - trace)
 

@@ -10,7 +10,7 @@ a distractor ends is not started again.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from gazeforage.agents.guided.priority import Floats, Indices, Mask, Places
 from gazeforage.protocols.tasks.foraging.arrays import ForagingTrial
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.geometry import Box
-from gazeforage.stimuli.items.cutouts import Shape, is_on_figure
+from gazeforage.stimuli.items.cutouts import is_on_figure
 
 DISTRACTOR = -1
 BLANK = -2
@@ -66,7 +66,7 @@ class Rehearsal:
         self.seen_as = self.kinds.copy()
         """The kind that each item is taken for."""
         self.places = np.zeros((len(trials), settings.n_layouts, n_items), np.complex64)
-        self.shapes: list[dict[int, Shape | None]] = []
+        self.shapes: list[dict[int, Any]] = []
         """For each trial, the drawn shape of each kind, if a click must fall on that."""
         has_outlines = settings.hit == "outline" and not settings.draws_items
         shape_of = {kind.key: kind.shape for kind in settings.played.kinds if has_outlines}

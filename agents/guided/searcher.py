@@ -92,7 +92,7 @@ class Searcher:
             if view.gone_s is not None and (self._appraisal is None or view.time_s >= self._seen_until_s):
                 yield from self._answer(_GUESSING_S)
             elif view.time_s >= self._seen_until_s or self._is_too_early():
-                yield Wait(1.0)
+                yield self._waiting()
                 self._look()
                 yield from self._pause(_LAG_S)
             else:
@@ -212,6 +212,13 @@ class Searcher:
         if not to_come_s or self._prospect.target[0] >= 0:
             return False
         return self._awaits_target or min(to_come_s) <= _LONGEST_PREVIEW_S
+
+    def _waiting(self) -> Move | Wait:
+        """An empty display that waits for a saccade gets one."""
+        if self._appraisal is None and any(change.when.saccade for change in self._search.changes):
+            place_px = self._middle_px * complex(self._view.rng.uniform(0.5, 1.5))
+            return Move(place_px.real, place_px.imag, wait_s=searching.LATENCY_S)
+        return Wait(1.0)
 
     def _may_give_up(self) -> bool:
         may_be_brought = self._awaits_target and len(self._view.fixations) <= _MOST_SACCADES_TO_BRING_IT

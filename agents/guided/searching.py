@@ -94,7 +94,8 @@ def prospect_of(habits: SearchHabits, traits: SearcherTraits, glance: Glance, no
 
     of_trial = traits.pace * lognormal(habits.search_noise, noise)
     slowness = of_trial * _practice(glance, habits.practice)
-    attention = priority.attended(*glance.attention_on_target.T, traits.priming)
+    by_value, by_history = glance.attention_on_target.T
+    attention = priority.attended(by_value, by_history, traits.priming)
     accepting_s = habits.accept_s + priority.recalling_s(attention, habits.memory_s)
     accepting_s += np.where(glance.may_be_absent, 0, habits.report_s)
     accepting_s += np.where(glance.has_arbitrary_keys, habits.arbitrary_keys_s, 0)
@@ -221,7 +222,7 @@ def search_to_the_end(habits: SearchHabits, prospect: Prospect, draws: Floats) -
         gaze = np.where(made.is_looked_at, prospect.places[np.arange(len(rows)), made.item], now.gaze)
         going = np.flatnonzero(~(made.is_accepted | made.gives_up))
         rows = rows[going]
-        prospect = Prospect(*(field[going] for field in prospect))
+        prospect = Prospect._make(field[going] for field in prospect)
         now = Progress(made.possible[going], gaze[going], now.n_steps + 1)
     return time_s, accepted
 

@@ -107,7 +107,7 @@ def _cell_means(study: Study, tables: Tables, plan: AnalysisPlan) -> pd.DataFram
     (counted,) = (each for each in Sample(tables, plan).tasks if each.task == "search")
     names = [*(factor.name for factor in study_factors(study.protocol)), "target_present", "max_saccades"]
     columns = [as_levels(column).fillna("") for column in map(counted.column, names) if column is not None]
-    cell = columns[0].str.cat(columns[1:], sep="|")
+    cell = columns[0].str.cat(pd.concat(columns[1:], axis=1), sep="|")
     values = {
         name: counted.values(counted.measures[name])[0] for name in _LEAST_ERROR if name in counted.measures
     }
