@@ -51,6 +51,7 @@ def pilot(page: Page) -> str:
     click(page, "Plan", "link")
     click(page, "Run the pilot")
     click(page, "Effects of human-like")
+    page.locator(".paragraph p").first.wait_for()
     sentences = page.locator(".paragraph p").all_inner_texts()
     keep(page, "results")
     click(page, "Plan", "link")

@@ -54,6 +54,7 @@ def test_a_lab_day(x, study):
             look(page, "live")
             page.keyboard.press("Alt+p")
             expect(page.locator("#pause")).to_have_text("Go on")
+            expect(page.locator("#said")).to_have_text("It pauses before the next stimulus.")
             page.keyboard.press("Alt+n")
             page.keyboard.type(NOTE + "\n")
             expect(page.locator("#notes li")).to_have_text([NOTE])
@@ -61,6 +62,8 @@ def test_a_lab_day(x, study):
             assert "crash" not in Client(study).text("/person", id="p01")
             seat.play(until=lambda: seat.count(TrialEnded) == 1)
             expect(page.locator("#phase")).to_contain_text("pause")
+            expect(page.locator("#trend")).to_contain_text("Off the start dot: 0.0°")
+            look(page, "paused")
             first.process.kill()
             expect(page.locator("#lost")).to_be_visible()
 
