@@ -32,6 +32,7 @@ def keep(page: Page, name: str) -> None:
 
 def design(page: Page) -> None:
     page.get_by_label("Name").fill("slopes")
+    page.locator(".hint").evaluate("hint => hint.remove()")  # it names the scratch folder
     keep(page, "start")
     click(page, "set-size")
     protocol = page.get_by_role("textbox", name="Protocol")
