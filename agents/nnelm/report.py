@@ -82,6 +82,8 @@ class RadiusModel(Struct, frozen=True, forbid_unknown_fields=True):
     trial_sd: Spread = 0.77
     slopes: dict[str, Real] = {}
     """On the `report_terms` of the search."""
+    error_slope: Real = 0.0
+    """On the `log_error` of a click that is no guess: people know when their aim is rough."""
 
     def draw(
         self, rng: np.random.Generator, trait: float, guess: bool, posterior: Map, shift: float = 0.0
@@ -104,6 +106,11 @@ def log_approach(fixations: Sequence[Point], target_px: Point, vision: float = 1
     A pixel counts as `vision` of them.
     """
     return math.log(max(36.0, vision * min(math.dist(place, target_px) for place in fixations)) / 100)
+
+
+def log_error(click_px: Point, target_px: Point) -> float:
+    """Return ln((d + 4 px) / 20 px), where d is the distance of a click from the target's centre."""
+    return math.log((math.dist(click_px, target_px) + 4) / 20)
 
 
 def draw_cell(weights: Map, uniform: float) -> int:

@@ -12,7 +12,13 @@ from scipy.special import expit, log_softmax, logsumexp, ndtr
 from gazeforage.agents.nnelm.fitted.parameters import SearchParameters
 from gazeforage.agents.nnelm.fitted.people import Shifts, shifted, shifted_click, shifted_radius
 from gazeforage.agents.nnelm.fitted.readout import GUESS_TERMS, chances, guess_terms, logits
-from gazeforage.agents.nnelm.report import ClickModel, RadiusModel, log_approach, relative_entropy_bits
+from gazeforage.agents.nnelm.report import (
+    ClickModel,
+    RadiusModel,
+    log_approach,
+    log_error,
+    relative_entropy_bits,
+)
 from gazeforage.experiment.fitting.choices import fit_weights, sampled
 from gazeforage.experiment.fitting.search_people import Testimony, testimony_of
 from gazeforage.experiment.fitting.searches import RecordedSearch, cell_of
@@ -167,6 +173,7 @@ class _Circles(NamedTuple):
     censored: NDArray[np.bool_]
     terms: Array
     entropy_bits: Array
+    log_errors: Array
     chance_guess: Array
 
     @classmethod
@@ -178,6 +185,7 @@ class _Circles(NamedTuple):
             radii_px < floor_px,
             np.array([[search.report_terms[name] for name in _RADIUS_TERMS] for search in searches], float),
             np.array([relative_entropy_bits(search.posterior) for search in searches]),
+            np.array([log_error(search.click_px or (0, 0), search.target.centre) for search in searches]),
             chance_guess,
         )
 
@@ -188,11 +196,11 @@ class _Circles(NamedTuple):
         offsets = (self.logs - expected)[:, None] - radius.participant_sd * scores
         censored = self.censored
         density = np.full(offsets.shape, 1e-300)
-        for shift, chance in ((0, 1 - self.chance_guess), (radius.guess_slope, self.chance_guess)):
-            density[censored] += chance[censored, None] * ndtr((offsets[censored] - shift) / radius.trial_sd)
-            density[~censored] += chance[~censored, None] * _normal(
-                offsets[~censored] - shift, radius.trial_sd
-            )
+        when_seen = radius.error_slope * self.log_errors[:, None]
+        for shift, chance in ((when_seen, 1 - self.chance_guess), (radius.guess_slope, self.chance_guess)):
+            rest = offsets - shift
+            density[censored] += chance[censored, None] * ndtr(rest[censored] / radius.trial_sd)
+            density[~censored] += chance[~censored, None] * _normal(rest[~censored], radius.trial_sd)
         return density
 
 
@@ -200,10 +208,10 @@ def _fit_radii(circles: _Circles, whose: Array) -> RadiusModel:
     """`whose` is people × searches."""
 
     def model(free: Array) -> RadiusModel:
-        intercept, guess_slope, entropy_slope, between, within, *rest = free.tolist()
+        intercept, guess_slope, entropy_slope, between, within, error_slope, *rest = free.tolist()
         slopes = dict(zip(_RADIUS_TERMS, rest, strict=True))
         spreads = math.exp(between), math.exp(within)
-        return RadiusModel(intercept, guess_slope, entropy_slope, *spreads, slopes)
+        return RadiusModel(intercept, guess_slope, entropy_slope, *spreads, slopes, error_slope)
 
     def log_likelihood(free: Array) -> float:
         by_person = whose @ np.log(circles.densities(model(free), _SCORES))
@@ -212,7 +220,7 @@ def _fit_radii(circles: _Circles, whose: Array) -> RadiusModel:
     default = RadiusModel()
     slopes = [default.intercept, default.guess_slope, default.entropy_slope]
     spreads = np.log([default.participant_sd, default.trial_sd])
-    return model(_most_likely(log_likelihood, [*slopes, *spreads, *[0] * len(_RADIUS_TERMS)]))
+    return model(_most_likely(log_likelihood, [*slopes, *spreads, 0, *[0] * len(_RADIUS_TERMS)]))
 
 
 def _circles_of(person: str, circles: _Circles, radius: RadiusModel) -> Testimony:

@@ -83,7 +83,12 @@ def out_of_range(
 ) -> list[Outside]:
     """Return each way in which a design lies outside the range where an agent predicts people.
 
-    Nothing is played. The arguments are those of `simulate`.
+    Nothing is played.
+
+    Parameters
+    ----------
+    study, agent, options
+        A study's folder, a name from `agent_names`, and the agent's own settings by name.
 
     Raises
     ------

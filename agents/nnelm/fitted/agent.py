@@ -24,7 +24,7 @@ from gazeforage.agents.nnelm.fitted.parameters import (
 from gazeforage.agents.nnelm.fitted.presence import Presence
 from gazeforage.agents.nnelm.fitted.readout import EYE_TERMS, GUESS_TERMS, TERMS, Flat, Steady
 from gazeforage.agents.nnelm.lattice import Lattice, Map
-from gazeforage.agents.nnelm.report import draw_cell
+from gazeforage.agents.nnelm.report import draw_cell, log_error
 from gazeforage.agents.nnelm.scene_features import SceneMaps, SightOptions
 from gazeforage.agents.parameters import FittedOptions, origin_of, read_parameters, sections_of
 from gazeforage.agents.playing.foraging import ForagingPart
@@ -253,6 +253,8 @@ class FittedNnELM(NnELM):
             ease=search.scene.ease,
         )
         shift = weighted(fitted.radius.slopes, terms)
+        if not is_a_guess:
+            shift += fitted.radius.error_slope * log_error(click_px, view.truth().centre)
         radius_px = fitted.radius.draw(rng, 0.0, is_a_guess, posterior, shift)
         time_s = fitted.location_time.draw(rng, terms)
         return Report(*click_px, max(radius_px, search_of(view.settings).radius.start_px), time_s)

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated
 
 import numpy as np
@@ -73,7 +76,7 @@ def weighted(slopes: Mapping[str, float], terms: Mapping[str, float]) -> float:
     return sum(slope * terms[name] for name, slope in slopes.items())
 
 
-class Durations(Struct, frozen=True, forbid_unknown_fields=True):
+class Durations(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """Log seconds: evenly spaced quantiles within a participant, and the spread between participants."""
 
     quantiles: Annotated[list[_LogSeconds], Meta(min_length=2)]
@@ -85,9 +88,10 @@ class Durations(Struct, frozen=True, forbid_unknown_fields=True):
     spread_slopes: dict[str, Annotated[float, Meta(ge=-10, le=10)]] = {}
     """What each term, less its mean, adds to the log of the spread."""
 
-    @property
+    @cached_property
     def middle(self) -> float:
-        return self.quantiles[len(self.quantiles) // 2]
+        """The mean of what is drawn, which a wider spread must leave as it is."""
+        return fmean(low / 2 + high / 2 for low, high in pairwise(self.quantiles))
 
     def draw(self, rng: np.random.Generator, terms: Mapping[str, float]) -> float:
         index, part = divmod(rng.random() * (len(self.quantiles) - 1), 1)

@@ -11,6 +11,8 @@ from gazeforage.agents.nnelm.report import ClickModel, RadiusModel
 
 Shifts = Mapping[str, float]
 """How far a person lies from the average, by the names in `TRAITS`. What is missing is 0."""
+_LEAST_GUESS_SLOPE = 0.7
+"""Everyone's circle is at least twice as wide after a guess. A normal trait would make some narrower."""
 _MOST_SDS = 2.5
 """Nobody is drawn further out than this, since a sample of a few dozen says nothing of such people."""
 
@@ -35,13 +37,15 @@ def shifts_of(fitted: SearchParameters, scores: Mapping[str, float]) -> dict[str
 def shifted(fitted: SearchParameters, shifts: Shifts) -> SearchParameters:
     """Return the parameters of one person."""
     of_weights = _within(shifts, "weights")
+    radius = shifted_radius(fitted.radius, _within(shifts, "radius"))
+    least_slope = min(_LEAST_GUESS_SLOPE, fitted.radius.guess_slope)
     return structs.replace(
         fitted,
         weights={term: weight + of_weights.get(term, 0) for term, weight in fitted.weights.items()},
         fixation=_shifted_durations(fitted.fixation, _within(shifts, "fixation")),
         location_time=_shifted_durations(fitted.location_time, _within(shifts, "location_time")),
         click=shifted_click(fitted.click, _within(shifts, "click")),
-        radius=shifted_radius(fitted.radius, _within(shifts, "radius")),
+        radius=structs.replace(radius, guess_slope=max(radius.guess_slope, least_slope)),
     )
 
 
