@@ -212,9 +212,11 @@ def test_human_like_plays_scenes_and_arrays_of_one_protocol(make_study):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "search", [{"learn": "tests", "memory_set": 2}, {"found_dwell_s": 0.5, "budgets": None}]
-)
+@pytest.mark.parametrize("search", [{"learn": "tests", "memory_set": 2}, {"found_dwell_s": 0.5}])
 def test_human_like_plays_scenes_that_are_learned_or_found_by_dwelling(make_study, search):
-    trials = trials_of(make_study(blocks=[{"task": "search", "trials": 4}], search=search), "human-like", 3)
-    assert trials["found"].any()
+    trials = trials_of(
+        make_study(blocks=[{"task": "search", "trials": 4}], search=search | {"budgets": None}),
+        "human-like",
+        3,
+    )
+    assert trials["found"].mean() > 0.5
