@@ -30,7 +30,8 @@ def fit_to(make_study, tmp_path, monkeypatch):
         monkeypatch.setattr(search, "fit_search", lambda *_, **__: sections)
         monkeypatch.setattr(foraging.ForagingFitter, "fit", lambda *_: sections)
         out = fit(study, tmp_path / "f.json", scanpaths=tables, clicks=tables, task=task, fitted_to=people)
-        return json.loads(out.read_bytes())["sections"]
+        stored = json.loads(out.read_bytes())["sections"]
+        return {name: section for name, section in stored.items() if not name.endswith("-range")}
 
     return run
 
