@@ -1,27 +1,29 @@
 """Every baseline and ablation of Wang et al. (2025), and whether the paper's ordering holds.
 
-A baseline is compared with `vf-paper`, and an ablation with `vf-small`, from which it differs in one setting.
-Both are trained here if `--weights DIR` does not hold them yet, which takes about two minutes each.
+Each is compared with several training runs of `vf-small`, from which an ablation differs in one setting. Runs
+differ far more than participants do, so a run is the unit of every test. `--weights DIR` keeps each run,
+which takes about two minutes, and each model's scores. Delete its CSV files to score the models again.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from foraging_runs import FIRST_THREE, foraging_study, play
+from foraging_runs import FIRST_THREE, foraging_study, play, scores
 from human_foraging import write_study
 from scipy import stats
 from table import Row, at_least, markdown
 
-from gazeforage.experiment import Study, simulate, train_vf
+from gazeforage.experiment import simulate, train_vf
 
 N = 24
 SLOW_N = 8
 """Participants of `vf-paper`, whose steps are slow."""
+SEEDS = 3
 VF = (72.6, 67.1, 81.6)
 UNKNOWN = float("nan")
 BASELINES = {
@@ -44,77 +46,107 @@ ABLATIONS = {
     "blank-1": (75.5, UNKNOWN, UNKNOWN),
     "blank-2": (76.5, UNKNOWN, UNKNOWN),
 }
+_SHIPPED_RUNS = ("ivsn-nn", "dqn")
+"""The baselines that were trained."""
 
 
-def scores(study: Study, agent: str, n: int, **options: Any) -> pd.DataFrame:
-    """Return participants × conditions, in %."""
-    trials = play(study, agent, n, **options).trials
-    table = 100 * trials.pivot_table("norm_score", "participant", "condition").astype(float)
-    return table[[name for name in FIRST_THREE if name in table]]
+def kept_scores(
+    path: Path, agent: str, n: int = N, timing: str | None = None, **options: Any
+) -> pd.DataFrame:
+    """Return one row: the mean in each condition, in %. It is played only if `path` does not hold it."""
+    if not path.exists():
+        with foraging_study(trials=1, timing=timing) if timing else foraging_study() as study:
+            means = scores(play(study, agent, n, **options))
+        pd.DataFrame([means], columns=FIRST_THREE).to_csv(path, index=False)
+    return pd.read_csv(path)
 
 
-def _shown(values: Any) -> str:
-    return " / ".join("–" if np.isnan(value) else f"{value:.1f}" for value in values)
+def training_runs(recipe: str, n_seeds: int, folder: Path) -> pd.DataFrame:
+    """Return seeds × conditions. Every run plays the same arrays."""
+    runs = []
+    for seed in range(n_seeds):
+        weights = folder / f"{recipe}-{seed}.safetensors"
+        if not weights.exists():
+            _train(recipe, seed, weights)
+        runs.append(kept_scores(weights.with_suffix(".csv"), "vf-paper", weights=str(weights)))
+    return pd.concat(runs)
 
 
-def _line(name: str, published: tuple[float, ...], ours: pd.DataFrame, full: pd.DataFrame | None) -> str:
-    """A difference counts if a t-test on participants finds it, at 5 %."""
-    verdicts = []
-    for condition, theirs, of_vf in zip(FIRST_THREE, published, VF, strict=True):
-        if full is None or np.isnan(theirs):
+def _train(recipe: str, seed: int, out: Path) -> None:
+    with TemporaryDirectory() as scratch:
+        seeded = Path(scratch, "recipe.yaml")
+        seeded.write_text(f"based_on: {recipe}\nseed: {seed}\n", encoding="utf-8")
+        pilot = None
+        if recipe == "ablation-cloning":
+            blocks = [{"task": "foraging", "condition": name, "trials": 10} for name in FIRST_THREE]
+            study = write_study(Path(scratch, "study"), blocks=blocks, foraging={"learn": "show"})
+            pilot = simulate(study, "guided", 40)
+        train_vf(out, recipe=seeded, device="cpu", clone=pilot)
+
+
+def ordering(runs: pd.Series, full: pd.Series, *, is_trained: bool, should_be_lower: bool) -> str:
+    """Judge a model's runs against those of the full model, by a t test at 5 %.
+
+    A model that was trained once is taken to vary between runs as the full one does.
+    """
+    if is_trained:
+        test = stats.ttest_ind(runs, full, equal_var=len(runs) == 1)
+    else:
+        test = stats.ttest_1samp(full, runs.item())
+    if not test.pvalue < 0.05:
+        return "undecided"
+    return "holds" if (runs.mean() < full.mean()) == should_be_lower else "**reversed**"
+
+
+def _line(
+    name: str, published: Sequence[float], runs: pd.DataFrame, full: pd.DataFrame | None, *, is_trained: bool
+) -> str:
+    theirs, ours, verdicts = [], [], []
+    for condition, score, of_vf in zip(FIRST_THREE, published, VF, strict=True):
+        each = runs[condition]
+        theirs.append("–" if np.isnan(score) else f"{score:.1f}")
+        ours.append(f"{each.mean():.1f} ± {each.std():.1f}" if len(each) > 1 else f"{each.item():.1f}")
+        if full is None or np.isnan(score):
             verdicts.append("–")
-        elif not stats.ttest_ind(ours[condition], full[condition], equal_var=False).pvalue < 0.05:
-            verdicts.append("no difference")
         else:
-            is_lower = ours[condition].mean() < full[condition].mean()
-            verdicts.append("holds" if is_lower == (theirs < of_vf) else "**reversed**")
-    return f"| `{name}` | {_shown(published)} | {_shown(ours.mean())} | {' / '.join(verdicts)} |"
+            verdicts.append(
+                ordering(each, full[condition], is_trained=is_trained, should_be_lower=score < of_vf)
+            )
+    n_runs = str(len(runs)) if is_trained else "–"
+    return f"| `{name}` | {n_runs} | {' / '.join(theirs)} | {' / '.join(ours)} | {' / '.join(verdicts)} |"
 
 
-def _trained(recipe: str, folder: Path) -> str:
-    out = folder / f"{recipe}.safetensors"
-    if not out.exists():
-        with TemporaryDirectory() as scratch:
-            pilot = None
-            if recipe == "ablation-cloning":
-                blocks = [{"task": "foraging", "condition": name, "trials": 10} for name in FIRST_THREE]
-                study = write_study(Path(scratch, "study"), blocks=blocks, foraging={"learn": "show"})
-                pilot = simulate(study, "guided", 40)
-            train_vf(out, recipe=recipe, clone=pilot)
-    return str(out)
-
-
-def family(study: Study, paper: pd.DataFrame, folder: Path) -> Iterator[str]:
-    yield "| Model | Published | Ours | The paper's ordering |\n| --- | --- | --- | --- |"
-    yield _line("vf-paper", VF, paper, None)
-    for name, published in BASELINES.items():
-        yield _line(name, published, scores(study, name, N), paper)
-    small = scores(study, "vf-paper", N, weights=_trained("vf-small", folder))
-    yield _line("vf-small", VF, small, None)
+def tables(folder: Path, repeated: Sequence[str]) -> Iterator[str]:
+    folder.mkdir(parents=True, exist_ok=True)
+    yield "| Model | Runs | Published | Ours | The paper's ordering |\n| --- | --- | --- | --- | --- |"
+    small = training_runs("vf-small", SEEDS, folder)
+    yield _line("vf-small", VF, small, None, is_trained=True)
     for name, published in ABLATIONS.items():
-        ours = scores(study, "vf-paper", N, weights=_trained(f"ablation-{name}", folder))
-        yield _line(f"ablation-{name}", published, ours, small)
+        runs = training_runs(f"ablation-{name}", SEEDS if name in repeated else 1, folder)
+        yield _line(f"ablation-{name}", published, runs, small, is_trained=True)
+    for name, published in BASELINES.items():
+        ours = kept_scores(folder / f"{name}.csv", name)
+        yield _line(name, published, ours, small, is_trained=name in _SHIPPED_RUNS)
 
-
-def further_rows(paper: pd.DataFrame) -> Iterator[Row]:
-    yield Row("`vf-paper` with people's timing, %", VF, paper.mean(), at_least(), 1)
-    with foraging_study(trials=1, timing="as-published") as study:
-        yield Row("… with the published timing, %", VF, scores(study, "vf-paper", SLOW_N).mean(), None, 1)
-    with foraging_study(FIRST_THREE[:1]) as study:
-        for agent, n in (("vf", N), ("vf-paper", SLOW_N)):
-            by_beta = [scores(study, agent, n, beta=beta).mean().item() for beta in (1, 2, 4)]
-            yield Row(f"`{agent}` in UnValEqPre at β = 1 / 2 / 4, %", (72.6, 6.4, 2.95), by_beta, None, 1)
-
-
-def tables(folder: Path) -> Iterator[str]:
-    with foraging_study() as study:
-        paper = scores(study, "vf-paper", SLOW_N)
-        yield from family(study, paper, folder)
-    yield "\n" + markdown(further_rows(paper), "Published")
+    paper = kept_scores(folder / "vf-paper.csv", "vf-paper", SLOW_N)
+    timed = kept_scores(folder / "vf-paper-as-published.csv", "vf-paper", SLOW_N, "as-published")
+    rows = [
+        Row("`vf-paper` with people's timing, %", VF, paper.to_numpy(), at_least(), 1),
+        Row("… with the published timing, %", VF, timed.to_numpy(), None, 1),
+    ]
+    yield "\n" + markdown(rows, "Published")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weights", type=Path, required=True, metavar="DIR", help="where to keep them")
-    for line in tables(parser.parse_args().weights):
+    parser.add_argument(
+        "--repeat",
+        nargs="*",
+        choices=ABLATIONS,
+        default=["cnn"],
+        help=f"the ablations to train {SEEDS} times, and not once (default: cnn)",
+    )
+    arguments = parser.parse_args()
+    for line in tables(arguments.weights, arguments.repeat):
         print(line, flush=True)
