@@ -180,6 +180,7 @@ document.addEventListener("click", ({ target, detail: nClicks }) => {
 });
 note.addEventListener("done", () => {
   note.elements.text.value = "";
+  note.elements.text.blur(); // the keys with Alt do not work in a field
   hasEnding = false;
 });
 
