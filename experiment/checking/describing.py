@@ -64,7 +64,10 @@ class DesignInWords:
     def blocks(self) -> list[str]:
         plan = self._first
         ends_early = any(block.design.entry.until for block in plan.blocks)
-        lines = [f"{len(plan.blocks)} blocks, {'at most ' if ends_early else ''}{plan.n_trials} trials"]
+        n_trials = (
+            f"{'at most ' if ends_early else ''}{plan.n_trials} trial{'' if plan.n_trials == 1 else 's'}"
+        )
+        lines = [f"{counted(len(plan.blocks), 'block')}, {n_trials}"]
         if len(self._plans) > 1:
             lines[0] += f", in each of {len(self._plans)} groups; for {described(plan.group)}:"
         in_order = sorted(plan.blocks, key=lambda block: block.design.index)
