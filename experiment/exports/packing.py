@@ -22,7 +22,7 @@ from gazeforage.experiment.records.sessions.withdrawals import (
     WITHDRAWN_FOLDER,
     withdrawn_folders,
 )
-from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE
+from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE, read_plan
 from gazeforage.experiment.study.loading import PROTOCOL_FILE, RIG_FILE, Study, load_study, study_folder_of
 from gazeforage.protocols.planning.digest import design_digest
 from gazeforage.protocols.schema.settings import path_settings
@@ -69,6 +69,8 @@ def pack(study: str | Path | Study, out: str | Path, *, with_data: bool = False)
         else:
             _copy_design(original, trace, copy)
             _refuse_unless_same(original, copy)
+        if not with_data:
+            _forget_ids(copy)
         files = [(path, path.relative_to(copy)) for path in copy.rglob("*")]
         if with_data:
             files += [(path, path.relative_to(folder)) for path in _data_in(people.parent)]
@@ -79,6 +81,14 @@ def pack(study: str | Path | Study, out: str | Path, *, with_data: bool = False)
             for path, name in sorted(files):
                 archive.write(path, name)
     return out
+
+
+def _forget_ids(copy: Path) -> None:
+    """Whom a plan leaves out, and why, is data about people."""
+    plan = read_plan(copy)
+    if plan.leave_out.ids:
+        given = plan.without_ids().model_dump(mode="json", exclude_defaults=True)
+        YAML().dump({"version": plan.version} | given, copy / ANALYSIS_FILE)
 
 
 def _data_in(data: Path) -> Iterator[Path]:

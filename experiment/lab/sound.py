@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from gazeforage.experiment.lab.speaker import LoadedSound, Speaker, Voice
 from gazeforage.experiment.lab.trackers.base import Finding, LabContext, Tracker
-from gazeforage.experiment.records.journal.entries import Sounded
+from gazeforage.experiment.records.journal.entries import Quality, Sounded
+from gazeforage.experiment.records.journal.flags import Flag
 from gazeforage.experiment.records.sound_files import sounds_as_run
 from gazeforage.experiment.study.loading import Study
 from gazeforage.experiment.study.sounds import Waveform, cells_with_sounds
@@ -188,10 +189,12 @@ class SoundPlayer:
         now_s = self._context.clock.now_s()
         if age_s is None and now_s - asked.asked_s < _LATEST_ONSET_S:
             return False
+        name, _, trial = asked.due
         if age_s is None:
             self.fault = self.fault or "The sound device has stopped playing. Check its cable."
+            if trial is not None:  # which may have ended by now
+                self._context.recorder.log(Quality(trial, (Flag.SOUND_LOST,)))
         t_s = asked.asked_s if age_s is None else round(now_s - age_s, 6)
-        name, _, trial = asked.due
         delay_s = round(t_s - asked.flip_s, 6)
         self._context.recorder.log(Sounded(t_s, name, trial, delay_s, by_device=age_s is not None))
         self._tracker.mark(f"SOUND {name}", t_s)

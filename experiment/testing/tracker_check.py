@@ -41,7 +41,7 @@ def check_tracker(tracker: str | type[TrackerPlugin], options: Mapping[str, Any]
     with opened(plugin), blamed_on(plugin.name):
         for trial in (1, 2):
             SampleFeed(plugin, clock).refuse_another_rate()
-            plugin.mark(f"TRIALID {trial}")
+            _check_marking(plugin, clock, trial)
             samples = _read_for_a_while(plugin, clock)
             plugin.stop()
             _check_places(plugin, samples)
@@ -61,6 +61,18 @@ def _named_well(kind: type[TrackerPlugin]) -> type[TrackerPlugin]:
 
 def _fault(plugin: TrackerPlugin, words: str) -> GazeforageError:
     return GazeforageError(f"The tracker {plugin.name} {words}")
+
+
+def _check_marking(plugin: TrackerPlugin, clock: Clock, trial: int) -> None:
+    waits_s = []
+    for message in (f"TRIALID {trial}", f"scene_on {trial}", f"scene_off {trial}"):
+        before_s = clock.now_s()
+        plugin.mark(message)
+        waits_s.append(clock.now_s() - before_s)
+    if min(waits_s) > _LONGEST_READ_S:
+        raise _fault(
+            plugin, f"takes {1000 * min(waits_s):.0f} ms to mark, which would drop frames. Do not wait."
+        )
 
 
 def _read_for_a_while(plugin: TrackerPlugin, clock: Clock) -> list[GazeSample]:

@@ -24,7 +24,7 @@ from gazeforage.protocols.planning.orders import (
     rotation_of,
     usual_count,
 )
-from gazeforage.protocols.planning.staircases import at_the_ends, staircase_faults
+from gazeforage.protocols.planning.staircases import at_the_corners, at_the_ends, staircase_faults
 from gazeforage.protocols.planning.study_factors import table_columns
 from gazeforage.protocols.planning.task import Task, task_named
 from gazeforage.protocols.schema.overlays import Overlay, leaves
@@ -75,6 +75,7 @@ def cells_as_played(protocol: Protocol, block: BlockDesign, catalogue: Catalogue
     yield from block.cells
     for cell in block.cells:
         yield from at_the_ends(protocol, cell)
+        yield from at_the_corners(protocol, cell)
         yield from task_named(block.entry.task).cells_with_stimuli(protocol, cell, catalogue)
 
 

@@ -5,6 +5,7 @@ whole numbers, so each value is put on that `Scale` before it is shown.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.outcomes import StaircaseStep, TrialStarted
 from gazeforage.protocols.schema.overlays import leaves
 from gazeforage.protocols.schema.paths import place_at
-from gazeforage.protocols.schema.protocol import Block, Protocol
+from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.sections import is_task
 from gazeforage.protocols.schema.settings import Place, SettingError, pixel_key
 from gazeforage.protocols.schema.staircases import Scale, Staircase
@@ -97,6 +98,13 @@ def at_the_ends(protocol: Protocol, cell: Cell) -> Iterator[Cell]:
             yield at_value(protocol, cell, name, Scale(staircase).nearest(end))
 
 
+def at_the_corners(protocol: Protocol, cell: Cell) -> Iterator[Cell]:
+    """Yield a cell with any two of its block's staircases at their ends. Each alone may do no harm there."""
+    for one, other in combinations(at_the_ends(protocol, cell), 2):
+        if one.layers[-1].place != other.layers[-1].place:
+            yield with_layer(protocol, one, other.layers[-1])
+
+
 def on_rig(protocol: Protocol, distance_px: float, refresh_hz: float) -> Protocol:
     """Return the protocol with its staircases knowing what they need of the rig, so that a journal has it."""
     for name, staircase in protocol.staircases.items():
@@ -133,11 +141,11 @@ def with_staircases(
 
 
 def steps_made(
-    protocol: Protocol, entry: Block, started: TrialStarted, row: Row
+    protocol: Protocol, adapted: Sequence[str], started: TrialStarted, row: Row
 ) -> tuple[StaircaseStep, ...]:
-    """Return what a complete trial, with this row of `trials`, adds to the staircases of its block."""
+    """Return what a complete trial, with this row of `trials`, adds to the `adapted` staircases."""
     steps = []
-    for name in entry.adapt:
+    for name in adapted:
         staircase = protocol.staircases[name]
         if row.get(staircase.by) is not None:
             track = _track_of(name, staircase, started.levels)

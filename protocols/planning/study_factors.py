@@ -126,10 +126,18 @@ def own_columns(protocol: Protocol) -> list[Column]:
         columns.append(Column(name, _kind_of(factor.levels) if factor.is_numeric else "text", meaning))
     for name, values in table_columns(protocol).items():
         meaning = "What its row in the block's table set." if is_a_path(name) else "From the block's table."
-        columns.append(Column(name, _kind_of(values), meaning))
+        kind = _kind_of(values) if is_a_path(name) or not _are_labels(values) else "text"
+        columns.append(Column(name, kind, meaning))
     for name, staircase in protocol.staircases.items():
         columns.append(Column(name, "number", f"The value of {staircase.sets} that the staircase showed."))
     return columns
+
+
+def _are_labels(values: Collection[str]) -> bool:
+    """Return whether reading some cells as numbers would lose something: `1e5`, `+3`, or `1.1` and `1.10`."""
+    if _kind_of(values) == "text" or any(re.match(r"\+|-0\d|.*[eE]\d", value) for value in values):
+        return True
+    return len({float(value) for value in values}) < len(set(values))
 
 
 def _kind_of(values: Collection[str]) -> Kind:

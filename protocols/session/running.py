@@ -114,6 +114,10 @@ class Session(Stage):
                 self._script.send(event)
         except StopIteration:
             pass
+        return self.take_outcomes()
+
+    def take_outcomes(self) -> list[Outcome]:
+        """Return what has been recorded since this was last asked."""
         outcomes = self.outcomes
         self.outcomes = []
         return outcomes
@@ -281,7 +285,11 @@ class Session(Stage):
             row = _row_of(trial.log_of([*self.trial_records, ended]), ended)
             if column is not None and row.get(column) is not None:
                 ended.measure = float(row[column])
-            ended.steps = steps_made(self.plan.protocol, entry, trial.record, row)
+            # A trial that was owed must not move an estimate that a later block has begun to hold.
+            later = self.plan.blocks[trial.record.block : self.progress.block]
+            held = {name for block in later for name in block.design.entry.hold}
+            adapted = [name for name in entry.adapt if name not in held]
+            ended.steps = steps_made(self.plan.protocol, adapted, trial.record, row)
             if self._keeps_rows:
                 record = trial.record
                 ended.row = record.carried | row | record.levels | record.staircases

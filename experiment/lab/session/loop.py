@@ -235,7 +235,11 @@ class FrameLoop:
         if isinstance(event, Dwelt | Key | Press) and not self._session.is_passed_over(event):
             on = self._on_display
             self._triggers.answered(event, None if on is None else on.screen.prompt)
-        outcomes = self._session.feed(event)
+        try:
+            outcomes = self._session.feed(event)
+        except Exception:  # as in drawing the next trial; the one that has just ended must not be lost
+            self._recorder.log(event, *self._session.take_outcomes())
+            raise
         self._recorder.log(event, *outcomes)
         for outcome in outcomes:
             if isinstance(outcome, TrialStarted):

@@ -22,6 +22,7 @@ from gazeforage.experiment.records.sessions.withdrawals import (
     owners_in,
     withdrawn_ids,
 )
+from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE, read_plan
 from gazeforage.experiment.study.loading import Study, study_folder_of
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.files.saving import erase, erase_abandoned_drafts, made_writable
@@ -52,7 +53,8 @@ class Withdrawal:
         self._others = [each for each in everyone if each not in self._own]
         self.folders = [each.folder for each in self._own]
         """Its own, and any copy of it under `data`. There is none if it has been erased already."""
-        if not self.folders and participant not in withdrawn_ids(self._data):
+        self._false_started = participant in (path.name for path in self._data.glob(f"{FALSE_STARTS}/*"))
+        if not (self.folders or self._false_started or participant in withdrawn_ids(self._data)):
             hint = closest(participant, (each.participant for each in everyone if each.session))
             raise GazeforageError(f"{self._data} has no participant {participant}.{hint}")
         for other in self._others:
@@ -77,7 +79,7 @@ class Withdrawal:
             staying = self._erase_passing_files(copies)  # first, since no later command would
             left = [f"{path}, which could not be erased. Delete it." for path in staying]
             left += self._out_of_reach(copies)
-            is_done = not self.folders and not half_erased(self._data)
+            is_done = not (self.folders or self._false_started or half_erased(self._data))
             for name in self._ids():
                 mark_withdrawn(self._data, name, self._own)
             erase_folders(self._data, self.folders)
@@ -151,6 +153,10 @@ class Withdrawal:
         lines += [
             f"The place that {path} names: this gazeforage cannot read it." for path in copies.unreadable
         ]
+        plan = folder / ANALYSIS_FILE
+        with suppress(GazeforageError):
+            if read_plan(folder).leave_out.ids.keys() & set(self._every_id()):
+                lines.append(f"{plan}, which names them under leave_out. Delete that line.")
         names = [name for session in self._sessions for name in _edf_names(session)]
         if names:
             lines.append(f"The tracker's own copy, on the host PC: {', '.join(dict.fromkeys(names))}.")

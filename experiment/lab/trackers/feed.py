@@ -14,6 +14,7 @@ SILENCE_S = 1.0
 _FIRST_SAMPLE_S = 3.0
 _SETTLE_S = 0.1
 _SAMPLES_TO_SETTLE = 8
+_LARGEST_JUMP_S = 0.2
 _POLL_S = 0.001
 _RATE_TOLERANCE = 1.25
 
@@ -41,8 +42,9 @@ class SampleFeed:
         self._heard_s = clock.now_s() + _FIRST_SAMPLE_S - SILENCE_S
         self.first_samples: list[GazeSample] = []
         """Those that came meanwhile."""
-        self.zero_s = self._settle()
+        self.zero_s = math.nan
         """The device's time when the session clock read 0."""
+        self.zero_s = self._settle()
 
     def _settle(self) -> float:
         clock, samples = self._clock, self.first_samples
@@ -83,6 +85,7 @@ class SampleFeed:
         with blamed_on(self._plugin.name):
             for sample in self._plugin.read():
                 t_s, x_px, y_px, pupil = map(_number, GazeSample(*sample))
+                self._refuse_a_jump(t_s)
                 if t_s > self._latest_s:
                     self._latest_s = t_s
                     is_seen = not math.isnan(x_px + y_px)
@@ -95,6 +98,12 @@ class SampleFeed:
                 f"The tracker {self._plugin.name} sends no samples. Check its cable and its own software."
             )
         return samples
+
+    def _refuse_a_jump(self, t_s: float) -> None:
+        """A sample from the future, or from long before the last, would put wrong times in the log."""
+        jump_s = max(self._latest_s - t_s, t_s - self.zero_s - self._clock.now_s())
+        if jump_s > _LARGEST_JUMP_S:
+            raise GazeforageError(f"The clock of the tracker {self._plugin.name} jumped by {jump_s:.3g} s.")
 
 
 def _number(given: float | None) -> float:

@@ -1,7 +1,8 @@
 """A plug-in as the tracker: it gives samples, and our detector finds the saccades in them."""
 
+import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from numbers import Real
 
 from pydantic import ValidationError
@@ -73,8 +74,11 @@ def opened(plugin: TrackerPlugin) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(Exception):  # all is saved by now, and an earlier fault says more
-            plugin.close()
+        try:
+            with blamed_on(plugin.name):
+                plugin.close()
+        except GazeforageError as fault:  # all of ours is saved by now, and an earlier fault says more
+            logging.getLogger(__name__).warning("%s That was as it closed, so check its own files.", fault)
 
 
 class SampledTracker(Tracker):

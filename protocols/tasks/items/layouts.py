@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from gazeforage.protocols.planning.randomness import shuffled
 from gazeforage.protocols.tasks.items.placing import Allowed, Room, matched
+from gazeforage.stimuli.errors import GazeforageError
 from gazeforage.stimuli.geometry import Point
 
 _CANDIDATES = 16
 _TRIES = 200
+_FRESH_STARTS = 200
 _CLUMP_RADIUS = 0.75
 """In item sides, times the root of the clump's count. It widens while there is no room."""
 Corners = NDArray[np.intp]
@@ -74,10 +76,13 @@ def anywhere(
     room: Room, kinds: Sequence[int], rng: np.random.Generator, first_corner_px: tuple[int, int] | None = None
 ) -> Corners:
     """Return corners at which no two items overlap. `kinds` has each item's, for clumping."""
-    while True:
+    for _ in range(_FRESH_STARTS):
         corners_px = _dropped(room, np.array(kinds, dtype=np.intp), rng, first_corner_px)
         if corners_px is not None:
             return corners_px
+    raise GazeforageError(
+        f"{len(kinds)} items of {room.side_px} px find no room. Lower item_px, or raise area_px."
+    )
 
 
 def _dropped(

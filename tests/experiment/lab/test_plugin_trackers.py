@@ -141,6 +141,21 @@ def test_a_tracker_that_fails_loses_no_finished_trial(with_plugin, health, said)
     assert "link_lost" in trials["flags"][1]
 
 
+@pytest.mark.parametrize("jump_s", [0.3, -0.5])
+def test_a_clock_that_jumps_interrupts_the_trial(with_plugin, jump_s):
+    class Jumping(Pretend):
+        ahead_s = 0
+
+        def read(self):
+            return [each._replace(t_s=each.t_s + self.ahead_s) for each in Pretend.read(self)]
+
+    lab = with_plugin(Jumping)
+    lab.when("scene", 0.05, lambda: setattr(lab.kind, "ahead_s", jump_s))
+    with pytest.raises(GazeforageError, match="jumped by"):
+        lab.run(volunteer=Volunteer(lab.itinerary))
+    assert list(read_tables(lab.folder).trials.status) == ["interrupted"]
+
+
 def test_a_device_at_another_rate_than_declared_starts_no_trial(with_plugin):
     lab = with_plugin(type("Boasting", (Pretend,), {"rate_hz": 500}))
     with pytest.raises(
@@ -214,6 +229,7 @@ FAULTY = {
     "takes 10 ms to read": spoilt(lambda samples: timing.sleep(0.01) or samples),
     "as if shares": {"place": lambda _: (0.4, 0.5)},
     "off the display": {"place": lambda _: (-300, 200)},
+    "takes 20 ms to mark": {"mark": lambda *_: timing.sleep(0.02)},
     "never saw an eye": {"place": lambda _: (None, None)},
     "two clocks": {"now_s": lambda _: 3.0},
     "sends no samples": {"health": "silent"},
