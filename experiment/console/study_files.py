@@ -96,9 +96,10 @@ def save(folder: Path, texts: Mapping[str, str], bases: Mapping[str, str]) -> No
     with _saving:
         now = {name: text_of(folder, name) for name in texts}
         changed = {name: text for name, text in texts.items() if text != now[name]}
-        for name, text in changed.items():
+        for name in changed:
             if digest_of_text(now[name]) != bases.get(name):
-                _write(_place_for_a_version(folder, f"unsaved-{name}"), text)
+                for each, text in changed.items():
+                    _write(_place_for_a_version(folder, f"unsaved-{each}"), text)
                 raise GazeforageError(
                     f"{name} was changed outside this page while you were editing, so nothing was saved. "
                     "Discard your edits to see it as it is now. Your text is kept among the earlier versions."
@@ -150,9 +151,17 @@ def take_upload(folder: Path, into: str, name: str, content: bytes, *, replaces:
 def _refuse_unless_usable(draft: Path, folder: Path, base: Path) -> None:
     suffix = draft.suffix.lower()
     if suffix in _TABLES:
-        for line in chain.from_iterable(grid.lines for grid in grids_of(draft)):
+        lines = list(chain.from_iterable(grid.lines for grid in grids_of(draft)))
+        if any(
+            re.search(r"\.picture\b|^\s*sounds\.", str(cell), re.I) for line in lines for cell in line.cells
+        ):
+            bases = [base, folder]  # a setting's path starts from the study's folder
+        else:
+            bases = [base]
+        for line in lines:
             for typed in re.split(r"[;|,]", "|".join(map(str, line.cells))):
-                if re.search(r"\w", typed) and leads_outside(folder, typed, base):  # a sign is no file
+                is_a_name = re.search(r"\w", typed)  # a sign is no file
+                if is_a_name and any(leads_outside(folder, typed, each) for each in bases):
                     raise GazeforageError(
                         f"{draft}, row {line.number}: {typed[:80]} lies outside the study's folder. "
                         "Add that file to the study, and name it there."

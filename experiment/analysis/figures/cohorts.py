@@ -262,7 +262,7 @@ def _read(runs: Runs, label: str, colour: str, reasons: Mapping[str, str], *, ar
         tables=tables,
         setups=sorted(setups.values(), key=lambda setup: -len(setup.participants)),
         unused=[] if runs.for_sharing else runs.unused,  # they name this computer's paths
-        excluded={name: reasons[name] for name in runs.excluded},
+        excluded={name: _NO_REASON if runs.for_sharing else reasons[name] for name in runs.excluded},
     )
 
 

@@ -14,6 +14,7 @@ from gazeforage.experiment.console.drafts import Draft, Mark
 from gazeforage.experiment.console.stills import drawn, other_stills, stimulus_stills
 from gazeforage.experiment.console.study_files import EDITED, as_edited, digest_of_text, text_of
 from gazeforage.experiment.console.web import Actions, Pages, Reply, Visit, address, as_json
+from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.records.sessions import freezing
 from gazeforage.experiment.records.sessions.changes import changes_since_anyone
 from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE, read_plan
@@ -157,6 +158,8 @@ def version(visit: Visit) -> Response:
 def upload(visit: Visit) -> Reply:
     if _is_frozen(visit.desk):
         raise GazeforageError("The design is frozen, so no file can be added.")
+    if visit.text("replace") and running_launch(visit.desk.folder) is not None:
+        raise GazeforageError("A session is running. Replace files once it has ended.", field="replace")
     path = study_files.take_upload(
         visit.desk.folder,
         visit.text("folder"),

@@ -12,7 +12,6 @@ from gazeforage.experiment.console.desk import PEOPLE, Desk
 from gazeforage.experiment.console.summaries import stamp_of
 from gazeforage.experiment.console.web import Actions, Pages, Reply, Visit, address
 from gazeforage.experiment.console.work.commands import EARLIER
-from gazeforage.experiment.lab.operator.channel import running_launch
 from gazeforage.experiment.records.sessions.folders import session_folders
 from gazeforage.experiment.simulation.pilot import MAX_PARTICIPANTS, changes_since_pilot, out_of_range
 from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE
@@ -70,7 +69,7 @@ def agent_range(visit: Visit) -> Response:
 
 
 def _refuse_during_a_session(desk: Desk) -> None:
-    if running_launch(desk.folder) is not None:
+    if desk.jobs.a_session_is_running():
         raise GazeforageError("This takes every core, so wait until the session has ended.")
 
 

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from msgspec import structs
 
@@ -24,8 +25,13 @@ _AT_THE_RIG = ("run", "check_devices", "detect_display", "test_clicks", "send_co
 """These take the participant's display, the tracker or the trigger port."""
 
 
+_OPEN: "WeakSet[Jobs]" = WeakSet()
+"""Those of every study that is open in this console. They share one computer."""
+
+
 class Jobs:
     def __init__(self, study_folder: Path) -> None:
+        _OPEN.add(self)
         self._study_folder = study_folder
         self._children: list[subprocess.Popen[bytes]] = []
 
@@ -33,7 +39,12 @@ class Jobs:
         """Copies from before a withdrawal are erased here too: it may have been made on another computer."""
         jobs = jobs_of(self._study_folder)
         withdrawn = set(withdrawn_ids(self._study_folder / "data"))
-        outdated = [job for job in jobs if job.about.holds_data and withdrawn - set(job.about.withdrawn)]
+        outdated = [
+            job
+            for job in jobs
+            if job.may_hold_data_of(withdrawn - set(job.about.withdrawn))
+            and not (job.is_a_session and job.state == "running")
+        ]
         stop_and_erase(outdated)
         return [
             job for job in jobs if job not in outdated and (not commands or job.about.command in commands)
@@ -45,8 +56,13 @@ class Jobs:
     def running(self, *commands: str) -> list[Job]:
         return [job for job in self.latest(*commands) if job.state == "running"]
 
+    @staticmethod
+    def a_session_is_running() -> bool:
+        """In any study."""
+        return any(running_launch(each._study_folder) is not None for each in list(_OPEN))
+
     def refuse_while_the_rig_is_busy(self) -> None:
-        if running_launch(self._study_folder) is not None or self.running("run"):
+        if self.a_session_is_running() or self.running("run"):
             raise GazeforageError("A session is running. Wait until it has ended.")
         if self.running(*_AT_THE_RIG):
             raise GazeforageError("A test of this computer is running. Wait until it has ended.")

@@ -1,7 +1,7 @@
 """The folder of a command that a console has started: what was asked, how it goes, and what it made."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,8 @@ from gazeforage.stimuli.files.saving import erase
 
 _STARTS_WITHIN_S = 60
 _STOPS_WITHIN_S = 10
+
+_FOR_ONE_PERSON = ("note", "fetch_edf", "fill_from_edf")
 
 
 class About(msgspec.Struct, kw_only=True):
@@ -66,6 +68,14 @@ class Job:
     @property
     def is_a_session(self) -> bool:
         return self.about.command == "run"
+
+    def may_hold_data_of(self, ids: Collection[str]) -> bool:
+        """A job for one person, such as a note on its way to them, holds nothing of the others."""
+        options = self.about.options
+        person = Path(options["folder"]).name if self.about.command == "note" else options.get("participant")
+        if self.about.command in _FOR_ONE_PERSON or self.is_a_session:
+            return person in ids
+        return self.about.holds_data and bool(ids)
 
     @property
     def state(self) -> Literal["running", "done", "failed", "stopped"]:

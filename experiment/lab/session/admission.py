@@ -104,7 +104,10 @@ def false_start(roster: Roster, participant: str) -> RecordedSession | None:
     log = SessionLog(session)
     progress = log.progress
     has_shown = progress.next_trial - 1 > len(progress.unseen)
-    return None if has_shown or log.status != "unfinished" or log.rows().get("answers") else session
+    if has_shown or log.status != "unfinished":
+        return None
+    rows = log.rows(recognition=True)
+    return None if rows.get("answers") or rows.get("recognition") else session
 
 
 def _set_aside(session: RecordedSession) -> None:

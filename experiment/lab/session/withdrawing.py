@@ -22,7 +22,7 @@ from gazeforage.experiment.records.sessions.withdrawals import (
     owners_in,
     withdrawn_ids,
 )
-from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE, read_plan
+from gazeforage.experiment.study.analysis_plan import ANALYSIS_FILE, plan_in
 from gazeforage.experiment.study.loading import Study, study_folder_of
 from gazeforage.stimuli.errors import GazeforageError, closest
 from gazeforage.stimuli.files.saving import erase, erase_abandoned_drafts, made_writable
@@ -66,6 +66,11 @@ class Withdrawal:
         for folder in self.folders:
             with suppress(GazeforageError):
                 self._sessions.append(open_session(folder))
+        self._edfs_of_false_starts: list[str] = []
+        for folder in sorted(self._data.glob(f"{FALSE_STARTS}/*/*")):
+            if folder.parent.name in self._every_id():
+                with suppress(GazeforageError):
+                    self._edfs_of_false_starts += _edf_names(open_session(folder))
 
     def carry_out(self) -> list[str]:
         """Erase all that is within reach, and return a line on each copy that is not."""
@@ -104,7 +109,8 @@ class Withdrawal:
         staying = []
         for place in self._places(copies):
             jobs = [job for job in jobs_of(place) if job.about.command != "withdraw"]
-            staying += stop_and_erase([job for job in jobs if job.about.holds_data or job.state != "running"])
+            theirs = [job for job in jobs if job.state != "running" or job.may_hold_data_of(self._every_id())]
+            staying += stop_and_erase(theirs)
             running_launch(place)  # this removes the last status of any session that died
         false_starts = [
             path for path in self._data.glob(f"{FALSE_STARTS}/*") if path.name in self._every_id()
@@ -153,11 +159,15 @@ class Withdrawal:
         lines += [
             f"The place that {path} names: this gazeforage cannot read it." for path in copies.unreadable
         ]
-        plan = folder / ANALYSIS_FILE
-        with suppress(GazeforageError):
-            if read_plan(folder).leave_out.ids.keys() & set(self._every_id()):
-                lines.append(f"{plan}, which names them under leave_out. Delete that line.")
+        for plan in (
+            folder / ANALYSIS_FILE,
+            *sorted(folder.glob(f"*/*{ANALYSIS_FILE}")),
+        ):  # earlier versions too
+            with suppress(GazeforageError):
+                if plan.is_file() and plan_in(plan).leave_out.ids.keys() & set(self._every_id()):
+                    lines.append(f"{plan}, which names them under leave_out. Delete that line.")
         names = [name for session in self._sessions for name in _edf_names(session)]
+        names += self._edfs_of_false_starts
         if names:
             lines.append(f"The tracker's own copy, on the host PC: {', '.join(dict.fromkeys(names))}.")
         elif not self._sessions:

@@ -12,12 +12,21 @@ from virtual_lab import EYELINK, record_person
 
 from gazeforage.experiment import freeze, init_study, load_study
 from gazeforage.experiment.console.mirror import Mirror
-from gazeforage.experiment.console.study_files import digest_of_text, leads_outside, text_of, versions
+from gazeforage.experiment.console.study_files import (
+    digest_of_text,
+    leads_outside,
+    take_upload,
+    text_of,
+    versions,
+)
 from gazeforage.experiment.console.web import in_page_words
+from gazeforage.experiment.console.work.jobs import Jobs
 from gazeforage.experiment.lab.display.timing import Clock
 from gazeforage.experiment.lab.operator.channel import Seat, publishing, running_launch
+from gazeforage.experiment.lab.operator.job import About
 from gazeforage.experiment.lab.operator.status import Status
 from gazeforage.experiment.study.screens import screens_of_study
+from gazeforage.stimuli import GazeforageError
 
 PROTOCOL = """\
 version: 3
@@ -235,3 +244,40 @@ def test_arrays_reach_the_mirror_as_they_are(tmp_path, design):
             launch = running_launch(tmp_path)
         assert launch.screen.elements == screen.elements
     assert Mirror().state(launch, study, "")["picture"]["source"].startswith("data:image/jpeg")
+
+
+def test_a_conflict_in_one_file_keeps_the_edits_to_all(study):
+    form = edits(study, protocol=PROTOCOL + "# long work\n", rig="version: 1\n# mine\n")
+    (study / "rig.yaml").write_text("version: 1\n", encoding="utf-8")
+    Client(study).do("save", **form)
+    kept = [path.read_text(encoding="utf-8") for path in study.glob("*/*unsaved*")]
+    assert sorted(kept) == ["version: 1\n# mine\n", PROTOCOL + "# long work\n"]
+
+
+def test_a_path_that_a_table_sets_is_judged_from_the_studys_folder(study):
+    table = b"foraging.conditions.k.targets.1.picture\n../secret/x.png\n"
+    with pytest.raises(GazeforageError, match="outside the study"):
+        take_upload(study, "tables", "rows.csv", table, replaces=False)
+    assert take_upload(study, "tables", "scenes.csv", b"image\n../pictures/x.png\n", replaces=False)
+
+
+def test_a_session_keeps_the_rig_from_every_study_and_its_files_from_being_replaced(study, make_study):
+    client, own, other = Client(study), Jobs(study), Jobs(make_study())
+    with publishing(study, Seat("data", "p01", (1920, 1080), 40.0), Status("t", 1, 1), deque(), Clock()):
+        for jobs in (own, other):
+            with pytest.raises(GazeforageError, match="A session is running"):
+                jobs.refuse_while_the_rig_is_busy()
+        params = {"token": client.TOKEN, "name": "a.csv", "folder": "tables", "replace": "y"}
+        assert "A session is running" in client.http.post("/do/upload", params=params, content=b"a\n1\n").text
+    other.refuse_while_the_rig_is_busy()
+
+
+def test_a_withdrawal_erases_the_jobs_that_concern_that_person_alone(study):
+    jobs = Jobs(study)
+    for person in ("p01", "p02"):
+        jobs.keep(About(command="note", options={"folder": str(study / "data" / person)}), None)
+        jobs.keep(About(command="run", options={"participant": person}, holds_data=False), None)
+    (study / "data" / ".withdrawn").mkdir(parents=True)
+    (study / "data" / ".withdrawn" / "p01.json").write_text('{"version": 2, "checks": []}', encoding="utf-8")
+    left = [str(job.about.options) for job in jobs.latest()]
+    assert ["p02" in options for options in left] == [True, True]

@@ -7,8 +7,10 @@ from commands import refusal
 from virtual_lab import CTRL
 from volunteer import Type, Volunteer
 
-from gazeforage.experiment import pack, read_tables, simulate, withdraw
+from gazeforage.experiment import pack, read_tables, simulate, withdraw, write_report
 from gazeforage.experiment.lab import sound
+from gazeforage.experiment.lab.session.admission import false_start
+from gazeforage.experiment.lab.session.roster import Roster
 from gazeforage.protocols.tasks.search import task
 from gazeforage.stimuli import GazeforageError
 
@@ -85,13 +87,17 @@ def test_an_id_that_has_only_a_false_start_can_be_withdrawn(lab_with, monkeypatc
     assert not list(lab.folder.rglob("journal-*"))
 
 
+@pytest.mark.slow
 def test_why_someone_was_left_out_is_not_packed_and_is_named_at_their_withdrawal(lab_with, tmp_path):
     lab = lab_with()
-    lab.run(volunteer=AlwaysRight(), trials=1)
+    for person in ("p01", "p02"):
+        lab.run(person, volunteer=AlwaysRight(), trials=1)
     plan = "version: 1\nmeasures: [correct]\nleave_out:\n  ids: {p01: was unwell}\n"
     (lab.folder / "analysis.yaml").write_text(plan, encoding="utf-8")
     with zipfile.ZipFile(pack(lab.folder, tmp_path / "study.zip")) as packed:
         assert packed.read("analysis.yaml").split() == b"version: 1 measures: - correct".split()
+    report = write_report(lab.folder, tmp_path / "report.html", for_sharing=True)
+    assert "unwell" not in report.read_text(encoding="utf-8")
     assert any("analysis.yaml" in line for line in withdraw(lab.folder, "p01"))
 
 
@@ -118,3 +124,12 @@ def test_labels_that_look_like_numbers_stay_as_they_were_typed(make_study, tmp_p
         ["1e5", "1.10", 0.5],
         ["2e3", "1.1", 2],
     ]
+
+
+def test_a_launch_that_took_a_recognition_test_is_no_false_start(make_lab):
+    lab = make_lab(blocks=[{"task": "foraging", "condition": "UnValEqPre"}], rig={"tracker": "none"})
+    lab.when("start_dot", 0.05, CTRL["q"] + "y")
+    lab.run()
+    tables = read_tables(lab.folder)
+    assert (len(tables.recognition), list(tables.participants.n_trials)) == (8, [0])
+    assert false_start(Roster(lab.folder / "data"), "p01") is None
