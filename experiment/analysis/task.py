@@ -20,6 +20,7 @@ from gazeforage.protocols.planning.tables import tables_with
 from gazeforage.protocols.planning.task import task_named
 from gazeforage.protocols.play.trial import TrialSpec
 from gazeforage.protocols.schema.protocol import Block
+from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.stimuli.errors import GazeforageError
 
 GROUP = "gazeforage.analyses"
@@ -79,7 +80,8 @@ class Measure(NamedTuple):
     only_by
         If given, the only factors within people that it can be split by.
     is_of_block
-        If true, it is the same in all of a block's trials, so no factor that varies among them applies.
+        If true, it is the same in all of a block's trials, so no factor that varies among them applies,
+        and each block counts once.
     only_where_met
         If true, a level at which it is 0 or missing in every trial is left out.
     """
@@ -150,6 +152,10 @@ class TaskAnalysis:
     def main_measures(self, recorded: Sequence[str]) -> Sequence[str]:
         """Return those of the `recorded` measures to lead with, where `analysis.yaml` names none."""
         return recorded[:2]
+
+    def kinds_in(self, settings: TrialSettings) -> Iterable[str]:
+        """Return the kinds of area that such a trial has. A plan may name one that nobody looks at."""
+        return ()
 
     def answer_set_by(self, overlay: Mapping[str, Any]) -> str | None:
         """Return the right answer, if a factor's level sets it. Such a factor is not tested unless named."""

@@ -66,12 +66,16 @@ test_term <- function(a, term, slope = NULL) {
   people <- a$means[!duplicated(a$means$participant), ]
   scores <- matrix(a$means$y, nrow(people), byrow = TRUE) %*% weights_of(a, a$within, term, slope)
   group <- if (length(a$between)) interaction(people[a$between], lex.order = TRUE) else factor(rep(1, nrow(people)))
-  fit <- lm.fit(diag(nlevels(group))[group, , drop = FALSE], scores)
+  # Each group has a mean of its own, unless a slope puts theirs on a line.
+  parameters <- function(f) if (f %in% slope) cbind(1, a$factors[[f]]$values) else diag(length(a$factors[[f]]$levels))
+  model <- Reduce(kronecker, lapply(a$between, parameters), matrix(1))
+  design <- model[group, , drop = FALSE]
+  fit <- lm.fit(design, scores)
   errors <- crossprod(as.matrix(fit$residuals))
   if (sum(diag(errors)) <= 1e-18 * sum(scores^2) + 1e-24 * sum(a$means$y^2)) return(NULL)
-  contrast <- t(weights_of(a, a$between, term, slope))
+  contrast <- t(weights_of(a, a$between, term, slope)) %*% model
   estimate <- contrast %*% as.matrix(fit$coefficients)
-  variance <- contrast %*% (t(contrast) / tabulate(group))
+  variance <- contrast %*% solve(crossprod(design), t(contrast))
   effect_ss <- sum(estimate * solve(variance, estimate))
   error_ss <- sum(diag(errors))
   epsilon <- error_ss^2 / (ncol(scores) * sum(errors^2))

@@ -104,9 +104,8 @@ def crossing_for(measure: Measure, crossing: Crossing, counted: CountedTrials, f
     """Return the factors without those that a measure pools over, or the levels at which it cannot exist."""
     kept = []
     for factor in crossing.factors:
-        if measure.only_where_met:
-            met = set(factors.levels_of(factor.name)[counted.trials[measure.name] > 0].dropna())
-            factor = factor.with_only([level for level in factor.levels if level in met])
+        unmet = _unmet_levels(measure, factor.name, counted, factors)
+        factor = factor.with_only([level for level in factor.levels if level not in unmet])
         applies = factor.is_between or measure.only_by is None or factor.name in measure.only_by
         if measure.is_of_block:
             blocks = [counted.trials["participant"], counted.trials["block"]]
@@ -116,10 +115,26 @@ def crossing_for(measure: Measure, crossing: Crossing, counted: CountedTrials, f
     return Crossing(tuple(kept))
 
 
+def _unmet_levels(measure: Measure, name: str, counted: CountedTrials, factors: Factors) -> list[str]:
+    """Return the levels at which a measure cannot exist. One that is 0 at all of them has none."""
+    if not measure.only_where_met:
+        return []
+    levels = factors.levels_of(name)
+    met = set(levels[counted.trials[measure.name] > 0].dropna())
+    return [level for level in levels.dropna().unique() if level not in met] if met else []
+
+
 def sort_into_cells(measure: Measure, crossing: Crossing, counted: CountedTrials, factors: Factors) -> Sorted:
     values, left_out = counted.values(measure)
     trials = counted.trials
     is_grouped = counted.counts.to_numpy()
+    for name in factors.varied:  # pooled over or not
+        for level in _unmet_levels(measure, name, counted, factors):
+            is_unmet = factors.levels_of(name).isin([level]).to_numpy(bool)
+            unmet = values.index[is_unmet[values.index]]
+            reason = f"trials at {name} = {level}, where it never occurs"
+            left_out += left_out_of(trials.loc[unmet], measure.name, "not_met", reason)
+            values, is_grouped = values.drop(unmet), is_grouped & ~is_unmet
     for factor in crossing.factors:
         has_level = factors.places_in(factor) >= 0
         lacking = values.index[~has_level[values.index]]
@@ -137,6 +152,9 @@ def sort_into_cells(measure: Measure, crossing: Crossing, counted: CountedTrials
         person * crossing.n_cells + _numbered(crossing.within, factors, values.index), values.index
     )
 
+    if measure.is_of_block:  # a block's first trial stands for it
+        is_a_copy = pd.DataFrame({"cell": cell, "block": trials.loc[cell.index, "block"]}).duplicated()
+        values, cell = values[~is_a_copy], cell[~is_a_copy]
     if counted.is_trimmed(measure):
         of_cell = values.groupby(cell)
         limit = of_cell.transform("std") * (counted.plan.leave_out.beyond_sd or np.inf)

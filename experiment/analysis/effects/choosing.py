@@ -1,13 +1,15 @@
 """The factors of an analysis: those that a plan names, or else the design's."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gazeforage.experiment.analysis.effects.counting import CountedTrials, as_levels
+from gazeforage.experiment.analysis.effects.counting import CountedTrials, as_levels, meets
 from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Crossing
 from gazeforage.experiment.study.analysis_plan import EPOCH, MAX_ANALYSED_FACTORS
 from gazeforage.protocols.planning.prose import listed
@@ -35,12 +37,29 @@ class Factors:
         """Why a factor of the design is not among the `crossings`."""
 
     def levels_of(self, name: str) -> pd.Series:
-        """Return each trial's level, as text."""
+        """Return each trial's level, as text. One that the plan leaves out is no level."""
         if name not in self._levels:
             column = self._counted.column(name)
-            missing = pd.Series(pd.NA, self._counted.trials.index, "string")
-            self._levels[name] = missing if column is None else as_levels(column)
+            levels = pd.Series(pd.NA, self._counted.trials.index, "string")
+            if column is not None:
+                levels = as_levels(column)
+                for rule in self._counted.plan.leave_out.trials:
+                    if rule.column == name:
+                        levels = levels.mask(meets(rule, column))
+            self._levels[name] = levels
         return self._levels[name]
+
+    def designed_levels(self, name: str) -> tuple[str, ...]:
+        """Return the levels that the protocols give a factor, or none if it is another column."""
+        own = [each for p in self._protocols for each in study_factors(p) if each.name == name]
+        return tuple(dict.fromkeys(level for each in own for level in each.levels))
+
+    @cached_property
+    def varied(self) -> list[str]:
+        """The columns that may be tested, and the protocol's factors even if the plan pools over them."""
+        tested = self._counted.plan.factors or [*self._designed, *self._others()]
+        own = [name for name, factor in self._designed.items() if factor.origin == "factors"]
+        return list(dict.fromkeys([*tested, *own]))
 
     def places_in(self, factor: AnalysedFactor) -> NDArray[np.intp]:
         """Return the place of each trial's level among a factor's, or -1 if it has none of them."""
@@ -113,7 +132,7 @@ class Factors:
             if self.levels_of(name).nunique() == 1:
                 only = self.levels_of(name).dropna().iloc[0]
                 self.notes.append(
-                    f"Every {self._counted.task} trial has {name} = {only}, so it is not tested."
+                    f"Every {self._counted.task} trial that counts has {name} = {only}, so it is not tested."
                 )
         if plan.factors:
             return [self.crossing(plan.factors)]
@@ -137,16 +156,37 @@ class Factors:
     def _sets_of(self, designed: Sequence[str]) -> list[list[str]]:
         """Factors of different blocks are not crossed, so each such set gets an analysis of its own."""
         groups = [name for name in designed if self._designed[name].is_between]
-        sets: list[list[str]] = [groups.copy()]
-        for name in designed:
-            if name not in groups:
-                homes = [names for names in sets if len(self._cells([*names, name]))]
-                _join(name, homes, sets, groups)
+        within = [name for name in designed if name not in groups]
+        room = max(1, MAX_ANALYSED_FACTORS - len(groups))
+        parts = [some[at : at + room] for some in self._together(within) for at in range(0, len(some), room)]
+        sets = [[*groups, *part] for part in dict.fromkeys(parts or [()])]
         for name in self._others():
-            if not any(self._tells_nothing_new(name, names) for names in sets):
-                _join(name, [names for names in sets if self._is_crossed(name, names)], sets, groups)
+            if any(self._tells_nothing_new(name, names) for names in sets):
+                continue
+            with_room = [names for names in sets if len(names) < MAX_ANALYSED_FACTORS]
+            homes = [names for names in with_room if not names or self._is_crossed(name, names)]
+            for names in homes:
+                names.append(name)
+            if not homes:
+                sets.append(self._new_set(name, groups, [each for names in sets for each in names]))
         order = [*designed, *self._others()]
         return [sorted(names, key=order.index) for names in sets]
+
+    def _together(self, names: Sequence[str]) -> list[tuple[str, ...]]:
+        """Return each largest choice of these factors that some trial has all of."""
+        has_level = pd.DataFrame({name: self.levels_of(name).notna() for name in names}).drop_duplicates()
+        rows = sorted(has_level.to_numpy().tolist(), reverse=True)
+        found = [tuple(itertools.compress(names, row)) for row in rows]
+        return [some for some in found if not any(set(some) < set(other) for other in found)]
+
+    def _new_set(self, name: str, groups: Sequence[str], earlier: Sequence[str]) -> list[str]:
+        """Return a factor with the groups, and with each earlier factor that is crossed with it."""
+        others = list(groups)
+        for other in dict.fromkeys(earlier):
+            has_room = len(others) + 1 < MAX_ANALYSED_FACTORS
+            if has_room and other not in others and self._is_crossed(name, [*others, other]):
+                others.append(other)
+        return [*others, name]
 
     def _others(self) -> Iterator[str]:
         """Yield what varies without being a factor of the protocol."""
@@ -175,14 +215,3 @@ class Factors:
         met = self._cells([*others, name]).groupby(0).size().reindex(needed.index)
         is_whole = (met == needed)[alone.reindex(needed.index) == n_levels]
         return bool(is_whole.mean() > 0.5)
-
-
-def _join(name: str, homes: list[list[str]], sets: list[list[str]], groups: list[str]) -> None:
-    """Put a factor in each of its `homes` that has room, or else in a new set."""
-    homes = [names for names in homes if len(names) < MAX_ANALYSED_FACTORS]
-    if not homes and sets == [[]]:
-        homes = sets
-    for names in homes:
-        names.append(name)
-    if not homes:
-        sets.append([*groups, name])

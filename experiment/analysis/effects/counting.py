@@ -14,6 +14,7 @@ from gazeforage.experiment.analysis.task import Measure, Rule, TaskAnalysis, ana
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.records.tables.naming import THEIR_PREFIX
 from gazeforage.experiment.study.analysis_plan import EPOCH, AnalysisPlan, TrialRule
+from gazeforage.protocols.planning.design import cells_of_task
 from gazeforage.protocols.schema.protocol import Protocol
 
 ANY_FLAG = "any"
@@ -64,7 +65,10 @@ class CountedTrials:
         trials = analysis.trials(tables).reset_index(drop=True)
         self.known = {measure.name: measure for measure in analysis.measures}
         """The measures, whether any trial has them or not."""
-        of_any_task = staircase_measures(protocols, trials) | gaze_measures(tables, trials)
+        named = {name.removeprefix(f"{analysis.task}.") for name in _names_in(plan)}
+        cells = (cell for protocol in protocols for cell in cells_of_task(protocol, analysis.task))
+        kinds = (kind for cell in cells for kind in analysis.kinds_in(cell.settings))
+        of_any_task = staircase_measures(protocols, trials) | gaze_measures(tables, trials, kinds, named)
         added = {measure: column for measure, column in of_any_task.items() if measure.name not in self.known}
         self.known |= {measure.name: measure for measure in added}
         self.trials = trials.assign(**{measure.name: column for measure, column in added.items()})
@@ -95,7 +99,7 @@ class CountedTrials:
 
     @property
     def columns(self) -> list[str]:
-        return [str(name) for table in self._tables for name in table]
+        return [str(name) for table in self._tables for name in table if self.column(str(name)) is not None]
 
     def column(self, name: str) -> pd.Series | None:
         """Return a column of `trials` or `participants`, or a measure. The study's own come first."""
@@ -103,11 +107,15 @@ class CountedTrials:
         repetitions = self.column("repetition") if name == EPOCH and size else None
         if repetitions is not None and size:
             return (repetitions - 1) // size + 1
-        for table in self._tables:
+        for table in self._tables[:2] if self.is_of_cells(name) else self._tables:
             for spelling in (THEIR_PREFIX + name, name):
                 if spelling in table:
                     return table[spelling]
         return None
+
+    def is_of_cells(self, name: str) -> bool:
+        """Return whether it names a measure that is no mean of trials. What it is made from is no column."""
+        return name in self.known and self.known[name].of_cell is not None
 
     def rules_of(self, rules: Iterable[Rule]) -> list[Rule]:
         return [rule for rule in rules if rule.name not in self.plan.keep]
@@ -125,7 +133,7 @@ class CountedTrials:
         for own in self.plan.leave_out.trials:
             values = self.column(own.column)
             if values is not None:
-                yield "trials", f"trials with {own}", _meets(own, values)
+                yield "trials", f"trials with {own}", meets(own, values)
 
     def values(self, measure: Measure) -> tuple[pd.Series, list[LeftOut]]:
         """Return a measure for the trials that it counts, and those that its own rules leave out."""
@@ -177,13 +185,27 @@ class CountedTrials:
         self.left_out = [each for each in self.left_out if each.participant not in gone]
 
 
-def _meets(rule: TrialRule, values: pd.Series) -> pd.Series:
+def _names_in(plan: AnalysisPlan) -> list[str]:
+    """Return every measure and column that a plan names."""
+    of_trials = [rule.column for rule in plan.leave_out.trials]
+    of_people = [rule.measure for rule in plan.leave_out.participants]
+    return [*plan.measures, *plan.factors, *of_trials, *of_people]
+
+
+def meets(rule: TrialRule, values: pd.Series) -> pd.Series:
+    """Return which of a column's values a rule leaves out."""
     if rule.equals:
         spellings = [*rule.equals, *(each.removesuffix(".0") for each in rule.equals)]
         if pd.api.types.is_bool_dtype(values):
             spellings = [each.lower() for each in spellings]
         return as_levels(values).isin(spellings)
     return _is_beyond(rule, pd.to_numeric(values, errors="coerce").astype(float))
+
+
+def values_not_in(rule: TrialRule, columns: Sequence[pd.Series]) -> list[str]:
+    """Return those of the values that a rule names which none of these columns holds."""
+    each_alone = {value: rule.model_copy(update={"equals": (value,)}) for value in rule.equals}
+    return [value for value, own in each_alone.items() if not any(meets(own, each).any() for each in columns)]
 
 
 def _is_beyond(limits: Any, values: pd.Series) -> pd.Series:
@@ -220,15 +242,19 @@ class Sample:
         asked: Mapping[str, str] | None = None,
         *,
         protocols: Sequence[Protocol] = (),
+        has_everyone: bool = False,
     ) -> None:
-        """`asked` has the ids of people to leave out, with the reasons. `protocols` are the trials' own."""
+        """`asked` has the ids of people to leave out, with the reasons. `protocols` are the trials' own.
+
+        With `has_everyone`, no rule for people is applied.
+        """
         self._tables, self.plan = tables, plan
         trials = tables.trials
         self._is_scored = ((trials["status"] == "complete") & ~trials["practice"].fillna(False)).fillna(False)
         analyses = analyses_of(trials.loc[self._is_scored, "task"].unique())
         self.tasks = [CountedTrials(analysis, tables, plan, protocols) for analysis in analyses]
         self.people_left_out: dict[str, LeftOut] = {}
-        for participant, rule, reason in self._people_to_leave_out(asked or {}):
+        for participant, rule, reason in () if has_everyone else self._people_to_leave_out(asked or {}):
             self.people_left_out.setdefault(participant, LeftOut(participant, None, None, None, rule, reason))
         for counted in self.tasks:
             counted.leave_out_people(self.people_left_out)

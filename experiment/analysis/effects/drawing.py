@@ -87,7 +87,7 @@ def _draw(
 ) -> None:
     cells = finding.cells.whole()
     crossing = cells.crossing
-    between, within = crossing.weighted({factor.name: np.eye(len(factor.levels)) for factor in shown})
+    between, within, _ = crossing.weighted({factor.name: np.eye(len(factor.levels)) for factor in shown})
     groups = combinations([factor for factor in crossing.between if factor in shown])
     columns = combinations([factor for factor in crossing.within if factor in shown])
     places = np.array(x.values or range(len(x.levels)), dtype=float)

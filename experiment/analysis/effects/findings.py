@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from gazeforage.experiment.analysis.effects.cells import CellMeans
+from gazeforage.experiment.analysis.effects.counting import LeftOut
 from gazeforage.experiment.analysis.statistics import anova
 from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Crossing, Term, combinations
 from gazeforage.experiment.analysis.statistics.wording import (
@@ -64,6 +65,8 @@ class Finding:
     ----------
     task, measure, label
         Whose measure it is, its name, and its title.
+    by
+        If the measure is analysed by several sets of factors, this one's in words.
     counts
         A sentence on which trials count.
     is_main
@@ -72,6 +75,8 @@ class Finding:
         Whether the frozen plan gives these very tests.
     values, is_a_mean
         Each trial's that counts, by participant and trial; and whether a cell has their mean.
+    left_out
+        The trials that count for other measures or sets of factors, and not here.
     cells
         Each participant's mean in each cell.
     effects, slopes
@@ -87,18 +92,24 @@ class Finding:
     task: str
     measure: str
     label: str
+    by: str
     counts: str
     is_main: bool
     is_in_report: bool
     planned: bool
     values: pd.Series
     is_a_mean: bool
+    left_out: tuple[LeftOut, ...]
     cells: CellMeans
     effects: tuple[Effect, ...]
     slopes: tuple[Slope, ...]
     fault: str
     notes: tuple[str, ...]
     out_of_range: str
+
+    @property
+    def heading(self) -> str:
+        return f"{self.label} by {self.by}" if self.by else self.label
 
     @property
     def crossing(self) -> Crossing:
@@ -126,7 +137,7 @@ class Finding:
 
 
 def _estimate(cells: CellMeans, contrast: anova.Contrast) -> Estimate:
-    value, half = anova.interval(cells.means @ contrast.within[:, 0], cells.groups, contrast.between[0])
+    value, half = anova.interval(cells.means, cells.groups, contrast)
     return Estimate(value, value - half, value + half)
 
 
@@ -135,7 +146,7 @@ def effect_of(term: Term, cells: CellMeans, quantity: Quantity, *, planned: bool
     contrast = cells.crossing.contrast(term)
     scores = cells.means @ contrast.within
     scores[np.abs(scores) < 1e-12 * np.abs(cells.means).max()] = 0  # what is left of equal means is rounding
-    f, df1, df2, p, eta_p2, epsilon = map(float, anova.f_test(scores, cells.groups, contrast.between))
+    f, df1, df2, p, eta_p2, epsilon = map(float, anova.f_test(scores, cells.groups, contrast))
     if math.isnan(f):
         return None
     estimate = _estimate(cells, contrast) if contrast.df == 1 else None

@@ -9,7 +9,13 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.effects.cells import crossing_for
 from gazeforage.experiment.analysis.effects.choosing import Factors
-from gazeforage.experiment.analysis.effects.counting import ANY_FLAG, Sample, measures_named
+from gazeforage.experiment.analysis.effects.counting import (
+    ANY_FLAG,
+    CountedTrials,
+    Sample,
+    measures_named,
+    values_not_in,
+)
 from gazeforage.experiment.analysis.effects.planned import Planned
 from gazeforage.experiment.analysis.effects.results import chosen_measures
 from gazeforage.experiment.records.journal.flags import Flag
@@ -48,8 +54,7 @@ def rehearsal(study: Study, plan: AnalysisPlan) -> Sample:
         pilot = Pilot(study, Path(folder), "chance", 0, "cpu", {})
         list(play_in_lockstep(pilot, pilot.load_agent(), range(1, len(groups_of(study.protocol)) + 1)))
         tables = tables_of(Runs(folder), ours_win=True)
-    with_everyone = plan.leave_out.model_copy(update={"participants": ()})  # chance would meet those rules
-    return Sample(tables, plan.model_copy(update={"leave_out": with_everyone}), protocols=[study.protocol])
+    return Sample(tables, plan, protocols=[study.protocol], has_everyone=True)  # chance would meet its rules
 
 
 def offers(study: str | Path | Study) -> tuple[Offer, ...]:
@@ -131,11 +136,9 @@ def _unknown_names(plan: AnalysisPlan, sample: Sample) -> Iterator[tuple[Place, 
     has_repetitions = any(Factors(counted).levels_of("repetition").nunique() > 1 for counted in tasks)
     if plan.repetitions_per_epoch and not has_repetitions and not sample.is_under_way:
         yield ("repetitions_per_epoch",), "no block has `times`, so there are no repetitions to group."
-    columns = [name for counted in tasks for name in counted.columns]
     for at, name in enumerate(plan.factors):
         if all(counted.column(name) is None for counted in tasks):
-            hint = " Give repetitions_per_epoch to make it." if name == EPOCH else closest(name, columns)
-            yield ("factors", at), f"the trials have no column {name}.{hint}"
+            yield ("factors", at), _no_column(name, tasks)
         for counted in tasks:
             try:
                 Factors(counted).named(name)
@@ -145,9 +148,12 @@ def _unknown_names(plan: AnalysisPlan, sample: Sample) -> Iterator[tuple[Place, 
         place = ("leave_out", "trials", at)
         values = [column for counted in tasks if (column := counted.column(own.column)) is not None]
         if not values:
-            yield (*place, "column"), f"the trials have no column {own.column}.{closest(own.column, columns)}"
+            yield (*place, "column"), _no_column(own.column, tasks)
         elif not own.equals and not all(map(_holds_numbers, values)):
             yield place, f"{own.column} does not hold numbers, so give `equals`."
+        elif levels := Factors(tasks[0]).designed_levels(own.column):
+            for value in values_not_in(own, [*values, pd.Series(levels)]):
+                yield (*place, "equals"), _no_such(own.column, value, levels)
 
     flags = [ANY_FLAG, *map(str, Flag)]
     rules = [rule for task in tasks for measure in task.known.values() for rule in measure.rules]
@@ -160,6 +166,16 @@ def _unknown_names(plan: AnalysisPlan, sample: Sample) -> Iterator[tuple[Place, 
     yield from (
         (("keep", at), _no_such("rule", name, kept)) for at, name in enumerate(plan.keep) if name not in kept
     )
+
+
+def _no_column(name: str, tasks: Sequence[CountedTrials]) -> str:
+    if any(counted.is_of_cells(name) for counted in tasks):
+        return (
+            f"{name} is worked out over many trials, so no trial has one. A rule for `participants` takes it."
+        )
+    columns = [column for counted in tasks for column in counted.columns]
+    hint = " Give repetitions_per_epoch to make it." if name == EPOCH else closest(name, columns)
+    return f"the trials have no column {name}.{hint}"
 
 
 def _holds_numbers(values: pd.Series) -> bool:

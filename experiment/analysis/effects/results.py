@@ -11,7 +11,13 @@ import pandas as pd
 from gazeforage.agents.ranges import Outside, bars_a_prediction
 from gazeforage.experiment.analysis.effects.cells import crossing_for, sort_into_cells
 from gazeforage.experiment.analysis.effects.choosing import Factors
-from gazeforage.experiment.analysis.effects.counting import CountedTrials, LeftOut, Sample, measures_named
+from gazeforage.experiment.analysis.effects.counting import (
+    CountedTrials,
+    LeftOut,
+    Sample,
+    measures_named,
+    values_not_in,
+)
 from gazeforage.experiment.analysis.effects.findings import Finding, effect_of, slopes_of
 from gazeforage.experiment.analysis.effects.planned import Planned
 from gazeforage.experiment.analysis.statistics.terms import Crossing
@@ -38,7 +44,7 @@ _OF_EFFECTS = [
 _OF_SLOPES = ["slope", "intercept", "ci_low", "ci_high"]
 _OF_FINDINGS = ["task", "factors", "planned", "counts", "out_of_range"]
 _UNPLANNED_RULES = ("asked", "withdrew")
-_RULES_OF_ANY_PLAN = ("practice", "cut_short", "no_trials", "no_level", "empty_cell")
+_RULES_OF_ANY_PLAN = ("practice", "cut_short", "no_trials", "no_level", "not_met", "empty_cell")
 
 
 @dataclass(frozen=True)
@@ -130,7 +136,7 @@ class Analysis:
         for finding in self.findings:
             if finding.is_main:
                 mark = " (not planned)" if self.is_frozen and not finding.planned else ""
-                lines += ["", f"{finding.label}{mark}. {finding.counts}"]
+                lines += ["", f"{finding.heading}{mark}. {finding.counts}"]
                 said = [finding.out_of_range, finding.fault, *finding.notes, *finding.sentences]
                 lines += [f"  {each}" for each in [*said, *finding.slope_sentences] if each]
         others = [finding for finding in self.findings if not finding.is_main]
@@ -200,11 +206,20 @@ class _Analyser:
             )
         for measure, is_main in chosen_measures(counted):
             own = dict.fromkeys(crossing_for(measure, each, counted, factors) for each in crossings)
-            for crossing in [each for each in own if each.factors] or own:
-                self._add(measure, crossing, counted, factors, is_main=is_main)
+            sets = [each for each in own if each.factors] or list(own)
+            for crossing in sets:
+                by = listed(factor.spoken for factor in crossing.factors) if len(sets) > 1 else ""
+                self._add(measure, crossing, counted, factors, by=by, is_main=is_main)
 
     def _add(
-        self, measure: Measure, crossing: Crossing, counted: CountedTrials, factors: Factors, *, is_main: bool
+        self,
+        measure: Measure,
+        crossing: Crossing,
+        counted: CountedTrials,
+        factors: Factors,
+        *,
+        by: str,
+        is_main: bool,
     ) -> None:
         into_cells = sort_into_cells(measure, crossing, counted, factors)
         self.left_out |= dict.fromkeys(into_cells.left_out)
@@ -236,10 +251,12 @@ class _Analyser:
             task=counted.task,
             measure=measure.name,
             label=measure.label,
+            by=by,
             counts=counted.what_counts(measure),
             is_main=is_main,
             is_in_report=is_main or measure.is_in_report,
             planned=planned,
+            left_out=tuple(into_cells.left_out),
             cells=cells,
             values=into_cells.values.set_axis(counted.keys[into_cells.values.index]),
             is_a_mean=measure.of_cell is None,
@@ -275,13 +292,7 @@ def analysed(
     analyser = _Analyser(planned, outside)
     for counted in sample.tasks:
         analyser.add_task(counted)
-    for name in sample.plan.measures:
-        if not any(measure.name in task.measures for task, measure in measures_named(name, sample.tasks)):
-            analyser.notes.append(f"No trial has the measure {name}.")
-    applied = {each.reason for counted in sample.tasks for each in counted.left_out}
-    for rule in sample.plan.leave_out.trials:
-        if f"trials with {rule}" not in applied:
-            analyser.notes.append(f"The rule for trials with {rule} left out none.")
+    analyser.notes += _what_does_nothing(sample)
     people = [*unread, *sample.people_left_out.values()]
     trials = sample.trials_left_out
     n_analysed = len(sample.tables.participants)
@@ -291,7 +302,7 @@ def analysed(
         n_took_part=n_analysed + len(people),
         n_analysed=n_analysed,
         people=_everyone(n_analysed, people),
-        left_out=tuple(_every_trial(sample, trials, list(analyser.left_out), analyser.findings)),
+        left_out=tuple(_every_trial(sample, trials, analyser.findings)),
         plan_status=planned.status,
         is_frozen=planned.frozen is not None,
         rules_were_planned=planned.has_the_same_rules,
@@ -300,6 +311,28 @@ def analysed(
         trials=pd.concat(analyser.trials or [pd.DataFrame()]),
         levels=pd.concat(analyser.levels or [pd.DataFrame()]),
     )
+
+
+def _what_does_nothing(sample: Sample) -> Iterator[str]:
+    """Yield a note on each part of the plan that these trials give nothing to work on."""
+
+    def is_recorded(name: str) -> bool:
+        return any(measure.name in task.measures for task, measure in measures_named(name, sample.tasks))
+
+    for name in sample.plan.measures:
+        if not is_recorded(name):
+            yield f"No trial has the measure {name}."
+    for of_people in sample.plan.leave_out.participants:
+        if not is_recorded(of_people.measure):
+            yield f"No trial has the measure {of_people.measure}, so its rule left out nobody."
+    applied = {each.reason for counted in sample.tasks for each in counted.left_out}
+    for rule in sample.plan.leave_out.trials:
+        if f"trials with {rule}" not in applied:
+            yield f"The rule for trials with {rule} left out none."
+            continue
+        columns = [column for counted in sample.tasks if (column := counted.column(rule.column)) is not None]
+        for value in values_not_in(rule, columns):
+            yield f"No trial has {rule.column} = {value}, which the plan leaves out."
 
 
 def _everyone(n_analysed: int, gone: Sequence[LeftOut]) -> str:
@@ -317,9 +350,7 @@ def _everyone(n_analysed: int, gone: Sequence[LeftOut]) -> str:
     return f"{sentence} {len(gone)} {verb} excluded ({reasons}), which left {n_analysed}."
 
 
-def _every_trial(
-    sample: Sample, of_all: Sequence[LeftOut], of_some: Sequence[LeftOut], findings: Sequence[Finding]
-) -> Iterator[str]:
+def _every_trial(sample: Sample, of_all: Sequence[LeftOut], findings: Sequence[Finding]) -> Iterator[str]:
     trials = sample.tables.trials
     covered = f"The analysis covers {count_of(len(trials), 'complete trial')}"
     n_flagged = int(trials["flags"].notna().sum())
@@ -329,11 +360,11 @@ def _every_trial(
         covered += f", and leaves out {_by_reason(of_all, len(trials) + len(of_all))}"
     yield f"{covered}."
     n_trials = trials["task"].value_counts()
-    for task, measure, label in dict.fromkeys((f.task, f.measure, f.label) for f in findings if f.is_main):
-        own = [each for each in of_some if (each.task, each.measure) == (task, measure) and each.trial]
-        if own:
-            noun = Quantity.labelled(label).noun
-            yield f"For {noun}, it also leaves out {_by_reason(own, n_trials[task])}."
+    for finding in findings:
+        if finding.is_main and finding.left_out:
+            noun = Quantity.labelled(finding.label).noun
+            what = f"{noun} by {finding.by}" if finding.by else noun
+            yield f"For {what}, it also leaves out {_by_reason(finding.left_out, n_trials[finding.task])}."
 
 
 def _by_reason(left_out: Sequence[LeftOut], n_trials: int) -> str:

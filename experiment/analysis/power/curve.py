@@ -71,7 +71,11 @@ class PowerCurve:
     effect, spread
         What was assumed, in the measure's units; or as odds, if `is_odds_ratio`.
     pilot_effect, pilot_spread
-        What the pilot itself showed.
+        What the pilot itself showed. The spread is NaN where the noise of trials cannot be told from it.
+    spread_adds
+        Whether `spread` was added to the differences between the pilot's people, and did not replace theirs.
+    left_out
+        How many of the pilot do not count, and why.
     alpha, cohorts
         The level of the test, and how many cohorts were tested at each size.
     counts
@@ -97,21 +101,29 @@ class PowerCurve:
     warnings: tuple[str, ...] = ()
     counts: str = ""
     whose_effect: str = ""
+    spread_adds: bool = False
+    left_out: str = ""
 
     def _in_words(self, effect: float, spread: float) -> str:
-        return (
-            f"odds ratio {effect:.3g}" if self.is_odds_ratio else f"effect {effect:.3g}, spread {spread:.3g}"
-        )
+        if self.is_odds_ratio:
+            return f"odds ratio {effect:.3g}"
+        return f"effect {effect:.3g}, spread {'unknown' if math.isnan(spread) else format(spread, '.3g')}"
 
     @property
     def summary(self) -> list[str]:
         """What was tested and assumed."""
+        pilot = f"Pilot: {self.source}; {self._in_words(self.pilot_effect, self.pilot_spread)}"
         assumed = f"Assumed: {self._in_words(self.effect, self.spread)}"
+        if self.spread_adds:
+            assumed += ", which adds to the differences between the pilot's people"
+        elif math.isnan(self.spread) and not self.is_odds_ratio:
+            assumed += " (people differ as in the pilot)"
         return [
             f"Contrast: {self.contrast}. {self.counts}".strip(),
-            f"Pilot: {self.source}; {self._in_words(self.pilot_effect, self.pilot_spread)}",
+            f"{pilot}. Left out of it: {self.left_out}" if self.left_out else pilot,
             f"{assumed}. That is {self.whose_effect}" if self.whose_effect else assumed,
-            f"Test: {self.formula}, at {self.alpha:g}, on {self.cohorts} cohorts of each size",
+            f"Test: {self.formula}, at {self.alpha:g}, on {self.cohorts} cohorts of each size. "
+            "A size counts those who are left after any exclusions",
         ]
 
     def _enough(self, column: str) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -159,10 +160,18 @@ def power(
         warnings=(*(each.sentence for each in source.outside), *warnings),
         counts=asked.counted.what_counts(asked.measure),
         whose_effect=whose if given is None else "",
+        spread_adds=spread is not None and isinstance(population, Population) and population.spread_adds,
+        left_out=_who_is_left_out(asked),
     )
     if out is not None:
         curve.draw(Path(out))
     return curve
+
+
+def _who_is_left_out(asked: Asked) -> str:
+    reasons = Counter(each.reason for each in asked.people_left_out)
+    reasons["an empty cell"] = len(asked.sorted.cells.gaps())
+    return "; ".join(f"{count} for {reason}" for reason, count in reasons.items() if count)
 
 
 def _population(asked: Asked, *, is_odds: bool, trial_level: bool) -> "Population | TrialPopulation":
@@ -227,6 +236,9 @@ def _check_kind_of_effect(
     asked: Asked, effect: float | None, spread: float | None, odds_ratio: float | None, *, trial_level: bool
 ) -> None:
     measure, term = asked.measure, asked.term
+    if trial_level and measure.of_cell:
+        message = f"{measure.name} is worked out over many trials, so there is no model of its trials."
+        raise GazeforageError(message, field="trial_level")
     if odds_ratio is not None:
         with concerning("odds_ratio"):
             if not measure.is_yes_or_no:

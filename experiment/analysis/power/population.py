@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 
 from gazeforage.experiment.analysis.effects.cells import CellMeans
@@ -52,7 +53,9 @@ class Population:
     effect
         The pilot's own. With over two levels, it is the evenly spaced effect that is as strong.
     spread
-        The SD of that between its participants, beyond the noise of their trials.
+        The SD of that between its participants, beyond the noise of their trials. NaN if that is unknown.
+    spread_adds
+        Whether a given spread adds to that. Otherwise it takes its place.
     baseline
         The mean that the term's last cell would have with no effect.
     """
@@ -63,14 +66,14 @@ class Population:
         _refuse_too_few(cells)
         self._cells = cells = cells.whole()
         crossing = cells.crossing
-        self._contrast = between, within = crossing.contrast(term)
+        self._contrast = between, within, model = crossing.contrast(term)
         self.size = len(cells.groups)
         self.n_groups = max(n_groups, crossing.n_groups)
         self._is_within = not any(factor.is_between for factor in term.every_factor)
 
         scores = cells.means @ within
         scores[np.abs(scores) < 1e-12 * np.abs(cells.means).max()] = 0
-        if np.isnan(anova.f_test(scores, cells.groups, between).f):
+        if np.isnan(anova.f_test(scores, cells.groups, self._contrast).f):
             message = (
                 f"The levels differ by exactly the same amount in everyone, so no test applies. {REMEDY}"
             )
@@ -81,14 +84,15 @@ class Population:
         self._direction = _pattern(term, crossing.within) @ within
         self._unit = np.outer(_pattern(term, crossing.between), self._direction)
 
-        own, unit = between @ means, between @ self._unit
+        own, unit = between @ anova.fitted_means(scores, cells.groups, model), between @ self._unit
         self.effect = float(
             own[0, 0] / unit[0, 0] if own.size == 1 else np.linalg.norm(own) / np.linalg.norm(unit)
         )
         self._variance = float(np.square(self._residuals).sum(1).mean())
-        self._trial_variance = float((cells.variances / cells.counts @ np.square(within)).sum(1).mean())
-        excess = np.nan_to_num(self._variance - self._trial_variance)
-        self.spread = math.sqrt(max(0.0, excess) / (self._direction @ self._direction))
+        self._trial_variance = float(_noise_of_means(cells) @ np.square(within).sum(1))
+        excess = np.maximum(0, self._variance - self._trial_variance)
+        self.spread = math.sqrt(excess / (self._direction @ self._direction))
+        self.spread_adds = not (self._is_within and self._trial_variance > 0)
 
         last = crossing.weighted({f.name: np.eye(len(f.levels))[:, -1:] for f in term.every_factor})
         last_mean = (last.between @ anova.group_means(cells.means, cells.groups) @ last.within).item()
@@ -117,7 +121,7 @@ class Population:
                 rng.choice(own, (count, size)) for own, size in zip(members, np.bincount(groups), strict=True)
             ]
             scores = self._scores(np.hstack(drawn), groups, effect, spread, rng)
-            parts.append(anova.f_test(scores, groups, self._contrast.between).p)
+            parts.append(anova.f_test(scores, groups, self._contrast).p)
         return np.concatenate(parts)
 
     def _scores(
@@ -137,8 +141,7 @@ class Population:
         stretch = rng.lognormal(-(_STRETCH**2), _STRETCH, (*drawn.shape, 1))
         scores = self._residuals[drawn] * stretch * rng.choice([-1.0, 1.0], stretch.shape)
         if spread is not None:
-            # Within people, it stands for all that goes beyond the noise of trials. Between them, it adds.
-            if self._is_within and self._trial_variance > 0:
+            if not self.spread_adds:  # only the noise of trials stays
                 scores *= math.sqrt(self._trial_variance / self._variance)
             scores += rng.normal(0, spread, (*drawn.shape, 1)) * self._direction
         return np.asarray(scores + effect * self._unit[groups])
@@ -151,6 +154,15 @@ class Population:
     def keeps_its_level(self, n: int, false_alarms: float) -> bool:
         is_cautious = n <= _A_HANDFUL or len(self._direction) > 2
         return (_LEAST_IF_CAUTIOUS if is_cautious else _KEPT[0]) <= false_alarms <= _KEPT[1]
+
+
+def _noise_of_means(cells: CellMeans) -> Array:
+    """Return the variance that trials give a participant's mean in each cell, or NaN if nobody has two.
+
+    Someone with one trial there is taken to vary as the others do.
+    """
+    variances = pd.DataFrame(cells.variances)
+    return np.asarray((variances.fillna(variances.mean()) / cells.counts).mean(), dtype=float)
 
 
 def _refuse_too_few(cells: CellMeans) -> None:

@@ -9,12 +9,13 @@ import pandas as pd
 
 from gazeforage.experiment.analysis.effects.cells import Sorted, crossing_for, sort_into_cells
 from gazeforage.experiment.analysis.effects.choosing import Factors
-from gazeforage.experiment.analysis.effects.counting import CountedTrials, Sample, measures_named
+from gazeforage.experiment.analysis.effects.counting import CountedTrials, LeftOut, Sample, measures_named
 from gazeforage.experiment.analysis.effects.offers import refuse_unknown_names, rehearsal
 from gazeforage.experiment.analysis.effects.planned import Planned
 from gazeforage.experiment.analysis.statistics.terms import AnalysedFactor, Crossing, Term
 from gazeforage.experiment.analysis.task import Measure, analyses_of
 from gazeforage.experiment.records.tables.dataframes import Tables
+from gazeforage.experiment.study.analysis_plan import AnalysisPlan
 from gazeforage.experiment.study.loading import Study
 from gazeforage.stimuli.errors import GazeforageError, closest, concerning
 
@@ -31,6 +32,8 @@ class Asked:
         The measure's name, with its task if another in the study has a measure of that name.
     n_groups
         All the groups of the crossing's factors, though a contrast may compare only two.
+    people_left_out
+        Those of the pilot whom the plan leaves out.
     """
 
     counted: CountedTrials
@@ -41,6 +44,7 @@ class Asked:
     term: Term
     n_groups: int
     is_a_contrast: bool
+    people_left_out: tuple[LeftOut, ...]
 
     def __str__(self) -> str:
         if self.term.slope or not self.term.difference:
@@ -61,6 +65,8 @@ class Asked:
     def compares_kinds_of_scene(self) -> bool:
         """Whether it is a contrast within participants in which each scene belongs to one level."""
         if not self.is_a_contrast or self.crossing.between or len(self.crossing.factors) > 1:
+            return False
+        if self.measure.of_cell:
             return False
         levels = self.trials().groupby("scene")["x"].nunique()
         return bool(len(levels) and (levels == 1).all())
@@ -106,13 +112,19 @@ class Question:
                 "Give the two levels to compare, or a term in their place.", field="contrast"
             )
 
+    @property
+    def _plan(self) -> AnalysisPlan:
+        """The study's, with this measure, since some are worked out only if they are named."""
+        plan = self.planned.plan
+        return plan.model_copy(update={"measures": (*plan.measures, self.measure)})
+
     def rehearsed(self) -> Asked:
         """Put it to a session played by chance, so that a misspelt name costs no simulation."""
-        return self._of(rehearsal(self.study, self.planned.plan), is_rehearsal=True)
+        return self._of(rehearsal(self.study, self._plan), is_rehearsal=True)
 
     def of(self, tables: Tables, *, alone: bool = False) -> Asked:
         """With `alone`, trials are pooled over the factors that the term does not name."""
-        plan = self.planned.plan
+        plan = self._plan
         return self._of(
             Sample(tables, plan, plan.leave_out.ids, protocols=[self.study.protocol]), alone=alone
         )
@@ -140,7 +152,10 @@ class Question:
                 raise GazeforageError(f"{measure.name} cannot be split by {name}.", field="by")
             crossing = Crossing(term.factors)
         n_groups = math.prod(len(factors.named(factor.name).levels) for factor in crossing.between)
-        return Asked(counted, factors, measure, title, crossing, term, n_groups, self.contrast is not None)
+        gone = tuple(sample.people_left_out.values())
+        return Asked(
+            counted, factors, measure, title, crossing, term, n_groups, self.contrast is not None, gone
+        )
 
     def _measure_in(self, tasks: Sequence[CountedTrials]) -> tuple[CountedTrials, Measure, str]:
         own = [counted for counted in tasks if self.task in (None, counted.task)]

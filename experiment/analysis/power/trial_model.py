@@ -67,7 +67,11 @@ class TrialPopulation:
 
         cells = (self._null["y"] - self._scene_effects[trials["scene"]]).groupby([trials[n] for n in CELL])
         own = np.diff(cells.mean().unstack().to_numpy()).ravel()
-        from_trials = float((cells.var() / cells.size()).sum()) / self.size
+        variances = cells.var().unstack()
+        if variances.isna().all().any():
+            message = "A model of trials needs several at each level, and nobody in the pilot has two."
+            raise GazeforageError(message, field="trial_level")
+        from_trials = float((variances.fillna(variances.mean()) / cells.size().unstack()).mean().sum())
         self.spread = math.sqrt(max(0.0, own.var() - from_trials))
         """SD of the effect between the pilot's participants, beyond the noise of their trials."""
         # Taking this from each participant's effect leaves just the variance that trials alone would give.

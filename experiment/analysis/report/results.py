@@ -54,7 +54,7 @@ def result_parts(analyses: Mapping[str, Analysis]) -> Iterator[Result | Table | 
         has_many_slopes = len(finding.slope_sentences) > _MOST_SLOPES_TOLD
         slopes = of_slopes if has_many_slopes else [*of_slopes, *finding.slope_sentences]
         yield Result(
-            title=f"{finding.task.capitalize()}: {finding.label}" if has_several_tasks else finding.label,
+            title=f"{finding.task.capitalize()}: {finding.heading}" if has_several_tasks else finding.heading,
             marks=["planned" if finding.planned else "not planned"] if main.is_frozen else [],
             cautions=list(filter(None, cautions)),
             paragraphs=[" ".join(each) for each in (effects, slopes) if each],
@@ -126,7 +126,7 @@ def _rows_of_cells(finding: Finding) -> Iterator[list[str]]:
 def _other_measures(title: str, findings: list[Finding]) -> Table:
     rows: list[list[str | TableCell]] = []
     for finding in findings:
-        name = TableCell(finding.label, "name")
+        name = TableCell(finding.heading, "name")
         effects = [effect for effect in finding.effects if not effect.is_of_slopes]
         if not effects:
             rows.append([name, TableCell(finding.fault or " ".join(finding.sentences), "prose", span=5)])

@@ -25,6 +25,8 @@ class Contrast(NamedTuple):
     """Degrees of freedom × groups."""
     within: Array
     """Cells × degrees of freedom. The columns are orthogonal, and equally long."""
+    model: Array
+    """Groups × parameters. Each group has a mean of its own, unless a slope puts theirs on a line."""
 
     @property
     def df(self) -> int:
@@ -76,14 +78,24 @@ def group_means(scores: Array, groups: Groups) -> Array:
     return np.asarray(membership / membership.sum(1, keepdims=True) @ scores)
 
 
-def f_test(scores: Array, groups: Groups, between: Array) -> FTest:
+def _covariance(groups: Groups, model: Array) -> Array:
+    """Return that of the groups' `fitted_means`, for scores with a variance of 1."""
+    return np.asarray(model @ np.linalg.solve(model.T * np.bincount(groups) @ model, model.T))
+
+
+def fitted_means(scores: Array, groups: Groups, model: Array) -> Array:
+    """Return `group_means`, as least squares over all participants fits them to a `Contrast.model`."""
+    return np.asarray(_covariance(groups, model) * np.bincount(groups) @ group_means(scores, groups))
+
+
+def f_test(scores: Array, groups: Groups, contrast: Contrast) -> FTest:
     """Test a term. `scores` is … × participants × degrees of freedom: their means times `within`."""
-    sizes = np.bincount(groups)
-    means = group_means(scores, groups)
+    between, _, model = contrast
+    means = fitted_means(scores, groups, model)
     residuals = scores - means[..., groups, :]
     errors = np.swapaxes(residuals, -1, -2) @ residuals
     estimates = between @ means
-    precision = np.linalg.inv(between / sizes @ between.T)
+    precision = np.linalg.inv(between @ _covariance(groups, model) @ between.T)
 
     effect_ss = (estimates * (precision @ estimates)).sum((-1, -2))
     error_ss = np.trace(errors, axis1=-1, axis2=-2)
@@ -92,21 +104,21 @@ def f_test(scores: Array, groups: Groups, between: Array) -> FTest:
     epsilon = np.square(error_ss) / (n_scores * np.square(errors).sum((-1, -2)))
     epsilon = epsilon if n_scores > 1 else np.round(epsilon)
     df1 = len(between) * n_scores * epsilon
-    df2 = (len(groups) - len(sizes)) * n_scores * epsilon
+    df2 = (len(groups) - model.shape[1]) * n_scores * epsilon
     f = (effect_ss / df1) / (error_ss / df2)
     return FTest(f, df1, df2, fdtrc(df1, df2, f), effect_ss / (effect_ss + error_ss), epsilon)
 
 
-def interval(scores: Array, groups: Groups, weights: Array) -> tuple[float, float]:
-    """Return a weighted sum of the groups' mean scores, and the half-width of its 95 % interval.
+def interval(cell_means: Array, groups: Groups, contrast: Contrast) -> tuple[float, float]:
+    """From participants × cells, return a contrast's first estimate, and the half-width of its 95 % interval.
 
     Groups with a weight or not share one variance, as in the F test.
     """
-    sizes = np.bincount(groups)
-    means = np.bincount(groups, scores) / sizes
-    df = len(groups) - len(sizes)
-    variance = np.square(scores - means[groups]).sum() / df
-    error = np.sqrt(variance * (np.square(weights) / sizes).sum())
+    scores, weights = cell_means @ contrast.within[:, :1], contrast.between[0]
+    means = fitted_means(scores, groups, contrast.model)[:, 0]
+    df = len(groups) - contrast.model.shape[1]
+    variance = np.square(scores[:, 0] - means[groups]).sum() / df
+    error = np.sqrt(variance * (weights @ _covariance(groups, contrast.model) @ weights))
     return float(weights @ means), float(stdtrit(df, 0.975) * error)
 
 

@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from gazeforage.experiment.analysis.statistics import anova
 from gazeforage.protocols.planning.prose import listed
 
@@ -125,13 +127,20 @@ class Crossing(NamedTuple):
         def of(factors: Sequence[AnalysedFactor]) -> anova.Array:
             return anova.crossed([weights.get(f.name, anova.averaging(len(f.levels))) for f in factors])
 
-        return anova.Contrast(of(self.between).T, of(self.within))
+        return anova.Contrast(of(self.between).T, of(self.within), np.eye(self.n_groups))
 
     def contrast(self, term: Term) -> anova.Contrast:
         weights = {factor.name: anova.differences(len(factor.levels)) for factor in term.factors}
         if term.slope:
             weights[term.slope.name] = anova.slope_over(term.slope.values)
-        return self.weighted(weights)
+
+        def parameters(factor: AnalysedFactor) -> anova.Array:
+            n_levels = len(factor.levels)
+            if factor != term.slope:
+                return np.eye(n_levels)
+            return np.column_stack([np.ones(n_levels), np.array(factor.values) - np.mean(factor.values)])
+
+        return self.weighted(weights)._replace(model=anova.crossed([*map(parameters, self.between)]))
 
 
 def _subsets(factors: Sequence[AnalysedFactor]) -> list[tuple[AnalysedFactor, ...]]:

@@ -8,7 +8,7 @@ import pandas as pd
 from gazeforage.experiment.analysis.decision_maps import Follower
 from gazeforage.experiment.analysis.figures.cohorts import Cohort
 from gazeforage.experiment.analysis.figures.parts import Chart, Notice, Table
-from gazeforage.experiment.analysis.selection import TRIAL, complete_trials, scored_trials
+from gazeforage.experiment.analysis.selection import TRIAL, complete_trials, scored_trials, with_our_names
 from gazeforage.experiment.analysis.task import Compared, Measure, Rule, TaskAnalysis
 from gazeforage.experiment.analysis.tasks.foraging.patches import patch_visits, was_not_left
 from gazeforage.experiment.analysis.tasks.foraging.paths import follow_foragers
@@ -22,6 +22,8 @@ from gazeforage.experiment.analysis.tasks.foraging.report.section import (
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.experiment.study.loading import Study
 from gazeforage.protocols.schema.protocol import Block
+from gazeforage.protocols.schema.trial_settings import TrialSettings
+from gazeforage.protocols.tasks.foraging.arrays import named_kinds
 from gazeforage.protocols.tasks.foraging.settings import foraging_of
 from gazeforage.stimuli.files.paths import find_path
 
@@ -37,8 +39,15 @@ def _ended_by_a_distractor(trials: pd.DataFrame) -> pd.Series:
 
 def _failed_attempts(trials: pd.DataFrame) -> pd.Series:
     """Where a distractor ends a trial for good, its score stands."""
-    has_restarts = (trials["attempt"] > 1).groupby(trials["condition"], dropna=False).transform("any")
-    return _ended_by_a_distractor(trials) & has_restarts
+    return trials["was_restarted"]
+
+
+def _was_restarted(trials: pd.DataFrame, tables: Tables) -> pd.Series:
+    """Return which trials a further attempt followed, whether that was completed or not."""
+    later = with_our_names(tables.trials)[[*TRIAL, "attempt"]].dropna()
+    before = later.assign(trial=later["trial"] - 1, attempt=later["attempt"] - 1)
+    is_followed = pd.MultiIndex.from_frame(trials[list(before)]).isin(pd.MultiIndex.from_frame(before))
+    return _ended_by_a_distractor(trials) & is_followed
 
 
 _WITHOUT_PATCHES = ("norm_score", "gap_s", "switch_rate")
@@ -97,15 +106,21 @@ class ForagingAnalysis(TaskAnalysis):
         }
         keys = pd.MultiIndex.from_frame(trials[TRIAL])
         trials = trials.assign(**{name: values.reindex(keys).array for name, values in added.items()})
+        was_restarted = _was_restarted(trials, tables)
+        n_attempts = trials["attempt"].mask(was_restarted)
         return trials.assign(
+            was_restarted=was_restarted,
             time_per_click_s=trials["last_click_s"] / trials["n_clicks"],
-            n_attempts=trials["attempt"] if (trials["attempt"] > 1).any() else float("nan"),
+            n_attempts=n_attempts if (trials["attempt"] > 1).any() else float("nan"),
             n_fixations=trials["n_fixations"] if trials["n_fixations"].any() else float("nan"),
         )
 
     def main_measures(self, recorded: Sequence[str]) -> Sequence[str]:
         wanted = ("patch_time_s", "block_rate") if "patch_time_s" in recorded else _WITHOUT_PATCHES
         return [name for name in wanted if name in recorded]
+
+    def kinds_in(self, settings: TrialSettings) -> list[str]:
+        return [name for name, _ in named_kinds(foraging_of(settings))]
 
     def design(self, cohort: Cohort) -> Iterator[Table]:
         yield conditions_table(cohort)

@@ -30,7 +30,9 @@ from gazeforage.experiment.analysis.tasks.search.report.section import (
 from gazeforage.experiment.records.tables.dataframes import Tables
 from gazeforage.protocols.planning.prose import counted, listed
 from gazeforage.protocols.play.trial import TrialSpec
+from gazeforage.protocols.schema.trial_settings import TrialSettings
 from gazeforage.protocols.tasks.search.drawing import SearchTrial
+from gazeforage.protocols.tasks.search.settings import search_of
 
 _PUBLISHED = (
     "Published values are those of 57 observers who searched the grey Interiors scenes (1024 × 768 px, "
@@ -104,6 +106,10 @@ class SearchAnalysis(TaskAnalysis):
             if any(name in recorded for name in wanted):
                 return [name for name in wanted if name in recorded]
         return ["duration_s"]
+
+    def kinds_in(self, settings: TrialSettings) -> list[str]:
+        array = search_of(settings).array
+        return ["target", *(array.kinds if array else ())]
 
     def answer_set_by(self, overlay: Mapping[str, Any]) -> str | None:
         answer: str | None = overlay.get("search", {}).get("correct_answer")
