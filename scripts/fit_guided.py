@@ -1,4 +1,7 @@
-"""Fit the shipped parameters of `guided` to the three public foraging studies. It takes some minutes."""
+"""Fit the shipped parameters of `guided` to the three public foraging studies. It takes some minutes.
+
+Seven of the shipped values were adjusted after the fit, so a new run gives like values and not the same.
+"""
 
 import logging
 import sys
@@ -17,7 +20,6 @@ from gazeforage.agents.guided.parameters import (
     SECTION,
     SHIPPED_FILE,
     GuidedParameters,
-    Habits,
 )
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment.fitting.guided import fit_guided, kinds_of
@@ -46,7 +48,7 @@ if __name__ == "__main__":
         ]
     for kind, (_, looks_s) in zip(studies[0], data.wang_looks_s(folder).items(), strict=True):
         kind.people["look at a target"] = np.resize(looks_s.to_numpy(), len(kind.names))
-    habits, tuned = fit_guided(studies, Habits(), rounds=6, tries=60)
+    habits, tuned = fit_guided(studies, read_habits(SHIPPED_FILE)[0], rounds=6, tries=60)
     leaving = fit_leaving(data.flowing_patches(folder), habits)
     section = GuidedParameters(habits.model_dump() | leaving, [*tuned, *leaving])
     write_parameters(SHIPPED_FILE, {SECTION: section}, fitted_to=CREDIT, keep=[SEARCH_SECTION])

@@ -1,4 +1,7 @@
-"""Fit the shipped parameters of `guided` in arrays to four studies, and then to each three of them."""
+"""Fit the shipped parameters of `guided` in arrays to four studies, and then to each three of them.
+
+The shipped values came from a few such fits in a row, so a new run gives like values and not the same.
+"""
 
 import json
 import sys
