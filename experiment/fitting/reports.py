@@ -68,7 +68,7 @@ class Reports:
 
 
 def _rows(table: _Table, chosen: NDArray[np.bool_]) -> _Table:
-    return type(table)(*(column[chosen] for column in table))
+    return table._make(column[chosen] for column in table)
 
 
 def _normal(offset: Array, sd: float | Array) -> Array:
