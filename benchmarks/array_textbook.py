@@ -1,4 +1,4 @@
-"""Effects that the literature agrees on, in designs that no fit has seen. No people are compared here."""
+"""Effects that the literature agrees on. No fit saw these designs, but the assumed parameters did."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -108,4 +108,4 @@ def textbook_rows(data_dir: Path, scratch: Path) -> Iterator[Row]:
     habits, _ = read_search_habits(SHIPPED_FILE)
     for number, (name, contrast) in enumerate(CONTRASTS.items()):
         means = means_of(contrast, scratch / str(number), habits, 6)
-        yield Row(f"{name}, {contrast.unit} (predicted; size assumed)", None, np.diff(means), above(0), 0)
+        yield Row(f"{name}, {contrast.unit} (assumed)", None, np.diff(means), above(0), 0)

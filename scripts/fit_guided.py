@@ -20,6 +20,7 @@ from gazeforage.agents.guided.parameters import (
     SECTION,
     SHIPPED_FILE,
     GuidedParameters,
+    read_habits,
 )
 from gazeforage.agents.parameters import write_parameters
 from gazeforage.experiment.fitting.guided import fit_guided, kinds_of

@@ -17,7 +17,7 @@ SEARCH_SECTION = "guided-search"
 
 
 class Habits(Settings):
-    """Of foraging. The defaults are where the shipped fit started.
+    """Of foraging. The defaults are plausible values; `fitted.json` has those that are used.
 
     A `_spread` is the standard deviation between people of a logarithm, or for `priming` of the log odds.
     """
