@@ -1,6 +1,6 @@
 """Fit the shipped parameters of `guided` in arrays to four studies, and then to each three of them.
 
-The shipped values came from a few such fits in a row, so a new run gives like values and not the same.
+The shipped values came from a few such fits in a row, and three were then adjusted. A new run will differ.
 """
 
 import json
