@@ -45,7 +45,7 @@ def test_most_of_peoples_effects_are_matched(shared, tmp_path):
 def test_conjunctions_are_taken_in_runs_as_people_take_them(shared, tmp_path):
     theirs, ours = (
         measures.selection_patterns(tables).groupby("condition")["switch_rate"].mean()
-        for tables in (hughes_people(shared), played(hughes_study(tmp_path / "s"), 8))
+        for tables in (hughes_people(shared), played(hughes_study(tmp_path / "s"), 24))
     )
     assert ours["feature"] == pytest.approx(theirs["feature"], abs=0.08)
     assert ours["conjunction"] < ours["feature"] - 0.08
@@ -90,7 +90,11 @@ def test_human_like_plays_every_design_of_the_gallery(design, tmp_path):
 
 def test_the_fit_moves_toward_a_slower_and_more_primed_population(tmp_path, monkeypatch):
     shipped = read_habits(SHIPPED_FILE)[0]
-    true = shipped.model_dump() | {"hand_s": 2 * shipped.hand_s, "priming": 0.7}
+    true = shipped.model_dump() | {
+        "hand_s": 2 * shipped.hand_s,
+        "press_s": 2 * shipped.press_s,
+        "priming": 0.87,
+    }
     write_parameters(tmp_path / "true.json", {SECTION: GuidedParameters(true, [])}, fitted_to="a test")
     study = init_study(tmp_path / "s", design="feature-conjunction")
     document = YAML().load(study / "protocol.yaml")
