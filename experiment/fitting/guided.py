@@ -56,6 +56,7 @@ _STEPS = {
     "recognition": 0.02,
     "disappointment": 0.2,
     "release": 0.35,
+    "priming": 0.25,
     "memorability": 0.25,
     "value_block_spread": 0.25,
     "recovery_s": 0.08,
