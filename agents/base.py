@@ -345,6 +345,8 @@ class Agent:
     """The displays for which its pilot predicts people. With none, a pilot is marked as a rehearsal."""
     notices_shuffle_after_s: float | None = None
     """If given, a shuffle ends the step in hand after this long. A click that is due sooner still lands."""
+    px_per_deg: float = px_per_deg(DISTANCE_PX)
+    """Filled in for you, before `refusal` and `prepare`: on the study's rig."""
     Options: ClassVar[type[AgentOptions]] = AgentOptions
 
     def __init__(self, protocol: Protocol, gallery: Gallery, device: str, options: Any) -> None:
@@ -358,8 +360,6 @@ class Agent:
         """The name and digest of each set of weights or fitted parameters, for the journal."""
         self.origins: list[str] = []
         """Sentences on how those were made, for the journal and the report."""
-        self.px_per_deg = px_per_deg(DISTANCE_PX)
-        """Filled in for you, before `refusal` and `prepare`: on the study's rig."""
         self.out_of_range: list[Outside] = []
         """Filled in for you: what in the design `range` and `responds_to` do not vouch for."""
         self.cues_of_scenes: dict[str, tuple[str, ...]] = {}
