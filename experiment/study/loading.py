@@ -24,7 +24,7 @@ from gazeforage.protocols.schema.settings import SettingError, path_named
 from gazeforage.protocols.schema.trial_tables import with_tables
 from gazeforage.protocols.schema.upgrade import PROTOCOL_VERSION
 from gazeforage.protocols.session.record_kinds import refuse_clashing_tags
-from gazeforage.protocols.tasks.search.table_columns import with_scene_settings
+from gazeforage.protocols.tasks.search.scenes.table_columns import with_scene_settings
 from gazeforage.stimuli.catalogue import Catalogue, SoundFile
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.files.paths import plain_spaces

@@ -9,9 +9,9 @@ from gazeforage.protocols.schema.settings import MAX_TRIALS, SettingError, path_
 from gazeforage.protocols.tasks.items.pictures import find_pictures_again, load_pictures
 from gazeforage.protocols.tasks.search.arrays.loading import pictures_of_arrays
 from gazeforage.protocols.tasks.search.checks import uses_spare_scenes
+from gazeforage.protocols.tasks.search.scenes.table_columns import ignored_columns, with_columns_honoured
+from gazeforage.protocols.tasks.search.scenes.uncued import scenes_to_make
 from gazeforage.protocols.tasks.search.settings import SearchSettings, search_of
-from gazeforage.protocols.tasks.search.table_columns import ignored_columns, with_columns_honoured
-from gazeforage.protocols.tasks.search.uncued_scenes import scenes_to_make
 from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.errors import Faults, GazeforageError
 from gazeforage.stimuli.gallery import Source, Stimuli, key_of, lost_source

@@ -45,21 +45,21 @@ from gazeforage.protocols.tasks.search.checks import (
     use_of_saccades,
     uses_spare_scenes,
 )
-from gazeforage.protocols.tasks.search.dealing import deal_searches
 from gazeforage.protocols.tasks.search.drawing import SearchTrial, cue_boxes, cues_of, room_for, with_scene
 from gazeforage.protocols.tasks.search.feedback import give_feedback
 from gazeforage.protocols.tasks.search.instructions import instructions_for
 from gazeforage.protocols.tasks.search.loading import find_stimuli_again, load_stimuli
 from gazeforage.protocols.tasks.search.methods import durations_of, methods_of
 from gazeforage.protocols.tasks.search.openings import opening_of
-from gazeforage.protocols.tasks.search.random_dealing import deal_searches_at_random
 from gazeforage.protocols.tasks.search.records import RECORDS
 from gazeforage.protocols.tasks.search.rows import TABLES, saccade_cells, search_row
 from gazeforage.protocols.tasks.search.rules import SearchRules
+from gazeforage.protocols.tasks.search.scenes.dealing import deal_searches
+from gazeforage.protocols.tasks.search.scenes.random_dealing import deal_searches_at_random
+from gazeforage.protocols.tasks.search.scenes.table_columns import cells_with_scenes
+from gazeforage.protocols.tasks.search.scenes.uncued import add_opening, deal_learned_scenes
 from gazeforage.protocols.tasks.search.screens import SearchScreens
 from gazeforage.protocols.tasks.search.settings import SearchSettings, search_of
-from gazeforage.protocols.tasks.search.table_columns import cells_with_scenes
-from gazeforage.protocols.tasks.search.uncued_scenes import add_opening, deal_learned_scenes
 from gazeforage.stimuli.catalogue import Catalogue
 from gazeforage.stimuli.gallery import Stimuli
 from gazeforage.stimuli.scenes.clutter import is_learned

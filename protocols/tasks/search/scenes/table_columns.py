@@ -20,7 +20,7 @@ from gazeforage.protocols.schema.settings import Place
 from gazeforage.protocols.schema.trial_tables import SettingColumns
 from gazeforage.protocols.schema.unused_columns import setting_like
 from gazeforage.protocols.tasks.search.checks import scenes_for
-from gazeforage.protocols.tasks.search.dealing import with_scene_layer
+from gazeforage.protocols.tasks.search.scenes.dealing import with_scene_layer
 from gazeforage.protocols.tasks.search.settings import MAX_BUDGET, SearchSettings, search_of
 from gazeforage.stimuli.catalogue import Catalogue, Scene
 from gazeforage.stimuli.errors import Faults, GazeforageError

@@ -24,7 +24,7 @@ from gazeforage.protocols.planning.task import BlockPlan, Dealer
 from gazeforage.protocols.schema.protocol import Protocol
 from gazeforage.protocols.schema.settings import SettingError
 from gazeforage.protocols.tasks.search.drawing import DealtScene
-from gazeforage.protocols.tasks.search.random_dealing import too_few_scenes
+from gazeforage.protocols.tasks.search.scenes.random_dealing import too_few_scenes
 from gazeforage.protocols.tasks.search.settings import SearchSettings, search_of
 from gazeforage.stimuli.catalogue import Scene
 

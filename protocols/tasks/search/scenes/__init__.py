@@ -1,0 +1,1 @@
+"""Search in scenes: their files, their table's columns, and how they are dealt."""
