@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +68,8 @@ class Reports:
 
 
 def _rows(table: _Table, chosen: NDArray[np.bool_]) -> _Table:
-    return table._make(column[chosen] for column in table)
+    columns: list[Any] = [column[chosen] for column in table]
+    return type(table)(*columns)
 
 
 def _normal(offset: Array, sd: float | Array) -> Array:
