@@ -1,6 +1,7 @@
 from .planning.columns import Column as Column
 from .planning.durations import Duration as Duration
 from .planning.task import Task as Task
+from .play.areas import AreaShown as AreaShown
 from .play.outcomes import Outcome as Outcome
 from .play.stage import Stage as Stage
 from .play.steps import Response as Response
@@ -19,4 +20,3 @@ from .play.trial import TrialSpec as TrialSpec
 from .schema.protocol import Protocol as Protocol
 from .schema.settings import SettingError as SettingError
 from .schema.settings import Settings as Settings
-from .play.areas import AreaShown as AreaShown

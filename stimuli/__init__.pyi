@@ -1,11 +1,11 @@
 from .errors import GazeforageError as GazeforageError
 from .geometry import Box as Box
+from .items.appearance import Appearance as Appearance
 from .screen import Area as Area
 from .screen import Disc as Disc
+from .screen import LoneItem as LoneItem
 from .screen import Outline as Outline
 from .screen import Picture as Picture
 from .screen import Ring as Ring
 from .screen import Screen as Screen
 from .screen import Text as Text
-from .items.appearance import Appearance as Appearance
-from .screen import LoneItem as LoneItem
