@@ -130,14 +130,22 @@ def first_pilot_rows(run: Commands) -> Iterator[Row]:
     yield costs("First `nnelm-fitted` pilot, 134 real scenes", now_s, "the bare backbone", bare_s, 1.25)
 
 
-def further_rows(run: Commands) -> Iterator[Row]:
-    def each_s(study: str, agent: str, n: int) -> float:
-        one_s = min(run.pilot_s(study, agent, more="--jobs 1") for _ in range(2))
-        return (run.pilot_s(study, agent, n + 1, more="--jobs 1") - one_s) / n
+def _each_further_s(run: Commands, study: str, agent: str, n: int) -> float:
+    one_s = min(run.pilot_s(study, agent, more="--jobs 1") for _ in range(2))
+    return (run.pilot_s(study, agent, n + 1, more="--jobs 1") - one_s) / n
 
+
+def further_rows(run: Commands) -> Iterator[Row]:
     for study, who in (("foraging", "forager"), ("real", "searcher")):
-        ours_s, chance_s = each_s(study, "human-like", 40), each_s(study, "chance", 120)
+        ours_s = _each_further_s(run, study, "human-like", 40)
+        chance_s = _each_further_s(run, study, "chance", 120)
         yield costs(f"Each further `human-like` {who}", ours_s, "`chance`", chance_s, 6)
+
+
+def array_rows(run: Commands) -> Iterator[Row]:
+    run.seconds("init arrays --design set-size")
+    ours_s, chance_s = (_each_further_s(run, "arrays", agent, 40) for agent in ("human-like", "chance"))
+    yield costs("Each further `human-like` participant of `set-size`", ours_s, "`chance`", chance_s, 4)
 
 
 def power_rows(run: Commands) -> Iterator[Row]:
@@ -172,7 +180,7 @@ def sample_rows(run: Commands) -> Iterator[Row]:
     yield costs(f"{len(table):,} samples to CSV", with_s - without_s, "pyarrow's writer", bare_s, 2)
 
 
-PARTS = (check_rows, first_pilot_rows, further_rows, sample_rows, power_rows)
+PARTS = (check_rows, first_pilot_rows, further_rows, array_rows, sample_rows, power_rows)
 
 
 def rows(data: Path) -> Iterator[Row]:
