@@ -329,6 +329,16 @@ class Agent:
         The design, and the pictures, which `gallery.image(key)` gives as PIL images.
     device, options
         `auto`, `cpu` or `cuda`, and an instance of the class's `Options`.
+
+    Arguments of the methods
+    ------------------------
+    views
+        What each participant who is asked sees: an `ArrayView` in `forage`, a `PromptView` in
+        `answer_prompts`, and otherwise a `SceneView`. Return one answer for each, in their order.
+    task
+        A task's name.
+    rng
+        The participant's own NumPy generator.
     """
 
     oracle_informed: bool = False

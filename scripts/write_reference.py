@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
+import typer
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from gazeforage.experiment.cli.main import app
 from gazeforage.experiment.exports.tidy import ON_REQUEST
 from gazeforage.experiment.records.tables.dataframes import TABLES
 from gazeforage.experiment.study.analysis_plan import AnalysisPlan
@@ -32,13 +34,27 @@ PUBLIC = (
     "protocols",
     "stimuli",
 )
+SUBCLASSED = ("Agent", "Task", "TaskAnalysis", "TrackerPlugin")
+"""All their methods are public."""
+METHODS = {
+    "Evaluation": ("summary",),
+    "Stage": ("make_screen", "centred", "record"),
+    "TrialLog": ("all", "first"),
+    "TrialRules": ("play",),
+}
+"""The public methods of the other classes."""
 NOTICE = "<!-- Written by scripts/write_reference.py. Edit the source, and run that. -->\n"
 PROTOCOL_INTRO = """# Every setting
 
 `protocol.yaml` holds the design, `rig.yaml` the room, and `analysis.yaml` the plan of the analysis.
 A setting that is left out has the default below,
 which is the published value where one was published. A misspelt key is an error. In the protocol, any `_px`
-size may be given as `_deg` instead; the rig converts it.
+size may be given as `_deg` instead; the rig converts it. Each task's settings stand under its name:
+[`foraging`](#foraging), [`search`](#search), [`pages`](#pages) and [`questions`](#questions).
+"""
+COMMANDS_INTRO = """# Every command
+
+`gazeforage COMMAND --help` prints the same. A fault that you can mend exits with the status 2.
 """
 COLUMNS_INTRO = """# Columns of the exported tables
 
@@ -101,8 +117,25 @@ def sections(model: type[BaseModel], title: str, prefix: str, titles: dict[Any, 
 def call_of(name: str, function: Any) -> str:
     """Return its signature without the types, which the docstring gives in words."""
     signature = inspect.signature(function)
-    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    arguments = [each for each in signature.parameters.values() if each.name != "self"]
+    bare = [each.replace(annotation=each.empty) for each in arguments]
     return textwrap.fill(f"{name}{inspect.Signature(bare)}", 104, subsequent_indent="    ")
+
+
+def methods_of(member: Any) -> list[Any]:
+    if member.__name__ in SUBCLASSED:
+        return [each for name, each in vars(member).items() if inspect.isfunction(each) and name[0] != "_"]
+    return [getattr(member, name) for name in METHODS.get(member.__name__, ())]
+
+
+def entry(name: str, member: Any) -> str:
+    head = call_of(name, member) if inspect.isfunction(member) else f"class {name}"
+    text = f"{head}\n\n{inspect.getdoc(member)}"
+    if methods_of(member):
+        text += "\n\nMethods\n-------"
+    for method in methods_of(member):
+        text += f"\n{call_of(method.__name__, method)}\n{textwrap.indent(inspect.getdoc(method), '    ')}"
+    return f"### {name}\n\n```text\n{text}\n```"
 
 
 def api() -> Iterator[str]:
@@ -110,10 +143,40 @@ def api() -> Iterator[str]:
     for package in PUBLIC:
         module = importlib.import_module(f"gazeforage.{package}")
         yield f"## {module.__name__.replace('.analysis', '')}"
+        if package.endswith("measures"):
+            yield inspect.getdoc(module)
         for name in sorted(module.__all__, key=str.lower):
             if not inspect.ismodule(member := getattr(module, name)):
-                head = call_of(name, member) if inspect.isfunction(member) else f"class {name}"
-                yield f"### {name}\n\n```text\n{head}\n\n{inspect.getdoc(member)}\n```"
+                yield entry(name, member)
+
+
+def commands(group: Any = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each command of the command line, with the words that call it."""
+    for name, command in (group or typer.main.get_command(app)).commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{prefix}{name} ")
+        else:
+            yield prefix + name, command
+
+
+def argument_row(argument: Any) -> tuple[str, str]:
+    is_option = argument.opts[0].startswith("-")
+    forms = [*argument.opts, *argument.secondary_opts] if is_option else []
+    typed = " ".join(filter(None, [" / ".join(forms), argument.metavar]))
+    meaning = argument.help
+    if argument.required and is_option:
+        meaning += " Required."
+    elif argument.secondary_opts:
+        meaning += f" Default: `{forms[0] if argument.default else forms[-1]}`."
+    elif argument.default is not None and argument.default is not False:
+        meaning += f" Default: `{argument.default}`."
+    return f"`{typed.replace('|', ', ')}`", meaning
+
+
+def command_line() -> Iterator[str]:
+    for name, command in commands():
+        yield f"## {name}\n\n{command.help}\n"
+        yield table(("Argument", "Meaning"), *map(argument_row, command.params))
 
 
 def pages() -> dict[str, str]:
@@ -138,6 +201,7 @@ def pages() -> dict[str, str]:
     return {
         "protocol.md": "\n".join([NOTICE, PROTOCOL_INTRO, *protocol]),
         "api.md": NOTICE + "\n" + "\n\n".join(api()) + "\n",
+        "commands.md": "\n".join([NOTICE, COMMANDS_INTRO, *command_line()]),
         "columns.md": "\n".join([NOTICE, COLUMNS_INTRO, *columns]),
     }
 

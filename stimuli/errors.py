@@ -5,14 +5,18 @@ from contextlib import contextmanager
 
 
 class GazeforageError(Exception):
-    """A fault that the user can mend. Each argument says where, what was found and what to do.
+    """A fault that the user can mend.
 
-    The arguments name no option and no command, since the console shows them too.
-
-    Args:
-        field: The parameter of the public function that the fault concerns, such as `participant`. The
-            console puts the message beside that field, and the command line names its option.
-        in_terminal: What to type instead. The console leaves it out.
+    Parameters
+    ----------
+    messages
+        Each says where, what was found and what to do. They name no option and no command, since the
+        console shows them too.
+    field
+        The parameter of the public function that the fault concerns, such as `participant`. The console
+        puts the message beside that field, and the command line names its option.
+    in_terminal
+        What to type instead. The console leaves it out.
     """
 
     def __init__(self, *messages: str, field: str | None = None, in_terminal: str = "") -> None:

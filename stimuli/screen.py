@@ -22,7 +22,7 @@ class Picture(Struct, frozen=True):
 
 
 class LoneItem(Struct, frozen=True):
-    """One item, as an array would draw it, with its middle at `x_px`, `y_px`."""
+    """One item with this `appearance`, as an array would draw it, with its middle at `x_px`, `y_px`."""
 
     appearance: Appearance
     x_px: int
@@ -163,6 +163,8 @@ class Screen(Struct, frozen=True):
         Its name, for the EDF and the operator. Only its own task may act on that.
     size_px, band_px
         The array, scene or page, and room above it at negative y. Together they are centred on the display.
+    background
+        Red, green and blue, from 0 to 255.
     elements
         What is drawn, in order, in pixels from the top left of `size_px`.
     pointer

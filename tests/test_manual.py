@@ -18,9 +18,11 @@ from needs import need
 
 from gazeforage import experiment
 from gazeforage.agents import agent_names
+from gazeforage.agents.registry import TEAMS, agent_class
 from gazeforage.experiment import export, measures, read_tables, simulate
 
 RUN = ("console", "python")
+REFERENCE = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))
 
 
 def text_of(page):
@@ -91,7 +93,7 @@ def test_its_links_lead_somewhere(page):
 
 
 def test_the_generated_pages_are_current():
-    for page, text in runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))["pages"]().items():
+    for page, text in REFERENCE["pages"]().items():
         assert text_of(page) == text, "run scripts/write_reference.py"
 
 
@@ -113,15 +115,49 @@ def test_every_agent_and_every_page_is_listed():
 
 
 def public_members():
-    for package in runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))["PUBLIC"]:
+    for package in REFERENCE["PUBLIC"]:
         module = importlib.import_module(f"gazeforage.{package}")
         yield from (getattr(module, name) for name in module.__all__)
 
 
-def test_every_public_function_explains_each_argument():
-    for function in filter(inspect.isfunction, public_members()):
-        words = set(re.findall(r"\w+", function.__doc__)) | {"tables"}
-        assert set(inspect.signature(function).parameters) <= words, function
+def explained_in(*members):
+    """Return the names that their docstrings have in backticks, or as the heading of an indented text."""
+    text = "\n".join(inspect.getdoc(member) or "" for member in members)
+    headings = re.findall(r"^(\w+(?:, \w+)*)\n    \S", text, re.M)
+    return {"self", *re.findall(r"\w+", " ".join([*headings, *re.findall(r"`[^`]+`", text)]))}
+
+
+def test_every_argument_of_the_python_api_is_explained():
+    only_returned = {"Analysis", "Cohort", "Protocol"}  # nobody makes one; protocol.md has the last's fields
+    unexplained = {}
+    for member in public_members():
+        if inspect.ismodule(member) or member.__name__ in only_returned:
+            continue
+        is_measure = member.__name__ in measures.__all__
+        for function in [member, *REFERENCE["methods_of"](member)]:
+            assert function.__doc__, function
+            known = explained_in(member, function, *([measures] if is_measure else []))
+            if missing := set(inspect.signature(function).parameters) - known:
+                unexplained[function.__qualname__] = missing
+    assert unexplained == {}
+
+
+def test_every_command_and_each_of_its_arguments_is_explained():
+    """A help text that only gives the default does not say what the argument is."""
+    unexplained = [
+        (name, each.name)
+        for name, command in REFERENCE["commands"]()
+        for each in [command, *command.params]
+        if len(re.split(r"Default:|By default|Repeatable", each.help or "")[0].split()) < 3
+    ]
+    assert unexplained == []
+
+
+def test_every_option_of_an_agent_is_in_a_table_of_options():
+    pages = "".join(text_of(page) for page in ("pilot.md", "vf.md", "nnelm.md"))
+    listed = set(re.findall(r"^\| `(\w+)` \|", pages, re.M))
+    for name in set(agent_names()) - set(TEAMS):
+        assert set(agent_class(name).Options.model_fields) <= listed, name
 
 
 @pytest.mark.slow

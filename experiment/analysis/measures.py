@@ -1,6 +1,7 @@
 """The measures of foraging and search, computed from the tidy tables, and so the same for people and agents.
 
-Each counts the complete trials that were not practice.
+`tables` is always a `Tables`, as `read_tables` returns it. Each measure counts the complete trials that were
+not practice.
 """
 
 import lazy_loader

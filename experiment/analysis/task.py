@@ -127,6 +127,19 @@ class TaskAnalysis:
         The columns of `trials` that hold a measured delay, with words for it, for Methods.
     has_few_areas
         If false, a trial has too many interest areas for the report to hold those of all.
+    task
+        The task's name, which it is made with.
+
+    Arguments of the methods
+    ------------------------
+    tables, trials
+        A cohort's `Tables`, and the rows of its scored trials of this task.
+    cohort, cohorts
+        One `Cohort` of the report; or all that have scored trials of the task.
+    settings, overlay
+        The settings of one kind of trial, and those that a factor's level lays over the protocol.
+    study, folder
+        The `Study`, and a folder of data that holds no session of ours.
     """
 
     measures: Sequence[Measure] = ()

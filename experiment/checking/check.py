@@ -20,8 +20,17 @@ from gazeforage.stimuli.errors import GazeforageError
 def check_study(study: str | Path | Study, *, devices: bool = False) -> str:
     """Return a description of the design, and draw contact sheets into the study folder.
 
-    Raises `GazeforageError` with every fault in the protocol, the stimuli and the rig's file. `devices`
-    adds how this computer's display, tracker and disk compare with the rig; it may open a window briefly.
+    Parameters
+    ----------
+    study
+        A study's folder.
+    devices
+        Add how this computer's display, tracker and disk compare with the rig. It may open a window briefly.
+
+    Raises
+    ------
+    GazeforageError
+        With every fault in the protocol, the stimuli and the rig's file.
     """
     study = load_study(study)
     read_plan(study.folder)

@@ -26,7 +26,7 @@ def analyse(
     ] = None,
     exclude: _Exclude = None,
     plan: Annotated[
-        Path | None, typer.Option(metavar="FILE.yaml", help="In place of the study's analysis.yaml.")
+        Path | None, typer.Option(metavar="FILE.yaml", help="A plan in place of the study's analysis.yaml.")
     ] = None,
 ) -> None:
     """Test each effect and slope, as analysis.yaml or the design has them."""
@@ -43,7 +43,7 @@ def report(
     beside: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="RUNS", help="A cohort for the same figures. Repeatable. Default: a study's pilots."
+            metavar="RUNS", help="Draw this cohort too; up to five. Default: a study's three largest pilots."
         ),
     ] = None,
     model: Annotated[
@@ -88,7 +88,7 @@ def _trial_named(given: str) -> tuple[str, int]:
 def power(
     study: StudyFolder,
     measure: Annotated[
-        str, typer.Option(help="One of a task's, such as norm_score or found. A wrong name lists them all.")
+        str, typer.Option(help="What is measured, such as norm_score or found. A wrong name lists them all.")
     ],
     term: Annotated[
         str | None,
@@ -102,10 +102,13 @@ def power(
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(help="Their column of trials.csv. Default: condition; in search, max_saccades."),
+        typer.Option(
+            help="The contrast's column of trials.csv. Default: condition; in search, max_saccades."
+        ),
     ] = None,
     task: Annotated[
-        str | None, typer.Option(help="Whose measure, if several tasks have it. Default: the first.")
+        str | None,
+        typer.Option(help="Whose measure, if several tasks have it. Default: foraging, then search."),
     ] = None,
     interaction: Annotated[
         tuple[str, str, str] | None,
@@ -114,7 +117,7 @@ def power(
         ),
     ] = None,
     odds_ratio: Annotated[
-        float | None, typer.Option(help="The effect on a yes or no, such as found, as odds.")
+        float | None, typer.Option(help="The effect on a yes or no, such as found, as odds. For two levels.")
     ] = None,
     effect: Annotated[
         float | None,
@@ -124,17 +127,29 @@ def power(
         float | None, typer.Option(help="The effect's SD between people. Default: the pilot's.")
     ] = None,
     sizes: Annotated[
-        str | None, typer.Option(metavar="N,N,...", help="Sizes, over all groups. Default: 6 to 40 in each.")
+        str | None,
+        typer.Option(
+            metavar="N,N,...",
+            help="Numbers of participants over all groups, from 3 to 1,000. Default: 6 to 40 in each.",
+        ),
     ] = None,
     alpha: Annotated[float, typer.Option(help="Level of the two-sided test.")] = 0.05,
-    cohorts: Annotated[int, typer.Option(help="Cohorts drawn and tested at each size.")] = 500,
+    cohorts: Annotated[
+        int, typer.Option(help="Cohorts tested at each size. More narrow the interval.")
+    ] = 500,
     trial_level: Annotated[
-        bool, typer.Option("--trial-level", help="Fit to trials, not to participants' means.")
+        bool,
+        typer.Option(
+            "--trial-level", help="Fit a mixed model to trials, and do not test participants' means."
+        ),
     ] = False,
-    agent: Annotated[str | None, typer.Option(help="Who plays. Default: human-like.")] = None,
-    pool: Annotated[int, typer.Option(help="Participants simulated, to draw cohorts from.")] = 100,
+    agent: Annotated[str | None, typer.Option(help="Who plays the pilot. Default: human-like.")] = None,
+    pool: Annotated[
+        int, typer.Option(help="Participants simulated to draw cohorts from: 10 to 1,000.")
+    ] = 100,
     pilot: Annotated[
-        Path | None, typer.Option(metavar="RUNS", help="Draw from these sessions instead.")
+        Path | None,
+        typer.Option(metavar="RUNS", help="Draw from this pilot, or from 10 or more people in each group."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Seed of the agent's noise and of the draws.")] = 0,
     out: Annotated[
@@ -142,7 +157,7 @@ def power(
     ] = None,
     device: Device = "auto",
     option: Option = None,
-    jobs: Annotated[int, typer.Option(help="Processes that simulate. 0: as many as pay.")] = 0,
+    jobs: Annotated[int, typer.Option(help="The most processes that simulate. 0 chooses the number.")] = 0,
 ) -> None:
     """Draw power against sample size, from simulated cohorts."""
     try:

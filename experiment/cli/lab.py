@@ -11,12 +11,12 @@ from gazeforage.experiment.cli.options import Device, Option, StudyFolder, parse
 from gazeforage.stimuli.errors import GazeforageError
 
 app = typer.Typer()
-_Participant = Annotated[str, typer.Option("--participant", metavar="ID", help="Whose session.")]
+_Participant = Annotated[str, typer.Option("--participant", metavar="ID", help="The person's id.")]
 _AnyStudy = Annotated[
     Path | None,
     typer.Argument(metavar="[STUDY]", help="A study folder. With none: all studies, and the gallery."),
 ]
-_Note = Annotated[str, typer.Option(help="Why. It goes in participants.csv.")]
+_Note = Annotated[str, typer.Option(help="The reason, which goes in participants.csv.")]
 
 
 def _ask(question: str) -> str | None:
@@ -31,7 +31,7 @@ def _ask(question: str) -> str | None:
 def run(
     study: StudyFolder,
     participant: Annotated[
-        str | None, typer.Option(metavar="ID", help="By default, the next id is proposed.")
+        str | None, typer.Option(metavar="ID", help="The person's id. By default, the next one is proposed.")
     ] = None,
     tracker: Annotated[
         str | None,
@@ -51,7 +51,9 @@ def run(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="A participant field, or a factor's level. Repeatable."),
     ] = None,
-    slot: Annotated[int | None, typer.Option(help="The plan that a rehearsal or an agent plays.")] = None,
+    slot: Annotated[
+        int | None, typer.Option(help="The slot whose plan a rehearsal or an agent plays. Default: 1.")
+    ] = None,
     device: Device = "auto",
     option: Option = None,
     accept_changes: Annotated[
@@ -83,10 +85,16 @@ def console(
     study: _AnyStudy = None,
     studies: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Where new studies are made. Default: gazeforage, in Documents."),
+        typer.Option(
+            metavar="DIR", help="Where studies are made and listed. Default: gazeforage, in Documents."
+        ),
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any that is free.")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any that is free.")
+    ] = 0,
+    browser: Annotated[
+        bool, typer.Option(help="Open the page in a browser, or only print its address.")
+    ] = True,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="For a tablet: this computer's address on its network.")
     ] = "127.0.0.1",
@@ -105,7 +113,9 @@ def console(
 @app.command()
 def launcher(
     study: _AnyStudy = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the desktop.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to put it. Default: the desktop.")
+    ] = None,
 ) -> None:
     """Put a launcher of the console on the desktop."""
     from gazeforage.experiment.console.launcher import write_launcher
@@ -159,9 +169,12 @@ def fill_from_edf(
     study: StudyFolder,
     participant: _Participant,
     trial: Annotated[
-        list[int] | None, typer.Option(metavar="N", help="Repeatable. Default: where the link lost data.")
+        list[int] | None,
+        typer.Option(
+            metavar="N", help="A trial's number. Repeatable. Default: those in which the link lost data."
+        ),
     ] = None,
 ) -> None:
-    """Fill in fixations from the EDF."""
+    """Replace the fixations of some trials with those in the EDF."""
     filled = ", ".join(map(str, experiment.fill_from_edf(study, participant, trial or ())))
     print(f"Filled in from the EDF: trial {filled}." if filled else "No trial needs filling in.")

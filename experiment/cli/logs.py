@@ -16,7 +16,7 @@ def export(
     runs: RunsFolder,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     format: Annotated[
-        str, typer.Option(metavar="csv|parquet|excel|bids|visions", help="What to write.")
+        str, typer.Option(metavar="csv|parquet|excel|bids|visions", help="The format of the files.")
     ] = "csv",
     areas: Annotated[bool, typer.Option("--areas", help="Add the dwell on each item or box.")] = False,
     changes: Annotated[bool, typer.Option("--changes", help="Add each change of a display.")] = False,
@@ -63,12 +63,12 @@ def pack(
 @app.command()
 def replay(
     runs: RunsFolder,
-    participant: Annotated[str, typer.Option(help="Whose trial.")],
+    participant: Annotated[str, typer.Option(help="The participant's id.")],
     out: Annotated[Path, typer.Option(help="An .mp4 video, or a .png or .jpg still.")],
-    trial: Annotated[int | None, typer.Option(help="Default: the first.")] = None,
+    trial: Annotated[int | None, typer.Option(help="The trial's number. Default: the first.")] = None,
     at: Annotated[float | None, typer.Option(help="For a still: seconds from the stimulus's onset.")] = None,
     decision_map: Annotated[
-        str | None, typer.Option(metavar="AGENT", help="Overlay this agent's map.")
+        str | None, typer.Option(metavar="AGENT", help="Lay this agent's decision map over the stimulus.")
     ] = None,
     study: Annotated[Path | None, typer.Option(help="The study folder, if RUNS was moved from it.")] = None,
 ) -> None:

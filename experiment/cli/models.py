@@ -11,7 +11,8 @@ from gazeforage.experiment.cli.options import AgentName, Device, Option, StudyFo
 
 app = typer.Typer()
 _Scanpaths = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="ViSioNS scanpaths. By default, the study's own people.")
+    Path | None,
+    typer.Option(metavar="DIR", help="ViSioNS scanpaths of the study's scenes. Default: its own people."),
 ]
 
 
@@ -25,9 +26,12 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     task: Annotated[
-        str | None, typer.Option(metavar="foraging|search", help="Default: search, if the study has any.")
+        str | None,
+        typer.Option(
+            metavar="foraging|search", help="Whose trials to score. Default: search, if the study has any."
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Draws the agent's noise.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Seed of the agent's noise.")] = 0,
     device: Device = "auto",
     option: Option = None,
 ) -> None:
@@ -70,13 +74,21 @@ def fit(
     ] = None,
     scanpaths: _Scanpaths = None,
     clicks: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Foraging clicks. By default, the study's own people.")
+        Path | None,
+        typer.Option(metavar="DIR", help="A folder of foraging clicks. Default: the study's own people."),
     ] = None,
-    task: Annotated[str, typer.Option(metavar="foraging|search|both", help="What to fit.")] = "both",
+    task: Annotated[
+        str,
+        typer.Option(
+            metavar="foraging|search|both", help="What to fit. both takes each task that has complete trials."
+        ),
+    ] = "both",
     fitted_to: Annotated[
         str | None, typer.Option(metavar="TEXT", help="A credit to keep in the file.")
     ] = None,
-    scene_maps: Annotated[bool, typer.Option(help="Store what people did in each scene.")] = True,
+    scene_maps: Annotated[
+        bool, typer.Option(help="Store where people looked in each scene, and how hard it was.")
+    ] = True,
     device: Device = "auto",
     option: Option = None,
 ) -> None:

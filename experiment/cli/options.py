@@ -12,9 +12,17 @@ RunsFolder = Annotated[
     Path, typer.Argument(metavar="RUNS", help="A study (meaning its people) or a pilot folder.")
 ]
 AgentName = Annotated[
-    str, typer.Option("--agent", help="human-like, auto, an agent such as vf or chance, or FORAGER+SEARCHER.")
+    str,
+    typer.Option("--agent", help="Who plays: human-like, auto, an agent such as vf, or FORAGER+SEARCHER."),
 ]
-Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where a model runs.")]
+Device = Annotated[
+    str,
+    typer.Option(
+        "--device",
+        metavar="auto|cpu|cuda",
+        help="Where a model runs. auto takes a GPU where that should pay.",
+    ),
+]
 Exclude = Annotated[
     list[str] | None, typer.Option("--exclude", metavar="ID", help="Leave a participant out. Repeatable.")
 ]

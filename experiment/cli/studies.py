@@ -13,7 +13,11 @@ app = typer.Typer()
 
 
 @app.command()
-def demo(out: Annotated[Path, typer.Option(help="Where to write.")] = Path("gazeforage-demo")) -> None:
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder to write. An earlier demo in it is replaced.")] = Path(
+        "gazeforage-demo"
+    ),
+) -> None:
     """Pilot both tasks on built-in stimuli, and write tables and a report."""
     print(experiment.run_demo(out))
 
@@ -27,7 +31,9 @@ def _list_designs(is_wanted: bool) -> None:
 @app.command()
 def init(
     study: StudyFolder,
-    task: Annotated[str, typer.Option(metavar="foraging|search|both", help="What to run.")] = "both",
+    task: Annotated[
+        str, typer.Option(metavar="foraging|search|both", help="Which of the published tasks to write.")
+    ] = "both",
     pictures: Annotated[Path | None, typer.Option(help="A folder of object pictures, for foraging.")] = None,
     conditions: Annotated[Path | None, typer.Option(help="A table of foraging conditions.")] = None,
     scenes: Annotated[
@@ -35,10 +41,12 @@ def init(
     ] = None,
     saliency: Annotated[Path | None, typer.Option(help="A folder of saliency maps for the scenes.")] = None,
     design: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Another design, on built-in stimuli.")
+        str | None,
+        typer.Option(metavar="NAME", help="A design from the gallery, in place of the options above."),
     ] = None,
     _: Annotated[
-        bool, typer.Option("--list", help="List those designs.", callback=_list_designs, is_eager=True)
+        bool,
+        typer.Option("--list", help="List the gallery's designs.", callback=_list_designs, is_eager=True),
     ] = False,
 ) -> None:
     """Write a commented study with the published design, or with another."""
@@ -71,7 +79,9 @@ def check(
 
 @app.command()
 def schema(
-    name: Annotated[str, typer.Argument(metavar="[protocol|rig|analysis]", help="Whose.")] = "protocol",
+    name: Annotated[
+        str, typer.Argument(metavar="[protocol|rig|analysis]", help="The file whose schema to print.")
+    ] = "protocol",
     into: Annotated[
         Path | None, typer.Option(metavar="STUDY", help="Write all three where that study's files link them.")
     ] = None,
@@ -99,18 +109,26 @@ def freeze(study: StudyFolder) -> None:
 @app.command()
 def simulate(
     study: StudyFolder,
-    n: Annotated[int, typer.Option("-n", help="Participants.")],
+    n: Annotated[int, typer.Option("-n", help="How many participants the pilot is to have.")],
     agent: AgentName = "auto",
-    seed: Annotated[int | None, typer.Option(help="Of the agent's noise. Default: the protocol's.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Default: STUDY/pilots/AGENT.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Seed of the agent's noise. Default: the protocol's.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The pilot's folder. Default: STUDY/pilots/AGENT.")] = None,
     device: Device = "auto",
     option: Option = None,
-    jobs: Annotated[int, typer.Option(help="Processes, or cluster jobs. 0: as many as pay.")] = 0,
+    jobs: Annotated[int, typer.Option(help="The most processes, or cluster jobs. 0 chooses the number.")] = 0,
     cluster: Annotated[
-        str | None, typer.Option(metavar="slurm|local", help="Submit through submitit.")
+        str | None,
+        typer.Option(
+            metavar="slurm|local", help="Submit the pilot to Slurm. local imitates that on this computer."
+        ),
     ] = None,
     sbatch: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A Slurm option, such as partition=short.")
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUE", help="A long option of sbatch, such as partition=short. Repeatable."
+        ),
     ] = None,
 ) -> None:
     """Play a cohort with no window. Run again, it finishes what is missing."""

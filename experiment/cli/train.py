@@ -15,9 +15,11 @@ app.add_typer(models, name="train")
 
 @models.command()
 def vf(
-    out: Annotated[Path, typer.Option(help="The weights to write.")] = Path("vf.safetensors"),
+    out: Annotated[Path, typer.Option(help="The file of weights to write. It must not exist.")] = Path(
+        "vf.safetensors"
+    ),
     recipe: Annotated[
-        str, typer.Option(help="vf, vf-paper, dqn, another built-in one, or a YAML file.")
+        str, typer.Option(help="How to train: a built-in recipe, such as vf-paper, or a YAML file.")
     ] = "vf",
     clone: Annotated[
         Path | None, typer.Option(metavar="RUNS", help="Imitate the participants of this study or pilot.")

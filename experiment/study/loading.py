@@ -74,7 +74,7 @@ def study_folder_of(study: str | Path | Study) -> Path:
 
 
 def load_study(folder: str | Path | Study) -> Study:
-    """Return the study in a folder. Raises `GazeforageError` with every fault that can be found."""
+    """Return the study in `folder`. Raises `GazeforageError` with every fault that can be found."""
     if isinstance(folder, Study):
         return folder
     folder = study_folder_of(folder)

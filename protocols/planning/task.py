@@ -159,6 +159,29 @@ class Task(Section):
     measures
         The columns of `trials` that the report draws by the study's factors, and that `power` plans on. A
         `TaskAnalysis` under the task's name can give others, and figures.
+    has_trials, gives_points
+        False if `open_block` is the whole block; and true if the last screen is to show the total.
+    reads_earlier_trials
+        Set it to have `trial.earlier`.
+    dealt_settings
+        Settings that `deal` or `load` uses up, so that no staircase or scene's row can change them later.
+
+    Arguments of the methods
+    ------------------------
+    protocol, catalogue
+        The whole design; and the names, digests and sizes of the study's stimuli.
+    settings
+        Those of one kind of trial. The task's own are under its name.
+    stage, trial, log
+        The `Stage` to show screens on, the `TrialSpec` of a trial, and the `TrialLog` of one that was played.
+    block
+        A participant's block: its `design`, its `number`, and the `cells` and `dealt` of its trials.
+    record, ended
+        An `Outcome` that the task wrote; and a trial's last record, with its `score`.
+    distance_px
+        The viewing distance in pixels, to give sizes in degrees.
+    search
+        Where to look for pictures that have moved. Its `study_folder` is the study's.
     """
 
     records: ClassVar[tuple[type[Outcome], ...]] = ()
@@ -196,7 +219,7 @@ class Task(Section):
         yield from ()
 
     def check_with_stimuli(self, block: BlockDesign, catalogue: Catalogue) -> Iterator[SettingError]:
-        """Yield the faults of `block` that show only with the stimuli in `catalogue`."""
+        """Yield the faults that show only with the stimuli. Here `block` is the design, not yet dealt."""
         yield from ()
 
     def durations(self, settings: TrialSettings) -> Iterator[Duration]:

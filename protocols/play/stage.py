@@ -117,7 +117,11 @@ class Stage:
         layout: int = 0,
         hint: str = "",
     ) -> Screen:
-        """Return a screen of the trial's size, on its background. `Screen` explains the arguments."""
+        """Return a screen of the trial's size, on its background.
+
+        `name` is its `phase`. `Screen` explains that, and `elements`, `timed`, `prompt`, `pointer`, `spot`,
+        `areas`, `layout` and `hint`.
+        """
         look = self.settings.look
         return Screen(
             name,
@@ -137,7 +141,7 @@ class Stage:
         )
 
     def centred(self, text: str) -> Text:
-        """Return some words for the middle of the trial's screens."""
+        """Return `text` as an element, in the middle of the trial's screens."""
         look = self.settings.look
         width, height = self.size_px
         return Text(text, width // 2, height // 2, look.text_px, look.ink, look.page_px[0])
@@ -164,6 +168,6 @@ class Stage:
         return tidy_s(to_s - from_s - paused_s)
 
     def record(self, outcome: Outcome) -> None:
-        """Write a record to the journal."""
+        """Write an `outcome`, one of the task's `records`, to the journal."""
         self.outcomes.append(outcome)
         self.trial_records.append(outcome)

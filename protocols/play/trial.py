@@ -42,6 +42,9 @@ class TrialSpec:
         What is left of its block's `until.time_s`, or infinity.
     due_s
         If it follows the last trial without a halt, when its stimulus is due. There is then no drift check.
+    earlier, earlier_rows
+        The participant's complete trials so far, each as its row of `trials`, if the task has
+        `reads_earlier_trials`. Otherwise the first raises, and the second is None.
     """
 
     record: TrialStarted
@@ -146,11 +149,11 @@ class TrialLog:
             self.records.append(outcome)
 
     def all(self, kind: type[SomeOutcome]) -> list[SomeOutcome]:
-        """Return the records of one class, in order."""
+        """Return the records of the class `kind`, in order."""
         return [record for record in self.records if isinstance(record, kind)]
 
     def first(self, kind: type[SomeOutcome]) -> SomeOutcome | None:
-        """Return the first record of one class, or None."""
+        """Return the first record of the class `kind`, or None."""
         return next((record for record in self.records if isinstance(record, kind)), None)
 
 

@@ -55,6 +55,8 @@ def replay(
         A study's folder or a pilot's, and an id in it.
     out
         The file to write, which is returned.
+    trial
+        Its number, as in the column `trial`.
     study
         Where the stimuli are, if the study has moved since the session.
 

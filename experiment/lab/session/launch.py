@@ -70,8 +70,8 @@ def run_session(
     study, participant
         A study's folder, and an id; by default the next in the series.
     tracker
-        `eyelink` or `none` for a person, who is saved in `data`; `mouse` for a rehearsal, which is saved
-        in `pilots`. By default, the rig's.
+        `eyelink`, `iohub`, a plug-in's name or `none` for a person, who is saved in `data`; `mouse` for a
+        rehearsal, which is saved in `pilots`. By default, the rig's.
     agent, device, options
         A model to watch in place of a person, as for `simulate`.
     resume

@@ -30,7 +30,10 @@ class GazeSample(NamedTuple):
 
 
 class TrackerOptions(Settings):
-    """Base of a tracker's own settings, which a lab writes under `tracker_options` in `rig.yaml`."""
+    """Base of a tracker's own settings, which a lab writes under `tracker_options` in `rig.yaml`.
+
+    Every tracker has `max_track_loss`: a trial is flagged if the eye was lost in a larger share of samples.
+    """
 
     max_track_loss: Real = Field(0.25, ge=0, le=1)
     """A trial is flagged if the eye was lost in a larger share of its samples."""

@@ -18,7 +18,7 @@ _TRIAL = ["participant", "trial"]
 
 
 def read_hughes_foraging(folder: str | Path) -> Tables:
-    """Return the `items.csv.gz`, or `items.csv`, of a folder as tidy tables.
+    """Return the `items.csv.gz`, or `items.csv`, in `folder` as tidy tables.
 
     It has a row for each item of each attempt: `participant`, `block`, `condition`, `scarce`, `trial`,
     `attempt`, `kind`, `x_px`, `y_px` (on the screen) and, if it was clicked, `order` and `time_s`. As in our

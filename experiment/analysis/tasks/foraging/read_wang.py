@@ -23,7 +23,7 @@ _ARRAYS = {
 
 
 def read_foraging_clicks(folder: str | Path) -> Tables:
-    """Return the `clicks.csv` of a folder as tidy tables.
+    """Return the `clicks.csv` in `folder` as tidy tables.
 
     Its columns are `condition`, `participant`, `trial`, `click`, `item` (T1 to T4, distractor or blank),
     `points`, `time_ms`, `x_px` and `y_px` (on the screen). It has no fixations or layouts. Nor does it have
