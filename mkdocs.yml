@@ -11,10 +11,12 @@ nav:
       - tutorial.md
       - glossary.md
       - limits.md
+      - commands.md
       - upgrade.md
   - Design:
       - design-a-study.md
       - designs.md
+      - stimuli.md
       - arrays.md
       - items.md
       - orders.md
@@ -24,25 +26,31 @@ nav:
       - protocol.md
   - Pilot:
       - pilot.md
+      - large-pilots.md
       - fit-agents.md
       - plan-sample-size.md
   - Collect data:
       - console.md
+      - rig.md
       - run-a-session.md
       - devices.md
       - run-sheet.md
       - first-session.md
+      - data-quality.md
       - share-and-withdraw.md
   - Analyse:
       - analyse.md
       - report.md
       - measures.md
+      - interest-areas.md
       - export.md
+      - replay.md
       - columns.md
   - The models:
       - guided.md
       - vf.md
       - nnelm.md
+      - evaluate.md
       - figures.md
       - citations.md
   - Program:

@@ -117,7 +117,7 @@ def test_blinks_raise_no_alarm_and_a_lost_eye_does(make_lab, capsys, lost_ms, al
 def test_the_manual_lists_every_flag_with_its_meaning():
     from gazeforage.experiment.records.journal.flags import Flag
 
-    page = (ROOT / "docs" / "run-a-session.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "data-quality.md").read_text(encoding="utf-8")
     table = page.partition("| Flag | Means |\n| --- | --- |\n")[2].partition("\n\n")[0]
     assert table.splitlines() == [f"| `{flag}` | {flag.meaning} |" for flag in Flag]
 
