@@ -116,6 +116,10 @@ class System(ABC):
 
     _window: Any
 
+    def may_have_events(self) -> bool:
+        """Return False if it is sure that pyglet has nothing to hand over, and quicker to find that out."""
+        return True
+
     @abstractmethod
     def age_s(self) -> float | None:
         """Return how long ago the key or button that pyglet is handing over went down, if that is known."""

@@ -6,11 +6,12 @@ computed by shaders, so moving them uploads nothing.
 """
 
 import ctypes
+import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,8 @@ void main() {
 }
 """
 _CORNERS = ((0, 0), (1, 0), (1, 1), (0, 1))
-_VERTEX_BYTES = 20
+_VERTEX = struct.Struct("5f")
+"""As GL takes one: a place in the texture, then x, y and z."""
 _BEYOND_ANY_DISPLAY_PX = 100_000
 
 
@@ -105,14 +107,17 @@ def _top_lefts(array: Array) -> np.ndarray:
 
 
 def _vertices(sources: ArrayLike, places_px: ArrayLike) -> np.ndarray:
-    """Return vertices as GL takes them: a place in the texture, then x, y and z."""
+    """Return an array with the five numbers of a `_VERTEX` on its last axis."""
     sources, places_px = np.broadcast_arrays(sources, places_px)
     return np.concatenate([sources, places_px, 0 * places_px[..., :1]], axis=-1, dtype=np.float32)
 
 
 def _rectangle(box: Box) -> bytes:
     """Return the vertices that lay a whole texture on a box."""
-    return _vertices(_UNIT, _UNIT * (box.width, box.height) + (box.left, box.top)).tobytes()
+    return b"".join(
+        _VERTEX.pack(right, down, box.left + right * box.width, box.top + down * box.height, 0)
+        for right, down in _CORNERS
+    )
 
 
 class _Quads(NamedTuple):
@@ -124,15 +129,14 @@ class _Quads(NamedTuple):
     def draw(self) -> None:
         gl.glBindTexture(gl.GL_TEXTURE_2D, self.texture)
         gl.glInterleavedArrays(gl.GL_T2F_V3F, 0, self.vertices)
-        gl.glDrawArrays(gl.GL_QUADS, 0, len(self.vertices) // _VERTEX_BYTES)
+        gl.glDrawArrays(gl.GL_QUADS, 0, len(self.vertices) // _VERTEX.size)
 
 
 class _Atlas(NamedTuple):
     """The tiles of items on squares of one size, and on one background."""
 
-    tile_of: dict[Shown | None, int]
-    """-1 for an empty cell."""
-    textures: np.ndarray
+    tile_of: dict[Shown, int]
+    textures: list[int]
     """The page of each tile."""
     vertices: np.ndarray
     """Those of each tile, with its square's top left at the origin."""
@@ -222,28 +226,26 @@ class Painter:
         gl.glClearColor(*(channel / 255 for channel in colour), 1)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
 
-    def draw(self, elements: Iterable[Element], display_px: Size, origin_px: tuple[int, int]) -> None:
-        """Draw elements with their origin at a place on the display, and leave GL as PsychoPy expects it."""
+    def draw(
+        self,
+        elements: Iterable[Element],
+        display_px: Size,
+        origin_px: tuple[int, int],
+        extras: Iterable[Element] = (),
+    ) -> None:
+        """Draw elements with their origin at a place on the display, and leave GL as PsychoPy expects it.
+
+        `extras` go on top, and are in display pixels.
+        """
         self._display_px = display_px
-        self._origin_px = origin_px
-        left, top = origin_px
         gl.glGetError()  # one that PsychoPy or a tracker's graphics left is not ours
         gl.glMatrixMode(gl.GL_PROJECTION)
         gl.glPushMatrix()
-        gl.glLoadIdentity()
-        gl.glOrtho(-left, display_px[0] - left, display_px[1] - top, -top, -1, 1)
         gl.glEnable(gl.GL_TEXTURE_2D)
         gl.glColor4f(1, 1, 1, 1)
-        for element in elements:
-            if isinstance(element, Disc | Ring):
-                self._draw_annulus(element)
-            elif isinstance(element, Array):
-                self._draw_array(element)
-            elif isinstance(element, GazeWindow):
-                self._draw_window(element)
-            else:
-                for quads in self._quads.get((element, self._background)) or self._add(element):
-                    quads.draw()
+        self._draw_from(origin_px, elements)
+        if extras:
+            self._draw_from((0, 0), extras)
         gl.glDisableClientState(gl.GL_VERTEX_ARRAY)
         gl.glDisableClientState(gl.GL_TEXTURE_COORD_ARRAY)
         gl.glBindTexture(gl.GL_TEXTURE_2D, 0)
@@ -252,6 +254,23 @@ class Painter:
         gl.glMatrixMode(gl.GL_MODELVIEW)
         if code := gl.glGetError():
             raise GazeforageError(f"The graphics driver could not draw a screen (OpenGL error {code:#x}).")
+
+    def _draw_from(self, origin_px: tuple[int, int], elements: Iterable[Element]) -> None:
+        self._origin_px = origin_px
+        left, top = origin_px
+        width, height = self._display_px
+        gl.glLoadIdentity()
+        gl.glOrtho(-left, width - left, height - top, -top, -1, 1)
+        for element in elements:
+            if isinstance(element, (Disc, Ring)):
+                self._draw_annulus(element)
+            elif isinstance(element, Array):
+                self._draw_array(element)
+            elif isinstance(element, GazeWindow):
+                self._draw_window(element)
+            else:
+                for quads in self._quads.get((element, self._background)) or self._add(element):
+                    quads.draw()
 
     def _draw_annulus(self, shape: Disc | Ring) -> None:
         inner_px, outer_px = -1.0, shape.radius_px
@@ -384,7 +403,7 @@ class Painter:
         quads = []
         for items in layers:
             vertices = items.vertices.copy()
-            vertices[..., 2:4] += _top_lefts(array)[items.filled, None]
+            vertices[..., 2:4] += _top_lefts(array).take(items.filled, axis=0)[:, None]
             quads.append(
                 [_Quads(texture, vertices[start:end].tobytes()) for texture, start, end in items.runs]
             )
@@ -393,21 +412,21 @@ class Painter:
 
     def _items_of(self, cells: Sequence[Shown | None], side_px: int) -> _Items:
         atlas = self._atlas_with(cells, side_px)
-        shown = np.fromiter(map(atlas.tile_of.__getitem__, cells), np.intp, len(cells))
-        filled = np.flatnonzero(shown >= 0)
-        tiles = shown[filled]
-        textures = atlas.textures[tiles].tolist()
-        starts = [item for item, texture in enumerate(textures) if item == 0 or texture != textures[item - 1]]
-        runs = [(textures[start], start, end) for start, end in pairwise([*starts, len(textures)])]
-        return _Items(filled, atlas.vertices[tiles], runs)
+        filled = [cell for cell, item in enumerate(cells) if item is not None]
+        tiles = [atlas.tile_of[item] for item in cells if item is not None]
+        runs = []
+        start = 0
+        for texture, run in groupby(tiles, atlas.textures.__getitem__):
+            end = start + len(list(run))
+            runs.append((texture, start, end))
+            start = end
+        return _Items(np.array(filled, np.intp), atlas.vertices.take(tiles, axis=0), runs)
 
     def _atlas_with(self, cells: Sequence[Shown | None], side_px: int) -> _Atlas:
         """What the atlas lacks goes onto pages of its own."""
         key = (side_px, self._background)
-        atlas = self._atlases.get(key) or _Atlas(
-            {None: -1}, np.empty(0, int), np.empty((0, 4, 5), np.float32)
-        )
-        lacking = [item for item in dict.fromkeys(cells) if item is not None and item not in atlas.tile_of]
+        atlas = self._atlases.get(key) or _Atlas({}, [], np.empty((0, 4, 5), np.float32))
+        lacking = dict.fromkeys(item for item in cells if item is not None and item not in atlas.tile_of)
         if not lacking:
             return atlas
         tiles = [self._renderer.on_square(item, side_px, self._background) for item in lacking]
@@ -421,7 +440,7 @@ class Painter:
         from_square_px = corners_px + np.array([(tile.left, tile.top) for tile in tiles])[:, None]
         self._atlases[key] = _Atlas(
             atlas.tile_of | {item: tile for tile, item in enumerate(lacking, start=len(atlas.textures))},
-            np.append(atlas.textures, [textures[place.page] for place in places]),
+            atlas.textures + [textures[place.page] for place in places],
             np.concatenate([atlas.vertices, _vertices(sources, from_square_px)]),
         )
         return self._atlases[key]

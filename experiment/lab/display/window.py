@@ -127,9 +127,7 @@ class PsychopyWindow:
         if screen.hint:
             extras = (screen.hint_on(self.size_px), *extras)
         self._painter.clear(screen.background)
-        self._painter.draw(screen.elements, self.size_px, screen.origin_px(self.size_px))
-        if extras:
-            self._painter.draw(extras, self.size_px, (0, 0))
+        self._painter.draw(screen.elements, self.size_px, screen.origin_px(self.size_px), extras)
 
     def _set_pointer(self, pointer: str) -> None:
         self._pointer = pointer
@@ -146,7 +144,8 @@ class PsychopyWindow:
 
     def poll(self) -> list[Input]:
         self._hold_input()
-        self._handle.dispatch_events()
+        if self._system.may_have_events():
+            self._handle.dispatch_events()
         self._note_focus(lost=not self._system.has_keyboard())
         self.wants_keyboard &= self._lacks_keyboard
         inputs = self._inputs

@@ -21,6 +21,8 @@ _LETTER_AT = {
 _DIGIT_AT = {keycode: ord(digit) for keycode, digit in enumerate("1234567890", start=10)}
 _KEYCODE_OF_A = 38
 _TIMED_EVENTS = (xlib.KeyPress, xlib.KeyRelease, xlib.ButtonPress, xlib.ButtonRelease)
+_EVENTS_OF_NO_WINDOW = (xlib.KeymapNotify, xlib.MappingNotify)
+"""pyglet never takes these from the queue, so it would never be empty."""
 _ON_THE_USERS_BEHALF = 2
 _ASK_EVERY_S = 0.1
 _OLDEST_MS = 10_000
@@ -50,6 +52,15 @@ class X11(System):
             self._event_ms = None
 
         return timed_dispatch
+
+    def may_have_events(self) -> bool:
+        """This reads from the server once, where pyglet does so three times."""
+        if not xlib.XPending(self._server):
+            return bool(self._window._event_queue)
+        for kind in _EVENTS_OF_NO_WINDOW:
+            while xlib.XCheckTypedEvent(self._server, kind, ctypes.byref(xlib.XEvent())):
+                pass
+        return True
 
     def age_s(self) -> float | None:
         """The server gives the monotonic clock's whole milliseconds, in 32 bits."""
