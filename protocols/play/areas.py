@@ -113,7 +113,7 @@ class AreaArrays:
             return corners_px
         velocities_px_s, since_s, rooms_px = np.split(self.drifts[rows], [2, 3], axis=1)
         travelled_px = velocities_px_s * np.maximum(0, times_s[:, None] - since_s)
-        moved_px = drifted(corners_px, travelled_px, 1.0, rooms_px)  # type: ignore[arg-type]
+        moved_px = drifted(corners_px, travelled_px, 1.0, rooms_px)
         return np.where(velocities_px_s.any(axis=1, keepdims=True), moved_px, corners_px)
 
 

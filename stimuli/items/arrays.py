@@ -1,7 +1,8 @@
 """The two kinds of array. Both have their top left at the origin, and can be asked the same."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain
 
 import numpy as np
 from msgspec import Struct, structs
@@ -144,8 +145,8 @@ class Scatter(Struct, frozen=True, dict=True):
         """Return the items standing still where they are at a time."""
         if self.since_s is None:
             return self
-        room_px = (self.size_px[0] - self.item_px, self.size_px[1] - self.item_px)
-        corners_px = drifted(self.corner_matrix, self._velocity_matrix, max(0.0, t_s - self.since_s), room_px)
+        starts_px, velocities_px_s, rooms_px = self._drift
+        corners_px = drifted(starts_px, velocities_px_s, max(0.0, t_s - self.since_s), rooms_px)
         lefts, tops = corners_px.T.tolist()
         frame = structs.replace(self, corners_px=tuple(zip(lefts, tops, strict=True)), since_s=None)
         vars(frame)["corner_matrix"] = corners_px
@@ -154,15 +155,25 @@ class Scatter(Struct, frozen=True, dict=True):
     @cached_property
     def corner_matrix(self) -> NDArray[np.intp]:
         """`corners_px` as items × (x, y). It is kept, since a frame has no time to convert it."""
-        return np.array(self.corners_px, np.intp).reshape(-1, 2)
+        return np.fromiter(chain.from_iterable(self.corners_px), np.intp).reshape(-1, 2)
 
     @cached_property
-    def _velocity_matrix(self) -> NDArray[np.float64]:
-        return np.array(self.velocities_px_s)
+    def _drift(self) -> tuple[NDArray[np.float64], ...]:
+        room_px = (self.size_px[0] - self.item_px, self.size_px[1] - self.item_px)
+        return _as_matrices(self.corners_px, self.velocities_px_s, (room_px,) * len(self.corners_px))
+
+
+@lru_cache(maxsize=4)
+def _as_matrices(*lists: tuple[Point, ...]) -> tuple[NDArray[np.float64], ...]:
+    """Return each list as points × (x, y). NumPy is quickest on arrays of one shape and type.
+
+    They are kept, since each click makes a new `Scatter` with the same paths.
+    """
+    return tuple(np.array(points, np.float64).reshape(-1, 2) for points in lists)
 
 
 def drifted(
-    corners_px: ArrayLike, velocities_px_s: ArrayLike, time_s: float, room_px: Size
+    corners_px: ArrayLike, velocities_px_s: ArrayLike, time_s: float, room_px: ArrayLike
 ) -> NDArray[np.intp]:
     """Return the whole pixels that points reach, bouncing between 0 and `room_px`: points × (x, y).
 
