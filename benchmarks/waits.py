@@ -115,6 +115,19 @@ def check_rows(run: Commands) -> Iterator[Row]:
     yield in_imports("The same, once cached", partial(run.seconds, "check both --no-devices"), run)
 
 
+def gallery_rows(run: Commands) -> Iterator[Row]:
+    """A pilot while you think: 30 `human-like` participants and their report, from an empty cache."""
+    for design in experiment.list_designs():
+        run.seconds(f"init {design} --design {design}")
+        before_s = run.bare_import_s()
+        pilot_s = run.pilot_s(design, "human-like", 30, first=True)
+        between_s = run.bare_import_s()
+        report_s = run.seconds(f"report {design}/pilots/human-like --out {design}/report.html")
+        import_s = median([before_s, between_s, run.bare_import_s()])
+        what = f"`{design}`: {pilot_s:.1f} s + {report_s:.1f} s, where a bare import takes {import_s:.2f}"
+        yield Row(what, None, (pilot_s + report_s) / import_s, at_most(_MOST_IMPORTS_FOR_A_PILOT), 1)
+
+
 def first_pilot_rows(run: Commands) -> Iterator[Row]:
     for study, pictures in (("own", "a lab's own 600"), ("foraging", "built-in")):
         for agent in ("human-like", "vf-fitted"):
@@ -180,7 +193,7 @@ def sample_rows(run: Commands) -> Iterator[Row]:
     yield costs(f"{len(table):,} samples to CSV", with_s - without_s, "pyarrow's writer", bare_s, 2)
 
 
-PARTS = (check_rows, first_pilot_rows, further_rows, array_rows, sample_rows, power_rows)
+PARTS = (gallery_rows, check_rows, first_pilot_rows, further_rows, array_rows, sample_rows, power_rows)
 
 
 def rows(data: Path) -> Iterator[Row]:

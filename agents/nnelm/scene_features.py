@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from gazeforage.agents.nnelm.built_in_scenes import SIMILARITIES, shipped_maps
 from gazeforage.agents.nnelm.lattice import Lattice, Map, lattice_of
 from gazeforage.agents.nnelm.prior import DISTILLED_FILE, DistilledPrior, log_prior, position_terms
 from gazeforage.agents.parameters import read_parameters
@@ -44,7 +45,7 @@ class SceneMaps:
 
 
 class SceneFeatures:
-    """Features are computed one picture at a time, and kept on disk by content. Those need no torch."""
+    """Features are computed one picture at a time, and kept on disk. Kept or shipped ones need no torch."""
 
     def __init__(self, gallery: Gallery, options: SightOptions, device: str) -> None:
         self._gallery, self._prior = gallery, options.prior
@@ -89,19 +90,27 @@ class SceneFeatures:
     def _cached(self, kind: str, key: Sequence[object], build: Callable[[], Arrays]) -> Arrays:
         return stored_for_any_device(kind, key) or cached(kind, key, build, self._resolved_device)
 
-    def _scene(self, scene: str, cue: str) -> SceneMaps:
-        distils, saliency_key = self._distils(scene), key_of("saliency", name_of(scene))
+    def _encoded(self, scene: str, cue: str) -> Arrays:
+        """Return the backbone's maps: those that ship, or those in the cache, or else new ones."""
+        if cue and self._backbone.is_default:
+            shipped = shipped_maps(self._gallery.digest(scene), self._gallery.digest(cue))
+            if shipped is not None:
+                return shipped
+        distils = self._distils(scene)
 
         def build() -> Arrays:
             return self._encoder().scene(scene, cue, self._distilled if distils else None)
 
         key = [*self._key(*filter(None, (scene, cue))), distils and self.weights["distilled-prior"]]
-        maps = dict(self._cached("nnelm-scenes", key, build))
-        lattice = lattice_of(tuple(maps.pop("size_px").tolist()))
-        if distils:
-            saliency = maps.pop("saliency")
+        return self._cached("nnelm-scenes", key, build)
+
+    def _scene(self, scene: str, cue: str) -> SceneMaps:
+        maps = self._encoded(scene, cue)
+        lattice = lattice_of(tuple(maps["size_px"].tolist()))
+        if self._distils(scene):
+            saliency = maps["saliency"]
         elif self._prior == "saliency":
-            saliency = self._saliency(saliency_key, lattice)
+            saliency = self._saliency(key_of("saliency", name_of(scene)), lattice)
         elif self._prior == "centre":  # a Gaussian whose deviation is a quarter of each side
             saliency = np.exp(-2 * position_terms(*lattice.shape)[:2].sum(0))
         else:
@@ -109,7 +118,7 @@ class SceneFeatures:
         return SceneMaps(
             lattice,
             log_prior(saliency).astype(np.float32),
-            {k: v.astype(np.float32) for k, v in maps.items()},
+            {kind: maps[kind].astype(np.float32) for kind in SIMILARITIES},
         )
 
     def _saliency(self, key: str, lattice: Lattice) -> Map:
