@@ -122,8 +122,8 @@ class MeasuredWindow(PsychopyWindow):
             found["timed"].append(work_ms)
         if shown is not None and shown.phase in ("array", "radius") and drawn.phase != shown.phase:
             found["resident_mb"].append(psutil.Process().memory_info().rss / 1e6)
+        self.pending += self.hands.poll()  # first, or each frame of drifting items would put the hands off
         self.hands.shown(drawn, self.size_px)
-        self.pending += self.hands.poll()
         self.since_s = time.thread_time()
 
     prepare = timed(PsychopyWindow.prepare, "uploading")
