@@ -221,7 +221,10 @@ class Screen(Struct, frozen=True):
     @property
     def array(self) -> Array | None:
         """Its array, which may lie behind a gaze window."""
-        return next((each for each in map(_uncovered, self.elements) if isinstance(each, Array)), None)
+        for element in map(_uncovered, self.elements):
+            if isinstance(element, Array):
+                return element
+        return None
 
     @property
     def shows_stimulus(self) -> bool:

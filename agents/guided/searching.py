@@ -191,7 +191,7 @@ def step(habits: SearchHabits, prospect: Prospect, now: Progress, draws: Floats)
     unnoticed = np.where(prospect.may_be_absent[:, None], np.minimum(total / total_if_target, 1), 1)
     unnoticed[rows, item] = habits.residue
     possible = now.possible * unnoticed + 1e-12
-    mean = possible.mean(1, keepdims=True)
+    mean = possible.sum(1, keepdims=True) / possible.shape[1]
     possible += habits.forgetting * (mean - possible)
 
     n_steps = now.n_steps + 1

@@ -4,6 +4,7 @@ import math
 from bisect import insort
 from collections import deque
 from collections.abc import Callable
+from operator import attrgetter
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from gazeforage.stimuli.geometry import Point
 from gazeforage.stimuli.prompts import SPACE, Circle
 
 Action = Dwelt | Held | Key | Press | Release | Saccade | SaccadeBegan
+_ON_A_SCREEN = (Dwelt, Held, Key, Press)
+_TIME = attrgetter("t_s")
 
 # The pace of everything that no model predicts.
 READ_S = 2.0
@@ -60,36 +63,36 @@ class Body:
         """When it next acts or needs the model."""
         if not self.actions or self.is_waiting:
             return self.step_s
-        saccade = self._about_to_begin()
+        saccade = self._about_to_begin() if self.awaits_saccade else None
         return self.actions[0].t_s if saccade is None else saccade.onset_s
 
     def _about_to_begin(self) -> Saccade | None:
-        """Return the next action, if it is a saccade whose start the screen wants and has not had."""
+        """Return the next action, if it is a saccade whose start the screen has not been told of."""
         action = self.actions[0]
-        if self.awaits_saccade and isinstance(action, Saccade) and action is not self._in_flight:
-            return action
-        return None
+        return action if type(action) is Saccade and action is not self._in_flight else None
 
     def rng(self, stream: Stream, *position: int) -> np.random.Generator:
         return stream_rng(self._seed, stream, self._number, *position)
 
     def pop(self) -> Action:
-        saccade = self._about_to_begin()
+        saccade = self._about_to_begin() if self.awaits_saccade else None
         if saccade is not None:
             self._in_flight = saccade
             return SaccadeBegan(saccade.onset_s)
         action = self.actions.popleft()
-        if isinstance(action, Saccade | Held) and action.x_px is not None and action.y_px is not None:
-            self.gaze_px = (action.x_px, action.y_px)
-            if isinstance(action, Saccade):
-                self.fixations.append(self.gaze_px)
-        if not isinstance(action, Saccade | SaccadeBegan | Release):
+        if isinstance(action, _ON_A_SCREEN):
             action.screen = self.screen_id
+            if type(action) is Held:
+                self.gaze_px = (action.x_px, action.y_px)
+        elif type(action) is Saccade and action.x_px is not None and action.y_px is not None:
+            self.gaze_px = (action.x_px, action.y_px)
+            self.fixations.append(self.gaze_px)
         return action
 
     def stop(self) -> None:
         """Drop whatever was under way, but for a saccade that has begun."""
-        self.drop(lambda action: True)
+        if self.actions:
+            self.drop(lambda action: True)
         self.step_s = math.inf
 
     def drop(self, is_dropped: Callable[[Action], bool]) -> None:
@@ -97,7 +100,7 @@ class Body:
         self.actions = deque(each for each in self.actions if each is self._in_flight or not is_dropped(each))
 
     def _plan(self, action: Action) -> None:
-        insort(self.actions, action, key=lambda each: each.t_s)
+        insort(self.actions, action, key=_TIME)
 
     def press_key(self, t_s: float, key: str = SPACE) -> None:
         self._plan(Key(to_ms(t_s), 0, key))

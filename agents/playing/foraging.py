@@ -202,7 +202,7 @@ class ForagingPart(Part):
             self._notice_shuffle(t_s)
         view.grid = self._array
         numbers = [number.value for number in elements_of(screen, Number)]
-        view.score, view.clicks_left, *_ = (*numbers, view.settings.foraging.most_clicks)
+        view.score, view.clicks_left, *_ = (*numbers, foraging_of(view.settings).most_clicks)
 
     def _notice_shuffle(self, t_s: float) -> None:
         body = self.body
@@ -219,7 +219,7 @@ class ForagingPart(Part):
         return super().view_now()
 
     def _move(self, move: Move | Leave) -> None:
-        foraging = self.view.settings.foraging
+        foraging = foraging_of(self.view.settings)
         if isinstance(move, Leave):
             if foraging.leave is None:
                 raise GazeforageError("The agent tried to leave a patch, but the trial has no `leave`.")
@@ -244,7 +244,7 @@ class ForagingPart(Part):
 
     def finish(self, action: Action) -> Action:
         """The hand and the eyes follow a drifting item to where it has got."""
-        if isinstance(action, Press | Dwelt) and action.t_s in self._aims and self.session.screen.drifts:
+        if action.t_s in self._aims and isinstance(action, Press | Dwelt) and self.session.screen.drifts:
             cell = self._aims.pop(action.t_s)
             array = self._array.at(action.t_s)
             settings = foraging_of(self.view.settings)

@@ -53,6 +53,10 @@ class Player:
         return self._body.is_waiting
 
     @property
+    def has_actions(self) -> bool:
+        return bool(self._body.actions)
+
+    @property
     def share_left(self) -> float:
         """Of its session's trials."""
         return 1 - self._session.trials_done / max(1, self._session.n_trials)
@@ -60,17 +64,18 @@ class Player:
     def pop(self) -> Action:
         """Return the action due at `next_s`, made on the screen last seen."""
         action = self._part.finish(self._body.pop())
-        if isinstance(action, Press | Key | Dwelt):
+        if type(action) in (Press, Key, Dwelt):
             self._start_counting(action.t_s)
         return action
 
     def see(self, screen: Screen, screen_id: int, t_s: float) -> None:
         """Take in a screen that appeared at `t_s`."""
         self._refuse_to_idle(screen, t_s)
-        if self._trial is not None and self._trial is not self._session.trial:
-            self._part.end_trial(self._trial)
-        self._trial = self._session.trial
-        self._take_up_the_task()
+        if self._trial is None or self._trial is not self._session.trial:
+            if self._trial is not None:
+                self._part.end_trial(self._trial)
+            self._trial = self._session.trial
+            self._take_up_the_task()
         self._body.screen_id = screen_id
         self._body.awaits_saccade = screen.awaits_saccade
         self._part.see(screen, t_s)

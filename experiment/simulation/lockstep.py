@@ -97,7 +97,7 @@ def play_session(
         elif player.waiting:
             yield player
             continue
-        elif player.next_s < math.inf:
+        elif player.has_actions:
             event = player.pop()
         else:
             raise GazeforageError(

@@ -27,6 +27,9 @@ SCENE_TABLE = ("search", "scenes")
 Levels = dict[str, str]
 """A level for each of some factors."""
 
+Laid = dict[str, TrialSettings]
+"""The settings that each overlay met so far has made of one protocol. They are slow to make."""
+
 
 class Layer(NamedTuple):
     """An overlay, and where it stands in the protocol."""
@@ -179,7 +182,7 @@ def blocks_of(protocol: Protocol, group: Mapping[str, str]) -> list[BlockDesign]
 def _work_out_blocks(protocol: Protocol, group: Mapping[str, str]) -> list[BlockDesign]:
     refuse_if_too_large(protocol)
     blocks: list[BlockDesign] = []
-    laid: dict[str, TrialSettings] = {}
+    laid: Laid = {}
     of_tables = crossed_columns(protocol)
     for source, entry in enumerate(protocol.blocks):
         shared = [
@@ -221,7 +224,7 @@ def _cells_of_rows(
     source: int,
     crossed: Sequence[tuple[Levels, list[Layer]]],
     of_tables: Mapping[str, Sequence[str]],
-    laid: dict[str, TrialSettings],
+    laid: Laid,
 ) -> tuple[Cell, ...]:
     entry = protocol.blocks[source]
     if len(entry.rows) * len(crossed) > MAX_TRIALS:
@@ -243,9 +246,10 @@ def _cells_of_rows(
     return tuple(cell for kind in kinds for cell in cells[kind])
 
 
-def with_layer(protocol: Protocol, cell: Cell, layer: Layer, row: str = "") -> Cell:
+def with_layer(protocol: Protocol, cell: Cell, layer: Layer, row: str = "", laid: Laid | None = None) -> Cell:
     """Return a cell with one more overlay, which a scene's row or a staircase gives to one trial."""
-    return _cell(protocol, cell.source, cell.levels, [*cell.layers, layer], {}, row or cell.row)
+    layers = [*cell.layers, layer]
+    return _cell(protocol, cell.source, cell.levels, layers, {} if laid is None else laid, row or cell.row)
 
 
 def written_in_block(entry: Block) -> Overlay:
@@ -311,10 +315,9 @@ def _cell(
     source: int,
     levels: Levels,
     layers: list[Layer],
-    laid: dict[str, TrialSettings],
+    laid: Laid,
     row: str = "",
 ) -> Cell:
-    """`laid` holds the settings of the overlays that have been met so far."""
     overlay: Overlay = {}
     try:
         for layer in layers:

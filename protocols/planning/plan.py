@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from msgspec import Struct
 
 from gazeforage.protocols.planning.balance import block_order, cycle_length
 from gazeforage.protocols.planning.columns import Row
-from gazeforage.protocols.planning.design import BlockDesign, blocks_of, groups_of
+from gazeforage.protocols.planning.design import BlockDesign, Laid, blocks_of, groups_of
 from gazeforage.protocols.planning.orders import carried_by, derived_levels, rotation_of
 from gazeforage.protocols.planning.randomness import Stream
 from gazeforage.protocols.planning.staircases import with_staircases
@@ -62,8 +62,9 @@ class Plan:
                 block.design, block.cells, self._dealer.rng(Stream.ROWS, block.design.index)
             )
         _refuse_too_many(self.n_trials)
+        self._adapted: Laid = {}  # a staircase keeps coming back to the same values
 
-    @property
+    @cached_property
     def block_sizes(self) -> tuple[int, ...]:
         return tuple(len(block.trials) for block in self.blocks)
 
@@ -84,7 +85,7 @@ class Plan:
         """Return a trial, given the staircases' `steps` so far, and the rows of the `earlier` trials."""
         block = self.blocks[position.block - 1]
         entry = block.design.entry
-        cell, values = with_staircases(self.protocol, block.cells[position.place], steps)
+        cell, values = with_staircases(self.protocol, block.cells[position.place], steps, self._adapted)
         levels = cell.levels
         if position.place > 0:
             before, now = (

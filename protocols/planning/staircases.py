@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gazeforage.protocols.planning.columns import Row
 from gazeforage.protocols.planning.design import (
     Cell,
+    Laid,
     Layer,
     distinct_blocks,
     factors_that_vary,
@@ -83,10 +84,10 @@ def _track_of(name: str, staircase: Staircase, levels: Mapping[str, str]) -> str
     return "|".join([name, *(levels.get(factor, "") for factor in staircase.for_each)])
 
 
-def at_value(protocol: Protocol, cell: Cell, name: str, value: float) -> Cell:
+def at_value(protocol: Protocol, cell: Cell, name: str, value: float, laid: Laid | None = None) -> Cell:
     """Return a cell with a staircase's setting at a value."""
     overlay = Scale(protocol.staircases[name]).overlay(value)
-    return with_layer(protocol, cell, Layer(("staircases", name), overlay))
+    return with_layer(protocol, cell, Layer(("staircases", name), overlay), laid=laid)
 
 
 def at_the_ends(protocol: Protocol, cell: Cell) -> Iterator[Cell]:
@@ -126,7 +127,7 @@ def _told(protocol: Protocol, name: str, **facts: float) -> Protocol:
 
 
 def with_staircases(
-    protocol: Protocol, cell: Cell, steps: Sequence[StaircaseStep]
+    protocol: Protocol, cell: Cell, steps: Sequence[StaircaseStep], laid: Laid
 ) -> tuple[Cell, dict[str, float]]:
     """Return a trial's cell as its block's staircases set it, and their values."""
     entry = protocol.blocks[cell.source]
@@ -136,7 +137,7 @@ def with_staircases(
         track = _track_of(name, staircase, cell.levels)
         own = [step for step in steps if step.track == track]
         values[name] = value_after(staircase, own, is_held=name in entry.hold)
-        cell = at_value(protocol, cell, name, values[name])
+        cell = at_value(protocol, cell, name, values[name], laid)
     return cell, values
 
 

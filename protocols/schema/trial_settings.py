@@ -145,7 +145,8 @@ class TrialSettings(Settings):
 
     def of(self, task: str) -> Any:
         """Return the settings of the task with this name."""
-        return getattr(self, task, None) or section_named(task).Settings()
+        sections = self.__pydantic_extra__ or {}  # `getattr` would first fail, which is slow
+        return sections.get(task) or section_named(task).Settings()
 
 
 def faults_in(error: ValidationError, place: Place = ()) -> list[Fault]:

@@ -98,10 +98,11 @@ class Session(Stage):
 
     def feed(self, event: Event) -> list[Outcome]:
         """Take one input, and return what it decided."""
-        if self.trial is not None and type(event) in _FOLLOWERS:
-            getattr(self.trial, _FOLLOWERS[type(event)])(event)
+        follower = _FOLLOWERS.get(type(event))
+        if follower and self.trial is not None:
+            getattr(self.trial, follower)(event)
         try:
-            if type(event) in _FOLLOWERS:
+            if follower:
                 self._script.send(event)
             elif type(event) is Abort:
                 if self.trial is not None or (self._can_skip and event.status == "skipped"):

@@ -97,16 +97,21 @@ class Scatter(Struct, frozen=True, dict=True):
         """Return every item whose box is under a point, the one with the nearest centre first."""
         x_px -= self.item_px / 2
         y_px -= self.item_px / 2
+        widest_px = max((max(self._extent_px(item)) for item in set(self.cells) if item), default=0)
+        reach_px = widest_px / 2 + self.margin_px
         under = []
-        for cell, (item, (left, top)) in enumerate(zip(self.cells, self.corners_px, strict=True)):
-            if item is None:
+        for cell, (left, top) in enumerate(self.corners_px):
+            if not -reach_px <= x_px - left < reach_px or (item := self.cells[cell]) is None:
                 continue
-            width_px, height_px = (self.item_px, self.item_px) if isinstance(item, str) else item.extent_px
+            width_px, height_px = self._extent_px(item)
             across_px = width_px / 2 + self.margin_px
             down_px = height_px / 2 + self.margin_px
             if -across_px <= x_px - left < across_px and -down_px <= y_px - top < down_px:
                 under.append((math.hypot(x_px - left, y_px - top), -cell))
         return [-negated for _, negated in sorted(under)]
+
+    def _extent_px(self, item: Shown) -> Point:
+        return (self.item_px, self.item_px) if isinstance(item, str) else item.extent_px
 
     def is_on_figure(self, cell: int, x_px: float, y_px: float) -> bool:
         """Return whether a point in an item's box is on its own figure, filled in, or within the margin."""

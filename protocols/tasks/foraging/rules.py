@@ -127,7 +127,7 @@ class ForagingRules(TrialRules):
             type(event) is Dwelt and by_gaze
         ):
             self._select(event)
-        elif isinstance(event, SaccadeBegan | Saccade):
+        elif type(event) is Saccade or type(event) is SaccadeBegan:
             self._follow_eyes(event)
         elif type(event) is Key and event.key in self._prompt.keys and event.screen in self._array_of_screen:
             self._end_reason = self._end_reason or "left"
@@ -137,7 +137,7 @@ class ForagingRules(TrialRules):
         return round((self._patch.layout + 1) * (self.foraging.shuffle_period_s or math.inf), 6)
 
     def _next_step_s(self) -> float:
-        return min(self._next_shuffle_s(), self._changer.next_s)
+        return min(self._next_shuffle_s(), self._changer.next_s if self.foraging.changes else math.inf)
 
     def _step(self) -> None:
         """Make the shuffle and the changes that are due."""
@@ -241,7 +241,8 @@ class ForagingRules(TrialRules):
         if clicked.item < len(self._values):
             clicked.points = self._values[clicked.item]
             self._n_taken += 1
-            self._changer.at_taken(self._n_taken, clicked.time_s)
+            if self.foraging.changes:
+                self._changer.at_taken(self._n_taken, clicked.time_s)
         else:
             clicked.points = self.foraging.distractor_points
             self._took_a_distractor = True

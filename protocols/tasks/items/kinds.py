@@ -3,6 +3,7 @@
 import itertools
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Annotated, Any, Self, get_args
 
@@ -247,7 +248,7 @@ def _laid_over(
 ) -> Iterator[Appearance]:
     said = looks.said
     for values in itertools.product(*map(values_of, said.values())):
-        outer = _with_values(item, dict(zip(said, values, strict=True)), ink)
+        outer = _with_values(item, ink, **dict(zip(said, values, strict=True)))
         if looks.inside is None:
             yield outer
             continue
@@ -256,7 +257,8 @@ def _laid_over(
             yield structs.replace(outer, inside=inner)
 
 
-def _with_values(item: Appearance, values: dict[str, Any], ink: Colour) -> Appearance:
+@lru_cache(maxsize=4096, typed=True)
+def _with_values(item: Appearance, ink: Colour, /, **values: Any) -> Appearance:
     """A new shape, text or picture takes the old one's place, and what does not apply to it is dropped."""
     keys = structs.asdict(item)
     if values.keys() & FIGURES:

@@ -109,7 +109,8 @@ def _dropped(
                 candidates = np.rint(middles_px[kinds[item]] + radius_px * _in_a_disc(drawn))
                 radius_px = min(1.1 * radius_px, math.hypot(*last_px))
                 is_free = ((candidates >= 0) & (candidates <= last_px)).all(axis=1)
-            is_free &= (abs(candidates[:, None] - corners_px).max(axis=2) >= side_px).all(axis=1)
+            across_px, down_px = abs(candidates.T[:, :, None] - corners_px.T[:, None])
+            is_free &= np.maximum(across_px, down_px).min(axis=1) >= side_px
             if room.clear_px:
                 is_free &= abs(candidates - last_px / 2).max(axis=1) >= side_px / 2 + room.clear_px
             if is_free.any():

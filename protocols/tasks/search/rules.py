@@ -160,7 +160,7 @@ class SearchRules(TrialRules):
 
     def _take_gaze(self, event: Event) -> None:
         """A look or a change that falls on resting eyes counts as a landing does."""
-        if isinstance(event, SaccadeBegan | Saccade):
+        if type(event) is Saccade or type(event) is SaccadeBegan:
             self._stimulus.follow_saccade(event)
             self._tally.take_off()
         if type(event) is Saccade and event.onset_s >= self.onset_s:
