@@ -5,12 +5,9 @@ import math
 from pathlib import Path
 
 from gazeforage.agents.vf import weights
-from gazeforage.agents.vf.learning import training
-from gazeforage.agents.vf.learning.tensor_rules import rules_it_lacks
 from gazeforage.agents.vf.recipe import Recipe, built_in_recipes, load_recipe
-from gazeforage.experiment.fitting.cloning import clone_sessions
 from gazeforage.protocols.planning.prose import listed
-from gazeforage.stimuli.errors import GazeforageError
+from gazeforage.stimuli.errors import GazeforageError, needing_torch
 from gazeforage.stimuli.items.pool import builtin_pool
 from gazeforage.stimuli.progress import progress_bar
 
@@ -40,6 +37,11 @@ def train_vf(
     GazeforageError
         If the recipe is faulty, `out` exists, or training diverges.
     """
+    with needing_torch("Training"):
+        from gazeforage.agents.vf.learning import training
+        from gazeforage.agents.vf.learning.tensor_rules import rules_it_lacks
+        from gazeforage.experiment.fitting.cloning import clone_sessions
+
     out = Path(out)
     settings = load_recipe(recipe)
     if out.exists():
@@ -68,6 +70,8 @@ def _as_begun(recipe: Recipe, name: str, checkpoint: Path) -> Recipe:
 
 
 def _play_and_learn(recipe: Recipe, out: Path, device: str) -> None:
+    from gazeforage.agents.vf.learning import training
+
     steps_by_stage: dict[int, int] = {}
     all_steps = sum(stage.steps for stage in recipe.stages)
     with progress_bar("Training", all_steps) as advance:

@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from bidi import get_base_level, get_display  # type: ignore[import-untyped]
-from icu4py.breakers import LineBreaker
 
 from gazeforage.stimuli.text.fonts import UNITS_PER_PX, Font, Glyph, script_of
 
@@ -79,7 +78,12 @@ def _wrap(paragraph: str, font: Font, width_px: int) -> Iterator[ShapedLine]:
 def _pieces(paragraph: str) -> Iterator[str]:
     """Cut a paragraph wherever a line may end: after a space, or by ICU's rules in scripts that have none."""
     for word in re.findall("[^ ]+ ?", paragraph):
-        yield from LineBreaker(word, "und") if _WITHOUT_SPACES.search(word) else [word]
+        if _WITHOUT_SPACES.search(word):
+            from icu4py.breakers import LineBreaker  # it is large, and most studies never need it
+
+            yield from LineBreaker(word, "und")
+        else:
+            yield word
 
 
 def _levels(paragraph: str) -> list[int]:

@@ -1,5 +1,7 @@
 """Every use of a model on `cuda`: on a real GPU if there is one, and on a pretend one if not."""
 
+import subprocess
+import sys
 from contextlib import nullcontext
 
 import gpu
@@ -275,3 +277,16 @@ def test_the_gpu_script_does_all_its_parts_and_goes_on_where_it_stopped(tmp_path
     assert gpu.run(tmp_path, is_rehearsal=True) == "All parts are done."
     assert "| met |" in (tmp_path / "agreement-foraging.md").read_text(encoding="utf-8")
     assert weights.read(tmp_path / "vf-paper.safetensors")[1].steps == [32, 32]
+
+
+def test_the_gpu_script_needs_no_display_and_no_large_wheel(tmp_path):
+    """A machine with a GPU often has only the usual scientific packages, and no network."""
+    absent = ["psychopy", "pyglet", "pylink", "icu4py", "imageio_ffmpeg", "mixedlm", "soundfile", "starlette"]
+    code = (
+        f"import runpy, sys; sys.modules.update(dict.fromkeys({absent}));"
+        f"sys.argv[1:] = ['--rehearse', '--out', {str(tmp_path)!r}];"
+        "runpy.run_path('gpu.py', run_name='__main__')"
+    )
+    (tmp_path / "tests.md").write_text("on a pretend GPU\n", encoding="utf-8")
+    done = subprocess.run([sys.executable, "-c", code], cwd=gpu.ROOT / "benchmarks", capture_output=True)
+    assert done.stdout.endswith(b"All parts are done.\n"), done.stderr.decode()

@@ -134,3 +134,10 @@ def test_a_second_search_pilot_starts_no_torch(make_study):
 def test_a_command_has_help_and_names_a_missing_option():
     assert "--saccades" in succeeds("export", "--help").out
     assert "Missing option '--out'" in refusal("export", PILOT)
+
+
+def test_every_public_name_can_be_imported_without_torch():
+    stars = "; ".join(f"from gazeforage.{name} import *" for name in ("experiment", "agents", "protocols"))
+    code = f"import sys; sys.modules['torch'] = None; {stars}; train_vf('never-written.safetensors')"
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "GazeforageError: Training needs PyTorch" in ran.stderr
