@@ -103,6 +103,7 @@ def test_without_torch_a_model_says_so_and_all_else_works(make_study):
         "report pilots/chance --out report.html": 0,
         "replay pilots/chance --participant sim0001 --out still.png": 0,
         "simulate . --agent auto -n 1 --option backbone_weights=random": 2,
+        "demo --out demo": 0,
         "train vf": 2,
     }
     command = [sys.executable, "-c", WITHOUT_TORCH, *exits]
