@@ -13,6 +13,7 @@ from pretend_cuda import DeviceFault, pretend_cuda
 from small_recipes import TINY, small
 
 from gazeforage.agents import agent_names
+from gazeforage.agents.nnelm import scene_features
 from gazeforage.agents.refusals import CannotPlay
 from gazeforage.agents.registry import TEAMS, load_agent
 from gazeforage.agents.vf import networks, weights
@@ -37,6 +38,11 @@ AGENTS = [name for name in agent_names() if name not in TEAMS]
 def cuda():
     with nullcontext() if HAS_GPU else pretend_cuda():
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_shipped_maps(monkeypatch):
+    monkeypatch.setattr(scene_features, "shipped_maps", lambda *digests: None)
 
 
 @pytest.fixture(scope="module")

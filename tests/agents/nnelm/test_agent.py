@@ -7,6 +7,7 @@ from PIL import Image
 
 from gazeforage.agents.base import SceneView
 from gazeforage.agents.nnelm import sight
+from gazeforage.agents.nnelm.built_in_scenes import SIMILARITIES
 from gazeforage.agents.nnelm.lattice import lattice_of
 from gazeforage.agents.nnelm.report import ClickModel
 from gazeforage.agents.registry import load_agent
@@ -160,7 +161,9 @@ def test_found_rates_on_interiors_are_the_authors(interiors, tmp_path, monkeypat
     """In elm_base the prior decides them, so a flat similarity spares the backbone 134 scenes."""
     monkeypatch.setenv("GAZEFORAGE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(sight, "scene_features", lambda *_: None)
-    monkeypatch.setattr(sight, "_similarities", lambda *_: {"dot": np.full((24, 32), -0.1)})
+    monkeypatch.setattr(
+        sight, "_similarities", lambda *_: dict.fromkeys(SIMILARITIES, np.full((24, 32), -0.1))
+    )
     trials = read_tables(simulate(interiors, "nnelm", 12, out=tmp_path / "pilot")).trials
     found = trials.groupby("max_saccades")["found"].mean().tolist()
     assert found == pytest.approx([0.112, 0.269, 0.590, 0.716], abs=0.07)

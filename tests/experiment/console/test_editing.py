@@ -117,8 +117,8 @@ def test_a_change_made_outside_is_never_overwritten_and_neither_text_is_lost(stu
     assert "changed outside" in client.refusal("save", **form)[1]
     assert load_study(study).protocol.seed == 5
     assert load_study(study).rig.eyelink.address is not None
-    (version,) = versions(study)
-    assert "seed: 4" in client.get("/api/version", name=version.name).json()["text"]
+    kept = {client.get("/api/version", name=each.name).json()["text"] for each in versions(study)}
+    assert kept == {PROTOCOL + "seed: 4\n", "version: 1\n"}
 
 
 @pytest.mark.slow

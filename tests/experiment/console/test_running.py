@@ -176,7 +176,7 @@ def test_a_form_that_arrives_twice_acts_once(study):
 
 def test_an_id_whose_launch_ran_no_trial_starts_again_and_a_withdrawal_erases_both(make_lab):
     lab = make_lab(participant_fields={"town": {}})
-    lab.when("start_dot", 0, CTRL["q"] + "y")
+    lab.when("instructions", 0, CTRL["q"] + "y")
     lab.run("p01", fields={"town": "Elmwood"})
     lab.run("p01", trials=1)
     tables = read_tables(lab.folder)
@@ -241,3 +241,11 @@ def test_an_agents_range_is_said_before_its_pilot(make_study):
 def test_people_who_are_left_out_are_never_packed(recorded):
     assert Client(recorded).refusal("pack", with_data="yes", exclude="p01")[0] == "with_data"
     assert Client(recorded).refusal("export", format="csv", exclude="p01, p7")[0] == "exclude"
+
+
+def test_a_launch_with_a_recognition_test_is_no_false_start(make_lab):
+    lab = make_lab()
+    lab.when("start_dot", 0, CTRL["q"] + "y")
+    lab.run("p01")
+    with pytest.raises(GazeforageError, match="never overwritten"):
+        lab.run("p01")

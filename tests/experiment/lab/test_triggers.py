@@ -1,6 +1,7 @@
 """EEG triggers, on a pseudo-terminal and on a stand-in for PsychoPy's parallel port."""
 
 import os
+import select
 import re
 import sys
 from itertools import pairwise
@@ -42,10 +43,11 @@ def amplifier():
     os.set_blocking(far, False)
 
     def read():
-        try:
-            return list(os.read(far, 1000))
-        except BlockingIOError:
-            return []
+        """A pseudo-terminal passes bytes on a moment after they were written."""
+        levels = b""
+        while select.select([far], [], [], 0.3)[0]:
+            levels += os.read(far, 1000)
+        return list(levels)
 
     ends = SimpleNamespace(port=os.ttyname(near), read=read, unplug=lambda: os.dup2(near, far))
     yield ends
