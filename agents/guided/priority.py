@@ -46,7 +46,7 @@ def field_deg(size_deg: Floats | float, of_one_degree: Floats | float) -> Floats
     return np.asarray(of_one_degree * size_deg**_FIELD_POWER)
 
 
-def faded(guidance: Floats, squared_distance: Floats, fading: Floats) -> Floats:
+def faded(guidance: Floats | float, squared_distance: Floats, fading: Floats) -> Floats:
     """Return guidance / (1 + distance² × fading). So `fading` is 1 / (the distance that halves it)²."""
     return guidance / (1 + squared_distance * fading)
 

@@ -142,8 +142,8 @@ def start(prospect: Prospect, gaze: Places) -> Progress:
     return Progress(np.ones_like(prospect.history), gaze, 0)
 
 
-def weights_of(habits: SearchHabits, prospect: Prospect, now: Progress) -> tuple[Floats, Floats]:
-    """Return exp(priority) of each item: as it is, and as it would be if that item were the target.
+def _priority_terms(habits: SearchHabits, prospect: Prospect, now: Progress) -> tuple[Floats, Floats]:
+    """Return each item's priority without its guidance, and the share of its guidance that is seen.
 
     priority = faded guidance + history + inhibition × ln(possible) - the cost of distance
     """
@@ -151,18 +151,17 @@ def weights_of(habits: SearchHabits, prospect: Prospect, now: Progress) -> tuple
     relative = now.possible / now.possible.max(1, keepdims=True)
     base = prospect.history + habits.inhibition * np.log(relative + 1e-4)
     base -= priority.distance_cost(squared_deg, habits.nearness, habits.near_enough_deg)
-    share_seen = priority.faded(np.ones(1, base.dtype), squared_deg, prospect.fading)
-    as_it_is = base + share_seen * prospect.guidance
-    if_target = base + share_seen * prospect.guidance_if_target
-    top = as_it_is.max(1, keepdims=True)
-    return np.exp(as_it_is - top), np.exp(np.minimum(if_target - top, 30))
+    return base, priority.faded(1.0, squared_deg, prospect.fading)
 
 
 def step(habits: SearchHabits, prospect: Prospect, now: Progress, draws: Floats) -> Step:
     """Attend to one item, drawn in proportion to exp(priority). `draws` is uniform: 4 × trials."""
     for_item, for_field, for_eyes, for_error = draws
     rows = np.arange(len(for_item))
-    weights, if_target = weights_of(habits, prospect, now)
+    base, share_seen = _priority_terms(habits, prospect, now)
+    priorities = base + share_seen * prospect.guidance
+    top = priorities.max(1, keepdims=True)
+    weights = np.exp(priorities - top)
     running = weights.cumsum(1)
     total = running[:, -1:]
     item = (running[:, :-1] <= for_item[:, None] * total).sum(1)
@@ -173,11 +172,14 @@ def step(habits: SearchHabits, prospect: Prospect, now: Progress, draws: Floats)
     strain = distance_deg / (luck * prospect.field_deg[rows, item])
     wants_detail = prospect.needs_a_look & (is_target | (for_eyes < habits.eagerness))
     is_looked_at = (strain > 1) | (wants_detail & (distance_deg > luck * prospect.detail_deg[rows, item]))
-    latency_s = np.where(is_looked_at, LATENCY_S * prospect.eye_slowness, 0)
-    flight_s = np.where(is_looked_at, priority.flight_time_s(distance_deg), 0)
+    latency_s = is_looked_at * (LATENCY_S * prospect.eye_slowness)
+    flight_s = is_looked_at * priority.flight_time_s(distance_deg)
 
-    total_if_target = np.maximum(total - weights, 0) + if_target + 1e-30
-    settling_s = np.zeros_like(flight_s)
+    any_may_be_absent = prospect.may_be_absent.any()
+    if now.n_steps == 0 or any_may_be_absent:
+        if_target = np.exp(np.minimum(base + share_seen * prospect.guidance_if_target - top, 30))
+        total_if_target = np.maximum(total - weights, 0) + if_target + 1e-30
+    settling_s = 0 * flight_s
     if now.n_steps == 0:
         surprisal = np.log(total_if_target / (if_target + 1e-30))
         settling = np.where(prospect.target < 0, surprisal.mean(1), surprisal[rows, prospect.target])
@@ -185,19 +187,24 @@ def step(habits: SearchHabits, prospect: Prospect, now: Progress, draws: Floats)
 
     is_misbound = prospect.needs_a_look & is_looked_at & (for_error < habits.misbinding)
     is_accepted = np.where(is_target, for_error > habits.overlooking, is_misbound)
-    deciding_s = prospect.deciding_s[rows, item] + np.where(is_accepted, 0, prospect.rejecting_s)
+    deciding_s = prospect.deciding_s[rows, item] + ~is_accepted * prospect.rejecting_s
 
-    # A target would have drawn attention to itself, so places where it would have stood out are excluded.
-    unnoticed = np.where(prospect.may_be_absent[:, None], np.minimum(total / total_if_target, 1), 1)
-    unnoticed[rows, item] = habits.residue
-    possible = now.possible * unnoticed + 1e-12
+    possible = now.possible.copy()
+    if any_may_be_absent:
+        # A target would have drawn attention to itself, so places where it would have stood out are excluded.
+        possible *= np.where(prospect.may_be_absent[:, None], np.minimum(total / total_if_target, 1), 1)
+    possible[rows, item] = habits.residue * now.possible[rows, item]
+    possible += 1e-12
     mean = possible.sum(1, keepdims=True) / possible.shape[1]
     possible += habits.forgetting * (mean - possible)
 
     n_steps = now.n_steps + 1
-    doubt = np.log(mean[:, 0]) - habits.impatience * np.log(n_steps)
-    gives_up = prospect.may_be_absent & (doubt < prospect.enough)
-    gives_up |= n_steps >= MOST_STEPS_PER_ITEM * (possible.shape[1] + 1)
+    gives_up = prospect.may_be_absent.copy()
+    if any_may_be_absent:
+        doubt = np.log(mean[:, 0]) - habits.impatience * np.log(n_steps)
+        gives_up &= doubt < prospect.enough
+    if n_steps >= MOST_STEPS_PER_ITEM * (possible.shape[1] + 1):
+        gives_up[:] = True
     times = Times(settling_s, latency_s, flight_s, deciding_s)
     return Step(item, strain, is_looked_at, times, is_accepted, possible, gives_up)
 

@@ -125,7 +125,7 @@ class Looks(Settings):
     @property
     def said(self) -> dict[str, Any]:
         """The keys of this layer's look that are given, with their values."""
-        return {key: getattr(self, key) for key in _DRAWN_KEYS if getattr(self, key) is not None}
+        return {key: value for key in _DRAWN_KEYS if (value := getattr(self, key)) is not None}
 
     @model_validator(mode="after")
     def _few_layers(self) -> Self:
@@ -187,7 +187,10 @@ def appearance_of(kind: Looks, rng: np.random.Generator, item_px: float, ink: Co
 
 def altered(item: Appearance, change: Looks, rng: np.random.Generator, ink: Colour) -> Appearance:
     """Return an item with a change's `set` laid over it. Whether it is `visible` is the caller's to keep."""
-    return next(_laid_over(item, change, lambda value: (drawn(value, rng),), ink))
+    outer = _with_values(item, ink, **{key: drawn(value, rng) for key, value in change.said.items()})
+    if change.inside is None:
+        return outer
+    return structs.replace(outer, inside=altered(_within(outer), change.inside, rng, ink))
 
 
 def typical_appearances(kind: Looks, item_px: float, ink: Colour, sds: float = 0) -> tuple[Appearance, ...]:
@@ -252,9 +255,12 @@ def _laid_over(
         if looks.inside is None:
             yield outer
             continue
-        within = outer.inside or Appearance(outer.size_px / 2)
-        for inner in _laid_over(within, looks.inside, values_of, ink):
+        for inner in _laid_over(_within(outer), looks.inside, values_of, ink):
             yield structs.replace(outer, inside=inner)
+
+
+def _within(item: Appearance) -> Appearance:
+    return item.inside or Appearance(item.size_px / 2)
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -76,7 +76,12 @@ class RunningArray(Stimulus):
         number, states = self._shown_at(t_s)
         if target is None or not (states.visible[target] or if_hidden):
             return None
-        return states.appearances[target].box_at(*self._scatter(number, states).at(t_s).centre(target))
+        layout = self._layouts[number]
+        left, top = layout.corners_px[target]
+        if layout.velocities_px_s:
+            left, top = self._scatter(number, states).at(t_s).corners_px[target]
+        half_px = self._array.side_px / 2
+        return states.appearances[target].box_at(left + half_px, top + half_px)
 
     def follow_shown(self, shown: Shown) -> None:
         self._onset_s = min(self._onset_s, shown.t_s)
