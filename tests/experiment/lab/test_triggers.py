@@ -1,8 +1,8 @@
 """EEG triggers, on a pseudo-terminal and on a stand-in for PsychoPy's parallel port."""
 
 import os
-import select
 import re
+import select
 import sys
 from itertools import pairwise
 from pathlib import Path
