@@ -18,7 +18,7 @@ from fake_link import ADDRESS, Host
 from long_run import DISPLAY_PX, N_TRIALS, REFRESH_HZ
 from recordings import FIXATION_MS, SACCADE_MS, scanpath
 from virtual_lab import Hands
-from volunteer import BLINK, Click, Volunteer
+from volunteer import Volunteer
 
 from gazeforage.experiment import init_study, read_tables, run_session
 from gazeforage.experiment.lab.display.window import PsychopyWindow
@@ -74,12 +74,7 @@ class Forgetful(Volunteer):
         self.screen, self._seen = screen, self._seen + 1
 
     def _array(self, screen):
-        for _ in range(self.pace):
-            yield BLINK
-        array = self.screen.array
-        if array is not None:
-            cell = self._rng.choice([cell for cell, item in enumerate(array.cells) if item])
-            yield Click(*map(round, array.centre(cell)))
+        yield from self.click_on_any_item(lambda array: array)
 
 
 class Measurements:

@@ -12,7 +12,7 @@ import psutil
 from all_rounder import AllRounder
 from fake_link import ADDRESS
 from virtual_lab import Hands, VirtualLab
-from volunteer import BLINK, Click, Volunteer, elements
+from volunteer import Volunteer, elements
 
 from gazeforage.experiment import init_study, read_tables
 from gazeforage.experiment.lab.display.window import PsychopyWindow
@@ -73,12 +73,7 @@ class Grazer(AllRounder):
     """It clicks on any item."""
 
     def _array(self, screen):
-        for _ in range(self.pace):
-            yield BLINK
-        array = self.screen.array
-        if array is not None:
-            cell = self._rng.choice([cell for cell, item in enumerate(array.cells) if item])
-            yield Click(*map(round, array.at(lab.time.now_s).centre(cell)))
+        yield from self.click_on_any_item(lambda array: array.at(lab.time.now_s))
         self._seen += 1
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from gazeforage.agents.base import (
     Wait,
     evidence,
 )
+from gazeforage.agents.nnelm.built_in_scenes import SIMILARITIES
 from gazeforage.agents.nnelm.forager import Forager
 from gazeforage.agents.nnelm.lattice import Lattice, Map, lattice_of
 from gazeforage.agents.nnelm.observer import (
@@ -251,7 +252,7 @@ def _maps_of_items(inspection: Inspection, size_px: Size) -> SceneMaps:
         likeness[middle] = np.maximum(likeness[middle], own)
         saliency[middle] = 1
     prior = log_prior(saliency if saliency.any() else saliency + 1).astype(np.float32)
-    return SceneMaps(lattice, prior, dict.fromkeys(get_args(Similarity), likeness - 0.5))
+    return SceneMaps(lattice, prior, dict.fromkeys(SIMILARITIES, likeness - 0.5))
 
 
 class FinalNnELM(NnELM):

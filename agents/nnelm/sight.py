@@ -9,6 +9,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from gazeforage.agents.nnelm.built_in_scenes import SIMILARITIES
 from gazeforage.agents.nnelm.lattice import CELL_PX, Lattice, Map, lattice_of
 from gazeforage.agents.nnelm.prior import DistilledPrior
 from gazeforage.agents.vision.backbone import Backbone
@@ -36,7 +37,7 @@ class Encoder:
         if cue:
             maps = _similarities(self._backbone, features, _on_grey(self._gallery.image(cue)), lattice)
         else:
-            maps = {kind: np.zeros(lattice.shape) for kind in ("dot", "cosine", "correlation")}
+            maps = {kind: np.zeros(lattice.shape) for kind in SIMILARITIES}
         if distilled:
             if self._backbone.digest != distilled.backbone_digest:
                 features = scene_features(self._prior_backbone, self._gallery.image(scene), lattice)

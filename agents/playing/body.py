@@ -63,19 +63,21 @@ class Body:
         """When it next acts or needs the model."""
         if not self.actions or self.is_waiting:
             return self.step_s
-        saccade = self._about_to_begin() if self.awaits_saccade else None
+        saccade = self._about_to_begin()
         return self.actions[0].t_s if saccade is None else saccade.onset_s
 
     def _about_to_begin(self) -> Saccade | None:
-        """Return the next action, if it is a saccade whose start the screen has not been told of."""
+        """Return the next action, if it is a saccade whose start the screen wants and has not had."""
         action = self.actions[0]
-        return action if type(action) is Saccade and action is not self._in_flight else None
+        if self.awaits_saccade and isinstance(action, Saccade) and action is not self._in_flight:
+            return action
+        return None
 
     def rng(self, stream: Stream, *position: int) -> np.random.Generator:
         return stream_rng(self._seed, stream, self._number, *position)
 
     def pop(self) -> Action:
-        saccade = self._about_to_begin() if self.awaits_saccade else None
+        saccade = self._about_to_begin()
         if saccade is not None:
             self._in_flight = saccade
             return SaccadeBegan(saccade.onset_s)

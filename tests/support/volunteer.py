@@ -140,6 +140,15 @@ class Volunteer:
         if self._itinerary:
             yield Look(round(screen.spot.x_px), round(screen.spot.y_px))
 
+    def click_on_any_item(self, frame_of):
+        """Wait, and click where a random item is in the array's present frame."""
+        for _ in range(self.pace):
+            yield BLINK
+        array = self.screen.array
+        if array is not None:
+            cell = self._rng.choice([cell for cell, item in enumerate(array.cells) if item])
+            yield Click(*map(round, frame_of(array).centre(cell)))
+
     def _array(self, screen):
         """Click on a target, a target, a distractor and an empty cell in turn, anywhere in the cell."""
         for _ in range(self.pace):
